@@ -1,0 +1,65 @@
+//! All of a sample's randomness. Stored runs replay only while these streams stay the same.
+
+use pqshake_model::{Cell, Side};
+use rand_pcg::Pcg32;
+use rand_pcg::rand_core::Rng;
+
+/// The source of one sample's randomness, or of a whole cell's.
+///
+/// Each use has a stream of its own, so that adding jitter does not change which packets are lost.
+#[derive(Debug, Clone, Copy)]
+pub struct Luck(u64);
+
+impl Luck {
+    pub fn of_cell(seed: u64, cell: &Cell) -> Self {
+        Self(scramble(seed)).branch(cell.axes_hash())
+    }
+
+    pub fn of_sample(self, index: u64) -> Self {
+        self.branch(index)
+    }
+
+    /// For where the hosts' timer tick stands when the sample begins.
+    pub fn clock(self) -> Dice {
+        self.dice(0)
+    }
+
+    pub(crate) fn loss(self, sender: Side) -> Dice {
+        self.dice(1 + sender as u64)
+    }
+
+    pub(crate) fn jitter(self, sender: Side) -> Dice {
+        self.dice(3 + sender as u64)
+    }
+
+    fn branch(self, label: u64) -> Self {
+        Self(scramble(self.0 ^ scramble(label)))
+    }
+
+    fn dice(self, stream: u64) -> Dice {
+        Dice(Pcg32::new(self.branch(stream).0, stream))
+    }
+}
+
+/// One stream of random numbers.
+#[derive(Debug, Clone)]
+pub struct Dice(Pcg32);
+
+impl Dice {
+    /// Uniform from 0 up to, but without, 1.
+    pub fn fraction(&mut self) -> f64 {
+        f64::from(self.0.next_u32()) / (f64::from(u32::MAX) + 1.0)
+    }
+
+    pub(crate) fn happens(&mut self, probability: f64) -> bool {
+        probability > 0.0 && self.fraction() < probability
+    }
+}
+
+/// SplitMix64 (Steele, Lea and Flood 2014): neighbouring inputs give unrelated outputs.
+fn scramble(input: u64) -> u64 {
+    let mut bits = input.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
+}

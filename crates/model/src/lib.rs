@@ -1,0 +1,32 @@
+//! The words that all of pqshake shares: units, networks, cells, transcripts and
+//! samples, the engine trait, and each metric's one definition.
+
+mod cell;
+mod engine;
+mod invalid;
+mod keyword;
+mod metric;
+mod netem;
+mod network;
+mod packet;
+mod presets;
+mod sample;
+mod side;
+mod time;
+mod transcript;
+mod units;
+
+pub use cell::{Cell, Chain, CongestionControl, Drops, EngineKind, Flush, TcpProfile, TlsSetup};
+pub use engine::{Engine, EngineError, Job, Sink};
+pub use invalid::{Invalid, nearest};
+pub use keyword::Keyword;
+pub use metric::{Event, Events, Metric};
+pub use netem::parse_netem;
+pub use network::{Loss, Network, Queue};
+pub use packet::{ByteRange, Packet, SackBlocks, Segment, SegmentKind};
+pub use presets::{PRESETS, Preset};
+pub use sample::{Outcome, Sample, Traffic};
+pub use side::{Side, Sides};
+pub use time::Nanos;
+pub use transcript::{Marks, Recording, Step, Transcript, Wire};
+pub use units::{Percent, Rate, parse_count, parse_factor};

@@ -1,0 +1,126 @@
+//! Engines report events. Each metric is defined here, once, as the time between two of them.
+
+use crate::{Keyword, Marks, Nanos, Side};
+
+/// A moment in a handshake. *Written* is to the socket; *arrived* is delivered in order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    ConnectCalled,
+    Connected,
+    ClientHelloWritten,
+    ClientHelloArrived,
+    ServerHelloWritten,
+    ServerHelloArrived,
+    ClientFinishedWritten,
+    ClientFinishedArrived,
+    /// The server has accepted the client's Finished.
+    ServerDone,
+}
+
+/// When each event first happened, as far as the source could see.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Events([Option<Nanos>; Event::ServerDone as usize + 1]);
+
+impl Events {
+    pub fn get(&self, event: Event) -> Option<Nanos> {
+        self.0[event as usize]
+    }
+
+    /// Notes the event, unless it has happened before.
+    pub fn record(&mut self, event: Event, time: Nanos) {
+        self.0[event as usize].get_or_insert(time);
+    }
+
+    /// Notes what follows from `writer` having written its first `bytes` by `time`.
+    pub fn record_written(&mut self, marks: &Marks, writer: Side, bytes: u32, time: Nanos) {
+        for (end, written, _) in milestones(marks, writer) {
+            if bytes >= end {
+                self.record(written, time);
+            }
+        }
+    }
+
+    /// Notes what follows from the first `bytes` of `writer` having arrived by `time`.
+    pub fn record_arrived(&mut self, marks: &Marks, writer: Side, bytes: u32, time: Nanos) {
+        for (end, _, arrived) in milestones(marks, writer) {
+            if bytes >= end {
+                self.record(arrived, time);
+            }
+        }
+    }
+}
+
+/// Where in the writer's stream a message ends, and the events of its writing and its arrival.
+fn milestones(marks: &Marks, writer: Side) -> impl Iterator<Item = (u32, Event, Event)> {
+    use Event::*;
+    [
+        (Side::Client, (marks.client_hello_end, ClientHelloWritten, ClientHelloArrived)),
+        (Side::Server, (marks.server_hello_end, ServerHelloWritten, ServerHelloArrived)),
+        (Side::Client, (marks.client_finished_end, ClientFinishedWritten, ClientFinishedArrived)),
+    ]
+    .into_iter()
+    .filter_map(move |(side, milestone)| (side == writer).then_some(milestone))
+}
+
+crate::keywords! {
+    /// A time that a sample carries, by its column's name.
+    Metric, "metric" {
+        Connect = "connect_ms",
+        Handshake = "handshake_ms",
+        Total = "total_ms",
+        ServerDone = "server_done_ms",
+        TapA = "tap_a_ms",
+        TapB = "tap_b_ms",
+        Tap = "tap_ms",
+        SendA = "send_a_ms",
+        SendB = "send_b_ms",
+    }
+}
+
+impl Metric {
+    /// The metric's value, if both of its events were seen.
+    pub fn of(self, events: &Events) -> Option<Nanos> {
+        let (from, to) = self.span();
+        Some(events.get(to)? - events.get(from)?)
+    }
+
+    /// What is timed, in a few words for a caption.
+    pub fn meaning(self) -> String {
+        let (from, to) = self.span();
+        format!("from {} to {}", describe(from), describe(to))
+    }
+
+    /// Reads a metric's name, with or without its `_ms`.
+    pub fn parse_loosely(text: &str) -> Result<Self, crate::Invalid> {
+        Self::parse(&format!("{text}_ms")).or_else(|_| Self::parse(text))
+    }
+
+    fn span(self) -> (Event, Event) {
+        use Event::*;
+        match self {
+            Metric::Connect => (ConnectCalled, Connected),
+            Metric::Handshake => (Connected, ClientFinishedWritten),
+            Metric::Total => (ConnectCalled, ClientFinishedWritten),
+            Metric::ServerDone => (ConnectCalled, ServerDone),
+            Metric::TapA => (ClientHelloArrived, ServerHelloArrived),
+            Metric::TapB => (ServerHelloArrived, ClientFinishedArrived),
+            Metric::Tap => (ClientHelloArrived, ClientFinishedArrived),
+            Metric::SendA => (ClientHelloWritten, ServerHelloWritten),
+            Metric::SendB => (ServerHelloWritten, ClientFinishedWritten),
+        }
+    }
+}
+
+fn describe(event: Event) -> &'static str {
+    match event {
+        Event::ConnectCalled => "the call to connect",
+        Event::Connected => "connect's return",
+        Event::ClientHelloWritten => "the writing of ClientHello",
+        Event::ClientHelloArrived => "the arrival of ClientHello",
+        Event::ServerHelloWritten => "the writing of ServerHello",
+        Event::ServerHelloArrived => "the arrival of ServerHello",
+        Event::ClientFinishedWritten => "the writing of the client's Finished",
+        Event::ClientFinishedArrived => "the arrival of the client's Finished",
+        Event::ServerDone => "the server's acceptance of Finished",
+    }
+}

@@ -1,0 +1,48 @@
+use crate::{Events, Metric, Nanos, Segment, Sides};
+
+/// One handshake's result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Sample {
+    /// Its number within its cell, from 0.
+    pub index: u64,
+    /// The round of interleaving in which its compute time was taken.
+    pub round: u32,
+    pub outcome: Outcome,
+    pub events: Events,
+    pub cpu: Sides<Nanos>,
+    pub traffic: Sides<Traffic>,
+    /// The ClientHello's records, and the server's from ServerHello to Finished.
+    pub flight_bytes: Sides<u32>,
+}
+
+impl Sample {
+    /// A handshake that did not complete has no times, so none can be mistaken for a finished one's.
+    pub fn time(&self, metric: Metric) -> Option<Nanos> {
+        metric.of(&self.events).filter(|_| self.outcome == Outcome::Complete)
+    }
+}
+
+crate::keywords! {
+    /// How a handshake ended.
+    Outcome, "outcome" {
+        Complete = "complete",
+        /// The time allowed ran out, or TCP gave up.
+        Timeout = "timeout",
+        /// The peer had forgotten the connection.
+        Reset = "reset",
+    }
+}
+
+/// What one side put on the link, lost packets and retransmissions included.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Traffic {
+    pub packets: u32,
+    pub ip_bytes: u64,
+}
+
+impl Traffic {
+    pub fn count(&mut self, segment: &Segment) {
+        self.packets += 1;
+        self.ip_bytes += u64::from(segment.ip_bytes());
+    }
+}

@@ -1,0 +1,128 @@
+//! A recorded handshake. TCP delivers in order, so it holds under any loss.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Nanos, Side, Sides, TlsSetup};
+
+/// All the handshakes recorded for one [`TlsSetup`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Recording {
+    pub setup: TlsSetup,
+    /// Neighbours come from different rounds, so that even a few samples meet every round.
+    pub transcripts: Vec<Transcript>,
+    /// Transcripts whose records have the same sizes share one handshake's bytes.
+    pub wires: Vec<Wire>,
+}
+
+impl Recording {
+    pub fn transcript_for(&self, sample: u64) -> &Transcript {
+        &self.transcripts[(sample % self.transcripts.len() as u64) as usize]
+    }
+
+    /// The transcript with the median size of server flight, which varies for some signatures.
+    pub fn typical(&self) -> &Transcript {
+        let mut by_size: Vec<&Transcript> = self.transcripts.iter().collect();
+        by_size.sort_by_key(|transcript| transcript.flight_bytes().server);
+        by_size[by_size.len() / 2]
+    }
+
+    /// Whether engines can rely on it: what comes from a file may be damaged.
+    pub fn is_sound(&self) -> bool {
+        let sound = |transcript: &Transcript| {
+            self.wires.get(transcript.wire).is_some_and(|wire| transcript.is_sound(wire))
+        };
+        !self.transcripts.is_empty() && self.transcripts.iter().all(sound)
+    }
+}
+
+/// What each side of one handshake waited for, computed and wrote.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Transcript {
+    pub round: u32,
+    pub steps: Sides<Vec<Step>>,
+    pub marks: Marks,
+    /// Its place in [`Recording::wires`].
+    pub wire: usize,
+}
+
+impl Transcript {
+    pub fn compute(&self, side: Side) -> Nanos {
+        self.steps[side].iter().map(|step| step.compute).sum()
+    }
+
+    pub fn writes(&self, side: Side) -> impl Iterator<Item = u32> {
+        self.steps[side].iter().map(|step| step.writes).filter(|bytes| *bytes > 0)
+    }
+
+    pub fn flight_bytes(&self) -> Sides<u32> {
+        Sides { client: self.marks.client_hello_end, server: self.marks.server_finished_end }
+    }
+
+    /// The segments that each first flight takes when no window holds it back.
+    pub fn flight_segments(&self, segment_bytes: u32) -> Sides<u32> {
+        Sides::from_fn(|side| {
+            let mut left = self.flight_bytes()[side];
+            let segments = |write: u32| {
+                let part = write.min(left);
+                left -= part;
+                part.div_ceil(segment_bytes)
+            };
+            self.writes(side).map(segments).sum()
+        })
+    }
+
+    fn is_sound(&self, wire: &Wire) -> bool {
+        let total = Sides::from_fn(|side| self.writes(side).map(u64::from).sum::<u64>());
+        let side_is_sound = |side: Side| {
+            let last_need = self.steps[side].last().map(|step| u64::from(step.needs));
+            total[side] == wire.stream(side).len() as u64
+                && self.steps[side].is_sorted_by_key(|step| step.needs)
+                && last_need == Some(total[side.peer()])
+        };
+        let marks = &self.marks;
+        Side::BOTH.into_iter().all(side_is_sound)
+            && [1, marks.client_hello_end, marks.client_finished_end].is_sorted()
+            && [1, marks.server_hello_end, marks.server_finished_end].is_sorted()
+            && u64::from(marks.client_finished_end) <= total.client
+            && u64::from(marks.server_finished_end) <= total.server
+    }
+}
+
+/// Wait until this much has come from the peer, compute this long, then write this much at once.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    /// Counted from the start of the peer's stream.
+    pub needs: u32,
+    #[serde(rename = "compute_ns")]
+    pub compute: Nanos,
+    pub writes: u32,
+}
+
+/// Where the messages that metrics speak of end, in their writers' streams.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Marks {
+    pub client_hello_end: u32,
+    pub server_hello_end: u32,
+    pub server_finished_end: u32,
+    pub client_finished_end: u32,
+}
+
+/// The bytes of one handshake, and the secrets that decrypt them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wire {
+    #[serde(with = "hex")]
+    pub client: Vec<u8>,
+    #[serde(with = "hex")]
+    pub server: Vec<u8>,
+    /// In the SSLKEYLOGFILE format.
+    pub key_log: String,
+}
+
+impl Wire {
+    pub fn stream(&self, side: Side) -> &[u8] {
+        match side {
+            Side::Client => &self.client,
+            Side::Server => &self.server,
+        }
+    }
+}

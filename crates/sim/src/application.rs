@@ -1,0 +1,49 @@
+//! A program that plays one side of a transcript on a blocking socket.
+
+use pqshake_model::{Nanos, Step};
+
+#[derive(Debug)]
+pub(crate) struct Application<'a> {
+    /// The current step and all after it.
+    steps: &'a [Step],
+    cpu_scale: f64,
+    computing_until: Nanos,
+    cpu_used: Nanos,
+}
+
+impl<'a> Application<'a> {
+    pub(crate) fn new(steps: &'a [Step], cpu_scale: f64) -> Self {
+        Self { steps, cpu_scale, computing_until: Nanos::NEVER, cpu_used: Nanos::ZERO }
+    }
+
+    /// How far into the peer's stream it wants to read; `None` while it computes, or when done.
+    pub(crate) fn reading_up_to(&self) -> Option<u32> {
+        self.steps.first().filter(|_| self.computing_until == Nanos::NEVER).map(|step| step.needs)
+    }
+
+    pub(crate) fn start_computing(&mut self, now: Nanos) {
+        let compute = self.steps[0].compute.scaled(self.cpu_scale);
+        self.cpu_used += compute;
+        self.computing_until = now + compute;
+    }
+
+    pub(crate) fn next_wake(&self) -> Nanos {
+        self.computing_until
+    }
+
+    /// Ends the current step, and says how many bytes it writes.
+    pub(crate) fn finish_computing(&mut self) -> u32 {
+        let writes = self.steps[0].writes;
+        self.steps = &self.steps[1..];
+        self.computing_until = Nanos::NEVER;
+        writes
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    pub(crate) fn cpu_used(&self) -> Nanos {
+        self.cpu_used
+    }
+}

@@ -1,0 +1,106 @@
+//! An open connection: a sending half and a receiving half, joined in segments.
+
+use pqshake_model::{ByteRange, Nanos, Outcome, Segment, SegmentKind};
+
+use super::Ticks;
+use super::opening::{Opened, ReplyLimit};
+use super::receive::Receiver;
+use super::send::Sender;
+
+#[derive(Debug)]
+pub(crate) struct Established {
+    sender: Sender,
+    receiver: Receiver,
+    ticks: Ticks,
+    syn_replies: ReplyLimit,
+    was_reset: bool,
+}
+
+impl Established {
+    /// `segment` is the one that opened the connection. It may carry data.
+    pub(super) fn new(opened: Opened, now: Nanos, segment: &Segment) -> Self {
+        let mut socket = Self {
+            sender: Sender::new(&opened, segment.window),
+            receiver: Receiver::new(opened.config, segment.ts_value),
+            ticks: opened.config.ticks,
+            syn_replies: ReplyLimit::default(),
+            was_reset: false,
+        };
+        match segment.kind {
+            SegmentKind::SynAck => socket.receiver.demand_ack(),
+            _ => socket.handle_segment(now, segment),
+        }
+        socket
+    }
+
+    pub(super) fn handle_segment(&mut self, now: Nanos, segment: &Segment) {
+        match segment.kind {
+            SegmentKind::Ack => {
+                self.sender.handle_ack(now, segment);
+                self.receiver.handle_segment(now, segment, self.sender.rtt());
+            }
+            // A challenge ACK (RFC 5961, section 4.2), which also mends a lost third packet.
+            SegmentKind::Syn | SegmentKind::SynAck => {
+                if self.syn_replies.allows(now) {
+                    self.receiver.demand_ack();
+                }
+            }
+            SegmentKind::Reset => self.was_reset = true,
+        }
+    }
+
+    pub(super) fn next_timer(&self) -> Nanos {
+        self.sender.next_timer().min(self.receiver.next_timer())
+    }
+
+    pub(super) fn handle_timer(&mut self, now: Nanos) {
+        if self.sender.next_timer() <= now {
+            self.sender.handle_timer(now);
+        } else {
+            self.receiver.handle_timer(self.sender.rtt());
+        }
+    }
+
+    pub(super) fn poll_transmit(&mut self, now: Nanos) -> Option<Segment> {
+        let payload = match self.sender.poll_transmit(now) {
+            Some(payload) => {
+                self.receiver.note_data_sent(now);
+                payload
+            }
+            None if self.receiver.is_ack_due() => {
+                let next = self.sender.next_byte();
+                ByteRange { start: next, end: next }
+            }
+            None => return None,
+        };
+        let ack = self.receiver.acknowledge();
+        Some(Segment {
+            kind: SegmentKind::Ack,
+            seq: payload.start,
+            len: payload.end - payload.start,
+            ack: ack.next_expected,
+            window: ack.window,
+            sack: ack.sack,
+            ts_value: self.ticks.timestamp(now),
+            ts_echo: ack.ts_echo,
+        })
+    }
+
+    pub(super) fn bytes_received(&self) -> u32 {
+        self.receiver.bytes_received()
+    }
+
+    pub(super) fn read_up_to(&mut self, position: u32) -> bool {
+        self.receiver.read_up_to(position);
+        self.receiver.is_ack_due()
+    }
+
+    pub(super) fn write(&mut self, bytes: u32) {
+        self.sender.write(bytes);
+    }
+
+    pub(super) fn failure(&self) -> Option<Outcome> {
+        let gave_up = self.sender.has_given_up().then_some(Outcome::Timeout);
+        self.was_reset.then_some(Outcome::Reset).or(gave_up)
+    }
+}

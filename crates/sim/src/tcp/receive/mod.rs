@@ -1,0 +1,123 @@
+//! The receiving half of a connection: what has come, and what to tell the sender when.
+
+mod ack_timing;
+mod reassembly;
+mod window;
+
+use pqshake_model::{ByteRange, Nanos, SackBlocks, Segment};
+
+use super::Config;
+use super::send::RttEstimator;
+use ack_timing::AckTiming;
+use reassembly::{Placement, Reassembly};
+use window::ReceiveWindow;
+pub(super) use window::initial_window;
+
+#[derive(Debug)]
+pub(super) struct Receiver {
+    stream: Reassembly,
+    timing: AckTiming,
+    window: ReceiveWindow,
+    last_ack_sent: u32,
+    read: u32,
+    ts_recent: u32,
+}
+
+/// The receiver's part of an outgoing segment.
+pub(super) struct Acknowledgement {
+    pub(super) next_expected: u32,
+    pub(super) window: u32,
+    pub(super) sack: SackBlocks,
+    pub(super) ts_echo: u32,
+}
+
+impl Receiver {
+    pub(super) fn new(config: Config, peer_timestamp: u32) -> Self {
+        Self {
+            stream: Reassembly::default(),
+            timing: AckTiming::new(config),
+            window: ReceiveWindow::new(config),
+            last_ack_sent: 0,
+            read: 0,
+            ts_recent: peer_timestamp,
+        }
+    }
+
+    pub(super) fn handle_segment(&mut self, now: Nanos, segment: &Segment, rtt: &RttEstimator) {
+        // RFC 7323, section 4.3: echo the segment that the next ACK is the first to cover.
+        if (segment.seq..=segment.end()).contains(&self.last_ack_sent) {
+            self.ts_recent = segment.ts_value;
+        }
+        if segment.len == 0 {
+            return;
+        }
+        let placement = self.stream.insert(ByteRange { start: segment.seq, end: segment.end() });
+        let window = self.window.size();
+        match placement {
+            Placement::Duplicate => self.timing.handle_duplicate(window),
+            Placement::BeyondHole => self.timing.handle_gap(now, self.stream.next_expected(), rtt),
+            Placement::InOrder | Placement::IntoHole => {
+                self.timing.note_arrival(now, segment.len, window, rtt);
+                if self.stream.has_holes() {
+                    self.timing.handle_gap(now, self.stream.next_expected(), rtt);
+                } else if placement == Placement::IntoHole {
+                    // RFC 5681, section 4.2.
+                    self.timing.demand_ack();
+                } else {
+                    self.timing.handle_in_order(now, self.unacknowledged(), rtt);
+                }
+            }
+        }
+        if placement != Placement::Duplicate {
+            self.window.grow(segment.len);
+        }
+    }
+
+    pub(super) fn read_up_to(&mut self, position: u32) {
+        if position > self.read {
+            self.read = position;
+            if position == self.stream.next_expected() && !self.stream.has_holes() {
+                self.timing.handle_drained();
+            }
+        }
+    }
+
+    pub(super) fn acknowledge(&mut self) -> Acknowledgement {
+        self.timing.note_ack_sent();
+        self.last_ack_sent = self.stream.next_expected();
+        Acknowledgement {
+            next_expected: self.last_ack_sent,
+            window: self.window.size(),
+            sack: self.stream.take_sack_option(),
+            ts_echo: self.ts_recent,
+        }
+    }
+
+    pub(super) fn demand_ack(&mut self) {
+        self.timing.demand_ack();
+    }
+
+    pub(super) fn is_ack_due(&self) -> bool {
+        self.timing.is_ack_due()
+    }
+
+    pub(super) fn note_data_sent(&mut self, now: Nanos) {
+        self.timing.note_data_sent(now);
+    }
+
+    pub(super) fn next_timer(&self) -> Nanos {
+        self.timing.next_timer()
+    }
+
+    pub(super) fn handle_timer(&mut self, rtt: &RttEstimator) {
+        self.timing.handle_timer(rtt);
+    }
+
+    pub(super) fn bytes_received(&self) -> u32 {
+        self.stream.next_expected()
+    }
+
+    fn unacknowledged(&self) -> u32 {
+        self.stream.next_expected() - self.last_ack_sent
+    }
+}

@@ -1,0 +1,9 @@
+//! One TCP behaviour per test, as a packet timeline, filed by mechanism.
+
+mod acks;
+mod opening;
+mod properties;
+mod recovery;
+mod scenario;
+mod timeouts;
+mod windows;
