@@ -1,0 +1,222 @@
+use pqshake_model::{Invalid, Keyword, nearest};
+
+use crate::{Algorithm, Kind, Role, Status, tables};
+
+/// All the algorithms that can be named.
+#[derive(Debug, Clone)]
+pub struct Catalogue {
+    algorithms: Vec<Algorithm>,
+}
+
+impl Catalogue {
+    /// The algorithms in this binary.
+    pub fn built_in() -> Self {
+        Self { algorithms: tables::all() }
+    }
+
+    /// Adds an algorithm from a user's provider. If its name is taken, it becomes `NAME@LIBRARY`.
+    pub fn add(&mut self, mut algorithm: Algorithm) {
+        if self.lookup(algorithm.role, &algorithm.name).is_some()
+            || Set::named(&algorithm.name).is_some()
+        {
+            algorithm.name = format!("{}@{}", algorithm.name, algorithm.library());
+        }
+        self.algorithms.push(algorithm);
+    }
+
+    pub fn all(&self, role: Role) -> impl Iterator<Item = &Algorithm> {
+        self.algorithms.iter().filter(move |algorithm| algorithm.role == role)
+    }
+
+    /// The algorithm of that name or alias, in any letter case and punctuation.
+    pub fn find(&self, role: Role, name: &str) -> Result<&Algorithm, Invalid> {
+        self.lookup(role, name).ok_or_else(|| self.unknown(role, name))
+    }
+
+    /// The members of a set such as `all` or `level3+`, or else the one algorithm of that name.
+    pub fn select(&self, role: Role, name: &str) -> Result<Vec<&Algorithm>, Invalid> {
+        let Some(set) = Set::named(name) else { return Ok(vec![self.find(role, name)?]) };
+        let members: Vec<&Algorithm> = self.all(role).filter(|each| set.contains(each)).collect();
+        if members.is_empty() {
+            return Err(Invalid(format!("the set {name:?} holds no {role}; {}", see_list(role))));
+        }
+        Ok(members)
+    }
+
+    fn lookup(&self, role: Role, name: &str) -> Option<&Algorithm> {
+        let spelt = |wanted: &str| {
+            self.all(role)
+                .find(|algorithm| spellings(algorithm).any(|known| plain(known).eq(plain(wanted))))
+        };
+        spelt(name).or_else(|| {
+            let (name, library) = name.split_once('@')?;
+            self.implementations_of(spelt(name)?)
+                .find(|each| plain(each.library()).eq(plain(library)))
+        })
+    }
+
+    fn implementations_of<'a>(
+        &'a self,
+        usual: &'a Algorithm,
+    ) -> impl Iterator<Item = &'a Algorithm> {
+        self.all(usual.role).filter(|other| other.name.split('@').next() == Some(&usual.name))
+    }
+
+    fn unknown(&self, role: Role, name: &str) -> Invalid {
+        let (other_role, other_flag) = match role {
+            Role::Group => (Role::Sig, "--sigs"),
+            Role::Sig => (Role::Group, "--groups"),
+        };
+        if self.lookup(other_role, name).is_some() {
+            return Invalid(format!(
+                "{name:?} is a {other_role}, not a {role}; give it to {other_flag}"
+            ));
+        }
+        if let Some(usual) = name.split_once('@').and_then(|(name, _)| self.lookup(role, name)) {
+            let choice = |each: &Algorithm| format!("{}@{}", usual.name, each.library());
+            let choices: Vec<String> = self.implementations_of(usual).map(choice).collect();
+            return Invalid(format!("there is no {name:?}; choose from {}", choices.join(", ")));
+        }
+        let known = self.all(role).flat_map(spellings).chain(SETS);
+        let suggestion = nearest(name, known).unwrap_or("all");
+        Invalid(format!(
+            "unknown {role} {name:?}; did you mean {suggestion:?}? ({})",
+            see_list(role)
+        ))
+    }
+}
+
+const SETS: [&str; 9] = [
+    "all",
+    "classical",
+    "hybrid",
+    "post-quantum",
+    "standard",
+    "level1",
+    "level3",
+    "level5",
+    "level3+",
+];
+
+enum Set {
+    All,
+    Kind(Kind),
+    Status(Status),
+    Level(u8),
+    LevelOrAbove(u8),
+}
+
+impl Set {
+    fn named(name: &str) -> Option<Set> {
+        let name = name.to_lowercase();
+        if let Some(level) = name.strip_prefix("level") {
+            return match level.strip_suffix('+') {
+                Some(least) => least.parse().ok().map(Set::LevelOrAbove),
+                None => level.parse().ok().map(Set::Level),
+            };
+        }
+        match name.as_str() {
+            "all" => Some(Set::All),
+            "pq" => Some(Set::Kind(Kind::PostQuantum)),
+            _ => Kind::parse(&name).map(Set::Kind).or(Status::parse(&name).map(Set::Status)).ok(),
+        }
+    }
+
+    fn contains(&self, algorithm: &Algorithm) -> bool {
+        match *self {
+            Set::All => true,
+            Set::Kind(kind) => algorithm.kind == kind,
+            Set::Status(status) => algorithm.status == status,
+            Set::Level(level) => algorithm.level == level,
+            Set::LevelOrAbove(level) => algorithm.level >= level,
+        }
+    }
+}
+
+fn spellings(algorithm: &Algorithm) -> impl Iterator<Item = &str> {
+    std::iter::once(&algorithm.name).chain(&algorithm.aliases).map(String::as_str)
+}
+
+fn plain(name: &str) -> impl Iterator<Item = u8> {
+    name.bytes().filter(|byte| !b"-_:+".contains(byte)).map(|byte| byte.to_ascii_lowercase())
+}
+
+fn see_list(role: Role) -> &'static str {
+    match role {
+        Role::Group => "see `pqshake list groups`",
+        Role::Sig => "see `pqshake list sigs`",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_leads_to_its_own_algorithm() {
+        let catalogue = Catalogue::built_in();
+        for algorithm in &catalogue.algorithms {
+            for spelling in spellings(algorithm) {
+                let found = catalogue.find(algorithm.role, &spelling.to_uppercase()).unwrap();
+                assert_eq!(found.name, algorithm.name);
+            }
+        }
+    }
+
+    #[test]
+    fn punctuation_does_not_matter() {
+        let catalogue = Catalogue::built_in();
+        assert_eq!(catalogue.find(Role::Group, "ML-KEM-768").unwrap().name, "mlkem768");
+        assert_eq!(catalogue.find(Role::Group, "P-256").unwrap().name, "secp256r1");
+        assert_eq!(catalogue.find(Role::Sig, "rsa2048").unwrap().name, "rsa:2048");
+    }
+
+    #[test]
+    fn any_implementation_can_be_picked_by_its_library() {
+        let catalogue = Catalogue::built_in();
+        let find = |name| catalogue.find(Role::Group, name).map(|found| &*found.name);
+        assert_eq!(find("mlkem768@openssl"), Ok("mlkem768"));
+        assert_eq!(find("p256_mlkem768@LIBOQS"), Ok("SecP256r1MLKEM768@liboqs"));
+        assert_eq!(find("p384_kyber768@liboqs"), Ok("p384_kyber768"));
+        assert!(
+            find("mlkem768@boring").unwrap_err().0.contains("mlkem768@openssl, mlkem768@liboqs")
+        );
+    }
+
+    #[test]
+    fn only_implementations_of_one_algorithm_share_a_code_point() {
+        let catalogue = Catalogue::built_in();
+        for (place, first) in catalogue.algorithms.iter().enumerate() {
+            for second in
+                catalogue.algorithms[..place].iter().filter(|other| other.role == first.role)
+            {
+                let share = first.code_point.is_some() && first.code_point == second.code_point;
+                assert_eq!(
+                    share,
+                    first.tls_name.eq_ignore_ascii_case(&second.tls_name),
+                    "{}",
+                    first.name
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_level_is_exact_unless_it_has_a_plus() {
+        let catalogue = Catalogue::built_in();
+        let levels = |set| {
+            let members = catalogue.select(Role::Sig, set).unwrap();
+            members.iter().map(|sig| sig.level).collect::<std::collections::BTreeSet<_>>()
+        };
+        assert_eq!(levels("level3"), [3].into());
+        assert_eq!(levels("Level2+"), [2, 3, 5].into());
+    }
+
+    #[test]
+    fn a_wrong_name_gets_the_nearest_right_one() {
+        let catalogue = Catalogue::built_in();
+        let error = |role, name| catalogue.find(role, name).unwrap_err().0;
+        assert!(error(Role::Group, "mlkem786").contains("did you mean \"mlkem768\""));
+        assert!(error(Role::Group, "mldsa44").contains("--sigs"));
+    }
+}

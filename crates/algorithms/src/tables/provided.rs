@@ -1,0 +1,200 @@
+//! Turns a row of a table into catalogue entries: the algorithm itself, and a hybrid per partner.
+
+use std::sync::Arc;
+
+use crate::libraries::Implementation;
+use crate::{
+    Algorithm, Backend, Classical, Construction, Kem, Kind, Provided, Role, Signer, Status,
+};
+
+/// Each hybrid signature and key begins with the length of its classical half.
+const LENGTH_PREFIX_BYTES: usize = 4;
+
+/// One algorithm and its hybrids. It is empty if the library lacks the algorithm here.
+pub(super) struct Row {
+    /// The first is the algorithm itself.
+    entries: Vec<Algorithm>,
+}
+
+impl Row {
+    pub(super) fn kem(
+        name: &str,
+        level: u8,
+        status: Status,
+        code_point: impl Into<Option<u16>>,
+        implementation: Option<Implementation<Arc<dyn Kem>>>,
+    ) -> Self {
+        let code_point = code_point.into();
+        let entry = |found: Implementation<Arc<dyn Kem>>| {
+            let sizes = found.primitive.sizes();
+            let construction =
+                Construction::Kem { kem: found.primitive.clone(), classical_first: true };
+            Algorithm {
+                code_point,
+                public_key_bytes: Some(sizes.public_key),
+                output_bytes: Some(sizes.ciphertext),
+                ..entry(name, Role::Group, level, status, &found, construction)
+            }
+        };
+        Self { entries: implementation.map(entry).into_iter().collect() }
+    }
+
+    pub(super) fn signature(
+        name: &str,
+        level: u8,
+        status: Status,
+        (code_point, oid): (u16, &str),
+        implementation: Option<Implementation<Arc<dyn Signer>>>,
+    ) -> Self {
+        let entry = |found: Implementation<Arc<dyn Signer>>| {
+            let sizes = found.primitive.sizes();
+            // oqs-provider's choice, which a hybrid's signatures depend on.
+            let digest = match level {
+                ..=1 => "SHA256",
+                2..=3 => "SHA384",
+                _ => "SHA512",
+            };
+            let construction = Construction::Signature {
+                signer: found.primitive.clone(),
+                oid: oid.into(),
+                digest,
+            };
+            Algorithm {
+                code_point: Some(code_point),
+                public_key_bytes: Some(sizes.public_key),
+                output_bytes: Some(sizes.signature),
+                ..entry(name, Role::Sig, level, status, &found, construction)
+            }
+        };
+        Self { entries: implementation.map(entry).into_iter().collect() }
+    }
+
+    /// Adds another spelling of the latest entry. Hybrids added later get it too.
+    pub(super) fn alias(self, alias: &str) -> Self {
+        self.amend(|entry| entry.aliases.push(alias.into()))
+    }
+
+    /// Adds the hybrid with the NIST curve of the same level.
+    pub(super) fn with_curve(self, code_point: u16) -> Self {
+        let curve = self.curve();
+        self.with(curve, code_point)
+    }
+
+    /// Adds a hybrid.
+    pub(super) fn with(mut self, classical: Classical, code_point: u16) -> Self {
+        let Some(base) = self.entries.first() else { return self };
+        let prefixed = |name: &String| format!("{}_{name}", classical.prefix());
+        let (key_bytes, output_bytes) = match base.role {
+            Role::Group => (classical.public_key_bytes(), classical.public_key_bytes()),
+            Role::Sig => (
+                LENGTH_PREFIX_BYTES + classical.public_key_bytes(),
+                LENGTH_PREFIX_BYTES + classical.signature_bytes(),
+            ),
+        };
+        let mut hybrid = Algorithm {
+            name: prefixed(&base.tls_name),
+            tls_name: prefixed(&base.tls_name),
+            key_type: prefixed(&base.tls_name),
+            aliases: base.aliases.iter().map(prefixed).collect(),
+            kind: Kind::Hybrid,
+            // No body has chosen the combination, whatever became of its parts.
+            status: base.status.max(Status::Candidate),
+            code_point: Some(code_point),
+            public_key_bytes: base.public_key_bytes.map(|bytes| bytes + key_bytes),
+            output_bytes: base.output_bytes.map(|bytes| bytes + output_bytes),
+            implementation: format!("openssl+{}", base.implementation),
+            ..base.clone()
+        };
+        if let Backend::Provided(provided) = &mut hybrid.backend {
+            provided.classical = Some(classical);
+        }
+        self.entries.push(hybrid);
+        self
+    }
+
+    /// Adds the hybrid signature with the NIST curve of the same level.
+    pub(super) fn with_curve_signature(self, code_point: u16, oid: &str) -> Self {
+        self.with_curve(code_point).with_oid(oid.into())
+    }
+
+    /// The same, and at the lowest level also one with RSA, whose identifiers are the next ones.
+    pub(super) fn with_classical_signatures(self, code_point: u16, oid: &str) -> Self {
+        let row = self.with_curve_signature(code_point, oid);
+        if row.curve() != Classical::P256 {
+            return row;
+        }
+        let (arcs, last) = oid.rsplit_once('.').unwrap_or_default();
+        let next_oid = format!("{arcs}.{}", last.parse::<u16>().unwrap_or_default() + 1);
+        row.with(Classical::Rsa3072, code_point + 1).with_oid(next_oid)
+    }
+
+    /// In the latest entry's shares the post-quantum part comes first.
+    pub(super) fn reversed(self) -> Self {
+        self.construct(|construction| {
+            if let Construction::Kem { classical_first, .. } = construction {
+                *classical_first = false;
+            }
+        })
+    }
+
+    /// The latest entry is another library's code for the algorithm that the catalogue already
+    /// calls `name`, and OpenSSL `key_type`.
+    pub(super) fn twin_of(self, name: &str, key_type: &str, status: Status) -> Self {
+        self.amend(|entry| {
+            entry.name = format!("{name}@{}", entry.library());
+            (entry.tls_name, entry.key_type, entry.status) = (name.into(), key_type.into(), status);
+        })
+    }
+
+    fn with_oid(self, new_oid: String) -> Self {
+        self.construct(|construction| {
+            if let Construction::Signature { oid, .. } = construction {
+                *oid = new_oid;
+            }
+        })
+    }
+
+    fn curve(&self) -> Classical {
+        Classical::curve_for(self.entries.first().map_or(0, |base| base.level))
+    }
+
+    fn construct(self, change: impl FnOnce(&mut Construction)) -> Self {
+        self.amend(|entry| {
+            if let Backend::Provided(provided) = &mut entry.backend {
+                change(&mut provided.construction);
+            }
+        })
+    }
+
+    fn amend(mut self, change: impl FnOnce(&mut Algorithm)) -> Self {
+        if let Some(latest) = self.entries.last_mut() {
+            change(latest);
+        }
+        self
+    }
+}
+
+pub(super) fn entries(rows: impl IntoIterator<Item = Row>) -> Vec<Algorithm> {
+    rows.into_iter().flat_map(|row| row.entries).collect()
+}
+
+fn entry<T>(
+    name: &str,
+    role: Role,
+    level: u8,
+    status: Status,
+    found: &Implementation<T>,
+    construction: Construction,
+) -> Algorithm {
+    Algorithm {
+        status,
+        implementation: found.library.into(),
+        code: found.code,
+        ..Algorithm::new(
+            name,
+            role,
+            level,
+            Backend::Provided(Provided { construction, classical: None }),
+        )
+    }
+}

@@ -1,0 +1,107 @@
+//! The extensions of each kind of certificate. A web chain has those that the CA/Browser
+//! Forum's Baseline Requirements call for, so that its size is that of a real one.
+
+use x509_cert::der::asn1::{Ia5String, OctetString};
+use x509_cert::der::oid::db::rfc5280::{ID_AD_CA_ISSUERS, ID_KP_SERVER_AUTH};
+use x509_cert::der::oid::{AssociatedOid, ObjectIdentifier};
+use x509_cert::der::{Encode, Result};
+use x509_cert::ext::Extension;
+use x509_cert::ext::pkix::certpolicy::PolicyInformation;
+use x509_cert::ext::pkix::crl::dp::DistributionPoint;
+use x509_cert::ext::pkix::name::{DistributionPointName, GeneralName};
+use x509_cert::ext::pkix::{
+    AccessDescription, AuthorityInfoAccessSyntax, AuthorityKeyIdentifier, BasicConstraints,
+    CertificatePolicies, CrlDistributionPoints, ExtendedKeyUsage, KeyUsage, KeyUsages,
+    SubjectAltName, SubjectKeyIdentifier,
+};
+use x509_cert::spki::SubjectPublicKeyInfoOwned as PublicKey;
+
+use super::SERVER_NAME;
+
+const DOMAIN_VALIDATED: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.23.140.1.2.1");
+
+pub(super) fn root(key: &PublicKey) -> Result<Vec<Extension>> {
+    Ok(vec![
+        critical(KeyUsage(KeyUsages::KeyCertSign | KeyUsages::CRLSign))?,
+        critical(BasicConstraints { ca: true, path_len_constraint: None })?,
+        plain(SubjectKeyIdentifier(key_identifier(key)?))?,
+    ])
+}
+
+pub(super) fn bare_leaf() -> Result<Vec<Extension>> {
+    Ok(vec![names(&[SERVER_NAME])?])
+}
+
+pub(super) fn intermediate(key: &PublicKey, issuer: &PublicKey) -> Result<Vec<Extension>> {
+    let usage = KeyUsages::DigitalSignature | KeyUsages::KeyCertSign | KeyUsages::CRLSign;
+    let mut extensions = vec![
+        critical(KeyUsage(usage))?,
+        critical(BasicConstraints { ca: true, path_len_constraint: Some(0) })?,
+    ];
+    extensions.extend(publicly_trusted(key, issuer, "root")?);
+    Ok(extensions)
+}
+
+pub(super) fn web_leaf(key: &PublicKey, issuer: &PublicKey) -> Result<Vec<Extension>> {
+    let mut extensions = vec![
+        critical(KeyUsage(KeyUsages::DigitalSignature.into()))?,
+        critical(BasicConstraints { ca: false, path_len_constraint: None })?,
+        names(&[SERVER_NAME, "example.com"])?,
+    ];
+    extensions.extend(publicly_trusted(key, issuer, "issuing")?);
+    Ok(extensions)
+}
+
+fn publicly_trusted(
+    key: &PublicKey,
+    issuer: &PublicKey,
+    issuer_file: &str,
+) -> Result<[Extension; 6]> {
+    let url = |ending| {
+        Ia5String::new(&format!("http://ca.example.com/{issuer_file}.{ending}"))
+            .map(GeneralName::UniformResourceIdentifier)
+    };
+    Ok([
+        plain(ExtendedKeyUsage(vec![ID_KP_SERVER_AUTH]))?,
+        plain(SubjectKeyIdentifier(key_identifier(key)?))?,
+        plain(AuthorityKeyIdentifier {
+            key_identifier: Some(key_identifier(issuer)?),
+            ..AuthorityKeyIdentifier::default()
+        })?,
+        plain(AuthorityInfoAccessSyntax(vec![AccessDescription {
+            access_method: ID_AD_CA_ISSUERS,
+            access_location: url("der")?,
+        }]))?,
+        plain(CertificatePolicies(vec![PolicyInformation {
+            policy_identifier: DOMAIN_VALIDATED,
+            policy_qualifiers: None,
+        }]))?,
+        plain(CrlDistributionPoints(vec![DistributionPoint {
+            distribution_point: Some(DistributionPointName::FullName(vec![url("crl")?])),
+            reasons: None,
+            crl_issuer: None,
+        }]))?,
+    ])
+}
+
+fn names(hosts: &[&str]) -> Result<Extension> {
+    let names = hosts.iter().map(|host| Ia5String::new(host).map(GeneralName::DnsName));
+    plain(SubjectAltName(names.collect::<Result<_>>()?))
+}
+
+/// RFC 7093, section 2, method 1.
+fn key_identifier(key: &PublicKey) -> Result<OctetString> {
+    OctetString::new(&openssl::sha::sha256(key.subject_public_key.raw_bytes())[..20])
+}
+
+fn plain<T: AssociatedOid + Encode>(value: T) -> Result<Extension> {
+    Ok(Extension {
+        extn_id: T::OID,
+        critical: false,
+        extn_value: OctetString::new(value.to_der()?)?,
+    })
+}
+
+fn critical<T: AssociatedOid + Encode>(value: T) -> Result<Extension> {
+    Ok(Extension { critical: true, ..plain(value)? })
+}

@@ -1,0 +1,33 @@
+//! Real TLS 1.3 through OpenSSL: certificates, endpoints, and the recorder.
+
+// Named in this order, the provider is linked ahead of the libcrypto whose symbols it needs.
+#[rustfmt::skip]
+extern crate openssl_sys as _;
+
+extern crate pqshake_provider as _;
+
+mod certificates;
+mod cpu_clock;
+mod endpoints;
+mod error;
+mod external;
+mod ffi;
+mod flush;
+mod keys;
+mod library;
+mod primitives;
+mod recorder;
+mod records;
+mod sct;
+mod session;
+
+pub use certificates::Identity;
+pub use cpu_clock::thread_cpu_time;
+pub use endpoints::{DEFAULT_CERTIFICATE_LIMIT, Endpoints, Party};
+pub use error::TlsError;
+pub use external::{measure_sizes, read_provider};
+pub use library::openssl_version;
+pub use primitives::{Operation, Primitive};
+pub use recorder::{Recorder, Take, record_handshake};
+pub use records::find_marks;
+pub use session::{Progress, Session};

@@ -1,0 +1,6 @@
+//! Real handshakes, in memory.
+
+mod catalogue;
+mod common;
+mod handshakes;
+mod tampering;
