@@ -1,0 +1,184 @@
+//! A few plain sentences on what matters in an experiment, each derived from its numbers.
+
+use pqshake_model::{Cell, Metric, Side};
+use pqshake_results::{Change, Results};
+
+use crate::overview::{Entry, network_label};
+use crate::{grouped, plural, significant};
+
+/// More sentences of one kind than this would be a second table.
+const MOST_OF_A_KIND: usize = 3;
+
+pub(crate) fn findings(results: &Results, entries: &[Entry], metric: Metric) -> Vec<String> {
+    let mut sentences = costs(results, entries);
+    sentences.extend(overflows(entries, Side::Server));
+    sentences.extend(overflows(entries, Side::Client));
+    sentences.extend(split_hellos(entries));
+    sentences.extend(server_cpu(results, entries));
+    sentences.extend(loss_tail(entries, metric));
+    sentences.extend(failures(entries));
+    sentences
+}
+
+fn pair(cell: &Cell) -> String {
+    format!("{} + {}", cell.tls.group, cell.tls.sig)
+}
+
+/// What each pair does to the median; of many pairs, only the cheapest and the dearest.
+fn costs(results: &Results, entries: &[Entry]) -> Vec<String> {
+    let mut pairs: Vec<(String, Vec<Change>)> = Vec::new();
+    for (planned, _) in entries {
+        let Some(change) = results.change(planned) else { continue };
+        let name = pair(&planned.cell);
+        match pairs.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, changes)) => changes.push(change),
+            None => pairs.push((name, vec![change])),
+        }
+    }
+    if pairs.len() <= MOST_OF_A_KIND {
+        return pairs.iter().map(|(name, changes)| format!("{name} {}.", cost(changes))).collect();
+    }
+    let mean = |changes: &[Change]| {
+        changes.iter().map(|change| change.difference).sum::<f64>() / changes.len() as f64
+    };
+    pairs.sort_by(|a, b| mean(&a.1).total_cmp(&mean(&b.1)));
+    let ends = [("lowest", &pairs[0]), ("highest", &pairs[pairs.len() - 1])];
+    let sentence = |(rank, (name, changes)): (&str, &(String, Vec<Change>))| {
+        format!("Of {} pairs, {name} has the {rank} medians: it {}.", pairs.len(), cost(changes))
+    };
+    ends.map(sentence).into()
+}
+
+fn cost(changes: &[Change]) -> String {
+    if !changes.iter().any(Change::is_detectable) {
+        return "makes no detectable difference to the median".into();
+    }
+    let shown = |change: &Change| if change.is_detectable() { change.difference } else { 0.0 };
+    let (least, most) = extremes(changes.iter().map(shown));
+    if least >= 0.0 {
+        format!("adds {} ms to the median", range(least, most))
+    } else if most <= 0.0 {
+        format!("takes {} ms off the median", range(-most, -least))
+    } else {
+        format!("moves the median by {} to +{} ms", significant(least), significant(most))
+    }
+}
+
+/// Which first flights do not fit their sender's initial window, and by how much.
+fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
+    // A peer offers no more than this until it has sent an ACK, whatever the sender's window.
+    const FIRST_RECEIVE_WINDOW: f64 = 64_240.0;
+    let (flight, flag) = match side {
+        Side::Client => ("the ClientHello", "--client-initcwnd"),
+        Side::Server => ("the server's flight", "--initcwnd"),
+    };
+    let mut sentences: Vec<String> = Vec::new();
+    for (planned, result) in entries {
+        let (segments, window) = (result.flight_segments[side], planned.cell.initcwnd[side]);
+        let bytes = result.summary.medians[side].flight_bytes.unwrap_or_default();
+        if segments <= window || result.round_trips < 2 {
+            continue;
+        }
+        let remedy = match bytes <= FIRST_RECEIVE_WINDOW {
+            true => format!("{flag} {segments} would hold it"),
+            false => {
+                "it also passes the peer's first receive window, so no initcwnd holds it".into()
+            }
+        };
+        let sentence = format!(
+            "With {}, {flight} ({} bytes) takes {segments} segments, {} over the initial window \
+             of {window}, and the handshake takes {}; {remedy}.",
+            pair(&planned.cell),
+            grouped(bytes),
+            segments - window,
+            plural(result.round_trips.into(), "round trip"),
+        );
+        if !sentences.contains(&sentence) {
+            sentences.push(sentence);
+        }
+    }
+    if sentences.len() > MOST_OF_A_KIND {
+        let more = sentences.split_off(MOST_OF_A_KIND - 1).len();
+        sentences.push(format!("In {more} more cases {flight} overflows the initial window."));
+    }
+    sentences
+}
+
+fn split_hellos(entries: &[Entry]) -> Option<String> {
+    let mut groups: Vec<&str> = Vec::new();
+    for (planned, _) in entries.iter().filter(|(_, result)| result.flight_segments.client > 1) {
+        if !groups.contains(&planned.cell.tls.group.as_str()) {
+            groups.push(&planned.cell.tls.group);
+        }
+    }
+    let which = match groups.len() {
+        0 => return None,
+        1..=MOST_OF_A_KIND => groups.join(", "),
+        many => format!("{many} of the groups"),
+    };
+    Some(format!(
+        "With {which}, the ClientHello no longer fits one packet, which stalls some middleboxes."
+    ))
+}
+
+fn server_cpu(results: &Results, entries: &[Entry]) -> Option<String> {
+    const WORTH_SAYING: f64 = 1.5;
+    let ratios = entries.iter().filter_map(|(planned, result)| {
+        let baseline = results.cells[planned.baseline?].as_ref()?.summary.medians.server.cpu_ms?;
+        let ratio = result.summary.medians.server.cpu_ms? / baseline;
+        (ratio.is_finite() && ratio >= WORTH_SAYING).then_some((ratio, &planned.cell))
+    });
+    let (ratio, cell) = ratios.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    Some(format!(
+        "The server works hardest with {}: {ratio:.1} times the baseline's CPU time.",
+        pair(cell)
+    ))
+}
+
+/// The lossy network on which even the best p95 is furthest from its median.
+fn loss_tail(entries: &[Entry], metric: Metric) -> Option<String> {
+    const WORTH_SAYING: f64 = 2.0;
+    let mut networks: Vec<(String, f64)> = Vec::new();
+    for (planned, result) in entries.iter().filter(|(p, _)| p.cell.network.loss.mean().0 > 0.0) {
+        let statistics = result.summary.statistics(metric);
+        let Some((p50, p95)) = statistics.p50.value.zip(statistics.p95.value) else { continue };
+        let label = network_label(&planned.cell.network);
+        match networks.iter_mut().find(|(known, _)| *known == label) {
+            Some((_, least)) => *least = least.min(p95 - p50),
+            None if p95 >= WORTH_SAYING * p50 => networks.push((label, p95 - p50)),
+            None => networks.push((label, 0.0)),
+        }
+    }
+    let (label, gap) =
+        networks.into_iter().filter(|(_, gap)| *gap >= 1.0).max_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some(format!(
+        "Loss makes the tail: on {label}, every p95 is at least {} ms above its median.",
+        grouped(gap.floor())
+    ))
+}
+
+fn failures(entries: &[Entry]) -> Option<String> {
+    let failed: u64 = entries.iter().map(|(_, result)| result.summary.failures).sum();
+    let all: u64 = entries.iter().map(|(_, result)| result.summary.samples).sum();
+    (failed > 0).then(|| {
+        format!(
+            "{} of {} did not finish; they rank above all that did.",
+            grouped(failed as f64),
+            plural(all, "handshake")
+        )
+    })
+}
+
+fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {
+    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), value| {
+        (least.min(value), most.max(value))
+    })
+}
+
+fn range(least: f64, most: f64) -> String {
+    match (significant(least), significant(most)) {
+        (least, most) if least == most => most,
+        (least, most) if least == "0" => format!("up to {most}"),
+        (least, most) => format!("{least} to {most}"),
+    }
+}

@@ -1,0 +1,160 @@
+//! One table in any of the output formats.
+
+use std::io::{self, Write};
+
+use comfy_table::{CellAlignment, LineStyle, TableStyle};
+use pqshake_results::{Table, Value, csv_field};
+
+use crate::escape;
+
+pqshake_model::keywords! {
+    Format, "format" {
+        Table = "table",
+        Csv = "csv",
+        Json = "json",
+        Markdown = "markdown",
+        Latex = "latex",
+    }
+}
+
+impl Format {
+    /// Whether it is for programs, which want every column and no prose.
+    pub fn is_data(self) -> bool {
+        matches!(self, Format::Csv | Format::Json)
+    }
+}
+
+pub fn write_table(out: &mut dyn Write, format: Format, table: &Table) -> io::Result<()> {
+    let is_numeric = |column: usize| {
+        let has_number = table.rows.iter().any(|row| looks_numeric(&row[column]));
+        has_number && table.rows.iter().all(|row| !looks_like_a_name(&row[column]))
+    };
+    let numeric = (0..table.columns.len()).map(is_numeric).collect();
+    let mut writer = RowWriter::aligned(out, format, &table.columns, numeric)?;
+    table.rows.iter().try_for_each(|row| writer.write(row))?;
+    writer.finish()
+}
+
+/// Writes rows as they come. Only the `table` format has to hold them all.
+pub struct RowWriter<'a> {
+    target: Target<'a>,
+    columns: &'a [String],
+    rows: u64,
+}
+
+enum Target<'a> {
+    Terminal(&'a mut dyn Write, Box<comfy_table::Table>),
+    Csv(Box<csv::Writer<&'a mut dyn Write>>),
+    Json(&'a mut dyn Write),
+    Markdown(&'a mut dyn Write),
+    Latex(&'a mut dyn Write),
+}
+
+impl<'a> RowWriter<'a> {
+    pub fn new(out: &'a mut dyn Write, format: Format, columns: &'a [String]) -> io::Result<Self> {
+        Self::aligned(out, format, columns, vec![false; columns.len()])
+    }
+
+    pub fn write(&mut self, row: &[Value]) -> io::Result<()> {
+        self.rows += 1;
+        match &mut self.target {
+            Target::Terminal(_, table) => {
+                table.add_row(row.iter().map(|value| escape::terminal(&value.to_string())));
+                Ok(())
+            }
+            Target::Csv(writer) => writer
+                .write_record(row.iter().map(|value| csv_field(value).into_owned()))
+                .map_err(io_cause),
+            Target::Json(out) => {
+                out.write_all(if self.rows == 1 { b"\n" } else { b",\n" })?;
+                let mut json = serde_json::Serializer::new(out);
+                Ok(serde::Serializer::collect_map(&mut json, self.columns.iter().zip(row))?)
+            }
+            Target::Markdown(out) => writeln!(out, "| {} |", join(row, escape::markdown, " | ")),
+            Target::Latex(out) => writeln!(out, "{} \\\\", join(row, escape::latex, " & ")),
+        }
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        match self.target {
+            Target::Terminal(out, table) => writeln!(out, "{}", table.trim_fmt()),
+            Target::Csv(mut writer) => writer.flush(),
+            Target::Json(out) => writeln!(out, "\n]"),
+            Target::Markdown(_) => Ok(()),
+            Target::Latex(out) => writeln!(out, "\\hline\n\\end{{tabular}}"),
+        }
+    }
+
+    fn aligned(
+        out: &'a mut dyn Write,
+        format: Format,
+        columns: &'a [String],
+        numeric: Vec<bool>,
+    ) -> io::Result<Self> {
+        let marks = |left: &str, right: &str| -> String {
+            numeric.iter().map(|numeric| if *numeric { right } else { left }).collect()
+        };
+        let target = match format {
+            Format::Table => Target::Terminal(out, Box::new(terminal_table(columns, &numeric))),
+            Format::Csv => {
+                let mut writer = csv::Writer::from_writer(out);
+                if !columns.is_empty() {
+                    writer.write_record(columns).map_err(io_cause)?;
+                }
+                Target::Csv(Box::new(writer))
+            }
+            Format::Json => {
+                out.write_all(b"[")?;
+                Target::Json(out)
+            }
+            Format::Markdown => {
+                writeln!(out, "| {} |", join(columns, escape::markdown, " | "))?;
+                writeln!(out, "|{}", marks("---|", "--:|"))?;
+                Target::Markdown(out)
+            }
+            Format::Latex => {
+                writeln!(out, "\\begin{{tabular}}{{{}}}\n\\hline", marks("l", "r"))?;
+                writeln!(out, "{} \\\\\n\\hline", join(columns, escape::latex, " & "))?;
+                Target::Latex(out)
+            }
+        };
+        Ok(Self { target, columns, rows: 0 })
+    }
+}
+
+fn terminal_table(columns: &[String], numeric: &[bool]) -> comfy_table::Table {
+    let mut table = comfy_table::Table::new();
+    table.load_style(TableStyle::new().header_separator(LineStyle::none().fill('-')));
+    table.set_header(columns.iter().map(|name| escape::terminal(name)));
+    for (index, (column, numeric)) in table.column_iter_mut().zip(numeric).enumerate() {
+        column.set_padding((if index == 0 { 0 } else { 2 }, 0));
+        column.set_cell_alignment(if *numeric {
+            CellAlignment::Right
+        } else {
+            CellAlignment::Left
+        });
+    }
+    table
+}
+
+fn join(values: &[impl ToString], escape: fn(&str) -> String, separator: &str) -> String {
+    values.iter().map(|value| escape(&value.to_string())).collect::<Vec<_>>().join(separator)
+}
+
+fn looks_numeric(value: &Value) -> bool {
+    value.to_string().starts_with(|c: char| c.is_ascii_digit() || c == '+' || c == '-')
+}
+
+/// The few words that stand in for a number do not make a column one of names.
+fn looks_like_a_name(value: &Value) -> bool {
+    matches!(value, Value::Text(text)
+        if text.contains(char::is_alphabetic) && !["baseline", "timeout"].contains(&text.as_str()))
+}
+
+/// The caller has to see a closed pipe for what it is.
+fn io_cause(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(cause) => cause,
+        other => io::Error::other(format!("{other:?}")),
+    }
+}

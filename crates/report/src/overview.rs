@@ -1,0 +1,176 @@
+//! What a run prints: for each experiment, a table narrow enough to read.
+
+use std::io::{self, Write};
+
+use pqshake_model::{Cell, Metric, Network, Preset, Side};
+use pqshake_results::{CellResult, PlannedCell, Results, Table, Value};
+
+use crate::findings::findings;
+use crate::numbers::{signed, signed_percent};
+use crate::{Format, Section, grouped, plural, significant, speed, write_table};
+
+/// A finished cell.
+pub(crate) type Entry<'a> = (&'a PlannedCell, &'a CellResult);
+
+/// Writes every column for programs, or each experiment's overview for people.
+pub fn write_results(out: &mut dyn Write, format: Format, results: &Results) -> io::Result<()> {
+    if format.is_data() {
+        return write_table(out, format, &results.main_table());
+    }
+    let experiments = &results.manifest.plan.experiments;
+    let sections = experiments.iter().enumerate().filter_map(|(index, experiment)| {
+        let entries: Vec<Entry> =
+            results.finished().filter(|(planned, _)| planned.experiment == index).collect();
+        let mut section = if entries.is_empty() {
+            speed::overview(results, index)?
+        } else {
+            overview(results, &entries)
+        };
+        if experiments.len() > 1 {
+            section.caption.insert(0, format!("Experiment {}", experiment.name));
+        }
+        Some(section)
+    });
+    for (position, section) in sections.enumerate() {
+        if position > 0 {
+            writeln!(out)?;
+        }
+        section.write(out, format)?;
+    }
+    Ok(())
+}
+
+/// An axis gets a column if it varies. If not, the caption names it, unless it is at its default.
+type Axis = (&'static str, fn(&Cell) -> String);
+
+const AXES: [Axis; 12] = [
+    ("engine", |cell| cell.engine.to_string()),
+    ("chain", |cell| cell.tls.chain.to_string()),
+    ("flush", |cell| cell.tls.flush.to_string()),
+    ("initcwnd", |cell| cell.initcwnd.server.to_string()),
+    ("client-initcwnd", |cell| cell.initcwnd.client.to_string()),
+    ("tcp", |cell| cell.tcp.to_string()),
+    ("cc", |cell| cell.cc.to_string()),
+    ("nagle", |cell| if cell.nagle { "on" } else { "off" }.into()),
+    ("drop", |cell| cell.drops.to_string()),
+    ("client-cpu-scale", |cell| cell.cpu_scale.client.to_string()),
+    ("server-cpu-scale", |cell| cell.cpu_scale.server.to_string()),
+    ("timeout", |cell| cell.timeout.to_string()),
+];
+
+fn overview(results: &Results, entries: &[Entry]) -> Section {
+    let first = &entries[0].0.cell;
+    let varies =
+        |(_, value): &Axis| entries.iter().any(|(other, _)| value(&other.cell) != value(first));
+    let (varying, fixed): (Vec<Axis>, Vec<Axis>) = AXES.into_iter().partition(varies);
+    let metric = results.experiment(entries[0].0).metric;
+    let has_change = entries.iter().any(|(planned, _)| results.change(planned).is_some());
+    let has_failures = entries.iter().any(|(_, result)| result.summary.failures > 0);
+
+    let row = |&(planned, result): &Entry| {
+        let (cell, summary) = (&planned.cell, &result.summary);
+        let statistics = summary.statistics(metric);
+        let mut row = vec![
+            ("network", network_label(&cell.network)),
+            ("group", cell.tls.group.clone()),
+            ("sig", cell.tls.sig.clone()),
+        ];
+        row.extend(varying.iter().map(|(name, value)| (*name, value(cell))));
+        let time = |value: Option<f64>| value.map_or("timeout".into(), significant);
+        row.extend([("median", time(statistics.p50.value)), ("p95", time(statistics.p95.value))]);
+        row.extend(has_change.then(|| ("change", change(results, planned))));
+        row.extend(has_failures.then(|| ("failed", grouped(summary.failures as f64))));
+        let both = |show: &dyn Fn(Side) -> Option<String>| {
+            show(Side::Client)
+                .zip(show(Side::Server))
+                .map_or("-".into(), |(a, b)| format!("{a}/{b}"))
+        };
+        row.extend([
+            ("trips", result.round_trips.to_string()),
+            ("bytes", both(&|side| summary.medians[side].bytes.map(grouped))),
+            ("CPU", both(&|side| summary.medians[side].cpu_ms.map(cpu_time))),
+        ]);
+        row.into_iter().map(|(name, text)| (name, Value::Text(text))).collect()
+    };
+    Section {
+        caption: caption(entries, &fixed, metric),
+        table: Table::from_named(entries.iter().map(row)),
+        legend: legend(results, entries, has_change),
+        findings: findings(results, entries, metric),
+    }
+}
+
+fn caption(entries: &[Entry], fixed: &[Axis], metric: Metric) -> Vec<String> {
+    let planned = entries[0].0;
+    let default = Cell::new(planned.cell.tls.clone(), Network::ideal());
+    let mut engines: Vec<_> = entries.iter().map(|(planned, _)| planned.cell.engine).collect();
+    engines.sort();
+    engines.dedup();
+    let engines =
+        engines.iter().map(|engine| format!("{} by the {engine} engine", engine.provenance()));
+    let mut settings = vec![engines.collect::<Vec<_>>().join(" or ")];
+    let samples = entries[0].1.summary.samples;
+    if entries.iter().all(|(_, result)| result.summary.samples == samples) {
+        settings.push(format!("{} a cell", plural(samples, "sample")));
+    }
+    let worth_saying = fixed.iter().filter(|(name, value)| match *name {
+        "engine" => false,
+        "chain" | "flush" => true,
+        _ => value(&planned.cell) != value(&default),
+    });
+    settings.extend(worth_saying.map(|(name, value)| format!("{name} {}", value(&planned.cell))));
+
+    vec![
+        format!("Milliseconds {} ({metric}),", metric.meaning()),
+        format!("{}.", settings.join(", ")),
+    ]
+}
+
+fn legend(results: &Results, entries: &[Entry], has_change: bool) -> Vec<String> {
+    let mut lines = Vec::new();
+    if has_change {
+        let confidence = (results.manifest.plan.confidence * 1e4).round() / 100.0;
+        lines.push(format!(
+            "change: of the median from the baseline's; ~ is no detectable difference at {confidence}% confidence."
+        ));
+    }
+    let cpu = &results.manifest.recording_environment().cpu;
+    lines.push(format!(
+        "trips: round trips after connect. bytes and CPU (ms on {cpu}): client/server."
+    ));
+    let mut networks: Vec<String> = Vec::new();
+    for (planned, _) in entries {
+        let network = &planned.cell.network;
+        let line = format!("{}: {}.", network.name, network.describe());
+        if network_label(network) == network.name && !networks.contains(&line) {
+            networks.push(line);
+        }
+    }
+    lines.extend((!networks.is_empty()).then(|| networks.join(" ")));
+    lines
+}
+
+/// A preset's name stands alone only while it is the whole truth.
+pub fn network_label(network: &Network) -> String {
+    match Preset::named(&network.name) {
+        Some(preset) if preset.network() == *network => network.name.clone(),
+        _ if [Network::CUSTOM, "netem"].contains(&network.name.as_str()) => network.describe(),
+        _ => format!("{} ({})", network.name, network.describe()),
+    }
+}
+
+fn change(results: &Results, planned: &PlannedCell) -> String {
+    match results.change(planned) {
+        None if planned.baseline == Some(planned.id) => "baseline".into(),
+        None => "-".into(),
+        Some(change) if !change.is_detectable() => "~".into(),
+        Some(change) => {
+            let percent = change.percent.map(|percent| format!(" ({})", signed_percent(percent)));
+            signed(change.difference) + &percent.unwrap_or_default()
+        }
+    }
+}
+
+fn cpu_time(ms: f64) -> String {
+    if ms < 10.0 { format!("{ms:.2}") } else { significant(ms) }
+}

@@ -1,0 +1,68 @@
+use std::io::{self, Write};
+
+use pqshake_results::Table;
+
+use crate::{Format, escape, write_table};
+
+const WIDTH: usize = 100;
+
+/// A table for people, with the words that go around it.
+#[derive(Debug, Default)]
+pub struct Section {
+    /// What the table shows.
+    pub caption: Vec<String>,
+    pub table: Table,
+    /// How to read it.
+    pub legend: Vec<String>,
+    /// What it means.
+    pub findings: Vec<String>,
+}
+
+impl Section {
+    pub fn write(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
+        if format.is_data() {
+            return write_table(out, format, &self.table);
+        }
+        write_prose(out, format, &self.caption, "")?;
+        if !self.caption.is_empty() {
+            writeln!(out)?;
+        }
+        write_table(out, format, &self.table)?;
+        for (lines, bullet) in [(&self.legend, ""), (&self.findings, "- ")] {
+            if !lines.is_empty() {
+                writeln!(out)?;
+            }
+            write_prose(out, format, lines, bullet)?;
+        }
+        Ok(())
+    }
+}
+
+fn write_prose(
+    out: &mut dyn Write,
+    format: Format,
+    lines: &[String],
+    bullet: &str,
+) -> io::Result<()> {
+    lines.iter().try_for_each(|line| match format {
+        Format::Markdown => writeln!(out, "{bullet}{}", escape::markdown(line)),
+        Format::Latex => writeln!(out, "% {bullet}{}", escape::terminal(line)),
+        _ => writeln!(out, "{}", wrap(&escape::terminal(line), bullet)),
+    })
+}
+
+fn wrap(text: &str, bullet: &str) -> String {
+    let mut wrapped = String::from(bullet);
+    let mut column = bullet.len();
+    for word in text.split(' ') {
+        let width = word.chars().count();
+        if column > bullet.len() {
+            let fits = column + 1 + width <= WIDTH;
+            wrapped += &if fits { " ".into() } else { format!("\n{}", " ".repeat(bullet.len())) };
+            column = if fits { column + 1 } else { bullet.len() };
+        }
+        wrapped += word;
+        column += width;
+    }
+    wrapped
+}

@@ -1,0 +1,59 @@
+use crate::Estimate;
+
+/// How a statistic differs from the baseline's.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Change {
+    pub difference: f64,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    /// `None` from a baseline of zero.
+    pub percent: Option<f64>,
+}
+
+impl Change {
+    /// The interval joins the two cells' own (Zou and Donner's MOVER method, 2008).
+    pub fn between(baseline: Estimate, candidate: Estimate) -> Option<Self> {
+        let (before, after) = (baseline.value?, candidate.value?);
+        let difference = after - before;
+        let margin =
+            |ours: Option<f64>, theirs: Option<f64>| Some((ours? - after).hypot(theirs? - before));
+        Some(Self {
+            difference,
+            low: margin(candidate.low, baseline.high).map(|margin| difference - margin),
+            high: margin(candidate.high, baseline.low).map(|margin| difference + margin),
+            percent: (before > 0.0).then(|| 100.0 * difference / before),
+        })
+    }
+
+    /// Whether the interval leaves out zero.
+    pub fn is_detectable(&self) -> bool {
+        self.low.is_some_and(|low| low > 0.0) || self.high.is_some_and(|high| high < 0.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn estimate(low: f64, value: f64, high: f64) -> Estimate {
+        Estimate { value: Some(value), low: Some(low), high: Some(high) }
+    }
+
+    #[test]
+    fn each_bound_takes_the_margins_that_face_each_other() {
+        let change =
+            Change::between(estimate(88.0, 100.0, 103.0), estimate(106.0, 110.0, 115.0)).unwrap();
+        let expected =
+            Change { difference: 10.0, low: Some(5.0), high: Some(23.0), percent: Some(10.0) };
+        assert_eq!(change, expected);
+        assert!(change.is_detectable());
+    }
+
+    #[test]
+    fn a_difference_within_the_noise_or_without_an_interval_is_not_detectable() {
+        let baseline = estimate(97.0, 100.0, 103.0);
+        assert!(!Change::between(baseline, estimate(100.0, 104.0, 108.0)).unwrap().is_detectable());
+        let bare = Estimate { value: Some(500.0), ..Estimate::default() };
+        assert!(!Change::between(baseline, bare).unwrap().is_detectable());
+    }
+}

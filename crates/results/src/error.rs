@@ -1,0 +1,41 @@
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use crate::FORMAT_VERSION;
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum ResultsError {
+    #[error("cannot write {path}: {cause}")]
+    Write { path: PathBuf, cause: String },
+    #[error("cannot read {path}: {cause}; it may be damaged, so restore it or run again")]
+    Read { path: PathBuf, cause: String },
+    #[error("{0} is not a results folder: it has no manifest.json")]
+    NotResults(PathBuf),
+    #[error(
+        "{path} is in results format {version}, and this pqshake reads up to {FORMAT_VERSION}; \
+         upgrade pqshake"
+    )]
+    Newer { path: PathBuf, version: u64 },
+    #[error("{0} already holds results; name a new folder, or add --resume to finish that run")]
+    HoldsResults(PathBuf),
+    #[error("{0} holds other files, which are never overwritten; name a new or empty folder")]
+    Occupied(PathBuf),
+    #[error("another pqshake is writing to {0}; wait for it to end")]
+    Busy(PathBuf),
+}
+
+/// Attaches the path to an error of any library.
+pub(crate) trait At<T> {
+    fn reading(self, path: &Path) -> Result<T, ResultsError>;
+    fn writing(self, path: &Path) -> Result<T, ResultsError>;
+}
+
+impl<T, E: Display> At<T> for Result<T, E> {
+    fn reading(self, path: &Path) -> Result<T, ResultsError> {
+        self.map_err(|cause| ResultsError::Read { path: path.into(), cause: cause.to_string() })
+    }
+
+    fn writing(self, path: &Path) -> Result<T, ResultsError> {
+        self.map_err(|cause| ResultsError::Write { path: path.into(), cause: cause.to_string() })
+    }
+}

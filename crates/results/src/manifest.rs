@@ -1,0 +1,135 @@
+//! `manifest.json`. Later releases must read it, so a new field needs a default.
+
+use std::collections::BTreeMap;
+
+use pqshake_model::{Cell, Metric, Network, TlsSetup};
+use serde::{Deserialize, Serialize};
+
+use crate::PlannedPrimitive;
+
+pub const FORMAT_VERSION: u64 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format_version: u64,
+    /// In UTC, as RFC 3339.
+    pub started: String,
+    pub status: RunStatus,
+    pub seed: u64,
+    pub environment: Environment,
+    /// Where the compute times come from, if they were replayed from an earlier run.
+    pub recorded_on: Option<Environment>,
+    pub algorithms: Vec<AlgorithmInfo>,
+    pub warnings: Vec<String>,
+    /// The cells that could not run.
+    pub errors: Vec<CellError>,
+    /// The same for the primitives, by their numbers.
+    pub primitive_errors: Vec<CellError>,
+    pub plan: Plan,
+}
+
+impl Manifest {
+    /// The machine whose compute times the samples carry.
+    pub fn recording_environment(&self) -> &Environment {
+        self.recorded_on.as_ref().unwrap_or(&self.environment)
+    }
+
+    pub fn group(&self, cell: &Cell) -> Option<&AlgorithmInfo> {
+        self.algorithm("group", &cell.tls.group)
+    }
+
+    pub fn sig(&self, cell: &Cell) -> Option<&AlgorithmInfo> {
+        self.algorithm("signature", &cell.tls.sig)
+    }
+
+    pub fn algorithm(&self, role: &str, name: &str) -> Option<&AlgorithmInfo> {
+        self.algorithms.iter().find(|info| info.role == role && info.name == name)
+    }
+}
+
+pqshake_model::keywords! {
+    RunStatus, "status" {
+        /// Still running, or stopped before its end.
+        Unfinished = "unfinished",
+        Finished = "finished",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Environment {
+    pub host: String,
+    pub cpu: String,
+    pub cores: usize,
+    pub architecture: String,
+    pub os: String,
+    pub kernel: String,
+    /// Of pqshake and each library that does work in a handshake.
+    pub versions: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AlgorithmInfo {
+    pub name: String,
+    pub role: String,
+    pub kind: String,
+    pub level: u8,
+    pub status: String,
+    pub implementation: String,
+    pub code: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CellError {
+    pub cell: usize,
+    pub message: String,
+}
+
+/// A plan with every default filled in and every sweep expanded.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// Of the intervals, as a fraction.
+    pub confidence: f64,
+    pub experiments: Vec<Experiment>,
+    pub cells: Vec<PlannedCell>,
+    /// The algorithms that speed experiments time.
+    pub primitives: Vec<PlannedPrimitive>,
+}
+
+impl Plan {
+    pub(crate) fn first_cell_with(&self, setup: &TlsSetup) -> Option<usize> {
+        self.cells.iter().position(|planned| planned.cell.tls == *setup)
+    }
+
+    pub(crate) fn is_sound(&self) -> bool {
+        let primitives_are_sound =
+            self.primitives.iter().enumerate().all(|(id, planned)| {
+                planned.id == id && planned.experiment < self.experiments.len()
+            });
+        primitives_are_sound
+            && self.cells.iter().enumerate().all(|(id, planned)| {
+                planned.id == id
+                    && planned.experiment < self.experiments.len()
+                    && planned.baseline.is_none_or(|baseline| baseline < self.cells.len())
+                    && Network::MTU_RANGE.contains(&planned.cell.network.mtu)
+            })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Experiment {
+    pub name: String,
+    /// What its table, changes and timelines speak of.
+    pub metric: Metric,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlannedCell {
+    /// Its place in [`Plan::cells`], which also names its files.
+    pub id: usize,
+    pub experiment: usize,
+    pub samples: u64,
+    /// The cell that its change is measured from.
+    pub baseline: Option<usize>,
+    #[serde(flatten)]
+    pub cell: Cell,
+}

@@ -1,0 +1,83 @@
+//! Every sample of a cell, in one Parquet file that also names the cell's axes.
+
+mod reader;
+mod writer;
+
+use pqshake_model::{Keyword, Metric, Sample, Side};
+
+use crate::AXES;
+pub use reader::SampleReader;
+pub use writer::SampleWriter;
+pub(crate) use writer::write_rows;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ColumnType {
+    Bool,
+    Int,
+    Float,
+    Text,
+}
+
+/// A column that differs from sample to sample.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Field {
+    Index,
+    Round,
+    Outcome,
+    Time(Metric),
+    Cpu(Side),
+    Bytes(Side),
+    Packets(Side),
+    FlightBytes(Side),
+}
+
+/// The names of a sample's columns, in order.
+pub fn sample_columns() -> Vec<String> {
+    AXES.iter().map(|axis| axis.name.to_string()).chain(Field::all().map(Field::name)).collect()
+}
+
+impl Field {
+    fn all() -> impl Iterator<Item = Field> {
+        let per_side: [fn(Side) -> Field; 4] =
+            [Field::Cpu, Field::Bytes, Field::Packets, Field::FlightBytes];
+        [Field::Index, Field::Round, Field::Outcome]
+            .into_iter()
+            .chain(Metric::ALL.iter().copied().map(Field::Time))
+            .chain(per_side.into_iter().flat_map(|field| Side::BOTH.map(field)))
+    }
+
+    pub(crate) fn name(self) -> String {
+        match self {
+            Field::Index => "sample".into(),
+            Field::Round => "round".into(),
+            Field::Outcome => "outcome".into(),
+            Field::Time(metric) => metric.to_string(),
+            Field::Cpu(side) => format!("{side}_cpu_ms"),
+            Field::Bytes(side) => format!("{side}_bytes"),
+            Field::Packets(side) => format!("{side}_packets"),
+            Field::FlightBytes(side) => format!("{side}_flight_bytes"),
+        }
+    }
+
+    fn column_type(self) -> ColumnType {
+        match self {
+            Field::Outcome => ColumnType::Text,
+            Field::Time(_) | Field::Cpu(_) => ColumnType::Float,
+            _ => ColumnType::Int,
+        }
+    }
+
+    /// For any field but the outcome. Counts are far below where a float stops being exact.
+    fn number(self, sample: &Sample) -> Option<f64> {
+        match self {
+            Field::Index => Some(sample.index as f64),
+            Field::Round => Some(sample.round.into()),
+            Field::Outcome => None,
+            Field::Time(metric) => sample.time(metric).map(|time| time.as_ms()),
+            Field::Cpu(side) => Some(sample.cpu[side].as_ms()),
+            Field::Bytes(side) => Some(sample.traffic[side].ip_bytes as f64),
+            Field::Packets(side) => Some(sample.traffic[side].packets.into()),
+            Field::FlightBytes(side) => Some(sample.flight_bytes[side].into()),
+        }
+    }
+}

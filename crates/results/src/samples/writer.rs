@@ -1,0 +1,184 @@
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
+use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, DoubleType, Int64Type};
+use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
+use parquet::schema::types::Type;
+use pqshake_model::{Keyword, Outcome, Sample};
+
+use super::{ColumnType, Field};
+use crate::error::At;
+use crate::writer::PendingFile;
+use crate::{AXES, Experiment, PlannedCell, ResultsError, SampleReader, Value};
+
+/// Writes one cell's samples. The file appears only once it is whole.
+pub struct SampleWriter {
+    parquet: SerializedFileWriter<File>,
+    pending: PendingFile,
+    axes: Vec<Value>,
+}
+
+impl SampleWriter {
+    pub(crate) fn create(
+        path: PathBuf,
+        experiment: &Experiment,
+        planned: &PlannedCell,
+    ) -> Result<Self, ResultsError> {
+        let axes = AXES.iter().map(|axis| (axis.name.to_string(), axis.column_type));
+        let fields = Field::all().map(|field| (field.name(), field.column_type()));
+        let (pending, parquet) = begin(path, axes.chain(fields))?;
+        let axes = AXES.iter().map(|axis| (axis.value)(experiment, planned)).collect();
+        Ok(Self { parquet, pending, axes })
+    }
+
+    /// Adds the samples as one row group.
+    pub fn append(&mut self, samples: &[Sample]) -> Result<(), ResultsError> {
+        write_row_group(&mut self.parquet, &self.axes, samples).writing(self.pending.path())
+    }
+
+    pub fn finish(self) -> Result<SampleReader, ResultsError> {
+        let path = self.pending.path().to_owned();
+        let file = self.parquet.into_inner().writing(&path)?;
+        self.pending.commit(file)?;
+        SampleReader::open(path)
+    }
+}
+
+/// Writes a whole file from rows that are few enough to be held.
+pub(crate) fn write_rows(
+    path: PathBuf,
+    columns: &[(&str, ColumnType)],
+    rows: &[Vec<Value>],
+) -> Result<(), ResultsError> {
+    let (pending, mut parquet) =
+        begin(path, columns.iter().map(|(name, kind)| (name.to_string(), *kind)))?;
+    let mut write_all = || {
+        let mut group = parquet.next_row_group()?;
+        for (place, (_, column_type)) in columns.iter().enumerate() {
+            let column = group.next_column()?.ok_or_else(missing)?;
+            let values = rows.iter().map(|row| &row[place]);
+            match column_type {
+                ColumnType::Bool => write::<BoolType>(column, values.map(Value::as_bool)),
+                ColumnType::Int => write::<Int64Type>(column, values.map(Value::as_int)),
+                ColumnType::Float => write::<DoubleType>(column, values.map(Value::as_float)),
+                ColumnType::Text => write::<ByteArrayType>(
+                    column,
+                    values.map(|value| value.as_text().map(ByteArray::from)),
+                ),
+            }?;
+        }
+        group.close()
+    };
+    write_all().writing(pending.path())?;
+    let file = parquet.into_inner().writing(pending.path())?;
+    pending.commit(file)
+}
+
+fn begin(
+    path: PathBuf,
+    columns: impl Iterator<Item = (String, ColumnType)>,
+) -> Result<(PendingFile, SerializedFileWriter<File>), ResultsError> {
+    let (pending, file) = PendingFile::create(path)?;
+    let parquet =
+        schema(columns).and_then(|schema| SerializedFileWriter::new(file, schema, properties()));
+    let parquet = parquet.writing(pending.path())?;
+    Ok((pending, parquet))
+}
+
+fn missing() -> ParquetError {
+    ParquetError::General("the schema lacks a column".into())
+}
+
+fn write_row_group(
+    parquet: &mut SerializedFileWriter<File>,
+    axes: &[Value],
+    samples: &[Sample],
+) -> ParquetResult<()> {
+    let mut group = parquet.next_row_group()?;
+
+    let rows = samples.len();
+    for (axis, value) in AXES.iter().zip(axes) {
+        let column = group.next_column()?.ok_or_else(missing)?;
+        match axis.column_type {
+            ColumnType::Bool => write_repeated::<BoolType>(column, value.as_bool(), rows),
+            ColumnType::Int => write_repeated::<Int64Type>(column, value.as_int(), rows),
+            ColumnType::Float => write_repeated::<DoubleType>(column, value.as_float(), rows),
+            ColumnType::Text => {
+                write_repeated::<ByteArrayType>(column, value.as_text().map(ByteArray::from), rows)
+            }
+        }?;
+    }
+    for field in Field::all() {
+        let column = group.next_column()?.ok_or_else(missing)?;
+        let numbers = samples.iter().map(|sample| field.number(sample));
+        match field.column_type() {
+            ColumnType::Float => write::<DoubleType>(column, numbers),
+            ColumnType::Text => {
+                let name = |outcome: &Outcome| ByteArray::from(outcome.name());
+                let names: Vec<ByteArray> = Outcome::ALL.iter().map(name).collect();
+                let outcomes =
+                    samples.iter().map(|sample| names.get(sample.outcome as usize).cloned());
+                write::<ByteArrayType>(column, outcomes)
+            }
+            _ => write::<Int64Type>(column, numbers.map(|number| number.map(|count| count as i64))),
+        }?;
+    }
+    group.close().map(drop)
+}
+
+fn write<T: DataType>(
+    mut column: SerializedColumnWriter<'_>,
+    values: impl ExactSizeIterator<Item = Option<T::T>>,
+) -> ParquetResult<()> {
+    let mut present = Vec::with_capacity(values.len());
+    let levels: Vec<i16> =
+        values.map(|value| value.map(|value| present.push(value)).is_some().into()).collect();
+    column.typed::<T>().write_batch(&present, Some(&levels), None)?;
+    column.close()
+}
+
+fn write_repeated<T: DataType>(
+    mut column: SerializedColumnWriter<'_>,
+    value: Option<T::T>,
+    rows: usize,
+) -> ParquetResult<()> {
+    const BATCH: usize = 256;
+    let levels = [i16::from(value.is_some()); BATCH];
+    let values = value.map_or_else(Vec::new, |value| vec![value; BATCH]);
+    for start in (0..rows).step_by(BATCH) {
+        let count = BATCH.min(rows - start);
+        column.typed::<T>().write_batch(
+            &values[..count.min(values.len())],
+            Some(&levels[..count]),
+            None,
+        )?;
+    }
+    column.close()
+}
+
+fn schema(columns: impl Iterator<Item = (String, ColumnType)>) -> ParquetResult<Arc<Type>> {
+    let columns = columns.map(|(name, column_type)| {
+        let (physical, logical) = match column_type {
+            ColumnType::Bool => (Physical::BOOLEAN, None),
+            ColumnType::Int => (Physical::INT64, None),
+            ColumnType::Float => (Physical::DOUBLE, None),
+            ColumnType::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+        };
+        let column = Type::primitive_type_builder(&name, physical).with_logical_type(logical);
+        column.with_repetition(Repetition::OPTIONAL).build().map(Arc::new)
+    });
+    let columns = columns.collect::<ParquetResult<_>>()?;
+    Type::group_type_builder("sample").with_fields(columns).build().map(Arc::new)
+}
+
+fn properties() -> Arc<WriterProperties> {
+    let builder = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_statistics_enabled(EnabledStatistics::None)
+        .set_column_dictionary_enabled(Field::Index.name().into(), false);
+    Arc::new(builder.build())
+}

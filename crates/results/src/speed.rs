@@ -1,0 +1,141 @@
+//! The results of timing an algorithm's operations on their own.
+
+use serde::{Deserialize, Serialize};
+
+use crate::samples::ColumnType::{self, Float, Int, Text};
+use crate::stats::{Confidence, Rounds};
+use crate::{Manifest, Results, Statistics, Table, Value};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlannedPrimitive {
+    /// Its place in [`crate::Plan::primitives`], which also names its files.
+    pub id: usize,
+    pub experiment: usize,
+    pub role: String,
+    pub algorithm: String,
+    /// Per operation; `None` is as many as a time budget allows.
+    pub samples: Option<u64>,
+}
+
+/// Every timing of one operation, as its round and its microseconds.
+#[derive(Debug, Clone)]
+pub struct Timings {
+    pub operation: String,
+    pub samples: Vec<(u32, f64)>,
+}
+
+/// The content of `primitives/N.json`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PrimitiveResult {
+    pub operations: Vec<OperationResult>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct OperationResult {
+    pub operation: String,
+    pub samples: u64,
+    pub us: Statistics,
+    pub warnings: Vec<String>,
+}
+
+pub(crate) const SAMPLE_COLUMNS: [(&str, ColumnType); 8] = [
+    ("experiment", Text),
+    ("algorithm", Text),
+    ("role", Text),
+    ("implementation", Text),
+    ("operation", Text),
+    ("sample", Int),
+    ("round", Int),
+    ("us", Float),
+];
+
+/// The names of a timing's columns, in order.
+pub fn timing_columns() -> Vec<String> {
+    SAMPLE_COLUMNS.iter().map(|(name, _)| name.to_string()).collect()
+}
+
+pub(crate) fn sample_rows(
+    manifest: &Manifest,
+    planned: &PlannedPrimitive,
+    timings: &[Timings],
+) -> Vec<Vec<Value>> {
+    let experiment = &manifest.plan.experiments[planned.experiment].name;
+    let implementation =
+        manifest.algorithm(&planned.role, &planned.algorithm).map(|info| &*info.implementation);
+    let mut rows = Vec::new();
+    for Timings { operation, samples } in timings {
+        for (index, (round, us)) in samples.iter().enumerate() {
+            let names = [experiment, &planned.algorithm, &planned.role].map(Value::text);
+            let rest = [
+                implementation.into(),
+                Value::text(operation),
+                index.into(),
+                (*round).into(),
+                (*us).into(),
+            ];
+            rows.push(names.into_iter().chain(rest).collect());
+        }
+    }
+    rows
+}
+
+impl OperationResult {
+    pub fn of(timings: &Timings, confidence_level: f64) -> Self {
+        let (rounds, times): (Vec<u32>, Vec<f64>) = timings.samples.iter().copied().unzip();
+        let confidence = Confidence::new(confidence_level, times.len());
+        let spread = Rounds::new(rounds, confidence_level).spread(times);
+        let mut us = Statistics::of_sorted(&spread.sorted, &confidence);
+        us.widen(spread.cpu_margins(&spread.margins));
+        Self {
+            operation: timings.operation.clone(),
+            samples: spread.sorted.len() as u64,
+            us,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// On one core, one after another.
+    pub fn per_second(&self) -> Option<f64> {
+        self.us.mean.value.map(|mean| 1e6 / mean)
+    }
+}
+
+impl Results {
+    pub fn timed(&self) -> impl Iterator<Item = (&PlannedPrimitive, &PrimitiveResult)> {
+        let primitives = self.manifest.plan.primitives.iter().zip(&self.primitives);
+        primitives.filter_map(|(planned, result)| Some((planned, result.as_ref()?)))
+    }
+
+    /// A row per algorithm and operation. Its column names are a contract.
+    pub fn speed_table(&self) -> Table {
+        let rows = self.timed().flat_map(|(planned, result)| {
+            result.operations.iter().map(move |operation| self.speed_row(planned, operation))
+        });
+        Table::from_named(rows)
+    }
+
+    fn speed_row(
+        &self,
+        planned: &PlannedPrimitive,
+        result: &OperationResult,
+    ) -> Vec<(String, Value)> {
+        let info = self.manifest.algorithm(&planned.role, &planned.algorithm);
+        let mut row: Vec<(String, Value)> = [
+            ("experiment", Value::text(&self.manifest.plan.experiments[planned.experiment].name)),
+            ("algorithm", Value::text(&planned.algorithm)),
+            ("role", Value::text(&planned.role)),
+            ("level", info.map(|info| info.level).into()),
+            ("status", info.map(|info| &*info.status).into()),
+            ("implementation", info.map(|info| &*info.implementation).into()),
+            ("code", info.map(|info| &*info.code).into()),
+            ("operation", Value::text(&result.operation)),
+            ("samples", result.samples.into()),
+        ]
+        .map(|(name, value)| (name.into(), value))
+        .into();
+        row.extend(result.us.columns("us"));
+        row.push(("ops_per_second".into(), Value::rounded(result.per_second())));
+        row.push(("warnings".into(), Value::joined(&result.warnings)));
+        row
+    }
+}

@@ -1,0 +1,130 @@
+//! What is kept of a finished cell beside its samples.
+
+use std::collections::BTreeMap;
+
+use pqshake_model::{Keyword, Marks, Metric, Packet, Sample, Side, Sides};
+use serde::{Deserialize, Serialize};
+
+use crate::samples::Field;
+use crate::stats::{Confidence, Rounds, sort};
+use crate::{ResultsError, SampleReader, Statistics, quantile};
+
+/// The content of `cells/N.json`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CellResult {
+    pub summary: Summary,
+    pub round_trips: u32,
+    /// The segments that each first flight takes when no window holds it back.
+    pub flight_segments: Sides<u32>,
+    /// How many real handshakes the compute times come from.
+    pub recordings: u64,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub samples: u64,
+    pub failures: u64,
+    pub metrics: BTreeMap<Metric, Statistics>,
+    pub medians: Sides<Medians>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Medians {
+    pub cpu_ms: Option<f64>,
+    pub bytes: Option<f64>,
+    pub packets: Option<f64>,
+    pub flight_bytes: Option<f64>,
+}
+
+/// The content of `timelines/N.json`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Timelines {
+    /// A handshake that lost nothing.
+    pub clean: Option<Timeline>,
+    /// The handshake at the 95th percentile of the experiment's metric.
+    pub p95: Option<Timeline>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Timeline {
+    pub marks: Marks,
+    pub times_ms: BTreeMap<Metric, f64>,
+    pub packets: Vec<Packet>,
+}
+
+impl Summary {
+    /// Reads one column at a time, so memory grows by a few words a sample.
+    pub fn of(samples: &SampleReader, confidence_level: f64) -> Result<Self, ResultsError> {
+        let completed = samples.completions()?;
+        let rounds = samples.numbers(Field::Round)?.into_iter().map(|round| round as u32).collect();
+        let rounds = Rounds::new(rounds, confidence_level);
+        let confidence = Confidence::new(confidence_level, completed.len());
+
+        let mut total_cpu = samples.numbers(Field::Cpu(Side::Client))?;
+        for (total, server) in total_cpu.iter_mut().zip(samples.numbers(Field::Cpu(Side::Server))?)
+        {
+            *total += server;
+        }
+        let total_cpu = rounds.spread(total_cpu).margins;
+        let mut metrics = BTreeMap::new();
+        for &metric in Metric::ALL {
+            let spread = rounds.spread(samples.numbers(Field::Time(metric))?);
+            let mut statistics = Statistics::of_sorted(&spread.sorted, &confidence);
+            statistics.widen(spread.cpu_margins(&total_cpu));
+            metrics.insert(metric, statistics);
+        }
+
+        // An unfinished handshake's counts are cut short, so they too rank above all others.
+        let median = |field: Field| {
+            let mut values = samples.numbers(field)?;
+            if !matches!(field, Field::FlightBytes(_)) {
+                let unfinished = values.iter_mut().zip(&completed).filter(|(_, done)| !**done);
+                unfinished.for_each(|(value, _)| *value = f64::INFINITY);
+            }
+            sort(&mut values);
+            Ok::<_, ResultsError>(quantile(&values, 0.5))
+        };
+        let medians = |side| {
+            Ok::<_, ResultsError>(Medians {
+                cpu_ms: median(Field::Cpu(side))?,
+                bytes: median(Field::Bytes(side))?,
+                packets: median(Field::Packets(side))?,
+                flight_bytes: median(Field::FlightBytes(side))?,
+            })
+        };
+        Ok(Self {
+            samples: completed.len() as u64,
+            failures: completed.iter().filter(|done| !**done).count() as u64,
+            metrics,
+            medians: Sides { client: medians(Side::Client)?, server: medians(Side::Server)? },
+        })
+    }
+
+    pub fn statistics(&self, metric: Metric) -> Statistics {
+        self.metrics.get(&metric).copied().unwrap_or_default()
+    }
+}
+
+impl SampleReader {
+    /// The number of the sample that stands at `fraction` of the way through the metric's ranks.
+    pub fn sample_at(&self, metric: Metric, fraction: f64) -> Result<Option<u64>, ResultsError> {
+        let times = self.numbers(Field::Time(metric))?.into_iter().map(f64::to_bits);
+        let indices = self.numbers(Field::Index)?.into_iter().map(|index| index as u64);
+        let mut ranked: Vec<(u64, u64)> = times.zip(indices).collect();
+        let rank =
+            ranked.len().checked_sub(1).map(|last| (last as f64 * fraction).round() as usize);
+        Ok(rank.map(|rank| ranked.select_nth_unstable(rank).1.1))
+    }
+}
+
+impl Timeline {
+    pub fn new(sample: &Sample, marks: Marks, packets: &[Packet]) -> Self {
+        let time = |metric: &Metric| Some((*metric, metric.of(&sample.events)?.as_ms()));
+        Self {
+            marks,
+            times_ms: Metric::ALL.iter().filter_map(time).collect(),
+            packets: packets.into(),
+        }
+    }
+}

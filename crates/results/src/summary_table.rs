@@ -1,0 +1,88 @@
+//! The summary: a row per finished cell. Its column names are a contract.
+
+use pqshake_model::{Keyword, Metric, Side};
+
+use crate::samples::Field;
+use crate::{AXES, CellResult, Change, Medians, PlannedCell, Results, Table, Value};
+
+type Row = Vec<(String, Value)>;
+
+impl Results {
+    /// The summary, or the speed table if the plan has no handshakes.
+    pub fn main_table(&self) -> Table {
+        if self.cells.is_empty() { self.speed_table() } else { self.summary_table() }
+    }
+
+    fn summary_table(&self) -> Table {
+        Table::from_named(self.finished().map(|(planned, result)| self.row(planned, result)))
+    }
+
+    /// How the median of the experiment's metric differs from the baseline's.
+    pub fn change(&self, planned: &PlannedCell) -> Option<Change> {
+        let metric = self.experiment(planned).metric;
+        let median = |id: usize| Some(self.cells[id].as_ref()?.summary.statistics(metric).p50);
+        let baseline = planned.baseline.filter(|baseline| *baseline != planned.id)?;
+        Change::between(median(baseline)?, median(planned.id)?)
+    }
+
+    fn row(&self, planned: &PlannedCell, result: &CellResult) -> Row {
+        let experiment = self.experiment(planned);
+        let summary = &result.summary;
+        let mut row: Row = Vec::new();
+        let mut add = |name: &str, value: Value| row.push((name.into(), value));
+        for axis in AXES {
+            add(axis.name, (axis.value)(experiment, planned));
+        }
+        add("samples", summary.samples.into());
+        add("failures", summary.failures.into());
+        for &metric in Metric::ALL {
+            for (name, value) in summary.statistics(metric).columns(metric.name()) {
+                add(&name, value);
+            }
+        }
+        type Median = (fn(Side) -> Field, fn(&Medians) -> Value);
+        let medians: [Median; 4] = [
+            (Field::Cpu, |medians| Value::rounded(medians.cpu_ms)),
+            (Field::Bytes, |medians| count(medians.bytes)),
+            (Field::Packets, |medians| count(medians.packets)),
+            (Field::FlightBytes, |medians| count(medians.flight_bytes)),
+        ];
+        for (field, value) in medians {
+            for side in Side::BOTH {
+                add(&field(side).name(), value(&summary.medians[side]));
+            }
+        }
+        for side in Side::BOTH {
+            add(&format!("{side}_flight_segments"), result.flight_segments[side].into());
+        }
+        add("round_trips", result.round_trips.into());
+
+        let change = self.change(planned);
+        add("metric", Value::text(experiment.metric));
+        add("baseline_cell", planned.baseline.into());
+        add("change_ms", Value::rounded(change.map(|change| change.difference)));
+        add("change_ms_low", Value::rounded(change.and_then(|change| change.low)));
+        add("change_ms_high", Value::rounded(change.and_then(|change| change.high)));
+        add("change_percent", Value::rounded(change.and_then(|change| change.percent)));
+
+        add("recordings", result.recordings.into());
+        let manifest = &self.manifest;
+        for (role, info) in
+            [("group", manifest.group(&planned.cell)), ("sig", manifest.sig(&planned.cell))]
+        {
+            add(&format!("{role}_level"), info.map(|info| info.level).into());
+            add(
+                &format!("{role}_implementation"),
+                info.map(|info| info.implementation.as_str()).into(),
+            );
+            add(&format!("{role}_code"), info.map(|info| info.code.as_str()).into());
+        }
+        add("warnings", Value::joined(&result.warnings));
+        row
+    }
+}
+
+/// A median between two counts is rounded, so that the column always holds whole numbers.
+fn count(median: Option<f64>) -> Value {
+    median.map(|median| median.round() as u64).into()
+}

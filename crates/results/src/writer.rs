@@ -1,0 +1,160 @@
+//! Writing a results folder. Each file appears whole or not at all, by write and rename.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use pqshake_model::Recording;
+
+use crate::error::At;
+use crate::folder::{MANIFEST, PLAN, Part, SPEED, SUMMARY};
+use crate::samples::write_rows;
+use crate::speed::{SAMPLE_COLUMNS, sample_rows};
+use crate::{
+    CellResult, Manifest, Plan, PlannedCell, PlannedPrimitive, PrimitiveResult, Results,
+    ResultsError, SampleWriter, Timelines, Timings,
+};
+
+/// The sole writer of a folder, for as long as it lives.
+#[derive(Debug)]
+pub struct FolderWriter {
+    folder: PathBuf,
+    _lock: File,
+}
+
+impl FolderWriter {
+    /// Makes the folder, or takes an empty one.
+    pub fn create(folder: &Path) -> Result<Self, ResultsError> {
+        if folder.is_file() {
+            return Err("it is a file; name a new or empty folder").writing(folder);
+        }
+        fs::create_dir_all(folder).writing(folder)?;
+        let writer = Self::reopen(folder)?;
+        if folder.join(MANIFEST).exists() && Results::open(folder).is_ok() {
+            return Err(ResultsError::HoldsResults(folder.into()));
+        }
+        if fs::read_dir(folder).writing(folder)?.next().is_some() {
+            return Err(ResultsError::Occupied(folder.into()));
+        }
+        Ok(writer)
+    }
+
+    /// Takes a folder that already holds a run.
+    pub fn reopen(folder: &Path) -> Result<Self, ResultsError> {
+        let lock = File::open(folder).writing(folder)?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => Err(ResultsError::Busy(folder.into())),
+            // Some network file systems cannot lock, which is no reason to refuse them.
+            Ok(()) | Err(TryLockError::Error(_)) => Ok(Self { folder: folder.into(), _lock: lock }),
+        }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Saves the manifest and the summary.
+    pub fn save(&self, results: &Results) -> Result<(), ResultsError> {
+        write(self.folder.join(MANIFEST), |out| {
+            serde_json::to_writer_pretty(&mut *out, &results.manifest)?;
+            out.write_all(b"\n")
+        })?;
+        if !results.primitives.is_empty() {
+            write(self.folder.join(SPEED), |out| results.speed_table().write_csv(out))?;
+        }
+        write(self.folder.join(SUMMARY), |out| results.main_table().write_csv(out))
+    }
+
+    pub fn save_plan_file(&self, text: &str) -> Result<(), ResultsError> {
+        write(self.folder.join(PLAN), |out| out.write_all(text.as_bytes()))
+    }
+
+    pub fn save_recording(&self, plan: &Plan, recording: &Recording) -> Result<(), ResultsError> {
+        let id = plan.first_cell_with(&recording.setup);
+        id.map_or(Ok(()), |id| self.save_json(Part::Transcripts, id, recording))
+    }
+
+    pub fn begin_samples(
+        &self,
+        plan: &Plan,
+        planned: &PlannedCell,
+    ) -> Result<SampleWriter, ResultsError> {
+        let path = Part::Samples.path(&self.folder, planned.id);
+        SampleWriter::create(path, &plan.experiments[planned.experiment], planned)
+    }
+
+    /// Marks the cell as finished, so its samples must be saved first.
+    pub fn save_cell(
+        &self,
+        id: usize,
+        result: &CellResult,
+        timelines: &Timelines,
+    ) -> Result<(), ResultsError> {
+        self.save_json(Part::Timelines, id, timelines)?;
+        self.save_json(Part::Cell, id, result)
+    }
+
+    pub fn save_primitive(
+        &self,
+        manifest: &Manifest,
+        planned: &PlannedPrimitive,
+        timings: &[Timings],
+        result: &PrimitiveResult,
+    ) -> Result<(), ResultsError> {
+        let rows = sample_rows(manifest, planned, timings);
+        write_rows(Part::Timings.path(&self.folder, planned.id), &SAMPLE_COLUMNS, &rows)?;
+        self.save_json(Part::Primitive, planned.id, result)
+    }
+
+    fn save_json(
+        &self,
+        part: Part,
+        id: usize,
+        value: &impl serde::Serialize,
+    ) -> Result<(), ResultsError> {
+        write(part.path(&self.folder, id), |out| Ok(serde_json::to_writer(out, value)?))
+    }
+}
+
+fn write(
+    path: PathBuf,
+    content: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> Result<(), ResultsError> {
+    let (pending, file) = PendingFile::create(path)?;
+    let mut out = BufWriter::new(file);
+    content(&mut out).writing(pending.path())?;
+    let file = out.into_inner().writing(pending.path())?;
+    pending.commit(file)
+}
+
+/// A file being written under a hidden name, which readers of Parquet folders pass over.
+#[derive(Debug)]
+pub(crate) struct PendingFile {
+    path: PathBuf,
+    hidden: PathBuf,
+}
+
+impl PendingFile {
+    pub(crate) fn create(path: PathBuf) -> Result<(Self, File), ResultsError> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let hidden = path.with_file_name(format!(".{name}.part"));
+        path.parent().map_or(Ok(()), fs::create_dir_all).writing(&path)?;
+        let file = File::create(&hidden).writing(&path)?;
+        Ok((Self { path, hidden }, file))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn commit(self, file: File) -> Result<(), ResultsError> {
+        file.sync_data().and_then(|()| fs::rename(&self.hidden, &self.path)).writing(&self.path)
+    }
+}
+
+impl Drop for PendingFile {
+    fn drop(&mut self) {
+        // After a commit there is nothing to remove.
+        let _ = fs::remove_file(&self.hidden);
+    }
+}
