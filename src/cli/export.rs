@@ -1,0 +1,50 @@
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use pqshake_report::{Format, RowWriter};
+use pqshake_results::{Results, ResultsError, SampleReader, sample_columns, timing_columns};
+
+use super::{FORMAT_HELP, parse_format, print, tell};
+use crate::error::Error;
+
+/// Print every sample of saved results, one to a row
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// A results folder
+    dir: PathBuf,
+    /// The timings of primitives, from a run that also has handshakes
+    #[arg(long)]
+    speed: bool,
+    #[arg(long, default_value = "csv", value_parser = parse_format, help = FORMAT_HELP)]
+    format: Format,
+}
+
+pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+    let results = Results::open(&arguments.dir)?;
+    let (done, all) = results.completion();
+    if done < all {
+        tell(format_args!("warning: {} of the {all} cells have no samples", all - done));
+    }
+    let wants_timings = arguments.speed || results.cells.is_empty();
+    let files = || -> Box<dyn Iterator<Item = Result<SampleReader, ResultsError>>> {
+        match wants_timings {
+            true => Box::new(results.timed().map(|(planned, _)| results.timings(planned))),
+            false => Box::new(results.finished().map(|(planned, _)| results.samples(planned))),
+        }
+    };
+    // A damaged file should be found before half the rows are out.
+    files().try_for_each(|file| file.map(drop))?;
+    let columns = if wants_timings { timing_columns() } else { sample_columns() };
+    print(|out| {
+        let mut writer = RowWriter::new(out, arguments.format, &columns)?;
+        for file in files() {
+            let flow = file?.for_each_row(&columns, |row| {
+                writer.write(row).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+            })?;
+            if let ControlFlow::Break(error) = flow {
+                return Err(error.into());
+            }
+        }
+        Ok(writer.finish()?)
+    })
+}

@@ -1,0 +1,109 @@
+use std::path::PathBuf;
+
+use pqshake_algorithms::{Algorithm, Role, Status};
+use pqshake_model::{PRESETS, Preset};
+use pqshake_report::{Format, Section};
+use pqshake_results::{Table, Value};
+
+use super::{FORMAT_HELP, parse_format, print};
+use crate::error::Error;
+use crate::plan::catalogue_with;
+
+/// Show the algorithms and networks on offer
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    what: Listing,
+    /// Also list the algorithms of this OpenSSL provider
+    #[arg(long, value_name = "PATH", value_delimiter = ',')]
+    provider: Vec<PathBuf>,
+    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Listing {
+    /// Key exchanges for TLS
+    Groups,
+    /// Those, and the ones that only `speed` can time
+    Kems,
+    /// Signatures
+    #[value(alias = "signatures")]
+    Sigs,
+    /// Presets for --network
+    Networks,
+}
+
+pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+    let catalogue =
+        catalogue_with(&arguments.provider).map_err(|problem| Error::at("--provider", problem))?;
+    let fits_tls = |group: &&Algorithm| group.code_point.is_some();
+    let format = arguments.format;
+    let section = match arguments.what {
+        Listing::Groups => algorithms(catalogue.all(Role::Group).filter(fits_tls), format),
+        Listing::Kems => algorithms(catalogue.all(Role::Group), format),
+        Listing::Sigs => algorithms(catalogue.all(Role::Sig), format),
+        Listing::Networks => Section {
+            table: Table::from_named(PRESETS.iter().map(network_row)),
+            legend: vec![
+                "Loss and rate apply to each direction; an empty rate is unlimited.".into(),
+            ],
+            ..Section::default()
+        },
+    };
+    print(|out| Ok(section.write(out, arguments.format)?))
+}
+
+fn algorithms<'a>(algorithms: impl Iterator<Item = &'a Algorithm>, format: Format) -> Section {
+    let row = |algorithm: &Algorithm| {
+        let known_sizes = algorithm.public_key_bytes.zip(algorithm.output_bytes);
+        let (key_bytes, output_bytes) =
+            known_sizes.or_else(|| pqshake_tls::measure_sizes(algorithm).ok()).unzip();
+        let (key, output) = match (format.is_data(), algorithm.role) {
+            (true, Role::Group) => ("public_key_bytes", "ciphertext_bytes"),
+            (true, Role::Sig) => ("public_key_bytes", "signature_bytes"),
+            (false, Role::Group) => ("key", "ciphertext"),
+            (false, Role::Sig) => ("key", "signature"),
+        };
+        let mut row = vec![
+            ("name", Value::text(&algorithm.name)),
+            ("level", algorithm.level.into()),
+            (key, key_bytes.into()),
+            (output, output_bytes.into()),
+            ("implementation", Value::text(&algorithm.implementation)),
+            ("code", Value::text(algorithm.code)),
+            ("status", Value::text(algorithm.status)),
+        ];
+        if format.is_data() {
+            let note = (algorithm.status == Status::Superseded).then_some("for comparison only");
+            row.extend([
+                ("kind", Value::text(algorithm.kind)),
+                ("code_point", algorithm.code_point.map(|number| format!("{number:#06x}")).into()),
+                ("aliases", algorithm.aliases.join(" ").into()),
+                ("note", note.into()),
+            ]);
+        }
+        row
+    };
+    let legend = [
+        "Sizes are in bytes, and a signature's is its longest. NAME@LIBRARY picks an implementation.",
+        "level: NIST's category. A classical algorithm has that of its strength against classical attacks.",
+        "Superseded algorithms are here for comparison only: do not deploy them.",
+        "Sets: all, classical, hybrid, post-quantum, a status, level3 (exactly), level3+ and so on.",
+    ];
+    Section {
+        table: Table::from_named(algorithms.map(row)),
+        legend: legend.map(String::from).into(),
+        ..Section::default()
+    }
+}
+
+fn network_row(preset: &Preset) -> Vec<(&'static str, Value)> {
+    let network = preset.network();
+    vec![
+        ("name", preset.name.into()),
+        ("rtt_ms", network.rtt.as_ms().into()),
+        ("loss_percent", network.loss.mean().0.into()),
+        ("rate_mbit", network.rate.map(|rate| rate.as_mbit()).into()),
+        ("source", preset.source.into()),
+    ]
+}

@@ -1,0 +1,68 @@
+//! The command line: a file per command.
+
+mod export;
+mod flags;
+mod list;
+mod run;
+mod speed;
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use pqshake_model::Keyword;
+use pqshake_report::Format;
+
+use crate::error::Error;
+
+/// Tells what post-quantum TLS 1.3 costs: handshake latency, bytes and CPU
+#[derive(Parser)]
+#[command(name = "pqshake", version, max_term_width = 100, after_help = "Start with: pqshake run")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Arguments),
+    List(list::Arguments),
+    Speed(speed::Arguments),
+    Export(export::Arguments),
+}
+
+pub(crate) fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(arguments) => run::execute(arguments),
+        Command::List(arguments) => list::execute(&arguments),
+        Command::Speed(arguments) => speed::execute(arguments),
+        Command::Export(arguments) => export::execute(&arguments),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tell(format_args!("error: {error}"));
+            ExitCode::from(error.exit_status())
+        }
+    }
+}
+
+/// Writes a line to standard error, which unlike `eprintln!` may be closed.
+pub(crate) fn tell(line: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Gives `content` standard output. A reader that leaves early, as `head` does, is no error.
+fn print(content: impl FnOnce(&mut dyn Write) -> Result<(), Error>) -> Result<(), Error> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match content(&mut out).and_then(|()| Ok(out.flush()?)) {
+        Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
+
+const FORMAT_HELP: &str = "table, csv, json, markdown or latex";
+
+fn parse_format(text: &str) -> Result<Format, pqshake_model::Invalid> {
+    Format::parse(text)
+}

@@ -1,0 +1,35 @@
+use super::flags::{Flags, KeySet};
+use super::run::carry_out;
+use crate::error::Error;
+use crate::plan::{Key, Request};
+
+/// Time key generation, encapsulation, signing and verification on their own
+///
+/// With no algorithms named, times all of them, which takes some minutes.
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    flags: Flags<SpeedKeys>,
+}
+
+pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
+    carry_out(&Request::for_speed(arguments.flags.0)?)
+}
+
+struct SpeedKeys;
+
+impl KeySet for SpeedKeys {
+    fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
+        let own_help = [
+            ("groups", "Key exchanges, or sets such as all and level3+; see `pqshake list kems`"),
+            ("sigs", "Signatures, or sets; see `pqshake list sigs`"),
+            ("samples", "Per operation [default: what fits a tenth of a second, from 3 to 2000]"),
+            ("level", "Keep only algorithms at this security level; 1 takes in 2"),
+        ];
+        let shared = ["provider", "confidence", "out", "resume", "format"]
+            .into_iter()
+            .filter_map(Key::named);
+        let own = own_help.into_iter().filter_map(|(name, help)| Some((Key::named(name)?, help)));
+        own.chain(shared.map(|key| (key, key.help)))
+    }
+}

@@ -1,0 +1,42 @@
+use std::io;
+
+use pqshake_results::ResultsError;
+
+/// Why a command did not end well. Each kind has its exit status.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    /// Bad usage or input, found before any work.
+    #[error("{0}")]
+    Input(String),
+    /// Some of the work could not be done.
+    #[error("{0}")]
+    Failed(String),
+    #[error("interrupted; {0}")]
+    Interrupted(String),
+    #[error("cannot write the output: {0}")]
+    Output(#[from] io::Error),
+}
+
+impl Error {
+    /// Bad input, and the flag or line that it came from.
+    pub(crate) fn at(origin: &str, problem: impl std::fmt::Display) -> Self {
+        Error::Input(format!("{origin}: {problem}"))
+    }
+
+    pub(crate) fn exit_status(&self) -> u8 {
+        match self {
+            Error::Failed(_) | Error::Output(_) => 1,
+            Error::Input(_) => 2,
+            Error::Interrupted(_) => 130,
+        }
+    }
+}
+
+impl From<ResultsError> for Error {
+    fn from(error: ResultsError) -> Self {
+        match error {
+            ResultsError::Write { .. } => Error::Failed(error.to_string()),
+            _ => Error::Input(error.to_string()),
+        }
+    }
+}

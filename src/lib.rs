@@ -1,0 +1,12 @@
+//! pqshake tells what post-quantum TLS 1.3 costs: handshake latency, bytes and CPU, for any
+//! key exchange, signature and network.
+
+mod cli;
+mod error;
+mod plan;
+mod runner;
+
+/// Does what this process's arguments ask, as the `pqshake` binary does.
+pub fn command_line() -> std::process::ExitCode {
+    cli::main()
+}

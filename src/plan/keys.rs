@@ -1,0 +1,98 @@
+//! The one definition of `run`'s flags and a plan file's keys.
+
+#[derive(Debug)]
+pub(crate) struct Key {
+    pub(crate) name: &'static str,
+    pub(crate) shape: Shape,
+    pub(crate) heading: &'static str,
+    pub(crate) help: &'static str,
+}
+
+/// With the word that stands for the value in `--help`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Switch,
+    One(&'static str),
+    /// Separated by commas.
+    List(&'static str),
+}
+
+use Shape::{List, One, Switch};
+
+const AXIS: &str = "Axes (commas sweep)";
+const SETTING: &str = "Settings";
+const RUN: &str = "The whole run";
+
+#[rustfmt::skip]
+pub(crate) const KEYS: &[Key] = &[
+    key("groups", List("NAMES"), AXIS, "Key exchanges, or sets such as all and level3+; see `pqshake list groups` [default with --sigs: x25519]"),
+    key("sigs", List("NAMES"), AXIS, "Signatures, or sets; see `pqshake list sigs` [default with --groups: ecdsa-p256]"),
+    key("chain", List("CHAINS"), AXIS, "leaf: one certificate. web: a leaf with two SCTs, and an intermediate [default: web]"),
+    key("network", List("NAMES"), AXIS, "Presets; see `pqshake list networks`. The flags below amend them, or stand alone"),
+    key("rtt", List("TIMES"), AXIS, "Round-trip time, such as 50ms"),
+    key("delay", List("TIMES"), AXIS, "One-way time, instead of --rtt"),
+    key("loss", List("PERCENTS"), AXIS, "Chance of losing each packet in each direction, such as 1%"),
+    key("rate", List("RATES"), AXIS, "Bits a second in each direction, such as 10mbit, or unlimited"),
+    key("jitter", List("TIMES"), AXIS, "Each packet's delay varies evenly by this much either way; order is kept [default: 0]"),
+    key("mtu", List("BYTES"), AXIS, "Largest IP packet [default: 1500]"),
+    key("queue", List("PACKETS"), AXIS, "Packets that may wait for the link [default: 1000]"),
+    key("initcwnd", List("SEGMENTS"), AXIS, "The server's initial congestion window [default: 10]"),
+    key("client-initcwnd", List("SEGMENTS"), AXIS, "The client's [default: 10]"),
+    key("flush", List("POLICIES"), AXIS, "openssl: stock buffering. push: also after ServerHello and Certificate. flight: one write per flight [default: openssl]"),
+    key("cc", List("NAMES"), AXIS, "Congestion control: cubic or reno [default: cubic]"),
+    key("engine", List("ENGINES"), AXIS, "sim: a model of Linux TCP in virtual time [default: sim]"),
+
+    key("samples", One("N"), SETTING, "Handshakes per cell [default: 10000]"),
+    key("level", List("LEVELS"), SETTING, "Keep only pairs whose group and signature are both at this security level; 1 takes in 2"),
+    key("metric", One("NAME"), SETTING, "What tables and changes speak of [default: total_ms]"),
+    key("baseline", One("GROUP+SIG"), SETTING, "What changes are measured from: a pair, or one group or signature [default: the first classical pair]"),
+    key("timeout", One("TIME"), SETTING, "Per handshake [default: 120s]"),
+    key("client-cpu-scale", One("F"), SETTING, "Scales the client's recorded compute time: 8 is a slow device, 0 leaves the network alone [default: 1]"),
+    key("server-cpu-scale", One("F"), SETTING, "The same for the server [default: 1]"),
+    key("tcp", One("PROFILE"), SETTING, "linux, or linux-6.4, whose SYN timer doubles from the start [default: linux]"),
+    key("nagle", Switch, SETTING, "Leave Nagle's algorithm on, instead of setting TCP_NODELAY"),
+    key("drop", List("SIDE:N"), SETTING, "Lose exactly these packets, such as client:1,server:3; each side counts all it sends from 1"),
+    key("netem", One("OPTIONS"), SETTING, "A network in tc's words and units, applied to each direction, such as 'delay 100ms loss 10%'"),
+
+    key("seed", One("N"), RUN, "Of the network's randomness [default: 1]"),
+    key("confidence", One("PERCENT"), RUN, "Of the intervals [default: 95%]"),
+    key("recordings", One("N"), RUN, "Real handshakes to record per algorithm pair [default: 200, and fewer of slow ones]"),
+    key("replay", One("DIR"), RUN, "Use that run's transcripts, and its plan unless a plan or an axis is named"),
+    key("provider", List("PATH"), RUN, "An OpenSSL provider of your own, whose groups and signatures can then be named"),
+    key("jobs", One("N"), RUN, "Threads [default: one per core]"),
+    key("out", One("DIR"), RUN, "Where results go [default: a new folder under pqshake-results/]"),
+    key("resume", Switch, RUN, "Finish the interrupted run in --out"),
+    key("format", One("FORMAT"), RUN, "table, markdown or latex: an overview. csv or json: every column [default: table]"),
+];
+
+/// Keys that say the same thing in two ways, so that one replaces the other.
+pub(super) const RIVALS: [[&str; 2]; 2] = [["rtt", "delay"], ["network", "netem"]];
+
+/// The keys that a `[networks.NAME]` table may have.
+pub(super) const NETWORK_KEYS: [&str; 8] =
+    ["rtt", "delay", "loss", "rate", "jitter", "mtu", "queue", "netem"];
+
+impl Key {
+    /// In a plan file, `_` may stand for `-`.
+    pub(crate) fn named(name: &str) -> Option<&'static Key> {
+        KEYS.iter().find(|key| key.name == name.replace('_', "-"))
+    }
+
+    /// Naming one ends the demonstration that a bare `run` gives.
+    pub(super) fn is_axis(&self) -> bool {
+        self.heading == AXIS || self.name == "netem"
+    }
+
+    pub(super) fn is_for_whole_run(&self) -> bool {
+        self.heading == RUN
+    }
+
+    /// Whether it belongs in the plan file that is saved with results.
+    pub(super) fn shapes_results(&self) -> bool {
+        !["replay", "jobs", "out", "resume", "format"].contains(&self.name)
+    }
+}
+
+const fn key(name: &'static str, shape: Shape, heading: &'static str, help: &'static str) -> Key {
+    Key { name, shape, heading, help }
+}

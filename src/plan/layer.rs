@@ -1,0 +1,119 @@
+//! Settings as the user wrote them, each with the flag or line that it came from.
+
+use pqshake_model::Invalid;
+
+use super::keys::{Key, RIVALS, Shape};
+use crate::error::Error;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Layer(Vec<(&'static Key, Given)>);
+
+#[derive(Debug, Clone)]
+pub(crate) struct Given {
+    pub(super) texts: Vec<String>,
+    /// Such as `--rtt` or `plan.toml, line 3: rtt`.
+    pub(super) origin: String,
+}
+
+impl Given {
+    pub(crate) fn new(key: &Key, texts: Vec<String>, origin: String) -> Self {
+        let split =
+            |text: &String| text.split(',').map(|item| item.trim().to_string()).collect::<Vec<_>>();
+        let texts = match key.shape {
+            Shape::List(_) => texts.iter().flat_map(split).collect(),
+            Shape::One(_) | Shape::Switch => texts,
+        };
+        Self { texts, origin }
+    }
+}
+
+impl Layer {
+    pub(crate) fn set(&mut self, key: &'static Key, given: Given) {
+        self.0.retain(|(known, _)| known.name != key.name);
+        self.0.push((key, given));
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Given> {
+        debug_assert!(Key::named(name).is_some(), "{name} is no key");
+        self.0.iter().find(|(key, _)| key.name == name).map(|(_, given)| given)
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = (&'static Key, &Given)> {
+        self.0.iter().map(|(key, given)| (*key, given))
+    }
+
+    pub(super) fn names_an_axis(&self) -> bool {
+        self.entries().any(|(key, _)| key.is_axis())
+    }
+
+    /// This layer with `upper`'s settings in place of its own.
+    pub(super) fn under(&self, upper: &Layer) -> Result<Layer, Error> {
+        let mut merged = self.clone();
+        for rivals in RIVALS {
+            match rivals.map(|name| upper.get(name)) {
+                [Some(first), Some(second)] => {
+                    let problem = format!("cannot go with {}; keep one of them", first.origin);
+                    return Err(Error::at(&second.origin, problem));
+                }
+                [None, None] => {}
+                _ => merged.0.retain(|(key, _)| !rivals.contains(&key.name)),
+            }
+        }
+        upper.entries().for_each(|(key, given)| merged.set(key, given.clone()));
+        Ok(merged)
+    }
+
+    /// The key's values without repeats, if it was given.
+    pub(super) fn list<T: PartialEq>(
+        &self,
+        name: &str,
+        parse: impl Fn(&str) -> Result<T, Invalid>,
+    ) -> Result<Option<Vec<T>>, Error> {
+        const MOST_VALUES: usize = 10_000;
+        let Some(given) = self.get(name) else { return Ok(None) };
+        if given.texts.is_empty() || given.texts.iter().any(String::is_empty) {
+            return Err(Error::at(&given.origin, "a value is missing; look for a stray comma"));
+        }
+        if given.texts.len() > MOST_VALUES {
+            return Err(Error::at(
+                &given.origin,
+                format!("a list may have {MOST_VALUES} values at most"),
+            ));
+        }
+        let mut values = Vec::new();
+        for text in &given.texts {
+            let value = parse(text).map_err(|problem| Error::at(&given.origin, problem))?;
+            if !values.contains(&value) {
+                values.push(value);
+            }
+        }
+        Ok(Some(values))
+    }
+
+    pub(super) fn one<T: PartialEq>(
+        &self,
+        name: &str,
+        parse: impl Fn(&str) -> Result<T, Invalid>,
+    ) -> Result<Option<T>, Error> {
+        if self.get(name).is_some_and(|given| given.texts.len() > 1) {
+            return Err(self.error(name, "takes one value here, not a list"));
+        }
+        Ok(self.list(name, parse)?.and_then(|mut values| values.pop()))
+    }
+
+    pub(super) fn switch(&self, name: &str) -> Result<bool, Error> {
+        let parse = |text: &str| {
+            text.parse().map_err(|_| Invalid(format!("{text:?} is not true or false")))
+        };
+        Ok(self.one(name, parse)?.unwrap_or(false))
+    }
+
+    /// Where the key came from, or its flag if it was left at its default.
+    pub(super) fn origin(&self, name: &str) -> String {
+        self.get(name).map_or_else(|| format!("--{name}"), |given| given.origin.clone())
+    }
+
+    pub(super) fn error(&self, name: &str, problem: impl std::fmt::Display) -> Error {
+        Error::at(&self.origin(name), problem)
+    }
+}

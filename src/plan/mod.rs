@@ -1,0 +1,152 @@
+//! From flags and a plan file to the cells of a run. All bad input is found here, before any work.
+
+mod expand;
+mod file;
+mod keys;
+mod layer;
+mod networks;
+mod pairs;
+mod primitives;
+mod providers;
+mod sweep;
+mod text;
+
+use std::path::{Path, PathBuf};
+
+use pqshake_algorithms::Catalogue;
+use pqshake_model::{Invalid, Keyword, Percent, parse_count};
+use pqshake_report::Format;
+use pqshake_results::{Plan, Results};
+
+use crate::error::Error;
+use file::{Kind, PlanFile, WrittenExperiment};
+pub(crate) use keys::{KEYS, Key, Shape};
+pub(crate) use layer::{Given, Layer};
+pub(crate) use providers::catalogue_with;
+
+/// Everything that a run was asked to do.
+#[derive(Debug)]
+pub(crate) struct Request {
+    pub(crate) plan: Plan,
+    /// A plan file that asks for the same cells and samples.
+    pub(crate) plan_text: String,
+    pub(crate) catalogue: Catalogue,
+    pub(crate) seed: u64,
+    pub(crate) recordings: Option<u32>,
+    pub(crate) jobs: Option<usize>,
+    pub(crate) out: Option<Folder>,
+    pub(crate) replay: Option<Folder>,
+    pub(crate) resume: bool,
+    pub(crate) format: Format,
+}
+
+/// A folder that the user named, and where.
+#[derive(Debug)]
+pub(crate) struct Folder {
+    pub(crate) path: PathBuf,
+    pub(crate) origin: String,
+}
+
+impl Folder {
+    pub(crate) fn error(&self, problem: impl std::fmt::Display) -> Error {
+        Error::at(&self.origin, problem)
+    }
+
+    fn named(layer: &Layer, key: &str) -> Result<Option<Self>, Error> {
+        let path = layer.one(key, |text| Ok(PathBuf::from(text)))?;
+        Ok(path.map(|path| Self { path, origin: layer.origin(key) }))
+    }
+}
+
+impl Request {
+    pub(crate) fn new(plan_file: Option<&Path>, flags: Layer) -> Result<Self, Error> {
+        let file = match plan_file {
+            Some(path) => PlanFile::read(path)?,
+            None => earlier_plan(&flags)?.unwrap_or_default(),
+        };
+        Self::from_file(file, &flags)
+    }
+
+    pub(crate) fn for_speed(flags: Layer) -> Result<Self, Error> {
+        let fresh = || PlanFile {
+            experiments: vec![WrittenExperiment::sole(Kind::Speed)],
+            ..PlanFile::default()
+        };
+        Self::from_file(earlier_plan(&flags)?.unwrap_or_else(fresh), &flags)
+    }
+
+    fn from_file(file: PlanFile, flags: &Layer) -> Result<Self, Error> {
+        let file = overridden(file, flags)?;
+        let common = &file.common;
+        let providers =
+            common.list("provider", |path| Ok(PathBuf::from(path)))?.unwrap_or_default();
+        let catalogue =
+            catalogue_with(&providers).map_err(|problem| common.error("provider", problem))?;
+        let request = Self {
+            plan: resolve(&file, &catalogue)?,
+            plan_text: file.to_toml(),
+            catalogue,
+            seed: common.one("seed", |text| parse_count(text, 0..=u64::MAX))?.unwrap_or(1),
+            recordings: common.one("recordings", |text| parse_count(text, 2..=100_000))?,
+            jobs: common.one("jobs", |text| parse_count(text, 1..=1024))?,
+            out: Folder::named(common, "out")?,
+            replay: Folder::named(common, "replay")?,
+            resume: common.switch("resume")?,
+            format: common.one("format", Format::parse)?.unwrap_or(Format::Table),
+        };
+        if request.resume && request.out.is_none() {
+            return Err(common.error("resume", "name the run to finish with --out DIR"));
+        }
+        Ok(request)
+    }
+}
+
+/// The plan of the run that is to be finished or replayed, unless the flags name axes of their own.
+fn earlier_plan(flags: &Layer) -> Result<Option<PlanFile>, Error> {
+    let key = if flags.switch("resume")? { "out" } else { "replay" };
+    let Some(folder) = Folder::named(flags, key)?.filter(|_| !flags.names_an_axis()) else {
+        return Ok(None);
+    };
+    let path = Results::plan_file(&folder.path);
+    path.exists().then(|| PlanFile::read(&path)).transpose()
+}
+
+/// The plan with the flags written over its common keys and over each experiment's.
+fn overridden(mut file: PlanFile, flags: &Layer) -> Result<PlanFile, Error> {
+    file.common = Layer::default().under(&file.common)?.under(flags)?;
+    for experiment in &mut file.experiments {
+        let applies = |key: &Key| match experiment.kind {
+            Kind::Run => !key.is_for_whole_run(),
+            Kind::Speed => primitives::SPEED_KEYS.contains(&key.name),
+        };
+        let mut own_flags = Layer::default();
+        for (key, given) in flags.entries().filter(|(key, _)| applies(key)) {
+            own_flags.set(key, given.clone());
+        }
+        experiment.layer = experiment.layer.under(&own_flags)?;
+    }
+    Ok(file)
+}
+
+fn resolve(file: &PlanFile, catalogue: &Catalogue) -> Result<Plan, Error> {
+    let confidence = file.common.one("confidence", parse_confidence)?.unwrap_or(0.95);
+    let mut plan =
+        Plan { confidence, experiments: Vec::new(), cells: Vec::new(), primitives: Vec::new() };
+    let networks = networks::define(&file.networks)?;
+    let sole = [WrittenExperiment::sole(Kind::Run)];
+    for experiment in if file.experiments.is_empty() { &sole[..] } else { &file.experiments } {
+        let (name, layer) = (&experiment.name, &file.common.under(&experiment.layer)?);
+        match experiment.kind {
+            Kind::Run => expand::add_experiment(&mut plan, name, layer, &networks, catalogue)?,
+            Kind::Speed => primitives::add_experiment(&mut plan, name, layer, catalogue)?,
+        }
+    }
+    Ok(plan)
+}
+
+fn parse_confidence(text: &str) -> Result<f64, Invalid> {
+    let fraction = text.parse::<Percent>().map(Percent::fraction).ok().or(text.parse().ok());
+    let fraction = fraction.filter(|fraction| (0.5..=0.9999).contains(fraction));
+    fraction
+        .ok_or_else(|| Invalid(format!("{text:?} is not a level from 50% to 99.99%, such as 99%")))
+}

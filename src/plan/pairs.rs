@@ -1,0 +1,148 @@
+//! The pairs of a group and a signature that an experiment sweeps, and each one's baseline.
+
+use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
+use pqshake_model::{Invalid, parse_count};
+
+use pqshake_report::grouped;
+
+use super::layer::Layer;
+use crate::error::Error;
+
+/// Classical, hybrid key exchange, a post-quantum signature as well, and nothing classical left.
+const DEMONSTRATION: [(&str, &str); 4] = [
+    ("x25519", "ecdsa-p256"),
+    ("X25519MLKEM768", "ecdsa-p256"),
+    ("X25519MLKEM768", "mldsa44"),
+    ("mlkem768", "mldsa65"),
+];
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Pair<'a> {
+    pub(super) group: &'a Algorithm,
+    pub(super) sig: &'a Algorithm,
+}
+
+pub(super) fn swept<'a>(layer: &Layer, catalogue: &'a Catalogue) -> Result<Vec<Pair<'a>>, Error> {
+    let find = |role, name| catalogue.find(role, name).map_err(|problem| Error::Input(problem.0));
+    let mut pairs = Vec::new();
+    match (tls_groups(layer, catalogue)?, select(layer, Role::Sig, catalogue)?) {
+        (None, None) => {
+            for (group, sig) in DEMONSTRATION {
+                pairs.push(Pair { group: find(Role::Group, group)?, sig: find(Role::Sig, sig)? });
+            }
+        }
+        (groups, sigs) => {
+            let (classical_group, classical_sig) = DEMONSTRATION[0];
+            let sigs = sigs.unwrap_or(vec![find(Role::Sig, classical_sig)?]);
+            for group in groups.unwrap_or(vec![find(Role::Group, classical_group)?]) {
+                pairs.extend(sigs.iter().map(|sig| Pair { group, sig }));
+            }
+        }
+    }
+    if let Some(levels) = levels(layer)? {
+        pairs.retain(|Pair { group, sig }| {
+            tier(group.level) == tier(sig.level) && levels.contains(&tier(group.level))
+        });
+        if pairs.is_empty() {
+            return Err(
+                layer.error("level", "no pair of the named groups and signatures is at this level")
+            );
+        }
+    }
+    Ok(pairs)
+}
+
+/// For each pair, the place in `pairs` of the one that its change is measured from.
+pub(super) fn baselines(
+    layer: &Layer,
+    pairs: &[Pair],
+    catalogue: &Catalogue,
+) -> Result<Vec<Option<usize>>, Error> {
+    let Some((group, sig)) =
+        layer.one("baseline", |text| parse_baseline(text, pairs, catalogue))?
+    else {
+        let is_classical =
+            |pair: &Pair| pair.group.kind == Kind::Classical && pair.sig.kind == Kind::Classical;
+        return Ok(vec![pairs.iter().position(is_classical); pairs.len()]);
+    };
+    let baseline_of = |pair: &Pair| {
+        let (group, sig) =
+            (group.as_ref().unwrap_or(&pair.group.name), sig.as_ref().unwrap_or(&pair.sig.name));
+        pairs.iter().position(|other| other.group.name == *group && other.sig.name == *sig)
+    };
+    let baselines: Vec<Option<usize>> = pairs.iter().map(baseline_of).collect();
+    if baselines.iter().all(Option::is_none) {
+        return Err(layer
+            .error("baseline", "it is not among the run's cells; add it to --groups and --sigs"));
+    }
+    Ok(baselines)
+}
+
+/// The algorithms that the role's key names, in order and without repeats.
+pub(super) fn select<'a>(
+    layer: &Layer,
+    role: Role,
+    catalogue: &'a Catalogue,
+) -> Result<Option<Vec<&'a Algorithm>>, Error> {
+    let key = if role == Role::Group { "groups" } else { "sigs" };
+    let Some(names) = layer.list(key, |name| Ok(name.to_string()))? else { return Ok(None) };
+    let mut selected: Vec<&Algorithm> = Vec::new();
+    for name in names {
+        for algorithm in
+            catalogue.select(role, &name).map_err(|problem| layer.error(key, problem))?
+        {
+            if !selected.iter().any(|known| known.name == algorithm.name) {
+                selected.push(algorithm);
+            }
+        }
+    }
+    Ok(Some(selected))
+}
+
+/// Sets leave out what TLS cannot carry; to name such a group is an error.
+fn tls_groups<'a>(
+    layer: &Layer,
+    catalogue: &'a Catalogue,
+) -> Result<Option<Vec<&'a Algorithm>>, Error> {
+    layer.list("groups", |name| match catalogue.find(Role::Group, name) {
+        Ok(group) if group.code_point.is_none() => Err(Invalid(format!(
+            "{} cannot be a TLS group: its public key has {} bytes, and a key share holds at most \
+             65,535; time it with `pqshake speed --groups {0}`",
+            group.name,
+            grouped(group.public_key_bytes.unwrap_or(0) as f64),
+        ))),
+        _ => Ok(()),
+    })?;
+    let groups = select(layer, Role::Group, catalogue)?;
+    Ok(groups.map(|groups| groups.into_iter().filter(|group| group.code_point.is_some()).collect()))
+}
+
+pub(super) fn levels(layer: &Layer) -> Result<Option<Vec<u8>>, Error> {
+    layer.list("level", |text| parse_count(text, 1..=5).map(tier))
+}
+
+/// Few algorithms are at level 2, and the papers count them with level 1.
+pub(super) fn tier(level: u8) -> u8 {
+    if level == 2 { 1 } else { level }
+}
+
+/// The names of a group and a signature, of which one may be left open.
+fn parse_baseline(
+    text: &str,
+    pairs: &[Pair],
+    catalogue: &Catalogue,
+) -> Result<(Option<String>, Option<String>), Invalid> {
+    let name = |role, text: &str| catalogue.find(role, text.trim()).map(|found| found.name.clone());
+    match (name(Role::Group, text), name(Role::Sig, text)) {
+        // A curve's name is both; the one that the run holds is meant.
+        (Ok(group), Ok(sig)) if pairs.iter().all(|pair| pair.group.name != group) => {
+            Ok((None, Some(sig)))
+        }
+        (Ok(group), _) => Ok((Some(group), None)),
+        (_, Ok(sig)) => Ok((None, Some(sig))),
+        (Err(unknown), _) => {
+            let (group, sig) = text.split_once(['+', ',', '/']).ok_or(unknown)?;
+            Ok((Some(name(Role::Group, group)?), Some(name(Role::Sig, sig)?)))
+        }
+    }
+}

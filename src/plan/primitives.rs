@@ -1,0 +1,44 @@
+//! Turns a speed experiment's settings into the algorithms to time.
+
+use pqshake_algorithms::{Catalogue, Role};
+use pqshake_model::{Metric, parse_count};
+use pqshake_results::{Experiment, Plan, PlannedPrimitive};
+
+use super::layer::Layer;
+use super::pairs::{levels, select, tier};
+use crate::error::Error;
+
+/// The keys that a speed experiment may have of its own.
+pub(super) const SPEED_KEYS: [&str; 4] = ["groups", "sigs", "samples", "level"];
+const MOST_SAMPLES: u64 = 100_000;
+
+pub(super) fn add_experiment(
+    plan: &mut Plan,
+    name: &str,
+    layer: &Layer,
+    catalogue: &Catalogue,
+) -> Result<(), Error> {
+    let mut algorithms =
+        match (select(layer, Role::Group, catalogue)?, select(layer, Role::Sig, catalogue)?) {
+            (None, None) => catalogue.all(Role::Group).chain(catalogue.all(Role::Sig)).collect(),
+            (groups, sigs) => [groups.unwrap_or_default(), sigs.unwrap_or_default()].concat(),
+        };
+    if let Some(levels) = levels(layer)? {
+        algorithms.retain(|algorithm| levels.contains(&tier(algorithm.level)));
+        if algorithms.is_empty() {
+            return Err(layer.error("level", "none of the named algorithms is at this level"));
+        }
+    }
+    let samples = layer.one("samples", |text| parse_count(text, 1..=MOST_SAMPLES))?;
+    for algorithm in algorithms {
+        plan.primitives.push(PlannedPrimitive {
+            id: plan.primitives.len(),
+            experiment: plan.experiments.len(),
+            role: algorithm.role.to_string(),
+            algorithm: algorithm.name.clone(),
+            samples,
+        });
+    }
+    plan.experiments.push(Experiment { name: name.into(), metric: Metric::Total });
+    Ok(())
+}

@@ -1,0 +1,160 @@
+//! Warnings about numbers that may mislead. Each names its remedy, and is saved with the number.
+
+use pqshake_model::{Cell, Metric, Recording, Side};
+use pqshake_report::{network_label, plural};
+use pqshake_results::{Estimate, Manifest, OperationResult, PlannedCell, Results, Summary};
+use pqshake_tls::DEFAULT_CERTIFICATE_LIMIT;
+
+/// The wording is the same for every cell, so that a run can give each warning once.
+pub(super) fn about_cell(
+    manifest: &Manifest,
+    planned: &PlannedCell,
+    summary: &Summary,
+) -> Vec<String> {
+    let cell = &planned.cell;
+    let metric = manifest.plan.experiments[planned.experiment].metric;
+    let algorithms = [manifest.group(cell), manifest.sig(cell)];
+    let flight_bytes = summary.medians.server.flight_bytes.unwrap_or_default();
+    let never_sent = |side: Side| {
+        let last_drop = cell.drops.0[side].last().copied().map(f64::from);
+        last_drop.zip(summary.medians[side].packets).is_some_and(|(last, sent)| last > sent)
+    };
+    let mut doubts = raised([
+        (
+            summary.failures > 0,
+            "some handshakes did not finish, so the statistics that depend on them are empty; \
+             a longer --timeout may let them",
+        ),
+        (
+            cell.network.jitter > cell.network.one_way_delay(),
+            "the jitter exceeds the one-way delay, and no delay can be negative, so the mean RTT is \
+             longer than named; lower --jitter",
+        ),
+        (
+            Side::BOTH.into_iter().any(never_sent),
+            "--drop names a packet that most handshakes never send; see the columns client_packets \
+             and server_packets",
+        ),
+        (
+            flight_bytes > DEFAULT_CERTIFICATE_LIMIT as f64,
+            "the server's flight passes 102,400 bytes, and stock OpenSSL clients refuse a chain that \
+             does; they would need SSL_CTX_set_max_cert_list",
+        ),
+        (
+            algorithms.iter().flatten().any(|info| info.status == "superseded"),
+            "a superseded algorithm is for comparison only; deploy one from the set `standard`",
+        ),
+    ]);
+    doubts.extend(about_precision(summary, metric));
+    doubts
+}
+
+pub(super) fn about_recording(cell: &Cell, recording: &Recording) -> Vec<String> {
+    const ENOUGH_RECORDINGS: usize = 30;
+    if cell.cpu_scale.client == 0.0 && cell.cpu_scale.server == 0.0 {
+        return Vec::new();
+    }
+    raised([
+        (
+            recording.transcripts.len() < ENOUGH_RECORDINGS,
+            "compute times come from under 30 real handshakes (see the column `recordings`); \
+             --recordings 30 takes longer and says more",
+        ),
+        (
+            is_unsteady(recording),
+            "the machine's speed changed by over a third between rounds of recording, which widens the \
+             intervals; close other programs and run again",
+        ),
+    ])
+}
+
+pub(super) fn about_operation(result: &OperationResult) -> Vec<String> {
+    let Estimate { value, low, high } = result.us.p50;
+    let width = low.zip(high).zip(value).map(|((low, high), value)| (high - low) / value);
+    raised([
+        (
+            width.is_none(),
+            "there are too few samples to bound the median; use --samples 30 or more",
+        ),
+        (
+            width.is_some_and(|width| width > 0.5),
+            "the interval of the median is over half its value; close other programs, or raise --samples",
+        ),
+    ])
+}
+
+/// Each distinct warning once, with how many cells have it and the first of them.
+pub(super) fn about_run(results: &Results) -> Vec<String> {
+    let cells =
+        results.finished().map(|(planned, result)| (cell_name(&planned.cell), &result.warnings));
+    let operations = results.timed().flat_map(|(planned, result)| {
+        result
+            .operations
+            .iter()
+            .map(|each| (format!("{} {}", planned.algorithm, each.operation), &each.warnings))
+    });
+    let mut kinds: Vec<(&String, String, u64)> = Vec::new();
+    for (name, warnings) in cells.chain(operations) {
+        for warning in warnings {
+            match kinds.iter_mut().find(|(known, ..)| *known == warning) {
+                Some((.., count)) => *count += 1,
+                None => kinds.push((warning, name.clone(), 1)),
+            }
+        }
+    }
+    kinds
+        .into_iter()
+        .map(|(warning, first, count)| format!("{}: {warning}", and_more(&first, count)))
+        .collect()
+}
+
+pub(super) fn cell_name(cell: &Cell) -> String {
+    format!("{} + {} on {}", cell.tls.group, cell.tls.sig, network_label(&cell.network))
+}
+
+pub(super) fn and_more(first: &str, count: u64) -> String {
+    if count == 1 {
+        first.into()
+    } else {
+        format!("{first}, and {}", plural(count - 1, "more cell"))
+    }
+}
+
+fn about_precision(summary: &Summary, metric: Metric) -> Vec<String> {
+    let statistics = summary.statistics(metric);
+    let is_wide = |estimate: Estimate| match estimate {
+        Estimate { value: Some(value), low: Some(low), high: Some(high) } => {
+            high - low > (value / 2.0).max(5.0)
+        }
+        _ => false,
+    };
+    raised([
+        (
+            summary.failures == 0 && statistics.p95.high.is_none(),
+            "there are too few samples to bound the p95; use --samples 200 or more",
+        ),
+        (
+            is_wide(statistics.p50) || is_wide(statistics.p95),
+            "the interval of the median or the p95 is over half its value, as happens near a step of \
+             the distribution; raise --samples, or quote the interval",
+        ),
+    ])
+}
+
+/// Compares each round's quickest handshake, which a signature's own luck hardly moves.
+fn is_unsteady(recording: &Recording) -> bool {
+    const FEWEST_PER_ROUND: usize = 5;
+    let mut rounds: std::collections::BTreeMap<u32, Vec<u64>> = Default::default();
+    for transcript in &recording.transcripts {
+        let total = transcript.compute(Side::Client) + transcript.compute(Side::Server);
+        rounds.entry(transcript.round).or_default().push(total.0);
+    }
+    let full_rounds = rounds.values().filter(|round| round.len() >= FEWEST_PER_ROUND);
+    let quickest: Vec<u64> = full_rounds.filter_map(|round| round.iter().min().copied()).collect();
+    let extremes = quickest.iter().min().zip(quickest.iter().max());
+    extremes.is_some_and(|(least, most)| *most > least + least / 3)
+}
+
+fn raised<const N: usize>(doubts: [(bool, &str); N]) -> Vec<String> {
+    doubts.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()
+}

@@ -1,0 +1,102 @@
+//! Records the setups in interleaved rounds, on one thread, while nothing else runs.
+
+use pqshake_model::{Nanos, Recording, TlsSetup};
+use pqshake_tls::{Endpoints, Recorder, TlsError, record_handshake, thread_cpu_time};
+
+use super::rounds::{ROUNDS, share, turns};
+use super::{Interrupt, Progress};
+
+const USUAL_RECORDINGS: u32 = 200;
+/// Even the slowest signer gets this many, or nothing could be said of its variation.
+const FEWEST_RECORDINGS: u32 = 3;
+/// The CPU time that one setup may take, unless the user asks for a number of recordings.
+const BUDGET: Nanos = Nanos::secs(2);
+
+/// Each setup's recording, in order, or why it has none; `None` if interrupted.
+pub(super) fn record(
+    setups: &[(&TlsSetup, &Endpoints)],
+    asked_for: Option<u32>,
+    interrupt: &Interrupt,
+) -> Option<Vec<Result<Recording, String>>> {
+    let progress = Progress::new("Warming up", setups.len() as u64);
+    let mut candidates = Vec::new();
+    for (setup, endpoints) in setups {
+        if interrupt.is_requested() {
+            return None;
+        }
+        candidates.push(Candidate::warm_up(setup, endpoints, asked_for));
+        progress.advance(1);
+    }
+    drop(progress);
+
+    let work = candidates.iter().flatten().map(|each| each.cost.0 * u64::from(each.count)).sum();
+    let progress = Progress::new("Recording handshakes", work);
+    for (round, place) in turns(candidates.len()) {
+        let Ok(candidate) = &mut candidates[place] else { continue };
+        for _ in 0..share(candidate.count.into(), round, ROUNDS) {
+            if interrupt.is_requested() {
+                return None;
+            }
+            match record_handshake(candidate.endpoints) {
+                Ok(take) => candidate.recorder.add(round, take),
+                Err(error) => {
+                    candidates[place] = Err(error);
+                    break;
+                }
+            }
+            progress.advance(candidate.cost.0);
+        }
+    }
+    let finish = |candidate: Result<Candidate, TlsError>| {
+        candidate.map(|candidate| candidate.recorder.finish()).map_err(|error| error.to_string())
+    };
+    Some(candidates.into_iter().map(finish).collect())
+}
+
+struct Candidate<'a> {
+    endpoints: &'a Endpoints,
+    recorder: Recorder,
+    /// Of one handshake.
+    cost: Nanos,
+    count: u32,
+}
+
+impl<'a> Candidate<'a> {
+    /// The first handshakes fill OpenSSL's caches and the processor's, and are thrown away.
+    fn warm_up(
+        setup: &TlsSetup,
+        endpoints: &'a Endpoints,
+        asked_for: Option<u32>,
+    ) -> Result<Self, TlsError> {
+        const MOST_HANDSHAKES: usize = 5;
+        const LONG_ENOUGH: Nanos = Nanos::millis(100);
+        let began = thread_cpu_time();
+        let mut cost = Nanos::NEVER;
+        for _ in 0..MOST_HANDSHAKES {
+            let before = thread_cpu_time();
+            record_handshake(endpoints)?;
+            cost = cost.min(thread_cpu_time() - before).max(Nanos(1));
+            if thread_cpu_time() - began >= LONG_ENOUGH {
+                break;
+            }
+        }
+        let count = asked_for.unwrap_or_else(|| affordable(cost));
+        Ok(Self { endpoints, recorder: Recorder::new(setup.clone()), cost, count })
+    }
+}
+
+fn affordable(cost: Nanos) -> u32 {
+    let count = (BUDGET.0 / cost.0).clamp(FEWEST_RECORDINGS.into(), USUAL_RECORDINGS.into()) as u32;
+    if count > ROUNDS { count - count % ROUNDS } else { count }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slow_signers_get_fewer_recordings_but_never_too_few() {
+        let counts = [1, 30, 300, 9000].map(|ms| affordable(Nanos::millis(ms)));
+        assert_eq!(counts, [200, 60, 6, 3]);
+    }
+}

@@ -1,0 +1,114 @@
+//! Opens the results folder of a new run, or of one that is to be finished.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use pqshake_algorithms::Role;
+use pqshake_model::Keyword;
+use pqshake_results::{AlgorithmInfo, FORMAT_VERSION, FolderWriter, Manifest, Results, RunStatus};
+
+use super::environment::{describe_algorithm, this_environment};
+use crate::error::Error;
+use crate::plan::{Folder, Request};
+
+pub(super) fn open_folder(
+    request: &Request,
+    replayed: Option<&Results>,
+) -> Result<(FolderWriter, Results), Error> {
+    match &request.out {
+        Some(out) if request.resume && Results::plan_file(&out.path).exists() => {
+            resume(request, out)
+        }
+        Some(out) => create(request, out, replayed),
+        None => {
+            create(request, &Folder { path: unused_folder(), origin: "--out".into() }, replayed)
+        }
+    }
+}
+
+pub(crate) fn unused_folder() -> PathBuf {
+    let name = jiff::Timestamp::now().strftime("pqshake-results/%Y%m%d-%H%M%S").to_string();
+    let _ = std::fs::create_dir("pqshake-results");
+    let numbered = (2..).map(|number| format!("{name}-{number}"));
+    // Making the folder claims it, even against a run that starts in the same second.
+    let is_taken = |path: &String| {
+        std::fs::create_dir(path)
+            .is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
+    };
+    std::iter::once(name.clone())
+        .chain(numbered)
+        .find(|path| !is_taken(path))
+        .unwrap_or_default()
+        .into()
+}
+
+fn create(
+    request: &Request,
+    out: &Folder,
+    replayed: Option<&Results>,
+) -> Result<(FolderWriter, Results), Error> {
+    let mut algorithms = algorithms(request);
+    if let Some(earlier) = replayed.map(|results| &results.manifest.algorithms) {
+        // What ran is what ran when the transcripts were recorded.
+        let same = |a: &AlgorithmInfo, b: &AlgorithmInfo| a.name == b.name && a.role == b.role;
+        for algorithm in &mut algorithms {
+            if let Some(old) = earlier.iter().find(|old| same(old, algorithm)) {
+                algorithm.clone_from(old);
+            }
+        }
+    }
+    let manifest = Manifest {
+        format_version: FORMAT_VERSION,
+        started: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+        status: RunStatus::Unfinished,
+        seed: request.seed,
+        environment: this_environment(),
+        recorded_on: replayed.map(|results| results.manifest.recording_environment().clone()),
+        algorithms,
+        warnings: Vec::new(),
+        errors: Vec::new(),
+        primitive_errors: Vec::new(),
+        plan: request.plan.clone(),
+    };
+    let results = Results::begun(out.path.clone(), manifest);
+    let writer = FolderWriter::create(&out.path).map_err(|error| out.error(error))?;
+    let saved = writer.save(&results).and_then(|()| writer.save_plan_file(&request.plan_text));
+    saved.map_err(|error| out.error(error))?;
+    Ok((writer, results))
+}
+
+fn resume(request: &Request, out: &Folder) -> Result<(FolderWriter, Results), Error> {
+    let writer = FolderWriter::reopen(&out.path).map_err(|error| out.error(error))?;
+    let mut results = Results::open(&out.path).map_err(|error| out.error(error))?;
+    let manifest = &mut results.manifest;
+    let path = out.path.display();
+    if manifest.plan != request.plan || manifest.seed != request.seed {
+        return Err(out.error(format!(
+            "{path} holds a run with another plan or seed; finish it with only --resume and --out, \
+             or name a new folder"
+        )));
+    }
+    let (then, now) = (&manifest.environment, this_environment());
+    if then.versions != now.versions || then.cpu != now.cpu {
+        return Err(out.error(format!(
+            "{path} was begun on another processor or with other versions, and their numbers must not \
+             mix; finish it there, or start anew with --replay {path}"
+        )));
+    }
+    manifest.errors.clear();
+    manifest.primitive_errors.clear();
+    Ok((writer, results))
+}
+
+fn algorithms(request: &Request) -> Vec<AlgorithmInfo> {
+    let plan = &request.plan;
+    let setups = plan.cells.iter().map(|planned| &planned.cell.tls);
+    let mut used: HashSet<(&str, &str)> = setups
+        .flat_map(|tls| [(Role::Group.name(), &*tls.group), (Role::Sig.name(), &*tls.sig)])
+        .collect();
+    used.extend(plan.primitives.iter().map(|planned| (&*planned.role, &*planned.algorithm)));
+    let all = request.catalogue.all(Role::Group).chain(request.catalogue.all(Role::Sig));
+    all.filter(|each| used.contains(&(each.role.name(), &*each.name)))
+        .map(describe_algorithm)
+        .collect()
+}

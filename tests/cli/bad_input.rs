@@ -1,0 +1,54 @@
+use crate::sandbox::Sandbox;
+
+#[test]
+fn a_bad_flag_is_named_with_its_mend_before_any_work() {
+    let sandbox = Sandbox::new();
+    for (flags, mend) in [
+        ("--groups mlkem786", "\"mlkem768\""),
+        ("--sigs mldsa45", "\"mldsa"),
+        ("--network hihg-loss", "\"high-loss\""),
+        ("--rtt 50", "\"50ms\""),
+        ("--rtt -5ms", "negative"),
+        ("--rtt 5ms,", "stray comma"),
+        ("--rtt --loss 1%", "needs a value"),
+        ("--delay 1ms --rtt 2ms", "keep one"),
+        ("--loss 101%", "0% to 100%"),
+        ("--rate 10", "\"10mbit\""),
+        ("--mtu 40", "576"),
+        ("--flush psuh", "\"push\""),
+        ("--metric totl_ms", "\"total_ms\""),
+        ("--drop cleint:1", "\"client\""),
+        ("--netem 'dealy 5ms'", "\"delay\""),
+        ("--samples 0", "from 1"),
+        ("--baseline ed448", "not among"),
+        ("--format yaml", "csv"),
+        ("--resume", "--out"),
+        ("--replay nowhere", "no manifest.json"),
+        ("--engine sim --cc bbr", "BBR"),
+    ] {
+        let flag = flags.split(' ').next().unwrap();
+        sandbox.refuses(&format!("run {flags}"), &[flag, mend]);
+    }
+    assert!(!sandbox.path("pqshake-results").exists());
+}
+
+#[test]
+fn a_sweep_past_the_limit_is_refused_at_once() {
+    let hundred: Vec<String> = (1..=100).map(|number| number.to_string()).collect();
+    let (list, times) = (hundred.join(","), hundred.join("ms,") + "ms");
+    Sandbox::new()
+        .refuses(&format!("run --rtt {times} --queue {list} --initcwnd {list}"), &["100000 cells"]);
+}
+
+#[test]
+fn an_occupied_or_unwritable_folder_is_refused_and_left_alone() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("mine")).unwrap();
+    sandbox.write("mine/manifest.json", "my own");
+    sandbox.refuses("run --out mine", &["--out", "never overwritten"]);
+    sandbox.refuses("run --out mine --resume", &["--out", "never overwritten"]);
+    sandbox.refuses("run --out mine/manifest.json", &["--out", "is a file"]);
+    sandbox.refuses("run --out mine/manifest.json/below", &["--out", "cannot write"]);
+    assert_eq!(sandbox.read("mine/manifest.json"), "my own");
+    assert_eq!(std::fs::read_dir(sandbox.path("mine")).unwrap().count(), 1);
+}

@@ -1,0 +1,125 @@
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+/// Few samples and recordings, for tests that are not about statistics.
+pub const QUICK: &str = "--samples 200 --recordings 10";
+/// Leaves the network alone, so that times are exact.
+pub const NO_CPU: &str = "--client-cpu-scale 0 --server-cpu-scale 0";
+
+/// An empty folder to run pqshake in.
+pub struct Sandbox(TempDir);
+
+#[derive(Debug)]
+pub struct Output {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Row(pub HashMap<String, String>);
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    /// Arguments are split at spaces, except between single quotes.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_pqshake"));
+        for (index, part) in arguments.split('\'').enumerate() {
+            if index % 2 == 1 {
+                command.arg(part)
+            } else {
+                command.args(part.split_whitespace())
+            };
+        }
+        command.current_dir(self.0.path());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Output {
+        self.command(arguments).output().unwrap().into()
+    }
+
+    #[track_caller]
+    pub fn succeed(&self, arguments: &str) -> Output {
+        let output = self.run(arguments);
+        assert_eq!(output.status, Some(0), "pqshake {arguments}\n{}", output.stderr);
+        output
+    }
+
+    #[track_caller]
+    pub fn rows(&self, arguments: &str) -> Vec<Row> {
+        parse_csv(&self.succeed(&format!("{arguments} --format csv")).stdout)
+    }
+
+    /// Bad input exits 2, prints no result, and says all of `mentions`.
+    #[track_caller]
+    pub fn refuses(&self, arguments: &str, mentions: &[&str]) {
+        let output = self.run(arguments);
+        assert_eq!(
+            (output.status, &*output.stdout),
+            (Some(2), ""),
+            "pqshake {arguments}\n{}",
+            output.stderr
+        );
+        for mention in mentions {
+            assert!(
+                output.stderr.contains(mention),
+                "pqshake {arguments} lacks {mention}:\n{}",
+                output.stderr
+            );
+        }
+    }
+}
+
+impl From<std::process::Output> for Output {
+    fn from(output: std::process::Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            status: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+}
+
+pub fn parse_csv(text: &str) -> Vec<Row> {
+    csv::Reader::from_reader(text.as_bytes()).deserialize().map(|row| Row(row.unwrap())).collect()
+}
+
+pub fn column<'a>(rows: &'a [Row], name: &str) -> Vec<&'a str> {
+    rows.iter().map(|row| row.text(name)).collect()
+}
+
+impl Row {
+    #[track_caller]
+    pub fn text(&self, column: &str) -> &str {
+        self.0.get(column).unwrap_or_else(|| panic!("no column {column}"))
+    }
+
+    #[track_caller]
+    pub fn number(&self, column: &str) -> f64 {
+        self.text(column).parse().unwrap_or_else(|_| panic!("{column} is {:?}", self.text(column)))
+    }
+}
