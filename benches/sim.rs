@@ -1,12 +1,11 @@
 //! How many handshakes a second `sim` carries on one core, beside the real thing in memory.
 
 use std::hint::black_box;
-use std::ops::ControlFlow;
 
 use divan::Bencher;
 use divan::counter::ItemsCount;
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Cell, Chain, Engine, Flush, Job, Packet, Sample, TlsSetup, Wire, parse_netem};
+use pqshake_model::{Cell, Chain, Engine, Flush, Handshake, Job, TlsSetup, parse_netem};
 use pqshake_sim::Sim;
 use pqshake_tls::{Endpoints, Identity, Party, Recorder, record_handshake};
 
@@ -39,18 +38,13 @@ fn simulated_at_50_ms_and_5_percent_loss(bencher: Bencher) {
     let (endpoints, mut recorder) = (endpoints(&setup()), Recorder::new(setup()));
     (0..200).for_each(|index| recorder.add(index / 20, record_handshake(&endpoints).unwrap()));
     let cell = Cell::new(setup(), parse_netem("delay 25ms loss 5%").unwrap());
-    let job = Job {
-        cell: &cell,
-        recording: &recorder.finish(),
-        seed: 1,
-        samples: 0..SAMPLES,
-        trace: false,
+    let recording = recorder.finish();
+    let job = Job::new(&cell, &recording, 1, 0..SAMPLES);
+    let jobs = [job];
+    let mut sink = |handshake: Handshake| {
+        black_box(handshake.sample);
     };
-    let mut sink = |sample: Sample, _: &[Packet], _: &Wire| {
-        black_box(sample);
-        ControlFlow::Continue(())
-    };
-    bencher.counter(ItemsCount::new(SAMPLES)).bench_local(|| Sim.run(&job, &mut sink).unwrap());
+    bencher.counter(ItemsCount::new(SAMPLES)).bench_local(|| Sim.run(&jobs, &mut sink).unwrap());
 }
 
 #[divan::bench(sample_count = 300)]

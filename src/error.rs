@@ -1,5 +1,6 @@
 use std::io;
 
+use pqshake_model::EngineError;
 use pqshake_results::ResultsError;
 
 /// Why a command did not end well. Each kind has its exit status.
@@ -11,6 +12,9 @@ pub(crate) enum Error {
     /// Some of the work could not be done.
     #[error("{0}")]
     Failed(String),
+    /// The work was done, and a threshold was not met.
+    #[error("{0}")]
+    Missed(String),
     #[error("interrupted; {0}")]
     Interrupted(String),
     #[error("cannot write the output: {0}")]
@@ -27,6 +31,7 @@ impl Error {
         match self {
             Error::Failed(_) | Error::Output(_) => 1,
             Error::Input(_) => 2,
+            Error::Missed(_) => 3,
             Error::Interrupted(_) => 130,
         }
     }
@@ -38,5 +43,11 @@ impl From<ResultsError> for Error {
             ResultsError::Write { .. } => Error::Failed(error.to_string()),
             _ => Error::Input(error.to_string()),
         }
+    }
+}
+
+impl From<EngineError> for Error {
+    fn from(error: EngineError) -> Self {
+        Error::Failed(error.0)
     }
 }

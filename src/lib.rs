@@ -5,6 +5,7 @@ mod cli;
 mod error;
 mod plan;
 mod runner;
+mod verify;
 
 /// Does what this process's arguments ask, as the `pqshake` binary does.
 pub fn command_line() -> std::process::ExitCode {

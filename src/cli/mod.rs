@@ -1,10 +1,12 @@
 //! The command line: a file per command.
 
+mod doctor;
 mod export;
 mod flags;
 mod list;
 mod run;
 mod speed;
+mod verify;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -29,6 +31,8 @@ enum Command {
     List(list::Arguments),
     Speed(speed::Arguments),
     Export(export::Arguments),
+    Verify(verify::Arguments),
+    Doctor(doctor::Arguments),
 }
 
 pub(crate) fn main() -> ExitCode {
@@ -36,6 +40,8 @@ pub(crate) fn main() -> ExitCode {
         Command::Run(arguments) => run::execute(arguments),
         Command::List(arguments) => list::execute(&arguments),
         Command::Speed(arguments) => speed::execute(arguments),
+        Command::Verify(arguments) => verify::execute(arguments),
+        Command::Doctor(arguments) => doctor::execute(&arguments),
         Command::Export(arguments) => export::execute(&arguments),
     };
     match outcome {

@@ -12,7 +12,8 @@ use super::sweep::{check_size, sweep};
 use super::{networks, pairs};
 use crate::error::Error;
 
-const DEFAULT_SAMPLES: u64 = 10_000;
+const SIMULATED_SAMPLES: u64 = 10_000;
+const LIVE_SAMPLES: u64 = 200;
 const MOST_SAMPLES: u64 = 100_000_000;
 
 /// Adds the experiment to the plan. Algorithms vary fastest, so rivals stand next to each other.
@@ -26,8 +27,14 @@ pub(super) fn add_experiment(
     let pairs = pairs::swept(layer, catalogue)?;
     let baselines = pairs::baselines(layer, &pairs, catalogue)?;
     let samples = layer.one("samples", |text| parse_count(text, 1..=MOST_SAMPLES))?;
+    let duration = layer.one("duration", positive_time)?;
     let metric = layer.one("metric", Metric::parse_loosely)?.unwrap_or(Metric::Total);
     for setting in settings(layer, defined_networks)? {
+        let usual_samples = match duration {
+            Some(_) => MOST_SAMPLES,
+            None if setting.engine.is_live() => LIVE_SAMPLES,
+            None => SIMULATED_SAMPLES,
+        };
         let first = plan.cells.len();
         check_size(first + pairs.len())?;
         for (pair, baseline) in pairs.iter().zip(&baselines) {
@@ -35,7 +42,8 @@ pub(super) fn add_experiment(
             plan.cells.push(PlannedCell {
                 id: plan.cells.len(),
                 experiment: plan.experiments.len(),
-                samples: samples.unwrap_or(DEFAULT_SAMPLES),
+                samples: samples.unwrap_or(usual_samples),
+                duration,
                 baseline: baseline.map(|place| first + place),
                 cell: Cell { tls: TlsSetup { group, sig, ..setting.tls }, ..setting.clone() },
             });

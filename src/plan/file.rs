@@ -50,7 +50,12 @@ impl PlanFile {
     pub(super) fn read(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
         let text = read_text(path, MOST_BYTES).map_err(|problem| Error::at(&name, problem))?;
-        Source { name: &name, text: &text }.parse()
+        Self::parse(&name, &text)
+    }
+
+    /// `name` is what errors call it.
+    pub(super) fn parse(name: &str, text: &str) -> Result<Self, Error> {
+        Source { name, text }.parse()
     }
 
     /// The same plan as a file, less what concerns only one sitting.

@@ -39,10 +39,11 @@ pub(crate) const KEYS: &[Key] = &[
     key("initcwnd", List("SEGMENTS"), AXIS, "The server's initial congestion window [default: 10]"),
     key("client-initcwnd", List("SEGMENTS"), AXIS, "The client's [default: 10]"),
     key("flush", List("POLICIES"), AXIS, "openssl: stock buffering. push: also after ServerHello and Certificate. flight: one write per flight [default: openssl]"),
-    key("cc", List("NAMES"), AXIS, "Congestion control: cubic or reno [default: cubic]"),
-    key("engine", List("ENGINES"), AXIS, "sim: a model of Linux TCP in virtual time [default: sim]"),
+    key("cc", List("NAMES"), AXIS, "Congestion control: cubic, reno, or on the kernel engine bbr [default: cubic]"),
+    key("engine", List("ENGINES"), AXIS, "sim: a model of Linux TCP in virtual time. kernel: live TLS over real Linux TCP [default: sim]"),
 
-    key("samples", One("N"), SETTING, "Handshakes per cell [default: 10000]"),
+    key("samples", One("N"), SETTING, "Handshakes per cell [default: 10000 simulated, 200 live]"),
+    key("duration", One("TIME"), SETTING, "On the kernel engine: begin handshakes for this long in each cell, such as 60s"),
     key("level", List("LEVELS"), SETTING, "Keep only pairs whose group and signature are both at this security level; 1 takes in 2"),
     key("metric", One("NAME"), SETTING, "What tables and changes speak of [default: total_ms]"),
     key("baseline", One("GROUP+SIG"), SETTING, "What changes are measured from: a pair, or one group or signature [default: the first classical pair]"),
@@ -59,7 +60,9 @@ pub(crate) const KEYS: &[Key] = &[
     key("recordings", One("N"), RUN, "Real handshakes to record per algorithm pair [default: 200, and fewer of slow ones]"),
     key("replay", One("DIR"), RUN, "Use that run's transcripts, and its plan unless a plan or an axis is named"),
     key("provider", List("PATH"), RUN, "An OpenSSL provider of your own, whose groups and signatures can then be named"),
-    key("jobs", One("N"), RUN, "Threads [default: one per core]"),
+    key("pcap", Switch, RUN, "Also write each cell's capture and key log, which Wireshark opens"),
+    key("concurrency", One("N"), RUN, "On the kernel engine: the most handshakes under way at once [default: what the CPU allows]"),
+    key("jobs", One("N"), RUN, "Threads that simulate [default: one per core]"),
     key("out", One("DIR"), RUN, "Where results go [default: a new folder under pqshake-results/]"),
     key("resume", Switch, RUN, "Finish the interrupted run in --out"),
     key("format", One("FORMAT"), RUN, "table, markdown or latex: an overview. csv or json: every column [default: table]"),
@@ -79,7 +82,7 @@ impl Key {
     }
 
     /// Naming one ends the demonstration that a bare `run` gives.
-    pub(super) fn is_axis(&self) -> bool {
+    pub(crate) fn is_axis(&self) -> bool {
         self.heading == AXIS || self.name == "netem"
     }
 

@@ -75,6 +75,15 @@ impl Request {
         Self::from_file(earlier_plan(&flags)?.unwrap_or_else(fresh), &flags)
     }
 
+    /// The plan's common keys always apply; its experiments, unless the flags name an axis other than loss.
+    pub(crate) fn with_default_plan(text: &str, flags: Layer) -> Result<Self, Error> {
+        let mut file = PlanFile::parse("the built-in plan", text)?;
+        if flags.entries().any(|(key, _)| key.is_axis() && key.name != "loss") {
+            file.experiments.clear();
+        }
+        Self::from_file(file, &flags)
+    }
+
     fn from_file(file: PlanFile, flags: &Layer) -> Result<Self, Error> {
         let file = overridden(file, flags)?;
         let common = &file.common;
@@ -130,8 +139,14 @@ fn overridden(mut file: PlanFile, flags: &Layer) -> Result<PlanFile, Error> {
 
 fn resolve(file: &PlanFile, catalogue: &Catalogue) -> Result<Plan, Error> {
     let confidence = file.common.one("confidence", parse_confidence)?.unwrap_or(0.95);
-    let mut plan =
-        Plan { confidence, experiments: Vec::new(), cells: Vec::new(), primitives: Vec::new() };
+    let mut plan = Plan {
+        confidence,
+        pcap: file.common.switch("pcap")?,
+        concurrency: file.common.one("concurrency", |text| parse_count(text, 1..=100_000))?,
+        experiments: Vec::new(),
+        cells: Vec::new(),
+        primitives: Vec::new(),
+    };
     let networks = networks::define(&file.networks)?;
     let sole = [WrittenExperiment::sole(Kind::Run)];
     for experiment in if file.experiments.is_empty() { &sole[..] } else { &file.experiments } {

@@ -1,6 +1,6 @@
 //! Warnings about numbers that may mislead. Each names its remedy, and is saved with the number.
 
-use pqshake_model::{Cell, Metric, Recording, Side};
+use pqshake_model::{Cell, Metric, Nanos, Recording, Sample, Side};
 use pqshake_report::{network_label, plural};
 use pqshake_results::{Estimate, Manifest, OperationResult, PlannedCell, Results, Summary};
 use pqshake_tls::DEFAULT_CERTIFICATE_LIMIT;
@@ -66,6 +66,20 @@ pub(super) fn about_recording(cell: &Cell, recording: &Recording) -> Vec<String>
              intervals; close other programs and run again",
         ),
     ])
+}
+
+pub(super) fn about_disturbance(samples: &[Sample]) -> Vec<String> {
+    let is_disturbed = |sample: &&Sample| {
+        let Some((disturbance, total)) = sample.disturbance.zip(sample.time(Metric::Total)) else {
+            return false;
+        };
+        disturbance.relay_late + disturbance.cpu_wait > (total / 20).max(Nanos::millis(1))
+    };
+    raised([(
+        samples.iter().filter(is_disturbed).count() * 20 > samples.len(),
+        "the run was disturbed: the machine held up over 5% of the handshakes by more than 5% and 1 ms \
+         (see the columns relay_late_ms and cpu_wait_ms); close other programs, or lower --concurrency",
+    )])
 }
 
 pub(super) fn about_operation(result: &OperationResult) -> Vec<String> {

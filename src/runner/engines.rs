@@ -1,21 +1,54 @@
-use pqshake_model::{Engine, EngineKind};
-use pqshake_results::Plan;
+use std::collections::HashMap;
+
+use pqshake_kernel::Kernel;
+use pqshake_model::{Engine, EngineKind, Invalid, TlsSetup};
+use pqshake_results::PlannedCell;
 use pqshake_sim::Sim;
+use pqshake_tls::Endpoints;
 
 use crate::error::Error;
+use crate::plan::Request;
 
-pub(super) fn engine(kind: EngineKind) -> &'static dyn Engine {
-    match kind {
-        EngineKind::Sim => &Sim,
+/// One of each.
+pub(super) struct Engines<'a> {
+    kernel: Kernel<'a>,
+}
+
+impl<'a> Engines<'a> {
+    pub(super) fn new(
+        endpoints: &'a HashMap<TlsSetup, Endpoints>,
+        concurrency: Option<usize>,
+    ) -> Self {
+        Self { kernel: Kernel { endpoints, concurrency } }
+    }
+
+    pub(super) fn get(&self, kind: EngineKind) -> &dyn Engine {
+        match kind {
+            EngineKind::Sim => &Sim,
+            EngineKind::Kernel => &self.kernel,
+        }
     }
 }
 
-/// Refuses the plan if an engine cannot honour one of its cells.
-pub(super) fn check(plan: &Plan) -> Result<(), Error> {
+/// Refuses the request if an engine cannot honour one of its settings.
+pub(super) fn check(request: &Request) -> Result<(), Error> {
+    let (plan, no_endpoints) = (&request.plan, HashMap::new());
+    let engines = Engines::new(&no_endpoints, None);
+    let has_live_cells = plan.cells.iter().any(|planned| planned.cell.engine.is_live());
+    let check_cell = |planned: &PlannedCell| match planned.cell.engine.is_live() {
+        true if request.replay.is_some() => {
+            Err(Invalid::new("live handshakes use no transcripts; drop --replay"))
+        }
+        false if planned.duration.is_some() => {
+            Err(Invalid::new("virtual time has no --duration; use --samples, or --engine kernel"))
+        }
+        false if plan.concurrency.is_some() && !has_live_cells => Err(Invalid::new(
+            "simulated handshakes never meet; drop --concurrency, or use --engine kernel",
+        )),
+        _ => engines.get(planned.cell.engine).check(&planned.cell),
+    };
     plan.cells.iter().try_for_each(|planned| {
-        let cell = &planned.cell;
-        engine(cell.engine)
-            .check(cell)
-            .map_err(|problem| Error::at(&format!("--engine {}", cell.engine), problem))
+        check_cell(planned)
+            .map_err(|problem| Error::at(&format!("--engine {}", planned.cell.engine), problem))
     })
 }

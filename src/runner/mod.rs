@@ -1,9 +1,11 @@
 //! Runs a plan: records each algorithm pair, then runs each cell and saves it as it finishes.
 
+mod cell_output;
 mod doubts;
 mod engines;
 mod environment;
 mod interrupt;
+mod live;
 mod prepare;
 mod progress;
 mod record;
@@ -13,39 +15,36 @@ mod speed;
 mod start;
 mod transcripts;
 
-use pqshake_model::EngineError;
-use pqshake_results::{
-    CellError, CellResult, FolderWriter, Manifest, PlannedCell, Results, ResultsError, RunStatus,
-};
+use pqshake_model::{EngineError, EngineKind};
+use pqshake_results::{CellError, FolderWriter, Manifest, Results, ResultsError, RunStatus};
 use rayon::prelude::*;
 
 use crate::error::Error;
 use crate::plan::Request;
+use engines::Engines;
+pub(crate) use environment::this_environment;
 pub(crate) use interrupt::Interrupt;
-use progress::Progress;
-use transcripts::Recordings;
+pub(crate) use progress::Progress;
+use transcripts::Material;
+pub(crate) use transcripts::{Recordings, distinct_setups, record_fresh};
 
 /// Classic McEliece and MAYO keep megabytes on the stack.
 const STACK_BYTES: usize = 64 << 20;
 
 /// Gives the results as they stand at the end, or when interrupted.
 pub(crate) fn run(request: &Request, interrupt: &Interrupt) -> Result<Results, Error> {
-    engines::check(&request.plan)?;
+    engines::check(request)?;
     let replay =
         request.replay.as_ref().map(|replay| transcripts::open_replay(replay, &request.plan.cells));
     let (replayed, replayed_recordings) = replay.transpose()?.unzip();
-    let threads = rayon::ThreadPoolBuilder::new()
-        .num_threads(request.jobs.unwrap_or_else(environment::cores))
-        .stack_size(STACK_BYTES)
-        .build()
-        .map_err(|error| Error::at("--jobs", format!("{error}; ask for fewer threads")))?;
+    let threads = thread_pool(request.jobs)?;
     let (folder, mut results) = start::open_folder(request, replayed.as_ref())?;
 
     let outcome = threads.install(|| {
         speed::time_primitives(&mut results, &folder, &request.catalogue, interrupt)?;
         let replayed = replayed_recordings.unwrap_or_default();
         match transcripts::gather(request, &results, &folder, replayed, interrupt)? {
-            Some(recordings) => run_cells(&mut results, &folder, &recordings, interrupt),
+            Some(material) => run_cells(&mut results, &folder, &material, interrupt),
             None => Ok(()),
         }
     });
@@ -56,6 +55,15 @@ pub(crate) fn run(request: &Request, interrupt: &Interrupt) -> Result<Results, E
     results.manifest.warnings = doubts::about_run(&results);
     let saved = folder.save(&results).map_err(Error::from);
     outcome.and(saved).map(|()| results)
+}
+
+pub(crate) fn thread_pool(jobs: Option<usize>) -> Result<rayon::ThreadPool, Error> {
+    let builder =
+        rayon::ThreadPoolBuilder::new().num_threads(jobs.unwrap_or_else(environment::cores));
+    builder
+        .stack_size(STACK_BYTES)
+        .build()
+        .map_err(|error| Error::at("--jobs", format!("{error}; ask for fewer threads")))
 }
 
 /// Each distinct reason for which cells could not run, once.
@@ -117,25 +125,41 @@ impl From<EngineError> for Stop {
 fn run_cells(
     results: &mut Results,
     folder: &FolderWriter,
-    recordings: &Recordings,
+    material: &Material,
     interrupt: &Interrupt,
 ) -> Result<(), Error> {
     let manifest = &results.manifest;
-    let pending: Vec<&PlannedCell> =
-        manifest.plan.cells.iter().filter(|planned| results.cells[planned.id].is_none()).collect();
-    let progress = Progress::new("Simulating", pending.iter().map(|planned| planned.samples).sum());
-    let run = Run { manifest, folder, interrupt, progress };
-    let run_cell = |planned: &PlannedCell| match &recordings[&planned.cell.tls] {
-        _ if interrupt.is_requested() => Err(Stop::Interrupted),
-        Ok(recording) => simulate::simulate_cell(&run, planned, recording),
-        Err(reason) => Err(Stop::CannotRun(reason.clone())),
-    };
-    let outcomes: Vec<(usize, Result<CellResult, Stop>)> = pending
-        .into_par_iter()
-        .with_max_len(1)
-        .map(|planned| (planned.id, run_cell(planned)))
-        .collect();
+    let engines = Engines::new(&material.endpoints, manifest.plan.concurrency);
+    let (mut outcomes, mut live, mut simulated) = (Vec::new(), Vec::new(), Vec::new());
+    for planned in manifest.plan.cells.iter().filter(|planned| results.cells[planned.id].is_none())
+    {
+        match &material.recordings[&planned.cell.tls] {
+            Ok(recording) if planned.cell.engine.is_live() => live.push((planned, recording)),
+            Ok(recording) => simulated.push((planned, recording)),
+            Err(reason) => outcomes.push((planned.id, Err(Stop::CannotRun(reason.clone())))),
+        }
+    }
+
+    // One after the other, so that simulation never disturbs a live handshake.
+    let work = simulated.iter().map(|(planned, _)| planned.samples).sum();
+    let run = Run { manifest, folder, interrupt, progress: Progress::new("Simulating", work) };
+    outcomes.par_extend(simulated.into_par_iter().with_max_len(1).map(|(planned, recording)| {
+        let outcome = match interrupt.is_requested() {
+            true => Err(Stop::Interrupted),
+            false => {
+                simulate::simulate_cell(&run, engines.get(planned.cell.engine), planned, recording)
+            }
+        };
+        (planned.id, outcome)
+    }));
     drop(run);
+    if !live.is_empty() && !interrupt.is_requested() {
+        let work = live.iter().map(|(planned, _)| live::work(planned)).sum();
+        let run = Run { manifest, folder, interrupt, progress: Progress::new("Measuring", work) };
+        let measured = live::run_cells(&run, engines.get(EngineKind::Kernel), &live);
+        outcomes.extend(live.iter().map(|(planned, _)| planned.id).zip(measured));
+    }
+    outcomes.sort_by_key(|(id, _)| *id);
 
     let mut saved = Ok(());
     for (id, outcome) in outcomes {

@@ -1,79 +1,83 @@
 //! Runs one cell in virtual time, where samples repeat exactly and any thread may take any.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
-use pqshake_model::{
-    Cell, Drops, EngineError, Job, Loss, Network, Packet, Recording, Sample, Wire,
-};
+use pqshake_model::{Engine, EngineError, Handshake, Job, Recording, Sample};
 use pqshake_results::{CellResult, PlannedCell, Summary, Timeline, Timelines};
 use rayon::prelude::*;
 
-use super::engines::engine;
+use super::cell_output::{Capture, Findings, save_cell};
 use super::{Run, Stop, doubts};
 
 /// Samples are made in chunks, and saved in row groups of several chunks.
 const CHUNK: u64 = 4096;
-const ROW_GROUP: u64 = 16 * CHUNK;
+pub(super) const ROW_GROUP: u64 = 16 * CHUNK;
 
 pub(super) fn simulate_cell(
     run: &Run,
+    engine: &dyn Engine,
     planned: &PlannedCell,
     recording: &Recording,
 ) -> Result<CellResult, Stop> {
     let (plan, cell) = (&run.manifest.plan, &planned.cell);
-    let job = Job { cell, recording, seed: run.manifest.seed, samples: 0..0, trace: false };
+    let job = |samples| Job::new(cell, recording, run.manifest.seed, samples);
     let mut writer = run.folder.begin_samples(plan, planned)?;
+    let mut capture = plan.pcap.then(|| Capture::begin(run, planned)).transpose()?;
     for group in split(0..planned.samples, ROW_GROUP) {
-        let chunks = split(group, CHUNK).into_par_iter().map(|samples| {
-            if run.interrupt.is_requested() {
-                return Err(Stop::Interrupted);
-            }
-            let samples = collect(&Job { samples, ..job.clone() })?;
-            run.progress.advance(samples.len() as u64);
-            Ok(samples)
-        });
-        writer.append(&chunks.collect::<Result<Vec<_>, _>>()?.concat())?;
+        let chunks = split(group, CHUNK).into_iter().map(job);
+        let chunks: Result<Vec<Vec<Sample>>, Stop> = match &mut capture {
+            Some(capture) => chunks.map(|job| collect(run, engine, job, Some(capture))).collect(),
+            None => chunks
+                .collect::<Vec<_>>()
+                .into_par_iter()
+                .map(|job| collect(run, engine, job, None))
+                .collect(),
+        };
+        writer.append(&chunks?.concat())?;
     }
+    capture.map_or(Ok(()), Capture::finish)?;
     let samples = writer.finish()?;
-    let summary = Summary::of(&samples, plan.confidence)?;
 
-    let metric = plan.experiments[planned.experiment].metric;
-    let network = Network { loss: Loss::NONE, ..cell.network.clone() };
-    let lossless = Cell { network, drops: Drops::default(), ..cell.clone() };
+    let at_p95 = samples.sample_at(plan.experiments[planned.experiment].metric, 0.95)?;
     let timelines = Timelines {
-        clean: timeline(&Job { cell: &lossless, ..job.clone() }, 0)?,
-        p95: samples.sample_at(metric, 0.95)?.map_or(Ok(None), |index| timeline(&job, index))?,
+        clean: timeline(engine, Job { cell: &cell.lossless(), ..job(0..1) })?,
+        p95: at_p95.map_or(Ok(None), |index| timeline(engine, job(index..index + 1)))?,
     };
-    let mut warnings = doubts::about_cell(run.manifest, planned, &summary);
-    warnings.extend(doubts::about_recording(cell, recording));
-    let result = CellResult {
-        summary,
-        round_trips: engine(cell.engine).round_trips(cell, recording)?,
-        flight_segments: recording.typical().flight_segments(cell.network.segment_bytes()),
-        recordings: planned.samples.min(recording.transcripts.len() as u64),
-        warnings,
+    let findings = Findings {
+        summary: Summary::of(&samples, plan.confidence)?,
+        round_trips: engine.round_trips(&[job(0..0)])?[0],
+        timelines,
+        warnings: doubts::about_recording(cell, recording),
     };
-    run.folder.save_cell(planned.id, &result, &timelines)?;
-    Ok(result)
+    Ok(save_cell(run, planned, recording, findings)?)
 }
 
-fn collect(job: &Job) -> Result<Vec<Sample>, EngineError> {
+fn collect(
+    run: &Run,
+    engine: &dyn Engine,
+    job: Job,
+    mut capture: Option<&mut Capture>,
+) -> Result<Vec<Sample>, Stop> {
+    if run.interrupt.is_requested() {
+        return Err(Stop::Interrupted);
+    }
     let mut samples = Vec::with_capacity((job.samples.end - job.samples.start) as usize);
-    engine(job.cell.engine).run(job, &mut |sample: Sample, _: &[Packet], _: &Wire| {
-        samples.push(sample);
-        ControlFlow::Continue(())
+    let mut written = Ok(());
+    engine.run(&[Job { trace: capture.is_some(), ..job }], &mut |handshake: Handshake| {
+        samples.push(handshake.sample);
+        if let Some(capture) = capture.as_mut().filter(|_| written.is_ok()) {
+            written = capture.write(&handshake);
+        }
     })?;
-    Ok(samples)
+    run.progress.advance(samples.len() as u64);
+    Ok(written.map(|()| samples)?)
 }
 
 /// Runs one sample again, this time keeping its packets.
-fn timeline(job: &Job, index: u64) -> Result<Option<Timeline>, EngineError> {
-    let marks = job.recording.transcript_for(index).marks;
+fn timeline(engine: &dyn Engine, job: Job) -> Result<Option<Timeline>, EngineError> {
     let mut timeline = None;
-    let job = Job { samples: index..index + 1, trace: true, ..job.clone() };
-    engine(job.cell.engine).run(&job, &mut |sample: Sample, packets: &[Packet], _: &Wire| {
-        timeline = Some(Timeline::new(&sample, marks, packets));
-        ControlFlow::Continue(())
+    engine.run(&[Job { trace: true, ..job }], &mut |handshake: Handshake| {
+        timeline = Some(Timeline::of(&handshake))
     })?;
     Ok(timeline)
 }

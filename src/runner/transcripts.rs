@@ -2,15 +2,24 @@
 
 use std::collections::{HashMap, HashSet};
 
+use pqshake_algorithms::Catalogue;
 use pqshake_model::{Recording, TlsSetup};
 use pqshake_results::{FolderWriter, PlannedCell, Results};
+use pqshake_tls::Endpoints;
 
 use super::{Interrupt, prepare, record};
 use crate::error::Error;
 use crate::plan::{Folder, Request};
 
 /// For each setup its recording, or why it could not be recorded.
-pub(super) type Recordings = HashMap<TlsSetup, Result<Recording, String>>;
+pub(crate) type Recordings = HashMap<TlsSetup, Result<Recording, String>>;
+
+/// What engines need of each setup.
+#[derive(Default)]
+pub(crate) struct Material {
+    pub(crate) recordings: Recordings,
+    pub(crate) endpoints: HashMap<TlsSetup, Endpoints>,
+}
 
 /// Opens the run to replay, and refuses it unless it has every transcript that the plan needs.
 pub(super) fn open_replay(
@@ -33,52 +42,71 @@ pub(super) fn open_replay(
     Ok((earlier, recordings))
 }
 
-/// The recordings of the cells that are still to run, all saved; `None` if interrupted.
+/// What the cells that are still to run need, with the recordings saved; `None` if interrupted.
 pub(super) fn gather(
     request: &Request,
     results: &Results,
     folder: &FolderWriter,
     mut replayed: Recordings,
     interrupt: &Interrupt,
-) -> Result<Option<Recordings>, Error> {
+) -> Result<Option<Material>, Error> {
     let plan = &results.manifest.plan;
-    let mut recordings = Recordings::new();
-    let mut missing = Vec::new();
-    for setup in
-        distinct_setups(plan.cells.iter().filter(|planned| results.cells[planned.id].is_none()))
-    {
+    let pending = || plan.cells.iter().filter(|planned| results.cells[planned.id].is_none());
+    let live = distinct_setups(pending().filter(|planned| planned.cell.engine.is_live()));
+    let (mut stored, mut missing) = (Recordings::new(), Vec::new());
+    for setup in distinct_setups(pending()) {
         if let Some(own) = results.recording(setup)? {
-            recordings.insert(setup.clone(), Ok(own));
+            stored.insert(setup.clone(), Ok(own));
         } else if let Some(Ok(recording)) = replayed.remove(setup) {
             folder.save_recording(plan, &recording)?;
-            recordings.insert(setup.clone(), Ok(recording));
+            stored.insert(setup.clone(), Ok(recording));
         } else if results.manifest.recorded_on.is_some() {
             return Err(Error::at("--resume", "this run replays another; give its --replay again"));
-        } else {
+        }
+        // Live cells need endpoints, and recording them warms those up.
+        if !stored.contains_key(setup) || live.contains(&setup) {
             missing.push(setup);
         }
     }
-
-    let endpoints = prepare::endpoints(&missing, &request.catalogue, interrupt);
-    let mut ready = Vec::new();
-    for (setup, endpoints) in missing.into_iter().zip(&endpoints) {
-        match endpoints {
-            Ok(endpoints) => ready.push((setup, endpoints)),
-            Err(reason) => drop(recordings.insert(setup.clone(), Err(reason.clone()))),
-        }
+    let Some(mut material) =
+        record_fresh(&missing, &request.catalogue, request.recordings, interrupt)
+    else {
+        return Ok(None);
+    };
+    for recording in
+        material.recordings.values().flatten().filter(|new| !stored.contains_key(&new.setup))
+    {
+        folder.save_recording(plan, recording)?;
     }
-    let fresh = record::record(&ready, request.recordings, interrupt);
-    let Some(fresh) = fresh.filter(|_| !interrupt.is_requested()) else { return Ok(None) };
-    for ((setup, _), recording) in ready.into_iter().zip(fresh) {
-        if let Ok(recording) = &recording {
-            folder.save_recording(plan, recording)?;
-        }
-        recordings.insert(setup.clone(), recording);
-    }
-    Ok(Some(recordings))
+    material.recordings.extend(stored);
+    Ok(Some(material))
 }
 
-fn distinct_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
+/// Issues certificates for the setups and records them; `None` if interrupted.
+pub(crate) fn record_fresh(
+    setups: &[&TlsSetup],
+    catalogue: &Catalogue,
+    recordings: Option<u32>,
+    interrupt: &Interrupt,
+) -> Option<Material> {
+    let mut material = Material::default();
+    for (setup, endpoints) in setups.iter().zip(prepare::endpoints(setups, catalogue, interrupt)) {
+        match endpoints {
+            Ok(endpoints) => material.endpoints.extend([((*setup).clone(), endpoints)]),
+            Err(reason) => material.recordings.extend([((*setup).clone(), Err(reason))]),
+        }
+    }
+    let ready: Vec<_> =
+        setups.iter().filter_map(|setup| material.endpoints.get_key_value(*setup)).collect();
+    let fresh =
+        record::record(&ready, recordings, interrupt).filter(|_| !interrupt.is_requested())?;
+    material.recordings.extend(ready.into_iter().map(|(setup, _)| setup.clone()).zip(fresh));
+    Some(material)
+}
+
+pub(crate) fn distinct_setups<'a>(
+    cells: impl IntoIterator<Item = &'a PlannedCell>,
+) -> Vec<&'a TlsSetup> {
     let mut seen = HashSet::new();
     cells.into_iter().map(|planned| &planned.cell.tls).filter(|setup| seen.insert(*setup)).collect()
 }

@@ -25,6 +25,10 @@ fn a_bad_flag_is_named_with_its_mend_before_any_work() {
         ("--resume", "--out"),
         ("--replay nowhere", "no manifest.json"),
         ("--engine sim --cc bbr", "BBR"),
+        ("--engine sim --duration 1s", "--samples"),
+        ("--engine sim --concurrency 8", "--engine kernel"),
+        ("--engine kernel --client-cpu-scale 8", "--engine sim"),
+        ("--engine kernel --replay earlier", "drop --replay"),
     ] {
         let flag = flags.split(' ').next().unwrap();
         sandbox.refuses(&format!("run {flags}"), &[flag, mend]);

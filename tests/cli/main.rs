@@ -2,7 +2,9 @@
 
 mod algorithms;
 mod bad_input;
+mod captures;
 mod folder;
+mod kernel;
 mod plans;
 mod published;
 mod run;

@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -25,6 +26,25 @@ pub struct Row(pub HashMap<String, String>);
 impl Sandbox {
     pub fn new() -> Self {
         Self(TempDir::new().unwrap())
+    }
+
+    /// `None`, with a notice, where the kernel engine cannot run.
+    #[track_caller]
+    pub fn with_kernel() -> Option<Self> {
+        let sandbox = Self::new();
+        let checks = sandbox.rows("doctor");
+        let is_needed = |check: &&Row| check.text("check").starts_with("kernel");
+        let Some(lacking) =
+            checks.iter().filter(is_needed).find(|check| check.text("status") != "ok")
+        else {
+            return Some(sandbox);
+        };
+        let (test, mend) = (std::thread::current(), lacking.text("detail"));
+        assert!(std::env::var_os("PQSHAKE_REQUIRE_KERNEL").is_none(), "{mend}");
+        // Past the test runner, which hides what passing tests print.
+        let notice = format!("SKIPPED {}: {mend}\n", test.name().unwrap_or_default());
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
+        None
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

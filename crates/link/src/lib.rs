@@ -14,7 +14,7 @@ use loss::LossProcess;
 pub use luck::{Dice, Luck};
 
 /// A rate counts this much on top of each IP packet.
-const ETHERNET_HEADER_BYTES: u32 = 14;
+pub const ETHERNET_HEADER_BYTES: u32 = 14;
 
 /// The direction of a cell's network in which one side sends.
 #[derive(Debug)]

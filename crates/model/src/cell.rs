@@ -3,7 +3,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Invalid, Keyword, Nanos, Network, Side, Sides, keywords, parse_count};
+use crate::{Invalid, Keyword, Loss, Nanos, Network, Side, Sides, keywords, parse_count};
 
 /// One combination of all axes, with every setting that bears on its samples.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -47,6 +47,15 @@ impl Cell {
             drops: ideal.drops,
             cpu_scale: Sides::default(),
             timeout: ideal.timeout,
+            ..self.clone()
+        }
+    }
+
+    /// This cell on a link that loses nothing by chance or by script.
+    pub fn lossless(&self) -> Self {
+        Self {
+            network: Network { loss: Loss::NONE, ..self.network.clone() },
+            drops: Drops::default(),
             ..self.clone()
         }
     }
@@ -103,6 +112,7 @@ keywords! {
     /// What carries a handshake's bytes.
     EngineKind, "engine" {
         Sim = "sim",
+Kernel = "kernel",
     }
 }
 
@@ -111,7 +121,13 @@ impl EngineKind {
     pub fn provenance(self) -> &'static str {
         match self {
             EngineKind::Sim => "simulated",
+            EngineKind::Kernel => "measured",
         }
+    }
+
+    /// Whether it runs real handshakes in real time, rather than transcripts in virtual time.
+    pub fn is_live(self) -> bool {
+        self == EngineKind::Kernel
     }
 }
 

@@ -1,17 +1,19 @@
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
+use std::time::SystemTime;
 
-use crate::{Cell, Invalid, Packet, Recording, Sample, Wire};
+use crate::{Cell, Invalid, Nanos, Packet, Recording, Sample, Transcript, Wire};
 
 /// Something that carries handshakes over a cell's network.
 pub trait Engine: Sync {
     /// Refuses a cell with a setting that this engine cannot honour.
     fn check(&self, cell: &Cell) -> Result<(), Invalid>;
 
-    /// How many RTTs `handshake_ms` takes with no loss, rate limit or compute time.
-    fn round_trips(&self, cell: &Cell, recording: &Recording) -> Result<u32, EngineError>;
+    /// For each job, how many RTTs `handshake_ms` takes with no loss, rate limit or compute time.
+    fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<u32>, EngineError>;
 
-    /// Gives `sink` the job's samples, until they are done or it asks to stop.
-    fn run(&self, job: &Job<'_>, sink: &mut dyn Sink) -> Result<(), EngineError>;
+    /// Gives `sink` the jobs' samples, until they are done or it asks to stop. A live engine
+    /// interleaves neighbouring jobs that share a network, and samples may finish in any order.
+    fn run(&self, jobs: &[Job<'_>], sink: &mut dyn Sink) -> Result<(), EngineError>;
 }
 
 /// Some of one cell's samples.
@@ -21,23 +23,56 @@ pub struct Job<'a> {
     pub recording: &'a Recording,
     pub seed: u64,
     pub samples: Range<u64>,
-    /// Whether the sink wants each sample's packets.
+    /// A live engine begins no more samples once the job has had this long.
+    pub duration: Option<Nanos>,
+    /// Whether the sink needs each sample's packets.
     pub trace: bool,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(cell: &'a Cell, recording: &'a Recording, seed: u64, samples: Range<u64>) -> Self {
+        Self { cell, recording, seed, samples, duration: None, trace: false }
+    }
+}
+
+/// A sample, with all that lies behind it.
+#[derive(Debug, Clone, Copy)]
+pub struct Handshake<'a> {
+    /// The place of its job among those that the engine was given.
+    pub job: usize,
+    pub sample: Sample,
+    /// What was played, or what the live endpoints did.
+    pub transcript: &'a Transcript,
+    pub wire: &'a Wire,
+    /// In order of sending; possibly none unless traced.
+    pub packets: &'a [Packet],
+    /// From an engine that has real packets: when the client called `connect`, and the bytes
+    /// of each of `packets`.
+    pub captured: Option<(SystemTime, &'a [Vec<u8>])>,
 }
 
 /// Takes samples as they finish.
 pub trait Sink {
-    /// `packets` are in order of sending and carry the bytes of `wire`; none unless traced.
-    fn take(&mut self, sample: Sample, packets: &[Packet], wire: &Wire) -> ControlFlow<()>;
-}
+    fn take(&mut self, handshake: Handshake<'_>);
 
-impl<F: FnMut(Sample, &[Packet], &Wire) -> ControlFlow<()>> Sink for F {
-    fn take(&mut self, sample: Sample, packets: &[Packet], wire: &Wire) -> ControlFlow<()> {
-        self(sample, packets, wire)
+    /// The job has given all its samples.
+    fn end_job(&mut self, _job: usize) {}
+
+    /// The job cannot go on, and gives no more. The others can.
+    fn fail_job(&mut self, _job: usize, _error: EngineError) {}
+
+    fn wants_to_stop(&self) -> bool {
+        false
     }
 }
 
-/// Why a cell could not run. A handshake that the network defeats is a sample, not an error.
+impl<F: FnMut(Handshake<'_>)> Sink for F {
+    fn take(&mut self, handshake: Handshake<'_>) {
+        self(handshake);
+    }
+}
+
+/// Why cells could not run. A handshake that the network defeats is a sample, not an error.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
 pub struct EngineError(pub String);

@@ -17,7 +17,7 @@ mod transcript;
 mod units;
 
 pub use cell::{Cell, Chain, CongestionControl, Drops, EngineKind, Flush, TcpProfile, TlsSetup};
-pub use engine::{Engine, EngineError, Job, Sink};
+pub use engine::{Engine, EngineError, Handshake, Job, Sink};
 pub use invalid::{Invalid, nearest};
 pub use keyword::Keyword;
 pub use metric::{Event, Events, Metric};
@@ -25,7 +25,7 @@ pub use netem::parse_netem;
 pub use network::{Loss, Network, Queue};
 pub use packet::{ByteRange, Packet, SackBlocks, Segment, SegmentKind};
 pub use presets::{PRESETS, Preset};
-pub use sample::{Outcome, Sample, Traffic};
+pub use sample::{Disturbance, Outcome, Sample, Traffic};
 pub use side::{Side, Sides};
 pub use time::Nanos;
 pub use transcript::{Marks, Recording, Step, Transcript, Wire};

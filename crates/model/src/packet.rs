@@ -1,5 +1,7 @@
 //! TCP packets, as far as timelines and captures need them.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Nanos, Side};
@@ -21,6 +23,25 @@ pub struct Packet {
     pub arrived: Option<Nanos>,
     #[serde(flatten)]
     pub segment: Segment,
+}
+
+/// Such as `150 server data 0..1448 LOST`, with the time of sending in milliseconds.
+impl fmt::Display for Packet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { from, segment, .. } = self;
+        write!(f, "{:.0} {from} ", self.sent.as_ms())?;
+        match segment.kind {
+            SegmentKind::Ack if segment.len > 0 => {
+                write!(f, "data {}..{}", segment.seq, segment.end())?
+            }
+            SegmentKind::Ack => write!(f, "ack {}", segment.ack)?,
+            kind => write!(f, "{kind}")?,
+        }
+        for block in segment.sack.as_slice() {
+            write!(f, " sack {}..{}", block.start, block.end)?;
+        }
+        f.write_str(if self.arrived.is_none() { " LOST" } else { "" })
+    }
 }
 
 /// A TCP segment. Positions count each side's payload bytes from 0.

@@ -1,4 +1,4 @@
-use crate::{Events, Metric, Nanos, Segment, Sides};
+use crate::{EngineError, Events, Metric, Nanos, Segment, Sides};
 
 /// One handshake's result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,12 +13,32 @@ pub struct Sample {
     pub traffic: Sides<Traffic>,
     /// The ClientHello's records, and the server's from ServerHello to Finished.
     pub flight_bytes: Sides<u32>,
+    /// `None` in virtual time, where nothing can disturb.
+    pub disturbance: Option<Disturbance>,
+}
+
+/// Time that the measuring machine added to a live handshake.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Disturbance {
+    /// What the relay added to the typical packet's way, beyond the link's own delay.
+    pub relay_delay: Nanos,
+    /// How late the relay delivered the worst packet.
+    pub relay_late: Nanos,
+    /// How long the two sides, with their input at hand, waited for their turn.
+    pub cpu_wait: Nanos,
 }
 
 impl Sample {
     /// A handshake that did not complete has no times, so none can be mistaken for a finished one's.
     pub fn time(&self, metric: Metric) -> Option<Nanos> {
         metric.of(&self.events).filter(|_| self.outcome == Outcome::Complete)
+    }
+
+    /// For a sample of an unhindered cell with this RTT.
+    pub fn round_trips(&self, rtt: Nanos) -> Result<u32, EngineError> {
+        let unfinished =
+            || EngineError("the handshake does not finish even on a perfect link".into());
+        Ok((self.time(Metric::Handshake).ok_or_else(unfinished)?.0 / rtt.0) as u32)
     }
 }
 

@@ -24,6 +24,12 @@ pub enum ResultsError {
     Busy(PathBuf),
 }
 
+impl ResultsError {
+    pub fn writing(path: &Path, cause: impl Display) -> Self {
+        Self::Write { path: path.into(), cause: cause.to_string() }
+    }
+}
+
 /// Attaches the path to an error of any library.
 pub(crate) trait At<T> {
     fn reading(self, path: &Path) -> Result<T, ResultsError>;
@@ -36,6 +42,6 @@ impl<T, E: Display> At<T> for Result<T, E> {
     }
 
     fn writing(self, path: &Path) -> Result<T, ResultsError> {
-        self.map_err(|cause| ResultsError::Write { path: path.into(), cause: cause.to_string() })
+        self.map_err(|cause| ResultsError::writing(path, cause))
     }
 }

@@ -24,6 +24,8 @@ pub(crate) enum Part {
     Cell,
     Samples,
     Timelines,
+    Capture,
+    KeyLog,
     /// Numbered by the first cell that uses it.
     Transcripts,
     /// Like `Cell` and `Samples`, for an algorithm that was timed on its own.
@@ -36,6 +38,8 @@ impl Part {
         let (name, extension) = match self {
             Part::Cell => ("cells", "json"),
             Part::Samples => ("samples", "parquet"),
+            Part::Capture => ("captures", "pcapng"),
+            Part::KeyLog => ("captures", "keylog"),
             Part::Timelines => ("timelines", "json"),
             Part::Transcripts => ("transcripts", "json"),
             Part::Primitive => ("primitives", "json"),

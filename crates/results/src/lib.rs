@@ -26,4 +26,4 @@ pub use speed::{OperationResult, PlannedPrimitive, PrimitiveResult, Timings, tim
 pub use stats::{Estimate, Statistics, quantile};
 pub use summary::{CellResult, Medians, Summary, Timeline, Timelines};
 pub use table::{Table, Value, csv_field};
-pub use writer::FolderWriter;
+pub use writer::{FolderWriter, Output};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pqshake_model::{Cell, Metric, Network, TlsSetup};
+use pqshake_model::{Cell, Metric, Nanos, Network, TlsSetup};
 use serde::{Deserialize, Serialize};
 
 use crate::PlannedPrimitive;
@@ -89,6 +89,9 @@ pub struct CellError {
 pub struct Plan {
     /// Of the intervals, as a fraction.
     pub confidence: f64,
+    pub pcap: bool,
+    /// A cap on the live handshakes under way at once.
+    pub concurrency: Option<usize>,
     pub experiments: Vec<Experiment>,
     pub cells: Vec<PlannedCell>,
     /// The algorithms that speed experiments time.
@@ -128,6 +131,9 @@ pub struct PlannedCell {
     pub id: usize,
     pub experiment: usize,
     pub samples: u64,
+    /// A live cell ends after this long, even short of its samples.
+    #[serde(rename = "duration_ns")]
+    pub duration: Option<Nanos>,
     /// The cell that its change is measured from.
     pub baseline: Option<usize>,
     #[serde(flatten)]

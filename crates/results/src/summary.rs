@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pqshake_model::{Keyword, Marks, Metric, Packet, Sample, Side, Sides};
+use pqshake_model::{Handshake, Keyword, Marks, Metric, Packet, Side, Sides};
 use serde::{Deserialize, Serialize};
 
 use crate::samples::Field;
@@ -27,6 +27,8 @@ pub struct Summary {
     pub failures: u64,
     pub metrics: BTreeMap<Metric, Statistics>,
     pub medians: Sides<Medians>,
+    /// The medians of what the machine added to live samples, by their columns' names.
+    pub disturbance_ms: BTreeMap<String, f64>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -78,7 +80,7 @@ impl Summary {
         // An unfinished handshake's counts are cut short, so they too rank above all others.
         let median = |field: Field| {
             let mut values = samples.numbers(field)?;
-            if !matches!(field, Field::FlightBytes(_)) {
+            if matches!(field, Field::Cpu(_) | Field::Bytes(_) | Field::Packets(_)) {
                 let unfinished = values.iter_mut().zip(&completed).filter(|(_, done)| !**done);
                 unfinished.for_each(|(value, _)| *value = f64::INFINITY);
             }
@@ -93,7 +95,12 @@ impl Summary {
                 flight_bytes: median(Field::FlightBytes(side))?,
             })
         };
+        let mut disturbance_ms = BTreeMap::new();
+        for field in Field::DISTURBANCES {
+            disturbance_ms.extend(median(field)?.map(|ms| (field.name(), ms)));
+        }
         Ok(Self {
+            disturbance_ms,
             samples: completed.len() as u64,
             failures: completed.iter().filter(|done| !**done).count() as u64,
             metrics,
@@ -119,12 +126,9 @@ impl SampleReader {
 }
 
 impl Timeline {
-    pub fn new(sample: &Sample, marks: Marks, packets: &[Packet]) -> Self {
-        let time = |metric: &Metric| Some((*metric, metric.of(&sample.events)?.as_ms()));
-        Self {
-            marks,
-            times_ms: Metric::ALL.iter().filter_map(time).collect(),
-            packets: packets.into(),
-        }
+    pub fn of(handshake: &Handshake) -> Self {
+        let time = |metric: &Metric| Some((*metric, handshake.sample.time(*metric)?.as_ms()));
+        let times_ms = Metric::ALL.iter().filter_map(time).collect();
+        Self { marks: handshake.transcript.marks, times_ms, packets: handshake.packets.into() }
     }
 }

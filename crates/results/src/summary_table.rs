@@ -57,6 +57,10 @@ impl Results {
         }
         add("round_trips", result.round_trips.into());
 
+        for name in Field::DISTURBANCES.map(Field::name) {
+            add(&name, Value::rounded(summary.disturbance_ms.get(&name).copied()));
+        }
+
         let change = self.change(planned);
         add("metric", Value::text(experiment.metric));
         add("baseline_cell", planned.baseline.into());

@@ -83,6 +83,12 @@ impl FolderWriter {
         SampleWriter::create(path, &plan.experiments[planned.experiment], planned)
     }
 
+    /// The cell's capture and its key log.
+    pub fn begin_capture(&self, planned: &PlannedCell) -> Result<(Output, Output), ResultsError> {
+        let begin = |part: Part| Output::create(part.path(&self.folder, planned.id));
+        Ok((begin(Part::Capture)?, begin(Part::KeyLog)?))
+    }
+
     /// Marks the cell as finished, so its samples must be saved first.
     pub fn save_cell(
         &self,
@@ -118,13 +124,44 @@ impl FolderWriter {
 
 fn write(
     path: PathBuf,
-    content: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+    content: impl FnOnce(&mut Output) -> io::Result<()>,
 ) -> Result<(), ResultsError> {
-    let (pending, file) = PendingFile::create(path)?;
-    let mut out = BufWriter::new(file);
-    content(&mut out).writing(pending.path())?;
-    let file = out.into_inner().writing(pending.path())?;
-    pending.commit(file)
+    let mut out = Output::create(path)?;
+    content(&mut out).writing(out.path())?;
+    out.commit()
+}
+
+/// A file that appears only when it is committed.
+#[derive(Debug)]
+pub struct Output {
+    file: BufWriter<File>,
+    pending: PendingFile,
+}
+
+impl Output {
+    fn create(path: PathBuf) -> Result<Self, ResultsError> {
+        PendingFile::create(path)
+            .map(|(pending, file)| Self { file: BufWriter::new(file), pending })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.pending.path()
+    }
+
+    pub fn commit(self) -> Result<(), ResultsError> {
+        let file = self.file.into_inner().writing(self.pending.path())?;
+        self.pending.commit(file)
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
 }
 
 /// A file being written under a hidden name, which readers of Parquet folders pass over.

@@ -91,6 +91,7 @@ impl<'a> Connection<'a> {
             cpu: Sides::from_fn(|side| self.hosts[side].application.cpu_used()),
             traffic: Sides::from_fn(|side| self.hosts[side].traffic),
             flight_bytes: self.transcript.flight_bytes(),
+            disturbance: None,
         }
     }
 
@@ -134,10 +135,13 @@ impl<'a> Connection<'a> {
         else {
             return;
         };
+        if host.socket.is_write_blocked() {
+            return;
+        }
         if received >= wanted {
             host.application.start_computing(self.now);
         }
-        if host.socket.read_up_to(wanted.min(received)) {
+        if host.socket.read_up_to(self.now, wanted.min(received)) {
             self.transmit(side);
         }
     }

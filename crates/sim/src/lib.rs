@@ -10,8 +10,8 @@ mod tcp;
 
 use pqshake_link::Luck;
 use pqshake_model::{
-    Cell, CongestionControl, Engine, EngineError, Invalid, Job, Metric, Nanos, Packet, Recording,
-    Sample, Sink, Transcript,
+    Cell, CongestionControl, Engine, EngineError, Handshake, Invalid, Job, Nanos, Packet, Sample,
+    Sink, Transcript,
 };
 
 use connection::Connection;
@@ -23,32 +23,46 @@ impl Engine for Sim {
     fn check(&self, cell: &Cell) -> Result<(), Invalid> {
         match cell.cc {
             CongestionControl::Cubic | CongestionControl::Reno => Ok(()),
-            CongestionControl::Bbr => Err(Invalid::new("sim has no model of BBR or its pacing")),
+            CongestionControl::Bbr => Err(Invalid::new(
+                "sim has no model of BBR or its pacing; use --engine kernel with --cc bbr",
+            )),
         }
     }
 
-    fn round_trips(&self, cell: &Cell, recording: &Recording) -> Result<u32, EngineError> {
+    fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<u32>, EngineError> {
         // Short of the SYN timer, yet long enough that delayed ACKs add up to no whole trip.
         const RTT: Nanos = Nanos::millis(800);
-        let cell = Cell { timeout: Nanos::LIMIT, ..cell.unhindered(RTT) };
-        let sample = simulate(&cell, recording.typical(), Luck::of_cell(0, &cell), 0, None);
-        let time = sample.time(Metric::Handshake).ok_or_else(|| {
-            EngineError("the transcript does not finish even on a perfect link".into())
-        })?;
-        Ok((time.0 / RTT.0) as u32)
+        let count = |job: &Job| {
+            let cell = job.cell.unhindered(RTT);
+            simulate(&cell, job.recording.typical(), Luck::of_cell(0, &cell), 0, None)
+                .round_trips(RTT)
+        };
+        jobs.iter().map(count).collect()
     }
 
-    fn run(&self, job: &Job<'_>, sink: &mut dyn Sink) -> Result<(), EngineError> {
-        let luck = Luck::of_cell(job.seed, job.cell);
+    fn run(&self, jobs: &[Job<'_>], sink: &mut dyn Sink) -> Result<(), EngineError> {
         let mut packets = Vec::new();
-        for index in job.samples.clone() {
-            let transcript = job.recording.transcript_for(index);
-            packets.clear();
-            let trace = job.trace.then_some(&mut packets);
-            let sample = simulate(job.cell, transcript, luck, index, trace);
-            if sink.take(sample, &packets, &job.recording.wires[transcript.wire]).is_break() {
-                break;
+        for (number, job) in jobs.iter().enumerate() {
+            let luck = Luck::of_cell(job.seed, job.cell);
+            for index in job.samples.clone() {
+                if sink.wants_to_stop() {
+                    return Ok(());
+                }
+                let transcript = job.recording.transcript_for(index);
+                packets.clear();
+                let sample =
+                    simulate(job.cell, transcript, luck, index, job.trace.then_some(&mut packets));
+                let wire = &job.recording.wires[transcript.wire];
+                sink.take(Handshake {
+                    job: number,
+                    sample,
+                    transcript,
+                    wire,
+                    packets: &packets,
+                    captured: None,
+                });
             }
+            sink.end_job(number);
         }
         Ok(())
     }

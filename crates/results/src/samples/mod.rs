@@ -29,6 +29,9 @@ pub(crate) enum Field {
     Bytes(Side),
     Packets(Side),
     FlightBytes(Side),
+    RelayDelay,
+    RelayLate,
+    CpuWait,
 }
 
 /// The names of a sample's columns, in order.
@@ -37,6 +40,9 @@ pub fn sample_columns() -> Vec<String> {
 }
 
 impl Field {
+    pub(crate) const DISTURBANCES: [Field; 3] =
+        [Field::RelayDelay, Field::RelayLate, Field::CpuWait];
+
     fn all() -> impl Iterator<Item = Field> {
         let per_side: [fn(Side) -> Field; 4] =
             [Field::Cpu, Field::Bytes, Field::Packets, Field::FlightBytes];
@@ -44,6 +50,7 @@ impl Field {
             .into_iter()
             .chain(Metric::ALL.iter().copied().map(Field::Time))
             .chain(per_side.into_iter().flat_map(|field| Side::BOTH.map(field)))
+            .chain(Field::DISTURBANCES)
     }
 
     pub(crate) fn name(self) -> String {
@@ -56,13 +63,20 @@ impl Field {
             Field::Bytes(side) => format!("{side}_bytes"),
             Field::Packets(side) => format!("{side}_packets"),
             Field::FlightBytes(side) => format!("{side}_flight_bytes"),
+            Field::RelayDelay => "relay_delay_ms".into(),
+            Field::RelayLate => "relay_late_ms".into(),
+            Field::CpuWait => "cpu_wait_ms".into(),
         }
     }
 
     fn column_type(self) -> ColumnType {
         match self {
             Field::Outcome => ColumnType::Text,
-            Field::Time(_) | Field::Cpu(_) => ColumnType::Float,
+            Field::Time(_)
+            | Field::Cpu(_)
+            | Field::RelayDelay
+            | Field::RelayLate
+            | Field::CpuWait => ColumnType::Float,
             _ => ColumnType::Int,
         }
     }
@@ -78,6 +92,9 @@ impl Field {
             Field::Bytes(side) => Some(sample.traffic[side].ip_bytes as f64),
             Field::Packets(side) => Some(sample.traffic[side].packets.into()),
             Field::FlightBytes(side) => Some(sample.flight_bytes[side].into()),
+            Field::RelayDelay => sample.disturbance.map(|each| each.relay_delay.as_ms()),
+            Field::RelayLate => sample.disturbance.map(|each| each.relay_late.as_ms()),
+            Field::CpuWait => sample.disturbance.map(|each| each.cpu_wait.as_ms()),
         }
     }
 }

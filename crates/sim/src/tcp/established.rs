@@ -90,13 +90,17 @@ impl Established {
         self.receiver.bytes_received()
     }
 
-    pub(super) fn read_up_to(&mut self, position: u32) -> bool {
-        self.receiver.read_up_to(position);
+    pub(super) fn read_up_to(&mut self, now: Nanos, position: u32) -> bool {
+        self.receiver.read_up_to(now, position, self.sender.rtt());
         self.receiver.is_ack_due()
     }
 
     pub(super) fn write(&mut self, bytes: u32) {
         self.sender.write(bytes);
+    }
+
+    pub(super) fn is_write_blocked(&self) -> bool {
+        self.sender.is_write_blocked()
     }
 
     pub(super) fn failure(&self) -> Option<Outcome> {

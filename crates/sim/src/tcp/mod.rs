@@ -101,14 +101,19 @@ impl Socket {
     }
 
     /// The application has read this far. Says whether that calls for a transmission.
-    pub(crate) fn read_up_to(&mut self, position: u32) -> bool {
-        self.established().is_some_and(|socket| socket.read_up_to(position))
+    pub(crate) fn read_up_to(&mut self, now: Nanos, position: u32) -> bool {
+        self.established().is_some_and(|socket| socket.read_up_to(now, position))
     }
 
     pub(crate) fn write(&mut self, bytes: u32) {
         if let Some(socket) = self.established() {
             socket.write(bytes);
         }
+    }
+
+    /// Whether the application is still in its latest write.
+    pub(crate) fn is_write_blocked(&self) -> bool {
+        matches!(self, Socket::Established(socket) if socket.is_write_blocked())
     }
 
     /// Why the application's calls would now fail, if they would.

@@ -1,26 +1,16 @@
-use pqshake_model::{Metric, Side};
+use pqshake_model::Metric;
 
 use crate::scenario::Scenario;
 
 #[test]
-fn the_first_sixteen_segments_get_an_ack_each_and_later_ones_share() {
-    let packets = Scenario::new(300, &[30 * 1448]).run(0).1;
-    let acks =
-        packets.iter().filter(|packet| packet.from == Side::Client && packet.segment.len == 0);
-    let segments_acked: Vec<u32> =
-        acks.map(|packet| packet.segment.ack / 1448).filter(|count| *count > 0).collect();
-    assert_eq!(segments_acked, (1..=16).chain((18..=30).step_by(2)).collect::<Vec<_>>());
-}
-
-#[test]
 fn a_lone_segment_after_the_quick_acks_waits_40_ms_for_its_ack() {
-    Scenario::new(300, &[19 * 1448]).with(|cell| cell.initcwnd.server = 17).sends_from(
+    Scenario::new(300, &[25 * 1448]).with(|cell| cell.initcwnd.server = 23).sends_from(
         201,
         "
-        243 client ack 24616
-        250 server data 24616..26064
-        250 server data 26064..27512
-        300 client ack 27512
+        244 client ack 33304
+        250 server data 33304..34752
+        250 server data 34752..36200
+        300 client ack 36200
         300 client data 300..380
         ",
     );

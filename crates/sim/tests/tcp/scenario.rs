@@ -1,7 +1,7 @@
 use pqshake_link::Luck;
 use pqshake_model::{
-    Cell, Chain, Flush, Marks, Metric, Nanos, Packet, Sample, SegmentKind, Sides, Step, TcpProfile,
-    TlsSetup, Transcript, parse_netem,
+    Cell, Chain, Flush, Marks, Metric, Nanos, Packet, Sample, Sides, Step, TcpProfile, TlsSetup,
+    Transcript, parse_netem,
 };
 
 pub const FINISHED_BYTES: u32 = 80;
@@ -98,23 +98,9 @@ impl Scenario {
     pub fn sends_from(&self, from_ms: u64, expected: &str) {
         let packets = self.run(0).1;
         let shown = packets.iter().filter(|packet| packet.sent >= Nanos::millis(from_ms));
-        let got: Vec<String> = shown.map(line).collect();
+        let got: Vec<String> = shown.map(Packet::to_string).collect();
         let expected: Vec<&str> =
             expected.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         assert!(got == expected, "the timeline was:\n{}\n", got.join("\n"));
     }
-}
-
-fn line(packet: &Packet) -> String {
-    let segment = &packet.segment;
-    let mut line = format!("{:.0} {} ", packet.sent.as_ms(), packet.from);
-    line += &match segment.kind {
-        SegmentKind::Ack if segment.len > 0 => format!("data {}..{}", segment.seq, segment.end()),
-        SegmentKind::Ack => format!("ack {}", segment.ack),
-        kind => kind.to_string(),
-    };
-    for block in segment.sack.as_slice() {
-        line += &format!(" sack {}..{}", block.start, block.end);
-    }
-    line + if packet.arrived.is_none() { " LOST" } else { "" }
 }

@@ -116,6 +116,11 @@ impl AckTiming {
         self.due |= self.short_segments > u32::from(self.interactive);
     }
 
+    /// Its ACK is a quick one, and on top of those that are allowed.
+    pub(super) fn note_wider_window(&mut self) {
+        self.quick_acks_left |= 1;
+    }
+
     pub(super) fn note_data_sent(&mut self, now: Nanos) {
         let prompt = |arrival| self.ticks.elapsed(arrival, now) < self.delay;
         self.interactive |= self.last_arrival.is_some_and(prompt);

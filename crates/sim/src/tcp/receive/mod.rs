@@ -55,9 +55,13 @@ impl Receiver {
         let window = self.window.size();
         match placement {
             Placement::Duplicate => self.timing.handle_duplicate(window),
-            Placement::BeyondHole => self.timing.handle_gap(now, self.stream.next_expected(), rtt),
+            Placement::BeyondHole => {
+                self.grow_window(segment.len);
+                self.timing.handle_gap(now, self.stream.next_expected(), rtt);
+            }
             Placement::InOrder | Placement::IntoHole => {
                 self.timing.note_arrival(now, segment.len, window, rtt);
+                self.grow_window(segment.len);
                 if self.stream.has_holes() {
                     self.timing.handle_gap(now, self.stream.next_expected(), rtt);
                 } else if placement == Placement::IntoHole {
@@ -68,14 +72,12 @@ impl Receiver {
                 }
             }
         }
-        if placement != Placement::Duplicate {
-            self.window.grow(segment.len);
-        }
     }
 
-    pub(super) fn read_up_to(&mut self, position: u32) {
+    pub(super) fn read_up_to(&mut self, now: Nanos, position: u32, rtt: &RttEstimator) {
         if position > self.read {
             self.read = position;
+            self.window.note_read(now, position, rtt.least());
             if position == self.stream.next_expected() && !self.stream.has_holes() {
                 self.timing.handle_drained();
             }
@@ -115,6 +117,12 @@ impl Receiver {
 
     pub(super) fn bytes_received(&self) -> u32 {
         self.stream.next_expected()
+    }
+
+    fn grow_window(&mut self, segment_bytes: u32) {
+        if self.window.grow(segment_bytes) {
+            self.timing.note_wider_window();
+        }
     }
 
     fn unacknowledged(&self) -> u32 {

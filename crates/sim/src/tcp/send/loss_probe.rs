@@ -23,6 +23,8 @@ impl Sender {
                 None => self.board.repeat_last(now),
             };
             self.probe = Some(Probe { end: self.board.next_byte(), was_a_repeat: fresh.is_none() });
+            // Only a probe that goes out earns the timeout a fresh start.
+            self.timer.stop();
         }
         self.timer.set_timeout(now, &self.board, &self.rtt);
         sent

@@ -1,5 +1,6 @@
 //! The sending half of a connection: which bytes go out when.
 
+mod buffer;
 mod congestion_window;
 mod cubic;
 mod hystart;
@@ -14,6 +15,7 @@ use pqshake_model::{ByteRange, Nanos, Segment};
 
 use super::Config;
 use super::opening::Opened;
+use buffer::SendBuffer;
 use congestion_window::CongestionWindow;
 use loss_probe::Probe;
 use rack::Rack;
@@ -25,7 +27,7 @@ use scoreboard::{AckNews, Scoreboard, Status};
 #[derive(Debug)]
 pub(super) struct Sender {
     config: Config,
-    written: u32,
+    buffer: SendBuffer,
     peer_window_end: u32,
     /// Where the latest segment that was not full ends.
     short_segment_end: u32,
@@ -44,7 +46,7 @@ impl Sender {
         let config = opened.config;
         Self {
             config,
-            written: 0,
+            buffer: SendBuffer::new(config.mss, opened.initial_window),
             peer_window_end: peer_window,
             short_segment_end: 0,
             board: Scoreboard::new(),
@@ -59,7 +61,11 @@ impl Sender {
     }
 
     pub(super) fn write(&mut self, bytes: u32) {
-        self.written += bytes;
+        self.buffer.write(bytes, self.board.acknowledged());
+    }
+
+    pub(super) fn is_write_blocked(&self) -> bool {
+        self.buffer.is_blocked()
     }
 
     pub(super) fn handle_ack(&mut self, now: Nanos, ack: &Segment) {
@@ -84,6 +90,7 @@ impl Sender {
         } else if news.advanced {
             self.window.grow(now, news.delivered);
         }
+        self.buffer.handle_ack(self.board.acknowledged(), self.window.segments());
     }
 
     pub(super) fn next_timer(&self) -> Nanos {
@@ -93,10 +100,7 @@ impl Sender {
     pub(super) fn handle_timer(&mut self, now: Nanos) {
         match self.timer.purpose() {
             Some(Purpose::Reordering) => self.handle_reordering_timer(now),
-            Some(Purpose::LossProbe) => {
-                self.timer.stop();
-                self.probe_due = true;
-            }
+            Some(Purpose::LossProbe) => self.probe_due = true,
             Some(Purpose::Timeout) | None => self.handle_timeout(now),
         }
     }
@@ -106,7 +110,7 @@ impl Sender {
             return self.send_loss_probe(now);
         }
         let has_lost = self.board.count(Status::Lost) > 0 && self.recovery.may_retransmit();
-        if !has_lost && self.written == self.board.next_byte() {
+        if !has_lost && self.buffer.accepted() == self.board.next_byte() {
             return None;
         }
         if self.board.in_flight() >= self.window.segments() && !self.recovery.timeout_repair_due {
@@ -133,7 +137,7 @@ impl Sender {
     /// A write goes out as it is made; only bytes that a window held back join later ones.
     fn next_segment_bytes(&self) -> Option<u32> {
         let next = self.board.next_byte();
-        let bytes = (self.written - next).min(self.config.mss);
+        let bytes = (self.buffer.accepted() - next).min(self.config.mss);
         (bytes > 0 && next + bytes <= self.peer_window_end).then_some(bytes)
     }
 

@@ -68,7 +68,7 @@ impl RttEstimator {
         self.smoothed
     }
 
-    pub(super) fn least(&self) -> Nanos {
+    pub(in crate::tcp) fn least(&self) -> Nanos {
         self.least
     }
 }

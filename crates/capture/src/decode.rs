@@ -1,0 +1,72 @@
+//! The segments of one connection, from its IP packets.
+
+use etherparse::{SlicedPacket, TcpOptionElement, TcpSlice, TransportSlice};
+use pqshake_model::{ByteRange, SackBlocks, Segment, SegmentKind, Side, Sides};
+
+/// Takes the packets in order of sending, from the first SYN on. One that is not TCP gives `None`.
+pub fn decode_connection<'a>(
+    packets: impl IntoIterator<Item = (Side, &'a [u8])>,
+) -> Vec<Option<Segment>> {
+    let mut origins = Sides::<Origin>::default();
+    let decode = |(from, bytes)| match SlicedPacket::from_ip(bytes).ok()?.transport? {
+        TransportSlice::Tcp(tcp) => Some(segment(&tcp, from, &mut origins)),
+        _ => None,
+    };
+    packets.into_iter().map(decode).collect()
+}
+
+/// What a side's SYN said of its later segments.
+#[derive(Default)]
+struct Origin {
+    first_byte: u32,
+    window_scale: u8,
+}
+
+fn segment(tcp: &TcpSlice, from: Side, origins: &mut Sides<Origin>) -> Segment {
+    let kind = match (tcp.rst(), tcp.syn(), tcp.ack()) {
+        (true, ..) => SegmentKind::Reset,
+        (_, true, false) => SegmentKind::Syn,
+        (_, true, true) => SegmentKind::SynAck,
+        _ => SegmentKind::Ack,
+    };
+    let mut segment = Segment {
+        kind,
+        seq: 0,
+        len: tcp.payload().len() as u32,
+        ack: 0,
+        window: tcp.window_size().into(),
+        sack: SackBlocks::default(),
+        ts_value: 0,
+        ts_echo: 0,
+    };
+    let peers_first_byte = origins[from.peer()].first_byte;
+    // A probe for the window points one byte before the stream.
+    let position =
+        |number: u32, first_byte: u32| (number.wrapping_sub(first_byte) as i32).max(0) as u32;
+    if tcp.syn() {
+        origins[from].first_byte = tcp.sequence_number().wrapping_add(1);
+    } else if kind == SegmentKind::Ack {
+        segment.seq = position(tcp.sequence_number(), origins[from].first_byte);
+        segment.ack = position(tcp.acknowledgment_number(), peers_first_byte);
+        segment.window <<= origins[from].window_scale;
+    }
+    for option in tcp.options_iterator().flatten() {
+        match option {
+            // RFC 7323, section 2.3.
+            TcpOptionElement::WindowScale(shift) => origins[from].window_scale = shift.min(14),
+            TcpOptionElement::Timestamp(value, echo) => {
+                (segment.ts_value, segment.ts_echo) = (value, echo)
+            }
+            TcpOptionElement::SelectiveAcknowledgement(first, rest) => {
+                let block = |(start, end)| ByteRange {
+                    start: position(start, peers_first_byte),
+                    end: position(end, peers_first_byte),
+                };
+                segment.sack =
+                    [first].into_iter().chain(rest.into_iter().flatten()).map(block).collect();
+            }
+            _ => {}
+        }
+    }
+    segment
+}

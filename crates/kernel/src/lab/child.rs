@@ -1,0 +1,129 @@
+//! The forked process that lives in the namespaces.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, IoSlice};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use nix::sched::{CloneFlags, unshare};
+use nix::sys::socket::{ControlMessage, MsgFlags, recv, sendmsg};
+use pqshake_capture::{CLIENT_NETWORK, SERVER_ADDRESS};
+use pqshake_model::Side;
+use socket2::{Domain, Socket, Type};
+
+use super::netlink::Netlink;
+use super::{OK, Profile, SOCKET_BATCH, mends};
+
+const DEVICE: &std::ffi::CStr = c"pqshake0";
+
+pub(super) fn main(profile: Profile, channel: OwnedFd) -> ! {
+    let channel = channel.as_raw_fd();
+    // A panic must not unwind into the copy of the parent's stack.
+    let _ = catch_unwind(AssertUnwindSafe(|| {
+        close_all_but(channel);
+        let mut answer = build(profile);
+        while reply(channel, answer)
+            && recv(channel, &mut [0; 8], MsgFlags::empty()).is_ok_and(|length| length > 0)
+        {
+            answer = (0..SOCKET_BATCH).map(|_| new_socket().map(OwnedFd::from)).collect();
+        }
+    }));
+    // SAFETY: it ends the process without running the parent's exit handlers.
+    unsafe { libc::_exit(0) }
+}
+
+/// The parent's sockets and locks must close when the parent closes them.
+fn close_all_but(kept: RawFd) {
+    let names = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+    let open: Vec<RawFd> =
+        names.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor != kept) {
+        // SAFETY: their owners are in frames that this process never returns to.
+        unsafe { libc::close(descriptor) };
+    }
+}
+
+/// Says whether there is any point in going on.
+fn reply(channel: RawFd, answer: Result<Vec<OwnedFd>, String>) -> bool {
+    let descriptors: Vec<RawFd> = answer.iter().flatten().map(AsRawFd::as_raw_fd).collect();
+    let text = answer.as_ref().map_or_else(String::as_bytes, |_| OK);
+    let rights = [ControlMessage::ScmRights(&descriptors)];
+    let control = if descriptors.is_empty() { &[] } else { &rights[..] };
+    sendmsg::<()>(channel, &[IoSlice::new(text)], control, MsgFlags::MSG_NOSIGNAL, None).is_ok()
+        && answer.is_ok()
+}
+
+/// Gives the server's device and listener, and the client's device. Stays in the client's namespace.
+fn build(profile: Profile) -> Result<Vec<OwnedFd>, String> {
+    let enter = |flags| unshare(flags).map_err(|error| mends::no_namespace(error.into()));
+    enter(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNET)?;
+    let server = configure(profile, Side::Server)?;
+    let listener = new_socket()?;
+    let listening = listener.bind(&SERVER_ADDRESS.into()).and_then(|()| listener.listen(4096));
+    listening.map_err(|error| mends::no_control("listen", &error))?;
+    enter(CloneFlags::CLONE_NEWNET)?;
+    Ok(vec![server.into(), listener.into(), configure(profile, Side::Client)?.into()])
+}
+
+fn configure(profile: Profile, side: Side) -> Result<File, String> {
+    let (device, index) = open_tun()?;
+    // A new namespace copies the host's buffer sizes, so they are set to Linux's usual ones.
+    for (name, value) in [
+        ("tcp_no_metrics_save", "1"),
+        ("tcp_rmem", "4096 131072 6291456"),
+        ("tcp_wmem", "4096 16384 4194304"),
+    ] {
+        set_sysctl(name, value)
+            .map_err(|error| mends::no_control(&format!("set {name}"), &error))?;
+    }
+    let linear_timeouts = profile.tcp.linear_syn_timeouts();
+    match set_sysctl("tcp_syn_linear_timeouts", &linear_timeouts.to_string()) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && linear_timeouts == 0 => {}
+        outcome => outcome.map_err(|error| mends::no_linear_timeouts(&error))?,
+    }
+    let own_addresses = match side {
+        Side::Client => CLIENT_NETWORK,
+        Side::Server => (*SERVER_ADDRESS.ip(), 32),
+    };
+    let netlink = Netlink::open()
+        .and_then(|netlink| netlink.bring_up(index, profile.mtu, own_addresses).map(|()| netlink))
+        .map_err(|error| mends::no_control("configure the TUN device", &error))?;
+    let route = netlink.route_all(index, profile.initcwnd[side], profile.cc);
+    route.map_err(|error| mends::no_congestion_control(profile.cc, &error))?;
+    Ok(device)
+}
+
+/// The device and its interface index.
+fn open_tun() -> Result<(File, u32), String> {
+    let device = OpenOptions::new()
+        .read(true)
+        .write(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open("/dev/net/tun");
+    let device = device.map_err(|error| mends::no_tun(&error))?;
+    // SAFETY: all zeros is a valid `ifreq`, TUNSETIFF takes one, and the name is a C string.
+    unsafe {
+        let mut request: libc::ifreq = std::mem::zeroed();
+        request
+            .ifr_name
+            .iter_mut()
+            .zip(DEVICE.to_bytes())
+            .for_each(|(slot, byte)| *slot = *byte as _);
+        request.ifr_ifru.ifru_flags = (libc::IFF_TUN | libc::IFF_NO_PI) as _;
+        if libc::ioctl(device.as_raw_fd(), libc::TUNSETIFF, &raw mut request) < 0 {
+            return Err(mends::no_control("make a TUN device", &io::Error::last_os_error()));
+        }
+        Ok((device, libc::if_nametoindex(DEVICE.as_ptr())))
+    }
+}
+
+fn set_sysctl(name: &str, value: &str) -> io::Result<()> {
+    let mut file = OpenOptions::new().write(true).open(format!("/proc/sys/net/ipv4/{name}"))?;
+    io::Write::write_all(&mut file, value.as_bytes())
+}
+
+fn new_socket() -> Result<Socket, String> {
+    Socket::new(Domain::IPV4, Type::STREAM.nonblocking(), None)
+        .map_err(|error| format!("cannot make a socket: {error}"))
+}

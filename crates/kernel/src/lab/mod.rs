@@ -1,0 +1,136 @@
+//! A pair of private network namespaces.
+//!
+//! A process with threads cannot make a user namespace, so a forked child does, and hands over
+//! file descriptors. Only those keep the namespaces alive, and the child ends when its socket
+//! closes, so nothing is left behind however this process ends.
+
+mod child;
+mod mends;
+mod netlink;
+
+use std::fs::File;
+use std::io::IoSliceMut;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+
+use nix::sys::socket::{self, AddressFamily, ControlMessageOwned, MsgFlags, SockFlag, SockType};
+use nix::sys::wait::waitpid;
+use nix::unistd::{ForkResult, Pid, fork};
+use pqshake_model::{Cell, CongestionControl, EngineError, Sides, TcpProfile};
+
+/// How many client sockets the child makes at a time.
+const SOCKET_BATCH: usize = 16;
+/// The child's message when all went well. Any other says what did not.
+const OK: &[u8] = b"ok";
+
+/// What a namespace fixes for every connection in it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Profile {
+    mtu: u32,
+    initcwnd: Sides<u32>,
+    tcp: TcpProfile,
+    cc: CongestionControl,
+}
+
+impl Profile {
+    pub(crate) fn of(cell: &Cell) -> Self {
+        Self { mtu: cell.network.mtu, initcwnd: cell.initcwnd, tcp: cell.tcp, cc: cell.cc }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Lab {
+    /// What each side sends can be read here, and what is written here reaches it.
+    pub(crate) devices: Sides<File>,
+    pub(crate) listener: std::net::TcpListener,
+    pub(crate) sockets: SocketSource,
+}
+
+/// Makes sockets in the client's namespace.
+#[derive(Debug)]
+pub(crate) struct SocketSource {
+    channel: OwnedFd,
+    child: Pid,
+    spare: Vec<OwnedFd>,
+}
+
+impl Lab {
+    pub(crate) fn build(profile: Profile) -> Result<Self, EngineError> {
+        let failed = |error| EngineError(format!("cannot start the namespaces' process: {error}"));
+        let (ours, theirs) = socket::socketpair(
+            AddressFamily::Unix,
+            SockType::SeqPacket,
+            None,
+            SockFlag::SOCK_CLOEXEC,
+        )
+        .map_err(failed)?;
+        // SAFETY: the child takes no lock but the allocator's, which the C library makes safe
+        // across a fork, and leaves by `_exit`.
+        let child = match unsafe { fork() }.map_err(failed)? {
+            ForkResult::Child => child::main(profile, theirs),
+            ForkResult::Parent { child } => child,
+        };
+        drop(theirs);
+        let sockets = SocketSource { channel: ours, child, spare: Vec::new() };
+        let [server, listener, client] =
+            sockets.receive()?.try_into().map_err(|_| out_of_descriptors())?;
+        Ok(Self {
+            devices: Sides { client: client.into(), server: server.into() },
+            listener: listener.into(),
+            sockets,
+        })
+    }
+}
+
+impl SocketSource {
+    pub(crate) fn next(&mut self) -> Result<OwnedFd, EngineError> {
+        if self.spare.is_empty() {
+            socket::send(self.channel.as_raw_fd(), OK, MsgFlags::MSG_NOSIGNAL)
+                .map_err(lost_child)?;
+            self.spare = self.receive()?;
+        }
+        self.spare.pop().ok_or_else(out_of_descriptors)
+    }
+
+    fn receive(&self) -> Result<Vec<OwnedFd>, EngineError> {
+        let (mut text, mut control) = ([0; 2048], nix::cmsg_space!([RawFd; SOCKET_BATCH]));
+        let mut buffers = [IoSliceMut::new(&mut text)];
+        let message = socket::recvmsg::<()>(
+            self.channel.as_raw_fd(),
+            &mut buffers,
+            Some(&mut control),
+            MsgFlags::MSG_CMSG_CLOEXEC,
+        );
+        let message = message.map_err(lost_child)?;
+        let mut descriptors = Vec::new();
+        for part in message.cmsgs().map_err(|_| out_of_descriptors())? {
+            if let ControlMessageOwned::ScmRights(received) = part {
+                // SAFETY: the kernel has just made these descriptors, for us alone.
+                descriptors
+                    .extend(received.into_iter().map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }));
+            }
+        }
+        let length = message.bytes;
+        match &text[..length] {
+            OK => Ok(descriptors),
+            [] => Err(lost_child(nix::Error::EPIPE)),
+            problem => Err(EngineError(String::from_utf8_lossy(problem).into_owned())),
+        }
+    }
+}
+
+impl Drop for SocketSource {
+    fn drop(&mut self) {
+        let _ = socket::shutdown(self.channel.as_raw_fd(), socket::Shutdown::Both);
+        let _ = waitpid(self.child, None);
+    }
+}
+
+fn lost_child(error: nix::Error) -> EngineError {
+    EngineError(format!("the namespaces' process ended early: {error}"))
+}
+
+fn out_of_descriptors() -> EngineError {
+    EngineError(
+        "there are no file descriptors left; raise `ulimit -n`, or lower --concurrency".into(),
+    )
+}

@@ -1,0 +1,35 @@
+//! What an unprivileged process can ask of the scheduler. A refusal only costs precision,
+//! which is measured anyway.
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
+/// For the relay: exact timers, and the shortest time slice, with which Linux 6.12 and later
+/// let a waking thread go first.
+pub(crate) fn be_punctual() {
+    const SHORTEST_SLICE_NS: u64 = 100_000;
+    let _ = nix::sys::prctl::set_timerslack(1);
+    set_policy(libc::SCHED_OTHER, SHORTEST_SLICE_NS);
+}
+
+/// For a thread that the relay wakes: it must not push the relay off its core.
+pub(crate) fn give_way() {
+    set_policy(libc::SCHED_BATCH, 0);
+}
+
+/// Raises the limit on open files as far as allowed, and gives it.
+pub(crate) fn most_descriptors() -> u64 {
+    let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) else { return 1024 };
+    setrlimit(Resource::RLIMIT_NOFILE, hard, hard).map_or(soft, |()| hard)
+}
+
+fn set_policy(policy: libc::c_int, slice_ns: u64) {
+    // SAFETY: all zeros is a valid `sched_attr`, and both calls concern only this thread.
+    unsafe {
+        let mut attributes: libc::sched_attr = std::mem::zeroed();
+        attributes.size = size_of::<libc::sched_attr>() as u32;
+        attributes.sched_policy = policy as u32;
+        attributes.sched_nice = libc::getpriority(libc::PRIO_PROCESS, 0);
+        attributes.sched_runtime = slice_ns;
+        libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
+    }
+}

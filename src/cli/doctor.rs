@@ -1,0 +1,108 @@
+use pqshake_algorithms::{Catalogue, Code, Role};
+use pqshake_model::{
+    Cell, Chain, CongestionControl, Flush, Keyword, Network, TcpProfile, TlsSetup,
+};
+use pqshake_report::{Format, Section};
+use pqshake_results::{Table, Value};
+
+use super::{FORMAT_HELP, parse_format, print};
+use crate::error::Error;
+use crate::runner::{self, Interrupt};
+
+/// Show what this machine can run, and the mend for what it cannot
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
+    format: Format,
+}
+
+/// What was tried, and what came of it or what to do about it.
+type Check = (String, Result<String, String>);
+
+pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+    let environment = runner::this_environment();
+    let tls = TlsSetup {
+        group: "X25519MLKEM768".into(),
+        sig: "mldsa44".into(),
+        chain: Chain::Web,
+        flush: Flush::Push,
+    };
+    let mut checks = vec![("sim".into(), handshake(&tls)), ("vector code".into(), vector_code())];
+    checks.extend(kernel_checks(&Cell::new(tls, Network::ideal())));
+
+    let format = arguments.format;
+    let row = |(name, outcome): &Check| {
+        let status = if outcome.is_ok() { "ok" } else { "unavailable" };
+        // For people, a mend goes below the table, where it can be wrapped.
+        let detail = outcome
+            .as_deref()
+            .unwrap_or_else(|mend| if format.is_data() { mend } else { "see below" });
+        vec![("check", Value::text(name)), ("status", status.into()), ("detail", detail.into())]
+    };
+    let mend =
+        |(name, outcome): &Check| outcome.as_ref().err().map(|mend| format!("{name}: {mend}."));
+    let version =
+        |name: &str| environment.versions.get(name).map(|version| format!("{name} {version}"));
+    let section = Section {
+        caption: vec![
+            format!(
+                "{}, {} cores, {}, kernel {}",
+                environment.cpu, environment.cores, environment.os, environment.kernel
+            ),
+            ["pqshake", "openssl", "liboqs"]
+                .into_iter()
+                .filter_map(version)
+                .collect::<Vec<_>>()
+                .join(", "),
+        ],
+        table: Table::from_named(checks.iter().map(row)),
+        findings: checks.iter().filter_map(mend).collect(),
+        ..Section::default()
+    };
+    print(|out| Ok(section.write(out, format)?))
+}
+
+fn handshake(tls: &TlsSetup) -> Result<String, String> {
+    let material =
+        runner::record_fresh(&[tls], &Catalogue::built_in(), Some(2), &Interrupt::default());
+    let recording = material.and_then(|mut material| material.recordings.remove(tls));
+    recording
+        .unwrap_or(Err("it was interrupted".into()))
+        .map(|_| "a post-quantum handshake was recorded and verified".into())
+}
+
+fn vector_code() -> Result<String, String> {
+    let catalogue = Catalogue::built_in();
+    let all = || catalogue.all(Role::Group).chain(catalogue.all(Role::Sig));
+    match catalogue.find(Role::Group, "mlkem768@liboqs").map(|group| group.code) {
+        Ok(Code::Vector) => {
+            let vector = all().filter(|algorithm| algorithm.code == Code::Vector).count();
+            Ok(format!("{vector} of {} algorithms use it; see `pqshake list`", all().count()))
+        }
+        _ => Err(
+            "this processor shows no AVX2, so post-quantum times will be several times a recent \
+                  server's; in a virtual machine, pass the host's processor through"
+                .into(),
+        ),
+    }
+}
+
+fn kernel_checks(cell: &Cell) -> Vec<Check> {
+    let attempt = |cell: Cell, detail: &str| {
+        pqshake_kernel::try_namespaces(&cell).map(|()| detail.to_string()).map_err(|error| error.0)
+    };
+    // Every kernel has these two, so a failure is that of namespaces or TUN themselves.
+    let basic = Cell { tcp: TcpProfile::Linux64, cc: CongestionControl::Reno, ..cell.clone() };
+    let engine = attempt(basic.clone(), "private namespaces and TUN devices work");
+    if engine.is_err() {
+        return vec![("kernel".into(), engine)];
+    }
+    let timers = attempt(Cell { tcp: TcpProfile::Linux, ..basic.clone() }, "today's SYN timers");
+    let with_cc = |cc: &CongestionControl| {
+        (format!("kernel --cc {cc}"), attempt(Cell { cc: *cc, ..basic.clone() }, ""))
+    };
+    [("kernel".into(), engine), ("kernel --tcp linux".into(), timers)]
+        .into_iter()
+        .chain(CongestionControl::ALL.iter().map(with_cc))
+        .collect()
+}

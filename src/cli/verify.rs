@@ -1,0 +1,60 @@
+use pqshake_report::plural;
+
+use super::flags::{Flags, KeySet};
+use super::print;
+use crate::error::Error;
+use crate::plan::{KEYS, Key, Request};
+use crate::runner::Interrupt;
+use crate::verify::{self, Effort};
+
+/// Check the simulator against this machine's real Linux TCP
+///
+/// Runs the same cells on both engines: with no loss, with every single packet and some pairs
+/// lost, and with random loss. With no axis named, the cells cover flights from one segment to
+/// 100 kB, short and long round trips, slow links and every flush policy. Exits 3 if the engines
+/// differ by more than the tolerance.
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Fewer cells and samples: about a minute
+    #[arg(long)]
+    quick: bool,
+    /// Pairs of lost packets to try in each cell [default: 30]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=100_000))]
+    pairs: Option<u64>,
+    /// Print both engines' packets for each case in which they differ
+    #[arg(long)]
+    timelines: bool,
+    #[command(flatten)]
+    flags: Flags<VerifyKeys>,
+}
+
+pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
+    let usual = if arguments.quick { Effort::QUICK } else { Effort::FULL };
+    let request = Request::with_default_plan(usual.plan, arguments.flags.0)?;
+    let effort = Effort { pairs: arguments.pairs.unwrap_or(usual.pairs), ..usual };
+    let verdict = verify::run(&request, effort, &Interrupt::on_signals()?)?;
+    print(|out| Ok(verdict.write(out, request.format, arguments.timelines)?))?;
+    match verdict.failures() {
+        0 => Ok(()),
+        failed => Err(Error::Missed(format!(
+            "sim and kernel differ past the tolerance in {}",
+            plural(failed, "check")
+        ))),
+    }
+}
+
+struct VerifyKeys;
+
+impl KeySet for VerifyKeys {
+    fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
+        KEYS.iter().filter_map(|key| match key.name {
+            "engine" | "netem" => None,
+            "loss" => Some((key, "Rates of random loss to try [default: 1%,5%,10%]")),
+            "samples" => {
+                Some((key, "Live handshakes per cell and rate of random loss [default: 500]"))
+            }
+            "tcp" | "nagle" | "seed" | "provider" | "format" => Some((key, key.help)),
+            _ => key.is_axis().then_some((key, key.help)),
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! Saving one cell, whichever engine ran it.
+
+use pqshake_capture::CaptureWriter;
+use pqshake_model::{Handshake, Recording};
+use pqshake_results::{CellResult, Output, PlannedCell, ResultsError, Summary, Timelines};
+
+use super::{Run, doubts};
+
+/// A cell's capture and key log, which appear only once they are whole.
+pub(super) struct Capture {
+    writer: CaptureWriter<Output>,
+    path: std::path::PathBuf,
+}
+
+impl Capture {
+    pub(super) fn begin(run: &Run, planned: &PlannedCell) -> Result<Self, ResultsError> {
+        let (capture, key_log) = run.folder.begin_capture(planned)?;
+        let path = capture.path().to_owned();
+        let writer = CaptureWriter::new(capture, key_log, planned.cell.network.mtu);
+        Ok(Self { writer: writer.map_err(|error| ResultsError::writing(&path, error))?, path })
+    }
+
+    pub(super) fn write(&mut self, handshake: &Handshake) -> Result<(), ResultsError> {
+        self.writer.write(handshake).map_err(|error| ResultsError::writing(&self.path, error))
+    }
+
+    pub(super) fn finish(self) -> Result<(), ResultsError> {
+        let (capture, key_log) = self.writer.finish();
+        capture.commit().and(key_log.commit())
+    }
+}
+
+/// All that is known of a cell whose samples are saved.
+pub(super) struct Findings {
+    pub(super) summary: Summary,
+    pub(super) round_trips: u32,
+    pub(super) timelines: Timelines,
+    /// Those that only its engine can raise.
+    pub(super) warnings: Vec<String>,
+}
+
+pub(super) fn save_cell(
+    run: &Run,
+    planned: &PlannedCell,
+    recording: &Recording,
+    findings: Findings,
+) -> Result<CellResult, ResultsError> {
+    let Findings { summary, round_trips, timelines, warnings } = findings;
+    let cell = &planned.cell;
+    let real_handshakes =
+        if cell.engine.is_live() { u64::MAX } else { recording.transcripts.len() as u64 };
+    let result = CellResult {
+        round_trips,
+        flight_segments: recording.typical().flight_segments(cell.network.segment_bytes()),
+        recordings: summary.samples.min(real_handshakes),
+        warnings: [doubts::about_cell(run.manifest, planned, &summary), warnings].concat(),
+        summary,
+    };
+    run.folder.save_cell(planned.id, &result, &timelines)?;
+    Ok(result)
+}

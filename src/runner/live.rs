@@ -1,0 +1,147 @@
+//! Runs cells in real time, interleaved, and saves each as its last sample comes in.
+
+use std::collections::HashMap;
+
+use pqshake_model::{Cell, Engine, EngineError, Handshake, Job, Metric, Recording, Sample, Sink};
+use pqshake_results::{CellResult, PlannedCell, ResultsError, Summary, Timeline, Timelines};
+
+use super::cell_output::{Capture, Findings, save_cell};
+use super::simulate::ROW_GROUP;
+use super::{Run, Stop, doubts};
+
+/// A live sample cannot be run again, so the p95 timeline is chosen from this many first ones.
+const TIMELINES_KEPT: usize = 500;
+
+/// How much of a progress bar a cell is.
+pub(super) fn work(planned: &PlannedCell) -> u64 {
+    planned.duration.map_or(planned.samples, |_| ROUND_WORK * 10)
+}
+
+/// A cell with a duration advances by rounds, since its number of samples is not known.
+const ROUND_WORK: u64 = 100;
+
+/// Each cell's result, in order.
+pub(super) fn run_cells(
+    run: &Run,
+    engine: &dyn Engine,
+    cells: &[(&PlannedCell, &Recording)],
+) -> Vec<Result<CellResult, Stop>> {
+    let seed = run.manifest.seed;
+    let lossless: Vec<Cell> = cells.iter().map(|(planned, _)| planned.cell.lossless()).collect();
+    // A job of one sample per cell gives its clean timeline, and warms up its path as well.
+    let clean_jobs = lossless
+        .iter()
+        .zip(cells)
+        .map(|(cell, (_, recording))| Job::new(cell, recording, seed, 0..1));
+    let clean_jobs: Vec<Job> = clean_jobs.collect();
+    let jobs = cells.iter().map(|(planned, recording)| Job {
+        duration: planned.duration,
+        ..Job::new(&planned.cell, recording, seed, 0..planned.samples)
+    });
+
+    let mut gatherer =
+        Gatherer { run, cells, states: Vec::new(), outcomes: HashMap::new(), is_warming_up: true };
+    let outcome = engine.round_trips(&clean_jobs).and_then(|round_trips| {
+        gatherer.states = round_trips
+            .into_iter()
+            .map(|round_trips| State { round_trips, ..State::default() })
+            .collect();
+        engine.run(&clean_jobs, &mut gatherer)?;
+        gatherer.is_warming_up = false;
+        engine.run(&jobs.collect::<Vec<_>>(), &mut gatherer)
+    });
+    let unfinished = || Err(outcome.clone().map_or_else(Stop::from, |()| Stop::Interrupted));
+    (0..cells.len())
+        .map(|place| gatherer.outcomes.remove(&place).unwrap_or_else(unfinished))
+        .collect()
+}
+
+struct Gatherer<'a> {
+    run: &'a Run<'a>,
+    cells: &'a [(&'a PlannedCell, &'a Recording)],
+    states: Vec<State>,
+    outcomes: HashMap<usize, Result<CellResult, Stop>>,
+    is_warming_up: bool,
+}
+
+#[derive(Default)]
+struct State {
+    round_trips: u32,
+    clean: Option<Timeline>,
+    samples: Vec<Sample>,
+    timelines: Vec<Timeline>,
+    capture: Option<Capture>,
+    rounds_shown: u64,
+}
+
+impl Sink for Gatherer<'_> {
+    fn take(&mut self, handshake: Handshake<'_>) {
+        if self.is_warming_up {
+            self.states[handshake.job].clean = Some(Timeline::of(&handshake));
+        } else if let Err(error) = self.add(&handshake) {
+            self.outcomes.insert(handshake.job, Err(error.into()));
+        }
+    }
+
+    fn end_job(&mut self, job: usize) {
+        if !self.is_warming_up && !self.outcomes.contains_key(&job) {
+            let outcome = self.save(job).map_err(Stop::from);
+            self.outcomes.insert(job, outcome);
+        }
+    }
+
+    fn fail_job(&mut self, job: usize, error: EngineError) {
+        self.outcomes.insert(job, Err(error.into()));
+    }
+
+    fn wants_to_stop(&self) -> bool {
+        self.run.interrupt.is_requested()
+    }
+}
+
+impl Gatherer<'_> {
+    fn add(&mut self, handshake: &Handshake) -> Result<(), ResultsError> {
+        let (planned, state) = (self.cells[handshake.job].0, &mut self.states[handshake.job]);
+        state.samples.push(handshake.sample);
+        if handshake.sample.index < TIMELINES_KEPT as u64 {
+            state.timelines.push(Timeline::of(handshake));
+        }
+        let rounds = state.rounds_shown.max(handshake.sample.round.into());
+        let new_rounds = rounds - std::mem::replace(&mut state.rounds_shown, rounds);
+        self.run.progress.advance(planned.duration.map_or(1, |_| new_rounds * ROUND_WORK));
+        if self.run.manifest.plan.pcap && state.capture.is_none() {
+            state.capture = Some(Capture::begin(self.run, planned)?);
+        }
+        state.capture.as_mut().map_or(Ok(()), |capture| capture.write(handshake))
+    }
+
+    fn save(&mut self, job: usize) -> Result<CellResult, ResultsError> {
+        let ((planned, recording), plan) = (self.cells[job], &self.run.manifest.plan);
+        let State { round_trips, clean, mut samples, timelines, capture, .. } =
+            std::mem::take(&mut self.states[job]);
+        capture.map_or(Ok(()), Capture::finish)?;
+        samples.sort_by_key(|sample| sample.index);
+        let mut writer = self.run.folder.begin_samples(plan, planned)?;
+        samples.chunks(ROW_GROUP as usize).try_for_each(|group| writer.append(group))?;
+        let summary = Summary::of(&writer.finish()?, plan.confidence)?;
+
+        let metric = plan.experiments[planned.experiment].metric;
+        let p95 = nearest(timelines, metric, summary.statistics(metric).p95.value);
+        let warnings = doubts::about_disturbance(&samples);
+        save_cell(
+            self.run,
+            planned,
+            recording,
+            Findings { summary, round_trips, timelines: Timelines { clean, p95 }, warnings },
+        )
+    }
+}
+
+/// With no value to be near, the slowest, or one that did not finish.
+fn nearest(timelines: Vec<Timeline>, metric: Metric, value: Option<f64>) -> Option<Timeline> {
+    const NEVER_MS: f64 = 1e12;
+    let distance = |timeline: &Timeline| {
+        (timeline.times_ms.get(&metric).unwrap_or(&NEVER_MS) - value.unwrap_or(NEVER_MS)).abs()
+    };
+    timelines.into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))
+}

@@ -1,0 +1,148 @@
+//! With every single packet lost, and a seeded sample of pairs.
+
+use pqshake_link::Luck;
+use pqshake_model::{Cell, Drops, Metric, Packet, SegmentKind, Side};
+
+use super::trial::{Bench, Live, Trial};
+use super::verdict::{Check, Disagreement, Verdict};
+use crate::error::Error;
+
+pub(super) const TOLERANCE: f64 = 0.12;
+pub(super) const TOLERANCE_MS: f64 = 15.0;
+const MOST_DISAGREEING_PERCENT: f64 = 5.0;
+/// The kernel's timers race, so a case that differs gets this many more outcomes to match.
+const MORE_OUTCOMES: u64 = 4;
+/// `sim` stands for its median over this many positions of the timer tick.
+const TICK_POSITIONS: u64 = 9;
+
+pub(super) fn check(
+    bench: &Bench,
+    cells: &[Cell],
+    clean_runs: &[Vec<Live>],
+    pairs: u64,
+    verdict: &mut Verdict,
+) -> Result<(), Error> {
+    let of_cell = |(cell, lives): (&Cell, &Vec<Live>)| cases(bench, cell, &lives[0].trial, pairs);
+    let cases: Vec<Cell> = cells.iter().zip(clean_runs).flat_map(of_cell).collect();
+    let doubtful = disagreements(bench, "Scripted loss", &cases, 1)?;
+    let again: Vec<Cell> = doubtful.into_iter().map(|disagreement| disagreement.cell).collect();
+    let disagreements = disagreements(bench, "Doubtful cases again", &again, MORE_OUTCOMES)?;
+
+    let count = |cases: &mut dyn Iterator<Item = &Cell>, cell: &Cell| {
+        cases.filter(|case| case.lossless() == *cell).count() as f64
+    };
+    for cell in cells {
+        let differing = count(&mut disagreements.iter().map(|each| &each.cell), cell);
+        let tried = count(&mut cases.iter(), cell);
+        verdict
+            .add(cell, Check::between("loss cases, tried and agreeing", tried, tried - differing));
+    }
+    let tried = cases.len() as f64;
+    let overall =
+        Check::between("loss cases, tried and agreeing", tried, tried - disagreements.len() as f64);
+    verdict.add_overall(overall.within((tried * MOST_DISAGREEING_PERCENT / 100.0).floor()));
+    verdict.disagreements = disagreements;
+    Ok(())
+}
+
+fn cases(bench: &Bench, cell: &Cell, clean: &Trial, pairs: u64) -> Vec<Cell> {
+    let numbered = |side: Side, extra: u32| {
+        (1..=clean.sample.traffic[side].packets + extra).map(move |number| (side, number))
+    };
+    let losing = |packets: &[(Side, u32)]| {
+        let mut drops = Drops::default();
+        packets.iter().for_each(|(side, number)| drops.add(*side, *number));
+        Cell { drops, ..cell.clone() }
+    };
+    let singles: Vec<(Side, u32)> =
+        Side::BOTH.into_iter().flat_map(|side| numbered(side, 0)).collect();
+    // The second loss may also take a packet that only the first one gives rise to.
+    let seconds: Vec<(Side, u32)> =
+        Side::BOTH.into_iter().flat_map(|side| numbered(side, 1)).collect();
+    let mut cases: Vec<Cell> = singles.iter().map(|single| losing(&[*single])).collect();
+    let mut dice = Luck::of_cell(bench.seed, cell).clock();
+    let mut pick =
+        |packets: &[(Side, u32)]| packets[(dice.fraction() * packets.len() as f64) as usize];
+    // A small handshake has few pairs, so the draws are bounded rather than the pairs found.
+    for _ in 0..pairs * 20 {
+        let case = losing(&[pick(&singles), pick(&seconds)]);
+        if !cases.contains(&case) && cases.len() < singles.len() + pairs as usize {
+            cases.push(case);
+        }
+    }
+    cases
+}
+
+/// The cases in which `sim` matches none of the kernel's outcomes.
+fn disagreements(
+    bench: &Bench,
+    activity: &'static str,
+    cases: &[Cell],
+    outcomes: u64,
+) -> Result<Vec<Disagreement>, Error> {
+    let runs = bench.run_live(activity, &bench.jobs(cases.iter().map(|case| (case, outcomes)))?)?;
+    let judge = |(case, lives): (&Cell, Vec<Live>)| {
+        let mut latest = None;
+        for live in lives {
+            let sim = losing_the_same(bench, case, &live);
+            if sim.as_ref().is_ok_and(|sim| agree(&live.trial, sim)) {
+                return None;
+            }
+            let (lost_the_same, sim) = (sim.is_ok(), sim.unwrap_or_else(|partly| *partly));
+            latest =
+                Some(Disagreement { cell: case.clone(), kernel: live.trial, sim, lost_the_same });
+        }
+        latest
+    };
+    Ok(cases.iter().zip(runs).filter_map(judge).collect())
+}
+
+fn agree(kernel: &Trial, sim: &Trial) -> bool {
+    [Metric::Total, Metric::ServerDone].into_iter().all(|metric| {
+        let (kernel, sim) = (kernel.ms(metric), sim.ms(metric));
+        kernel == sim
+            || (kernel.is_finite()
+                && (sim - kernel).abs() <= (kernel * TOLERANCE).max(TOLERANCE_MS))
+    })
+}
+
+/// `sim` made to lose the very bytes and ACKs that the kernel lost, whatever their numbers there.
+/// It is an error, with the nearest attempt, if `sim` never sends one of them.
+fn losing_the_same(bench: &Bench, case: &Cell, live: &Live) -> Result<Trial, Box<Trial>> {
+    let packets = &live.trial.packets;
+    let play = |index| {
+        let mut cell = Cell { drops: Drops::default(), ..case.clone() };
+        let mut trial = bench.simulate(&cell, live, index);
+        for (place, lost) in
+            packets.iter().enumerate().filter(|(_, packet)| packet.arrived.is_none())
+        {
+            let earlier = packets[..place].iter().filter(|packet| is_same(packet, lost)).count();
+            let of_side = (1..).zip(trial.packets.iter().filter(|packet| packet.from == lost.from));
+            let Some((number, _)) =
+                of_side.filter(|(_, packet)| is_same(packet, lost)).nth(earlier)
+            else {
+                return Err(Box::new(trial));
+            };
+            cell.drops.add(lost.from, number);
+            trial = bench.simulate(&cell, live, index);
+        }
+        Ok(trial)
+    };
+    let (mut matched, mut unmatched) = (Vec::new(), None);
+    for outcome in (0..TICK_POSITIONS).map(play) {
+        outcome.map(|trial| matched.push(trial)).unwrap_or_else(|trial| unmatched = Some(trial));
+    }
+    matched.sort_by(|a, b| a.ms(Metric::ServerDone).total_cmp(&b.ms(Metric::ServerDone)));
+    match unmatched {
+        Some(trial) if matched.is_empty() => Err(trial),
+        _ => Ok(matched.swap_remove(matched.len() / 2)),
+    }
+}
+
+fn is_same(first: &Packet, second: &Packet) -> bool {
+    let content = |Packet { from, segment, .. }: &Packet| match segment.kind {
+        SegmentKind::Ack if segment.len == 0 => (*from, segment.kind, segment.ack, 0),
+        kind => (*from, kind, segment.seq, segment.len),
+    };
+    content(first) == content(second)
+}

@@ -1,0 +1,131 @@
+//! A live handshake, and the same one played by `sim`.
+
+use pqshake_kernel::Kernel;
+use pqshake_link::Luck;
+use pqshake_model::{
+    Cell, Engine, EngineError, Handshake, Job, Metric, Outcome, Packet, Recording, Sample, Sink,
+    Transcript,
+};
+
+use crate::error::Error;
+use crate::runner::{Interrupt, Progress, Recordings};
+
+pub(super) struct Bench<'a> {
+    pub(super) kernel: Kernel<'a>,
+    pub(super) recordings: &'a Recordings,
+    pub(super) seed: u64,
+    pub(super) interrupt: &'a Interrupt,
+}
+
+/// One handshake on either engine.
+#[derive(Debug, Clone)]
+pub(super) struct Trial {
+    pub(super) sample: Sample,
+    pub(super) packets: Vec<Packet>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Live {
+    pub(super) trial: Trial,
+    pub(super) transcript: Transcript,
+}
+
+impl Bench<'_> {
+    pub(super) fn recording(&self, cell: &Cell) -> Result<&Recording, Error> {
+        self.recordings[&cell.tls]
+            .as_ref()
+            .map_err(|reason| Error::Failed(format!("{}: {reason}", cell.tls)))
+    }
+
+    pub(super) fn jobs<'a>(
+        &'a self,
+        cells: impl IntoIterator<Item = (&'a Cell, u64)>,
+    ) -> Result<Vec<Job<'a>>, Error> {
+        cells
+            .into_iter()
+            .map(|(cell, samples)| Ok(Job::new(cell, self.recording(cell)?, self.seed, 0..samples)))
+            .collect()
+    }
+
+    /// Each job's handshakes.
+    pub(super) fn run_live(
+        &self,
+        activity: &'static str,
+        jobs: &[Job],
+    ) -> Result<Vec<Vec<Live>>, Error> {
+        let progress = Progress::new(activity, jobs.iter().map(|job| job.samples.end).sum());
+        let mut keeper = Keeper {
+            jobs,
+            kept: vec![Vec::new(); jobs.len()],
+            failure: None,
+            progress,
+            interrupt: self.interrupt,
+        };
+        self.kernel.run(jobs, &mut keeper)?;
+        match keeper.failure {
+            Some(error) => Err(error.into()),
+            None if self.interrupt.is_requested() => Err(interrupted()),
+            None => Ok(keeper.kept),
+        }
+    }
+
+    /// Plays the live handshake as sample `index` of the cell, which decides its luck.
+    pub(super) fn simulate(&self, cell: &Cell, live: &Live, index: u64) -> Trial {
+        let mut with_relay = cell.clone();
+        with_relay.network.rtt += live.trial.sample.disturbance.unwrap_or_default().relay_delay * 2;
+        let (luck, mut packets) = (Luck::of_cell(self.seed, cell), Vec::new());
+        let sample =
+            pqshake_sim::simulate(&with_relay, &live.transcript, luck, index, Some(&mut packets));
+        Trial { sample, packets }
+    }
+}
+
+impl Trial {
+    /// Infinite if it did not finish.
+    pub(super) fn ms(&self, metric: Metric) -> f64 {
+        self.sample.time(metric).map_or(f64::INFINITY, |time| time.as_ms())
+    }
+}
+
+pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    pqshake_results::quantile(&values, 0.5).unwrap_or(f64::INFINITY)
+}
+
+pub(super) fn interrupted() -> Error {
+    Error::Interrupted("nothing was judged".into())
+}
+
+struct Keeper<'a> {
+    jobs: &'a [Job<'a>],
+    kept: Vec<Vec<Live>>,
+    failure: Option<EngineError>,
+    progress: Progress,
+    interrupt: &'a Interrupt,
+}
+
+impl Sink for Keeper<'_> {
+    fn take(&mut self, handshake: Handshake<'_>) {
+        let Handshake { job, sample, transcript, packets, .. } = handshake;
+        // One that was cut short has no whole transcript of its own.
+        let transcript = if sample.outcome == Outcome::Complete {
+            transcript
+        } else {
+            self.jobs[job].recording.typical()
+        };
+        self.kept[job].push(Live {
+            trial: Trial { sample, packets: packets.into() },
+            transcript: transcript.clone(),
+        });
+        self.progress.advance(1);
+    }
+
+    fn fail_job(&mut self, _job: usize, error: EngineError) {
+        self.failure = Some(error);
+    }
+
+    fn wants_to_stop(&self) -> bool {
+        self.failure.is_some() || self.interrupt.is_requested()
+    }
+}
