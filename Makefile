@@ -3,6 +3,8 @@
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 CARGO_FLAGS := --release --locked --workspace
 PQSHAKE := $(or $(CARGO_TARGET_DIR),target)/release/pqshake
+NS3_PROGRAM := crates/ns3/program/main.cc
+NS3_FLAGS := -std=c++17 $(if $(NS3_DIR),-isystem $(NS3_DIR)/include -isystem $(NS3_DIR)/build/include)
 
 .PHONY: run build test lint bench
 
@@ -21,6 +23,8 @@ lint:
 	@scripts/setup lint
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+	$(CXX) $(NS3_FLAGS) -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror $(NS3_PROGRAM)
+	clang-tidy --quiet $(NS3_PROGRAM) -- $(NS3_FLAGS)
 	shellcheck .ci/run scripts/setup
 
 bench:

@@ -30,6 +30,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let mut checks = vec![("sim".into(), handshake(&tls)), ("vector code".into(), vector_code())];
     checks.extend(kernel_checks(&Cell::new(tls, Network::ideal())));
 
+    let ns3 = pqshake_ns3::Installation::find()
+        .map(|found| format!("ns-3 {}; its program is compiled on first use", found.version));
+    checks.push(("ns3".into(), ns3.map_err(|error| error.0)));
+
     let format = arguments.format;
     let row = |(name, outcome): &Check| {
         let status = if outcome.is_ok() { "ok" } else { "unavailable" };

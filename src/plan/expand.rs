@@ -2,8 +2,8 @@
 
 use pqshake_algorithms::Catalogue;
 use pqshake_model::{
-    Cell, Chain, Flush, Invalid, Keyword, Metric, Nanos, Network, TlsSetup, parse_count,
-    parse_factor,
+    Cell, Chain, EngineKind, Flush, Invalid, Keyword, Metric, Nanos, Network, TlsSetup,
+    parse_count, parse_factor,
 };
 use pqshake_results::{Experiment, Plan, PlannedCell};
 
@@ -12,8 +12,8 @@ use super::sweep::{check_size, sweep};
 use super::{networks, pairs};
 use crate::error::Error;
 
-const SIMULATED_SAMPLES: u64 = 10_000;
-const LIVE_SAMPLES: u64 = 200;
+const SIM_SAMPLES: u64 = 10_000;
+const SLOWER_ENGINES_SAMPLES: u64 = 200;
 const MOST_SAMPLES: u64 = 100_000_000;
 
 /// Adds the experiment to the plan. Algorithms vary fastest, so rivals stand next to each other.
@@ -32,8 +32,8 @@ pub(super) fn add_experiment(
     for setting in settings(layer, defined_networks)? {
         let usual_samples = match duration {
             Some(_) => MOST_SAMPLES,
-            None if setting.engine.is_live() => LIVE_SAMPLES,
-            None => SIMULATED_SAMPLES,
+            None if setting.engine == EngineKind::Sim => SIM_SAMPLES,
+            None => SLOWER_ENGINES_SAMPLES,
         };
         let first = plan.cells.len();
         check_size(first + pairs.len())?;

@@ -36,13 +36,15 @@ pub(crate) const KEYS: &[Key] = &[
     key("jitter", List("TIMES"), AXIS, "Each packet's delay varies evenly by this much either way; order is kept [default: 0]"),
     key("mtu", List("BYTES"), AXIS, "Largest IP packet [default: 1500]"),
     key("queue", List("PACKETS"), AXIS, "Packets that may wait for the link [default: 1000]"),
+    key("wifi", List("STANDARDS"), AXIS, "On the ns3 engine: an ad hoc Wi-Fi link, 802.11a, b, g, p, n, ac or ax"),
+    key("distance", List("DISTANCES"), AXIS, "Between the two Wi-Fi stations, such as 70m [default: 5m]"),
     key("initcwnd", List("SEGMENTS"), AXIS, "The server's initial congestion window [default: 10]"),
     key("client-initcwnd", List("SEGMENTS"), AXIS, "The client's [default: 10]"),
     key("flush", List("POLICIES"), AXIS, "openssl: stock buffering. push: also after ServerHello and Certificate. flight: one write per flight [default: openssl]"),
-    key("cc", List("NAMES"), AXIS, "Congestion control: cubic, reno, or on the kernel engine bbr [default: cubic]"),
-    key("engine", List("ENGINES"), AXIS, "sim: a model of Linux TCP in virtual time. kernel: live TLS over real Linux TCP [default: sim]"),
+    key("cc", List("NAMES"), AXIS, "Congestion control: cubic, reno, or bbr, which sim lacks [default: cubic]"),
+    key("engine", List("ENGINES"), AXIS, "sim: a model of Linux TCP in virtual time. kernel: live TLS over real Linux TCP. ns3: ns-3, point-to-point or Wi-Fi [default: sim]"),
 
-    key("samples", One("N"), SETTING, "Handshakes per cell [default: 10000 simulated, 200 live]"),
+    key("samples", One("N"), SETTING, "Handshakes per cell [default: 10000 on sim, 200 on the other engines]"),
     key("duration", One("TIME"), SETTING, "On the kernel engine: begin handshakes for this long in each cell, such as 60s"),
     key("level", List("LEVELS"), SETTING, "Keep only pairs whose group and signature are both at this security level; 1 takes in 2"),
     key("metric", One("NAME"), SETTING, "What tables and changes speak of [default: total_ms]"),
@@ -72,8 +74,8 @@ pub(crate) const KEYS: &[Key] = &[
 pub(super) const RIVALS: [[&str; 2]; 2] = [["rtt", "delay"], ["network", "netem"]];
 
 /// The keys that a `[networks.NAME]` table may have.
-pub(super) const NETWORK_KEYS: [&str; 8] =
-    ["rtt", "delay", "loss", "rate", "jitter", "mtu", "queue", "netem"];
+pub(super) const NETWORK_KEYS: [&str; 10] =
+    ["rtt", "delay", "loss", "rate", "jitter", "mtu", "queue", "wifi", "distance", "netem"];
 
 impl Key {
     /// In a plan file, `_` may stand for `-`.

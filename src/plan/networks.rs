@@ -1,7 +1,7 @@
 //! The networks that an experiment sweeps.
 
 use pqshake_model::{
-    Invalid, Loss, Nanos, Network, PRESETS, Preset, Queue, Rate, parse_count, parse_netem,
+    Invalid, Loss, Nanos, Network, PRESETS, Preset, Queue, Rate, Wifi, parse_count, parse_netem,
 };
 
 use super::layer::Layer;
@@ -10,6 +10,8 @@ use crate::error::Error;
 
 /// What a bare `run` shows: a fast line, a mobile one, and one with loss.
 const DEMONSTRATION: [&str; 3] = ["fibre", "lte", "5g"];
+
+const DEFAULT_DISTANCE_M: f64 = 5.0;
 
 /// The networks that a plan file's `[networks.NAME]` tables define.
 pub(super) fn define(tables: &[(String, Layer)]) -> Result<Vec<Network>, Error> {
@@ -69,5 +71,18 @@ fn amend(layer: &Layer, networks: Vec<Network>) -> Result<Vec<Network>, Error> {
     let networks = sweep(networks, layer.list("rate", rate)?, |net, rate| net.rate = rate)?;
     let networks = sweep(networks, layer.list("jitter", time)?, |net, jitter| net.jitter = jitter)?;
     let networks = sweep(networks, layer.list("mtu", mtu)?, |net, mtu| net.mtu = mtu)?;
-    sweep(networks, layer.list("queue", queue)?, |net, queue| net.queue = queue)
+    let networks = sweep(networks, layer.list("queue", queue)?, |net, queue| net.queue = queue)?;
+    let networks = sweep(networks, layer.list("wifi", Wifi::parse_standard)?, |net, standard| {
+        net.wifi = Some(Wifi {
+            standard,
+            distance_m: net.wifi.map_or(DEFAULT_DISTANCE_M, |wifi| wifi.distance_m),
+        });
+    })?;
+    let distances = layer.list("distance", Wifi::parse_distance)?;
+    if distances.is_some() && networks.iter().any(|network| network.wifi.is_none()) {
+        return Err(layer.error("distance", "only Wi-Fi has one; add --engine ns3 --wifi 802.11b"));
+    }
+    sweep(networks, distances, |net, distance_m| {
+        net.wifi = net.wifi.map(|wifi| Wifi { distance_m, ..wifi })
+    })
 }

@@ -1,5 +1,8 @@
 //! Saving one cell, whichever engine ran it.
 
+use std::io::Write;
+use std::path::PathBuf;
+
 use pqshake_capture::CaptureWriter;
 use pqshake_model::{Handshake, Recording};
 use pqshake_results::{CellResult, Output, PlannedCell, ResultsError, Summary, Timelines};
@@ -9,12 +12,13 @@ use super::{Run, doubts};
 /// A cell's capture and key log, which appear only once they are whole.
 pub(super) struct Capture {
     writer: CaptureWriter<Output>,
-    path: std::path::PathBuf,
+    path: PathBuf,
 }
 
 impl Capture {
     pub(super) fn begin(run: &Run, planned: &PlannedCell) -> Result<Self, ResultsError> {
-        let (capture, key_log) = run.folder.begin_capture(planned)?;
+        let (capture, key_log) =
+            (run.folder.begin_capture(planned)?, run.folder.begin_key_log(planned)?);
         let path = capture.path().to_owned();
         let writer = CaptureWriter::new(capture, key_log, planned.cell.network.mtu);
         Ok(Self { writer: writer.map_err(|error| ResultsError::writing(&path, error))?, path })
@@ -28,6 +32,19 @@ impl Capture {
         let (capture, key_log) = self.writer.finish();
         capture.commit().and(key_log.commit())
     }
+}
+
+/// Saves the key log of a cell whose engine writes its own captures, and gives their folder.
+pub(super) fn begin_own_captures(
+    run: &Run,
+    planned: &PlannedCell,
+    recording: &Recording,
+) -> Result<PathBuf, ResultsError> {
+    let mut key_log = run.folder.begin_key_log(planned)?;
+    let written =
+        recording.wires.iter().try_for_each(|wire| key_log.write_all(wire.key_log.as_bytes()));
+    written.map_err(|error| ResultsError::writing(key_log.path(), error))?;
+    key_log.commit().and_then(|()| run.folder.capture_folder(planned))
 }
 
 /// All that is known of a cell whose samples are saved.

@@ -2,6 +2,7 @@ use std::collections::HashMap;
 
 use pqshake_kernel::Kernel;
 use pqshake_model::{Engine, EngineKind, Invalid, TlsSetup};
+use pqshake_ns3::Ns3;
 use pqshake_results::PlannedCell;
 use pqshake_sim::Sim;
 use pqshake_tls::Endpoints;
@@ -12,6 +13,7 @@ use crate::plan::Request;
 /// One of each.
 pub(super) struct Engines<'a> {
     kernel: Kernel<'a>,
+    pub(super) ns3: Ns3,
 }
 
 impl<'a> Engines<'a> {
@@ -19,12 +21,13 @@ impl<'a> Engines<'a> {
         endpoints: &'a HashMap<TlsSetup, Endpoints>,
         concurrency: Option<usize>,
     ) -> Self {
-        Self { kernel: Kernel { endpoints, concurrency } }
+        Self { kernel: Kernel { endpoints, concurrency }, ns3: Ns3::default() }
     }
 
     pub(super) fn get(&self, kind: EngineKind) -> &dyn Engine {
         match kind {
             EngineKind::Sim => &Sim,
+            EngineKind::Ns3 => &self.ns3,
             EngineKind::Kernel => &self.kernel,
         }
     }

@@ -128,8 +128,22 @@ fn run_cells(
     material: &Material,
     interrupt: &Interrupt,
 ) -> Result<(), Error> {
+    let engines = Engines::new(&material.endpoints, results.manifest.plan.concurrency);
+    if results.manifest.plan.cells.iter().any(|planned| planned.cell.engine == EngineKind::Ns3) {
+        let _waiting = Progress::new("Preparing ns-3", 1);
+        // If this fails, so does each of its cells, with the reason.
+        if let Ok(settings) = engines.ns3.settings() {
+            if !results.manifest.ns3.is_empty() && results.manifest.ns3 != settings {
+                return Err(Error::at(
+                    "--resume",
+                    "the run was begun with another ns-3; start anew with --replay",
+                ));
+            }
+            results.manifest.ns3 = settings;
+            folder.save(results)?;
+        }
+    }
     let manifest = &results.manifest;
-    let engines = Engines::new(&material.endpoints, manifest.plan.concurrency);
     let (mut outcomes, mut live, mut simulated) = (Vec::new(), Vec::new(), Vec::new());
     for planned in manifest.plan.cells.iter().filter(|planned| results.cells[planned.id].is_none())
     {

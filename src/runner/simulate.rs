@@ -2,15 +2,17 @@
 
 use std::ops::Range;
 
-use pqshake_model::{Engine, EngineError, Handshake, Job, Recording, Sample};
+use pqshake_model::{Engine, EngineError, EngineKind, Handshake, Job, Recording, Sample};
 use pqshake_results::{CellResult, PlannedCell, Summary, Timeline, Timelines};
 use rayon::prelude::*;
 
-use super::cell_output::{Capture, Findings, save_cell};
+use super::cell_output::{Capture, Findings, begin_own_captures, save_cell};
 use super::{Run, Stop, doubts};
 
 /// Samples are made in chunks, and saved in row groups of several chunks.
 const CHUNK: u64 = 4096;
+/// ns-3 is so much slower that a whole chunk would keep Ctrl-C and the other cores waiting.
+const NS3_CHUNK: u64 = 64;
 pub(super) const ROW_GROUP: u64 = 16 * CHUNK;
 
 pub(super) fn simulate_cell(
@@ -22,9 +24,14 @@ pub(super) fn simulate_cell(
     let (plan, cell) = (&run.manifest.plan, &planned.cell);
     let job = |samples| Job::new(cell, recording, run.manifest.seed, samples);
     let mut writer = run.folder.begin_samples(plan, planned)?;
-    let mut capture = plan.pcap.then(|| Capture::begin(run, planned)).transpose()?;
+    let is_ns3 = cell.engine == EngineKind::Ns3;
+    let mut capture = (plan.pcap && !is_ns3).then(|| Capture::begin(run, planned)).transpose()?;
+    let capture_folder =
+        (plan.pcap && is_ns3).then(|| begin_own_captures(run, planned, recording)).transpose()?;
     for group in split(0..planned.samples, ROW_GROUP) {
-        let chunks = split(group, CHUNK).into_iter().map(job);
+        let chunks = split(group, if is_ns3 { NS3_CHUNK } else { CHUNK }).into_iter();
+        let chunks =
+            chunks.map(|samples| Job { capture_folder: capture_folder.as_deref(), ..job(samples) });
         let chunks: Result<Vec<Vec<Sample>>, Stop> = match &mut capture {
             Some(capture) => chunks.map(|job| collect(run, engine, job, Some(capture))).collect(),
             None => chunks

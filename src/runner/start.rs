@@ -1,6 +1,6 @@
 //! Opens the results folder of a new run, or of one that is to be finished.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use pqshake_algorithms::Role;
@@ -65,6 +65,7 @@ fn create(
         environment: this_environment(),
         recorded_on: replayed.map(|results| results.manifest.recording_environment().clone()),
         algorithms,
+        ns3: BTreeMap::new(),
         warnings: Vec::new(),
         errors: Vec::new(),
         primitive_errors: Vec::new(),

@@ -49,10 +49,11 @@ pub(super) fn check(
         // Were sim given waits for the network as compute time, it could not fail to agree.
         let given =
             median(lives.iter().map(|live| both_sides(&|side| live.transcript.compute(side))));
+        let short_of_a_round_trip = (cell.network.rtt.as_ms() / 2.0).max(live_cpu + SCHEDULING_MS);
         verdict.add(
             cell,
             Check::between("CPU ms, live and given to sim", live_cpu, given)
-                .within(live_cpu + SCHEDULING_MS),
+                .within(short_of_a_round_trip),
         );
         verdict.add(cell, Check::between("CPU ms, live and recorded", live_cpu, recorded_cpu));
         if let Some((set, achieved)) =

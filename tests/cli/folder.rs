@@ -1,7 +1,7 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
-use crate::sandbox::{Output, QUICK, Sandbox, parse_csv};
+use crate::sandbox::{Output, QUICK, Sandbox, parse_csv, wait_for};
 
 const LOSSY: &str =
     "--groups x25519,mlkem1024 --rtt 50ms --jitter 5ms --loss 5%,10% --recordings 10";
@@ -74,9 +74,7 @@ fn an_interrupted_run_exits_130_and_resumes_to_the_same_samples() {
             Command::new("kill").args([name, &child.id().to_string()]).status().unwrap().success()
         )
     };
-    while !sandbox.path("r/cells/00000.json").exists() {
-        std::thread::sleep(std::time::Duration::from_millis(5));
-    }
+    wait_for(|| sandbox.path("r/cells/00000.json").exists().then_some(()));
     signal("-STOP");
     sandbox.refuses("run --resume --out r", &["another pqshake"]);
     signal("-INT");

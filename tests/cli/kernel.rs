@@ -1,9 +1,8 @@
 //! The kernel engine. A busy machine can only add time, so no test sets a tight upper bound.
 
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
-use crate::sandbox::{Output, Sandbox, column, parse_csv};
+use crate::sandbox::{Output, Sandbox, children_of, column, parse_csv, wait_for};
 
 const KERNEL: &str = "run --engine kernel --recordings 10";
 
@@ -99,12 +98,8 @@ fn nothing_is_left_after_sigkill_and_the_hosts_network_is_untouched() {
     let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
     let namespace = |process: &str| std::fs::read_link(format!("/proc/{process}/ns/net")).ok();
     let helper = wait_for(|| {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", run.id())).unwrap().flatten();
-        let children: String =
-            threads.map(|thread| read(format!("{}/children", thread.path().display()))).collect();
-        children
-            .split_whitespace()
-            .map(String::from)
+        children_of(run.id())
+            .into_iter()
             .find(|child| read(format!("/proc/{child}/net/dev")).contains("pqshake0"))
     });
     assert_ne!(namespace(&helper), namespace("self"));
@@ -157,9 +152,4 @@ fn verify_finds_that_the_engines_agree() {
     assert_eq!(verdicts, ["ok"; 5], "{}", output.stdout);
     let any_failed = column(&checks, "verdict").contains(&"FAILED");
     assert_eq!(output.status, Some(if any_failed { 3 } else { 0 }));
-}
-
-fn wait_for<T>(mut found: impl FnMut() -> Option<T>) -> T {
-    let attempts = (0..6000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
-    attempts.into_iter().find_map(|_| found()).expect("it never happened")
 }

@@ -5,6 +5,7 @@ mod bad_input;
 mod captures;
 mod folder;
 mod kernel;
+mod ns3;
 mod plans;
 mod published;
 mod run;

@@ -71,3 +71,59 @@ fn round_trips_at_high_delay_are_those_of_sosnowskis_table_4() {
     };
     assert_eq!(trips(&ours), trips(&published));
 }
+
+/// How many of Kim's 216 rows that have `their_axis` agree with ours in all of `metrics`.
+fn agreement_with_kim(
+    link: &str,
+    (their_axis, our_axis, scale): (&str, &str, f64),
+    metrics: &[&str],
+    (share, ms): (f64, f64),
+) -> usize {
+    let mut published = parse_csv(include_str!("../data/kim-2023-handshakes.csv"));
+    published.retain(|row| !row.text(their_axis).is_empty());
+    let group = |row: &Row| {
+        format!(
+            "{}{}",
+            row.text("group"),
+            if row.text("group").contains("hqc") { "-r3" } else { "" }
+        )
+    };
+    let ours = Sandbox::new().rows(&format!(
+        "run --engine ns3 --flush flight --chain leaf --recordings 2 {NO_CPU} {link} --groups {} --sigs {}",
+        published.iter().map(group).collect::<Vec<_>>().join(","),
+        column(&published, "sig").join(","),
+    ));
+    assert_eq!((published.len(), ours.len()), (216, 216));
+    let agrees = |theirs: &&Row| {
+        let is_it = |row: &&Row| {
+            (row.text("group"), row.text("sig"), row.number(our_axis))
+                == (&group(theirs), theirs.text("sig"), theirs.number(their_axis) * scale)
+        };
+        let ours = ours.iter().find(is_it).unwrap();
+        metrics.iter().all(|metric| {
+            (ours.number(&format!("{metric}_p50")) - theirs.number(metric)).abs()
+                <= (share * theirs.number(metric)).max(ms)
+        })
+    };
+    published.iter().filter(agrees).count()
+}
+
+#[test]
+fn ns3_gives_kims_point_to_point_tables() {
+    let link = "--rate 5mbit --delay 5ms,100ms,200ms --samples 1";
+    let agreeing = agreement_with_kim(
+        link,
+        ("one_way_delay_ms", "rtt_ms", 2.0),
+        &["send_a_ms", "send_b_ms"],
+        (0.03, 0.5),
+    );
+    assert!(agreeing * 100 >= 216 * 95, "{agreeing} of 216");
+}
+
+#[test]
+fn ns3_gives_kims_wifi_tables() {
+    let link = "--wifi 802.11b --distance 5m,70m,140m --samples 15";
+    let agreeing =
+        agreement_with_kim(link, ("distance_m", "distance_m", 1.0), &["send_b_ms"], (0.15, 1.5));
+    assert!(agreeing * 100 >= 216 * 95, "{agreeing} of 216");
+}

@@ -73,7 +73,8 @@ impl Sandbox {
                 command.args(part.split_whitespace())
             };
         }
-        command.current_dir(self.0.path());
+        // The ns-3 program is cached with the build, not in the user's home.
+        command.current_dir(self.0.path()).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 
@@ -122,6 +123,21 @@ impl From<std::process::Output> for Output {
             stderr: text(output.stderr),
         }
     }
+}
+
+/// Gives up only after so long that no load on the machine can be the cause.
+pub fn wait_for<T>(mut found: impl FnMut() -> Option<T>) -> T {
+    let mut attempts =
+        (0..120_000).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(5)));
+    attempts.find_map(|_| found()).expect("it never happened")
+}
+
+/// Their process ids.
+pub fn children_of(process: u32) -> Vec<String> {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
+    let lists = threads
+        .map(|thread| std::fs::read_to_string(thread.path().join("children")).unwrap_or_default());
+    lists.collect::<String>().split_whitespace().map(String::from).collect()
 }
 
 pub fn parse_csv(text: &str) -> Vec<Row> {

@@ -35,6 +35,7 @@ pub fn try_namespaces(cell: &Cell) -> Result<(), EngineError> {
 
 impl Engine for Kernel<'_> {
     fn check(&self, cell: &Cell) -> Result<(), Invalid> {
+        cell.check_wired()?;
         if cell.cpu_scale != (Sides { client: 1.0, server: 1.0 }) {
             return Err(Invalid::new(
                 "live handshakes take the CPU time they take; drop --client-cpu-scale and \

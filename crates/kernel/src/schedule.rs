@@ -7,7 +7,7 @@ use pqshake_model::{Job, Nanos, Outcome, Sample, Side};
 
 const ROUNDS: u64 = 10;
 /// Starts are this many times a handshake's CPU cost apart, on average.
-const HEADROOM: f64 = 3.0;
+const HEADROOM: f64 = 2.5;
 /// What the kernel and the relay are taken to spend on each connection, and on each segment.
 const CONNECTION_COST: Nanos = Nanos::micros(300);
 const SEGMENT_COST: Nanos = Nanos::micros(30);

@@ -24,6 +24,11 @@ impl Luck {
         self.dice(0)
     }
 
+    /// For a simulator with a generator of its own. ns-3's has 2^51 independent runs.
+    pub fn run_number(self) -> u64 {
+        self.0 >> 13
+    }
+
     pub(crate) fn loss(self, sender: Side) -> Dice {
         self.dice(1 + sender as u64)
     }

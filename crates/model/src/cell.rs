@@ -51,6 +51,13 @@ impl Cell {
         }
     }
 
+    /// For the engines whose link is a wire.
+    pub fn check_wired(&self) -> Result<(), Invalid> {
+        self.network
+            .wifi
+            .map_or(Ok(()), |_| Err(Invalid::new("only ns-3 has Wi-Fi; use --engine ns3")))
+    }
+
     /// This cell on a link that loses nothing by chance or by script.
     pub fn lossless(&self) -> Self {
         Self {
@@ -83,7 +90,12 @@ impl Cell {
             initcwnd.client,
             initcwnd.server,
         );
-        axes.bytes().fold(FNV_OFFSET, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME))
+        let wifi = net
+            .wifi
+            .map_or(String::new(), |wifi| format!("|{}|{}", wifi.standard, wifi.distance_m));
+        (axes + &wifi)
+            .bytes()
+            .fold(FNV_OFFSET, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME))
     }
 }
 
@@ -113,6 +125,7 @@ keywords! {
     EngineKind, "engine" {
         Sim = "sim",
 Kernel = "kernel",
+Ns3 = "ns3",
     }
 }
 
@@ -120,7 +133,7 @@ impl EngineKind {
     /// The word for this engine's numbers.
     pub fn provenance(self) -> &'static str {
         match self {
-            EngineKind::Sim => "simulated",
+            EngineKind::Sim | EngineKind::Ns3 => "simulated",
             EngineKind::Kernel => "measured",
         }
     }

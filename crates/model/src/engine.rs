@@ -1,4 +1,5 @@
 use std::ops::Range;
+use std::path::Path;
 use std::time::SystemTime;
 
 use crate::{Cell, Invalid, Nanos, Packet, Recording, Sample, Transcript, Wire};
@@ -27,11 +28,13 @@ pub struct Job<'a> {
     pub duration: Option<Nanos>,
     /// Whether the sink needs each sample's packets.
     pub trace: bool,
+    /// Where an engine that writes captures of its own is to put them.
+    pub capture_folder: Option<&'a Path>,
 }
 
 impl<'a> Job<'a> {
     pub fn new(cell: &'a Cell, recording: &'a Recording, seed: u64, samples: Range<u64>) -> Self {
-        Self { cell, recording, seed, samples, duration: None, trace: false }
+        Self { cell, recording, seed, samples, duration: None, trace: false, capture_folder: None }
     }
 }
 

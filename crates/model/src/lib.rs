@@ -15,6 +15,7 @@ mod side;
 mod time;
 mod transcript;
 mod units;
+mod wifi;
 
 pub use cell::{Cell, Chain, CongestionControl, Drops, EngineKind, Flush, TcpProfile, TlsSetup};
 pub use engine::{Engine, EngineError, Handshake, Job, Sink};
@@ -30,3 +31,4 @@ pub use side::{Side, Sides};
 pub use time::Nanos;
 pub use transcript::{Marks, Recording, Step, Transcript, Wire};
 pub use units::{Percent, Rate, parse_count, parse_factor};
+pub use wifi::{Wifi, WifiStandard};

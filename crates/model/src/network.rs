@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use crate::packet::DATA_HEADER_BYTES;
-use crate::{Nanos, Percent, Rate};
+use crate::{Nanos, Percent, Rate, Wifi};
 
 /// A path between client and server. Each direction has these properties on its own.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub struct Network {
     pub rate: Option<Rate>,
     pub mtu: u32,
     pub queue: Queue,
+    /// In place of a wire, and so of its delay, rate and loss.
+    pub wifi: Option<Wifi>,
 }
 
 impl Network {
@@ -38,6 +40,7 @@ impl Network {
             rate: None,
             mtu: 1500,
             queue: Queue::of(1000),
+            wifi: None,
         }
     }
 
@@ -54,6 +57,7 @@ impl Network {
     pub fn describe(&self) -> String {
         let ideal = Self::ideal();
         let parts = [
+            self.wifi.map(|wifi| format!("{} at {}m", wifi.standard, wifi.distance_m)),
             (self.rtt != ideal.rtt).then(|| format!("{} RTT", self.rtt)),
             (self.jitter != ideal.jitter).then(|| format!("{} jitter", self.jitter)),
             (self.loss != ideal.loss).then(|| format!("{} loss", self.loss)),

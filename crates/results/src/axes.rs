@@ -1,6 +1,6 @@
 //! The columns that say which cell a row belongs to, in summaries and samples alike.
 
-use pqshake_model::Loss;
+use pqshake_model::{EngineKind, Loss};
 
 use crate::samples::ColumnType::{self, Bool, Float, Int, Text};
 use crate::{Experiment, PlannedCell, Value};
@@ -30,9 +30,13 @@ pub const AXES: &[Axis] = &[
     axis("jitter_ms", Float, |_, p| p.cell.network.jitter.as_ms().into()),
     axis("mtu", Int, |_, p| p.cell.network.mtu.into()),
     axis("queue", Int, |_, p| p.cell.network.queue.packets.into()),
+    axis("wifi", Text, |_, p| p.cell.network.wifi.map(|wifi| wifi.standard.to_string()).into()),
+    axis("distance_m", Float, |_, p| p.cell.network.wifi.map(|wifi| wifi.distance_m).into()),
     axis("initcwnd", Int, |_, p| p.cell.initcwnd.server.into()),
     axis("client_initcwnd", Int, |_, p| p.cell.initcwnd.client.into()),
-    axis("tcp", Text, |_, p| Value::text(p.cell.tcp)),
+    axis("tcp", Text, |_, p| {
+        if p.cell.engine == EngineKind::Ns3 { "ns-3".into() } else { Value::text(p.cell.tcp) }
+    }),
     axis("cc", Text, |_, p| Value::text(p.cell.cc)),
     axis("nagle", Bool, |_, p| p.cell.nagle.into()),
     axis("drop", Text, |_, p| (!p.cell.drops.is_empty()).then(|| p.cell.drops.to_string()).into()),

@@ -19,6 +19,8 @@ pub struct Manifest {
     pub environment: Environment,
     /// Where the compute times come from, if they were replayed from an earlier run.
     pub recorded_on: Option<Environment>,
+    /// ns-3's version, and its defaults that were changed or relied on; empty if it did not run.
+    pub ns3: BTreeMap<String, String>,
     pub algorithms: Vec<AlgorithmInfo>,
     pub warnings: Vec<String>,
     /// The cells that could not run.

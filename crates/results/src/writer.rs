@@ -83,10 +83,18 @@ impl FolderWriter {
         SampleWriter::create(path, &plan.experiments[planned.experiment], planned)
     }
 
-    /// The cell's capture and its key log.
-    pub fn begin_capture(&self, planned: &PlannedCell) -> Result<(Output, Output), ResultsError> {
-        let begin = |part: Part| Output::create(part.path(&self.folder, planned.id));
-        Ok((begin(Part::Capture)?, begin(Part::KeyLog)?))
+    pub fn begin_capture(&self, planned: &PlannedCell) -> Result<Output, ResultsError> {
+        Output::create(Part::Capture.path(&self.folder, planned.id))
+    }
+
+    pub fn begin_key_log(&self, planned: &PlannedCell) -> Result<Output, ResultsError> {
+        Output::create(Part::KeyLog.path(&self.folder, planned.id))
+    }
+
+    /// For an engine that writes a cell's captures itself.
+    pub fn capture_folder(&self, planned: &PlannedCell) -> Result<PathBuf, ResultsError> {
+        let folder = Part::Capture.path(&self.folder, planned.id).with_extension("");
+        fs::create_dir_all(&folder).writing(&folder).map(|()| folder)
     }
 
     /// Marks the cell as finished, so its samples must be saved first.

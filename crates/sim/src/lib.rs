@@ -21,6 +21,7 @@ pub struct Sim;
 
 impl Engine for Sim {
     fn check(&self, cell: &Cell) -> Result<(), Invalid> {
+        cell.check_wired()?;
         match cell.cc {
             CongestionControl::Cubic | CongestionControl::Reno => Ok(()),
             CongestionControl::Bbr => Err(Invalid::new(

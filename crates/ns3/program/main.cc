@@ -1,0 +1,165 @@
+// Carries TLS transcripts over ns-3, one simulation per sample.
+// It reads batches from standard input and reports events on standard output.
+
+#include "batch.h"
+#include "network.h"
+#include "player.h"
+
+#include <iomanip>
+#include <iostream>
+
+using namespace ns3;
+
+namespace {
+
+constexpr uint16_t PORT = 443;
+
+// Counts what each side sends, and if asked, reports each packet.
+class Tap {
+  public:
+    Tap(const NodeContainer& nodes, bool trace) : m_trace(trace) {
+        for (const Side side : {CLIENT, SERVER}) {
+            const auto ip = nodes.Get(side)->GetObject<Ipv4L3Protocol>();
+            ip->TraceConnectWithoutContext("Tx", MakeBoundCallback(&Tap::Sent, this, side));
+            ip->TraceConnectWithoutContext("Rx", MakeBoundCallback(&Tap::Arrived, this, side));
+        }
+    }
+
+    void Report(Side side) const { std::cout << ' ' << m_packets[side] << ' ' << m_bytes[side]; }
+
+  private:
+    static void Sent(Tap* tap, Side side, Ptr<const Packet> packet, Ptr<Ipv4> /*ip*/, uint32_t /*device*/) {
+        tap->m_packets[side] += 1;
+        tap->m_bytes[side] += packet->GetSize();
+        tap->Trace("sent", side, packet);
+    }
+
+    static void Arrived(Tap* tap, Side side, Ptr<const Packet> packet, Ptr<Ipv4> /*ip*/, uint32_t /*device*/) {
+        tap->Trace("delivered", side == CLIENT ? SERVER : CLIENT, packet);
+    }
+
+    void Trace(const char* event, Side from, Ptr<const Packet> packet) const {
+        if (!m_trace) {
+            return;
+        }
+        Bytes bytes(packet->GetSize());
+        packet->CopyData(bytes.data(), packet->GetSize());
+        std::cout << event << ' ' << +from << ' ' << NowNs() << ' ' << std::hex << std::setfill('0');
+        for (const uint8_t byte : bytes) {
+            std::cout << std::setw(2) << +byte;
+        }
+        std::cout << std::dec << '\n';
+    }
+
+    bool m_trace;
+    Sides<uint32_t> m_packets{};
+    Sides<uint64_t> m_bytes{};
+};
+
+class Handshake {
+  public:
+    Handshake(const Batch& batch, const Sample& sample)
+        : m_cell(batch.cell),
+          m_client(CLIENT, sample.transcript, batch.wires.at(sample.transcript.wire), [] {}),
+          m_server(SERVER, sample.transcript, batch.wires.at(sample.transcript.wire), Finish) {
+        RngSeedManager::SetRun(sample.run);
+        m_nodes.Create(2);
+        const std::string& folder = m_cell.captureFolder;
+        m_serverAddress = Connect(m_cell, m_nodes, folder.empty() ? "" : folder + "/" + std::to_string(sample.index));
+    }
+
+    void Run() {
+        const Tap tap(m_nodes, m_cell.trace);
+        Simulator::ScheduleNow(&Handshake::Open, this);
+        Simulator::Stop(NanoSeconds(m_cell.timeoutNs + 1));
+        Simulator::Run();
+        std::cout << "end";
+        tap.Report(CLIENT);
+        std::cout << ' ' << m_client.ComputeNs();
+        tap.Report(SERVER);
+        std::cout << ' ' << m_server.ComputeNs() << std::endl;
+        Simulator::Destroy();
+    }
+
+  private:
+    void Open() {
+        const auto listener = NewSocket(SERVER);
+        listener->Bind(InetSocketAddress(Ipv4Address::GetAny(), PORT));
+        listener->Listen();
+        listener->SetAcceptCallback(MakeNullCallback<bool, Ptr<Socket>, const Address&>(),
+                                    MakeCallback(&Handshake::Accepted, this));
+        const auto socket = NewSocket(CLIENT);
+        socket->SetConnectCallback(MakeCallback(&Handshake::Connected, this), MakeNullCallback<void, Ptr<Socket>>());
+        socket->Connect(InetSocketAddress(m_serverAddress, PORT));
+    }
+
+    Ptr<Socket> NewSocket(Side side) {
+        const auto socket = Socket::CreateSocket(m_nodes.Get(side), TcpSocketFactory::GetTypeId());
+        socket->SetAttribute("SegmentSize", UintegerValue(m_cell.segmentBytes));
+        socket->SetAttribute("InitialCwnd", UintegerValue(m_cell.initialWindow[side]));
+        socket->SetAttribute("TcpNoDelay", BooleanValue(!m_cell.nagle));
+        return socket;
+    }
+
+    void Connected(Ptr<Socket> socket) {
+        std::cout << "connected " << NowNs() << '\n';
+        m_client.Start(socket);
+    }
+
+    void Accepted(Ptr<Socket> socket, const Address& /*peer*/) { m_server.Start(socket); }
+
+    static void Finish() {
+        std::cout << "done " << NowNs() << '\n';
+        Simulator::Stop();
+    }
+
+    const Cell& m_cell;
+    NodeContainer m_nodes;
+    Ipv4Address m_serverAddress;
+    Player m_client;
+    Player m_server;
+};
+
+// The defaults that results rely on, as this ns-3 has them.
+void ReportDefaults() {
+    const std::map<std::string, std::vector<std::string>> attributes{
+        {"ns3::TcpSocket",
+         {"SndBufSize", "RcvBufSize", "InitialSlowStartThreshold", "ConnTimeout", "ConnCount", "DataRetries",
+          "DelAckTimeout", "DelAckCount"}},
+        {"ns3::TcpSocketBase",
+         {"MinRto", "ClockGranularity", "Sack", "Timestamp", "WindowScaling", "ReTxThreshold", "LimitedTransmit"}},
+        {"ns3::TcpL4Protocol", {"RecoveryType"}},
+        {"ns3::TcpCubic", {"HyStart"}},
+        {"ns3::ArpL3Protocol", {"RequestJitter"}},
+        {"ns3::FriisPropagationLossModel", {"Frequency", "SystemLoss"}},
+        {"ns3::WifiPhy", {"TxPowerStart", "RxSensitivity", "RxNoiseFigure"}},
+        {"ns3::ThresholdPreambleDetectionModel", {"MinimumRssi", "Threshold"}},
+        {"ns3::WifiRemoteStationManager", {"RtsCtsThreshold", "MaxSsrc"}},
+        {"ns3::IdealWifiManager", {"BerThreshold"}},
+    };
+    for (const auto& [type, names] : attributes) {
+        const TypeId id = TypeId::LookupByName(type);
+        for (size_t i = 0; i < id.GetAttributeN(); ++i) {
+            const auto attribute = id.GetAttribute(i);
+            if (std::find(names.begin(), names.end(), attribute.name) != names.end()) {
+                std::cout << "default " << type << "::" << attribute.name << ' '
+                          << attribute.initialValue->SerializeToString(attribute.checker) << '\n';
+            }
+        }
+    }
+    std::cout << "ready" << std::endl;
+}
+
+} // namespace
+
+int main() {
+    std::ios::sync_with_stdio(false);
+    ReportDefaults();
+    for (Batch batch; std::cin >> batch;) {
+        // Only a capture's readers look at checksums.
+        GlobalValue::Bind("ChecksumEnabled", BooleanValue(!batch.cell.captureFolder.empty()));
+        for (const Sample& sample : batch.samples) {
+            Handshake(batch, sample).Run();
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! What goes over the pipes.
+//!
+//! A batch is words: the cell, the wires that it uses, and each sample with its steps. Every
+//! list has its length first. For each sample the program answers with a line per event, in
+//! which side 0 is the client and times are nanoseconds, and then a line `end`.
+
+use std::fmt::{Display, Write};
+use std::os::unix::ffi::OsStrExt;
+
+use pqshake_capture::decode_connection;
+use pqshake_link::Luck;
+use pqshake_model::{
+    CongestionControl, EngineError, Event, Events, Job, Loss, Marks, Nanos, Outcome, Packet,
+    Sample, Side, Sides, Traffic,
+};
+
+use crate::process::Process;
+
+/// At this rate no packet takes as much as one of ns-3's time steps.
+const UNLIMITED_RATE: u64 = 1_000_000_000_000_000;
+
+pub(crate) fn batch(job: &Job) -> String {
+    let mut words = Words::default();
+    add_cell(&mut words, job);
+    let mut wires: Vec<usize> =
+        job.samples.clone().map(|index| job.recording.transcript_for(index).wire).collect();
+    wires.sort_unstable();
+    wires.dedup();
+    words.add(wires.len());
+    for wire in wires.iter().map(|wire| &job.recording.wires[*wire]) {
+        words.bytes(&wire.client).bytes(&wire.server);
+    }
+    let luck = Luck::of_cell(job.seed, job.cell);
+    words.add(job.samples.end - job.samples.start);
+    for index in job.samples.clone() {
+        let transcript = job.recording.transcript_for(index);
+        words
+            .add(index)
+            .add(luck.of_sample(index).run_number())
+            .add(wires.partition_point(|wire| *wire < transcript.wire));
+        for side in Side::BOTH {
+            words.add(transcript.steps[side].len());
+            for step in &transcript.steps[side] {
+                words
+                    .add(step.needs)
+                    .add(step.compute.scaled(job.cell.cpu_scale[side]).0)
+                    .add(step.writes);
+            }
+        }
+    }
+    words.0 + "\n"
+}
+
+fn add_cell(words: &mut Words, job: &Job) {
+    let (cell, network) = (job.cell, &job.cell.network);
+    words.add(network.one_way_delay().0).add(network.rate.map_or(UNLIMITED_RATE, |rate| rate.0));
+    words.add(network.mtu).add(network.segment_bytes()).add(network.queue.packets);
+    match network.wifi {
+        Some(wifi) => words.add(wifi.standard).add(wifi.distance_m),
+        None => words.add("none").add(0),
+    };
+    let chances = match network.loss {
+        Loss::Random(chance) => [0.0, 0.0, 0.0, chance.fraction()],
+        Loss::Bursty { to_bad, to_good, loss_in_bad, loss_in_good } => {
+            [to_bad, to_good, loss_in_bad, loss_in_good].map(|chance| chance.fraction())
+        }
+    };
+    words.add(network.loss.share_in_bad_state()).all(chances);
+    for side in Side::BOTH {
+        words.add(cell.initcwnd[side]).add(cell.drops.0[side].len()).all(&cell.drops.0[side]);
+    }
+    words.add(match cell.cc {
+        CongestionControl::Cubic => "ns3::TcpCubic",
+        CongestionControl::Reno => "ns3::TcpLinuxReno",
+        CongestionControl::Bbr => "ns3::TcpBbr",
+    });
+    words.add(u8::from(cell.nagle)).add(cell.timeout.0).add(u8::from(job.trace));
+    words.bytes(job.capture_folder.map_or(&[], |folder| folder.as_os_str().as_bytes()));
+}
+
+#[derive(Default)]
+struct Words(String);
+
+impl Words {
+    fn add(&mut self, word: impl Display) -> &mut Self {
+        // Writing to a string cannot fail.
+        let _ = write!(self.0, "{word} ");
+        self
+    }
+
+    fn all(&mut self, words: impl IntoIterator<Item: Display>) -> &mut Self {
+        words.into_iter().fold(self, |all, word| all.add(word))
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        self.add(format_args!("x{}", hex::encode(bytes)))
+    }
+}
+
+/// Reads the lines of one sample. Its packets come only if the job is traced.
+pub(crate) fn read_sample(
+    job: &Job,
+    index: u64,
+    process: &mut Process,
+) -> Result<(Sample, Vec<Packet>), EngineError> {
+    let transcript = job.recording.transcript_for(index);
+    let mut reading = Reading {
+        sample: Sample {
+            index,
+            round: transcript.round,
+            outcome: Outcome::Timeout,
+            events: Events::default(),
+            cpu: Sides::default(),
+            traffic: Sides::default(),
+            flight_bytes: transcript.flight_bytes(),
+            disturbance: None,
+        },
+        sent: Vec::new(),
+        has_ended: false,
+    };
+    reading.sample.events.record(Event::ConnectCalled, Nanos::ZERO);
+    while !reading.has_ended {
+        let line = process.next_line()?;
+        if reading.take(&line, &transcript.marks).is_none() {
+            process.note_complaint(line);
+        }
+    }
+    let segments = decode_connection(reading.sent.iter().map(|sent| (sent.from, &sent.bytes[..])));
+    let packet = |(sent, segment): (&Sent, Option<_>)| {
+        Some(Packet { from: sent.from, sent: sent.time, arrived: sent.arrived, segment: segment? })
+    };
+    Ok((reading.sample, reading.sent.iter().zip(segments).filter_map(packet).collect()))
+}
+
+struct Reading {
+    sample: Sample,
+    sent: Vec<Sent>,
+    has_ended: bool,
+}
+
+struct Sent {
+    from: Side,
+    time: Nanos,
+    bytes: Vec<u8>,
+    arrived: Option<Nanos>,
+}
+
+impl Reading {
+    /// `None` if the line is no event.
+    fn take(&mut self, line: &str, marks: &Marks) -> Option<()> {
+        let time = |word: &str| word.parse().ok().map(Nanos);
+        let side = |word: &str| Side::BOTH.get(word.parse::<usize>().ok()?).copied();
+        let sample = &mut self.sample;
+        match line.split(' ').collect::<Vec<_>>()[..] {
+            ["connected", at] => sample.events.record(Event::Connected, time(at)?),
+            ["written", by, bytes, at] => {
+                sample.events.record_written(marks, side(by)?, bytes.parse().ok()?, time(at)?)
+            }
+            ["arrived", from, bytes, at] => {
+                sample.events.record_arrived(marks, side(from)?, bytes.parse().ok()?, time(at)?)
+            }
+            ["done", at] => {
+                sample.events.record(Event::ServerDone, time(at)?);
+                sample.outcome = Outcome::Complete;
+            }
+            ["sent", from, at, bytes] => {
+                self.sent.push(Sent {
+                    from: side(from)?,
+                    time: time(at)?,
+                    bytes: hex::decode(bytes).ok()?,
+                    arrived: None,
+                });
+            }
+            ["delivered", _, at, bytes] => {
+                let bytes = hex::decode(bytes).ok()?;
+                self.sent.iter_mut().rfind(|sent| sent.bytes == bytes)?.arrived = time(at);
+            }
+            ["end", ref counts @ ..] if counts.len() == 6 => {
+                for (side, counts) in Side::BOTH.into_iter().zip(counts.chunks(3)) {
+                    sample.traffic[side] = Traffic {
+                        packets: counts[0].parse().ok()?,
+                        ip_bytes: counts[1].parse().ok()?,
+                    };
+                    sample.cpu[side] = time(counts[2])?;
+                }
+                self.has_ended = true;
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+}
