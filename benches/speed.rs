@@ -9,9 +9,9 @@ use openssl::sign::Signer;
 use pqcrypto_dilithium::dilithium2aes;
 use pqcrypto_kyber::kyber51290s;
 
-const RUNS: u32 = 1000;
+const RUNS: u32 = 300;
 /// The two are timed in turn this often, and each keeps its quickest: noise only ever adds time.
-const TURNS: usize = 15;
+const TURNS: usize = 100;
 const MESSAGE: [u8; 146] = [0; 146];
 
 fn main() {

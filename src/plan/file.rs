@@ -50,6 +50,9 @@ impl PlanFile {
     pub(super) fn read(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
         let text = read_text(path, MOST_BYTES).map_err(|problem| Error::at(&name, problem))?;
+        if text.trim().is_empty() {
+            return Err(Error::at(&name, "it is empty; for the demonstration, run with no plan"));
+        }
         Self::parse(&name, &text)
     }
 
@@ -78,7 +81,7 @@ impl PlanFile {
                 self.experiments.iter().map(named).collect::<Vec<_>>().into(),
             );
         }
-        plan.to_string()
+        format!("# Give this file to `pqshake run` for the same cells and samples.\n{plan}")
     }
 }
 
@@ -253,6 +256,8 @@ impl Source<'_> {
             "; it has curly quotes, so retype them as straight ones"
         } else if line.contains('\u{a0}') {
             "; it has a no-break space, so retype its spaces"
+        } else if line.starts_with("```") {
+            "; remove the Markdown fence around the plan"
         } else if line.contains('=') && !line.contains(['"', '\'']) {
             "; text needs quotes, as in rtt = \"50ms\""
         } else {

@@ -70,10 +70,7 @@ pub(crate) fn thread_pool(jobs: Option<usize>) -> Result<rayon::ThreadPool, Erro
 pub(crate) fn describe_errors(manifest: &Manifest) -> Vec<String> {
     let mut kinds: Vec<(&CellError, u64)> = Vec::new();
     for error in &manifest.errors {
-        let setup = |error: &CellError| &manifest.plan.cells[error.cell].cell.tls;
-        match kinds.iter_mut().find(|(first, _)| {
-            first.message == error.message && setup(first).sig == setup(error).sig
-        }) {
+        match kinds.iter_mut().find(|(first, _)| first.message == error.message) {
             Some((_, count)) => *count += 1,
             None => kinds.push((error, 1)),
         }

@@ -3,6 +3,7 @@
 mod algorithms;
 mod bad_input;
 mod captures;
+mod compatibility;
 mod folder;
 mod kernel;
 mod ns3;

@@ -80,6 +80,7 @@ fn a_bad_plan_is_refused_by_line() {
         ("rtt = 50", "\"50ms\""),
         ("rtt = 50ms", "needs quotes"),
         ("rtt = “50ms”", "curly quotes"),
+        ("```toml", "Markdown fence"),
         ("samples = [1, 2]", "one value"),
         ("[experiment]", "[[experiment]]"),
         ("[[experiments]]", "did you mean \"experiment\""),
@@ -91,5 +92,6 @@ fn a_bad_plan_is_refused_by_line() {
     }
     with_plan(format!("rtt = {}", "[".repeat(100_000)))
         .refuses("run plan.toml", &["plan.toml, line 1"]);
+    with_plan("").refuses("run plan.toml", &["empty"]);
     with_plan(" ".repeat(2 << 20)).refuses("run plan.toml", &["limit"]);
 }

@@ -34,7 +34,7 @@ impl Wifi {
         let metres = match split_quantity(text, "70m")? {
             (number, "m") => number,
             (number, "km") => number * 1e3,
-            (number, "") if number == 0.0 => 0.0,
+            (0.0, "") => 0.0,
             (number, _) => {
                 return Err(Invalid(format!(
                     "{text:?} needs the unit m or km; write \"{number}m\""
