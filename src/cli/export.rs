@@ -25,6 +25,12 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     if done < all {
         tell(format_args!("warning: {} of the {all} cells have no samples", all - done));
     }
+    if arguments.speed && results.primitives.is_empty() {
+        return Err(Error::at(
+            "--speed",
+            "this run timed no primitives; leave the flag out for its handshakes",
+        ));
+    }
     let wants_timings = arguments.speed || results.cells.is_empty();
     let files = || -> Box<dyn Iterator<Item = Result<SampleReader, ResultsError>>> {
         match wants_timings {

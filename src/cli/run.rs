@@ -34,6 +34,11 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
 
 /// Runs the request, prints its results, and tells of all that went amiss.
 pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
+    for name in &request.unused_networks {
+        tell(format_args!(
+            "warning: the plan defines the network {name:?}, and no cell uses it; add network = {name:?}"
+        ));
+    }
     let results = runner::run(request, &Interrupt::on_signals()?)?;
     let manifest = &results.manifest;
     let is_whole = manifest.status == RunStatus::Finished;
@@ -52,6 +57,11 @@ pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
         return Err(Error::Interrupted(format!(
             "{done} of {all} cells are saved. Finish with: pqshake run --resume --out {folder}"
         )));
+    }
+    if request.format.is_data() && !results.cells.is_empty() && !results.primitives.is_empty() {
+        tell(format_args!(
+            "The speed experiments have other columns, and are in {folder}/speed.csv"
+        ));
     }
     tell(format_args!("Results are in {folder}"));
     match (manifest.errors.len() + manifest.primitive_errors.len()) as u64 {

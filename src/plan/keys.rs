@@ -35,7 +35,7 @@ pub(crate) const KEYS: &[Key] = &[
     key("rate", List("RATES"), AXIS, "Bits a second in each direction, such as 10mbit, or unlimited"),
     key("jitter", List("TIMES"), AXIS, "Each packet's delay varies evenly by this much either way; order is kept [default: 0]"),
     key("mtu", List("BYTES"), AXIS, "Largest IP packet [default: 1500]"),
-    key("queue", List("PACKETS"), AXIS, "Packets that may wait for the link [default: 1000]"),
+    key("queue", List("PACKETS"), AXIS, "Packets that may wait behind the one being sent [default: 1000]"),
     key("wifi", List("STANDARDS"), AXIS, "On the ns3 engine: an ad hoc Wi-Fi link, 802.11a, b, g, p, n, ac or ax"),
     key("distance", List("DISTANCES"), AXIS, "Between the two Wi-Fi stations, such as 70m [default: 5m]"),
     key("initcwnd", List("SEGMENTS"), AXIS, "The server's initial congestion window [default: 10]"),
@@ -49,7 +49,7 @@ pub(crate) const KEYS: &[Key] = &[
     key("level", List("LEVELS"), SETTING, "Keep only pairs whose group and signature are both at this security level; 1 takes in 2"),
     key("metric", One("NAME"), SETTING, "What tables and changes speak of [default: total_ms]"),
     key("baseline", One("GROUP+SIG"), SETTING, "What changes are measured from: a pair, or one group or signature [default: the first classical pair]"),
-    key("timeout", One("TIME"), SETTING, "Per handshake [default: 120s]"),
+    key("timeout", One("TIME"), SETTING, "Per handshake, from connect until the server has read Finished [default: 120s]"),
     key("client-cpu-scale", One("F"), SETTING, "Scales the client's recorded compute time: 8 is a slow device, 0 leaves the network alone [default: 1]"),
     key("server-cpu-scale", One("F"), SETTING, "The same for the server [default: 1]"),
     key("tcp", One("PROFILE"), SETTING, "linux, or linux-6.4, whose SYN timer doubles from the start [default: linux]"),
@@ -60,7 +60,7 @@ pub(crate) const KEYS: &[Key] = &[
     key("seed", One("N"), RUN, "Of the network's randomness [default: 1]"),
     key("confidence", One("PERCENT"), RUN, "Of the intervals [default: 95%]"),
     key("recordings", One("N"), RUN, "Real handshakes to record per algorithm pair [default: 200, and fewer of slow ones]"),
-    key("replay", One("DIR"), RUN, "Use that run's transcripts, and its plan unless a plan or an axis is named"),
+    key("replay", One("DIR"), RUN, "Use that run's transcripts, and its plan; once an axis is named, only its algorithms"),
     key("provider", List("PATH"), RUN, "An OpenSSL provider of your own, whose groups and signatures can then be named"),
     key("pcap", Switch, RUN, "Also write each cell's capture and key log, which Wireshark opens"),
     key("concurrency", One("N"), RUN, "On the kernel engine: the most handshakes under way at once [default: what the CPU allows]"),
@@ -72,6 +72,9 @@ pub(crate) const KEYS: &[Key] = &[
 
 /// Keys that say the same thing in two ways, so that one replaces the other.
 pub(super) const RIVALS: [[&str; 2]; 2] = [["rtt", "delay"], ["network", "netem"]];
+
+/// The keys that decide which handshakes are recorded.
+pub(super) const SETUP_KEYS: [&str; 6] = ["groups", "sigs", "level", "chain", "flush", "provider"];
 
 /// The keys that a `[networks.NAME]` table may have.
 pub(super) const NETWORK_KEYS: [&str; 10] =

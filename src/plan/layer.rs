@@ -46,6 +46,10 @@ impl Layer {
         self.entries().any(|(key, _)| key.is_axis())
     }
 
+    pub(super) fn keep_only(&mut self, names: &[&str]) {
+        self.0.retain(|(key, _)| names.contains(&key.name));
+    }
+
     /// This layer with `upper`'s settings in place of its own.
     pub(super) fn under(&self, upper: &Layer) -> Result<Layer, Error> {
         let mut merged = self.clone();
@@ -98,7 +102,15 @@ impl Layer {
         if self.get(name).is_some_and(|given| given.texts.len() > 1) {
             return Err(self.error(name, "takes one value here, not a list"));
         }
-        Ok(self.list(name, parse)?.and_then(|mut values| values.pop()))
+        let hinted = |text: &str| {
+            let hint = if text.contains(',') {
+                " (it takes one value; a plan's experiments can each have their own)"
+            } else {
+                ""
+            };
+            parse(text).map_err(|problem| Invalid(problem.0 + hint))
+        };
+        Ok(self.list(name, hinted)?.and_then(|mut values| values.pop()))
     }
 
     pub(super) fn switch(&self, name: &str) -> Result<bool, Error> {

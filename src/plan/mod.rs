@@ -38,6 +38,8 @@ pub(crate) struct Request {
     pub(crate) replay: Option<Folder>,
     pub(crate) resume: bool,
     pub(crate) format: Format,
+    /// Those that the plan file defines and no experiment names.
+    pub(crate) unused_networks: Vec<String>,
 }
 
 /// A folder that the user named, and where.
@@ -91,8 +93,18 @@ impl Request {
             common.list("provider", |path| Ok(PathBuf::from(path)))?.unwrap_or_default();
         let catalogue =
             catalogue_with(&providers).map_err(|problem| common.error("provider", problem))?;
+        let plan = resolve(&file, &catalogue)?;
+        let is_unused =
+            |name: &&String| plan.cells.iter().all(|planned| planned.cell.network.name != **name);
         let request = Self {
-            plan: resolve(&file, &catalogue)?,
+            unused_networks: file
+                .networks
+                .iter()
+                .map(|(name, _)| name)
+                .filter(is_unused)
+                .cloned()
+                .collect(),
+            plan,
             plan_text: file.to_toml(),
             catalogue,
             seed: common.one("seed", |text| parse_count(text, 0..=u64::MAX))?.unwrap_or(1),
@@ -103,6 +115,14 @@ impl Request {
             resume: common.switch("resume")?,
             format: common.one("format", Format::parse)?.unwrap_or(Format::Table),
         };
+        if request.replay.is_some() && flags.get("recordings").is_some() {
+            return Err(flags.error("recordings", "a replay records nothing; drop it or --replay"));
+        }
+        if request.replay.is_some() && request.plan.cells.is_empty() {
+            return Err(
+                common.error("replay", "timings of primitives cannot be replayed; run them anew")
+            );
+        }
         if request.resume && request.out.is_none() {
             return Err(common.error("resume", "name the run to finish with --out DIR"));
         }
@@ -110,14 +130,32 @@ impl Request {
     }
 }
 
-/// The plan of the run that is to be finished or replayed, unless the flags name axes of their own.
+/// What an earlier run gives to one with no plan file: all its plan, or to a replay with axes of
+/// its own, only the algorithms.
 fn earlier_plan(flags: &Layer) -> Result<Option<PlanFile>, Error> {
-    let key = if flags.switch("resume")? { "out" } else { "replay" };
-    let Some(folder) = Folder::named(flags, key)?.filter(|_| !flags.names_an_axis()) else {
+    let resumes = flags.switch("resume")?;
+    let Some(folder) = Folder::named(flags, if resumes { "out" } else { "replay" })? else {
         return Ok(None);
     };
+    let names_algorithms = flags.get("groups").or(flags.get("sigs")).is_some();
     let path = Results::plan_file(&folder.path);
-    path.exists().then(|| PlanFile::read(&path)).transpose()
+    if names_algorithms || (resumes && flags.names_an_axis()) {
+        return Ok(None);
+    }
+    if !path.exists() {
+        let nothing = || {
+            folder
+                .error(format!("{} holds no run to resume; check its name", folder.path.display()))
+        };
+        return if resumes { Err(nothing()) } else { Ok(None) };
+    }
+    let mut plan = PlanFile::read(&path)?;
+    if flags.names_an_axis() {
+        plan.experiments.retain(|experiment| experiment.kind == Kind::Run);
+        let layers = plan.experiments.iter_mut().map(|experiment| &mut experiment.layer);
+        layers.chain([&mut plan.common]).for_each(|layer| layer.keep_only(&keys::SETUP_KEYS));
+    }
+    Ok(Some(plan))
 }
 
 /// The plan with the flags written over its common keys and over each experiment's.

@@ -11,7 +11,7 @@ pub(super) fn read_text(path: &Path, most_bytes: u64) -> Result<String, Invalid>
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes))
-        .map_err(|error| Invalid(format!("cannot read it: {error}")))?;
+        .map_err(|error| Invalid(format!("cannot read it as a plan file: {error}")))?;
     if bytes.len() as u64 > most_bytes {
         return Err(Invalid(format!("it is over the limit of {most_bytes} bytes; split it")));
     }

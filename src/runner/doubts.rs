@@ -23,7 +23,7 @@ pub(super) fn about_cell(
         (
             summary.failures > 0,
             "some handshakes did not finish, so the statistics that depend on them are empty; \
-             a longer --timeout may let them",
+             unless the link is dead, a longer --timeout lets more finish",
         ),
         (
             cell.network.jitter > cell.network.one_way_delay(),

@@ -23,6 +23,8 @@ fn a_bad_flag_is_named_with_its_mend_before_any_work() {
         ("--baseline ed448", "not among"),
         ("--format yaml", "csv"),
         ("--resume", "--out"),
+        ("--tcp linux,linux-6.4", "one value"),
+        ("--recordings 50 --replay earlier", "records nothing"),
         ("--replay nowhere", "no manifest.json"),
         ("--engine sim --cc bbr", "BBR"),
         ("--engine sim --wifi 802.11b", "--engine ns3"),
@@ -55,7 +57,8 @@ fn an_occupied_or_unwritable_folder_is_refused_and_left_alone() {
     std::fs::create_dir(sandbox.path("mine")).unwrap();
     sandbox.write("mine/manifest.json", "my own");
     sandbox.refuses("run --out mine", &["--out", "never overwritten"]);
-    sandbox.refuses("run --out mine --resume", &["--out", "never overwritten"]);
+    sandbox.refuses("run --out mine --resume --rtt 1ms", &["--out", "never overwritten"]);
+    sandbox.refuses("run --out mnie --resume", &["--out", "no run to resume"]);
     sandbox.refuses("run --out mine/manifest.json", &["--out", "is a file"]);
     sandbox.refuses("run --out mine/manifest.json/below", &["--out", "cannot write"]);
     assert_eq!(sandbox.read("mine/manifest.json"), "my own");

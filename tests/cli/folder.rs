@@ -1,15 +1,16 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
-use crate::sandbox::{Output, QUICK, Sandbox, parse_csv, wait_for};
+use crate::sandbox::{Output, QUICK, Sandbox, column, parse_csv, wait_for};
 
-const LOSSY: &str =
-    "--groups x25519,mlkem1024 --rtt 50ms --jitter 5ms --loss 5%,10% --recordings 10";
+const LOSSY: &str = "--groups x25519,mlkem1024 --rtt 50ms --jitter 5ms --loss 5%,10%";
 
 #[test]
 fn a_replay_gives_identical_samples_for_any_number_of_jobs() {
     let sandbox = Sandbox::new();
-    sandbox.succeed(&format!("run {LOSSY} --samples 5000 --seed 9 --jobs 1 --out first"));
+    sandbox.succeed(&format!(
+        "run {LOSSY} --samples 5000 --recordings 10 --seed 9 --jobs 1 --out first"
+    ));
     sandbox.succeed(&format!(
         "run {LOSSY} --samples 5000 --seed 9 --jobs 7 --replay first --out named"
     ));
@@ -20,6 +21,11 @@ fn a_replay_gives_identical_samples_for_any_number_of_jobs() {
     assert_eq!(first.lines().count(), 20_001);
     assert!(first == samples("named") && first == samples("implied"));
     assert!(first != samples("reseeded"));
+    let elsewhere = sandbox.rows("run --replay first --rate 1mbit --samples 9");
+    assert_eq!(
+        (column(&elsewhere, "group"), column(&elsewhere, "rtt_ms")),
+        (vec!["x25519", "mlkem1024"], vec!["0"; 2])
+    );
     sandbox.refuses("run --groups x448 --replay first", &["--replay", "no transcripts of x448"]);
 }
 

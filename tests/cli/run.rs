@@ -58,6 +58,25 @@ fn changes_are_measured_from_the_named_baseline() {
 }
 
 #[test]
+fn too_few_samples_are_not_called_no_difference() {
+    let output = Sandbox::new().succeed(&format!(
+        "run --sigs ed25519,mldsa44 --rtt 500ms --samples 5 --recordings 5 {NO_CPU}"
+    ));
+    assert!(
+        output.stdout.contains("+500.0?") && !output.stdout.contains("makes no"),
+        "{}",
+        output.stdout
+    );
+}
+
+#[test]
+fn a_stall_by_nagles_algorithm_is_named() {
+    let output = Sandbox::new()
+        .succeed(&format!("run --sigs mldsa44 --rtt 50ms --initcwnd 20 --nagle {QUICK}"));
+    assert!(output.stdout.contains("Nagle's algorithm holds back"), "{}", output.stdout);
+}
+
+#[test]
 fn timeouts_are_results_and_empty_the_statistics_that_depend_on_them() {
     let sandbox = Sandbox::new();
     let rows = sandbox.rows(&format!(

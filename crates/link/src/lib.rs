@@ -53,10 +53,11 @@ impl Link {
             return None;
         }
         let on_the_wire = self.rate.map(|rate| rate.time_to_send(ip_bytes + ETHERNET_HEADER_BYTES));
-        self.idle_from = self.idle_from.max(now) + on_the_wire.unwrap_or_default();
+        let turn = self.idle_from.max(now);
+        self.idle_from = turn + on_the_wire.unwrap_or_default();
         let arrival = (self.idle_from + self.next_delay()).max(self.last_arrival);
         self.last_arrival = arrival;
-        let leaves_queue = if self.queue.counts_delayed { arrival } else { self.idle_from };
+        let leaves_queue = if self.queue.counts_delayed { arrival } else { turn };
         if leaves_queue > now {
             self.queued_until.push_back(leaves_queue);
         }

@@ -27,9 +27,9 @@ fn the_rate_counts_the_ethernet_header_and_packets_wait_their_turn() {
 }
 
 #[test]
-fn a_full_queue_drops_until_it_drains() {
+fn a_full_queue_behind_the_packet_being_sent_drops_until_it_drains() {
     let mut cell = cell("delay 10ms rate 8mbit");
-    cell.network.queue = Queue::of(2);
+    cell.network.queue = Queue::of(1);
     assert_eq!(burst(&cell, 3), [Some(11.0), Some(12.0), None]);
     let mut link = link(&cell, 0);
     link.send(Nanos::ZERO, 986);

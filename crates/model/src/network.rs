@@ -70,7 +70,7 @@ impl Network {
     }
 }
 
-/// How many packets a direction holds before it drops the next.
+/// How many packets may wait behind the one being sent, before the next is dropped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Queue {
     pub packets: u32,

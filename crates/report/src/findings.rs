@@ -8,11 +8,14 @@ use crate::{grouped, plural, significant};
 
 /// More sentences of one kind than this would be a second table.
 const MOST_OF_A_KIND: usize = 3;
+/// A peer offers no more than this until it has sent an ACK, whatever the sender's window.
+const FIRST_RECEIVE_WINDOW: f64 = 64_240.0;
 
 pub(crate) fn findings(results: &Results, entries: &[Entry], metric: Metric) -> Vec<String> {
     let mut sentences = costs(results, entries);
     sentences.extend(overflows(entries, Side::Server));
     sentences.extend(overflows(entries, Side::Client));
+    sentences.extend(nagle_stall(entries));
     sentences.extend(split_hellos(entries));
     sentences.extend(server_cpu(results, entries));
     sentences.extend(loss_tail(entries, metric));
@@ -28,7 +31,8 @@ fn pair(cell: &Cell) -> String {
 fn costs(results: &Results, entries: &[Entry]) -> Vec<String> {
     let mut pairs: Vec<(String, Vec<Change>)> = Vec::new();
     for (planned, _) in entries {
-        let Some(change) = results.change(planned) else { continue };
+        let can_tell = |change: &Change| change.is_bounded() || change.is_detectable();
+        let Some(change) = results.change(planned).filter(can_tell) else { continue };
         let name = pair(&planned.cell);
         match pairs.iter_mut().find(|(known, _)| *known == name) {
             Some((_, changes)) => changes.push(change),
@@ -66,8 +70,6 @@ fn cost(changes: &[Change]) -> String {
 
 /// Which first flights do not fit their sender's initial window, and by how much.
 fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
-    // A peer offers no more than this until it has sent an ACK, whatever the sender's window.
-    const FIRST_RECEIVE_WINDOW: f64 = 64_240.0;
     let (flight, flag) = match side {
         Side::Client => ("the ClientHello", "--client-initcwnd"),
         Side::Server => ("the server's flight", "--initcwnd"),
@@ -80,6 +82,9 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
             continue;
         }
         let remedy = match bytes <= FIRST_RECEIVE_WINDOW {
+            true if planned.cell.nagle => {
+                format!("{flag} {segments} would hold it, but --nagle delays its end too")
+            }
             true => format!("{flag} {segments} would hold it"),
             false => {
                 "it also passes the peer's first receive window, so no initcwnd holds it".into()
@@ -102,6 +107,19 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
         sentences.push(format!("In {more} more cases {flight} overflows the initial window."));
     }
     sentences
+}
+
+fn nagle_stall(entries: &[Entry]) -> Option<String> {
+    let stalls = |(planned, result): &&Entry| {
+        let fits = |side| result.flight_segments[side] <= planned.cell.initcwnd[side];
+        let is_small = result.summary.medians.server.flight_bytes <= Some(FIRST_RECEIVE_WINDOW);
+        planned.cell.nagle && result.round_trips > 1 && is_small && Side::BOTH.into_iter().all(fits)
+    };
+    let (planned, _) = entries.iter().find(stalls)?;
+    Some(format!(
+        "With {}, Nagle's algorithm holds back a short segment and costs a round trip; TCP_NODELAY avoids it.",
+        pair(&planned.cell)
+    ))
 }
 
 fn split_hellos(entries: &[Entry]) -> Option<String> {

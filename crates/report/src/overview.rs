@@ -134,6 +134,9 @@ fn legend(results: &Results, entries: &[Entry], has_change: bool) -> Vec<String>
             "change: of the median from the baseline's; ~ is no detectable difference at {confidence}% confidence."
         ));
     }
+    if entries.iter().any(|(planned, _)| change(results, planned).ends_with('?')) {
+        lines.push("A change with ? has no interval: too few samples finished to tell.".into());
+    }
     let cpu = &results.manifest.recording_environment().cpu;
     lines.push(format!(
         "trips: round trips after connect. bytes and CPU (ms on {cpu}): client/server."
@@ -163,6 +166,9 @@ fn change(results: &Results, planned: &PlannedCell) -> String {
     match results.change(planned) {
         None if planned.baseline == Some(planned.id) => "baseline".into(),
         None => "-".into(),
+        Some(change) if !change.is_bounded() && !change.is_detectable() => {
+            signed(change.difference) + "?"
+        }
         Some(change) if !change.is_detectable() => "~".into(),
         Some(change) => {
             let percent = change.percent.map(|percent| format!(" ({})", signed_percent(percent)));

@@ -34,14 +34,14 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
         "Microseconds per operation, measured on one core of {}.",
         manifest.environment.cpu
     );
-    let legend = [
-        "IQR: the spread of the middle half of the samples. a second: operations, from the mean time.",
-        "For Diffie-Hellman, encaps is a key generation and a derivation, and decaps a derivation.",
-    ];
+    let mut legend = vec!["IQR: the spread of the middle half of the samples. a second: operations, from the mean time.".to_string()];
+    if manifest.algorithms.iter().any(|info| info.role == "group" && info.kind == "classical") {
+        legend.push("For Diffie-Hellman, encaps is a key generation and a derivation, and decaps a derivation.".into());
+    }
     (!table.rows.is_empty()).then(|| Section {
         caption: vec![caption],
         table,
-        legend: legend.map(String::from).into(),
+        legend,
         findings: Vec::new(),
     })
 }

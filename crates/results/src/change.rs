@@ -25,6 +25,11 @@ impl Change {
         })
     }
 
+    /// Whether the samples were enough to give it an interval.
+    pub fn is_bounded(&self) -> bool {
+        self.low.is_some() && self.high.is_some()
+    }
+
     /// Whether the interval leaves out zero.
     pub fn is_detectable(&self) -> bool {
         self.low.is_some_and(|low| low > 0.0) || self.high.is_some_and(|high| high < 0.0)
