@@ -1,8 +1,9 @@
 # Everything uses the release profile and the whole workspace, so that the C
 # libraries are compiled once.
-export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(TARGET)/peers/go/bin:$(PATH)
 CARGO_FLAGS := --release --locked --workspace
-PQSHAKE := $(or $(CARGO_TARGET_DIR),target)/release/pqshake
+PQSHAKE := $(TARGET)/release/pqshake
 NS3_PROGRAM := crates/ns3/program/main.cc
 NS3_FLAGS := -std=c++17 $(if $(NS3_DIR),-isystem $(NS3_DIR)/include -isystem $(NS3_DIR)/build/include)
 
@@ -25,8 +26,10 @@ lint:
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
 	$(CXX) $(NS3_FLAGS) -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror $(NS3_PROGRAM)
 	clang-tidy --quiet $(NS3_PROGRAM) -- $(NS3_FLAGS)
+	test -z "$$(gofmt -l tests/peers)" && go vet tests/peers/server.go
+	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	shellcheck .ci/run scripts/setup
 
 bench:
-	@scripts/setup build
+	@scripts/setup bench
 	cargo bench --locked --workspace --bench '*'

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use divan::Bencher;
 use divan::counter::ItemsCount;
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Cell, Chain, Engine, Flush, Handshake, Job, TlsSetup, parse_netem};
+use pqshake_model::{Cell, Chain, Engine, Handshake, Job, TlsSetup, parse_netem};
 use pqshake_sim::Sim;
 use pqshake_tls::{Endpoints, Identity, Party, Recorder, record_handshake};
 
@@ -14,12 +14,7 @@ fn main() {
 }
 
 fn setup() -> TlsSetup {
-    TlsSetup {
-        group: "X25519MLKEM768".into(),
-        sig: "mldsa44".into(),
-        chain: Chain::Leaf,
-        flush: Flush::Openssl,
-    }
+    TlsSetup { chain: Chain::Leaf, ..TlsSetup::new("X25519MLKEM768", "mldsa44") }
 }
 
 fn endpoints(setup: &TlsSetup) -> Endpoints {

@@ -1,9 +1,12 @@
 //! pqshake tells what post-quantum TLS 1.3 costs: handshake latency, bytes and CPU, for any
 //! key exchange, signature and network.
 
+mod analyze;
 mod cli;
 mod error;
+mod files;
 mod plan;
+mod probe;
 mod runner;
 mod verify;
 

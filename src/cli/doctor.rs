@@ -1,7 +1,5 @@
 use pqshake_algorithms::{Catalogue, Code, Role};
-use pqshake_model::{
-    Cell, Chain, CongestionControl, Flush, Keyword, Network, TcpProfile, TlsSetup,
-};
+use pqshake_model::{Cell, CongestionControl, Flush, Keyword, Network, TcpProfile, TlsSetup};
 use pqshake_report::{Format, Section};
 use pqshake_results::{Table, Value};
 
@@ -21,18 +19,22 @@ type Check = (String, Result<String, String>);
 
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let environment = runner::this_environment();
-    let tls = TlsSetup {
-        group: "X25519MLKEM768".into(),
-        sig: "mldsa44".into(),
-        chain: Chain::Web,
-        flush: Flush::Push,
-    };
+    let tls = TlsSetup { flush: Flush::Push, ..TlsSetup::new("X25519MLKEM768", "mldsa44") };
     let mut checks = vec![("sim".into(), handshake(&tls)), ("vector code".into(), vector_code())];
     checks.extend(kernel_checks(&Cell::new(tls, Network::ideal())));
 
     let ns3 = pqshake_ns3::Installation::find()
         .map(|found| format!("ns-3 {}; its program is compiled on first use", found.version));
     checks.push(("ns3".into(), ns3.map_err(|error| error.0)));
+
+    let nginx = pqshake_kernel::Nginx::find().and_then(|nginx| {
+        nginx
+            .check_post_quantum()
+            .map(|()| format!("nginx {} on OpenSSL {}", nginx.version, nginx.openssl))
+    });
+    checks.push(("nginx".into(), nginx.map_err(|error| error.0)));
+    let module = pqshake_kernel::find_module().map(|path| path.display().to_string());
+    checks.push(("provider module".into(), module.map_err(|error| error.0)));
 
     let format = arguments.format;
     let row = |(name, outcome): &Check| {

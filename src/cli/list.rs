@@ -1,21 +1,18 @@
-use std::path::PathBuf;
-
 use pqshake_algorithms::{Algorithm, Role, Status};
 use pqshake_model::{PRESETS, Preset};
 use pqshake_report::{Format, Section};
 use pqshake_results::{Table, Value};
 
+use super::values::Providers;
 use super::{FORMAT_HELP, parse_format, print};
 use crate::error::Error;
-use crate::plan::catalogue_with;
 
 /// Show the algorithms and networks on offer
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     what: Listing,
-    /// Also list the algorithms of this OpenSSL provider
-    #[arg(long, value_name = "PATH", value_delimiter = ',')]
-    provider: Vec<PathBuf>,
+    #[command(flatten)]
+    providers: Providers,
     #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
     format: Format,
 }
@@ -34,8 +31,7 @@ enum Listing {
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
-    let catalogue =
-        catalogue_with(&arguments.provider).map_err(|problem| Error::at("--provider", problem))?;
+    let catalogue = arguments.providers.catalogue()?;
     let fits_tls = |group: &&Algorithm| group.code_point.is_some();
     let format = arguments.format;
     let section = match arguments.what {

@@ -1,21 +1,28 @@
 //! The command line: a file per command.
 
+mod analyze;
+mod certs;
 mod doctor;
 mod export;
 mod flags;
 mod list;
+mod probe;
 mod run;
+mod serve;
 mod speed;
+mod values;
 mod verify;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use pqshake_model::Keyword;
-use pqshake_report::Format;
+use pqshake_report::terminal_text;
+use pqshake_results::Results;
 
 use crate::error::Error;
+pub(crate) use values::parse_host;
+use values::{FORMAT_HELP, parse_format};
 
 /// Tells what post-quantum TLS 1.3 costs: handshake latency, bytes and CPU
 #[derive(Parser)]
@@ -30,6 +37,10 @@ enum Command {
     Run(run::Arguments),
     List(list::Arguments),
     Speed(speed::Arguments),
+    Probe(probe::Arguments),
+    Serve(serve::Arguments),
+    Certs(certs::Arguments),
+    Analyze(analyze::Arguments),
     Export(export::Arguments),
     Verify(verify::Arguments),
     Doctor(doctor::Arguments),
@@ -40,6 +51,10 @@ pub(crate) fn main() -> ExitCode {
         Command::Run(arguments) => run::execute(arguments),
         Command::List(arguments) => list::execute(&arguments),
         Command::Speed(arguments) => speed::execute(arguments),
+        Command::Probe(arguments) => probe::execute(&arguments),
+        Command::Serve(arguments) => serve::execute(&arguments),
+        Command::Certs(arguments) => certs::execute(&arguments),
+        Command::Analyze(arguments) => analyze::execute(&arguments),
         Command::Verify(arguments) => verify::execute(arguments),
         Command::Doctor(arguments) => doctor::execute(&arguments),
         Command::Export(arguments) => export::execute(&arguments),
@@ -55,20 +70,21 @@ pub(crate) fn main() -> ExitCode {
 
 /// Writes a line to standard error, which unlike `eprintln!` may be closed.
 pub(crate) fn tell(line: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "{line}");
+    // It may hold a file's name, or text from the wire.
+    let _ = writeln!(io::stderr(), "{}", terminal_text(&line.to_string()));
+}
+
+fn tell_warnings(results: &Results) {
+    results.manifest.warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
 }
 
 /// Gives `content` standard output. A reader that leaves early, as `head` does, is no error.
-fn print(content: impl FnOnce(&mut dyn Write) -> Result<(), Error>) -> Result<(), Error> {
+pub(crate) fn print(
+    content: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
+) -> Result<(), Error> {
     let mut out = BufWriter::new(io::stdout().lock());
     match content(&mut out).and_then(|()| Ok(out.flush()?)) {
         Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome,
     }
-}
-
-const FORMAT_HELP: &str = "table, csv, json, markdown or latex";
-
-fn parse_format(text: &str) -> Result<Format, pqshake_model::Invalid> {
-    Format::parse(text)
 }

@@ -4,7 +4,7 @@ use pqshake_report::{plural, write_results};
 use pqshake_results::RunStatus;
 
 use super::flags::{Flags, KeySet};
-use super::{print, tell};
+use super::{print, tell, tell_warnings};
 use crate::error::Error;
 use crate::plan::{KEYS, Key, Request};
 use crate::runner::{self, Interrupt};
@@ -45,9 +45,7 @@ pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
     if is_whole {
         print(|out| Ok(write_results(out, request.format, &results)?))?;
     }
-    for warning in &manifest.warnings {
-        tell(format_args!("warning: {warning}"));
-    }
+    tell_warnings(&results);
     for error in runner::describe_errors(manifest) {
         tell(format_args!("error: {error}"));
     }

@@ -48,7 +48,7 @@ struct VerifyKeys;
 impl KeySet for VerifyKeys {
     fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
         KEYS.iter().filter_map(|key| match key.name {
-            "engine" | "netem" | "wifi" | "distance" => None,
+            "engine" | "server" | "netem" | "wifi" | "distance" => None,
             "loss" => Some((key, "Rates of random loss to try [default: 1%,5%,10%]")),
             "samples" => {
                 Some((key, "Live handshakes per cell and rate of random loss [default: 500]"))

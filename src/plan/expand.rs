@@ -2,8 +2,8 @@
 
 use pqshake_algorithms::Catalogue;
 use pqshake_model::{
-    Cell, Chain, EngineKind, Flush, Invalid, Keyword, Metric, Nanos, Network, TlsSetup,
-    parse_count, parse_factor,
+    Cell, EngineKind, Invalid, Keyword, Metric, Nanos, Network, Server, TlsSetup, parse_count,
+    parse_factor,
 };
 use pqshake_results::{Experiment, Plan, PlannedCell};
 
@@ -59,8 +59,11 @@ fn settings(layer: &Layer, defined_networks: &[Network]) -> Result<Vec<Cell>, Er
     let networks = networks::swept(layer, defined_networks)?;
 
     let cells = vec![unswept(layer)?];
+    let cells = sweep(cells, layer.list("engine", EngineKind::parse_runnable)?, |cell, engine| {
+        cell.engine = engine
+    })?;
     let cells =
-        sweep(cells, layer.list("engine", Keyword::parse)?, |cell, engine| cell.engine = engine)?;
+        sweep(cells, layer.list("server", Server::parse)?, |cell, server| cell.server = server)?;
     let cells = sweep(cells, Some(networks), |cell, network| cell.network = network)?;
     let cells = sweep(cells, layer.list("cc", Keyword::parse)?, |cell, cc| cell.cc = cc)?;
     let cells =
@@ -74,13 +77,7 @@ fn settings(layer: &Layer, defined_networks: &[Network]) -> Result<Vec<Cell>, Er
 }
 
 fn unswept(layer: &Layer) -> Result<Cell, Error> {
-    let tls = TlsSetup {
-        group: String::new(),
-        sig: String::new(),
-        chain: Chain::Web,
-        flush: Flush::Openssl,
-    };
-    let mut cell = Cell::new(tls, Network::ideal());
+    let mut cell = Cell::new(TlsSetup::new("", ""), Network::ideal());
     cell.tcp = layer.one("tcp", Keyword::parse)?.unwrap_or(cell.tcp);
     cell.nagle = layer.switch("nagle")?;
     cell.timeout = layer.one("timeout", positive_time)?.unwrap_or(cell.timeout);
@@ -92,7 +89,7 @@ fn unswept(layer: &Layer) -> Result<Cell, Error> {
     Ok(cell)
 }
 
-fn positive_time(text: &str) -> Result<Nanos, Invalid> {
+pub(crate) fn positive_time(text: &str) -> Result<Nanos, Invalid> {
     match text.parse()? {
         Nanos::ZERO => Err(Invalid::new("it must be more than 0, such as 30s")),
         time => Ok(time),

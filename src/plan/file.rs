@@ -10,10 +10,8 @@ use toml::de::{DeTable, DeValue};
 use super::keys::{KEYS, Key, NETWORK_KEYS, Shape};
 use super::layer::{Given, Layer};
 use super::primitives::SPEED_KEYS;
-use super::text::read_text;
 use crate::error::Error;
-
-const MOST_BYTES: u64 = 1 << 20;
+use crate::files::read_text;
 
 /// A plan as it was written, before defaults and sweeps.
 #[derive(Debug, Clone, Default)]
@@ -49,7 +47,7 @@ impl WrittenExperiment {
 impl PlanFile {
     pub(super) fn read(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
-        let text = read_text(path, MOST_BYTES).map_err(|problem| Error::at(&name, problem))?;
+        let text = read_text(path)?;
         if text.trim().is_empty() {
             return Err(Error::at(&name, "it is empty; for the demonstration, run with no plan"));
         }

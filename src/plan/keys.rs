@@ -44,6 +44,7 @@ pub(crate) const KEYS: &[Key] = &[
     key("cc", List("NAMES"), AXIS, "Congestion control: cubic, reno, or bbr, which sim lacks [default: cubic]"),
     key("engine", List("ENGINES"), AXIS, "sim: a model of Linux TCP in virtual time. kernel: live TLS over real Linux TCP. ns3: ns-3, point-to-point or Wi-Fi [default: sim]"),
 
+    key("server", List("SERVERS"), AXIS, "On the kernel engine: pqshake's own, or a real nginx [default: pqshake]"),
     key("samples", One("N"), SETTING, "Handshakes per cell [default: 10000 on sim, 200 on the other engines]"),
     key("duration", One("TIME"), SETTING, "On the kernel engine: begin handshakes for this long in each cell, such as 60s"),
     key("level", List("LEVELS"), SETTING, "Keep only pairs whose group and signature are both at this security level; 1 takes in 2"),

@@ -9,7 +9,6 @@ mod pairs;
 mod primitives;
 mod providers;
 mod sweep;
-mod text;
 
 use std::path::{Path, PathBuf};
 
@@ -19,9 +18,11 @@ use pqshake_report::Format;
 use pqshake_results::{Plan, Results};
 
 use crate::error::Error;
+pub(crate) use expand::positive_time;
 use file::{Kind, PlanFile, WrittenExperiment};
 pub(crate) use keys::{KEYS, Key, Shape};
 pub(crate) use layer::{Given, Layer};
+pub(crate) use pairs::fit_for_tls;
 pub(crate) use providers::catalogue_with;
 
 /// Everything that a run was asked to do.
@@ -178,12 +179,9 @@ fn overridden(mut file: PlanFile, flags: &Layer) -> Result<PlanFile, Error> {
 fn resolve(file: &PlanFile, catalogue: &Catalogue) -> Result<Plan, Error> {
     let confidence = file.common.one("confidence", parse_confidence)?.unwrap_or(0.95);
     let mut plan = Plan {
-        confidence,
         pcap: file.common.switch("pcap")?,
         concurrency: file.common.one("concurrency", |text| parse_count(text, 1..=100_000))?,
-        experiments: Vec::new(),
-        cells: Vec::new(),
-        primitives: Vec::new(),
+        ..Plan::new(confidence)
     };
     let networks = networks::define(&file.networks)?;
     let sole = [WrittenExperiment::sole(Kind::Run)];
@@ -197,7 +195,7 @@ fn resolve(file: &PlanFile, catalogue: &Catalogue) -> Result<Plan, Error> {
     Ok(plan)
 }
 
-fn parse_confidence(text: &str) -> Result<f64, Invalid> {
+pub(crate) fn parse_confidence(text: &str) -> Result<f64, Invalid> {
     let fraction = text.parse::<Percent>().map(Percent::fraction).ok().or(text.parse().ok());
     let fraction = fraction.filter(|fraction| (0.5..=0.9999).contains(fraction));
     fraction

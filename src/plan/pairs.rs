@@ -86,35 +86,36 @@ pub(super) fn select<'a>(
 ) -> Result<Option<Vec<&'a Algorithm>>, Error> {
     let key = if role == Role::Group { "groups" } else { "sigs" };
     let Some(names) = layer.list(key, |name| Ok(name.to_string()))? else { return Ok(None) };
-    let mut selected: Vec<&Algorithm> = Vec::new();
-    for name in names {
-        for algorithm in
-            catalogue.select(role, &name).map_err(|problem| layer.error(key, problem))?
-        {
-            if !selected.iter().any(|known| known.name == algorithm.name) {
-                selected.push(algorithm);
-            }
-        }
-    }
-    Ok(Some(selected))
+    catalogue.select_all(role, &names).map(Some).map_err(|problem| layer.error(key, problem))
 }
 
-/// Sets leave out what TLS cannot carry; to name such a group is an error.
 fn tls_groups<'a>(
     layer: &Layer,
     catalogue: &'a Catalogue,
 ) -> Result<Option<Vec<&'a Algorithm>>, Error> {
-    layer.list("groups", |name| match catalogue.find(Role::Group, name) {
-        Ok(group) if group.code_point.is_none() => Err(Invalid(format!(
+    let names = layer.list("groups", |name| Ok(name.to_string()))?;
+    let groups = names.map(|names| fit_for_tls(catalogue, Role::Group, &names));
+    groups.transpose().map_err(|problem| layer.error("groups", problem))
+}
+
+/// Without repeats. Sets leave out what TLS cannot carry; to name such a group is an error.
+pub(crate) fn fit_for_tls<'a>(
+    catalogue: &'a Catalogue,
+    role: Role,
+    names: &[String],
+) -> Result<Vec<&'a Algorithm>, Invalid> {
+    let mut named = names.iter().filter_map(|name| catalogue.find(role, name).ok());
+    if let Some(group) = named.find(|group| group.code_point.is_none()) {
+        return Err(Invalid(format!(
             "{} cannot be a TLS group: its public key has {} bytes, and a key share holds at most \
              65,535; time it with `pqshake speed --groups {0}`",
             group.name,
             grouped(group.public_key_bytes.unwrap_or(0) as f64),
-        ))),
-        _ => Ok(()),
-    })?;
-    let groups = select(layer, Role::Group, catalogue)?;
-    Ok(groups.map(|groups| groups.into_iter().filter(|group| group.code_point.is_some()).collect()))
+        )));
+    }
+    let mut selected = catalogue.select_all(role, names)?;
+    selected.retain(|algorithm| algorithm.code_point.is_some());
+    Ok(selected)
 }
 
 pub(super) fn levels(layer: &Layer) -> Result<Option<Vec<u8>>, Error> {

@@ -4,8 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use pqshake_capture::CaptureWriter;
-use pqshake_model::{Handshake, Recording};
-use pqshake_results::{CellResult, Output, PlannedCell, ResultsError, Summary, Timelines};
+use pqshake_model::{Handshake, Recording, Server};
+use pqshake_results::{
+    CellResult, Output, PlannedCell, ResultsError, Summary, Timeline, Timelines,
+};
 
 use super::{Run, doubts};
 
@@ -50,7 +52,7 @@ pub(super) fn begin_own_captures(
 /// All that is known of a cell whose samples are saved.
 pub(super) struct Findings {
     pub(super) summary: Summary,
-    pub(super) round_trips: u32,
+    pub(super) round_trips: Option<u32>,
     pub(super) timelines: Timelines,
     /// Those that only its engine can raise.
     pub(super) warnings: Vec<String>,
@@ -68,7 +70,11 @@ pub(super) fn save_cell(
         if cell.engine.is_live() { u64::MAX } else { recording.transcripts.len() as u64 };
     let result = CellResult {
         round_trips,
-        flight_segments: recording.typical().flight_segments(cell.network.segment_bytes()),
+        flight_segments: match cell.server {
+            Server::Own => Some(recording.typical().flight_segments(cell.network.segment_bytes())),
+            _ => timelines.clean.as_ref().map(Timeline::flight_segments),
+        },
+        observed: None,
         recordings: summary.samples.min(real_handshakes),
         warnings: [doubts::about_cell(run.manifest, planned, &summary), warnings].concat(),
         summary,

@@ -98,7 +98,7 @@ pub(super) fn about_operation(result: &OperationResult) -> Vec<String> {
 }
 
 /// Each distinct warning once, with how many cells have it and the first of them.
-pub(super) fn about_run(results: &Results) -> Vec<String> {
+pub(crate) fn about_run(results: &Results) -> Vec<String> {
     let cells =
         results.finished().map(|(planned, result)| (cell_name(&planned.cell), &result.warnings));
     let operations = results.timed().flat_map(|(planned, result)| {
@@ -123,7 +123,15 @@ pub(super) fn about_run(results: &Results) -> Vec<String> {
 }
 
 pub(super) fn cell_name(cell: &Cell) -> String {
-    format!("{} + {} on {}", cell.tls.group, cell.tls.sig, network_label(&cell.network))
+    match cell.server.name() {
+        Some(server) if cell.engine.only_observes() => format!("{} with {server}", cell.tls.group),
+        None => format!(
+            "{} ({})",
+            if cell.tls.group.is_empty() { "no group" } else { &cell.tls.group },
+            cell.tls.handshake
+        ),
+        _ => format!("{} + {} on {}", cell.tls.group, cell.tls.sig, network_label(&cell.network)),
+    }
 }
 
 pub(super) fn and_more(first: &str, count: u64) -> String {

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use pqshake_kernel::Kernel;
-use pqshake_model::{Engine, EngineKind, Invalid, TlsSetup};
+use pqshake_model::{Engine, EngineKind, Invalid, Metric, Server, TlsSetup};
 use pqshake_ns3::Ns3;
 use pqshake_results::PlannedCell;
 use pqshake_sim::Sim;
@@ -10,9 +10,11 @@ use pqshake_tls::Endpoints;
 use crate::error::Error;
 use crate::plan::Request;
 
+const UNSEEN_IN_NGINX: [Metric; 3] = [Metric::ServerDone, Metric::SendA, Metric::SendB];
+
 /// One of each.
 pub(super) struct Engines<'a> {
-    kernel: Kernel<'a>,
+    pub(super) kernel: Kernel<'a>,
     pub(super) ns3: Ns3,
 }
 
@@ -21,14 +23,15 @@ impl<'a> Engines<'a> {
         endpoints: &'a HashMap<TlsSetup, Endpoints>,
         concurrency: Option<usize>,
     ) -> Self {
-        Self { kernel: Kernel { endpoints, concurrency }, ns3: Ns3::default() }
+        Self { kernel: Kernel::new(endpoints, concurrency), ns3: Ns3::default() }
     }
 
     pub(super) fn get(&self, kind: EngineKind) -> &dyn Engine {
         match kind {
             EngineKind::Sim => &Sim,
             EngineKind::Ns3 => &self.ns3,
-            EngineKind::Kernel => &self.kernel,
+            // No plan can name the two that only observe.
+            EngineKind::Kernel | EngineKind::Probe | EngineKind::Capture => &self.kernel,
         }
     }
 }
@@ -42,6 +45,13 @@ pub(super) fn check(request: &Request) -> Result<(), Error> {
         true if request.replay.is_some() => {
             Err(Invalid::new("live handshakes use no transcripts; drop --replay"))
         }
+        true if planned.cell.server == Server::Nginx
+            && UNSEEN_IN_NGINX.contains(&plan.experiments[planned.experiment].metric) =>
+        {
+            Err(Invalid::new(
+                "that --metric lies inside nginx, out of sight; use total_ms or tap_ms",
+            ))
+        }
         false if planned.duration.is_some() => {
             Err(Invalid::new("virtual time has no --duration; use --samples, or --engine kernel"))
         }
@@ -53,5 +63,9 @@ pub(super) fn check(request: &Request) -> Result<(), Error> {
     plan.cells.iter().try_for_each(|planned| {
         check_cell(planned)
             .map_err(|problem| Error::at(&format!("--engine {}", planned.cell.engine), problem))
-    })
+    })?;
+    if plan.cells.iter().any(|planned| planned.cell.server == Server::Nginx) {
+        engines.kernel.nginx()?;
+    }
+    Ok(())
 }

@@ -1,9 +1,30 @@
 //! The machine, libraries and implementations that results name.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use pqshake_algorithms::Algorithm;
-use pqshake_results::{AlgorithmInfo, Environment};
+use pqshake_results::{AlgorithmInfo, Environment, FORMAT_VERSION, Manifest, Plan, RunStatus};
+
+/// Of a run that begins here and now.
+pub(crate) fn new_manifest(plan: Plan, seed: u64) -> Manifest {
+    Manifest {
+        format_version: FORMAT_VERSION,
+        started: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+        status: RunStatus::Unfinished,
+        seed,
+        environment: this_environment(),
+        recorded_on: None,
+        algorithms: Vec::new(),
+        ns3: BTreeMap::new(),
+        nginx: BTreeMap::new(),
+        connections: BTreeMap::new(),
+        warnings: Vec::new(),
+        errors: Vec::new(),
+        primitive_errors: Vec::new(),
+        plan,
+    }
+}
 
 pub(crate) fn this_environment() -> Environment {
     let unknown = || "unknown".to_string();

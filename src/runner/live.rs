@@ -66,7 +66,7 @@ struct Gatherer<'a> {
 
 #[derive(Default)]
 struct State {
-    round_trips: u32,
+    round_trips: Option<u32>,
     clean: Option<Timeline>,
     samples: Vec<Sample>,
     timelines: Vec<Timeline>,

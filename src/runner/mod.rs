@@ -15,16 +15,20 @@ mod speed;
 mod start;
 mod transcripts;
 
-use pqshake_model::{EngineError, EngineKind};
+use pqshake_model::{EngineError, EngineKind, Server};
 use pqshake_results::{CellError, FolderWriter, Manifest, Results, ResultsError, RunStatus};
 use rayon::prelude::*;
 
 use crate::error::Error;
 use crate::plan::Request;
+pub(crate) use doubts::about_run;
 use engines::Engines;
-pub(crate) use environment::this_environment;
+pub(crate) use environment::{cores, describe_algorithm, new_manifest, this_environment};
 pub(crate) use interrupt::Interrupt;
 pub(crate) use progress::Progress;
+pub(crate) use rounds::{ROUNDS, share, turns};
+pub(crate) use simulate::ROW_GROUP;
+pub(crate) use start::new_folder;
 use transcripts::Material;
 pub(crate) use transcripts::{Recordings, distinct_setups, record_fresh};
 
@@ -139,6 +143,14 @@ fn run_cells(
             results.manifest.ns3 = settings;
             folder.save(results)?;
         }
+    }
+    if results.manifest.plan.cells.iter().any(|planned| planned.cell.server == Server::Nginx) {
+        let settings = engines.kernel.nginx()?.settings();
+        if !results.manifest.nginx.is_empty() && results.manifest.nginx != settings {
+            return Err(Error::at("--resume", "the run was begun with another nginx; start anew"));
+        }
+        results.manifest.nginx = settings;
+        folder.save(results)?;
     }
     let manifest = &results.manifest;
     let (mut outcomes, mut live, mut simulated) = (Vec::new(), Vec::new(), Vec::new());

@@ -1,10 +1,10 @@
 //! Interleaving: every candidate gets a turn in each round, so that drift hits all alike.
 
-pub(super) const ROUNDS: u32 = 10;
+pub(crate) const ROUNDS: u32 = 10;
 
 /// Each round and, within it, each candidate's number. Every round starts elsewhere, so that
 /// no candidate always has the same place.
-pub(super) fn turns(candidates: usize) -> impl Iterator<Item = (u32, usize)> {
+pub(crate) fn turns(candidates: usize) -> impl Iterator<Item = (u32, usize)> {
     (0..ROUNDS).flat_map(move |round| {
         let start = round as usize * candidates / ROUNDS as usize;
         (start..candidates).chain(0..start).map(move |candidate| (round, candidate))
@@ -12,7 +12,7 @@ pub(super) fn turns(candidates: usize) -> impl Iterator<Item = (u32, usize)> {
 }
 
 /// One part's share when `count` things are spread evenly over `parts`, even if they are fewer.
-pub(super) fn share(count: u64, part: u32, parts: u32) -> u64 {
+pub(crate) fn share(count: u64, part: u32, parts: u32) -> u64 {
     let before = |part: u32| count * u64::from(part) / u64::from(parts);
     before(part + 1) - before(part)
 }

@@ -13,7 +13,7 @@ use super::{Run, Stop, doubts};
 const CHUNK: u64 = 4096;
 /// ns-3 is so much slower that a whole chunk would keep Ctrl-C and the other cores waiting.
 const NS3_CHUNK: u64 = 64;
-pub(super) const ROW_GROUP: u64 = 16 * CHUNK;
+pub(crate) const ROW_GROUP: u64 = 16 * CHUNK;
 
 pub(super) fn simulate_cell(
     run: &Run,

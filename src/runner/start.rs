@@ -1,13 +1,13 @@
 //! Opens the results folder of a new run, or of one that is to be finished.
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::Role;
 use pqshake_model::Keyword;
-use pqshake_results::{AlgorithmInfo, FORMAT_VERSION, FolderWriter, Manifest, Results, RunStatus};
+use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results};
 
-use super::environment::{describe_algorithm, this_environment};
+use super::environment::{describe_algorithm, new_manifest, this_environment};
 use crate::error::Error;
 use crate::plan::{Folder, Request};
 
@@ -26,7 +26,13 @@ pub(super) fn open_folder(
     }
 }
 
-pub(crate) fn unused_folder() -> PathBuf {
+/// The one that `--out` names, or else the next under `pqshake-results`.
+pub(crate) fn new_folder(out: Option<&Path>) -> Result<FolderWriter, Error> {
+    FolderWriter::create(&out.map_or_else(unused_folder, PathBuf::from))
+        .map_err(|error| Error::at("--out", error))
+}
+
+fn unused_folder() -> PathBuf {
     let name = jiff::Timestamp::now().strftime("pqshake-results/%Y%m%d-%H%M%S").to_string();
     let _ = std::fs::create_dir("pqshake-results");
     let numbered = (2..).map(|number| format!("{name}-{number}"));
@@ -57,20 +63,9 @@ fn create(
             }
         }
     }
-    let manifest = Manifest {
-        format_version: FORMAT_VERSION,
-        started: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
-        status: RunStatus::Unfinished,
-        seed: request.seed,
-        environment: this_environment(),
-        recorded_on: replayed.map(|results| results.manifest.recording_environment().clone()),
-        algorithms,
-        ns3: BTreeMap::new(),
-        warnings: Vec::new(),
-        errors: Vec::new(),
-        primitive_errors: Vec::new(),
-        plan: request.plan.clone(),
-    };
+    let recorded_on = replayed.map(|results| results.manifest.recording_environment().clone());
+    let manifest =
+        Manifest { recorded_on, algorithms, ..new_manifest(request.plan.clone(), request.seed) };
     let results = Results::begun(out.path.clone(), manifest);
     let writer = FolderWriter::create(&out.path).map_err(|error| out.error(error))?;
     let saved = writer.save(&results).and_then(|()| writer.save_plan_file(&request.plan_text));

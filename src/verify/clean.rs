@@ -36,13 +36,17 @@ pub(super) fn check(
         verdict.add(cell, Check::between("median total_ms", kernel, sim).within(tolerance));
         verdict.add(
             cell,
-            Check::between("round trips", kernel_trips.into(), sim_trips.into()).within(0.0),
+            Check::between(
+                "round trips",
+                kernel_trips.map_or(f64::NAN, f64::from),
+                sim_trips.map_or(f64::NAN, f64::from),
+            )
+            .within(0.0),
         );
 
         let both_sides =
             |time: &dyn Fn(Side) -> Nanos| Side::BOTH.map(time).into_iter().sum::<Nanos>().as_ms();
-        let live_cpu =
-            median(lives.iter().map(|live| both_sides(&|side| live.trial.sample.cpu[side])));
+        let live_cpu = median(lives.iter().map(|live| live.trial.sample.total_cpu().as_ms()));
         let recorded_cpu = median(
             job.recording.transcripts.iter().map(|each| both_sides(&|side| each.compute(side))),
         );

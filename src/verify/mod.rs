@@ -53,7 +53,7 @@ pub(crate) fn run(
         let setups = runner::distinct_setups(planned);
         let material = runner::record_fresh(&setups, &request.catalogue, Some(30), interrupt)
             .ok_or_else(trial::interrupted)?;
-        let kernel = Kernel { endpoints: &material.endpoints, concurrency: None };
+        let kernel = Kernel::new(&material.endpoints, None);
         let bench =
             Bench { kernel, recordings: &material.recordings, seed: request.seed, interrupt };
         let mut verdict = Verdict::default();

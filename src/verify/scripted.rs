@@ -47,7 +47,8 @@ pub(super) fn check(
 
 fn cases(bench: &Bench, cell: &Cell, clean: &Trial, pairs: u64) -> Vec<Cell> {
     let numbered = |side: Side, extra: u32| {
-        (1..=clean.sample.traffic[side].packets + extra).map(move |number| (side, number))
+        (1..=clean.sample.traffic.unwrap_or_default()[side].packets + extra)
+            .map(move |number| (side, number))
     };
     let losing = |packets: &[(Side, u32)]| {
         let mut drops = Drops::default();

@@ -1,13 +1,18 @@
 //! The binary, used as a user would.
 
 mod algorithms;
+mod analyze;
 mod bad_input;
 mod captures;
 mod compatibility;
 mod folder;
 mod kernel;
+mod module;
 mod ns3;
+mod peers;
 mod plans;
+mod probe;
 mod published;
 mod run;
 mod sandbox;
+mod serve;

@@ -39,12 +39,7 @@ impl Sandbox {
         else {
             return Some(sandbox);
         };
-        let (test, mend) = (std::thread::current(), lacking.text("detail"));
-        assert!(std::env::var_os("PQSHAKE_REQUIRE_KERNEL").is_none(), "{mend}");
-        // Past the test runner, which hides what passing tests print.
-        let notice = format!("SKIPPED {}: {mend}\n", test.name().unwrap_or_default());
-        std::io::stderr().write_all(notice.as_bytes()).unwrap();
-        None
+        skip(lacking.text("detail"))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -63,9 +58,17 @@ impl Sandbox {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
-    /// Arguments are split at spaces, except between single quotes.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_pqshake"));
+        let mut command = self.program(env!("CARGO_BIN_EXE_pqshake"), arguments);
+        // The ns-3 program is cached with the build, not in the user's home.
+        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        command.env("PQSHAKE_NGINX", crate::peers::path(crate::peers::NGINX));
+        command
+    }
+
+    /// Arguments are split at spaces, except between single quotes.
+    pub fn program(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command {
+        let mut command = Command::new(program);
         for (index, part) in arguments.split('\'').enumerate() {
             if index % 2 == 1 {
                 command.arg(part)
@@ -73,8 +76,7 @@ impl Sandbox {
                 command.args(part.split_whitespace())
             };
         }
-        // The ns-3 program is cached with the build, not in the user's home.
-        command.current_dir(self.0.path()).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        command.current_dir(self.0.path());
         command
     }
 
@@ -114,6 +116,17 @@ impl Sandbox {
     }
 }
 
+/// Gives `None` with a notice, or fails where nothing may be skipped.
+#[track_caller]
+pub fn skip<T>(reason: &str) -> Option<T> {
+    assert!(std::env::var_os("PQSHAKE_SKIP_NOTHING").is_none(), "{reason}");
+    // Past the test runner, which hides what passing tests print.
+    let notice =
+        format!("SKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or_default());
+    std::io::stderr().write_all(notice.as_bytes()).unwrap();
+    None
+}
+
 impl From<std::process::Output> for Output {
     fn from(output: std::process::Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -134,7 +147,8 @@ pub fn wait_for<T>(mut found: impl FnMut() -> Option<T>) -> T {
 
 /// Their process ids.
 pub fn children_of(process: u32) -> Vec<String> {
-    let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
+    let threads =
+        std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
     let lists = threads
         .map(|thread| std::fs::read_to_string(thread.path().join("children")).unwrap_or_default());
     lists.collect::<String>().split_whitespace().map(String::from).collect()

@@ -43,6 +43,25 @@ impl Catalogue {
         Ok(members)
     }
 
+    /// What all of `names` select, in order and without repeats.
+    pub fn select_all(&self, role: Role, names: &[String]) -> Result<Vec<&Algorithm>, Invalid> {
+        let mut selected: Vec<&Algorithm> = Vec::new();
+        for name in names {
+            for algorithm in self.select(role, name.trim())? {
+                if !selected.iter().any(|known| known.name == algorithm.name) {
+                    selected.push(algorithm);
+                }
+            }
+        }
+        Ok(selected)
+    }
+
+    /// The usual implementation of the algorithm that has this number in TLS.
+    pub fn with_code_point(&self, role: Role, code_point: u16) -> Option<&Algorithm> {
+        self.all(role)
+            .find(|algorithm| algorithm.code_point == Some(code_point) && !algorithm.is_twin())
+    }
+
     fn lookup(&self, role: Role, name: &str) -> Option<&Algorithm> {
         let spelt = |wanted: &str| {
             self.all(role)

@@ -1,9 +1,13 @@
-//! Packets to and from their bytes, and pcapng output.
+//! Packets to and from their bytes, pcapng output, and the handshakes in anyone's capture.
 
+mod analysis;
 mod decode;
 mod encode;
 mod writer;
 
+pub use analysis::{
+    Capture, Connection, Flaw, Kind, Legs, MOST_OPEN_FLOWS, NoCapture, Reading, Vantage,
+};
 pub use decode::decode_connection;
 pub use writer::CaptureWriter;
 

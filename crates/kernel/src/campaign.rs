@@ -31,7 +31,7 @@ pub(crate) fn run<'a>(
     sink: &mut dyn Sink,
 ) -> Result<(), EngineError> {
     let descriptors = crate::scheduling::most_descriptors();
-    let (labs, lab_of_job) = build_labs(jobs);
+    let (labs, lab_of_job) = build_labs(jobs, parts);
     let (devices, (listeners, sockets)): (Vec<_>, (Vec<_>, Vec<_>)) =
         labs.into_iter().map(|lab| (lab.devices, (lab.listener, lab.sockets))).unzip();
     // Each handshake has two sockets, and the other half is left to the labs and the sink.
@@ -42,6 +42,7 @@ pub(crate) fn run<'a>(
     let (clock, began) = (Clock(Instant::now()), SystemTime::now());
     let relay = &Relay::new(devices, clock).map_err(broken)?;
     let (reporter, reports) = channel();
+    let listeners = listeners.into_iter().flatten().collect();
     let (client, to_client) =
         Worker::new(Side::Client, Vec::new(), reporter.clone(), clock).map_err(broken)?;
     let (server, to_server) =
@@ -71,16 +72,22 @@ pub(crate) fn run<'a>(
 }
 
 /// The labs that could be built, and for each job its lab's place or why it has none.
-fn build_labs(jobs: &[Job]) -> (Vec<Lab>, Vec<Result<usize, EngineError>>) {
+fn build_labs(jobs: &[Job], parts: &[Part]) -> (Vec<Lab>, Vec<Result<usize, EngineError>>) {
     let (mut labs, mut places) = (Vec::new(), HashMap::new());
-    let mut build = |profile| {
-        labs.push(Lab::build(profile)?);
-        Ok(labs.len() - 1)
-    };
-    let profiles = jobs.iter().map(|job| Profile::of(job.cell));
-    let lab_of_job = profiles
-        .map(|profile| places.entry(profile).or_insert_with(|| build(profile)).clone())
-        .collect();
+    let lab_of_job = jobs.iter().zip(parts).map(|(Job { cell, .. }, part)| {
+        let build = || {
+            let site = match part {
+                Part::AgainstNginx(endpoints, nginx) => Some(nginx.prepare(cell, endpoints)?),
+                _ => None,
+            };
+            labs.push(Lab::build(Profile::of(cell), site.as_ref())?);
+            Ok(labs.len() - 1)
+        };
+        let configuration =
+            (!part.has_own_server()).then_some((&cell.tls, cell.nagle, cell.timeout));
+        places.entry((Profile::of(cell), configuration)).or_insert_with(build).clone()
+    });
+    let lab_of_job = lab_of_job.collect();
     (labs, lab_of_job)
 }
 
@@ -177,14 +184,18 @@ impl Campaign<'_, '_> {
         self.connections += 1;
         let luck = Luck::of_cell(job.seed, cell).of_sample(turn.index);
         self.relay.open(client, lab, Sides::from_fn(|side| Link::new(cell, side, luck)));
-        self.workers.server.give(Order::Begin { client, cell, part, socket: None });
+        let mut logs = Sides::default();
+        if part.has_own_server() {
+            self.workers.server.give(Order::Begin { client, cell, part, socket: None });
+        } else {
+            logs = Sides { client: None, server: Some(Box::default()) };
+        }
         self.workers.client.give(Order::Begin { client, cell, part, socket: Some(socket) });
 
         // A moment later than the timeout, which counts from the client's own call.
         let deadline = self.clock.now() + cell.timeout + Nanos::millis(20);
         self.deadlines.insert((deadline, client));
-        self.under_way
-            .insert(client, Attempt { turn, deadline, logs: Sides::default(), packets: None });
+        self.under_way.insert(client, Attempt { turn, deadline, logs, packets: None });
         Ok(true)
     }
 

@@ -5,6 +5,7 @@
 
 mod campaign;
 mod lab;
+mod nginx;
 mod observation;
 mod relay;
 mod schedule;
@@ -14,23 +15,47 @@ mod tape;
 mod worker;
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use pqshake_model::{
-    Cell, Engine, EngineError, Handshake, Invalid, Job, Nanos, Sample, Sides, Sink, TlsSetup,
+    Cell, Engine, EngineError, Flush, Handshake, Invalid, Job, Nanos, Sample, Server, Side, Sides,
+    Sink, TlsSetup,
 };
 use pqshake_tls::Endpoints;
 
+pub use nginx::{Nginx, find_module};
 use speaker::Part;
 
 pub struct Kernel<'a> {
-    pub endpoints: &'a HashMap<TlsSetup, Endpoints>,
+    endpoints: &'a HashMap<TlsSetup, Endpoints>,
     /// A cap on handshakes under way at once, below the one that the CPU sets.
-    pub concurrency: Option<usize>,
+    concurrency: Option<usize>,
+    nginx: OnceLock<Result<Nginx, EngineError>>,
+}
+
+impl<'a> Kernel<'a> {
+    pub fn new(endpoints: &'a HashMap<TlsSetup, Endpoints>, concurrency: Option<usize>) -> Self {
+        Self { endpoints, concurrency, nginx: OnceLock::new() }
+    }
+
+    pub fn nginx(&self) -> Result<&Nginx, EngineError> {
+        self.nginx.get_or_init(Nginx::find).as_ref().map_err(EngineError::clone)
+    }
+
+    fn part(&self, cell: &Cell) -> Result<Part<'_>, EngineError> {
+        let missing = || EngineError(format!("there are no endpoints for {}", cell.tls));
+        let endpoints = self.endpoints.get(&cell.tls).ok_or_else(missing)?;
+        Ok(if cell.server == Server::Nginx {
+            Part::AgainstNginx(endpoints, self.nginx()?)
+        } else {
+            Part::Tls(endpoints)
+        })
+    }
 }
 
 /// Builds the cell's namespaces and takes them down again. The error says what to enable.
 pub fn try_namespaces(cell: &Cell) -> Result<(), EngineError> {
-    lab::Lab::build(lab::Profile::of(cell)).map(drop)
+    lab::Lab::build(lab::Profile::of(cell), None).map(drop)
 }
 
 impl Engine for Kernel<'_> {
@@ -42,11 +67,17 @@ impl Engine for Kernel<'_> {
                  --server-cpu-scale, or use --engine sim",
             ));
         }
+        if cell.server == Server::Nginx && cell.tls.flush != Flush::Openssl {
+            return Err(Invalid::new(
+                "nginx buffers its flight in its own way; drop --flush, or use --server pqshake",
+            ));
+        }
         Ok(())
     }
 
-    /// Real TLS cannot do without compute time, so the sockets play a transcript's writes.
-    fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<u32>, EngineError> {
+    /// Real TLS cannot do without compute time, so the sockets play a transcript's writes. nginx
+    /// cannot be made to, and has a count only where its compute time is far short of a round trip.
+    fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<Option<u32>>, EngineError> {
         // Long enough that neither delayed ACKs nor a busy machine add up to a whole trip.
         const RTT: Nanos = Nanos::millis(600);
         let cells: Vec<Cell> = jobs.iter().map(|job| job.cell.unhindered(RTT)).collect();
@@ -55,19 +86,27 @@ impl Engine for Kernel<'_> {
             .zip(&cells)
             .map(|(job, cell)| Job::new(cell, job.recording, 0, 0..1))
             .collect();
-        let parts: Vec<Part> =
-            jobs.iter().map(|job| Part::Script(job.recording.typical())).collect();
+        let mut parts =
+            jobs.iter().map(|job| self.part(job.cell)).collect::<Result<Vec<_>, _>>()?;
+        for (part, job) in parts.iter_mut().zip(&jobs).filter(|(part, _)| part.has_own_server()) {
+            *part = Part::Script(job.recording.typical());
+        }
         let mut samples = Samples(vec![Err(EngineError("no sample came".into())); jobs.len()]);
         campaign::run(&jobs, &parts, None, &mut samples)?;
-        samples.0.into_iter().map(|sample| sample?.round_trips(RTT)).collect()
+        let count = |(sample, job): (Result<Sample, EngineError>, &Job)| {
+            if job.cell.server == Server::Own {
+                return sample?.round_trips(RTT).map(Some);
+            }
+            // What stops this one sample will stop the cell, and no other.
+            let compute: Nanos =
+                Side::BOTH.map(|side| job.recording.typical().compute(side)).into_iter().sum();
+            Ok(sample.and_then(|sample| sample.round_trips(RTT)).ok().filter(|_| compute < RTT / 4))
+        };
+        samples.0.into_iter().zip(&jobs).map(count).collect()
     }
 
     fn run(&self, jobs: &[Job<'_>], sink: &mut dyn Sink) -> Result<(), EngineError> {
-        let part = |job: &Job| {
-            let missing = || EngineError(format!("there are no endpoints for {}", job.cell.tls));
-            self.endpoints.get(&job.cell.tls).map(Part::Tls).ok_or_else(missing)
-        };
-        let parts = jobs.iter().map(part).collect::<Result<Vec<_>, _>>()?;
+        let parts = jobs.iter().map(|job| self.part(job.cell)).collect::<Result<Vec<_>, _>>()?;
         campaign::run(jobs, &parts, self.concurrency, sink)
     }
 }

@@ -31,33 +31,41 @@ impl Observation {
         job: &Job,
         part: Part,
         turn: Turn,
-        logs: Sides<SideLog>,
+        mut logs: Sides<SideLog>,
         mut seen: Vec<Seen>,
     ) -> Result<Self, EngineError> {
         let (called, timeout) = (logs.client.called, job.cell.timeout);
-        let done_at = |side: Side| {
-            let last = logs[side].stretches.last().filter(|_| logs[side].ending == Ending::Done);
+        let ended = if part.has_own_server() {
+            let last = logs.server.stretches.last().filter(|_| logs.server.ending == Ending::Done);
             last.map_or(Nanos::NEVER, |last| last.ended - called)
+        } else {
+            logs.server = SideLog {
+                ending: Ending::Done,
+                written: std::mem::take(&mut logs.client.heard),
+                ..SideLog::default()
+            };
+            let arrivals = Arrivals::of(Side::Client, &packets(&seen, called).0);
+            arrivals.time_of(logs.client.written.len() as u32).unwrap_or(Nanos::NEVER)
         };
-        let outcome = outcome(&logs, done_at(Side::Server) <= timeout)?;
-        seen.retain(|packet| packet.read - called <= done_at(Side::Server).min(timeout));
+        let outcome = outcome(&logs, ended <= timeout)?;
+        seen.retain(|packet| packet.read - called <= ended.min(timeout));
         let marks = match (part, outcome) {
-            (Part::Tls(_), Outcome::Complete) => {
+            (Part::Tls(_) | Part::AgainstNginx(..), Outcome::Complete) => {
                 pqshake_tls::find_marks(&logs.client.written, &logs.server.written)
                     .map_err(|error| EngineError(error.to_string()))?
             }
             _ => job.recording.typical().marks,
         };
         let mut disturbance = relay_disturbance(&seen, called);
-        let (packets, bytes) = packets(seen, called);
+        let (packets, bytes) = packets(&seen, called);
 
         let mut events = Events::default();
         events.record(Event::ConnectCalled, Nanos::ZERO);
         if let Some(first) = logs.client.stretches.first() {
             events.record(Event::Connected, first.began - called);
         }
-        if outcome == Outcome::Complete {
-            events.record(Event::ServerDone, done_at(Side::Server));
+        if outcome == Outcome::Complete && part.has_own_server() {
+            events.record(Event::ServerDone, ended);
         }
         let mut steps = Sides::<Vec<Step>>::default();
         for side in Side::BOTH {
@@ -68,8 +76,9 @@ impl Observation {
             let (mut written, mut free_from) = (0, Some(Nanos::ZERO));
             for stretch in &logs[side].stretches {
                 let (began, ended) = (stretch.began - called, stretch.ended - called);
-                let ready = free_from
-                    .map_or(began, |free| free.max(input.time_of(stretch.needs)).min(ended));
+                let ready = free_from.map_or(began, |free| {
+                    free.max(input.time_of(stretch.needs).unwrap_or_default()).min(ended)
+                });
                 disturbance.cpu_wait += began - ready;
                 free_from = (!stretch.is_blocked).then_some(ended);
                 written += stretch.writes;
@@ -92,9 +101,12 @@ impl Observation {
             round: turn.round,
             outcome,
             events,
-            cpu: Sides::from_fn(|side| logs[side].cpu),
-            traffic,
-            flight_bytes: transcript.flight_bytes(),
+            cpu: Sides {
+                client: Some(logs.client.cpu),
+                server: part.has_own_server().then_some(logs.server.cpu),
+            },
+            traffic: Some(traffic),
+            flight_bytes: transcript.flight_bytes().map(Some),
             disturbance: Some(disturbance),
         };
         let wire = Wire {
@@ -134,16 +146,16 @@ fn relay_disturbance(seen: &[Seen], called: Nanos) -> Disturbance {
 }
 
 /// A packet still on the link at the end is taken to arrive when it was due.
-fn packets(seen: Vec<Seen>, called: Nanos) -> (Vec<Packet>, Vec<Vec<u8>>) {
+fn packets(seen: &[Seen], called: Nanos) -> (Vec<Packet>, Vec<Vec<u8>>) {
     let segments = decode_connection(seen.iter().map(|packet| (packet.from, &packet.bytes[..])));
-    let packet = |(seen, segment): (Seen, Option<_>)| {
+    let packet = |(seen, segment): (&Seen, Option<_>)| {
         let arrived = seen.delivered.or(seen.due).map(|time| time - called);
         Some((
             Packet { from: seen.from, sent: seen.read - called, arrived, segment: segment? },
-            seen.bytes,
+            seen.bytes.clone(),
         ))
     };
-    seen.into_iter().zip(segments).filter_map(packet).unzip()
+    seen.iter().zip(segments).filter_map(packet).unzip()
 }
 
 /// Neighbouring stretches with the same input and no write between them are one step.
@@ -175,9 +187,7 @@ impl Arrivals {
         Self(arrivals)
     }
 
-    fn time_of(&self, bytes: u32) -> Nanos {
-        self.0
-            .get(self.0.partition_point(|(had, _)| *had < bytes))
-            .map_or(Nanos::ZERO, |(_, time)| *time)
+    fn time_of(&self, bytes: u32) -> Option<Nanos> {
+        self.0.get(self.0.partition_point(|(had, _)| *had < bytes)).map(|(_, time)| *time)
     }
 }

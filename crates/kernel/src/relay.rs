@@ -43,7 +43,7 @@ struct Flow {
 
 pub(crate) struct Relay {
     devices: Vec<Sides<File>>,
-    /// By the client's address. A packet of no flow is dropped.
+    /// By the client's address. A packet of no flow is dropped, unless it is a reset.
     flows: Mutex<HashMap<Ipv4Addr, Flow>>,
     stop: EventFd,
     clock: Clock,
@@ -78,9 +78,9 @@ impl Relay {
         // A sleeping core takes some tens of microseconds to wake, so the last stretch is spun.
         const SPIN: Nanos = Nanos::micros(60);
         crate::scheduling::be_punctual();
-        let ends = self.devices.iter().flat_map(|lab| Side::BOTH.map(|side| (side, &lab[side])));
-        let ends: Vec<(Side, &File)> = ends.collect();
-        let watched = ends.iter().map(|(_, device)| device.as_fd()).chain([self.stop.as_fd()]);
+        let ends = self.devices.iter().flat_map(|lab| Side::BOTH.map(|side| (side, lab)));
+        let ends: Vec<(Side, &Sides<File>)> = ends.collect();
+        let watched = ends.iter().map(|(side, lab)| lab[*side].as_fd()).chain([self.stop.as_fd()]);
         let mut watched: Vec<PollFd> =
             watched.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
         let (mut deliveries, mut buffer) = (Deliveries::new(), vec![0; 1 << 16]);
@@ -96,8 +96,8 @@ impl Relay {
             if watched.last().is_some_and(is_ready) {
                 return Ok(());
             }
-            for ((side, device), _) in ends.iter().zip(&watched).filter(|(_, fd)| is_ready(fd)) {
-                self.take_in(*side, device, &mut buffer, &mut deliveries)?;
+            for ((side, lab), _) in ends.iter().zip(&watched).filter(|(_, fd)| is_ready(fd)) {
+                self.take_in(*side, lab, &mut buffer, &mut deliveries)?;
             }
             // One at a time, so that what it provokes is read, and so timed, before the next.
             if let Some(&Reverse((due, place, client))) = deliveries.peek()
@@ -112,12 +112,12 @@ impl Relay {
     fn take_in(
         &self,
         from: Side,
-        mut device: &File,
+        lab: &Sides<File>,
         buffer: &mut [u8],
         deliveries: &mut Deliveries,
     ) -> io::Result<()> {
         loop {
-            let bytes = match device.read(buffer) {
+            let bytes = match (&lab[from]).read(buffer) {
                 Ok(length) => &buffer[..length],
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(()),
                 Err(error) => return Err(error),
@@ -128,6 +128,9 @@ impl Relay {
                 let due = flow.links[from].send(read, bytes.len() as u32);
                 deliveries.extend(due.map(|due| Reverse((due, flow.packets.len(), client))));
                 flow.packets.push(Seen { from, bytes: bytes.into(), read, due, delivered: None });
+            } else if from == Side::Client && is_reset(bytes) {
+                // Or nginx would keep every finished connection until its timeout.
+                (&lab.server).write_all(bytes)?;
             }
         }
     }
@@ -143,6 +146,11 @@ impl Relay {
     fn flows(&self) -> MutexGuard<'_, HashMap<Ipv4Addr, Flow>> {
         self.flows.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn is_reset(packet: &[u8]) -> bool {
+    let flags = usize::from(packet[0] & 0x0f) * 4 + 13;
+    packet.get(flags).is_some_and(|flags| flags & 0x04 != 0)
 }
 
 /// `None` unless it is TCP over IPv4.

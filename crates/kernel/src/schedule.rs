@@ -103,8 +103,8 @@ impl<'a> Schedule<'a> {
     /// One of the job's samples is over. Says whether that was its last.
     pub(crate) fn finish(&mut self, job: usize, sample: &Sample) -> bool {
         let state = &mut self.states[job];
-        if sample.outcome == Outcome::Complete {
-            state.cpu = (state.cpu * 15 + sample.cpu.client + sample.cpu.server) / 16;
+        if sample.outcome == Outcome::Complete && sample.cpu.server.is_some() {
+            state.cpu = (state.cpu * 15 + sample.total_cpu()) / 16;
         }
         state.under_way -= 1;
         state.is_withdrawn && state.under_way == 0

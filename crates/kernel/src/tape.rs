@@ -25,10 +25,10 @@ pub(crate) struct Tape {
     pub(crate) socket: TcpStream,
     pub(crate) stretches: Vec<Stretch>,
     pub(crate) written: Vec<u8>,
+    pub(crate) heard: Vec<u8>,
     /// How the socket failed, if it did.
     pub(crate) failure: Option<ErrorKind>,
     clock: Clock,
-    read: u32,
     began: Nanos,
     /// It has been woken, and has not yet found what for.
     is_waking: bool,
@@ -41,9 +41,9 @@ impl Tape {
             socket,
             stretches,
             written,
+            heard: Vec::new(),
             failure: None,
             clock,
-            read: 0,
             began: clock.now(),
             is_waking: false,
         }
@@ -64,14 +64,14 @@ impl Tape {
     }
 
     pub(crate) fn bytes_read(&self) -> u32 {
-        self.read
+        self.heard.len() as u32
     }
 
     fn end_stretch(&mut self, ended: Nanos, writes: usize, is_blocked: bool) {
         self.is_waking = false;
         let began = std::mem::replace(&mut self.began, ended);
         self.stretches.push(Stretch {
-            needs: self.read,
+            needs: self.bytes_read(),
             began,
             ended,
             writes: writes as u32,
@@ -94,7 +94,7 @@ impl Read for Tape {
         if !std::mem::take(&mut self.is_waking) {
             self.end_stretch(called, 0, false);
         }
-        self.read += count as u32;
+        self.heard.extend_from_slice(&buffer[..count]);
         Ok(count)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
+use std::mem::take;
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
@@ -51,6 +52,7 @@ pub(crate) struct SideLog {
     pub(crate) called: Nanos,
     pub(crate) stretches: Vec<Stretch>,
     pub(crate) written: Vec<u8>,
+    pub(crate) heard: Vec<u8>,
     pub(crate) key_log: String,
     pub(crate) cpu: Nanos,
 }
@@ -219,6 +221,17 @@ impl<'a> Worker<'a> {
         else {
             return;
         };
+        if connection.awaits_ticket() {
+            let outcome = connection.speaker.as_mut().map_or(Ok(true), Speaker::is_answered);
+            if outcome != Ok(false) {
+                self.report(
+                    client,
+                    connection,
+                    outcome.map_or_else(Ending::Error, |_| Ending::Done),
+                );
+            }
+            return;
+        }
         let before = thread_cpu_time();
         let outcome = self.advance(connection);
         if let Some(log) = &mut connection.log {
@@ -226,6 +239,12 @@ impl<'a> Worker<'a> {
         }
         match outcome {
             Ok(Progress::Waiting) => {}
+            Ok(Progress::Done) if !connection.part.has_own_server() => {
+                connection.conclude(self.side, Ending::Done);
+                if !connection.awaits_ticket() {
+                    self.report(client, connection, Ending::Done);
+                }
+            }
             Ok(Progress::Done) => self.report(client, connection, Ending::Done),
             Err(ending) => self.report(client, connection, ending),
         }
@@ -249,20 +268,39 @@ impl<'a> Worker<'a> {
     }
 
     fn report(&self, client: Ipv4Addr, connection: &mut Connection, ending: Ending) {
-        let Some(mut log) = connection.log.take() else { return };
+        connection.conclude(self.side, ending);
+        if let Some(log) = connection.log.take() {
+            // Nobody listens once the campaign is over.
+            let _ = self.reports.send(Report::Log(client, self.side, Box::new(log)));
+        }
+    }
+}
+
+impl Connection<'_> {
+    fn awaits_ticket(&self) -> bool {
+        self.log.as_ref().is_some_and(|log| log.ending == Ending::Done)
+    }
+
+    /// Completes the log. Of a side that is done, only an error changes it again.
+    fn conclude(&mut self, side: Side, ending: Ending) {
+        let Some(log) = &mut self.log else { return };
+        if log.ending != Ending::CutOff {
+            if let Ending::Error(_) = ending {
+                log.ending = ending;
+            }
+            return;
+        }
         log.ending = ending;
-        if let Some(speaker) = &mut connection.speaker {
-            log.stretches = std::mem::take(&mut speaker.tape().stretches);
-            log.written = std::mem::take(&mut speaker.tape().written);
-            if self.side == Side::Client && log.ending == Ending::Done {
-                match speaker.confirm() {
-                    Ok(key_log) => log.key_log = key_log,
-                    Err(reason) => log.ending = Ending::Error(reason),
-                }
+        let Some(speaker) = &mut self.speaker else { return };
+        let tape = speaker.tape();
+        (log.stretches, log.written, log.heard) =
+            (take(&mut tape.stretches), take(&mut tape.written), take(&mut tape.heard));
+        if side == Side::Client && log.ending == Ending::Done {
+            match speaker.confirm() {
+                Ok(key_log) => log.key_log = key_log,
+                Err(reason) => log.ending = Ending::Error(reason),
             }
         }
-        // Nobody listens once the campaign is over.
-        let _ = self.reports.send(Report::Log(client, self.side, Box::new(log)));
     }
 }
 

@@ -2,8 +2,7 @@ use pqshake_link::{Link, Luck};
 use pqshake_model::{Cell, Chain, Flush, Nanos, Queue, Side, TlsSetup, parse_netem};
 
 fn cell(netem: &str) -> Cell {
-    let tls =
-        TlsSetup { group: "g".into(), sig: "s".into(), chain: Chain::Leaf, flush: Flush::Flight };
+    let tls = TlsSetup { chain: Chain::Leaf, flush: Flush::Flight, ..TlsSetup::new("g", "s") };
     Cell::new(tls, parse_netem(netem).unwrap())
 }
 

@@ -3,12 +3,14 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Invalid, Keyword, Loss, Nanos, Network, Side, Sides, keywords, parse_count};
+use crate::{Invalid, Keyword, Loss, Nanos, Network, Side, Sides, TlsSetup, keywords, parse_count};
 
 /// One combination of all axes, with every setting that bears on its samples.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Cell {
     pub engine: EngineKind,
+    #[serde(default)]
+    pub server: Server,
     pub tls: TlsSetup,
     pub network: Network,
     /// Initial congestion windows, in segments.
@@ -27,6 +29,7 @@ impl Cell {
     pub fn new(tls: TlsSetup, network: Network) -> Self {
         Self {
             engine: EngineKind::Sim,
+            server: Server::Own,
             tls,
             network,
             initcwnd: Sides { client: 10, server: 10 },
@@ -56,6 +59,14 @@ impl Cell {
         self.network
             .wifi
             .map_or(Ok(()), |_| Err(Invalid::new("only ns-3 has Wi-Fi; use --engine ns3")))
+    }
+
+    /// For the engines that play transcripts.
+    pub fn check_own_server(&self) -> Result<(), Invalid> {
+        match self.server {
+            Server::Own => Ok(()),
+            _ => Err(Invalid::new("only live handshakes can meet nginx; add --engine kernel")),
+        }
     }
 
     /// This cell on a link that loses nothing by chance or by script.
@@ -93,7 +104,7 @@ impl Cell {
         let wifi = net
             .wifi
             .map_or(String::new(), |wifi| format!("|{}|{}", wifi.standard, wifi.distance_m));
-        (axes + &wifi)
+        (axes + &wifi + &tls.later_axes())
             .bytes()
             .fold(FNV_OFFSET, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME))
     }
@@ -105,18 +116,31 @@ impl fmt::Display for Cell {
     }
 }
 
-/// The axes that decide what a handshake's endpoints compute and write.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct TlsSetup {
-    pub group: String,
-    pub sig: String,
-    pub chain: Chain,
-    pub flush: Flush,
+/// Who answers the client.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Server {
+    #[default]
+    Own,
+    Nginx,
+    /// As the user named it, or as a capture shows it; `None` for several.
+    Observed(Option<String>),
 }
 
-impl fmt::Display for TlsSetup {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} + {} ({} chain, {} flush)", self.group, self.sig, self.chain, self.flush)
+impl Server {
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Server::Own => Some("pqshake"),
+            Server::Nginx => Some("nginx"),
+            Server::Observed(address) => address.as_deref(),
+        }
+    }
+
+    /// One of those that a run can start.
+    pub fn parse(text: &str) -> Result<Self, Invalid> {
+        let all = [Server::Own, Server::Nginx];
+        let found = all.iter().find(|each| each.name() == Some(&text.to_lowercase())).cloned();
+        found.ok_or_else(|| Invalid::unknown("server", text, all.iter().filter_map(Server::name)))
     }
 }
 
@@ -126,43 +150,38 @@ keywords! {
         Sim = "sim",
 Kernel = "kernel",
 Ns3 = "ns3",
-    }
+/// No engine: a real server, over whatever network leads there.
+Probe = "probe",
+/// No engine: somebody's traffic.
+Capture = "capture",
+}
 }
 
 impl EngineKind {
+    /// One of those that can run a plan.
+    pub fn parse_runnable(text: &str) -> Result<Self, Invalid> {
+        let runnable = Self::ALL.iter().filter(|engine| !engine.only_observes());
+        let found = Self::parse(text).ok().filter(|engine| !engine.only_observes());
+        found
+            .ok_or_else(|| Invalid::unknown(Self::KIND, text, runnable.map(|engine| engine.name())))
+    }
+
+    /// Whether it takes the network and the server as it finds them, so that their axes mean nothing.
+    pub fn only_observes(self) -> bool {
+        matches!(self, EngineKind::Probe | EngineKind::Capture)
+    }
+
     /// The word for this engine's numbers.
     pub fn provenance(self) -> &'static str {
         match self {
             EngineKind::Sim | EngineKind::Ns3 => "simulated",
-            EngineKind::Kernel => "measured",
+            EngineKind::Kernel | EngineKind::Probe | EngineKind::Capture => "measured",
         }
     }
 
     /// Whether it runs real handshakes in real time, rather than transcripts in virtual time.
     pub fn is_live(self) -> bool {
         self == EngineKind::Kernel
-    }
-}
-
-keywords! {
-    /// Which certificates the server sends.
-    Chain, "chain" {
-        /// One certificate.
-        Leaf = "leaf",
-        /// A leaf with two SCTs, and an intermediate.
-        Web = "web",
-    }
-}
-
-keywords! {
-    /// When an endpoint hands its handshake messages to the socket.
-    Flush, "flush policy" {
-        /// Whenever OpenSSL's 4,096-byte buffer fills, and at the end of a flight.
-        Openssl = "openssl",
-        /// Also after ServerHello and after Certificate.
-        Push = "push",
-        /// Once per flight.
-        Flight = "flight",
     }
 }
 

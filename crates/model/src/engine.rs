@@ -9,8 +9,9 @@ pub trait Engine: Sync {
     /// Refuses a cell with a setting that this engine cannot honour.
     fn check(&self, cell: &Cell) -> Result<(), Invalid>;
 
-    /// For each job, how many RTTs `handshake_ms` takes with no loss, rate limit or compute time.
-    fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<u32>, EngineError>;
+    /// For each job, how many RTTs `handshake_ms` takes with no loss, rate limit or compute time;
+    /// `None` where the engine cannot tell.
+    fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<Option<u32>>, EngineError>;
 
     /// Gives `sink` the jobs' samples, until they are done or it asks to stop. A live engine
     /// interleaves neighbouring jobs that share a network, and samples may finish in any order.

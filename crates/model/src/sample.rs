@@ -1,6 +1,6 @@
 use crate::{EngineError, Events, Metric, Nanos, Segment, Sides};
 
-/// One handshake's result.
+/// One handshake's result. What its source cannot see is `None`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Sample {
     /// Its number within its cell, from 0.
@@ -9,10 +9,10 @@ pub struct Sample {
     pub round: u32,
     pub outcome: Outcome,
     pub events: Events,
-    pub cpu: Sides<Nanos>,
-    pub traffic: Sides<Traffic>,
+    pub cpu: Sides<Option<Nanos>>,
+    pub traffic: Option<Sides<Traffic>>,
     /// The ClientHello's records, and the server's from ServerHello to Finished.
-    pub flight_bytes: Sides<u32>,
+    pub flight_bytes: Sides<Option<u32>>,
     /// `None` in virtual time, where nothing can disturb.
     pub disturbance: Option<Disturbance>,
 }
@@ -29,6 +29,17 @@ pub struct Disturbance {
 }
 
 impl Sample {
+    /// With nothing seen yet.
+    pub fn new(index: u64, round: u32, outcome: Outcome) -> Self {
+        let (events, cpu, flight_bytes) = Default::default();
+        Self { index, round, outcome, events, cpu, traffic: None, flight_bytes, disturbance: None }
+    }
+
+    /// Of the sides whose CPU time was seen.
+    pub fn total_cpu(&self) -> Nanos {
+        self.cpu.client.into_iter().chain(self.cpu.server).sum()
+    }
+
     /// A handshake that did not complete has no times, so none can be mistaken for a finished one's.
     pub fn time(&self, metric: Metric) -> Option<Nanos> {
         metric.of(&self.events).filter(|_| self.outcome == Outcome::Complete)
@@ -50,6 +61,17 @@ crate::keywords! {
         Timeout = "timeout",
         /// The peer had forgotten the connection.
         Reset = "reset",
+        /// The peer closed the connection without a word. This and the rest need a real peer.
+        Closed = "closed",
+        Alert = "alert",
+        /// Nothing listens there, or no route leads there.
+        Unreachable = "unreachable",
+        /// The server's chain or name did not verify.
+        Unverified = "unverified",
+        /// The peer does not speak TLS 1.3.
+        ProtocolError = "protocol-error",
+        /// This machine is at fault, not the server.
+        LocalError = "local-error",
     }
 }
 

@@ -32,6 +32,10 @@ impl<T> Sides<T> {
     pub fn from_fn(mut value: impl FnMut(Side) -> T) -> Self {
         Self { client: value(Side::Client), server: value(Side::Server) }
     }
+
+    pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Sides<U> {
+        Sides { client: convert(self.client), server: convert(self.server) }
+    }
 }
 
 impl<T> Index<Side> for Sides<T> {

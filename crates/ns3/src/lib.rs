@@ -79,6 +79,7 @@ impl Ns3 {
 impl Engine for Ns3 {
     fn check(&self, cell: &Cell) -> Result<(), Invalid> {
         const WIFI_MTU: u32 = 2296;
+        cell.check_own_server()?;
         let network = &cell.network;
         let plain = Network {
             name: network.name.clone(),
@@ -109,7 +110,7 @@ impl Engine for Ns3 {
             .map_or(Ok(()), |(_, why)| Err(Invalid::new(why)))
     }
 
-    fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<u32>, EngineError> {
+    fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<Option<u32>>, EngineError> {
         // With a delayed ACK's 200 ms it is still short of ns-3's least timeout of a second.
         const RTT: Nanos = Nanos::millis(780);
         let count = |job: &Job| {
@@ -122,7 +123,7 @@ impl Engine for Ns3 {
             self.run(&[probe], &mut |handshake: Handshake| {
                 trips = handshake.sample.round_trips(RTT)
             })?;
-            trips
+            trips.map(Some)
         };
         jobs.iter().map(count).collect()
     }

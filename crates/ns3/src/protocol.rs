@@ -10,8 +10,8 @@ use std::os::unix::ffi::OsStrExt;
 use pqshake_capture::decode_connection;
 use pqshake_link::Luck;
 use pqshake_model::{
-    CongestionControl, EngineError, Event, Events, Job, Loss, Marks, Nanos, Outcome, Packet,
-    Sample, Side, Sides, Traffic,
+    CongestionControl, EngineError, Event, Job, Loss, Marks, Nanos, Outcome, Packet, Sample, Side,
+    Traffic,
 };
 
 use crate::process::Process;
@@ -106,14 +106,8 @@ pub(crate) fn read_sample(
     let transcript = job.recording.transcript_for(index);
     let mut reading = Reading {
         sample: Sample {
-            index,
-            round: transcript.round,
-            outcome: Outcome::Timeout,
-            events: Events::default(),
-            cpu: Sides::default(),
-            traffic: Sides::default(),
-            flight_bytes: transcript.flight_bytes(),
-            disturbance: None,
+            flight_bytes: transcript.flight_bytes().map(Some),
+            ..Sample::new(index, transcript.round, Outcome::Timeout)
         },
         sent: Vec::new(),
         has_ended: false,
@@ -177,11 +171,11 @@ impl Reading {
             }
             ["end", ref counts @ ..] if counts.len() == 6 => {
                 for (side, counts) in Side::BOTH.into_iter().zip(counts.chunks(3)) {
-                    sample.traffic[side] = Traffic {
+                    sample.traffic.get_or_insert_default()[side] = Traffic {
                         packets: counts[0].parse().ok()?,
                         ip_bytes: counts[1].parse().ok()?,
                     };
-                    sample.cpu[side] = time(counts[2])?;
+                    sample.cpu[side] = Some(time(counts[2])?);
                 }
                 self.has_ended = true;
             }

@@ -3,6 +3,7 @@
 
 use std::ffi::{c_int, c_void};
 
+use pem::{EncodeConfig, LineEnding, Pem};
 use pkcs8::der::asn1::{BitStringRef, OctetStringRef};
 use pkcs8::der::{Decode, Encode};
 use pkcs8::{AlgorithmIdentifierRef, PrivateKeyInfo, SubjectPublicKeyInfoRef};
@@ -14,28 +15,37 @@ use crate::ffi::{self, Callback, Dispatch, Opaque, Param, SELECT_KEY_PAIR, SELEC
 use crate::key::Key;
 use crate::params;
 
-/// For each DER structure: its name, and the functions of its decoder and its encoder.
-pub(crate) fn functions(
-    constructors: Constructors,
-) -> [(&'static str, Vec<Dispatch>, Vec<Dispatch>); 2] {
+/// For each DER structure: its name, and the functions of its decoder and of its DER and PEM
+/// encoders. OpenSSL turns PEM into DER by itself, but not the other way.
+pub(crate) fn functions(constructors: Constructors) -> [(&'static str, [Vec<Dispatch>; 3]); 2] {
     fn pair<const PRIVATE: bool>(
         name: &str,
         constructors: Constructors,
-    ) -> (&str, Vec<Dispatch>, Vec<Dispatch>) {
+    ) -> (&str, [Vec<Dispatch>; 3]) {
         let decoder: &[Dispatch] = dispatch![
             1 => constructors.slot,
             2 => keep,
             10 => does_selection::<PRIVATE>,
             11 => decode::<PRIVATE>,
         ];
-        let encoder: &[Dispatch] = dispatch![
+        (
+            name,
+            [
+                decoder.into(),
+                encoder::<PRIVATE, false>(constructors),
+                encoder::<PRIVATE, true>(constructors),
+            ],
+        )
+    }
+    fn encoder<const PRIVATE: bool, const PEM: bool>(constructors: Constructors) -> Vec<Dispatch> {
+        let functions: &[Dispatch] = dispatch![
             1 => constructors.slot,
             2 => keep,
             5 => refuse_cipher,
             10 => does_selection::<PRIVATE>,
-            11 => encode::<PRIVATE>,
+            11 => encode::<PRIVATE, PEM>,
         ];
-        (name, decoder.into(), encoder.into())
+        functions.into()
     }
     [
         pair::<false>("SubjectPublicKeyInfo", constructors),
@@ -103,7 +113,7 @@ unsafe extern "C" fn decode<const PRIVATE: bool>(
     })
 }
 
-unsafe extern "C" fn encode<const PRIVATE: bool>(
+unsafe extern "C" fn encode<const PRIVATE: bool, const PEM: bool>(
     slot: &Slot,
     output: Opaque,
     key: Option<&Key>,
@@ -123,8 +133,14 @@ unsafe extern "C" fn encode<const PRIVATE: bool>(
                 SubjectPublicKeyInfoRef { algorithm, subject_public_key }.to_der()
             })
         };
+        let mut bytes = der.or(Err(Failed))?;
+        if PEM {
+            let block = Pem::new(if PRIVATE { "PRIVATE KEY" } else { "PUBLIC KEY" }, bytes);
+            bytes = pem::encode_config(&block, EncodeConfig::new().set_line_ending(LineEnding::LF))
+                .into();
+        }
         // SAFETY: the output is the core's BIO.
-        unsafe { Stream::open(slot, output) }?.write_all(&der.or(Err(Failed))?)
+        unsafe { Stream::open(slot, output) }?.write_all(&bytes)
     })
 }
 

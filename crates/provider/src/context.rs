@@ -83,7 +83,9 @@ impl Context {
             functions: Vec::new(),
         };
         // SAFETY: as above.
-        for algorithm in offered(unsafe { core.setting(ALGORITHMS_SETTING) }?)? {
+        let (names, version) =
+            unsafe { (core.setting(ALGORITHMS_SETTING)?, core.setting(c"openssl-version")?) };
+        for algorithm in offered(names, &version.unwrap_or_default())? {
             let Backend::Provided(provided) = algorithm.backend.clone() else { continue };
             let key_type = c_string(&algorithm.key_type)?;
             if let Construction::Signature { oid, .. } = &provided.construction {
@@ -117,21 +119,25 @@ impl Context {
                 self.offer(OPERATION_KEM, &names, "", kem::FUNCTIONS.into())?
             }
             Construction::Signature { oid, .. } => {
+                if !names.eq_ignore_ascii_case(&slot.algorithm.tls_name) {
+                    names += &format!(":{}", slot.algorithm.tls_name);
+                }
                 names += &format!(":{oid}");
                 self.offer(OPERATION_SIGNATURE, &names, "", signature::FUNCTIONS.into())?;
-                for (structure, decoder, encoder) in codec::functions(constructors) {
-                    self.offer(
-                        OPERATION_DECODER,
-                        &names,
-                        &format!(",input=der,structure={structure}"),
-                        decoder,
-                    )?;
-                    self.offer(
-                        OPERATION_ENCODER,
-                        &names,
-                        &format!(",output=der,structure={structure}"),
-                        encoder,
-                    )?;
+                for (structure, coders) in codec::functions(constructors) {
+                    let uses = [
+                        (OPERATION_DECODER, "input=der"),
+                        (OPERATION_ENCODER, "output=der"),
+                        (OPERATION_ENCODER, "output=pem"),
+                    ];
+                    for ((operation, form), functions) in uses.into_iter().zip(coders) {
+                        self.offer(
+                            operation,
+                            &names,
+                            &format!(",{form},structure={structure}"),
+                            functions,
+                        )?;
+                    }
                 }
             }
         }
@@ -187,12 +193,22 @@ pub(crate) fn c_string(text: &str) -> Outcome<CString> {
     CString::new(text).or(Err(Failed))
 }
 
-fn offered(setting: Option<String>) -> Outcome<Vec<Algorithm>> {
+fn offered(setting: Option<String>, openssl_version: &str) -> Outcome<Vec<Algorithm>> {
     let catalogue = Catalogue::built_in();
     let Some(names) = setting else {
         let all = catalogue.all(Role::Group).chain(catalogue.all(Role::Sig));
+        // ML-KEM and ML-DSA came with OpenSSL 3.5. Before it, liboqs's stand in.
+        let version: Vec<u32> =
+            openssl_version.split('.').map_while(|part| part.parse().ok()).collect();
+        let stands_in = |twin: &Algorithm| {
+            let usual = twin
+                .code_point
+                .and_then(|code_point| catalogue.with_code_point(twin.role, code_point));
+            version[..] < [3, 5][..]
+                && usual.is_some_and(|usual| matches!(usual.backend, Backend::Native(_)))
+        };
         return Ok(all
-            .filter(|each| each.code_point.is_some() && !each.is_twin())
+            .filter(|each| each.code_point.is_some() && (!each.is_twin() || stands_in(each)))
             .cloned()
             .collect());
     };

@@ -26,7 +26,7 @@ pub use key::operations_on_this_thread;
 /// A property that only this provider's algorithms have. OpenSSL takes new names only with a dot.
 pub const PROPERTY: &str = "pqshake.own=yes";
 /// The provider's one setting: the catalogue names to offer, separated by commas. Without it,
-/// all are offered except second implementations.
+/// all are offered except second implementations of what the loading OpenSSL has.
 pub const ALGORITHMS_SETTING: &CStr = c"algorithms";
 
 /// The entry point that OpenSSL looks for.

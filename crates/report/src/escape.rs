@@ -1,8 +1,10 @@
 //! Users' text stays text, whatever it is printed into.
 
-/// Control characters could drive the terminal, or break a row in two.
-pub(crate) fn terminal(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }).collect()
+/// Control characters could drive the terminal, break a row in two, or turn its text around.
+pub fn terminal(text: &str) -> String {
+    let is_control =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if is_control(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
 }
 
 pub(crate) fn markdown(text: &str) -> String {

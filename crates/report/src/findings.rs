@@ -76,9 +76,12 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
     };
     let mut sentences: Vec<String> = Vec::new();
     for (planned, result) in entries {
-        let (segments, window) = (result.flight_segments[side], planned.cell.initcwnd[side]);
+        let Some((segments, round_trips)) = result.flight_segments.zip(result.round_trips) else {
+            continue;
+        };
+        let (segments, window) = (segments[side], planned.cell.initcwnd[side]);
         let bytes = result.summary.medians[side].flight_bytes.unwrap_or_default();
-        if segments <= window || result.round_trips < 2 {
+        if segments <= window || round_trips < 2 {
             continue;
         }
         let remedy = match bytes <= FIRST_RECEIVE_WINDOW {
@@ -96,7 +99,7 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
             pair(&planned.cell),
             grouped(bytes),
             segments - window,
-            plural(result.round_trips.into(), "round trip"),
+            plural(round_trips.into(), "round trip"),
         );
         if !sentences.contains(&sentence) {
             sentences.push(sentence);
@@ -111,9 +114,16 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
 
 fn nagle_stall(entries: &[Entry]) -> Option<String> {
     let stalls = |(planned, result): &&Entry| {
-        let fits = |side| result.flight_segments[side] <= planned.cell.initcwnd[side];
+        let fits = |side| {
+            result
+                .flight_segments
+                .is_some_and(|segments| segments[side] <= planned.cell.initcwnd[side])
+        };
         let is_small = result.summary.medians.server.flight_bytes <= Some(FIRST_RECEIVE_WINDOW);
-        planned.cell.nagle && result.round_trips > 1 && is_small && Side::BOTH.into_iter().all(fits)
+        planned.cell.nagle
+            && result.round_trips > Some(1)
+            && is_small
+            && Side::BOTH.into_iter().all(fits)
     };
     let (planned, _) = entries.iter().find(stalls)?;
     Some(format!(
@@ -124,7 +134,10 @@ fn nagle_stall(entries: &[Entry]) -> Option<String> {
 
 fn split_hellos(entries: &[Entry]) -> Option<String> {
     let mut groups: Vec<&str> = Vec::new();
-    for (planned, _) in entries.iter().filter(|(_, result)| result.flight_segments.client > 1) {
+    for (planned, _) in entries
+        .iter()
+        .filter(|(_, result)| result.flight_segments.is_some_and(|segments| segments.client > 1))
+    {
         if !groups.contains(&planned.cell.tls.group.as_str()) {
             groups.push(&planned.cell.tls.group);
         }

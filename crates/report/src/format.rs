@@ -7,8 +7,9 @@ use pqshake_results::{Table, Value, csv_field};
 
 use crate::escape;
 
-pqshake_model::keywords! {
-    Format, "format" {
+const ROWS_PER_PAGE: usize = 5000;
+
+pqshake_model::keywords! { Format, "format" {
         Table = "table",
         Csv = "csv",
         Json = "json",
@@ -35,7 +36,7 @@ pub fn write_table(out: &mut dyn Write, format: Format, table: &Table) -> io::Re
     writer.finish()
 }
 
-/// Writes rows as they come. Only the `table` format has to hold them all.
+/// Writes rows as they come. The `table` format has to hold them, so it makes pages.
 pub struct RowWriter<'a> {
     target: Target<'a>,
     columns: &'a [String],
@@ -43,7 +44,7 @@ pub struct RowWriter<'a> {
 }
 
 enum Target<'a> {
-    Terminal(&'a mut dyn Write, Box<comfy_table::Table>),
+    Terminal(&'a mut dyn Write, Box<comfy_table::Table>, Vec<bool>),
     Csv(Box<csv::Writer<&'a mut dyn Write>>),
     Json(&'a mut dyn Write),
     Markdown(&'a mut dyn Write),
@@ -58,7 +59,11 @@ impl<'a> RowWriter<'a> {
     pub fn write(&mut self, row: &[Value]) -> io::Result<()> {
         self.rows += 1;
         match &mut self.target {
-            Target::Terminal(_, table) => {
+            Target::Terminal(out, table, numeric) => {
+                if table.row_count() == ROWS_PER_PAGE {
+                    writeln!(out, "{}\n", table.trim_fmt())?;
+                    **table = terminal_table(self.columns, numeric);
+                }
                 table.add_row(row.iter().map(|value| escape::terminal(&value.to_string())));
                 Ok(())
             }
@@ -77,7 +82,7 @@ impl<'a> RowWriter<'a> {
 
     pub fn finish(self) -> io::Result<()> {
         match self.target {
-            Target::Terminal(out, table) => writeln!(out, "{}", table.trim_fmt()),
+            Target::Terminal(out, table, _) => writeln!(out, "{}", table.trim_fmt()),
             Target::Csv(mut writer) => writer.flush(),
             Target::Json(out) => writeln!(out, "\n]"),
             Target::Markdown(_) => Ok(()),
@@ -95,7 +100,9 @@ impl<'a> RowWriter<'a> {
             numeric.iter().map(|numeric| if *numeric { right } else { left }).collect()
         };
         let target = match format {
-            Format::Table => Target::Terminal(out, Box::new(terminal_table(columns, &numeric))),
+            Format::Table => {
+                Target::Terminal(out, Box::new(terminal_table(columns, &numeric)), numeric)
+            }
             Format::Csv => {
                 let mut writer = csv::Writer::from_writer(out);
                 if !columns.is_empty() {
@@ -148,7 +155,7 @@ fn looks_numeric(value: &Value) -> bool {
 /// The few words that stand in for a number do not make a column one of names.
 fn looks_like_a_name(value: &Value) -> bool {
     matches!(value, Value::Text(text)
-        if text.contains(char::is_alphabetic) && !["baseline", "timeout"].contains(&text.as_str()))
+        if text.contains(char::is_alphabetic) && !["baseline", "timeout", "failed"].contains(&text.as_str()))
 }
 
 /// The caller has to see a closed pipe for what it is.

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use pqshake_model::{Cell, Metric, Network, Preset, Side};
+use pqshake_model::{Cell, EngineKind, Metric, Network, Preset, Server, Side, TlsSetup};
 use pqshake_results::{CellResult, PlannedCell, Results, Table, Value};
 
 use crate::findings::findings;
 use crate::numbers::{signed, signed_percent};
-use crate::{Format, Section, grouped, plural, significant, speed, write_table};
+use crate::{Format, Section, capture, grouped, plural, probe, significant, speed, write_table};
 
 /// A finished cell.
 pub(crate) type Entry<'a> = (&'a PlannedCell, &'a CellResult);
@@ -21,10 +21,11 @@ pub fn write_results(out: &mut dyn Write, format: Format, results: &Results) -> 
     let sections = experiments.iter().enumerate().filter_map(|(index, experiment)| {
         let entries: Vec<Entry> =
             results.finished().filter(|(planned, _)| planned.experiment == index).collect();
-        let mut section = if entries.is_empty() {
-            speed::overview(results, index)?
-        } else {
-            overview(results, &entries)
+        let mut section = match entries.first().map(|(planned, _)| planned.cell.engine) {
+            None => speed::overview(results, index)?,
+            Some(EngineKind::Probe) => probe::overview(results, &entries),
+            Some(EngineKind::Capture) => capture::overview(results, &entries),
+            Some(_) => overview(results, &entries),
         };
         if experiments.len() > 1 {
             section.caption.insert(0, format!("Experiment {}", experiment.name));
@@ -43,8 +44,10 @@ pub fn write_results(out: &mut dyn Write, format: Format, results: &Results) -> 
 /// An axis gets a column if it varies. If not, the caption names it, unless it is at its default.
 type Axis = (&'static str, fn(&Cell) -> String);
 
-const AXES: [Axis; 12] = [
+const AXES: [Axis; 14] = [
     ("engine", |cell| cell.engine.to_string()),
+    ("server", |cell| cell.server.name().unwrap_or_default().into()),
+    ("handshake", |cell| cell.tls.handshake.to_string()),
     ("chain", |cell| cell.tls.chain.to_string()),
     ("flush", |cell| cell.tls.flush.to_string()),
     ("initcwnd", |cell| cell.initcwnd.server.to_string()),
@@ -80,13 +83,12 @@ fn overview(results: &Results, entries: &[Entry]) -> Section {
         row.extend([("median", time(statistics.p50.value)), ("p95", time(statistics.p95.value))]);
         row.extend(has_change.then(|| ("change", change(results, planned))));
         row.extend(has_failures.then(|| ("failed", grouped(summary.failures as f64))));
-        let both = |show: &dyn Fn(Side) -> Option<String>| {
-            show(Side::Client)
-                .zip(show(Side::Server))
-                .map_or("-".into(), |(a, b)| format!("{a}/{b}"))
+        let both = |show: &dyn Fn(Side) -> Option<String>| match Side::BOTH.map(show) {
+            [None, None] => "-".into(),
+            sides => sides.map(|text| text.unwrap_or("-".into())).join("/"),
         };
         row.extend([
-            ("trips", result.round_trips.to_string()),
+            ("trips", result.round_trips.map_or("-".into(), |trips| trips.to_string())),
             ("bytes", both(&|side| summary.medians[side].bytes.map(grouped))),
             ("CPU", both(&|side| summary.medians[side].cpu_ms.map(cpu_time))),
         ]);
@@ -95,14 +97,14 @@ fn overview(results: &Results, entries: &[Entry]) -> Section {
     Section {
         caption: caption(entries, &fixed, metric),
         table: Table::from_named(entries.iter().map(row)),
-        legend: legend(results, entries, has_change),
+        legend: legend(results, entries),
         findings: findings(results, entries, metric),
     }
 }
 
 fn caption(entries: &[Entry], fixed: &[Axis], metric: Metric) -> Vec<String> {
     let planned = entries[0].0;
-    let default = Cell::new(planned.cell.tls.clone(), Network::ideal());
+    let default = Cell::new(TlsSetup::new("", ""), Network::ideal());
     let mut engines: Vec<_> = entries.iter().map(|(planned, _)| planned.cell.engine).collect();
     engines.sort();
     engines.dedup();
@@ -115,7 +117,8 @@ fn caption(entries: &[Entry], fixed: &[Axis], metric: Metric) -> Vec<String> {
     }
     let worth_saying = fixed.iter().filter(|(name, value)| match *name {
         "engine" => false,
-        "chain" | "flush" => true,
+        "chain" => true,
+        "flush" => entries.iter().any(|(planned, _)| planned.cell.server == Server::Own),
         _ => value(&planned.cell) != value(&default),
     });
     settings.extend(worth_saying.map(|(name, value)| format!("{name} {}", value(&planned.cell))));
@@ -126,17 +129,20 @@ fn caption(entries: &[Entry], fixed: &[Axis], metric: Metric) -> Vec<String> {
     ]
 }
 
-fn legend(results: &Results, entries: &[Entry], has_change: bool) -> Vec<String> {
+pub(crate) fn change_legend(results: &Results, entries: &[Entry]) -> Vec<String> {
     let mut lines = Vec::new();
-    if has_change {
+    if entries.iter().any(|(planned, _)| results.change(planned).is_some()) {
         let confidence = (results.manifest.plan.confidence * 1e4).round() / 100.0;
-        lines.push(format!(
-            "change: of the median from the baseline's; ~ is no detectable difference at {confidence}% confidence."
-        ));
+        lines.push(format!("change: of the median from the baseline's; ~ is no detectable difference at {confidence}% confidence."));
     }
     if entries.iter().any(|(planned, _)| change(results, planned).ends_with('?')) {
         lines.push("A change with ? has no interval: too few samples finished to tell.".into());
     }
+    lines
+}
+
+fn legend(results: &Results, entries: &[Entry]) -> Vec<String> {
+    let mut lines = change_legend(results, entries);
     let cpu = &results.manifest.recording_environment().cpu;
     lines.push(format!(
         "trips: round trips after connect. bytes and CPU (ms on {cpu}): client/server."
@@ -162,7 +168,7 @@ pub fn network_label(network: &Network) -> String {
     }
 }
 
-fn change(results: &Results, planned: &PlannedCell) -> String {
+pub(crate) fn change(results: &Results, planned: &PlannedCell) -> String {
     match results.change(planned) {
         None if planned.baseline == Some(planned.id) => "baseline".into(),
         None => "-".into(),
@@ -177,6 +183,6 @@ fn change(results: &Results, planned: &PlannedCell) -> String {
     }
 }
 
-fn cpu_time(ms: f64) -> String {
+pub(crate) fn cpu_time(ms: f64) -> String {
     if ms < 10.0 { format!("{ms:.2}") } else { significant(ms) }
 }

@@ -5,6 +5,7 @@ mod change;
 mod error;
 mod folder;
 mod manifest;
+mod observed;
 mod samples;
 mod speed;
 mod stats;
@@ -21,6 +22,7 @@ pub use manifest::{
     AlgorithmInfo, CellError, Environment, Experiment, FORMAT_VERSION, Manifest, Plan, PlannedCell,
     RunStatus,
 };
+pub use observed::{Captured, Negotiated, Observed, Probed, Rates, SentCertificate, Source};
 pub use samples::{SampleReader, SampleWriter, sample_columns};
 pub use speed::{OperationResult, PlannedPrimitive, PrimitiveResult, Timings, timing_columns};
 pub use stats::{Estimate, Statistics, quantile};

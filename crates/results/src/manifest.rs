@@ -21,6 +21,12 @@ pub struct Manifest {
     pub recorded_on: Option<Environment>,
     /// ns-3's version, and its defaults that were changed or relied on; empty if it did not run.
     pub ns3: BTreeMap<String, String>,
+    /// nginx's version, its OpenSSL's, and its configuration; empty if it did not run.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub nginx: BTreeMap<String, String>,
+    /// How many connections of each kind the captures held, those that gave no sample included.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub connections: BTreeMap<String, u64>,
     pub algorithms: Vec<AlgorithmInfo>,
     pub warnings: Vec<String>,
     /// The cells that could not run.
@@ -101,6 +107,12 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// With no experiments yet.
+    pub fn new(confidence: f64) -> Self {
+        let (experiments, cells, primitives) = Default::default();
+        Self { confidence, pcap: false, concurrency: None, experiments, cells, primitives }
+    }
+
     pub(crate) fn first_cell_with(&self, setup: &TlsSetup) -> Option<usize> {
         self.cells.iter().position(|planned| planned.cell.tls == *setup)
     }

@@ -7,18 +7,35 @@ use serde::{Deserialize, Serialize};
 
 use crate::samples::Field;
 use crate::stats::{Confidence, Rounds, sort};
-use crate::{ResultsError, SampleReader, Statistics, quantile};
+use crate::{Observed, ResultsError, SampleReader, Statistics, quantile};
 
 /// The content of `cells/N.json`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CellResult {
     pub summary: Summary,
-    pub round_trips: u32,
+    pub round_trips: Option<u32>,
     /// The segments that each first flight takes when no window holds it back.
-    pub flight_segments: Sides<u32>,
+    pub flight_segments: Option<Sides<u32>>,
     /// How many real handshakes the compute times come from.
     pub recordings: u64,
     pub warnings: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Observed>,
+}
+
+impl CellResult {
+    /// Of handshakes that were only observed, and so have no recording behind them.
+    pub fn observed(summary: Summary, observed: Observed, warnings: Vec<String>) -> Self {
+        let recordings = summary.samples;
+        Self {
+            summary,
+            round_trips: None,
+            flight_segments: None,
+            recordings,
+            warnings,
+            observed: Some(observed),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -130,5 +147,17 @@ impl Timeline {
         let time = |metric: &Metric| Some((*metric, handshake.sample.time(*metric)?.as_ms()));
         let times_ms = Metric::ALL.iter().filter_map(time).collect();
         Self { marks: handshake.transcript.marks, times_ms, packets: handshake.packets.into() }
+    }
+
+    /// The segments that each first flight took, in a handshake that lost none.
+    pub fn flight_segments(&self) -> Sides<u32> {
+        let ends =
+            Sides { client: self.marks.client_hello_end, server: self.marks.server_finished_end };
+        Sides::from_fn(|side| {
+            let is_of_flight = |packet: &&Packet| {
+                packet.from == side && packet.segment.len > 0 && packet.segment.seq < ends[side]
+            };
+            self.packets.iter().filter(is_of_flight).count() as u32
+        })
     }
 }

@@ -3,14 +3,18 @@
 use pqshake_model::{Keyword, Metric, Side};
 
 use crate::samples::Field;
-use crate::{AXES, CellResult, Change, Medians, PlannedCell, Results, Table, Value};
+use crate::{AXES, CellResult, Change, Medians, Observed, PlannedCell, Results, Table, Value};
 
 type Row = Vec<(String, Value)>;
 
 impl Results {
     /// The summary, or the speed table if the plan has no handshakes.
     pub fn main_table(&self) -> Table {
-        if self.cells.is_empty() { self.speed_table() } else { self.summary_table() }
+        if !self.primitives.is_empty() && self.cells.is_empty() {
+            self.speed_table()
+        } else {
+            self.summary_table()
+        }
     }
 
     fn summary_table(&self) -> Table {
@@ -31,7 +35,7 @@ impl Results {
         let mut row: Row = Vec::new();
         let mut add = |name: &str, value: Value| row.push((name.into(), value));
         for axis in AXES {
-            add(axis.name, (axis.value)(experiment, planned));
+            add(axis.name, axis.value(experiment, planned));
         }
         add("samples", summary.samples.into());
         add("failures", summary.failures.into());
@@ -53,7 +57,10 @@ impl Results {
             }
         }
         for side in Side::BOTH {
-            add(&format!("{side}_flight_segments"), result.flight_segments[side].into());
+            add(
+                &format!("{side}_flight_segments"),
+                result.flight_segments.map(|segments| segments[side]).into(),
+            );
         }
         add("round_trips", result.round_trips.into());
 
@@ -80,6 +87,9 @@ impl Results {
                 info.map(|info| info.implementation.as_str()).into(),
             );
             add(&format!("{role}_code"), info.map(|info| info.code.as_str()).into());
+        }
+        for (name, value) in result.observed.iter().flat_map(Observed::columns) {
+            add(&name, value);
         }
         add("warnings", Value::joined(&result.warnings));
         row

@@ -91,6 +91,11 @@ impl FolderWriter {
         Output::create(Part::KeyLog.path(&self.folder, planned.id))
     }
 
+    /// The rows that `analyze` prints.
+    pub fn begin_connections(&self) -> Result<Output, ResultsError> {
+        Output::create(self.folder.join("connections.csv"))
+    }
+
     /// For an engine that writes a cell's captures itself.
     pub fn capture_folder(&self, planned: &PlannedCell) -> Result<PathBuf, ResultsError> {
         let folder = Part::Capture.path(&self.folder, planned.id).with_extension("");

@@ -88,9 +88,9 @@ impl<'a> Connection<'a> {
             round: self.transcript.round,
             outcome,
             events: self.events,
-            cpu: Sides::from_fn(|side| self.hosts[side].application.cpu_used()),
-            traffic: Sides::from_fn(|side| self.hosts[side].traffic),
-            flight_bytes: self.transcript.flight_bytes(),
+            cpu: Sides::from_fn(|side| Some(self.hosts[side].application.cpu_used())),
+            traffic: Some(Sides::from_fn(|side| self.hosts[side].traffic)),
+            flight_bytes: self.transcript.flight_bytes().map(Some),
             disturbance: None,
         }
     }

@@ -22,6 +22,7 @@ pub struct Sim;
 impl Engine for Sim {
     fn check(&self, cell: &Cell) -> Result<(), Invalid> {
         cell.check_wired()?;
+        cell.check_own_server()?;
         match cell.cc {
             CongestionControl::Cubic | CongestionControl::Reno => Ok(()),
             CongestionControl::Bbr => Err(Invalid::new(
@@ -30,13 +31,14 @@ impl Engine for Sim {
         }
     }
 
-    fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<u32>, EngineError> {
+    fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<Option<u32>>, EngineError> {
         // Short of the SYN timer, yet long enough that delayed ACKs add up to no whole trip.
         const RTT: Nanos = Nanos::millis(800);
         let count = |job: &Job| {
             let cell = job.cell.unhindered(RTT);
             simulate(&cell, job.recording.typical(), Luck::of_cell(0, &cell), 0, None)
                 .round_trips(RTT)
+                .map(Some)
         };
         jobs.iter().map(count).collect()
     }

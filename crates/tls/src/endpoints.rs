@@ -1,38 +1,31 @@
 //! A client and a server that can make only the intended handshake.
 
 use std::io::{Read, Write};
-use std::ptr;
 use std::sync::{LazyLock, Mutex};
 
 use openssl::ex_data::Index;
-use openssl::ssl::{
-    Ssl, SslContext, SslContextBuilder, SslMode, SslSessionCacheMode, SslVerifyMode, SslVersion,
-};
+use openssl::ssl::{Ssl, SslContext, SslVerifyMode};
 use openssl::x509::{X509StoreContext, X509StoreContextRef, X509VerifyResult};
 use pqshake_algorithms::Algorithm;
 use pqshake_model::{Flush, Side};
 
 use crate::certificates::SERVER_NAME;
+use crate::context::{self, CONFIGURE};
 use crate::error::Doing;
-use crate::library::Library;
 use crate::sct::Logs;
-use crate::session::{Intent, Session};
-use crate::{Identity, TlsError, ffi};
+use crate::{Identity, Session, TlsError};
 
 /// The longest Certificate message that an OpenSSL client takes unless told otherwise.
 pub const DEFAULT_CERTIFICATE_LIMIT: usize = 102_400;
-/// All that the message's length field can say.
-const CERTIFICATE_LIMIT: std::ffi::c_long = (1 << 24) - 1;
-const CONFIGURE: &str = "configure an endpoint";
 
 /// What OpenSSL's callbacks saw of one connection.
 #[derive(Debug, Default)]
-pub(crate) struct Notes {
-    pub(crate) key_log: String,
-    pub(crate) valid_scts: usize,
+struct Notes {
+    key_log: String,
+    valid_scts: usize,
 }
 
-pub(crate) static NOTES: LazyLock<Index<Ssl, Mutex<Notes>>> =
+static NOTES: LazyLock<Index<Ssl, Mutex<Notes>>> =
     LazyLock::new(|| Ssl::new_ex_index().expect("OpenSSL has room for one more index"));
 
 /// The algorithms that one side uses. The two sides may differ in implementation.
@@ -48,6 +41,8 @@ pub struct Endpoints {
     server: SslContext,
     flush: Flush,
     intent: Intent,
+    identity: Identity,
+    servers_algorithms: [Algorithm; 2],
 }
 
 impl Endpoints {
@@ -61,41 +56,76 @@ impl Endpoints {
             client: client_context(client, identity)?,
             server: server_context(server, identity)?,
             flush,
+            identity: identity.clone(),
+            servers_algorithms: [server.group.clone(), server.sig.clone()],
             intent: Intent {
                 group: client.group.tls_name.clone(),
                 sig: client.sig.tls_name.clone(),
-                certificates: identity.chain.len(),
+                certificates: identity.credential.chain.len(),
                 scts: identity.logs.len(),
             },
         })
     }
 
     /// Begins one side of a handshake over `transport`, which must not block.
-    pub fn open<T: Read + Write>(
-        &self,
-        side: Side,
-        transport: T,
-    ) -> Result<Session<'_, T>, TlsError> {
+    pub fn open<T: Read + Write>(&self, side: Side, transport: T) -> Result<Session<T>, TlsError> {
         const DOING: &str = "begin a connection";
-        let mut ssl;
-        match side {
-            Side::Client => {
-                ssl = Ssl::new(&self.client).doing(DOING)?;
-                ssl.set_hostname(SERVER_NAME).doing(DOING)?;
-                ssl.set_ex_data(*NOTES, Mutex::default());
-                ssl.set_connect_state();
-            }
-            Side::Server => {
-                ssl = Ssl::new(&self.server).doing(DOING)?;
-                ssl.set_accept_state();
-            }
+        let mut ssl = Ssl::new(if side == Side::Client { &self.client } else { &self.server })
+            .doing(DOING)?;
+        if side == Side::Client {
+            ssl.set_hostname(SERVER_NAME).doing(DOING)?;
+            ssl.set_ex_data(*NOTES, Mutex::default());
         }
-        Session::new(ssl, side, self.flush, &self.intent, transport)
+        Session::new(ssl, side, self.flush, transport)
+    }
+
+    /// For a client that is done: fails unless this was the intended handshake, and gives its key log.
+    pub fn confirm<T: Read + Write>(&self, client: &Session<T>) -> Result<String, TlsError> {
+        let (ssl, agreed) = (client.ssl(), client.agreed());
+        let notes = ssl.ex_data(*NOTES).map(Mutex::lock).and_then(Result::ok);
+        let notes: Notes = notes.map(|mut notes| std::mem::take(&mut *notes)).unwrap_or_default();
+        let chain = ssl.verified_chain().filter(|_| agreed.verified && !ssl.session_reused());
+        // The verified chain ends in the root, which is not sent.
+        let certificates = chain.map_or(0, |chain| chain.len().saturating_sub(1));
+        let got =
+            Intent { group: agreed.group, sig: agreed.sig, certificates, scts: notes.valid_scts }
+                .describe();
+        let expected = self.intent.describe();
+        if !got.eq_ignore_ascii_case(&expected) {
+            return Err(TlsError::Unintended { expected, got });
+        }
+        Ok(notes.key_log)
+    }
+
+    /// For a server other than ours to present.
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    /// The group and the signature.
+    pub fn servers_algorithms(&self) -> &[Algorithm; 2] {
+        &self.servers_algorithms
+    }
+}
+
+/// The handshake that a sample must be, to count.
+#[derive(Debug)]
+struct Intent {
+    group: String,
+    sig: String,
+    certificates: usize,
+    scts: usize,
+}
+
+impl Intent {
+    fn describe(&self) -> String {
+        let Self { group, sig, certificates, scts } = self;
+        format!("{group} and {sig} with {certificates} verified certificates and {scts} SCTs")
     }
 }
 
 fn client_context(party: Party, identity: &Identity) -> Result<SslContext, TlsError> {
-    let (library, mut context) = common_context(party)?;
+    let (library, mut context) = context::new(&[party.group], &[party.sig])?;
     context.cert_store_mut().add_cert(library.certificate(&identity.root)?).doing(CONFIGURE)?;
     context.verify_param_mut().set_host(SERVER_NAME).doing(CONFIGURE)?;
     let logs = Logs::new(library, party.sig, &identity.logs)?;
@@ -107,44 +137,13 @@ fn client_context(party: Party, identity: &Identity) -> Result<SslContext, TlsEr
             notes.key_log.extend([line, "\n"]);
         }
     });
-    // SAFETY: the context is live, and this control takes only a number.
-    unsafe {
-        ffi::SSL_CTX_ctrl(
-            context.as_ptr(),
-            ffi::SSL_CTRL_SET_MAX_CERT_LIST,
-            CERTIFICATE_LIMIT,
-            ptr::null_mut(),
-        );
-    }
     Ok(context.build())
 }
 
 fn server_context(party: Party, identity: &Identity) -> Result<SslContext, TlsError> {
-    let (library, mut context) = common_context(party)?;
-    let mut chain = identity.chain.iter().map(|der| library.certificate(der));
-    if let Some(leaf) = chain.next() {
-        context.set_certificate(&*leaf?).doing("use the leaf certificate")?;
-    }
-    for issuer in chain {
-        context.add_extra_chain_cert(issuer?).doing(CONFIGURE)?;
-    }
-    context.set_private_key(&*library.private_key(&identity.private_key)?).doing(CONFIGURE)?;
-    context.set_mode(SslMode::NO_AUTO_CHAIN);
-    // A sample ends before any ticket, and OpenSSL would make them within the same call.
-    context.set_num_tickets(0).doing(CONFIGURE)?;
+    let (library, mut context) = context::new(&[party.group], &[party.sig])?;
+    context::present(library, &mut context, &identity.credential)?;
     Ok(context.build())
-}
-
-fn common_context(party: Party) -> Result<(Library, SslContextBuilder), TlsError> {
-    let library = Library::holding(&[party.group, party.sig])?;
-    let mut context = library.tls_context()?;
-    context.set_min_proto_version(Some(SslVersion::TLS1_3)).doing(CONFIGURE)?;
-    // The lowest level that lets RSA-1024 run.
-    context.set_security_level(1);
-    context.set_groups_list(&party.group.tls_name).doing("use the group")?;
-    context.set_sigalgs_list(&party.sig.tls_name).doing("use the signature")?;
-    context.set_session_cache_mode(SslSessionCacheMode::OFF);
-    Ok((library, context))
 }
 
 fn check_scts(logs: &Logs, store: &mut X509StoreContextRef) -> bool {

@@ -1,12 +1,12 @@
 use openssl::error::ErrorStack;
-use pqshake_model::Side;
+use pqshake_model::{Outcome, Side};
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum TlsError {
     #[error("OpenSSL could not {doing}: {reasons}")]
     Library { doing: &'static str, reasons: String },
     #[error("the {side} ended the handshake: {reasons}")]
-    Handshake { side: Side, reasons: String },
+    Handshake { side: Side, outcome: Outcome, reasons: String },
     #[error("not the intended handshake: expected {expected}, but got {got}")]
     Unintended { expected: String, got: String },
     #[error(
@@ -60,4 +60,12 @@ pub(crate) fn reasons(stack: &ErrorStack) -> String {
     reasons.retain(|reason| !reason.is_empty());
     reasons.dedup();
     if reasons.is_empty() { "no reason given".into() } else { reasons.join("; ") }
+}
+
+/// Such as `handshake failure`; the number, if OpenSSL has no name for it.
+pub fn alert_name(description: u8) -> String {
+    // SAFETY: it gives a static C string for any number.
+    let name =
+        unsafe { crate::ffi::text(crate::ffi::SSL_alert_desc_string_long(description.into())) };
+    if name == "unknown" { description.to_string() } else { name }
 }

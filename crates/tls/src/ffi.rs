@@ -7,6 +7,8 @@ pub(crate) use openssl_sys::*;
 pub(crate) const OPENSSL_INIT_NO_LOAD_CONFIG: u64 = 0x80;
 pub(crate) const SSL_CTRL_SET_MSG_CALLBACK_ARG: c_int = 16;
 pub(crate) const SSL_CTRL_SET_MAX_CERT_LIST: c_int = 51;
+pub(crate) const SSL_CTRL_GET_SIGNATURE_NAME: c_int = 140;
+pub(crate) const ERR_LIB_SSL: c_int = 20;
 pub(crate) const SSL_CTRL_GET_PEER_SIGNATURE_NAME: c_int = 141;
 pub(crate) const BIO_CB_CTRL: c_int = 6;
 pub(crate) const BIO_CTRL_PUSH: c_int = 6;
@@ -83,6 +85,7 @@ unsafe extern "C" {
         key: *mut EVP_PKEY,
         encoded: *mut *mut c_uchar,
     ) -> usize;
+    pub(crate) fn SSL_SESSION_has_ticket(session: *const SSL_SESSION) -> c_int;
     pub(crate) fn SSL_set_msg_callback(ssl: *mut SSL, callback: MessageCallback);
     pub(crate) fn BIO_set_callback_ex(bio: *mut BIO, callback: BioCallback);
     pub(crate) fn BIO_set_callback_arg(bio: *mut BIO, argument: *mut c_char);

@@ -225,7 +225,7 @@ fn module_name(module: &Path) -> CString {
 }
 
 /// The host's `openssl.cnf` could replace the lists of groups and signatures unseen.
-fn ignore_host_configuration() {
+pub(crate) fn ignore_host_configuration() {
     static ONCE: Once = Once::new();
     let options = ffi::OPENSSL_INIT_NO_LOAD_CONFIG | ffi::OPENSSL_INIT_NO_ATEXIT;
     // SAFETY: the settings may be null.

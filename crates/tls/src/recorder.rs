@@ -63,7 +63,7 @@ pub fn record_handshake(endpoints: &Endpoints) -> Result<Take, TlsError> {
             return Err(TlsError::Unintended { expected: "a complete handshake".into(), got });
         }
     }
-    let key_log = client.session.confirm()?;
+    let key_log = endpoints.confirm(&client.session)?;
     let (client, server) = (client.into_tape(), server.into_tape());
     Ok(Take {
         marks: find_marks(&client.written, &server.written)?,
@@ -72,13 +72,13 @@ pub fn record_handshake(endpoints: &Endpoints) -> Result<Take, TlsError> {
     })
 }
 
-struct Player<'a> {
-    session: Session<'a, Tape>,
+struct Player {
+    session: Session<Tape>,
     progress: Progress,
 }
 
-impl<'a> Player<'a> {
-    fn start(endpoints: &'a Endpoints, side: Side) -> Result<Self, TlsError> {
+impl Player {
+    fn start(endpoints: &Endpoints, side: Side) -> Result<Self, TlsError> {
         let tape = Tape { clock: thread_cpu_time(), ..Tape::default() };
         let mut player = Self { session: endpoints.open(side, tape)?, progress: Progress::Waiting };
         player.advance()?;

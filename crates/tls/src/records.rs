@@ -23,27 +23,32 @@ pub fn find_marks(client: &[u8], server: &[u8]) -> Result<Marks, TlsError> {
     })
 }
 
-/// Hellos are the only handshake messages in the clear, so a second one means a retry.
 fn only_hello_end(stream: &[u8]) -> Result<u32, TlsError> {
-    let (mut start, mut hello_end, mut clear_bytes) = (0, 0, 0);
-    while let Some(end) = record_end(stream, start) {
-        if stream[start] == HANDSHAKE {
-            clear_bytes += end - start - HEADER_BYTES;
-            hello_end = end;
-        }
-        start = end;
+    match hello_ends(stream)[..] {
+        [end] => Ok(end),
+        _ => Err(TlsError::Unintended {
+            expected: "one hello from each side".into(),
+            got: "a HelloRetryRequest".into(),
+        }),
     }
-    let first_message_bytes = match stream.get(HEADER_BYTES..) {
-        Some(&[_, high, middle, low, ..]) => {
-            4 + u32::from_be_bytes([0, high, middle, low]) as usize
+}
+
+/// Where each hello in a side's stream ends. They are the only handshake messages in the clear.
+pub fn hello_ends(stream: &[u8]) -> Vec<u32> {
+    let (mut start, mut ends, mut message) = (0, Vec::new(), Vec::new());
+    while let Some(record) = record_end(stream, start).and_then(|end| stream.get(start..end)) {
+        start += record.len();
+        if record[0] == HANDSHAKE {
+            message.extend_from_slice(&record[HEADER_BYTES..]);
         }
-        _ => usize::MAX,
-    };
-    if clear_bytes != first_message_bytes {
-        let got = "a HelloRetryRequest".into();
-        return Err(TlsError::Unintended { expected: "one hello from each side".into(), got });
+        if let [_, high, middle, low, ref body @ ..] = message[..]
+            && body.len() >= u32::from_be_bytes([0, high, middle, low]) as usize
+        {
+            ends.push(start as u32);
+            message.clear();
+        }
     }
-    Ok(hello_end as u32)
+    ends
 }
 
 #[cfg(test)]

@@ -171,7 +171,7 @@ mod tests {
         let sig = catalogue.find(Role::Sig, "mldsa44").unwrap();
         let identity = Identity::issue(sig, Chain::Web).unwrap();
         let logs = Logs::new(Library::holding(&[sig]).unwrap(), sig, &identity.logs).unwrap();
-        let [leaf, issuer] = &identity.chain[..] else {
+        let [leaf, issuer] = &identity.credential.chain[..] else {
             panic!("a web chain has two certificates")
         };
         let flipped = |at: usize| {

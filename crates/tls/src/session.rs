@@ -1,35 +1,23 @@
-//! One side of one handshake, over any transport.
+//! One side of one connection, over any transport.
 
 use std::ffi::c_char;
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::ptr;
-use std::sync::Mutex;
 
 use foreign_types::ForeignTypeRef;
-use openssl::ssl::{ErrorCode, Ssl, SslStream};
+use openssl::ssl::{self, ErrorCode, Ssl, SslRef, SslStream};
 use openssl::x509::X509VerifyResult;
-use pqshake_model::{Flush, Side};
+use pqshake_model::{Flush, Outcome, Side};
 
-use crate::endpoints::{NOTES, Notes};
 use crate::error::{Doing, reasons};
 use crate::flush::{Gate, PushHook};
 use crate::{TlsError, ffi};
 
-pub struct Session<'a, T> {
+pub struct Session<T> {
     stream: SslStream<Gate<T>>,
     /// After `stream`, so that it is dropped later.
     _push: Option<PushHook>,
     side: Side,
-    intent: &'a Intent,
-}
-
-/// The handshake that a sample must be, to count.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Intent {
-    pub(crate) group: String,
-    pub(crate) sig: String,
-    pub(crate) certificates: usize,
-    pub(crate) scts: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,76 +27,148 @@ pub enum Progress {
     Waiting,
 }
 
-impl<'a, T: Read + Write> Session<'a, T> {
+/// What a finished handshake settled on, in OpenSSL's names.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Agreed {
+    pub group: String,
+    /// The scheme that the server signed with.
+    pub sig: String,
+    pub cipher: &'static str,
+    pub alpn: Option<String>,
+    pub verified: bool,
+}
+
+impl<T: Read + Write> Session<T> {
     pub(crate) fn new(
-        ssl: Ssl,
+        mut ssl: Ssl,
         side: Side,
         flush: Flush,
-        intent: &'a Intent,
         transport: T,
     ) -> Result<Self, TlsError> {
+        match side {
+            Side::Client => ssl.set_connect_state(),
+            Side::Server => ssl.set_accept_state(),
+        }
         let gate =
             if flush == Flush::Flight { Gate::holding(transport) } else { Gate::open(transport) };
         let stream = SslStream::new(ssl, gate).doing("begin a connection")?;
         let pushes = flush == Flush::Push && side == Side::Server;
         // SAFETY: the stream is new, and the order of the fields frees it before the hook.
         let push = pushes.then(|| unsafe { PushHook::install(stream.ssl()) });
-        Ok(Self { stream, _push: push, side, intent })
+        Ok(Self { stream, _push: push, side })
     }
 
     /// Takes the handshake as far as the transport allows.
     pub fn advance(&mut self) -> Result<Progress, TlsError> {
-        let error = match self.stream.do_handshake() {
-            Ok(()) => return Ok(Progress::Done),
-            Err(error) if [ErrorCode::WANT_READ, ErrorCode::WANT_WRITE].contains(&error.code()) => {
-                return Ok(Progress::Waiting);
-            }
-            Err(error) => error,
-        };
-        let mut reasons = error.ssl_error().map_or_else(|| error.to_string(), reasons);
-        let verdict = self.stream.ssl().verify_result();
-        if verdict != X509VerifyResult::OK {
-            reasons += &format!(" ({verdict})");
-        }
-        Err(TlsError::Handshake { side: self.side, reasons })
+        let outcome = self.stream.do_handshake();
+        Ok(self.unless_waiting(outcome)?.map_or(Progress::Waiting, |()| Progress::Done))
+    }
+
+    /// After the handshake: how many bytes came, or `None` if the transport would block.
+    pub fn read(&mut self, buffer: &mut [u8]) -> Result<Option<usize>, TlsError> {
+        let outcome = self.stream.ssl_read(buffer);
+        self.unless_waiting(outcome)
+    }
+
+    /// After `None`, it must be called again with the same bytes.
+    pub fn write(&mut self, bytes: &[u8]) -> Result<Option<usize>, TlsError> {
+        let outcome = self.stream.ssl_write(bytes);
+        self.unless_waiting(outcome)
+    }
+
+    /// Sends close_notify if it can, and does not wait for the peer's.
+    pub fn say_goodbye(&mut self) {
+        let _ = self.stream.shutdown();
     }
 
     pub fn transport(&mut self) -> &mut T {
         &mut self.stream.get_mut().transport
     }
 
-    /// On a client that is done: fails unless this was the intended handshake, and gives its key log.
-    pub fn confirm(&self) -> Result<String, TlsError> {
-        let ssl = self.stream.ssl();
-        let notes = ssl.ex_data(*NOTES).map(Mutex::lock).and_then(Result::ok);
-        let notes: Notes = notes.map(|mut notes| std::mem::take(&mut *notes)).unwrap_or_default();
-        let mut sig: *const c_char = ptr::null();
+    pub fn agreed(&self) -> Agreed {
+        let (ssl, mut sig): (_, *const c_char) = (self.ssl(), ptr::null());
+        let servers_signature = match self.side {
+            Side::Client => ffi::SSL_CTRL_GET_PEER_SIGNATURE_NAME,
+            Side::Server => ffi::SSL_CTRL_GET_SIGNATURE_NAME,
+        };
         // SAFETY: the connection is live, and both names are null or belong to its context.
         let (group, sig) = unsafe {
-            ffi::SSL_ctrl(
-                ssl.as_ptr(),
-                ffi::SSL_CTRL_GET_PEER_SIGNATURE_NAME,
-                0,
-                (&raw mut sig).cast(),
-            );
+            ffi::SSL_ctrl(ssl.as_ptr(), servers_signature, 0, (&raw mut sig).cast());
             (ffi::text(ffi::SSL_get0_group_name(ssl.as_ptr())), ffi::text(sig))
         };
-        let verified = ssl.verify_result() == X509VerifyResult::OK && !ssl.session_reused();
-        let chain = ssl.verified_chain().filter(|_| verified);
-        // The verified chain ends in the root, which is not sent.
-        let certificates = chain.map_or(0, |chain| chain.len().saturating_sub(1));
-        let got = Intent { group, sig, certificates, scts: notes.valid_scts }.describe();
-        let expected = self.intent.describe();
-        if !got.eq_ignore_ascii_case(&expected) {
-            return Err(TlsError::Unintended { expected, got });
+        Agreed {
+            group,
+            sig,
+            cipher: ssl.current_cipher().map_or("none", |cipher| cipher.name()),
+            alpn: ssl.selected_alpn_protocol().map(|name| name.escape_ascii().to_string()),
+            verified: ssl.verify_result() == X509VerifyResult::OK,
         }
-        Ok(notes.key_log)
+    }
+
+    /// On a client: whether it has read a NewSessionTicket.
+    pub fn has_ticket(&self) -> bool {
+        // SAFETY: the session is the connection's own.
+        self.ssl()
+            .session()
+            .is_some_and(|session| unsafe { ffi::SSL_SESSION_has_ticket(session.as_ptr()) } > 0)
+    }
+
+    /// On a client: the server's certificates as it sent them, in DER.
+    pub fn peer_chain(&self) -> Vec<Vec<u8>> {
+        self.ssl()
+            .peer_cert_chain()
+            .into_iter()
+            .flatten()
+            .filter_map(|each| each.to_der().ok())
+            .collect()
+    }
+
+    pub(crate) fn ssl(&self) -> &SslRef {
+        self.stream.ssl()
+    }
+
+    fn unless_waiting<V>(&self, outcome: Result<V, ssl::Error>) -> Result<Option<V>, TlsError> {
+        let error = match outcome {
+            Ok(value) => return Ok(Some(value)),
+            Err(error) if [ErrorCode::WANT_READ, ErrorCode::WANT_WRITE].contains(&error.code()) => {
+                return Ok(None);
+            }
+            Err(error) => error,
+        };
+        let outcome = classify(&error);
+        let mut reasons = match (error.io_error(), error.ssl_error()) {
+            _ if outcome == Outcome::Closed => "the peer closed the connection".into(),
+            (Some(cause), _) => cause.to_string(),
+            (_, stack) => stack.map_or_else(|| error.to_string(), reasons),
+        };
+        if outcome == Outcome::Unverified {
+            reasons += &format!(" ({})", self.ssl().verify_result());
+        }
+        Err(TlsError::Handshake { side: self.side, outcome, reasons })
     }
 }
 
-impl Intent {
-    fn describe(&self) -> String {
-        let Self { group, sig, certificates, scts } = self;
-        format!("{group} and {sig} with {certificates} verified certificates and {scts} SCTs")
+/// The numbers are those of OpenSSL's `sslerr.h`.
+fn classify(error: &ssl::Error) -> Outcome {
+    const VERIFY_FAILED: i32 = 134;
+    const UNEXPECTED_EOF: i32 = 294;
+    const ALERTS: std::ops::Range<i32> = 1000..1256;
+    if let Some(cause) = error.io_error() {
+        return match cause.kind() {
+            ErrorKind::TimedOut => Outcome::Timeout,
+            ErrorKind::ConnectionReset | ErrorKind::BrokenPipe | ErrorKind::ConnectionAborted => {
+                Outcome::Reset
+            }
+            ErrorKind::HostUnreachable | ErrorKind::NetworkUnreachable => Outcome::Unreachable,
+            _ => Outcome::LocalError,
+        };
     }
+    let errors = error.ssl_error().map_or(&[][..], |stack| stack.errors());
+    let of_libssl = errors.iter().filter(|each| each.library_code() == ffi::ERR_LIB_SSL);
+    let telling = of_libssl.map(|each| each.reason_code()).find_map(|reason| match reason {
+        VERIFY_FAILED => Some(Outcome::Unverified),
+        UNEXPECTED_EOF => Some(Outcome::Closed),
+        _ => ALERTS.contains(&reason).then_some(Outcome::Alert),
+    });
+    telling.unwrap_or(if errors.is_empty() { Outcome::Closed } else { Outcome::ProtocolError })
 }

@@ -5,6 +5,7 @@ use std::io::{self, IoSlice};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::Child;
 
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::socket::{ControlMessage, MsgFlags, recv, sendmsg};
@@ -14,20 +15,23 @@ use socket2::{Domain, Socket, Type};
 
 use super::netlink::Netlink;
 use super::{OK, Profile, SOCKET_BATCH, mends};
+use crate::nginx::Site;
 
 const DEVICE: &std::ffi::CStr = c"pqshake0";
 
-pub(super) fn main(profile: Profile, channel: OwnedFd) -> ! {
+pub(super) fn main(profile: Profile, site: Option<&Site>, channel: OwnedFd) -> ! {
     let channel = channel.as_raw_fd();
     // A panic must not unwind into the copy of the parent's stack.
     let _ = catch_unwind(AssertUnwindSafe(|| {
         close_all_but(channel);
-        let mut answer = build(profile);
+        let mut nginx = None;
+        let mut answer = build(profile, site, &mut nginx);
         while reply(channel, answer)
             && recv(channel, &mut [0; 8], MsgFlags::empty()).is_ok_and(|length| length > 0)
         {
             answer = (0..SOCKET_BATCH).map(|_| new_socket().map(OwnedFd::from)).collect();
         }
+        let _ = nginx.map(|mut nginx| nginx.kill().and_then(|()| nginx.wait()));
     }));
     // SAFETY: it ends the process without running the parent's exit handlers.
     unsafe { libc::_exit(0) }
@@ -42,6 +46,8 @@ fn close_all_but(kept: RawFd) {
         // SAFETY: their owners are in frames that this process never returns to.
         unsafe { libc::close(descriptor) };
     }
+    // Or later files would take the standard streams' numbers, which nginx's are given.
+    std::mem::forget([(); 3].map(|()| File::open("/dev/null")));
 }
 
 /// Says whether there is any point in going on.
@@ -54,16 +60,32 @@ fn reply(channel: RawFd, answer: Result<Vec<OwnedFd>, String>) -> bool {
         && answer.is_ok()
 }
 
-/// Gives the server's device and listener, and the client's device. Stays in the client's namespace.
-fn build(profile: Profile) -> Result<Vec<OwnedFd>, String> {
+/// Gives the client's device, the server's, and unless nginx listens, the listener. Stays in the
+/// client's namespace.
+fn build(
+    profile: Profile,
+    site: Option<&Site>,
+    nginx: &mut Option<Child>,
+) -> Result<Vec<OwnedFd>, String> {
     let enter = |flags| unshare(flags).map_err(|error| mends::no_namespace(error.into()));
     enter(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNET)?;
-    let server = configure(profile, Side::Server)?;
-    let listener = new_socket()?;
-    let listening = listener.bind(&SERVER_ADDRESS.into()).and_then(|()| listener.listen(4096));
-    listening.map_err(|error| mends::no_control("listen", &error))?;
+    let mut descriptors = vec![configure(profile, Side::Server)?.into()];
+    let no_listening = |error| mends::no_control("listen", &error);
+    if let Some(site) = site {
+        // A new program has none of this process's privileges in the namespace.
+        set_sysctl("ip_unprivileged_port_start", "0").map_err(no_listening)?;
+        *nginx = Some(site.start()?);
+    } else {
+        let listener = new_socket()?;
+        listener
+            .bind(&SERVER_ADDRESS.into())
+            .and_then(|()| listener.listen(4096))
+            .map_err(no_listening)?;
+        descriptors.push(listener.into());
+    }
     enter(CloneFlags::CLONE_NEWNET)?;
-    Ok(vec![server.into(), listener.into(), configure(profile, Side::Client)?.into()])
+    descriptors.insert(0, configure(profile, Side::Client)?.into());
+    Ok(descriptors)
 }
 
 fn configure(profile: Profile, side: Side) -> Result<File, String> {

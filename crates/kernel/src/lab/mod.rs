@@ -17,6 +17,8 @@ use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, Pid, fork};
 use pqshake_model::{Cell, CongestionControl, EngineError, Sides, TcpProfile};
 
+use crate::nginx::Site;
+
 /// How many client sockets the child makes at a time.
 const SOCKET_BATCH: usize = 16;
 /// The child's message when all went well. Any other says what did not.
@@ -41,7 +43,8 @@ impl Profile {
 pub(crate) struct Lab {
     /// What each side sends can be read here, and what is written here reaches it.
     pub(crate) devices: Sides<File>,
-    pub(crate) listener: std::net::TcpListener,
+    /// `None` where nginx is the server.
+    pub(crate) listener: Option<std::net::TcpListener>,
     pub(crate) sockets: SocketSource,
 }
 
@@ -54,7 +57,7 @@ pub(crate) struct SocketSource {
 }
 
 impl Lab {
-    pub(crate) fn build(profile: Profile) -> Result<Self, EngineError> {
+    pub(crate) fn build(profile: Profile, site: Option<&Site>) -> Result<Self, EngineError> {
         let failed = |error| EngineError(format!("cannot start the namespaces' process: {error}"));
         let (ours, theirs) = socket::socketpair(
             AddressFamily::Unix,
@@ -66,16 +69,17 @@ impl Lab {
         // SAFETY: the child takes no lock but the allocator's, which the C library makes safe
         // across a fork, and leaves by `_exit`.
         let child = match unsafe { fork() }.map_err(failed)? {
-            ForkResult::Child => child::main(profile, theirs),
+            ForkResult::Child => child::main(profile, site, theirs),
             ForkResult::Parent { child } => child,
         };
         drop(theirs);
         let sockets = SocketSource { channel: ours, child, spare: Vec::new() };
-        let [server, listener, client] =
-            sockets.receive()?.try_into().map_err(|_| out_of_descriptors())?;
+        let mut descriptors = sockets.receive()?.into_iter();
+        let (client, server) =
+            descriptors.next().zip(descriptors.next()).ok_or_else(out_of_descriptors)?;
         Ok(Self {
             devices: Sides { client: client.into(), server: server.into() },
-            listener: listener.into(),
+            listener: descriptors.next().map(Into::into),
             sockets,
         })
     }

@@ -31,7 +31,7 @@ impl SampleWriter {
         let axes = AXES.iter().map(|axis| (axis.name.to_string(), axis.column_type));
         let fields = Field::all().map(|field| (field.name(), field.column_type()));
         let (pending, parquet) = begin(path, axes.chain(fields))?;
-        let axes = AXES.iter().map(|axis| (axis.value)(experiment, planned)).collect();
+        let axes = AXES.iter().map(|axis| axis.value(experiment, planned)).collect();
         Ok(Self { parquet, pending, axes })
     }
 

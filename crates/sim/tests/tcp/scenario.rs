@@ -36,12 +36,7 @@ impl Scenario {
             },
             wire: 0,
         };
-        let tls = TlsSetup {
-            group: "g".into(),
-            sig: "s".into(),
-            chain: Chain::Leaf,
-            flush: Flush::Flight,
-        };
+        let tls = TlsSetup { chain: Chain::Leaf, flush: Flush::Flight, ..TlsSetup::new("g", "s") };
         Self { cell: Cell::new(tls, parse_netem("delay 50ms").unwrap()), transcript }
     }
 

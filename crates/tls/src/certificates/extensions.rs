@@ -16,8 +16,6 @@ use x509_cert::ext::pkix::{
 };
 use x509_cert::spki::SubjectPublicKeyInfoOwned as PublicKey;
 
-use super::SERVER_NAME;
-
 const DOMAIN_VALIDATED: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.23.140.1.2.1");
 
 pub(super) fn root(key: &PublicKey) -> Result<Vec<Extension>> {
@@ -28,8 +26,8 @@ pub(super) fn root(key: &PublicKey) -> Result<Vec<Extension>> {
     ])
 }
 
-pub(super) fn bare_leaf() -> Result<Vec<Extension>> {
-    Ok(vec![names(&[SERVER_NAME])?])
+pub(super) fn bare_leaf(hosts: &[&str]) -> Result<Vec<Extension>> {
+    Ok(vec![names(hosts)?])
 }
 
 pub(super) fn intermediate(key: &PublicKey, issuer: &PublicKey) -> Result<Vec<Extension>> {
@@ -42,11 +40,15 @@ pub(super) fn intermediate(key: &PublicKey, issuer: &PublicKey) -> Result<Vec<Ex
     Ok(extensions)
 }
 
-pub(super) fn web_leaf(key: &PublicKey, issuer: &PublicKey) -> Result<Vec<Extension>> {
+pub(super) fn web_leaf(
+    hosts: &[&str],
+    key: &PublicKey,
+    issuer: &PublicKey,
+) -> Result<Vec<Extension>> {
     let mut extensions = vec![
         critical(KeyUsage(KeyUsages::DigitalSignature.into()))?,
         critical(BasicConstraints { ca: false, path_len_constraint: None })?,
-        names(&[SERVER_NAME, "example.com"])?,
+        names(hosts)?,
     ];
     extensions.extend(publicly_trusted(key, issuer, "issuing")?);
     Ok(extensions)
@@ -85,7 +87,10 @@ fn publicly_trusted(
 }
 
 fn names(hosts: &[&str]) -> Result<Extension> {
-    let names = hosts.iter().map(|host| Ia5String::new(host).map(GeneralName::DnsName));
+    let names = hosts.iter().map(|host| match host.parse::<std::net::IpAddr>() {
+        Ok(address) => Ok(address.into()),
+        Err(_) => Ia5String::new(host).map(GeneralName::DnsName),
+    });
     plain(SubjectAltName(names.collect::<Result<_>>()?))
 }
 

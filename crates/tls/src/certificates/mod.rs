@@ -1,6 +1,8 @@
 //! Certificate chains, made on the fly with one signature algorithm throughout.
 
 mod extensions;
+mod files;
+mod outline;
 
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
@@ -22,38 +24,55 @@ use crate::keys::KeyType;
 use crate::library::Library;
 use crate::{TlsError, sct};
 
+pub use files::read_certificates;
+pub use outline::Outline;
+
 pub(crate) const SERVER_NAME: &str = "www.example.com";
 const SCTS_PER_LEAF: usize = 2;
 
 /// What a server presents, and what a client needs to trust it. All of it is DER.
 #[derive(Debug, Clone)]
 pub struct Identity {
-    /// What the server sends, leaf first.
-    pub chain: Vec<Vec<u8>>,
-    /// The leaf's, as PKCS#8.
-    pub private_key: Vec<u8>,
+    pub credential: Credential,
     pub root: Vec<u8>,
     /// The public keys of the logs that must each have signed an SCT in the leaf.
     pub logs: Vec<Vec<u8>>,
 }
 
+/// What an endpoint proves itself with, in DER.
+#[derive(Debug, Clone)]
+pub struct Credential {
+    /// What it sends, leaf first.
+    pub chain: Vec<Vec<u8>>,
+    /// The leaf's.
+    pub private_key: Vec<u8>,
+}
+
 impl Identity {
+    /// For the name that pqshake's own client asks for.
     pub fn issue(sig: &Algorithm, chain: Chain) -> Result<Self, TlsError> {
+        let names = [SERVER_NAME, "example.com"];
+        Self::issue_for(&names[..if chain == Chain::Web { 2 } else { 1 }], sig, chain)
+    }
+
+    /// Each of `names` is a host name or an IP address, and the first is also the subject.
+    pub fn issue_for(names: &[&str], sig: &Algorithm, chain: Chain) -> Result<Self, TlsError> {
         if chain == Chain::Web {
             sct::check_room(SCTS_PER_LEAF, sig.output_bytes.unwrap_or(0))?;
         }
         let keys = KeyType::new(Library::holding(&[sig])?, sig);
         let root = Holder::new(&keys, "CN=Example Root,O=Example,C=US")?;
-        let leaf = Holder::new(&keys, &format!("CN={SERVER_NAME}"))?;
+        let leaf =
+            Holder::new(&keys, &format!("CN={:.64}", names.first().unwrap_or(&SERVER_NAME)))?;
         let (chain, logs) = match chain {
             Chain::Leaf => {
-                (vec![root.sign(root.draft(&leaf, extensions::bare_leaf()?)?)?], Vec::new())
+                (vec![root.sign(root.draft(&leaf, extensions::bare_leaf(names)?)?)?], Vec::new())
             }
-            Chain::Web => web_chain(&root, &leaf, sct::scheme_of(sig))?,
+            Chain::Web => web_chain(&root, &leaf, names, sct::scheme_of(sig))?,
         };
+        let private_key = leaf.key.private_key_to_pkcs8().doing("write a private key")?;
         Ok(Self {
-            chain,
-            private_key: leaf.key.private_key_to_pkcs8().doing("write a private key")?,
+            credential: Credential { chain, private_key },
             root: root.sign(root.draft(&root, extensions::root(&root.public_key)?)?)?,
             logs,
         })
@@ -63,13 +82,18 @@ impl Identity {
 type Ders = Vec<Vec<u8>>;
 
 /// The leaf and the intermediate, and the keys of the logs.
-fn web_chain(root: &Holder, leaf: &Holder, scheme: u16) -> Result<(Ders, Ders), TlsError> {
+fn web_chain(
+    root: &Holder,
+    leaf: &Holder,
+    names: &[&str],
+    scheme: u16,
+) -> Result<(Ders, Ders), TlsError> {
     let keys = root.keys;
     let issuer = Holder::new(keys, "CN=Example Issuing CA,O=Example,C=US")?;
     let intermediate =
         root.draft(&issuer, extensions::intermediate(&issuer.public_key, &root.public_key)?)?;
     let mut draft =
-        issuer.draft(leaf, extensions::web_leaf(&leaf.public_key, &issuer.public_key)?)?;
+        issuer.draft(leaf, extensions::web_leaf(names, &leaf.public_key, &issuer.public_key)?)?;
     let logs = (0..SCTS_PER_LEAF).map(|_| keys.generate()).collect::<Result<Vec<_>, _>>()?;
     sct::embed(&mut draft, &issuer.public_key, keys, scheme, &logs)?;
     let log_keys = logs.iter().map(|log| log.public_key_to_der().doing("write a public key"));

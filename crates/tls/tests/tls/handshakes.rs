@@ -26,7 +26,7 @@ fn push_sends_the_server_hello_and_the_certificate_before_signing() {
     let take = shake("x25519", "rsa:2048", &identity, Flush::Push).unwrap();
     let [hello, certificate, rest] = writes(&take, Side::Server)[..] else { panic!("{take:?}") };
     assert_eq!(hello, take.marks.server_hello_end);
-    assert!(certificate as usize > identity.chain[0].len());
+    assert!(certificate as usize > identity.credential.chain[0].len());
     // CertificateVerify and Finished, with 22 bytes of framing for each record.
     assert_eq!(rest, (8 + 256 + 22) + (4 + 48 + 22));
 }
@@ -77,7 +77,7 @@ fn scts_that_cannot_fit_their_list_are_refused_with_the_mend() {
 #[test]
 fn a_chain_over_openssls_default_limit_still_runs() {
     let mut identity = identity("slh-dsa-sha2-256f", Chain::Leaf);
-    identity.chain.extend([identity.root.clone(), identity.root.clone()]);
+    identity.credential.chain.extend([identity.root.clone(), identity.root.clone()]);
     // The handshake completes; only the count of certificates gives the padding away.
     assert!(refusal("slh-dsa-sha2-256f", &identity).contains("with 1 verified certificates"));
 }

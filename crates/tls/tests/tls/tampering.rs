@@ -42,8 +42,8 @@ fn a_wrong_root_fails() {
 fn a_corrupted_signature_fails_at_either_depth() {
     for (sig, depth) in SIGS.into_iter().flat_map(|sig| [(sig, 0), (sig, 1)]) {
         let mut chain = identity(sig, Chain::Web);
-        let within_signature = chain.chain[depth].len() - 300;
-        chain.chain[depth][within_signature] ^= 1;
+        let within_signature = chain.credential.chain[depth].len() - 300;
+        chain.credential.chain[depth][within_signature] ^= 1;
         assert!(refusal(sig, &chain).contains("certificate signature failure"), "{sig}");
     }
 }
@@ -56,8 +56,8 @@ fn either_half_of_a_hybrid_signature_fails_it_alone() {
         // The last byte of the classical half, and the first of the post-quantum one.
         for from_end in [DILITHIUM2_BYTES + 1, DILITHIUM2_BYTES] {
             let mut chain = sound.clone();
-            let place = chain.chain[0].len() - from_end;
-            chain.chain[0][place] ^= 1;
+            let place = chain.credential.chain[0].len() - from_end;
+            chain.credential.chain[0][place] ^= 1;
             assert!(refusal(sig, &chain).contains("certificate signature failure"), "{sig}");
         }
     }
@@ -67,8 +67,8 @@ fn either_half_of_a_hybrid_signature_fails_it_alone() {
 fn a_certificate_verify_from_the_wrong_secret_fails() {
     let mut chain = identity("p256_dilithium2", Chain::Leaf);
     // Within the secret key's seed for the matrix, which the public key does not give away.
-    let place = chain.private_key.len() - 1312 - 2528 + 5;
-    chain.private_key[place] ^= 1;
+    let place = chain.credential.private_key.len() - 1312 - 2528 + 5;
+    chain.credential.private_key[place] ^= 1;
     assert!(refusal("p256_dilithium2", &chain).contains("bad signature"));
 }
 

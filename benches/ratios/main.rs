@@ -1,0 +1,41 @@
+//! The commands beside their rivals, and at two sizes, in one run. Arguments pick benchmarks by name.
+
+mod analyze;
+mod probe;
+mod process;
+
+fn main() {
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    type Benchmark = (&'static str, fn(&process::Folder));
+    let benchmarks: [Benchmark; 2] = [("probe", probe::run), ("analyze", analyze::run)];
+    for (name, run) in benchmarks {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            run(&process::Folder::new());
+        }
+    }
+}
+
+/// Prints two figures, their ratio, and what it should be.
+fn show(what: &str, (first, second): (f64, f64), unit: &str, target: &str) {
+    let [first_text, second_text] = [first, second].map(pqshake_report::significant);
+    println!(
+        "{what:<52} {first_text:>9} {second_text:>9} {unit:<8} ratio {:>7.2}  {target}",
+        first / second
+    );
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// The medians of two measurements that take turns, so that drift hits both alike.
+fn in_turns(
+    turns: usize,
+    mut first: impl FnMut() -> f64,
+    mut second: impl FnMut() -> f64,
+) -> (f64, f64) {
+    let (first, second) = (0..turns).map(|_| (first(), second())).unzip();
+    (median(first), median(second))
+}

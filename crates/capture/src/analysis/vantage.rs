@@ -1,0 +1,66 @@
+//! Where a capture was taken, from how TCP's own handshake passes the tap.
+
+use pqshake_model::Nanos;
+
+/// The round trip from the tap to each end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Legs {
+    /// From the SYN-ACK to its ACK.
+    pub client: Nanos,
+    /// From the SYN to the SYN-ACK.
+    pub server: Nanos,
+}
+
+pqshake_model::keywords! {
+    Vantage, "vantage" {
+        Client = "client",
+        Server = "server",
+        Between = "between",
+        /// Both ends are so near that it hardly matters.
+        Local = "local",
+    }
+}
+
+impl Legs {
+    pub fn rtt(self) -> Nanos {
+        self.client + self.server
+    }
+
+    /// An end is where the tap is if its leg is under a tenth of the round trip.
+    pub fn vantage(self) -> Vantage {
+        match self.rtt() {
+            rtt if rtt < Nanos::millis(1) => Vantage::Local,
+            rtt if self.client < rtt / 10 => Vantage::Client,
+            rtt if self.server < rtt / 10 => Vantage::Server,
+            _ => Vantage::Between,
+        }
+    }
+}
+
+/// When the three packets of a connection's opening passed.
+#[derive(Debug, Default)]
+pub(super) struct Opening {
+    syn: Option<Nanos>,
+    syn_ack: Option<Nanos>,
+    ack: Option<Nanos>,
+    /// A repeated packet leaves open which one was answered.
+    is_ambiguous: bool,
+}
+
+impl Opening {
+    pub(super) fn note_syn(&mut self, has_ack: bool, time: Nanos) {
+        // One packet, captured on two interfaces.
+        const TWICE: Nanos = Nanos::millis(1);
+        let first = if has_ack { &mut self.syn_ack } else { &mut self.syn };
+        self.is_ambiguous |= time - *first.get_or_insert(time) > TWICE;
+    }
+
+    pub(super) fn note_clients_ack(&mut self, time: Nanos) {
+        self.ack = self.ack.or(self.syn_ack.and(Some(time)));
+    }
+
+    pub(super) fn legs(&self) -> Option<Legs> {
+        let (syn, syn_ack, ack) = (self.syn?, self.syn_ack?, self.ack?);
+        (!self.is_ambiguous).then_some(Legs { client: ack - syn_ack, server: syn_ack - syn })
+    }
+}

@@ -1,0 +1,196 @@
+//! TLS records with the right shapes and no cryptography, in TCP segments, in a capture.
+
+use std::ops::ControlFlow;
+
+use etherparse::PacketBuilder;
+use pqshake_capture::{Capture, Connection, Reading};
+use pqshake_model::{Metric, Side, Sides};
+
+pub const RAW_IP: u32 = 101;
+/// Under TLS_AES_128_GCM_SHA256.
+pub const FINISHED: usize = 53;
+pub const ALERT: usize = 19;
+const RETRY_RANDOM: [u8; 32] = *b"\xcf\x21\xad\x74\xe5\x9a\x61\x11\xbe\x1d\x8c\x02\x1e\x65\xb8\x91\
+                                  \xc2\xa2\x11\x16\x7a\xbb\x8c\x5e\x07\x9e\x09\xe2\xc8\xa8\x33\x9c";
+
+fn sized(bytes: &[u8]) -> Vec<u8> {
+    [&(bytes.len() as u16).to_be_bytes(), bytes].concat()
+}
+
+pub fn record(kind: u8, body: &[u8]) -> Vec<u8> {
+    [&[kind, 3, 3][..], &sized(body)].concat()
+}
+
+pub fn encrypted(lengths: &[usize]) -> Vec<u8> {
+    lengths.iter().flat_map(|length| record(23, &vec![0xee; *length])).collect()
+}
+
+fn hello(kind: u8, random: [u8; 32], suites: &[u8], extensions: &[(u16, Vec<u8>)]) -> Vec<u8> {
+    let extensions: Vec<u8> = extensions
+        .iter()
+        .flat_map(|(kind, data)| [&kind.to_be_bytes()[..], &sized(data)].concat())
+        .collect();
+    let body = [&[3, 3][..], &random, &[0], suites, &sized(&extensions)].concat();
+    [&[kind, 0][..], &sized(&body)].concat()
+}
+
+fn share(group: u16) -> Vec<u8> {
+    [&group.to_be_bytes()[..], &sized(&[7; 1200])].concat()
+}
+
+/// The message, not yet in a record.
+pub fn client_hello(version: u8) -> Vec<u8> {
+    let shares = sized(&[share(0x1a1a), share(0x11ec)].concat());
+    let name = sized(&[&[0][..], &sized(b"a.example")].concat());
+    hello(1, [1; 32], &[0, 2, 0x13, 1, 1, 0], &[(0, name), (43, vec![2, 3, version]), (51, shares)])
+}
+
+pub fn server_hello(group: u16, more: &[(u16, Vec<u8>)]) -> Vec<u8> {
+    record(
+        22,
+        &hello(
+            2,
+            [2; 32],
+            &[0x13, 1, 0],
+            &[&[(43, vec![3, 4]), (51, share(group))], more].concat(),
+        ),
+    )
+}
+
+pub fn old_server_hello() -> Vec<u8> {
+    record(22, &hello(2, [2; 32], &[0xc0, 0x2f, 0], &[]))
+}
+
+pub fn retry_request(group: u16) -> Vec<u8> {
+    record(
+        22,
+        &hello(
+            2,
+            RETRY_RANDOM,
+            &[0x13, 1, 0],
+            &[(43, vec![3, 4]), (51, group.to_be_bytes().into())],
+        ),
+    )
+}
+
+/// One connection's IP packets, with their times in milliseconds.
+#[derive(Clone)]
+pub struct Script {
+    pub packets: Vec<(u32, Vec<u8>)>,
+    next: Sides<u32>,
+    pub is_ipv6: bool,
+    client_port: u16,
+}
+
+impl Script {
+    /// The client's sequence numbers wrap within its hello.
+    pub fn new() -> Self {
+        Self {
+            packets: Vec::new(),
+            next: Sides { client: u32::MAX - 500, server: 77 },
+            is_ipv6: false,
+            client_port: 50_000,
+        }
+    }
+
+    pub fn with_port(self, client_port: u16) -> Self {
+        Self { client_port, ..self }
+    }
+
+    /// As seen at the client, 10 ms from the server.
+    pub fn open(self) -> Self {
+        self.flagged(0, Side::Client, "S", &[]).flagged(10, Side::Server, "SA", &[]).flagged(
+            10,
+            Side::Client,
+            "A",
+            &[],
+        )
+    }
+
+    /// Both hellos and the server's flight: the first at 11 ms, and the rest at 23 and 24.
+    pub fn hellos(self) -> Self {
+        self.send(11, Side::Client, &record(22, &client_hello(4)))
+            .send(23, Side::Server, &server_hello(0x11ec, &[]))
+            .send(24, Side::Server, &encrypted(&[23, 900, 100, FINISHED]))
+    }
+
+    pub fn whole(self) -> Self {
+        self.open().hellos().send(
+            27,
+            Side::Client,
+            &[record(20, &[1]), encrypted(&[FINISHED])].concat(),
+        )
+    }
+
+    pub fn send(self, time: u32, from: Side, bytes: &[u8]) -> Self {
+        self.flagged(time, from, "A", bytes)
+    }
+
+    pub fn flagged(mut self, time: u32, from: Side, flags: &str, bytes: &[u8]) -> Self {
+        let (hosts, ports) =
+            (Sides { client: 2, server: 1 }, Sides { client: self.client_port, server: 25 });
+        let ip = match self.is_ipv6 {
+            true => PacketBuilder::ipv6([hosts[from]; 16], [hosts[from.peer()]; 16], 64),
+            false => PacketBuilder::ipv4([hosts[from]; 4], [hosts[from.peer()]; 4], 64),
+        };
+        let mut tcp = ip.tcp(ports[from], ports[from.peer()], self.next[from], 1000);
+        for flag in flags.chars() {
+            tcp = match flag {
+                'S' => tcp.syn(),
+                'F' => tcp.fin(),
+                'R' => tcp.rst(),
+                _ => tcp.ack(self.next[from.peer()]),
+            };
+        }
+        let mut packet = Vec::new();
+        tcp.write(&mut packet, bytes).unwrap();
+        self.next[from] = self.next[from]
+            .wrapping_add(bytes.len() as u32 + u32::from(flags.contains(['S', 'F'])));
+        self.packets.push((time, packet));
+        self
+    }
+
+    pub fn pcap(&self, link_type: u32, frame: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
+        let mut file =
+            [0xa1b2_c3d4, 0x0002_0004, 0, 0, 1 << 18, link_type].map(u32::to_be_bytes).concat();
+        for (time, packet) in &self.packets {
+            let frame = frame(packet);
+            file.extend(
+                [time / 1000, time % 1000 * 1000, frame.len() as u32, frame.len() as u32]
+                    .map(u32::to_be_bytes)
+                    .concat(),
+            );
+            file.extend(frame);
+        }
+        file
+    }
+
+    pub fn connections(&self) -> Vec<Connection> {
+        read(&self.pcap(RAW_IP, <[u8]>::to_vec)).0
+    }
+
+    /// Such as `complete 12 4`, with `tap_a_ms` and `tap_b_ms`.
+    pub fn outline(&self) -> String {
+        outline(&self.connections())
+    }
+}
+
+pub fn read(file: &[u8]) -> (Vec<Connection>, Reading) {
+    let mut connections = Vec::new();
+    let reading = Capture::open(file).unwrap().analyze(|connection| {
+        connections.push(connection);
+        ControlFlow::Continue(())
+    });
+    (connections, reading)
+}
+
+pub fn outline(connections: &[Connection]) -> String {
+    let one = |connection: &Connection| {
+        let times = [Metric::TapA, Metric::TapB]
+            .into_iter()
+            .filter_map(|metric| metric.of(&connection.events));
+        connection.kind.name().to_string()
+            + &times.map(|time| format!(" {}", time.as_ms())).collect::<String>()
+    };
+    connections.iter().map(one).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,124 @@
+//! Certificates and keys in the files that people have, and in those that other programs want.
+
+use openssl::pkcs7::Pkcs7;
+use openssl::x509::X509;
+use pem::{EncodeConfig, LineEnding, Pem};
+use pqshake_model::{Invalid, decode_text};
+
+use super::{Credential, Identity};
+
+const CERTIFICATE: &str = "CERTIFICATE";
+const PRIVATE_KEY: &str = "PRIVATE KEY";
+
+/// The DER of every certificate in PEM, DER or PKCS#7, once each. Keys are passed over.
+pub fn read_certificates(bytes: &[u8]) -> Result<Vec<Vec<u8>>, Invalid> {
+    crate::library::ignore_host_configuration();
+    let mut found = from_der(bytes).unwrap_or_default();
+    let blocks = if found.is_empty() { blocks(bytes)? } else { Vec::new() };
+    for (number, block) in (1..).zip(&blocks) {
+        if block.label.ends_with(CERTIFICATE) || ["PKCS7", "CMS"].contains(&&*block.label) {
+            let certificates = block.decode().and_then(|der| from_der(&der));
+            found.extend(certificates.ok_or_else(|| {
+                Invalid(format!(
+                    "its block {number} ({}) is damaged; copy it again, whole",
+                    block.label
+                ))
+            })?);
+        }
+    }
+    let mut seen = std::collections::HashSet::new();
+    found.retain(|der| seen.insert(der.clone()));
+    match blocks.first() {
+        _ if !found.is_empty() => Ok(found),
+        Some(block) => Err(Invalid(format!(
+            "it holds a {} and no certificate; give the certificate's file",
+            block.label
+        ))),
+        None if bytes.is_empty() => Err(Invalid::new("it is empty; give a file with certificates")),
+        None => Err(Invalid::new(
+            "it holds no certificate in PEM, DER or PKCS#7; from a .pfx or .p12, get them with \
+             `openssl pkcs12 -nokeys -in FILE`",
+        )),
+    }
+}
+
+impl Credential {
+    /// The DER of the first private key in PEM.
+    pub fn read_key(bytes: &[u8]) -> Result<Vec<u8>, Invalid> {
+        let key = blocks(bytes)?.into_iter().find(|block| block.label.ends_with(PRIVATE_KEY));
+        let key = key.ok_or_else(|| Invalid::new("it holds no private key in PEM"))?;
+        if key.label.contains("ENCRYPTED") || key.body.contains("Proc-Type:") {
+            return Err(Invalid::new(
+                "its key is encrypted; decrypt it with `openssl pkey -in FILE`",
+            ));
+        }
+        key.decode().ok_or_else(|| Invalid::new("its key is damaged; copy it again, whole"))
+    }
+
+    pub fn chain_pem(&self) -> String {
+        self.chain.iter().map(|der| to_pem(CERTIFICATE, der)).collect()
+    }
+
+    pub fn key_pem(&self) -> String {
+        to_pem(PRIVATE_KEY, &self.private_key)
+    }
+}
+
+impl Identity {
+    pub fn root_pem(&self) -> String {
+        to_pem(CERTIFICATE, &self.root)
+    }
+}
+
+fn to_pem(label: &str, der: &[u8]) -> String {
+    pem::encode_config(&Pem::new(label, der), EncodeConfig::new().set_line_ending(LineEnding::LF))
+}
+
+/// One certificate, several end to end, or a PKCS#7 bundle.
+fn from_der(bytes: &[u8]) -> Option<Vec<Vec<u8>>> {
+    if let Ok(bundle) = Pkcs7::from_der(bytes) {
+        return bundle.signed()?.certificates()?.iter().map(|each| each.to_der().ok()).collect();
+    }
+    let (mut rest, mut found) = (bytes, Vec::new());
+    while let Ok(der) = X509::from_der(rest).and_then(|certificate| certificate.to_der()) {
+        rest = rest.get(der.len()..)?;
+        found.push(der);
+    }
+    // OpenSSL's trusted certificates have a short trailer; a certificate that was cut off is longer.
+    (!found.is_empty() && !rest.starts_with(&[0x30, 0x82]) && !rest.starts_with(&[0x30, 0x83]))
+        .then_some(found)
+}
+
+struct Block {
+    label: String,
+    body: String,
+}
+
+impl Block {
+    fn decode(&self) -> Option<Vec<u8>> {
+        let body: String = self.body.split_whitespace().collect();
+        pem::parse(format!("-----BEGIN X-----\n{body}\n-----END X-----"))
+            .ok()
+            .map(Pem::into_contents)
+    }
+}
+
+/// A block that lacks an end is an error, since passing over it would shorten the chain unseen.
+fn blocks(bytes: &[u8]) -> Result<Vec<Block>, Invalid> {
+    const DASHES: &str = "-----";
+    let text = decode_text(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into());
+    let cut_off =
+        || Invalid::new("one of its blocks lacks its BEGIN or END line; copy it again, whole");
+    let block = |piece: &str| {
+        let (label, rest) = piece.split_once(DASHES)?;
+        let (body, _) = rest.split_once(&format!("{DASHES}END {label}{DASHES}"))?;
+        Some(Block { label: label.escape_default().take(40).collect(), body: body.into() })
+    };
+    let blocks: Option<Vec<Block>> = text.split("-----BEGIN ").skip(1).map(block).collect();
+    let marks = |word: &str| text.matches(&format!("{word} {CERTIFICATE}")).count();
+    let is_whole = |blocks: &Vec<Block>| {
+        let read = blocks.iter().filter(|block| block.label.starts_with(CERTIFICATE)).count();
+        marks("BEGIN") == read && marks("END") == read
+    };
+    blocks.filter(is_whole).ok_or_else(cut_off)
+}

@@ -1,0 +1,81 @@
+//! A client for anybody's server.
+
+use std::io::{Read, Write};
+use std::net::IpAddr;
+
+use openssl::ssl::{Ssl, SslContext, SslVerifyMode};
+use openssl::x509::verify::{X509CheckFlags, X509VerifyFlags};
+use pqshake_algorithms::Algorithm;
+use pqshake_model::{Flush, Side};
+
+use crate::context::{self, CONFIGURE};
+use crate::error::Doing;
+use crate::{Session, TlsError};
+
+/// What goes into the ClientHello.
+#[derive(Debug, Clone, Copy)]
+pub struct Offer<'a> {
+    /// The first gets the key share.
+    pub groups: &'a [&'a Algorithm],
+    /// None is OpenSSL's usual list.
+    pub sigs: &'a [&'a Algorithm],
+    /// Each of 1 to 255 bytes.
+    pub alpn: &'a [String],
+}
+
+#[derive(Debug, Clone)]
+pub struct Trust {
+    /// In DER; `None` is the system's.
+    pub roots: Option<Vec<Vec<u8>>>,
+    /// Go on when verification fails. It is still attempted, so it still costs its time.
+    pub is_insecure: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Client(SslContext);
+
+impl Client {
+    pub fn new(offer: Offer, trust: &Trust) -> Result<Self, TlsError> {
+        let (library, mut context) = context::new(offer.groups, offer.sigs)?;
+        context.set_verify(if trust.is_insecure {
+            SslVerifyMode::NONE
+        } else {
+            SslVerifyMode::PEER
+        });
+        context.verify_param_mut().set_hostflags(X509CheckFlags::NO_PARTIAL_WILDCARDS);
+        if let Some(roots) = &trust.roots {
+            // What the user names is trusted, whether or not it signed itself.
+            context
+                .verify_param_mut()
+                .set_flags(X509VerifyFlags::PARTIAL_CHAIN)
+                .doing(CONFIGURE)?;
+            for root in roots {
+                context.cert_store_mut().add_cert(library.certificate(root)?).doing(CONFIGURE)?;
+            }
+        } else {
+            let system = openssl_probe::probe();
+            // A place that cannot be read holds no roots, and verification then says so.
+            let _ = system.cert_file.map(|file| context.load_verify_locations(Some(&file), None));
+            for folder in system.cert_dir {
+                let _ = context.load_verify_locations(None, Some(&folder));
+            }
+        }
+        if !offer.alpn.is_empty() {
+            context.set_alpn_protos(&context::protocol_list(offer.alpn)).doing(CONFIGURE)?;
+        }
+        Ok(Self(context.build()))
+    }
+
+    /// The certificate must be for `name`, which is sent as SNI unless it is an address.
+    pub fn open<T: Read + Write>(&self, name: &str, transport: T) -> Result<Session<T>, TlsError> {
+        const DOING: &str = "use the server's name";
+        let mut ssl = Ssl::new(&self.0).doing("begin a connection")?;
+        match name.parse::<IpAddr>() {
+            Ok(address) => ssl.param_mut().set_ip(address).doing(DOING)?,
+            Err(_) => {
+                ssl.param_mut().set_host(name).and_then(|()| ssl.set_hostname(name)).doing(DOING)?
+            }
+        }
+        Session::new(ssl, Side::Client, Flush::Openssl, transport)
+    }
+}

@@ -1,0 +1,13 @@
+//! All of the passive analysis, from a file's first byte.
+
+#![no_main]
+
+use std::ops::ControlFlow;
+
+use pqshake_capture::Capture;
+
+libfuzzer_sys::fuzz_target!(|file: &[u8]| {
+    if let Ok(capture) = Capture::open(file) {
+        capture.analyze(|_| ControlFlow::Continue(()));
+    }
+});

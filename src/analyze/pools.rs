@@ -1,0 +1,210 @@
+//! Connections of one group and kind of handshake, gathered into cells.
+
+use std::collections::{BTreeMap, HashMap};
+use std::net::SocketAddr;
+
+use pqshake_algorithms::{Catalogue, Role};
+use pqshake_capture::{Connection, Kind, Vantage};
+use pqshake_model::{
+    Cell, EngineKind, HandshakeKind, Metric, Network, Outcome, Sample, Server, TlsSetup,
+};
+use pqshake_results::{
+    Captured, CellResult, Experiment, FolderWriter, Observed, Plan, PlannedCell, Results,
+    ResultsError, SampleWriter, Source, Summary, Timelines,
+};
+
+use super::rows::{group_name, handshake};
+use crate::runner::{ROW_GROUP, describe_algorithm, new_manifest};
+
+/// Each has a file open. Later servers share a cell, and past twice this, so do later groups.
+const MOST_POOLS: usize = 400;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    group: Group,
+    handshake: HandshakeKind,
+    server: Option<SocketAddr>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Group {
+    Id(u16),
+    None,
+    Other,
+}
+
+pub(super) struct Pools<'a> {
+    folder: &'a FolderWriter,
+    catalogue: &'a Catalogue,
+    per_server: bool,
+    plan: Plan,
+    places: HashMap<Key, usize>,
+    pools: Vec<Pool>,
+    unwritten: u64,
+}
+
+struct Pool {
+    group_id: Option<u16>,
+    writer: SampleWriter,
+    samples: Vec<Sample>,
+    outcomes: BTreeMap<Outcome, u64>,
+    vantages: BTreeMap<Vantage, u64>,
+    first_server: SocketAddr,
+    has_other_servers: bool,
+}
+
+impl<'a> Pools<'a> {
+    pub(super) fn new(
+        folder: &'a FolderWriter,
+        catalogue: &'a Catalogue,
+        per_server: bool,
+        confidence: f64,
+    ) -> Self {
+        let plan = Plan {
+            experiments: vec![Experiment { name: "analyze".into(), metric: Metric::Tap }],
+            ..Plan::new(confidence)
+        };
+        Self {
+            folder,
+            catalogue,
+            per_server,
+            plan,
+            places: HashMap::new(),
+            pools: Vec::new(),
+            unwritten: 0,
+        }
+    }
+
+    /// A partly captured handshake is no sample: it is not known to have failed.
+    pub(super) fn add(&mut self, connection: &Connection) -> Result<(), ResultsError> {
+        let Kind::Ended(outcome) = connection.kind else { return Ok(()) };
+        let place = self.place_for(connection)?;
+        let (pool, count) = (&mut self.pools[place], &mut self.plan.cells[place].samples);
+        let Connection { events, traffic, flight_bytes, .. } = *connection;
+        pool.samples.push(Sample {
+            events,
+            traffic: Some(traffic),
+            flight_bytes,
+            ..Sample::new(*count, 0, outcome)
+        });
+        *count += 1;
+        *pool.outcomes.entry(outcome).or_default() += 1;
+        if let Some(legs) = connection.legs {
+            *pool.vantages.entry(legs.vantage()).or_default() += 1;
+        }
+        pool.has_other_servers |= connection.addresses.server != pool.first_server;
+        self.unwritten += 1;
+        if self.unwritten == ROW_GROUP { self.write() } else { Ok(()) }
+    }
+
+    pub(super) fn finish(mut self) -> Result<Results, ResultsError> {
+        self.write()?;
+        let groups = self.catalogue.all(Role::Group);
+        let seen = groups.filter(|group| {
+            self.plan.cells.iter().any(|planned| planned.cell.tls.group == group.name)
+        });
+        // Whose code made the handshakes is not to be seen.
+        let unknown = || "unknown".to_string();
+        let algorithms = seen
+            .map(|group| pqshake_results::AlgorithmInfo {
+                implementation: unknown(),
+                code: unknown(),
+                ..describe_algorithm(group)
+            })
+            .collect();
+        let mut results = Results::begun(self.folder.folder().into(), new_manifest(self.plan, 0));
+        results.manifest.algorithms = algorithms;
+        for (id, pool) in self.pools.into_iter().enumerate() {
+            let warnings = pool.warnings();
+            let summary = Summary::of(&pool.writer.finish()?, results.manifest.plan.confidence)?;
+            let vantages = pool
+                .vantages
+                .into_iter()
+                .map(|(vantage, count)| (vantage.to_string(), count))
+                .collect();
+            let source = Source::Capture(Captured { group_id: pool.group_id, vantages });
+            let result = CellResult::observed(
+                summary,
+                Observed { outcomes: pool.outcomes, source },
+                warnings,
+            );
+            self.folder.save_cell(id, &result, &Timelines::default())?;
+            results.cells[id] = Some(result);
+        }
+        Ok(results)
+    }
+
+    fn place_for(&mut self, connection: &Connection) -> Result<usize, ResultsError> {
+        let server = connection.addresses.server;
+        let mut key = Key {
+            group: connection.group.map_or(Group::None, Group::Id),
+            handshake: handshake(connection),
+            server: self.per_server.then_some(server),
+        };
+        if self.pools.len() >= MOST_POOLS && !self.places.contains_key(&key) {
+            key.server = None;
+        }
+        if self.pools.len() >= 2 * MOST_POOLS && !self.places.contains_key(&key) {
+            key.group = Group::Other;
+        }
+        if let Some(place) = self.places.get(&key) {
+            return Ok(*place);
+        }
+        let (group, group_id) = match key.group {
+            Group::Id(id) => (group_name(id, self.catalogue), Some(id)),
+            Group::None => (String::new(), None),
+            Group::Other => ("other".into(), None),
+        };
+        let cell = Cell {
+            engine: EngineKind::Capture,
+            server: Server::Observed(key.server.map(|server| server.to_string())),
+            ..Cell::new(
+                TlsSetup { handshake: key.handshake, ..TlsSetup::new(&group, "") },
+                Network::ideal(),
+            )
+        };
+        let planned = PlannedCell {
+            id: self.pools.len(),
+            experiment: 0,
+            samples: 0,
+            duration: None,
+            baseline: None,
+            cell,
+        };
+        let writer = self.folder.begin_samples(&self.plan, &planned)?;
+        let (samples, outcomes, vantages) = Default::default();
+        self.pools.push(Pool {
+            group_id,
+            writer,
+            samples,
+            outcomes,
+            vantages,
+            first_server: server,
+            has_other_servers: false,
+        });
+        self.places.insert(key, planned.id);
+        self.plan.cells.push(planned);
+        Ok(self.pools.len() - 1)
+    }
+
+    fn write(&mut self) -> Result<(), ResultsError> {
+        self.unwritten = 0;
+        let mut waiting = self.pools.iter_mut().filter(|pool| !pool.samples.is_empty());
+        waiting.try_for_each(|pool| pool.writer.append(&std::mem::take(&mut pool.samples)))
+    }
+}
+
+impl Pool {
+    fn warnings(&self) -> Vec<String> {
+        let count = |vantage| self.vantages.get(&vantage).copied().unwrap_or(0);
+        let has_both_ends =
+            count(Vantage::Client).min(count(Vantage::Server)) * 20 > self.vantages.values().sum();
+        [
+            (self.has_other_servers, "the summary pools several servers, whose distances may differ more than their groups do; add --per-server"),
+            (has_both_ends, "some handshakes were captured at their client and some at their server, so only tap_ms can be pooled; add --per-server"),
+        ]
+        .into_iter()
+        .filter(|(applies, _)| *applies).map(|(_, text)| text.into())
+        .collect()
+    }
+}

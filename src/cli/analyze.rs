@@ -1,0 +1,63 @@
+use std::path::PathBuf;
+
+use pqshake_report::{Format, describe_connections, write_results};
+use pqshake_results::RunStatus;
+
+use super::values::{FORMAT_HELP, parse_format};
+use super::{print, tell, tell_warnings};
+use crate::analyze::{self, Input, Request};
+use crate::error::Error;
+use crate::plan::parse_confidence;
+use crate::runner::{Interrupt, new_folder};
+
+const EXAMPLES: &str = "Examples:
+  pqshake analyze traffic.pcapng
+  pqshake analyze --summary monday.pcap.gz tuesday.pcap.gz
+  tcpdump -w - -c 100000 tcp | pqshake analyze - --format csv";
+
+/// Time the TLS 1.3 handshakes in packet captures, without keys
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// pcap or pcapng, gzipped or not; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Print a row per group and kind of handshake, instead of one per connection
+    #[arg(long)]
+    summary: bool,
+    /// Keep each server's handshakes apart in the summary
+    #[arg(long)]
+    per_server: bool,
+    /// Of the intervals
+    #[arg(long, value_name = "PERCENT", default_value = "95%", value_parser = parse_confidence)]
+    confidence: f64,
+    /// Where results go [default: a new folder under pqshake-results/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
+    format: Format,
+}
+
+pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+    let Arguments { summary, per_server, confidence, format, .. } = *arguments;
+    let inputs = arguments.files.iter().map(|path| Input::check(path)).collect::<Result<_, _>>()?;
+    let (folder, interrupt) = (new_folder(arguments.out.as_deref())?, Interrupt::on_signals()?);
+    let request = Request { inputs, rows: (!summary).then_some(format), per_server, confidence };
+    let results = analyze::run(request, &folder, &interrupt)?;
+
+    let has_overview = summary && (format.is_data() || !results.cells.is_empty());
+    if has_overview {
+        print(|out| Ok(write_results(out, format, &results)?))?;
+    }
+    if !has_overview || format.is_data() {
+        tell(describe_connections(&results.manifest.connections));
+    }
+    tell_warnings(&results);
+    tell(format_args!("Results are in {}", results.folder.display()));
+    match results.manifest.status {
+        RunStatus::Unfinished if interrupt.is_requested() => {
+            Err(Error::Interrupted("what was read is saved".into()))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,108 @@
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use pqshake_algorithms::{Algorithm, Role};
+use pqshake_model::{Chain, Keyword};
+use pqshake_report::{Format, write_table};
+use pqshake_results::{Table, Value};
+use pqshake_tls::Identity;
+
+use super::print;
+use super::values::{FORMAT_HELP, Providers, parse_format, parse_host, select};
+use crate::error::Error;
+use crate::runner::thread_pool;
+
+const FILES: [&str; 3] = ["root.pem", "chain.pem", "key.pem"];
+
+/// Write a certificate chain and its key, for any signature
+///
+/// chain.pem and key.pem are for the server, and root.pem for its clients. They last 90 days.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  pqshake certs --sigs mldsa65 --out certs")]
+pub(super) struct Arguments {
+    /// Signatures, or sets; several get a folder each
+    #[arg(long, alias = "sig", value_name = "NAMES", value_delimiter = ',', required = true)]
+    sigs: Vec<String>,
+    /// Where the files go. None that is there is overwritten
+    #[arg(long, value_name = "DIR", default_value = "pqshake-certs")]
+    out: PathBuf,
+    #[command(flatten)]
+    issuing: Issuing,
+    #[command(flatten)]
+    providers: Providers,
+    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Issuing {
+    /// leaf: one certificate. web: a leaf with two SCTs, and an intermediate
+    #[arg(long, default_value = "web", value_parser = Chain::parse)]
+    chain: Chain,
+    /// The host names and addresses that the leaf is for
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = parse_host, default_value = "localhost,127.0.0.1,::1")]
+    name: Vec<String>,
+}
+
+impl Issuing {
+    pub(super) fn issue(&self, sig: &Algorithm) -> Result<Identity, Error> {
+        let names: Vec<&str> = self.name.iter().map(String::as_str).collect();
+        thread_pool(Some(1))?
+            .install(|| Identity::issue_for(&names, sig, self.chain))
+            .map_err(|error| Error::at(&sig.name, error))
+    }
+}
+
+pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+    let catalogue = arguments.providers.catalogue()?;
+    let sigs = select(&catalogue, Role::Sig, &arguments.sigs)?;
+    let folder_of = |sig: &Algorithm| match sigs.len() {
+        1 => arguments.out.clone(),
+        _ => arguments.out.join(sig.name.replace([':', '/'], "-")),
+    };
+    let mut paths = sigs.iter().flat_map(|sig| FILES.map(|file| folder_of(sig).join(file)));
+    if let Some(taken) = paths.find(|path| path.symlink_metadata().is_ok()) {
+        return Err(Error::at(
+            "--out",
+            format!("{} is there already; name a new folder", taken.display()),
+        ));
+    }
+    let identities =
+        sigs.iter().map(|sig| arguments.issuing.issue(sig)).collect::<Result<Vec<_>, _>>()?;
+    let mut rows = Vec::new();
+    for (sig, identity) in sigs.iter().zip(identities) {
+        let [root, chain, key] = FILES.map(|file| folder_of(sig).join(file));
+        write_new(&root, &identity.root_pem(), 0o644)?;
+        write_new(&chain, &identity.credential.chain_pem(), 0o644)?;
+        write_new(&key, &identity.credential.key_pem(), 0o600)?;
+        let mut row = vec![
+            ("sig", Value::text(&sig.name)),
+            ("chain_bytes", identity.credential.chain.iter().map(Vec::len).sum::<usize>().into()),
+        ];
+        row.extend(
+            [("chain", chain), ("key", key), ("root", root)]
+                .map(|(name, path)| (name, Value::text(path.display()))),
+        );
+        rows.push(row);
+    }
+    print(|out| Ok(write_table(out, arguments.format, &Table::from_named(rows))?))
+}
+
+pub(super) fn write_new(path: &Path, text: &str, mode: u32) -> Result<(), Error> {
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| {
+        OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(path)?
+            .write_all(text.as_bytes())
+    });
+    written.map_err(|error| match error.kind() {
+        std::io::ErrorKind::AlreadyExists => {
+            Error::Input(format!("{} is there already; name a new file", path.display()))
+        }
+        _ => Error::Failed(format!("cannot write {}: {error}", path.display())),
+    })
+}

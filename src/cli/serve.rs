@@ -1,0 +1,249 @@
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use pqshake_algorithms::{Algorithm, Catalogue, Role};
+use pqshake_model::{Flush, Invalid, Keyword, Nanos};
+use pqshake_report::{Format, Section, grouped, plural, significant};
+use pqshake_results::{Table, Value};
+use pqshake_sockets::{Served, Tally};
+use pqshake_tls::{Credential, Offer, Outline, Server};
+use socket2::{Domain, Socket, Type};
+
+use super::certs::{Issuing, write_new};
+use super::values::{FORMAT_HELP, Providers, parse_format, parse_protocol, select};
+use super::{print, tell};
+use crate::error::Error;
+use crate::files;
+use crate::plan::positive_time;
+use crate::runner::{Interrupt, cores};
+
+const USUAL_PORT: u16 = 4433;
+const EXAMPLES: &str = "Examples:
+  pqshake serve --sigs mldsa65 --root root.pem
+  pqshake serve --listen 0.0.0.0:4433 --cert certs/chain.pem --key certs/key.pem";
+
+/// Serve TLS 1.3 with any of the algorithms, and report the CPU time of each handshake
+///
+/// It runs until Ctrl-C, and then prints its figures. An HTTP request gets what was negotiated.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// An address and port, or either alone. Port 0 takes a free one
+    #[arg(long, visible_alias = "port", value_name = "ADDRESS", default_value = "127.0.0.1:4433", value_parser = parse_address)]
+    listen: SocketAddr,
+    /// The key exchanges to accept
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "all")]
+    groups: Vec<String>,
+    /// Signatures to issue a chain for; each client gets the first that it offers
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "ecdsa-p256")]
+    sigs: Vec<String>,
+    #[command(flatten)]
+    issuing: Issuing,
+    /// Write the issued chains' roots to this new file, for clients to trust
+    #[arg(long, value_name = "FILE")]
+    root: Option<PathBuf>,
+    /// Present this chain, leaf first, instead of issuing one
+    #[arg(long, value_name = "FILE", requires = "key", conflicts_with_all = ["sigs", "root", "chain", "name"])]
+    cert: Option<PathBuf>,
+    /// Its private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "cert")]
+    key: Option<PathBuf>,
+    /// openssl, push or flight, as for `run`
+    #[arg(long, value_name = "POLICY", default_value = "openssl", value_parser = Flush::parse)]
+    flush: Flush,
+    /// The protocols to accept
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "http/1.1", value_parser = parse_protocol)]
+    alpn: Vec<String>,
+    /// Threads [default: one per core]
+    #[arg(long, alias = "threads", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Stop after this long, such as 60s
+    #[arg(long, value_name = "TIME", value_parser = positive_time)]
+    duration: Option<Nanos>,
+    #[command(flatten)]
+    providers: Providers,
+    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
+    format: Format,
+}
+
+pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+    let catalogue = arguments.providers.catalogue()?;
+    let groups = distinct(select(&catalogue, Role::Group, &arguments.groups)?);
+    let listener = listen(arguments.listen).map_err(|error| {
+        Error::at(
+            "--listen",
+            format!("cannot listen on {}: {error}; name another", arguments.listen),
+        )
+    })?;
+    let (sigs, credentials) = credentials(arguments, &catalogue)?;
+    let server = Server::new(
+        Offer { groups: &groups, sigs: &sigs, alpn: &arguments.alpn },
+        &credentials,
+        arguments.flush,
+    );
+    let server = server.map_err(|error| Error::Input(error.to_string()))?;
+
+    let (interrupt, began, tally) = (Interrupt::on_signals()?, Instant::now(), Mutex::default());
+    let names: Vec<&str> = sigs.iter().map(|sig| &*sig.name).collect();
+    tell(format_args!(
+        "Listening on {} with {} and {}",
+        listener.local_addr()?,
+        plural(groups.len() as u64, "group"),
+        names.join(", ")
+    ));
+    let last_told = Mutex::new((Instant::now(), 0));
+    let should_stop = || {
+        tell_progress(&tally, &last_told);
+        interrupt.is_requested()
+            || arguments.duration.is_some_and(|duration| began.elapsed() >= duration.into())
+    };
+    pqshake_sockets::serve(
+        &server,
+        &listener,
+        arguments.jobs.map_or_else(cores, usize::from),
+        &tally,
+        &should_stop,
+    )
+    .map_err(|error| Error::Failed(format!("cannot serve: {error}")))?;
+    let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+    print(|out| {
+        Ok(section(&tally, &[groups, sigs].concat(), arguments.format)
+            .write(out, arguments.format)?)
+    })
+}
+
+fn credentials<'a>(
+    arguments: &Arguments,
+    catalogue: &'a Catalogue,
+) -> Result<(Vec<&'a Algorithm>, Vec<Credential>), Error> {
+    if let Some((cert, key)) = arguments.cert.as_ref().zip(arguments.key.as_ref()) {
+        let credential = Credential {
+            chain: files::read_certificates(cert)?,
+            private_key: files::read_private_key(key)?,
+        };
+        let name = Outline::of(&credential.chain[0], catalogue).unwrap_or_default().key;
+        // RSA keys of any size share their signature scheme.
+        let sig =
+            catalogue.find(Role::Sig, if name.starts_with("rsa:") { "rsa:2048" } else { &name });
+        let sig = sig.map_err(|_| {
+            Error::at(
+                "--cert",
+                format!("its key is {name:?}, which pqshake lacks; see `pqshake list sigs`"),
+            )
+        })?;
+        return Ok((vec![sig], vec![credential]));
+    }
+    let sigs = select(catalogue, Role::Sig, &arguments.sigs)?;
+    for (place, sig) in sigs.iter().enumerate() {
+        if let Some(rival) =
+            sigs[..place].iter().find(|other| other.key_type.eq_ignore_ascii_case(&sig.key_type))
+        {
+            let problem = format!(
+                "{} and {} have one type of key, and a server holds one of each; keep one",
+                rival.name, sig.name
+            );
+            return Err(Error::at("--sigs", problem));
+        }
+    }
+    let identities =
+        sigs.iter().map(|sig| arguments.issuing.issue(sig)).collect::<Result<Vec<_>, _>>()?;
+    if let Some(path) = &arguments.root {
+        write_new(
+            path,
+            &identities.iter().map(|identity| identity.root_pem()).collect::<String>(),
+            0o644,
+        )?;
+    }
+    Ok((sigs, identities.into_iter().map(|identity| identity.credential).collect()))
+}
+
+/// Of two implementations of one algorithm, the first.
+fn distinct(mut groups: Vec<&Algorithm>) -> Vec<&Algorithm> {
+    let mut seen = std::collections::HashSet::new();
+    groups.retain(|group| seen.insert(group.code_point));
+    groups
+}
+
+/// The standard library's queue of 128 would drop SYNs under load, which clients see as a second's stall.
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    socket.set_reuse_address(true)?;
+    socket.bind(&address.into())?;
+    socket.listen(4096).map(|()| socket.into())
+}
+
+fn tell_progress(tally: &Mutex<Tally>, last_told: &Mutex<(Instant, u64)>) {
+    if let Ok(mut last) = last_told.try_lock()
+        && last.0.elapsed() >= Duration::from_secs(5)
+        && let Ok(tally) = tally.lock()
+    {
+        let (count, cpu) =
+            (tally.handshakes(), tally.served.values().map(|served| served.cpu).sum::<Nanos>());
+        drop(tally);
+        if count > std::mem::replace(&mut *last, (Instant::now(), count)).1 {
+            tell(format_args!(
+                "{} so far, at {} ms of CPU each",
+                plural(count, "handshake"),
+                significant(cpu.as_ms() / count as f64)
+            ));
+        }
+    }
+}
+
+fn section(tally: &Tally, algorithms: &[&Algorithm], format: Format) -> Section {
+    let name = |tls_name: &str| {
+        let known = algorithms.iter().find(|each| each.tls_name.eq_ignore_ascii_case(tls_name));
+        Value::text(known.filter(|each| each.key_type != "RSA").map_or(tls_name, |each| &each.name))
+    };
+    let number = |value: Option<f64>| {
+        if format.is_data() { Value::rounded(value) } else { value.map(significant).into() }
+    };
+    let row = |((group, sig), served): (&(String, String), &Served)| {
+        let ms = |fraction| number(served.quantile(fraction).map(Nanos::as_ms));
+        let mean = served.cpu.as_ms() / served.count as f64;
+        vec![
+            name(group),
+            name(sig),
+            served.count.into(),
+            ms(0.5),
+            ms(0.95),
+            number(Some(mean)),
+            number(Some(1e3 / mean)),
+        ]
+    };
+    let columns = [
+        "group",
+        "sig",
+        "handshakes",
+        "server_cpu_ms",
+        "server_cpu_ms_p95",
+        "server_cpu_ms_mean",
+        "per_cpu_second",
+    ];
+    let failures: Vec<String> = tally
+        .failures
+        .iter()
+        .map(|(outcome, count)| format!("{} {outcome}", grouped(*count as f64)))
+        .collect();
+    if !failures.is_empty() {
+        tell(format_args!("Connections that made no handshake: {}", failures.join(", ")));
+    }
+    Section {
+        caption: vec!["Median CPU time of a handshake, measured with its reads and writes; accepting and closing are left out.".into()],
+        table: Table { columns: columns.map(String::from).into(), rows: tally.served.iter().map(row).collect() },
+        ..Section::default()
+    }
+}
+
+fn parse_address(text: &str) -> Result<SocketAddr, Invalid> {
+    let port_alone = text.trim_start_matches(':').parse().ok().filter(|_| !text.starts_with("::"));
+    let address_alone = text.trim_matches(['[', ']']).parse::<IpAddr>().ok();
+    (port_alone.map(|port| (Ipv4Addr::LOCALHOST, port).into()))
+        .or(address_alone.map(|address| (address, USUAL_PORT).into()))
+        .or_else(|| text.to_socket_addrs().ok()?.min())
+        .ok_or_else(|| {
+            Invalid::new("give a port, an address or both, such as 0.0.0.0:4433 or [::1]:4433")
+        })
+}

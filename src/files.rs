@@ -1,0 +1,45 @@
+//! The user's files, each read whole and within a limit. Errors name the file.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use pqshake_model::{Invalid, decode_text};
+use pqshake_report::grouped;
+
+use crate::error::Error;
+
+const MOST_TEXT_BYTES: u64 = 1 << 20;
+/// Room for a bundle of a thousand roots.
+const MOST_CERTIFICATE_BYTES: u64 = 4 << 20;
+
+pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
+    read(path, MOST_TEXT_BYTES, decode_text)
+}
+
+/// In DER.
+pub(crate) fn read_certificates(path: &Path) -> Result<Vec<Vec<u8>>, Error> {
+    read(path, MOST_CERTIFICATE_BYTES, pqshake_tls::read_certificates)
+}
+
+pub(crate) fn read_private_key(path: &Path) -> Result<Vec<u8>, Error> {
+    read(path, MOST_CERTIFICATE_BYTES, pqshake_tls::Credential::read_key)
+}
+
+fn read<T>(
+    path: &Path,
+    most_bytes: u64,
+    parse: fn(&[u8]) -> Result<T, Invalid>,
+) -> Result<T, Error> {
+    let mut bytes = Vec::new();
+    let parsed =
+        match File::open(path).and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes)) {
+            Err(error) => Err(Invalid(format!("cannot read it: {error}"))),
+            Ok(length) if length as u64 > most_bytes => Err(Invalid(format!(
+                "it is over the limit of {} bytes; split it",
+                grouped(most_bytes as f64)
+            ))),
+            Ok(_) => parse(&bytes),
+        };
+    parsed.map_err(|problem| Error::at(&path.display().to_string(), problem))
+}

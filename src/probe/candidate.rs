@@ -1,0 +1,60 @@
+//! One offer to one server, and all that came of it.
+
+use pqshake_algorithms::Algorithm;
+use pqshake_model::{Outcome, Sample};
+use pqshake_sockets::{Attempt, Burst, Handshake, Pause};
+use pqshake_tls::Client;
+
+const PAUSES_KEPT: usize = 25;
+
+pub(super) struct Candidate<'a> {
+    pub(super) group: &'a Algorithm,
+    /// `None` leaves the choice to the server.
+    pub(super) sig: Option<&'a Algorithm>,
+    pub(super) client: Client,
+    pub(super) record: Record,
+    pub(super) warnings: Vec<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Record {
+    /// Each with whether it took a HelloRetryRequest.
+    pub(super) samples: Vec<(Sample, bool)>,
+    /// The first that completed.
+    pub(super) handshake: Option<Handshake>,
+    /// The first.
+    pub(super) failure: Option<(Outcome, String)>,
+    pub(super) pauses: Vec<Pause>,
+    /// The server's signature or cipher changed from one handshake to the next.
+    pub(super) is_mixed: bool,
+    pub(super) load: Option<Burst>,
+}
+
+impl Record {
+    /// A failure counts even while warming up: none is ever retried away.
+    pub(super) fn add(&mut self, round: u32, Attempt { sample, handshake }: Attempt) {
+        let is_warm_up = handshake.is_ok() && self.handshake.is_none();
+        let hello_retry = handshake.as_ref().is_ok_and(|handshake| handshake.hello_retry);
+        if !is_warm_up {
+            self.samples.push((Sample { round, ..sample }, hello_retry));
+        }
+        match handshake {
+            Ok(handshake) => {
+                self.pauses.extend((self.pauses.len() < PAUSES_KEPT).then_some(handshake.pause));
+                self.is_mixed |=
+                    self.handshake.as_ref().is_some_and(|first| first.agreed != handshake.agreed);
+                self.handshake.get_or_insert(handshake);
+            }
+            Err(reason) => drop(self.failure.get_or_insert((sample.outcome, reason))),
+        }
+    }
+
+    pub(super) fn works(&self) -> bool {
+        self.handshake.is_some()
+    }
+
+    /// How it failed, if it never worked.
+    pub(super) fn refusal(&self) -> Option<Outcome> {
+        self.failure.as_ref().filter(|_| !self.works()).map(|(outcome, _)| *outcome)
+    }
+}
