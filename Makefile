@@ -4,6 +4,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(TARGET)/peers/go/bin:$(PATH)
 CARGO_FLAGS := --release --locked --workspace
 PQSHAKE := $(TARGET)/release/pqshake
+PAGE := crates/report/src/page
 NS3_PROGRAM := crates/ns3/program/main.cc
 NS3_FLAGS := -std=c++17 $(if $(NS3_DIR),-isystem $(NS3_DIR)/include -isystem $(NS3_DIR)/build/include)
 
@@ -28,6 +29,8 @@ lint:
 	clang-tidy --quiet $(NS3_PROGRAM) -- $(NS3_FLAGS)
 	test -z "$$(gofmt -l tests/peers)" && go vet tests/peers/server.go
 	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
+	npx --yes @biomejs/biome@2.3.8 ci --indent-style=space $(PAGE)/script.js $(PAGE)/style.css
+	npx --yes --package typescript@5.9.3 tsc --noEmit --strict --allowJs --checkJs --target es2022 $(PAGE)/script.js
 	shellcheck .ci/run scripts/setup
 
 bench:

@@ -109,7 +109,7 @@ impl<'a> Pools<'a> {
             .map(|group| pqshake_results::AlgorithmInfo {
                 implementation: unknown(),
                 code: unknown(),
-                ..describe_algorithm(group)
+                ..describe_algorithm(group, self.catalogue)
             })
             .collect();
         let mut results = Results::begun(self.folder.folder().into(), new_manifest(self.plan, 0));

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use pqshake_report::{Format, describe_connections, write_results};
 use pqshake_results::RunStatus;
 
+use super::report::conclude;
 use super::values::{FORMAT_HELP, parse_format};
 use super::{print, tell, tell_warnings};
 use crate::analyze::{self, Input, Request};
@@ -53,7 +54,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
         tell(describe_connections(&results.manifest.connections));
     }
     tell_warnings(&results);
-    tell(format_args!("Results are in {}", results.folder.display()));
+    conclude(&results);
     match results.manifest.status {
         RunStatus::Unfinished if interrupt.is_requested() => {
             Err(Error::Interrupted("what was read is saved".into()))

@@ -25,6 +25,12 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     if done < all {
         tell(format_args!("warning: {} of the {all} cells have no samples", all - done));
     }
+    if results.cells.is_empty() && results.primitives.is_empty() && !results.profiles.is_empty() {
+        return Err(Error::Input(format!(
+            "a profile has no samples; use `pqshake report {} --format csv`",
+            arguments.dir.display()
+        )));
+    }
     if arguments.speed && results.primitives.is_empty() {
         return Err(Error::at(
             "--speed",

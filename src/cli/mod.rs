@@ -2,11 +2,15 @@
 
 mod analyze;
 mod certs;
+mod compare;
 mod doctor;
+mod explain;
 mod export;
 mod flags;
 mod list;
 mod probe;
+mod profile;
+mod report;
 mod run;
 mod serve;
 mod speed;
@@ -37,10 +41,14 @@ enum Command {
     Run(run::Arguments),
     List(list::Arguments),
     Speed(speed::Arguments),
+    Profile(profile::Arguments),
     Probe(probe::Arguments),
     Serve(serve::Arguments),
     Certs(certs::Arguments),
     Analyze(analyze::Arguments),
+    Report(report::Arguments),
+    Explain(explain::Arguments),
+    Compare(compare::Arguments),
     Export(export::Arguments),
     Verify(verify::Arguments),
     Doctor(doctor::Arguments),
@@ -55,6 +63,10 @@ pub(crate) fn main() -> ExitCode {
         Command::Serve(arguments) => serve::execute(&arguments),
         Command::Certs(arguments) => certs::execute(&arguments),
         Command::Analyze(arguments) => analyze::execute(&arguments),
+        Command::Profile(arguments) => profile::execute(arguments),
+        Command::Report(arguments) => report::execute(&arguments),
+        Command::Explain(arguments) => explain::execute(&arguments),
+        Command::Compare(arguments) => compare::execute(&arguments),
         Command::Verify(arguments) => verify::execute(arguments),
         Command::Doctor(arguments) => doctor::execute(&arguments),
         Command::Export(arguments) => export::execute(&arguments),

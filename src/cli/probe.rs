@@ -6,6 +6,7 @@ use pqshake_report::{Format, plural, write_results};
 use pqshake_sockets::Load;
 use pqshake_tls::Trust;
 
+use super::report::conclude;
 use super::values::{FORMAT_HELP, Providers, parse_format, parse_host, parse_protocol, select};
 use super::{print, tell, tell_warnings};
 use crate::error::Error;
@@ -158,7 +159,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     print(|out| Ok(write_results(out, arguments.format, &results)?))?;
     tell_warnings(&results);
     errors.iter().for_each(|error| tell(format_args!("error: {error}")));
-    tell(format_args!("Results are in {}", results.folder.display()));
+    conclude(&results);
     match errors.len() as u64 {
         _ if interrupt.is_requested() => {
             Err(Error::Interrupted("what was measured is saved".into()))

@@ -4,6 +4,7 @@ use pqshake_report::{plural, write_results};
 use pqshake_results::RunStatus;
 
 use super::flags::{Flags, KeySet};
+use super::report::conclude;
 use super::{print, tell, tell_warnings};
 use crate::error::Error;
 use crate::plan::{KEYS, Key, Request};
@@ -56,19 +57,26 @@ pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
             "{done} of {all} cells are saved. Finish with: pqshake run --resume --out {folder}"
         )));
     }
-    if request.format.is_data() && !results.cells.is_empty() && !results.primitives.is_empty() {
+    let kinds = [
+        ("run", results.cells.len()),
+        ("speed", results.primitives.len()),
+        ("profile", results.profiles.len()),
+    ];
+    for (kind, _) in
+        kinds.iter().filter(|(_, count)| *count > 0 && request.format.is_data()).skip(1)
+    {
         tell(format_args!(
-            "The speed experiments have other columns, and are in {folder}/speed.csv"
+            "The {kind} experiments have other columns, and are in {folder}/{kind}.csv"
         ));
     }
-    tell(format_args!("Results are in {folder}"));
-    match (manifest.errors.len() + manifest.primitive_errors.len()) as u64 {
+    conclude(&results);
+    match manifest.failures() as u64 {
         0 => Ok(()),
         failed => Err(Error::Failed(format!("{} could not run", plural(failed, "cell")))),
     }
 }
 
-struct RunKeys;
+pub(super) struct RunKeys;
 
 impl KeySet for RunKeys {
     fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {

@@ -1,7 +1,7 @@
 use super::flags::{Flags, KeySet};
 use super::run::carry_out;
 use crate::error::Error;
-use crate::plan::{Key, Request};
+use crate::plan::{Key, Kind, Request};
 
 /// Time key generation, encapsulation, signing and verification on their own
 ///
@@ -13,7 +13,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
-    carry_out(&Request::for_speed(arguments.flags.0)?)
+    carry_out(&Request::of_kind(Kind::Speed, arguments.flags.0)?)
 }
 
 struct SpeedKeys;

@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::keys::{KEYS, Key, NETWORK_KEYS, Shape};
 use super::layer::{Given, Layer};
-use super::primitives::SPEED_KEYS;
+
 use crate::error::Error;
 use crate::files::read_text;
 
@@ -30,10 +30,19 @@ pub(super) struct WrittenExperiment {
 }
 
 pqshake_model::keywords! {
-    /// What an experiment does.
-    Kind, "kind of experiment" {
-        Run = "run",
-        Speed = "speed",
+/// What an experiment does.
+Kind, "kind of experiment" {
+    Run = "run",
+    Speed = "speed", Profile = "profile", } }
+
+impl Kind {
+    /// The keys that such an experiment may have of its own; `None` is all.
+    pub(super) fn keys(self) -> Option<&'static [&'static str]> {
+        match self {
+            Kind::Run => None,
+            Kind::Speed => Some(&["groups", "sigs", "samples", "level"]),
+            Kind::Profile => Some(&["groups", "sigs", "level", "chain", "flush", "duration"]),
+        }
     }
 }
 
@@ -151,11 +160,14 @@ impl Source<'_> {
                 _ => self.add(&mut layer, Place::Experiment, (key, value))?,
             }
         }
-        let is_idle = |key: &&Key| kind == Kind::Speed && !SPEED_KEYS.contains(&key.name);
+        let is_idle = |key: &&Key| kind.keys().is_some_and(|keys| !keys.contains(&key.name));
         if let Some(key) = layer.entries().map(|(key, _)| key).find(is_idle) {
             return Err(layer.error(
                 key.name,
-                format!("a speed experiment takes only {}", SPEED_KEYS.join(", ")),
+                format!(
+                    "a {kind} experiment takes only {}",
+                    kind.keys().unwrap_or_default().join(", ")
+                ),
             ));
         }
         if earlier.iter().any(|other| other.name == name) {

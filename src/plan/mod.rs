@@ -7,6 +7,7 @@ mod layer;
 mod networks;
 mod pairs;
 mod primitives;
+mod profiles;
 mod providers;
 mod sweep;
 
@@ -19,7 +20,8 @@ use pqshake_results::{Plan, Results};
 
 use crate::error::Error;
 pub(crate) use expand::positive_time;
-use file::{Kind, PlanFile, WrittenExperiment};
+pub(crate) use file::Kind;
+use file::{PlanFile, WrittenExperiment};
 pub(crate) use keys::{KEYS, Key, Shape};
 pub(crate) use layer::{Given, Layer};
 pub(crate) use pairs::fit_for_tls;
@@ -70,11 +72,10 @@ impl Request {
         Self::from_file(file, &flags)
     }
 
-    pub(crate) fn for_speed(flags: Layer) -> Result<Self, Error> {
-        let fresh = || PlanFile {
-            experiments: vec![WrittenExperiment::sole(Kind::Speed)],
-            ..PlanFile::default()
-        };
+    /// One experiment of that kind.
+    pub(crate) fn of_kind(kind: Kind, flags: Layer) -> Result<Self, Error> {
+        let fresh =
+            || PlanFile { experiments: vec![WrittenExperiment::sole(kind)], ..PlanFile::default() };
         Self::from_file(earlier_plan(&flags)?.unwrap_or_else(fresh), &flags)
     }
 
@@ -120,9 +121,10 @@ impl Request {
             return Err(flags.error("recordings", "a replay records nothing; drop it or --replay"));
         }
         if request.replay.is_some() && request.plan.cells.is_empty() {
-            return Err(
-                common.error("replay", "timings of primitives cannot be replayed; run them anew")
-            );
+            return Err(common.error(
+                "replay",
+                "timings of primitives and profiles cannot be replayed; run them anew",
+            ));
         }
         if request.resume && request.out.is_none() {
             return Err(common.error("resume", "name the run to finish with --out DIR"));
@@ -163,9 +165,8 @@ fn earlier_plan(flags: &Layer) -> Result<Option<PlanFile>, Error> {
 fn overridden(mut file: PlanFile, flags: &Layer) -> Result<PlanFile, Error> {
     file.common = Layer::default().under(&file.common)?.under(flags)?;
     for experiment in &mut file.experiments {
-        let applies = |key: &Key| match experiment.kind {
-            Kind::Run => !key.is_for_whole_run(),
-            Kind::Speed => primitives::SPEED_KEYS.contains(&key.name),
+        let applies = |key: &Key| {
+            experiment.kind.keys().map_or(!key.is_for_whole_run(), |keys| keys.contains(&key.name))
         };
         let mut own_flags = Layer::default();
         for (key, given) in flags.entries().filter(|(key, _)| applies(key)) {
@@ -190,6 +191,7 @@ fn resolve(file: &PlanFile, catalogue: &Catalogue) -> Result<Plan, Error> {
         match experiment.kind {
             Kind::Run => expand::add_experiment(&mut plan, name, layer, &networks, catalogue)?,
             Kind::Speed => primitives::add_experiment(&mut plan, name, layer, catalogue)?,
+            Kind::Profile => profiles::add_experiment(&mut plan, name, layer, catalogue)?,
         }
     }
     Ok(plan)

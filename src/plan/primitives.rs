@@ -8,8 +8,6 @@ use super::layer::Layer;
 use super::pairs::{levels, select, tier};
 use crate::error::Error;
 
-/// The keys that a speed experiment may have of its own.
-pub(super) const SPEED_KEYS: [&str; 4] = ["groups", "sigs", "samples", "level"];
 const MOST_SAMPLES: u64 = 100_000;
 
 pub(super) fn add_experiment(

@@ -65,7 +65,7 @@ pub(super) fn save(
         .control
         .iter()
         .chain(&request.groups)
-        .map(|group| describe_algorithm(group))
+        .map(|group| describe_algorithm(group, request.catalogue))
         .collect();
     manifest.status =
         if interrupt.is_requested() { RunStatus::Unfinished } else { RunStatus::Finished };

@@ -107,8 +107,11 @@ pub(crate) fn about_run(results: &Results) -> Vec<String> {
             .iter()
             .map(|each| (format!("{} {}", planned.algorithm, each.operation), &each.warnings))
     });
+    let profiles = results.profiled().map(|(planned, result)| {
+        (format!("{} + {}", planned.tls.group, planned.tls.sig), &result.warnings)
+    });
     let mut kinds: Vec<(&String, String, u64)> = Vec::new();
-    for (name, warnings) in cells.chain(operations) {
+    for (name, warnings) in cells.chain(operations).chain(profiles) {
         for warning in warnings {
             match kinds.iter_mut().find(|(known, ..)| *known == warning) {
                 Some((.., count)) => *count += 1,

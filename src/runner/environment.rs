@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use pqshake_algorithms::Algorithm;
+use pqshake_algorithms::{Algorithm, Catalogue};
 use pqshake_results::{AlgorithmInfo, Environment, FORMAT_VERSION, Manifest, Plan, RunStatus};
 
 /// Of a run that begins here and now.
@@ -22,6 +22,7 @@ pub(crate) fn new_manifest(plan: Plan, seed: u64) -> Manifest {
         warnings: Vec::new(),
         errors: Vec::new(),
         primitive_errors: Vec::new(),
+        profile_errors: Vec::new(),
         plan,
     }
 }
@@ -55,7 +56,7 @@ pub(crate) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-pub(crate) fn describe_algorithm(algorithm: &Algorithm) -> AlgorithmInfo {
+pub(crate) fn describe_algorithm(algorithm: &Algorithm, catalogue: &Catalogue) -> AlgorithmInfo {
     AlgorithmInfo {
         name: algorithm.name.clone(),
         role: algorithm.role.to_string(),
@@ -64,6 +65,12 @@ pub(crate) fn describe_algorithm(algorithm: &Algorithm) -> AlgorithmInfo {
         status: algorithm.status.to_string(),
         implementation: algorithm.implementation.clone(),
         code: algorithm.code.to_string(),
+        parts: catalogue
+            .parts_of(algorithm)
+            .into_iter()
+            .flatten()
+            .map(|part| part.name.clone())
+            .collect(),
     }
 }
 

@@ -7,6 +7,7 @@ mod environment;
 mod interrupt;
 mod live;
 mod prepare;
+mod profile;
 mod progress;
 mod record;
 mod rounds;
@@ -46,6 +47,7 @@ pub(crate) fn run(request: &Request, interrupt: &Interrupt) -> Result<Results, E
 
     let outcome = threads.install(|| {
         speed::time_primitives(&mut results, &folder, &request.catalogue, interrupt)?;
+        profile::profile_all(&mut results, &folder, &request.catalogue, interrupt)?;
         let replayed = replayed_recordings.unwrap_or_default();
         match transcripts::gather(request, &results, &folder, replayed, interrupt)? {
             Some(material) => run_cells(&mut results, &folder, &material, interrupt),
@@ -53,7 +55,7 @@ pub(crate) fn run(request: &Request, interrupt: &Interrupt) -> Result<Results, E
         }
     });
     let (done, all) = results.completion();
-    if done + results.manifest.errors.len() + results.manifest.primitive_errors.len() == all {
+    if done + results.manifest.failures() == all {
         results.manifest.status = RunStatus::Finished;
     }
     results.manifest.warnings = doubts::about_run(&results);
@@ -89,10 +91,14 @@ pub(crate) fn describe_errors(manifest: &Manifest) -> Vec<String> {
     let of_primitive = |error: &CellError| {
         format!("{}: {}", manifest.plan.primitives[error.cell].algorithm, error.message)
     };
+    let of_profile = |error: &CellError| {
+        format!("{}: {}", manifest.plan.profiles[error.cell].tls, error.message)
+    };
     kinds
         .into_iter()
         .map(describe)
         .chain(manifest.primitive_errors.iter().map(of_primitive))
+        .chain(manifest.profile_errors.iter().map(of_profile))
         .collect()
 }
 

@@ -93,18 +93,23 @@ fn resume(request: &Request, out: &Folder) -> Result<(FolderWriter, Results), Er
     }
     manifest.errors.clear();
     manifest.primitive_errors.clear();
+    manifest.profile_errors.clear();
     Ok((writer, results))
 }
 
 fn algorithms(request: &Request) -> Vec<AlgorithmInfo> {
     let plan = &request.plan;
-    let setups = plan.cells.iter().map(|planned| &planned.cell.tls);
+    let setups = plan
+        .cells
+        .iter()
+        .map(|planned| &planned.cell.tls)
+        .chain(plan.profiles.iter().map(|planned| &planned.tls));
     let mut used: HashSet<(&str, &str)> = setups
         .flat_map(|tls| [(Role::Group.name(), &*tls.group), (Role::Sig.name(), &*tls.sig)])
         .collect();
     used.extend(plan.primitives.iter().map(|planned| (&*planned.role, &*planned.algorithm)));
     let all = request.catalogue.all(Role::Group).chain(request.catalogue.all(Role::Sig));
     all.filter(|each| used.contains(&(each.role.name(), &*each.name)))
-        .map(describe_algorithm)
+        .map(|each| describe_algorithm(each, &request.catalogue))
         .collect()
 }

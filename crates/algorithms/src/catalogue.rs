@@ -56,6 +56,17 @@ impl Catalogue {
         Ok(selected)
     }
 
+    /// A hybrid's classical and post-quantum halves, as algorithms of their own.
+    pub fn parts_of(&self, hybrid: &Algorithm) -> Option<[&Algorithm; 2]> {
+        let name = Some(&hybrid.name).filter(|_| hybrid.kind == Kind::Hybrid)?;
+        let part =
+            |name: &str, kind| self.lookup(hybrid.role, name).filter(|part| part.kind == kind);
+        let split = |(classical, rest)| {
+            Some([part(classical, Kind::Classical)?, part(rest, Kind::PostQuantum)?])
+        };
+        (1..name.len().min(12)).filter_map(|place| name.split_at_checked(place)).find_map(split)
+    }
+
     /// The usual implementation of the algorithm that has this number in TLS.
     pub fn with_code_point(&self, role: Role, code_point: u16) -> Option<&Algorithm> {
         self.all(role)
@@ -179,6 +190,20 @@ mod tests {
                 let found = catalogue.find(algorithm.role, &spelling.to_uppercase()).unwrap();
                 assert_eq!(found.name, algorithm.name);
             }
+        }
+    }
+
+    #[test]
+    fn every_hybrid_has_its_two_parts() {
+        let catalogue = Catalogue::built_in();
+        for hybrid in catalogue.algorithms.iter().filter(|algorithm| algorithm.kind == Kind::Hybrid)
+        {
+            let [_, post_quantum] =
+                catalogue.parts_of(hybrid).unwrap_or_else(|| panic!("{}", hybrid.name));
+            assert_eq!(
+                (post_quantum.level, post_quantum.library()),
+                (hybrid.level, hybrid.library())
+            );
         }
     }
 

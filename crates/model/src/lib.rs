@@ -18,6 +18,7 @@ mod time;
 mod transcript;
 mod units;
 mod wifi;
+mod work;
 
 pub use cell::{Cell, CongestionControl, Drops, EngineKind, Server, TcpProfile};
 pub use engine::{Engine, EngineError, Handshake, Job, Sink};
@@ -36,3 +37,4 @@ pub use time::Nanos;
 pub use transcript::{Marks, Recording, Step, Transcript, Wire};
 pub use units::{Percent, Rate, parse_count, parse_factor};
 pub use wifi::{Wifi, WifiStandard};
+pub use work::{Library, Task};

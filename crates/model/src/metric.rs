@@ -90,6 +90,15 @@ impl Metric {
         format!("from {} to {}", describe(from), describe(to))
     }
 
+    /// The side at which it ends, if it counts from the call to connect.
+    pub fn ends_at(self) -> Option<Side> {
+        match self.span() {
+            (Event::ConnectCalled, Event::ServerDone) => Some(Side::Server),
+            (Event::ConnectCalled, _) => Some(Side::Client),
+            _ => None,
+        }
+    }
+
     /// Reads a metric's name, with or without its `_ms`.
     pub fn parse_loosely(text: &str) -> Result<Self, crate::Invalid> {
         Self::parse(&format!("{text}_ms")).or_else(|_| Self::parse(text))

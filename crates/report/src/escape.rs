@@ -31,7 +31,11 @@ pub(crate) fn latex(text: &str) -> String {
             '|' => escaped += "\\textbar{}",
             // At the start of a row these would be read as arguments of the `\\` before it.
             '[' | '*' => escaped.extend(['{', c, '}']),
-            _ => escaped.push(c),
+            ' '..='~' | 'µ' | 'À'..='Ï' | 'Ñ'..='Ý' | 'ß'..='ï' | 'ñ'..='ý' => {
+                escaped.push(c)
+            }
+            // pdfLaTeX stops at a character that its fonts lack.
+            _ => escaped += &format!("(U+{:04X})", u32::from(c)),
         }
     }
     escaped

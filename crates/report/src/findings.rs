@@ -3,7 +3,8 @@
 use pqshake_model::{Cell, Metric, Side};
 use pqshake_results::{Change, Results};
 
-use crate::overview::{Entry, network_label};
+use crate::labels::network_label;
+use crate::overview::Entry;
 use crate::{grouped, plural, significant};
 
 /// More sentences of one kind than this would be a second table.

@@ -26,14 +26,18 @@ impl Format {
 }
 
 pub fn write_table(out: &mut dyn Write, format: Format, table: &Table) -> io::Result<()> {
+    let mut writer = RowWriter::aligned(out, format, &table.columns, numeric_columns(table))?;
+    table.rows.iter().try_for_each(|row| writer.write(row))?;
+    writer.finish()
+}
+
+/// Which are to be aligned right.
+pub(crate) fn numeric_columns(table: &Table) -> Vec<bool> {
     let is_numeric = |column: usize| {
         let has_number = table.rows.iter().any(|row| looks_numeric(&row[column]));
         has_number && table.rows.iter().all(|row| !looks_like_a_name(&row[column]))
     };
-    let numeric = (0..table.columns.len()).map(is_numeric).collect();
-    let mut writer = RowWriter::aligned(out, format, &table.columns, numeric)?;
-    table.rows.iter().try_for_each(|row| writer.write(row))?;
-    writer.finish()
+    (0..table.columns.len()).map(is_numeric).collect()
 }
 
 /// Writes rows as they come. The `table` format has to hold them, so it makes pages.
@@ -155,7 +159,7 @@ fn looks_numeric(value: &Value) -> bool {
 /// The few words that stand in for a number do not make a column one of names.
 fn looks_like_a_name(value: &Value) -> bool {
     matches!(value, Value::Text(text)
-        if text.contains(char::is_alphabetic) && !["baseline", "timeout", "failed"].contains(&text.as_str()))
+        if text.replace(" to ", "").contains(char::is_alphabetic) && !["baseline", "timeout", "failed"].contains(&text.as_str()))
 }
 
 /// The caller has to see a closed pipe for what it is.

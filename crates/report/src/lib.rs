@@ -1,18 +1,34 @@
-//! Tables and plain sentences, from results alone.
+//! Tables, plain sentences, figures and the HTML page, from results alone.
 
+mod analyses;
 mod capture;
+mod comparison;
 mod escape;
+mod explanation;
+mod figures;
 mod findings;
 mod format;
+mod labels;
+mod latex;
+mod method;
 mod numbers;
 mod overview;
+mod page;
 mod probe;
+mod profile;
 mod section;
 mod speed;
+mod topic;
 
 pub use capture::describe_connections;
+pub use comparison::ComparisonReport;
 pub use escape::terminal as terminal_text;
+pub use explanation::explain;
+pub use figures::Figure;
 pub use format::{Format, RowWriter, write_table};
+pub use labels::{full_names, network_label};
 pub use numbers::{grouped, plural, significant};
-pub use overview::{network_label, write_results};
+pub use overview::write_results;
+pub use page::{Chapter, Report};
 pub use section::Section;
+pub use topic::Topic;

@@ -28,6 +28,10 @@ pub fn plural(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count as f64), if count == 1 { "" } else { "s" })
 }
 
+pub(crate) fn as_percent(fraction: f64) -> String {
+    format!("{}%", (fraction * 1e4).round() / 100.0)
+}
+
 pub(crate) fn signed(number: f64) -> String {
     format!("{}{}", if number > 0.0 { "+" } else { "" }, significant(number))
 }

@@ -2,12 +2,15 @@
 
 use std::io::{self, Write};
 
-use pqshake_model::{Cell, EngineKind, Metric, Network, Preset, Server, Side, TlsSetup};
+use pqshake_model::{Cell, EngineKind, Metric, Network, Server, Side, TlsSetup};
 use pqshake_results::{CellResult, PlannedCell, Results, Table, Value};
 
 use crate::findings::findings;
-use crate::numbers::{signed, signed_percent};
-use crate::{Format, Section, capture, grouped, plural, probe, significant, speed, write_table};
+use crate::labels::{Axis, OTHER_AXES, network_label};
+use crate::numbers::{as_percent, signed, signed_percent};
+use crate::{
+    Format, Section, capture, grouped, plural, probe, profile, significant, speed, write_table,
+};
 
 /// A finished cell.
 pub(crate) type Entry<'a> = (&'a PlannedCell, &'a CellResult);
@@ -17,12 +20,19 @@ pub fn write_results(out: &mut dyn Write, format: Format, results: &Results) -> 
     if format.is_data() {
         return write_table(out, format, &results.main_table());
     }
+    Section::write_all(out, format, &overviews(results))
+}
+
+/// One for each experiment that has results.
+pub(crate) fn overviews(results: &Results) -> Vec<Section> {
     let experiments = &results.manifest.plan.experiments;
     let sections = experiments.iter().enumerate().filter_map(|(index, experiment)| {
         let entries: Vec<Entry> =
             results.finished().filter(|(planned, _)| planned.experiment == index).collect();
         let mut section = match entries.first().map(|(planned, _)| planned.cell.engine) {
-            None => speed::overview(results, index)?,
+            None => {
+                speed::overview(results, index).or_else(|| profile::overview(results, index))?
+            }
             Some(EngineKind::Probe) => probe::overview(results, &entries),
             Some(EngineKind::Capture) => capture::overview(results, &entries),
             Some(_) => overview(results, &entries),
@@ -32,40 +42,15 @@ pub fn write_results(out: &mut dyn Write, format: Format, results: &Results) -> 
         }
         Some(section)
     });
-    for (position, section) in sections.enumerate() {
-        if position > 0 {
-            writeln!(out)?;
-        }
-        section.write(out, format)?;
-    }
-    Ok(())
+    sections.collect()
 }
 
 /// An axis gets a column if it varies. If not, the caption names it, unless it is at its default.
-type Axis = (&'static str, fn(&Cell) -> String);
-
-const AXES: [Axis; 14] = [
-    ("engine", |cell| cell.engine.to_string()),
-    ("server", |cell| cell.server.name().unwrap_or_default().into()),
-    ("handshake", |cell| cell.tls.handshake.to_string()),
-    ("chain", |cell| cell.tls.chain.to_string()),
-    ("flush", |cell| cell.tls.flush.to_string()),
-    ("initcwnd", |cell| cell.initcwnd.server.to_string()),
-    ("client-initcwnd", |cell| cell.initcwnd.client.to_string()),
-    ("tcp", |cell| cell.tcp.to_string()),
-    ("cc", |cell| cell.cc.to_string()),
-    ("nagle", |cell| if cell.nagle { "on" } else { "off" }.into()),
-    ("drop", |cell| cell.drops.to_string()),
-    ("client-cpu-scale", |cell| cell.cpu_scale.client.to_string()),
-    ("server-cpu-scale", |cell| cell.cpu_scale.server.to_string()),
-    ("timeout", |cell| cell.timeout.to_string()),
-];
-
 fn overview(results: &Results, entries: &[Entry]) -> Section {
     let first = &entries[0].0.cell;
     let varies =
         |(_, value): &Axis| entries.iter().any(|(other, _)| value(&other.cell) != value(first));
-    let (varying, fixed): (Vec<Axis>, Vec<Axis>) = AXES.into_iter().partition(varies);
+    let (varying, fixed): (Vec<Axis>, Vec<Axis>) = OTHER_AXES.iter().copied().partition(varies);
     let metric = results.experiment(entries[0].0).metric;
     let has_change = entries.iter().any(|(planned, _)| results.change(planned).is_some());
     let has_failures = entries.iter().any(|(_, result)| result.summary.failures > 0);
@@ -132,8 +117,8 @@ fn caption(entries: &[Entry], fixed: &[Axis], metric: Metric) -> Vec<String> {
 pub(crate) fn change_legend(results: &Results, entries: &[Entry]) -> Vec<String> {
     let mut lines = Vec::new();
     if entries.iter().any(|(planned, _)| results.change(planned).is_some()) {
-        let confidence = (results.manifest.plan.confidence * 1e4).round() / 100.0;
-        lines.push(format!("change: of the median from the baseline's; ~ is no detectable difference at {confidence}% confidence."));
+        let confidence = as_percent(results.manifest.plan.confidence);
+        lines.push(format!("change: of the median from the baseline's; ~ is no detectable difference at {confidence} confidence."));
     }
     if entries.iter().any(|(planned, _)| change(results, planned).ends_with('?')) {
         lines.push("A change with ? has no interval: too few samples finished to tell.".into());
@@ -157,15 +142,6 @@ fn legend(results: &Results, entries: &[Entry]) -> Vec<String> {
     }
     lines.extend((!networks.is_empty()).then(|| networks.join(" ")));
     lines
-}
-
-/// A preset's name stands alone only while it is the whole truth.
-pub fn network_label(network: &Network) -> String {
-    match Preset::named(&network.name) {
-        Some(preset) if preset.network() == *network => network.name.clone(),
-        _ if [Network::CUSTOM, "netem"].contains(&network.name.as_str()) => network.describe(),
-        _ => format!("{} ({})", network.name, network.describe()),
-    }
 }
 
 pub(crate) fn change(results: &Results, planned: &PlannedCell) -> String {

@@ -7,7 +7,7 @@ use crate::{Format, escape, write_table};
 const WIDTH: usize = 100;
 
 /// A table for people, with the words that go around it.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Section {
     /// What the table shows.
     pub caption: Vec<String>,
@@ -19,15 +19,22 @@ pub struct Section {
 }
 
 impl Section {
+    pub fn write_all(out: &mut dyn Write, format: Format, sections: &[Section]) -> io::Result<()> {
+        sections.iter().enumerate().try_for_each(|(place, section)| {
+            write!(out, "{}", if place > 0 { "\n" } else { "" })?;
+            section.write(out, format)
+        })
+    }
+
     pub fn write(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
         if format.is_data() {
             return write_table(out, format, &self.table);
         }
         write_prose(out, format, &self.caption, "")?;
-        if !self.caption.is_empty() {
-            writeln!(out)?;
+        if !self.table.columns.is_empty() {
+            write!(out, "{}", if self.caption.is_empty() { "" } else { "\n" })?;
+            write_table(out, format, &self.table)?;
         }
-        write_table(out, format, &self.table)?;
         for (lines, bullet) in [(&self.legend, ""), (&self.findings, "- ")] {
             if !lines.is_empty() {
                 writeln!(out)?;

@@ -3,7 +3,7 @@
 use pqshake_model::{EngineKind, Loss, Server};
 
 use crate::samples::ColumnType::{self, Bool, Float, Int, Text};
-use crate::{Experiment, PlannedCell, Value};
+use crate::{Experiment, PlannedCell, Results, Value};
 
 pub struct Axis {
     pub name: &'static str,
@@ -84,4 +84,17 @@ const fn chosen(
     value: fn(&Experiment, &PlannedCell) -> Value,
 ) -> Axis {
     Axis { name, column_type, is_chosen: true, value }
+}
+
+impl Results {
+    /// The same for two cells that differ only in these axes, or in what they are called.
+    pub fn context(&self, planned: &PlannedCell, except: &[&str]) -> String {
+        let counts = |axis: &&Axis| {
+            !except.contains(&axis.name) && !["cell", "experiment", "network"].contains(&axis.name)
+        };
+        AXES.iter()
+            .filter(counts)
+            .map(|axis| format!("{}\n", axis.value(self.experiment(planned), planned)))
+            .collect()
+    }
 }

@@ -11,17 +11,31 @@ pub struct Change {
 }
 
 impl Change {
-    /// The interval joins the two cells' own (Zou and Donner's MOVER method, 2008).
     pub fn between(baseline: Estimate, candidate: Estimate) -> Option<Self> {
-        let (before, after) = (baseline.value?, candidate.value?);
-        let difference = after - before;
-        let margin =
-            |ours: Option<f64>, theirs: Option<f64>| Some((ours? - after).hypot(theirs? - before));
+        Self::of_sums(&[baseline], &[candidate])
+    }
+
+    /// The interval joins the estimates' own (Zou and Donner's MOVER method, 2008).
+    pub(crate) fn of_sums(before: &[Estimate], after: &[Estimate]) -> Option<Self> {
+        let sum =
+            |estimates: &[Estimate]| estimates.iter().map(|each| each.value).sum::<Option<f64>>();
+        let (base, difference) = (sum(before)?, sum(after)? - sum(before)?);
+        type Bound = fn(&Estimate) -> Option<f64>;
+        let margin = |of_before: Bound, of_after: Bound| {
+            let bounds = before
+                .iter()
+                .map(|each| (each, of_before))
+                .chain(after.iter().map(|each| (each, of_after)));
+            bounds
+                .map(|(each, bound)| Some((bound(each)? - each.value?).powi(2)))
+                .sum::<Option<f64>>()
+                .map(f64::sqrt)
+        };
         Some(Self {
             difference,
-            low: margin(candidate.low, baseline.high).map(|margin| difference - margin),
-            high: margin(candidate.high, baseline.low).map(|margin| difference + margin),
-            percent: (before > 0.0).then(|| 100.0 * difference / before),
+            low: margin(|each| each.high, |each| each.low).map(|margin| difference - margin),
+            high: margin(|each| each.low, |each| each.high).map(|margin| difference + margin),
+            percent: (base > 0.0).then(|| 100.0 * difference / base),
         })
     }
 

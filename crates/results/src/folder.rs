@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use pqshake_model::{Recording, TlsSetup};
+use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::At;
 use crate::{
     CellResult, Experiment, FORMAT_VERSION, Manifest, PlannedCell, PlannedPrimitive,
-    PrimitiveResult, ResultsError, SampleReader, Timelines,
+    PrimitiveResult, ProfileResult, ResultsError, SampleReader, Summary, Timelines,
 };
 
 pub(crate) const MANIFEST: &str = "manifest.json";
@@ -31,6 +32,7 @@ pub(crate) enum Part {
     /// Like `Cell` and `Samples`, for an algorithm that was timed on its own.
     Primitive,
     Timings,
+    Profile,
 }
 
 impl Part {
@@ -44,6 +46,7 @@ impl Part {
             Part::Transcripts => ("transcripts", "json"),
             Part::Primitive => ("primitives", "json"),
             Part::Timings => ("timings", "parquet"),
+            Part::Profile => ("profiles", "json"),
         };
         folder.join(name).join(format!("{id:05}.{extension}"))
     }
@@ -57,6 +60,7 @@ pub struct Results {
     /// By the plan's cell numbers; `None` for a cell that has not finished.
     pub cells: Vec<Option<CellResult>>,
     pub primitives: Vec<Option<PrimitiveResult>>,
+    pub profiles: Vec<Option<ProfileResult>>,
 }
 
 impl Results {
@@ -78,7 +82,8 @@ impl Results {
         let manifest = manifest.ok_or("its plan contradicts itself").reading(&path)?;
         let cells = read_all(folder, Part::Cell, manifest.plan.cells.len())?;
         let primitives = read_all(folder, Part::Primitive, manifest.plan.primitives.len())?;
-        Ok(Self { folder: folder.into(), manifest, cells, primitives })
+        let profiles = read_all(folder, Part::Profile, manifest.plan.profiles.len())?;
+        Ok(Self { folder: folder.into(), manifest, cells, primitives, profiles })
     }
 
     /// With nothing finished yet.
@@ -88,13 +93,15 @@ impl Results {
             folder,
             cells: vec![None; plan.cells.len()],
             primitives: vec![None; plan.primitives.len()],
+            profiles: vec![None; plan.profiles.len()],
             manifest,
         }
     }
 
-    /// How many cells and primitives are finished, and how many the plan has.
+    /// How many cells, primitives and profiles are finished, and how many the plan has.
     pub fn completion(&self) -> (usize, usize) {
-        (self.finished().count() + self.timed().count(), self.cells.len() + self.primitives.len())
+        let done = self.finished().count() + self.timed().count() + self.profiled().count();
+        (done, self.cells.len() + self.primitives.len() + self.profiles.len())
     }
 
     pub fn finished(&self) -> impl Iterator<Item = (&PlannedCell, &CellResult)> {
@@ -127,6 +134,32 @@ impl Results {
             }
             recording => Ok(recording),
         }
+    }
+
+    /// With every interval at another level, worked out anew from the samples.
+    pub fn at_confidence(mut self, level: f64) -> Result<Self, ResultsError> {
+        if level == self.manifest.plan.confidence {
+            return Ok(self);
+        }
+        let cells: Vec<&PlannedCell> = self.finished().map(|(planned, _)| planned).collect();
+        let summary =
+            |planned: &PlannedCell| Ok((planned.id, Summary::of(&self.samples(planned)?, level)?));
+        let summaries: Result<Vec<_>, ResultsError> = cells.into_par_iter().map(summary).collect();
+        for (id, summary) in summaries? {
+            self.cells[id].iter_mut().for_each(|result| result.summary = summary.clone());
+        }
+        for planned in &self.manifest.plan.primitives {
+            for place in
+                0..self.primitives[planned.id].as_ref().map_or(0, |result| result.operations.len())
+            {
+                let reader = SampleReader::open(Part::Timings.path(&self.folder, planned.id))?;
+                let Some(result) = &mut self.primitives[planned.id] else { continue };
+                result.operations[place].us =
+                    reader.operation(&result.operations[place].operation, level)?;
+            }
+        }
+        self.manifest.plan.confidence = level;
+        Ok(self)
     }
 
     /// A plan file that asks for the same run again.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pqshake_model::{Cell, Metric, Nanos, Network, TlsSetup};
 use serde::{Deserialize, Serialize};
 
-use crate::PlannedPrimitive;
+use crate::{PlannedPrimitive, PlannedProfile};
 
 pub const FORMAT_VERSION: u64 = 1;
 
@@ -33,10 +33,17 @@ pub struct Manifest {
     pub errors: Vec<CellError>,
     /// The same for the primitives, by their numbers.
     pub primitive_errors: Vec<CellError>,
+    #[serde(default)]
+    pub profile_errors: Vec<CellError>,
     pub plan: Plan,
 }
 
 impl Manifest {
+    /// How many cells, primitives and profiles could not run.
+    pub fn failures(&self) -> usize {
+        self.errors.len() + self.primitive_errors.len() + self.profile_errors.len()
+    }
+
     /// The machine whose compute times the samples carry.
     pub fn recording_environment(&self) -> &Environment {
         self.recorded_on.as_ref().unwrap_or(&self.environment)
@@ -84,6 +91,9 @@ pub struct AlgorithmInfo {
     pub status: String,
     pub implementation: String,
     pub code: String,
+    /// Of a hybrid: its classical and its post-quantum half.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -104,13 +114,23 @@ pub struct Plan {
     pub cells: Vec<PlannedCell>,
     /// The algorithms that speed experiments time.
     pub primitives: Vec<PlannedPrimitive>,
+    #[serde(default)]
+    pub profiles: Vec<PlannedProfile>,
 }
 
 impl Plan {
     /// With no experiments yet.
     pub fn new(confidence: f64) -> Self {
-        let (experiments, cells, primitives) = Default::default();
-        Self { confidence, pcap: false, concurrency: None, experiments, cells, primitives }
+        let (experiments, cells, primitives, profiles) = Default::default();
+        Self {
+            confidence,
+            pcap: false,
+            concurrency: None,
+            experiments,
+            cells,
+            primitives,
+            profiles,
+        }
     }
 
     pub(crate) fn first_cell_with(&self, setup: &TlsSetup) -> Option<usize> {
@@ -118,14 +138,20 @@ impl Plan {
     }
 
     pub(crate) fn is_sound(&self) -> bool {
-        let primitives_are_sound =
-            self.primitives.iter().enumerate().all(|(id, planned)| {
-                planned.id == id && planned.experiment < self.experiments.len()
-            });
-        primitives_are_sound
+        let is_placed = |place: usize, id: usize, experiment: usize| {
+            id == place && experiment < self.experiments.len()
+        };
+        self.primitives
+            .iter()
+            .enumerate()
+            .all(|(place, planned)| is_placed(place, planned.id, planned.experiment))
+            && self
+                .profiles
+                .iter()
+                .enumerate()
+                .all(|(place, planned)| is_placed(place, planned.id, planned.experiment))
             && self.cells.iter().enumerate().all(|(id, planned)| {
-                planned.id == id
-                    && planned.experiment < self.experiments.len()
+                is_placed(id, planned.id, planned.experiment)
                     && planned.baseline.is_none_or(|baseline| baseline < self.cells.len())
                     && Network::MTU_RANGE.contains(&planned.cell.network.mtu)
             })

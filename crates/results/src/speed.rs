@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::samples::ColumnType::{self, Float, Int, Text};
-use crate::stats::{Confidence, Rounds};
-use crate::{Manifest, Results, Statistics, Table, Value};
+
+use crate::{Manifest, Results, ResultsError, SampleReader, Statistics, Table, Value};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlannedPrimitive {
@@ -81,14 +81,10 @@ pub(crate) fn sample_rows(
 
 impl OperationResult {
     pub fn of(timings: &Timings, confidence_level: f64) -> Self {
-        let (rounds, times): (Vec<u32>, Vec<f64>) = timings.samples.iter().copied().unzip();
-        let confidence = Confidence::new(confidence_level, times.len());
-        let spread = Rounds::new(rounds, confidence_level).spread(times);
-        let mut us = Statistics::of_sorted(&spread.sorted, &confidence);
-        us.widen(spread.cpu_margins(&spread.margins));
+        let us = Statistics::of_rounds(&timings.samples, confidence_level);
         Self {
             operation: timings.operation.clone(),
-            samples: spread.sorted.len() as u64,
+            samples: timings.samples.len() as u64,
             us,
             warnings: Vec::new(),
         }
@@ -97,6 +93,23 @@ impl OperationResult {
     /// On one core, one after another.
     pub fn per_second(&self) -> Option<f64> {
         self.us.mean.value.map(|mean| 1e6 / mean)
+    }
+}
+
+impl SampleReader {
+    /// Of a file of timings.
+    pub(crate) fn operation(&self, name: &str, level: f64) -> Result<Statistics, ResultsError> {
+        let mut timings = Vec::new();
+        let _ =
+            self.for_each_row::<()>(&["operation", "round", "us"].map(String::from), |row| {
+                let round =
+                    row[1].as_int().and_then(|round| u16::try_from(round).ok()).map(u32::from);
+                timings.extend(
+                    round.zip(row[2].as_float()).filter(|_| row[0].as_text() == Some(name)),
+                );
+                std::ops::ControlFlow::Continue(())
+            })?;
+        Ok(Statistics::of_rounds(&timings, level))
     }
 }
 

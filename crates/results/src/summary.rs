@@ -6,7 +6,7 @@ use pqshake_model::{Handshake, Keyword, Marks, Metric, Packet, Side, Sides};
 use serde::{Deserialize, Serialize};
 
 use crate::samples::Field;
-use crate::stats::{Confidence, Rounds, sort};
+use crate::stats::{Confidence, Margins, Rounds, sort};
 use crate::{Observed, ResultsError, SampleReader, Statistics, quantile};
 
 /// The content of `cells/N.json`.
@@ -76,23 +76,10 @@ impl Summary {
     /// Reads one column at a time, so memory grows by a few words a sample.
     pub fn of(samples: &SampleReader, confidence_level: f64) -> Result<Self, ResultsError> {
         let completed = samples.completions()?;
-        let rounds = samples.numbers(Field::Round)?.into_iter().map(|round| round as u32).collect();
-        let rounds = Rounds::new(rounds, confidence_level);
-        let confidence = Confidence::new(confidence_level, completed.len());
-
-        let mut total_cpu = samples.numbers(Field::Cpu(Side::Client))?;
-        for (total, server) in total_cpu.iter_mut().zip(samples.numbers(Field::Cpu(Side::Server))?)
-        {
-            *total += server;
-        }
-        let total_cpu = rounds.spread(total_cpu).margins;
-        let mut metrics = BTreeMap::new();
-        for &metric in Metric::ALL {
-            let spread = rounds.spread(samples.numbers(Field::Time(metric))?);
-            let mut statistics = Statistics::of_sorted(&spread.sorted, &confidence);
-            statistics.widen(spread.cpu_margins(&total_cpu));
-            metrics.insert(metric, statistics);
-        }
+        let intervals = Intervals::new(samples, confidence_level)?;
+        let of_metric = |metric: &Metric| Ok((*metric, intervals.of(Field::Time(*metric))?));
+        let metrics = Metric::ALL.iter().map(of_metric).collect::<Result<_, ResultsError>>()?;
+        drop(intervals);
 
         // An unfinished handshake's counts are cut short, so they too rank above all others.
         let median = |field: Field| {
@@ -130,7 +117,54 @@ impl Summary {
     }
 }
 
+/// Gives any column's statistics, with the CPU's share in their intervals.
+pub(crate) struct Intervals<'a> {
+    samples: &'a SampleReader,
+    rounds: Rounds,
+    confidence: Confidence,
+    total_cpu: Margins,
+}
+
+impl<'a> Intervals<'a> {
+    pub(crate) fn new(samples: &'a SampleReader, level: f64) -> Result<Self, ResultsError> {
+        // A damaged file must not ask for billions of rounds.
+        let rounds: Vec<u32> =
+            samples.numbers(Field::Round)?.into_iter().map(|round| (round as u16).into()).collect();
+        let (confidence, rounds) =
+            (Confidence::new(level, rounds.len()), Rounds::new(rounds, level));
+        let mut total_cpu = samples.numbers(Field::Cpu(Side::Client))?;
+        for (total, server) in total_cpu.iter_mut().zip(samples.numbers(Field::Cpu(Side::Server))?)
+        {
+            *total += server;
+        }
+        Ok(Self { samples, total_cpu: rounds.spread(total_cpu).margins, rounds, confidence })
+    }
+
+    /// For a comparison with samples from the very same recordings, whose error they share.
+    pub(crate) fn without_cpu(self) -> Self {
+        Self { total_cpu: Margins::default(), ..self }
+    }
+
+    pub(crate) fn of(&self, field: Field) -> Result<Statistics, ResultsError> {
+        let values = self.samples.numbers(field)?;
+        if values.iter().all(|value| value.is_infinite()) {
+            return Ok(Statistics::default());
+        }
+        let spread = self.rounds.spread(values);
+        let mut statistics = Statistics::of_sorted(&spread.sorted, &self.confidence);
+        statistics.widen(spread.cpu_margins(&self.total_cpu));
+        Ok(statistics)
+    }
+}
+
 impl SampleReader {
+    /// The metric's times, ascending, with infinity for a handshake that did not finish.
+    pub fn sorted(&self, metric: Metric) -> Result<Vec<f64>, ResultsError> {
+        let mut times = self.numbers(Field::Time(metric))?;
+        sort(&mut times);
+        Ok(times)
+    }
+
     /// The number of the sample that stands at `fraction` of the way through the metric's ranks.
     pub fn sample_at(&self, metric: Metric, fraction: f64) -> Result<Option<u64>, ResultsError> {
         let times = self.numbers(Field::Time(metric))?.into_iter().map(f64::to_bits);

@@ -8,12 +8,12 @@ use crate::{AXES, CellResult, Change, Medians, Observed, PlannedCell, Results, T
 type Row = Vec<(String, Value)>;
 
 impl Results {
-    /// The summary, or the speed table if the plan has no handshakes.
+    /// The summary; or if the plan has no cells, the speed table or else the profile's.
     pub fn main_table(&self) -> Table {
-        if !self.primitives.is_empty() && self.cells.is_empty() {
-            self.speed_table()
-        } else {
-            self.summary_table()
+        match (self.cells.len(), self.primitives.len(), self.profiles.len()) {
+            (0, 1.., _) => self.speed_table(),
+            (0, 0, 1..) => self.profile_table(),
+            _ => self.summary_table(),
         }
     }
 

@@ -76,11 +76,11 @@ impl Value {
         if let Value::Int(value) = self { Some(*value) } else { None }
     }
 
-    pub(crate) fn as_float(&self) -> Option<f64> {
+    pub fn as_float(&self) -> Option<f64> {
         if let Value::Float(value) = self { Some(*value) } else { None }
     }
 
-    pub(crate) fn as_text(&self) -> Option<&str> {
+    pub fn as_text(&self) -> Option<&str> {
         if let Value::Text(value) = self { Some(value) } else { None }
     }
 

@@ -11,8 +11,8 @@ use crate::folder::{MANIFEST, PLAN, Part, SPEED, SUMMARY};
 use crate::samples::write_rows;
 use crate::speed::{SAMPLE_COLUMNS, sample_rows};
 use crate::{
-    CellResult, Manifest, Plan, PlannedCell, PlannedPrimitive, PrimitiveResult, Results,
-    ResultsError, SampleWriter, Timelines, Timings,
+    CellResult, Manifest, Plan, PlannedCell, PlannedPrimitive, PrimitiveResult, ProfileResult,
+    Results, ResultsError, SampleWriter, Timelines, Timings,
 };
 
 /// The sole writer of a folder, for as long as it lives.
@@ -61,6 +61,9 @@ impl FolderWriter {
         })?;
         if !results.primitives.is_empty() {
             write(self.folder.join(SPEED), |out| results.speed_table().write_csv(out))?;
+        }
+        if !results.profiles.is_empty() {
+            write(self.folder.join("profile.csv"), |out| results.profile_table().write_csv(out))?;
         }
         write(self.folder.join(SUMMARY), |out| results.main_table().write_csv(out))
     }
@@ -125,6 +128,10 @@ impl FolderWriter {
         self.save_json(Part::Primitive, planned.id, result)
     }
 
+    pub fn save_profile(&self, id: usize, result: &ProfileResult) -> Result<(), ResultsError> {
+        self.save_json(Part::Profile, id, result)
+    }
+
     fn save_json(
         &self,
         part: Part,
@@ -133,6 +140,11 @@ impl FolderWriter {
     ) -> Result<(), ResultsError> {
         write(part.path(&self.folder, id), |out| Ok(serde_json::to_writer(out, value)?))
     }
+}
+
+/// The file appears whole or not at all, and its folder is made if need be.
+pub fn save_file(path: PathBuf, bytes: &[u8]) -> Result<(), ResultsError> {
+    write(path, |out| out.write_all(bytes))
 }
 
 fn write(

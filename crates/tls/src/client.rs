@@ -76,6 +76,6 @@ impl Client {
                 ssl.param_mut().set_host(name).and_then(|()| ssl.set_hostname(name)).doing(DOING)?
             }
         }
-        Session::new(ssl, Side::Client, Flush::Openssl, transport)
+        Session::new(ssl, Side::Client, Flush::Openssl, transport, None)
     }
 }

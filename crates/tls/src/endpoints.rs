@@ -13,7 +13,7 @@ use crate::certificates::SERVER_NAME;
 use crate::context::{self, CONFIGURE};
 use crate::error::Doing;
 use crate::sct::Logs;
-use crate::{Identity, Session, TlsError};
+use crate::{Identity, Session, TlsError, Watcher};
 
 /// The longest Certificate message that an OpenSSL client takes unless told otherwise.
 pub const DEFAULT_CERTIFICATE_LIMIT: usize = 102_400;
@@ -67,8 +67,17 @@ impl Endpoints {
         })
     }
 
-    /// Begins one side of a handshake over `transport`, which must not block.
+    /// Begins one side of a handshake over `transport`.
     pub fn open<T: Read + Write>(&self, side: Side, transport: T) -> Result<Session<T>, TlsError> {
+        self.open_watched(side, transport, None)
+    }
+
+    pub fn open_watched<T: Read + Write>(
+        &self,
+        side: Side,
+        transport: T,
+        watcher: Option<Watcher>,
+    ) -> Result<Session<T>, TlsError> {
         const DOING: &str = "begin a connection";
         let mut ssl = Ssl::new(if side == Side::Client { &self.client } else { &self.server })
             .doing(DOING)?;
@@ -76,7 +85,7 @@ impl Endpoints {
             ssl.set_hostname(SERVER_NAME).doing(DOING)?;
             ssl.set_ex_data(*NOTES, Mutex::default());
         }
-        Session::new(ssl, side, self.flush, transport)
+        Session::new(ssl, side, self.flush, transport, watcher)
     }
 
     /// For a client that is done: fails unless this was the intended handshake, and gives its key log.

@@ -36,6 +36,7 @@ impl Server {
             Side::Server,
             self.flush,
             transport,
+            None,
         )
     }
 }

@@ -3,6 +3,7 @@
 use std::ffi::c_char;
 use std::io::{ErrorKind, Read, Write};
 use std::ptr;
+use std::rc::Rc;
 
 use foreign_types::ForeignTypeRef;
 use openssl::ssl::{self, ErrorCode, Ssl, SslRef, SslStream};
@@ -10,13 +11,14 @@ use openssl::x509::X509VerifyResult;
 use pqshake_model::{Flush, Outcome, Side};
 
 use crate::error::{Doing, reasons};
-use crate::flush::{Gate, PushHook};
+use crate::flush::Gate;
+use crate::hook::{Hook, Watcher};
 use crate::{TlsError, ffi};
 
 pub struct Session<T> {
     stream: SslStream<Gate<T>>,
     /// After `stream`, so that it is dropped later.
-    _push: Option<PushHook>,
+    _hook: Option<Rc<Hook>>,
     side: Side,
 }
 
@@ -44,6 +46,7 @@ impl<T: Read + Write> Session<T> {
         side: Side,
         flush: Flush,
         transport: T,
+        watcher: Option<Watcher>,
     ) -> Result<Self, TlsError> {
         match side {
             Side::Client => ssl.set_connect_state(),
@@ -54,8 +57,9 @@ impl<T: Read + Write> Session<T> {
         let stream = SslStream::new(ssl, gate).doing("begin a connection")?;
         let pushes = flush == Flush::Push && side == Side::Server;
         // SAFETY: the stream is new, and the order of the fields frees it before the hook.
-        let push = pushes.then(|| unsafe { PushHook::install(stream.ssl()) });
-        Ok(Self { stream, _push: push, side })
+        let hook = (pushes || watcher.is_some())
+            .then(|| unsafe { Hook::install(stream.ssl(), pushes, watcher) });
+        Ok(Self { stream, _hook: hook, side })
     }
 
     /// Takes the handshake as far as the transport allows.

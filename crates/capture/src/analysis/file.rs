@@ -62,7 +62,13 @@ pub(super) fn read_frames(
     mut visit: impl FnMut(Frame) -> ControlFlow<()>,
 ) -> Option<Flaw> {
     let (mut interfaces, mut buffer_bytes) = (Vec::new(), USUAL_BUFFER_BYTES);
+    let is_pcapng = reader.data().starts_with(b"\n\r\r\n");
     loop {
+        // The parser takes 12 from a block's length without always checking that it can.
+        if is_pcapng && matches!(reader.data().get(4..8), Some([0..12, 0, 0, 0] | [0, 0, 0, 0..12]))
+        {
+            return Some(Flaw::Damaged);
+        }
         match reader.next() {
             Ok((length, block)) => {
                 let Ok(frame) = frame_in(&block, &mut interfaces) else {

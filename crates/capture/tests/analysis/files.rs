@@ -89,6 +89,14 @@ fn a_gzipped_capture_may_be_cut_off_too() {
     );
 }
 
+/// Found by fuzzing.
+#[test]
+fn a_block_too_short_for_its_own_frame_is_damage() {
+    let words: [u32; 10] =
+        [0x0a0d_0d0a, 28, 0x1a2b_3c4d, 1, u32::MAX, u32::MAX, 28, 0x8000_0001, 4, 0];
+    assert_eq!(read(&words.map(u32::to_le_bytes).concat()).1.flaw, Some(Flaw::Damaged));
+}
+
 proptest! {
     #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 

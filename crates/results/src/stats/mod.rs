@@ -13,6 +13,7 @@ pub(crate) use rounds::Rounds;
 /// The percentiles that a summary has, and the order of [`Statistics::estimates`].
 const PERCENTILES: [f64; 5] = [0.25, 0.5, 0.75, 0.95, 0.99];
 const ESTIMATES: usize = PERCENTILES.len() + 2;
+pub(crate) type Margins = [f64; ESTIMATES];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Statistics {
@@ -36,6 +37,16 @@ pub struct Estimate {
 }
 
 impl Statistics {
+    /// Of CPU times, each with the round that it was taken in.
+    pub fn of_rounds(samples: &[(u32, f64)], confidence_level: f64) -> Self {
+        let (rounds, times): (Vec<u32>, Vec<f64>) = samples.iter().copied().unzip();
+        let spread = Rounds::new(rounds, confidence_level).spread(times);
+        let mut statistics =
+            Self::of_sorted(&spread.sorted, &Confidence::new(confidence_level, samples.len()));
+        statistics.widen(spread.cpu_margins(&spread.margins));
+        statistics
+    }
+
     /// With intervals for the chance in sampling alone.
     pub(crate) fn of_sorted(sorted: &[f64], confidence: &Confidence) -> Self {
         let at_rank = |rank: Option<usize>| rank.and_then(|rank| finite(*sorted.get(rank)?));

@@ -1,0 +1,109 @@
+//! One file's functions, and the library that each came from.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use object::{Object, ObjectSymbol, SymbolKind};
+use pqshake_model::Library;
+
+const LIBSSL: &str = include_str!(concat!(env!("OUT_DIR"), "/libssl"));
+const LIBCRYPTO: &str = include_str!(concat!(env!("OUT_DIR"), "/libcrypto"));
+const POST_QUANTUM_PREFIXES: [&str; 5] = ["OQS_", "PQCLEAN_", "PQCP_", "pqcrystals_", "pqmayo_"];
+
+pub(crate) struct Symbols {
+    /// By address.
+    functions: Vec<Function>,
+    /// For an address in none of them.
+    rest: (String, Library),
+}
+
+struct Function {
+    range: Range<u64>,
+    name: String,
+    library: Option<Library>,
+}
+
+impl Symbols {
+    pub(crate) fn none(path: &str) -> Self {
+        let name = path.rsplit('/').next().unwrap_or(path).trim_matches(['[', ']']);
+        let owners = [("libcrypto", Library::Libcrypto), ("libssl", Library::Libssl)].into_iter();
+        let mut owners = owners.chain(
+            ["libc.", "libc-", "libm.", "ld-", "vdso"].map(|prefix| (prefix, Library::Libc)),
+        );
+        let library = owners
+            .find(|(prefix, _)| name.starts_with(prefix))
+            .map_or(Library::Other, |(_, library)| library);
+        Self { functions: Vec::new(), rest: (format!("[{name}]"), library) }
+    }
+
+    pub(crate) fn of_library(path: &str, file: &object::File) -> Self {
+        let none = Self::none(path);
+        Self {
+            functions: functions(file.symbols().chain(file.dynamic_symbols()), |_| {
+                Some(none.rest.1)
+            }),
+            ..none
+        }
+    }
+
+    /// A global function is known by its name. The linker keeps each library's code together, so
+    /// a local one belongs with its neighbours.
+    pub(crate) fn of_binary(file: &object::File) -> Self {
+        let [libssl, libcrypto] =
+            [LIBSSL, LIBCRYPTO].map(|names| names.lines().collect::<HashSet<_>>());
+        let mut functions = functions(file.symbols(), |symbol| match symbol.name().ok()? {
+            name if rustc_demangle::try_demangle(name).is_ok() || name.starts_with("__wrap_") => {
+                Some(Library::Pqshake)
+            }
+            name if POST_QUANTUM_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) => {
+                Some(Library::PostQuantum)
+            }
+            name if symbol.is_global() && libssl.contains(name) => Some(Library::Libssl),
+            name if symbol.is_global() && libcrypto.contains(name) => Some(Library::Libcrypto),
+            _ => None,
+        });
+        let mut next = None;
+        // C puts a local function before its callers, and none of it is Rust.
+        for function in functions.iter_mut().rev() {
+            function.library = function.library.or(next);
+            next = function.library.filter(|library| *library != Library::Pqshake);
+        }
+        let mut previous = None;
+        for function in &mut functions {
+            function.library = function.library.or(previous);
+            previous = function.library;
+        }
+        Self { functions, ..Self::none("pqshake") }
+    }
+
+    pub(crate) fn locate(&self, address: u64) -> (&str, Library) {
+        let before = self.functions
+            [..self.functions.partition_point(|function| function.range.start <= address)]
+            .last();
+        // Assembly often gives its functions no size.
+        let function = before
+            .filter(|function| function.range.is_empty() || function.range.contains(&address));
+        function.map_or((&self.rest.0, self.rest.1), |function| {
+            (&function.name, function.library.unwrap_or(self.rest.1))
+        })
+    }
+}
+
+fn functions<'a>(
+    symbols: impl Iterator<Item = object::Symbol<'a, 'a>>,
+    library: impl Fn(&object::Symbol) -> Option<Library>,
+) -> Vec<Function> {
+    let is_code = |symbol: &object::Symbol| {
+        let is_bare_label = symbol.kind() == SymbolKind::Unknown && symbol.is_global();
+        (symbol.kind() == SymbolKind::Text || is_bare_label) && symbol.section_index().is_some()
+    };
+    let function = |symbol: object::Symbol| Function {
+        range: symbol.address()..symbol.address() + symbol.size(),
+        name: format!("{:#}", rustc_demangle::demangle(symbol.name().unwrap_or_default()))
+            .replace(';', ","),
+        library: library(&symbol),
+    };
+    let mut functions: Vec<Function> = symbols.filter(is_code).map(function).collect();
+    functions.sort_by_key(|function| function.range.start);
+    functions
+}

@@ -1,0 +1,209 @@
+//! One handshake, packet by packet, with the cause of each wait.
+
+use pqshake_model::{Metric, Nanos, Packet, SegmentKind, Side};
+use pqshake_results::{Cause, PlannedCell, Results, ResultsError, Table, Timeline, Value, Wait};
+
+use crate::{Section, grouped, plural, significant};
+
+/// Past this, neighbouring packets of one kind share a line.
+const FEW_PACKETS: usize = 30;
+const MOST_LINES: usize = 70;
+
+pub(crate) struct Story {
+    /// `clean` or `p95`.
+    pub(crate) kind: &'static str,
+    pub(crate) metric: Metric,
+    /// `None` if it did not finish.
+    pub(crate) total_ms: Option<f64>,
+    pub(crate) lines: Vec<Line>,
+    pub(crate) waits: Vec<Wait>,
+}
+
+/// A packet or a burst of them, or a wait in which nothing that matters is under way.
+pub(crate) struct Line {
+    pub(crate) from: Nanos,
+    /// `None` for a packet that was lost.
+    pub(crate) to: Option<Nanos>,
+    pub(crate) side: Option<Side>,
+    pub(crate) text: String,
+    /// If the handshake waited for it.
+    pub(crate) cause: Option<Cause>,
+}
+
+/// The cell's clean handshake and the one at its p95; none for a cell that has no packets.
+pub fn explain(
+    results: &Results,
+    planned: &PlannedCell,
+    name: &str,
+) -> Result<Vec<Section>, ResultsError> {
+    let section = |story: &Story| {
+        let row = |line: &Line| {
+            let arrow = line
+                .side
+                .map_or("", |side| if side == Side::Client { "client ->" } else { "<- server" });
+            let row = [
+                ("from", significant(line.from.as_ms())),
+                ("to", line.to.map_or("-".into(), |time| significant(time.as_ms()))),
+                ("sender", arrow.into()),
+                ("what", line.text.clone()),
+                ("critical path", line.cause.map(|cause| cause.to_string()).unwrap_or_default()),
+            ];
+            std::iter::once(("handshake", story.kind.into()))
+                .chain(row.map(|(name, text)| (name, Value::Text(text))))
+                .collect()
+        };
+        let engine = planned.cell.engine;
+        let caption = vec![format!(
+            "{name}: {}, {} by the {engine} engine. Times are in milliseconds.",
+            story.title(),
+            engine.provenance()
+        )];
+        Section {
+            caption,
+            table: Table::from_named(story.lines.iter().map(row)),
+            legend: Vec::new(),
+            findings: vec![story.breakdown()],
+        }
+    };
+    Ok(stories(results, planned)?.iter().map(section).collect())
+}
+
+pub(crate) fn stories(
+    results: &Results,
+    planned: &PlannedCell,
+) -> Result<Vec<Story>, ResultsError> {
+    let timelines = results.timelines(planned)?;
+    let story = |(kind, timeline): (&'static str, Option<Timeline>)| {
+        let timeline = timeline.filter(|timeline| !timeline.packets.is_empty())?;
+        let metric = timeline.explained_metric(results.experiment(planned).metric);
+        let waits = timeline.waits(metric, &planned.cell.network);
+        Some(Story {
+            kind,
+            metric,
+            total_ms: timeline.times_ms.get(&metric).copied(),
+            lines: lines(&timeline, &waits),
+            waits,
+        })
+    };
+    Ok([("clean", timelines.clean), ("p95", timelines.p95)].into_iter().filter_map(story).collect())
+}
+
+impl Story {
+    pub(crate) fn title(&self) -> &'static str {
+        if self.kind == "clean" {
+            "a handshake that loses nothing"
+        } else {
+            "the handshake at the 95th percentile"
+        }
+    }
+
+    pub(crate) fn breakdown(&self) -> String {
+        let Some(total) = self.total_ms else { return "It did not finish.".into() };
+        let mut sums = std::collections::BTreeMap::<Cause, Nanos>::new();
+        self.waits
+            .iter()
+            .for_each(|wait| *sums.entry(wait.cause).or_default() += wait.to - wait.from);
+        let mut sums =
+            Vec::from_iter(sums.into_iter().filter(|(_, time)| time.as_ms() >= total / 2000.0));
+        sums.sort_by_key(|(_, time)| std::cmp::Reverse(*time));
+        let parts: Vec<String> = sums
+            .iter()
+            .map(|(cause, time)| format!("{cause} {}", significant(time.as_ms())))
+            .collect();
+        format!(
+            "{} is {}{}{}.",
+            self.metric,
+            significant(total),
+            if parts.is_empty() { "" } else { ": " },
+            parts.join(", ")
+        )
+    }
+}
+
+fn lines(timeline: &Timeline, waits: &[Wait]) -> Vec<Line> {
+    let is_idle = |wait: &&Wait| {
+        matches!(
+            wait.cause,
+            Cause::ClientCompute | Cause::ServerCompute | Cause::Timer | Cause::DelayedAck
+        )
+    };
+    let cause_of = |place: usize| {
+        waits
+            .iter()
+            .rfind(|wait| wait.packet == Some(place) && !is_idle(wait))
+            .map(|wait| wait.cause)
+    };
+    let (mut lines, mut place) = (Vec::new(), 0);
+    while let Some(packet) = timeline.packets.get(place) {
+        let text = content(timeline, place);
+        let joins = |other: &usize| {
+            let same = |other: &Packet| {
+                other.from == packet.from && other.arrived.is_some() == packet.arrived.is_some()
+            };
+            timeline.packets.len() > FEW_PACKETS
+                && same(&timeline.packets[*other])
+                && content(timeline, *other) == text
+                && waits
+                    .iter()
+                    .all(|wait| wait.cause != Cause::Timer || wait.packet != Some(*other))
+        };
+        let burst =
+            place..place + 1 + (place + 1..timeline.packets.len()).take_while(joins).count();
+        let bytes: f64 =
+            timeline.packets[burst.clone()].iter().map(|each| f64::from(each.segment.len)).sum();
+        let details = [
+            (bytes > 0.0).then(|| format!("{} B", grouped(bytes))),
+            (burst.len() > 1).then(|| plural(burst.len() as u64, "packet")),
+            packet.arrived.is_none().then(|| "LOST".into()),
+        ];
+        let text = std::iter::once(text)
+            .chain(details.into_iter().flatten())
+            .collect::<Vec<_>>()
+            .join(", ");
+
+        lines.push(Line {
+            from: packet.sent,
+            to: timeline.packets[burst.end - 1].arrived,
+            side: Some(packet.from),
+            text,
+            cause: burst.clone().find_map(cause_of),
+        });
+        place = burst.end;
+    }
+    for wait in waits.iter().filter(is_idle) {
+        // Packets may leave while a side computes; a timer is told of when it ends.
+        let is_later = |line: &Line| {
+            if wait.cause == Cause::Timer { line.from >= wait.to } else { line.from > wait.from }
+        };
+        lines.insert(lines.iter().position(is_later).unwrap_or(lines.len()), idle_line(wait));
+    }
+    if lines.len() > MOST_LINES {
+        lines.retain(|line| line.cause.is_some() || line.to.is_none());
+        lines.truncate(MOST_LINES);
+    }
+    lines
+}
+
+fn idle_line(wait: &Wait) -> Line {
+    let text = format!("({}: {} ms)", wait.cause, significant((wait.to - wait.from).as_ms()));
+    Line { from: wait.from, to: Some(wait.to), side: None, text, cause: Some(wait.cause) }
+}
+
+fn content(timeline: &Timeline, place: usize) -> String {
+    let (Packet { from, segment, .. }, marks) = (&timeline.packets[place], &timeline.marks);
+    let name = match (segment.kind, from) {
+        (SegmentKind::Syn, _) => "SYN",
+        (SegmentKind::SynAck, _) => "SYN-ACK",
+        (SegmentKind::Reset, _) => "RST",
+        _ if segment.len == 0 && segment.sack.as_slice().is_empty() => "ACK",
+        _ if segment.len == 0 => "ACK with SACK",
+        (_, Side::Client) if segment.seq < marks.client_hello_end => "ClientHello",
+        (_, Side::Client) if segment.end() < marks.client_finished_end => "client's flight",
+        (_, Side::Client) if segment.seq < marks.client_finished_end => "Finished",
+        (_, Side::Client) => "request",
+        (_, Side::Server) if segment.seq < marks.server_hello_end => "ServerHello",
+        (_, Side::Server) if segment.seq < marks.server_finished_end => "server's flight",
+        (_, Side::Server) => "response",
+    };
+    format!("{name}{}", if timeline.is_repeat(place) { " again" } else { "" })
+}

@@ -1,0 +1,113 @@
+//! Flame graphs, drawn like the other figures so that they too can be PDF.
+
+use std::collections::BTreeMap;
+
+use kuva::render::render::{Primitive, Scene, TextAnchor};
+use pqshake_model::Side;
+use pqshake_results::Results;
+
+use super::Figure;
+use super::style::{self, WIDTH};
+use crate::profile;
+
+const ROW: f64 = 15.0;
+const MARGIN: f64 = 10.0;
+const MOST_DEPTH: usize = 40;
+const MOST_PAIRS: usize = 12;
+/// One for each step, light enough for black text.
+const TINTS: [&str; 6] = ["#9ecae1", "#fdd08a", "#9ad9c2", "#f4b38a", "#e3b8d0", "#d0d0d0"];
+
+#[derive(Default)]
+struct Frame<'a> {
+    samples: u64,
+    callees: BTreeMap<&'a str, Frame<'a>>,
+}
+
+pub(super) fn flame_graphs(results: &Results, experiment: usize) -> Vec<Figure> {
+    let profiled =
+        results.profiled().filter(|(planned, _)| planned.experiment == experiment).take(MOST_PAIRS);
+    let sides = profiled.flat_map(|(planned, result)| {
+        [Side::Server, Side::Client].map(|side| (planned, side, &result.sides[side].stacks))
+    });
+    let figure = |(planned, side, stacks): (_, Side, &BTreeMap<String, u64>)| {
+        let mut root = Frame::default();
+        for (stack, samples) in stacks {
+            root.samples += samples;
+            stack.split(';').take(MOST_DEPTH).fold(&mut root, |caller, name| {
+                let frame = caller.callees.entry(name).or_default();
+                frame.samples += samples;
+                frame
+            });
+        }
+        let scale = (WIDTH - 2.0 * MARGIN) / root.samples as f64;
+        let height = 45.0 + ROW * root.depth(scale) as f64;
+        let mut scene = Scene::new(WIDTH, height).with_background(Some("white"));
+        scene.font_family = Some("DejaVu Sans, sans-serif".into());
+        let title = format!(
+            "Flame graph: {}, {side}; {} samples",
+            profile::name(results, planned),
+            root.samples
+        );
+        scene.add(style::text(&title, (WIDTH / 2.0, 22.0), 15, TextAnchor::Middle, "#000000"));
+        root.draw_callees(&mut scene, (MARGIN, height - MARGIN - ROW), scale, None);
+        let caption = "Width is CPU time. Each function stands on its caller, and the bottom row is the step.".into();
+        let source =
+            Some(stacks.iter().map(|(stack, samples)| format!("{stack} {samples}\n")).collect());
+        Figure { source, ..Figure::new(&format!("flame-{side}"), caption, scene) }
+    };
+    sides.filter(|(.., stacks)| !stacks.is_empty()).map(figure).collect()
+}
+
+impl Frame<'_> {
+    fn is_visible(&self, scale: f64) -> bool {
+        self.samples as f64 * scale >= 2.0
+    }
+
+    fn depth(&self, scale: f64) -> usize {
+        self.callees
+            .values()
+            .filter(|callee| callee.is_visible(scale))
+            .map(|callee| 1 + callee.depth(scale))
+            .max()
+            .unwrap_or(0)
+    }
+
+    fn draw_callees(
+        &self,
+        scene: &mut Scene,
+        (mut x, y): (f64, f64),
+        scale: f64,
+        tint: Option<&'static str>,
+    ) {
+        for (place, (name, callee)) in
+            self.callees.iter().enumerate().filter(|(_, (_, callee))| callee.is_visible(scale))
+        {
+            let (width, tint) =
+                (callee.samples as f64 * scale, tint.unwrap_or(TINTS[place % TINTS.len()]));
+            let title = format!(
+                "{}: {:.1}%",
+                crate::escape::terminal(name),
+                100.0 * width / (WIDTH - 2.0 * MARGIN)
+            );
+            scene.add(Primitive::GroupStart {
+                transform: None,
+                title: Some(title),
+                extra_attrs: None,
+            });
+            scene.add(style::rectangle((x, y), (width - 1.0, ROW - 1.0), tint));
+            let fitting: String = name.chars().take(((width - 5.0) / 6.6) as usize).collect();
+            if fitting.len() >= 4 {
+                scene.add(style::text(
+                    &fitting,
+                    (x + 2.0, y + 10.5),
+                    10,
+                    TextAnchor::Start,
+                    "#000000",
+                ));
+            }
+            scene.add(Primitive::GroupEnd);
+            callee.draw_callees(scene, (x, y - ROW), scale, Some(tint));
+            x += width;
+        }
+    }
+}

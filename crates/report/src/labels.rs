@@ -1,0 +1,86 @@
+//! What cells are called.
+
+use pqshake_model::{Cell, Network, Preset};
+
+pub(crate) type Axis = (&'static str, fn(&Cell) -> String);
+
+/// Every table of cells has these.
+pub(crate) const MAIN_AXES: [Axis; 3] = [
+    ("network", |cell| {
+        if cell.engine.only_observes() { "real".into() } else { network_label(&cell.network) }
+    }),
+    ("group", |cell| cell.tls.group.clone()),
+    ("sig", |cell| cell.tls.sig.clone()),
+];
+
+pub(crate) const OTHER_AXES: &[Axis] = &[
+    ("engine", |cell| cell.engine.to_string()),
+    ("server", |cell| cell.server.name().unwrap_or_default().into()),
+    ("handshake", |cell| cell.tls.handshake.to_string()),
+    ("chain", |cell| cell.tls.chain.to_string()),
+    ("flush", |cell| cell.tls.flush.to_string()),
+    ("initcwnd", |cell| cell.initcwnd.server.to_string()),
+    ("client-initcwnd", |cell| cell.initcwnd.client.to_string()),
+    ("tcp", |cell| cell.tcp.to_string()),
+    ("cc", |cell| cell.cc.to_string()),
+    ("nagle", |cell| if cell.nagle { "on" } else { "off" }.into()),
+    ("drop", |cell| cell.drops.to_string()),
+    ("client-cpu-scale", |cell| cell.cpu_scale.client.to_string()),
+    ("server-cpu-scale", |cell| cell.cpu_scale.server.to_string()),
+    ("timeout", |cell| cell.timeout.to_string()),
+];
+
+/// The axes that tell these cells apart.
+pub(crate) fn varying<'a>(cells: impl Iterator<Item = &'a Cell> + Clone) -> Vec<Axis> {
+    let varies = |(_, value): &Axis| {
+        let first = cells.clone().next().map(value);
+        cells.clone().any(|cell| Some(value(cell)) != first)
+    };
+    MAIN_AXES.iter().chain(OTHER_AXES).copied().filter(varies).collect()
+}
+
+/// Such as `mlkem768 + mldsa44, lte, initcwnd 20`, from those of `axes` that are not in `except`.
+pub(crate) fn describe(cell: &Cell, axes: &[Axis], except: &[&str]) -> String {
+    let shown = || {
+        axes.iter()
+            .filter(|(name, _)| !except.contains(name))
+            .map(|(name, value)| (*name, value(cell)))
+    };
+    let pair: Vec<String> = shown()
+        .filter(|(name, value)| ["group", "sig"].contains(name) && !value.is_empty())
+        .map(|(_, value)| value)
+        .collect();
+    let rest = shown().filter_map(|(name, value)| match name {
+        "group" | "sig" => None,
+        "network" | "engine" | "server" | "handshake" => Some(value),
+        _ => Some(format!("{name} {value}")),
+    });
+    let parts: Vec<String> =
+        std::iter::once(pair.join(" + ")).chain(rest).filter(|part| !part.is_empty()).collect();
+    parts.join(", ")
+}
+
+/// Each cell's algorithms and network, and whatever else tells it from the others.
+pub fn full_names(cells: &[&Cell]) -> Vec<String> {
+    let axes = with_main_axes(varying(cells.iter().copied()));
+    cells
+        .iter()
+        .map(|cell| {
+            describe(cell, &axes, if cell.engine.only_observes() { &["network"] } else { &[] })
+        })
+        .collect()
+}
+
+pub(crate) fn with_main_axes(mut axes: Vec<Axis>) -> Vec<Axis> {
+    axes.retain(|(name, _)| MAIN_AXES.iter().all(|(main, _)| main != name));
+    [&MAIN_AXES[..], &axes].concat()
+}
+
+/// A preset's name stands alone only while it is the whole truth.
+pub fn network_label(network: &Network) -> String {
+    match Preset::named(&network.name) {
+        Some(preset) if preset.network() == *network => network.name.clone(),
+        _ if [Network::CUSTOM, "netem"].contains(&network.name.as_str()) => network.describe(),
+        _ => format!("{} ({})", network.name, network.describe()),
+    }
+}

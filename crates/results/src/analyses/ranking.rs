@@ -1,0 +1,91 @@
+//! Sosnowski, Figure 4: logarithms, scaled from 0 for the best to 10 for the worst, and rounded.
+
+use super::differences::both;
+use super::{Analyses, Entry, Row};
+
+impl Analyses<'_> {
+    /// On each network, the groups with the signature that has most of them, and the other way round.
+    pub fn ranking(&self) -> Vec<Row> {
+        let mut rows = Vec::new();
+        for family in self.families(&["group", "sig"]) {
+            for role in ["group", "signature"] {
+                let names = |(planned, _): &Entry<'_>| {
+                    let tls = planned.cell.tls.clone();
+                    if role == "group" { (tls.group, tls.sig) } else { (tls.sig, tls.group) }
+                };
+                let mut by_partner: Vec<(String, Vec<(String, Entry)>)> = Vec::new();
+                for entry in &family {
+                    let (name, partner) = names(entry);
+                    match by_partner.iter_mut().find(|(known, _)| *known == partner) {
+                        Some((_, rivals)) if rivals.iter().any(|(known, _)| *known == name) => {}
+                        Some((_, rivals)) => rivals.push((name, *entry)),
+                        None => by_partner.push((partner, vec![(name, *entry)])),
+                    }
+                }
+                let most =
+                    by_partner.into_iter().map(|(_, rivals)| rivals).rev().max_by_key(Vec::len);
+                rows.extend(
+                    most.filter(|rivals| rivals.len() > 1)
+                        .into_iter()
+                        .flat_map(|rivals| self.rank(role, &rivals)),
+                );
+            }
+        }
+        rows
+    }
+
+    fn rank(&self, role: &str, rivals: &[(String, Entry)]) -> Vec<Row> {
+        let latency = |entry: &Entry| self.statistics(rivals[0].1.0, *entry).p50;
+        let bytes = |(_, result): &Entry| both(&result.summary.medians, |side| side.bytes);
+        let cpu = |(_, result): &Entry| both(&result.summary.medians, |side| side.cpu_ms);
+        let scale = |value: &dyn Fn(&Entry) -> Option<f64>| {
+            Scale::over(rivals.iter().filter_map(|(_, entry)| value(entry)))
+        };
+        let (by_latency, by_bytes, by_cpu) =
+            (scale(&|entry| latency(entry).value), scale(&bytes), scale(&cpu));
+        let row = |(name, entry): &(String, Entry)| {
+            let latency = latency(entry);
+            Row::of(entry.0)
+                .with("role", role)
+                .with("algorithm", name.as_str())
+                .with(
+                    "with",
+                    if role == "group" { &*entry.0.cell.tls.sig } else { &*entry.0.cell.tls.group },
+                )
+                .with_number("latency_ms", latency.value)
+                .with("latency_rank", by_latency.rank(latency.value))
+                .with("latency_rank_low", by_latency.rank(latency.low))
+                .with("latency_rank_high", by_latency.rank(latency.high))
+                .with_number("bytes", bytes(entry))
+                .with("bytes_rank", by_bytes.rank(bytes(entry)))
+                .with_number("cpu_ms", cpu(entry))
+                .with("cpu_rank", by_cpu.rank(cpu(entry)))
+        };
+        let mut rows: Vec<Row> = rivals.iter().map(row).collect();
+        let time = |row: &Row| row.number("latency_ms").unwrap_or(f64::INFINITY);
+        rows.sort_by(|a, b| time(a).total_cmp(&time(b)));
+        rows
+    }
+}
+
+struct Scale {
+    best: f64,
+    worst: f64,
+}
+
+impl Scale {
+    fn over(values: impl Iterator<Item = f64>) -> Self {
+        let widen = |Self { best, worst }, value: f64| Self {
+            best: best.min(value),
+            worst: worst.max(value),
+        };
+        values.fold(Self { best: f64::INFINITY, worst: 0.0 }, widen)
+    }
+
+    /// Zero has no logarithm.
+    fn rank(&self, value: Option<f64>) -> Option<f64> {
+        let share =
+            (value.filter(|_| self.best > 0.0)? / self.best).ln() / (self.worst / self.best).ln();
+        Some(if self.worst > self.best { (10.0 * share.clamp(0.0, 1.0)).round() } else { 0.0 })
+    }
+}

@@ -1,0 +1,107 @@
+//! What is done at each handshake message: the `push` flush policy, and telling a watcher.
+
+use std::cell::Cell;
+use std::ffi::{c_char, c_int, c_long, c_void};
+use std::ptr;
+use std::rc::Rc;
+
+use foreign_types::ForeignTypeRef;
+use openssl::ssl::SslRef;
+
+use crate::ffi;
+
+/// A handshake message, by its type's number (RFC 8446, section 4).
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Message {
+    /// Just made.
+    Written(u8),
+    /// Not yet acted on.
+    Read(u8),
+}
+
+impl Message {
+    pub const CLIENT_HELLO: u8 = 1;
+    pub const SERVER_HELLO: u8 = 2;
+    pub const CERTIFICATE: u8 = 11;
+    pub const CERTIFICATE_VERIFY: u8 = 15;
+}
+
+pub type Watcher = Box<dyn Fn(Message)>;
+
+pub(crate) struct Hook {
+    /// libssl hides its handshake buffer, but announces it to the BIO below when it stacks it on
+    /// top. Null unless it is to be flushed after ServerHello and Certificate.
+    buffer: Cell<*mut ffi::BIO>,
+    watcher: Option<Watcher>,
+}
+
+impl Hook {
+    /// # Safety
+    ///
+    /// `ssl` must have its BIO, must not have begun its handshake, and must be freed before the hook.
+    pub(crate) unsafe fn install(ssl: &SslRef, pushes: bool, watcher: Option<Watcher>) -> Rc<Self> {
+        let hook = Rc::new(Self { buffer: Cell::new(ptr::null_mut()), watcher });
+        let argument = Rc::as_ptr(&hook).cast_mut();
+        // SAFETY: the caller keeps `argument` alive for as long as the callbacks can run.
+        unsafe {
+            if pushes {
+                let bio = ffi::SSL_get_wbio(ssl.as_ptr());
+                ffi::BIO_set_callback_arg(bio, argument.cast());
+                ffi::BIO_set_callback_ex(bio, watch_for_buffer);
+            }
+            ffi::SSL_ctrl(ssl.as_ptr(), ffi::SSL_CTRL_SET_MSG_CALLBACK_ARG, 0, argument.cast());
+            ffi::SSL_set_msg_callback(ssl.as_ptr(), at_message);
+        }
+        hook
+    }
+}
+
+unsafe extern "C" fn watch_for_buffer(
+    bio: *mut ffi::BIO,
+    operation: c_int,
+    argument: *const c_char,
+    _length: usize,
+    command: c_int,
+    _number: c_long,
+    result: c_int,
+    _processed: *mut usize,
+) -> c_long {
+    if operation == ffi::BIO_CB_CTRL {
+        // SAFETY: `install` set the callback's argument to a `Hook` that outlives the BIO.
+        let buffer = unsafe { &(*ffi::BIO_get_callback_arg(bio).cast::<Hook>()).buffer };
+        match command {
+            ffi::BIO_CTRL_PUSH => buffer.set(argument.cast_mut().cast()),
+            ffi::BIO_CTRL_POP => buffer.set(ptr::null_mut()),
+            _ => {}
+        }
+    }
+    result.into()
+}
+
+unsafe extern "C" fn at_message(
+    is_written: c_int,
+    _version: c_int,
+    content_type: c_int,
+    message: *const c_void,
+    length: usize,
+    _ssl: *mut ffi::SSL,
+    argument: *mut c_void,
+) {
+    const HANDSHAKE: c_int = 22;
+    if content_type != HANDSHAKE || length == 0 {
+        return;
+    }
+    // SAFETY: the message has at least one byte, and the argument is `install`'s `Hook`.
+    let (kind, hook) = unsafe { (*message.cast::<u8>(), &*argument.cast::<Hook>()) };
+    let message = if is_written == 0 { Message::Read(kind) } else { Message::Written(kind) };
+    if let Some(watcher) = &hook.watcher {
+        watcher(message);
+    }
+    if matches!(message, Message::Written(Message::SERVER_HELLO | Message::CERTIFICATE))
+        && !hook.buffer.get().is_null()
+    {
+        // SAFETY: it holds libssl's BIO only between its push and its pop. If this would block,
+        // the bytes go with libssl's next write.
+        unsafe { ffi::BIO_ctrl(hook.buffer.get(), ffi::BIO_CTRL_FLUSH, 0, ptr::null_mut()) };
+    }
+}

@@ -1,0 +1,140 @@
+use std::path::PathBuf;
+
+use pqshake_model::{Invalid, Keyword, Metric, Percent};
+use pqshake_report::{ComparisonReport, Format, Section, plural, write_table};
+use pqshake_results::{AXES, Comparison, Question, Results, Statistic};
+
+use super::values::{FORMAT_HELP, parse_format};
+use super::{print, tell};
+use crate::error::Error;
+use crate::plan::parse_confidence;
+
+const EXAMPLES: &str = "Examples:
+  pqshake compare laptop server
+  pqshake compare before after --ignore group --fail-above 5%";
+
+/// Compare two results folders cell by cell: two machines, builds or engines, or a before and an after
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// The results to compare with
+    a: PathBuf,
+    /// The results to judge
+    b: PathBuf,
+    /// Line up cells that differ in these axes, such as group, sig or rtt
+    #[arg(long, value_name = "AXES", value_delimiter = ',', value_parser = parse_axes)]
+    ignore: Vec<Vec<&'static str>>,
+    /// Exit 3 if B is detectably slower anywhere, and by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
+    fail_above: Option<Percent>,
+    /// [default: A's]
+    #[arg(long, value_name = "NAME", value_parser = Metric::parse_loosely)]
+    metric: Option<Metric>,
+    /// p25, p50, p75, p95, p99 or mean
+    #[arg(long, value_name = "NAME", default_value = "p50", value_parser = Statistic::parse)]
+    statistic: Statistic,
+    /// That no row shows a difference by chance
+    #[arg(long, value_name = "PERCENT", default_value = "95%", value_parser = parse_confidence)]
+    confidence: f64,
+    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
+    format: Format,
+}
+
+pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+    let Arguments { metric, statistic, confidence, format, .. } = *arguments;
+    let runs = [&Results::open(&arguments.a)?, &Results::open(&arguments.b)?];
+    let question = &Question { metric, statistic, ignored: arguments.ignore.concat(), confidence };
+    let comparison =
+        &Comparison::of(runs, question)?.map_err(|problem| Error::at("--ignore", problem))?;
+    if comparison.cells.is_empty() && comparison.operations.is_empty() {
+        return Err(Error::Input(format!(
+            "no cell of the one goes with a cell of the other{}",
+            hint(runs)
+        )));
+    }
+    let lacks_metric = |side: usize| {
+        let has = |each: &pqshake_results::Compared<([usize; 2], Metric)>| {
+            let summary =
+                runs[side].cells[each.subject.0[side]].as_ref().map(|result| &result.summary);
+            summary.is_some_and(|summary| {
+                summary.statistics(each.subject.1).min.is_some()
+                    || summary.failures == summary.samples
+            })
+        };
+        !comparison.cells.iter().all(has)
+    };
+    if let Some(side) = (0..2).find(|side| lacks_metric(*side)) {
+        return Err(Error::at(
+            "--metric",
+            format!("{} could not see it; name one that both have", runs[side].folder.display()),
+        ));
+    }
+    let report = ComparisonReport { runs, question, comparison };
+    if format.is_data() {
+        print(|out| Ok(write_table(out, format, &report.table())?))?;
+        report.environment_differences().into_iter().for_each(tell);
+    } else {
+        print(|out| Ok(Section::write_all(out, format, &report.sections())?))?;
+    }
+    report.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+    match arguments.fail_above.map(|threshold| (report.above(threshold) as u64, threshold)) {
+        Some((count @ 1.., threshold)) => Err(Error::Missed(format!(
+            "B is slower by more than {threshold} in {}",
+            plural(count, "row")
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Names the axes in which the two first cells differ.
+fn hint(runs: [&Results; 2]) -> String {
+    let [Some((a, _)), Some((b, _))] = runs.map(|run| run.finished().next()) else {
+        return String::new();
+    };
+    let differs = |axis: &&pqshake_results::Axis| {
+        axis.value(runs[0].experiment(a), a) != axis.value(runs[1].experiment(b), b)
+    };
+    let names: Vec<&str> = AXES
+        .iter()
+        .filter(differs)
+        .map(|axis| axis.name)
+        .filter(|name| !["cell", "experiment", "network"].contains(name))
+        .collect();
+    format!("; to line them up all the same, add --ignore {}", names.join(","))
+}
+
+/// By its column's name or its flag's.
+fn parse_axes(text: &str) -> Result<Vec<&'static str>, Invalid> {
+    let name = text.to_lowercase().replace('-', "_");
+    let stems = match name.as_str() {
+        "network" => vec!["rtt", "loss", "rate", "jitter", "mtu", "queue", "wifi", "distance"],
+        "groups" | "sigs" => vec![name.trim_end_matches('s')],
+        "delay" => vec!["rtt"],
+        other => vec![other],
+    };
+    let is_named = |axis: &&str| {
+        stems.iter().any(|stem| {
+            ["", "_ms", "_percent", "_model", "_mbit", "_m", "_bytes"]
+                .iter()
+                .any(|unit| *axis == format!("{stem}{unit}"))
+        })
+    };
+    let axes: Vec<&str> = AXES.iter().map(|axis| axis.name).filter(is_named).collect();
+    if axes.is_empty() {
+        Err(Invalid::unknown("axis", text, AXES.iter().map(|axis| axis.name)))
+    } else {
+        Ok(axes)
+    }
+}
+
+/// Unlike a chance, it may be over 100%.
+fn parse_threshold(text: &str) -> Result<Percent, Invalid> {
+    let number = text
+        .strip_suffix('%')
+        .or(Some(text).filter(|text| *text == "0"))
+        .and_then(|number| number.parse().ok());
+    number
+        .filter(|number| (0.0..=1e9).contains(number))
+        .map(Percent)
+        .ok_or_else(|| Invalid::new("give a percentage, such as 5%"))
+}

@@ -1,0 +1,84 @@
+use std::path::PathBuf;
+
+use pqshake_report::{Format, Section, explain, full_names};
+use pqshake_results::{PlannedCell, Results};
+
+use super::print;
+use super::values::{FORMAT_HELP, parse_format};
+use crate::error::Error;
+
+/// Show one cell's handshakes packet by packet, and where each wait comes from
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  pqshake explain DIR --cell 6\n  pqshake explain DIR --cell 'mldsa44 5g'"
+)]
+pub(super) struct Arguments {
+    /// A results folder
+    dir: PathBuf,
+    /// Its number, or words that only it has [default: the cell with the longest p95]
+    #[arg(long, value_name = "CELL")]
+    cell: Option<String>,
+    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
+    format: Format,
+}
+
+pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+    let results = Results::open(&arguments.dir)?;
+    let names =
+        full_names(&results.finished().map(|(planned, _)| &planned.cell).collect::<Vec<_>>());
+    let cells: Vec<(&PlannedCell, String)> =
+        results.finished().map(|(planned, _)| planned).zip(names).collect();
+    let (planned, name) = choose(&results, &cells, arguments.cell.as_deref())?;
+    let mut sections = explain(&results, planned, &format!("Cell {}, {name}", planned.id))?;
+    if sections.is_empty() {
+        return Err(Error::Input("these results hold no packets; only `run` keeps them".into()));
+    }
+    if arguments.format.is_data()
+        && let Some(second) = sections.split_off(1).pop()
+    {
+        sections[0].table.rows.extend(second.table.rows);
+    }
+    print(|out| Ok(Section::write_all(out, arguments.format, &sections)?))
+}
+
+fn choose<'a>(
+    results: &Results,
+    cells: &'a [(&'a PlannedCell, String)],
+    wanted: Option<&str>,
+) -> Result<&'a (&'a PlannedCell, String), Error> {
+    let Some(wanted) = wanted.map(str::to_lowercase) else {
+        let p95 = |planned: &PlannedCell| {
+            results.cells[planned.id]
+                .as_ref()?
+                .summary
+                .statistics(results.experiment(planned).metric)
+                .p95
+                .value
+        };
+        let longest = cells.iter().max_by(|a, b| {
+            p95(a.0).unwrap_or(f64::INFINITY).total_cmp(&p95(b.0).unwrap_or(f64::INFINITY))
+        });
+        return longest.ok_or_else(|| Error::Input("these results hold no finished cell".into()));
+    };
+    let words = |text: &str| {
+        text.split([' ', ',', '+', '(', ')'])
+            .filter(|word| !word.is_empty())
+            .map(str::to_lowercase)
+            .collect::<Vec<_>>()
+    };
+    let fits = |(planned, name): &&(&PlannedCell, String)| match wanted.parse::<usize>() {
+        Ok(id) => planned.id == id,
+        Err(_) => words(&wanted).iter().all(|word| words(name).contains(word)),
+    };
+    let (how_many, choices) = match &cells.iter().filter(fits).collect::<Vec<_>>()[..] {
+        [only] => return Ok(only),
+        [] => ("no cell", cells.iter().collect()),
+        several => ("more than one cell", several.to_vec()),
+    };
+    let choices: Vec<String> =
+        choices.iter().take(6).map(|(planned, name)| format!("{} ({name})", planned.id)).collect();
+    Err(Error::at(
+        "--cell",
+        format!("{wanted:?} fits {how_many}; choose one such as {}", choices.join(", ")),
+    ))
+}

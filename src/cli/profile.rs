@@ -1,0 +1,42 @@
+use super::flags::{Flags, KeySet};
+use super::run::carry_out;
+use crate::error::Error;
+use crate::plan::{Key, Kind, Request};
+
+/// Show where a handshake's CPU time and memory go, by step and by library
+///
+/// Client and server run over loopback. The results folder gets a flame graph for each.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  pqshake profile --groups x25519,mlkem768 --sigs rsa:2048,mldsa44 --chain leaf"
+)]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    flags: Flags<ProfileKeys>,
+}
+
+pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
+    carry_out(&Request::of_kind(Kind::Profile, arguments.flags.0)?)
+}
+
+struct ProfileKeys;
+
+impl KeySet for ProfileKeys {
+    fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
+        let shared = [
+            "groups",
+            "sigs",
+            "chain",
+            "flush",
+            "level",
+            "provider",
+            "confidence",
+            "out",
+            "resume",
+            "format",
+        ];
+        let duration = Key::named("duration")
+            .map(|key| (key, "For each pair: half of it is timed, and half sampled [default: 2s]"));
+        shared.into_iter().filter_map(Key::named).map(|key| (key, key.help)).chain(duration)
+    }
+}

@@ -1,0 +1,135 @@
+use std::path::{Path, PathBuf};
+
+use pqshake_model::{Keyword, Metric};
+use pqshake_report::{Format, Report, Section, Topic, plural, write_table};
+use pqshake_results::analyses::Analyses;
+use pqshake_results::{Results, save_file};
+
+use super::values::{FORMAT_HELP, parse_format};
+use super::{print, tell, tell_warnings};
+use crate::error::Error;
+use crate::plan::parse_confidence;
+
+const PAGE: &str = "report.html";
+const EXAMPLES: &str = "Examples:
+  pqshake report DIR
+  pqshake report DIR --section ranking --format latex --confidence 99%";
+
+/// Write a report of saved results: one HTML page, its figures as SVG and PDF, and its tables as LaTeX
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// A results folder
+    dir: PathBuf,
+    /// Print only this: summary, ranking, hybrid, loss, independence, flush, amplification, speed, profile or method
+    #[arg(long, value_name = "NAME", value_parser = Topic::parse)]
+    section: Option<Topic>,
+    /// What the analyses and figures speak of [default: the run's]
+    #[arg(long, value_name = "NAME", value_parser = Metric::parse_loosely)]
+    metric: Option<Metric>,
+    /// Of the intervals [default: the run's]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_confidence)]
+    confidence: Option<f64>,
+    /// The folder to write to, or a file that ends in .html for the page alone [default: the results folder]
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["section", "format"])]
+    out: Option<PathBuf>,
+    #[arg(long, value_parser = parse_format, help = format!("Print the section, or else the summary, as {FORMAT_HELP}"))]
+    format: Option<Format>,
+}
+
+pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+    let mut results = Results::open(&arguments.dir)?;
+    if let Some(level) = arguments.confidence {
+        results = results.at_confidence(level)?;
+    }
+    if let Some(metric) = arguments.metric {
+        if results.finished().all(|(_, result)| result.summary.statistics(metric).min.is_none()) {
+            return Err(Error::at(
+                "--metric",
+                format!("no cell has a {metric}; leave the flag out"),
+            ));
+        }
+        results
+            .manifest
+            .plan
+            .experiments
+            .iter_mut()
+            .for_each(|experiment| experiment.metric = metric);
+    }
+    if arguments.section.is_some() || arguments.format.is_some() {
+        print_topic(
+            &results,
+            arguments.section.unwrap_or(Topic::Summary),
+            arguments.format.unwrap_or(Format::Table),
+        )?;
+        tell_warnings(&results);
+        return Ok(());
+    }
+    let (report, out) = (Report::of(&results)?, arguments.out.as_ref().unwrap_or(&arguments.dir));
+    let is_page_alone = out.extension().is_some_and(|ending| ending == "html");
+    let page = if is_page_alone { out.clone() } else { out.join(PAGE) };
+    save_page(&report, &page)?;
+    let figures = if is_page_alone { 0 } else { save_attachments(&report, out)? };
+    let findings = Section { findings: report.findings, ..Section::default() };
+    print(|out| Ok(findings.write(out, Format::Table)?))?;
+    let beside = if is_page_alone {
+        String::new()
+    } else {
+        format!(", beside tables.tex and {} in figures/", plural(figures, "figure"))
+    };
+    tell(format_args!("The report is {}{beside}", page.display()));
+    Ok(())
+}
+
+/// Says where a command's results are, having added their page if that is quick.
+pub(super) fn conclude(results: &Results) {
+    const MOST_CELLS: usize = 500;
+    const MOST_SAMPLES: u64 = 200_000;
+    let folder = results.folder.display();
+    if results.cells.len() > MOST_CELLS
+        || results.finished().any(|(_, result)| result.summary.samples > MOST_SAMPLES)
+    {
+        return tell(format_args!(
+            "Results are in {folder}; for figures, run: pqshake report {folder}"
+        ));
+    }
+    let written = Report::of(results).map_err(Error::from).and_then(|report| {
+        // A profile's flame graphs are its point.
+        if !results.profiles.is_empty() {
+            save_attachments(&report, &results.folder)?;
+        }
+        save_page(&report, &results.folder.join(PAGE))
+    });
+    match written {
+        Ok(()) => tell(format_args!("Results are in {folder}, with {PAGE}")),
+        Err(error) => tell(format_args!("Results are in {folder}, but with no report: {error}")),
+    }
+}
+
+pub(super) fn save_page(report: &Report, path: &Path) -> Result<(), Error> {
+    Ok(save_file(path.into(), report.html().map_err(Error::Failed)?.as_bytes())?)
+}
+
+/// Says how many figures there are.
+pub(super) fn save_attachments(report: &Report, folder: &Path) -> Result<u64, Error> {
+    for (path, bytes) in report.attachments().map_err(Error::Failed)? {
+        save_file(folder.join(path), &bytes)?;
+    }
+    Ok(report.chapters.iter().map(|chapter| chapter.figures.len() as u64).sum())
+}
+
+fn print_topic(results: &Results, topic: Topic, format: Format) -> Result<(), Error> {
+    let (analyses, lacking) = (Analyses { results }, || {
+        Error::at("--section", format!("{topic} needs {}, which this run lacks", topic.needs()))
+    });
+    if format.is_data() {
+        let table = Some(topic.table(analyses)?)
+            .filter(|table| !table.rows.is_empty())
+            .ok_or_else(lacking)?;
+        return print(|out| Ok(write_table(out, format, &table)?));
+    }
+    let sections = Some(topic.sections(analyses)?)
+        .filter(|sections| !sections.is_empty())
+        .ok_or_else(lacking)?;
+    print(|out| Ok(Section::write_all(out, format, &sections)?))
+}

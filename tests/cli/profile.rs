@@ -1,0 +1,64 @@
+use pqshake_model::{Keyword, Library, Task};
+
+use crate::sandbox::{Row, Sandbox, skip};
+
+fn sum(row: &Row, columns: impl Iterator<Item = String>) -> f64 {
+    columns.filter_map(|name| row.text(&name).parse::<f64>().ok()).sum()
+}
+
+/// All of these are ratios of CPU time within one run, which load on the machine does not move.
+#[test]
+fn a_sphincs_server_spends_its_time_signing_and_the_parts_add_up() {
+    let sandbox = Sandbox::new();
+    let rows = sandbox.rows(
+        "profile --groups x25519 --sigs sphincssha2192fsimple --chain leaf --duration 2s --out r",
+    );
+    let [client, server] = &rows[..] else { panic!("{rows:?}") };
+    assert!(server.number("sign_ms") > 0.9 * server.number("cpu_ms"));
+    assert!(
+        client.number("verify_chain_ms") > client.number("keygen_ms")
+            && client.text("sign_ms").is_empty()
+    );
+    assert!(
+        ((client.number("cpu_ms") + server.number("cpu_ms")) / server.number("process_cpu_ms")
+            - 1.0)
+            .abs()
+            < 0.15
+    );
+    for row in &rows {
+        assert!(
+            (sum(row, Task::ALL.iter().map(|task| format!("{task}_ms"))) / row.number("cpu_ms")
+                - 1.0)
+                .abs()
+                < 1e-3
+        );
+        assert!(
+            row.number("heap_peak_bytes") > 35_664.0 && row.number("stack_peak_bytes") > 1000.0
+        );
+    }
+    // Two signatures of 35,664 bytes.
+    assert!(server.number("packets") >= 49.0);
+
+    if server.text("warnings").contains("perf events are not allowed") {
+        return skip(server.text("warnings")).unwrap_or(());
+    }
+    assert!(
+        (sum(server, Library::ALL.iter().map(|library| format!("{library}_percent"))) - 100.0)
+            .abs()
+            < 1e-3
+    );
+    assert!(server.number("pq_libraries_percent") > 75.0);
+    assert!(sandbox.read("r/figures/flame-server-1.txt").contains("tls_construct_cert_verify"));
+    assert!(sandbox.read("r/figures/flame-server-1.svg").contains("tls_construct_cert_verify"));
+}
+
+#[test]
+fn a_plan_may_hold_a_profile() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "plan.toml",
+        "[[experiment]]\nkind = 'profile'\ngroups = 'mlkem768'\nduration = '20ms'\n",
+    );
+    assert!(sandbox.succeed("run plan.toml --out r").stdout.contains("mlkem768 + ecdsa-p256"));
+    assert_eq!(sandbox.rows("report r --section profile").len(), 2);
+}
