@@ -23,8 +23,13 @@ fn endpoints(setup: &TlsSetup) -> Endpoints {
         group: catalogue.find(Role::Group, &setup.group).unwrap(),
         sig: catalogue.find(Role::Sig, &setup.sig).unwrap(),
     };
-    Endpoints::new(party, party, &Identity::issue(party.sig, setup.chain).unwrap(), setup.flush)
-        .unwrap()
+    Endpoints::new(
+        party,
+        party,
+        &Identity::issue(party.sig, setup.chain.clone()).unwrap(),
+        setup.flush,
+    )
+    .unwrap()
 }
 
 #[divan::bench(sample_count = 30)]

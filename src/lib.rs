@@ -1,6 +1,7 @@
 //! pqshake tells what post-quantum TLS 1.3 costs: handshake latency, bytes and CPU, for any
 //! key exchange, signature and network.
 
+mod advise;
 mod analyze;
 mod cli;
 mod error;

@@ -4,14 +4,15 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::{Algorithm, Role};
-use pqshake_model::{Chain, Keyword};
+use pqshake_model::{Chain, TlsSetup};
 use pqshake_report::{Format, write_table};
 use pqshake_results::{Table, Value};
-use pqshake_tls::Identity;
+use pqshake_tls::{Identity, OwnChain, Recipe};
 
-use super::print;
 use super::values::{FORMAT_HELP, Providers, parse_format, parse_host, select};
+use super::{print, tell};
 use crate::error::Error;
+use crate::plan::Stock;
 use crate::runner::thread_pool;
 
 const FILES: [&str; 3] = ["root.pem", "chain.pem", "key.pem"];
@@ -28,6 +29,9 @@ pub(super) struct Arguments {
     /// Where the files go. None that is there is overwritten
     #[arg(long, value_name = "DIR", default_value = "pqshake-certs")]
     out: PathBuf,
+    /// Make twins of this chain, with its names and extensions; `--sigs same` keeps its key types
+    #[arg(long, value_name = "FILE", conflicts_with = "name")]
+    cert: Option<PathBuf>,
     #[command(flatten)]
     issuing: Issuing,
     #[command(flatten)]
@@ -38,26 +42,43 @@ pub(super) struct Arguments {
 
 #[derive(clap::Args)]
 pub(super) struct Issuing {
-    /// leaf: one certificate. web: a leaf with two SCTs, and an intermediate
-    #[arg(long, default_value = "web", value_parser = Chain::parse)]
-    chain: Chain,
+    /// leaf, web, or each level's signature as in 'mldsa87>mldsa65>sig' [default: web]
+    #[arg(long)]
+    chain: Option<Chain>,
+    /// Signed certificate timestamps in the leaf [default: the chain's own]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..=20))]
+    scts: Option<u8>,
     /// The host names and addresses that the leaf is for
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = parse_host, default_value = "localhost,127.0.0.1,::1")]
     name: Vec<String>,
 }
 
 impl Issuing {
-    pub(super) fn issue(&self, sig: &Algorithm) -> Result<Identity, Error> {
-        let names: Vec<&str> = self.name.iter().map(String::as_str).collect();
+    pub(super) fn issue(&self, sig: &Algorithm, stock: &Stock) -> Result<Identity, Error> {
+        let own = stock.own.as_ref();
+        let tls = TlsSetup {
+            chain: self.chain.clone().unwrap_or(own.map_or(Chain::Web, |_| Chain::Own)),
+            cert: own.map(OwnChain::fingerprint),
+            scts: self.scts.or(own.map(OwnChain::scts)),
+            ..TlsSetup::new("", &sig.name)
+        };
+        let recipe = Recipe::of(&tls, &stock.catalogue, own)
+            .map_err(|problem| Error::at("--chain", problem))?
+            .named(&self.name);
         thread_pool(Some(1))?
-            .install(|| Identity::issue_for(&names, sig, self.chain))
+            .install(|| recipe.issue())
             .map_err(|error| Error::at(&sig.name, error))
     }
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
-    let catalogue = arguments.providers.catalogue()?;
-    let sigs = select(&catalogue, Role::Sig, &arguments.sigs)?;
+    let stock = Stock::with_chain(arguments.providers.catalogue()?, arguments.cert.as_deref())?;
+    stock
+        .own
+        .iter()
+        .flat_map(|own| &own.warnings)
+        .for_each(|warning| tell(format_args!("warning: {warning}")));
+    let sigs = select(&stock.catalogue, Role::Sig, &arguments.sigs)?;
     let folder_of = |sig: &Algorithm| match sigs.len() {
         1 => arguments.out.clone(),
         _ => arguments.out.join(sig.name.replace([':', '/'], "-")),
@@ -69,8 +90,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
             format!("{} is there already; name a new folder", taken.display()),
         ));
     }
-    let identities =
-        sigs.iter().map(|sig| arguments.issuing.issue(sig)).collect::<Result<Vec<_>, _>>()?;
+    let identities = sigs
+        .iter()
+        .map(|sig| arguments.issuing.issue(sig, &stock))
+        .collect::<Result<Vec<_>, _>>()?;
     let mut rows = Vec::new();
     for (sig, identity) in sigs.iter().zip(identities) {
         let [root, chain, key] = FILES.map(|file| folder_of(sig).join(file));

@@ -5,6 +5,7 @@ use pqshake_results::{Table, Value};
 
 use super::{FORMAT_HELP, parse_format, print};
 use crate::error::Error;
+use crate::plan::Stock;
 use crate::runner::{self, Interrupt};
 
 /// Show what this machine can run, and the mend for what it cannot
@@ -69,8 +70,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
 }
 
 fn handshake(tls: &TlsSetup) -> Result<String, String> {
-    let material =
-        runner::record_fresh(&[tls], &Catalogue::built_in(), Some(2), &Interrupt::default());
+    let material = runner::record_fresh(&[tls], &Stock::built_in(), Some(2), &Interrupt::default());
     let recording = material.and_then(|mut material| material.recordings.remove(tls));
     recording
         .unwrap_or(Err("it was interrupted".into()))

@@ -19,6 +19,11 @@ impl<S: KeySet> clap::Args for Flags<S> {
             let flag = Arg::new(key.name).long(key.name).help(help).help_heading(key.heading);
             match key.shape {
                 Shape::Switch => flag.action(ArgAction::SetTrue),
+                Shape::Toggles => flag
+                    .value_name("on,off")
+                    .num_args(0..=1)
+                    .default_missing_value("on")
+                    .action(ArgAction::Append),
                 // So that a negative value gets our message, which names the flag.
                 Shape::One(value) => flag.value_name(value).allow_hyphen_values(true),
                 Shape::List(value) => {

@@ -1,5 +1,6 @@
 //! The command line: a file per command.
 
+mod advise;
 mod analyze;
 mod certs;
 mod compare;
@@ -39,6 +40,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Arguments),
+    Advise(advise::Arguments),
     List(list::Arguments),
     Speed(speed::Arguments),
     Profile(profile::Arguments),
@@ -67,6 +69,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Report(arguments) => report::execute(&arguments),
         Command::Explain(arguments) => explain::execute(&arguments),
         Command::Compare(arguments) => compare::execute(&arguments),
+        Command::Advise(arguments) => advise::execute(arguments),
         Command::Verify(arguments) => verify::execute(arguments),
         Command::Doctor(arguments) => doctor::execute(&arguments),
         Command::Export(arguments) => export::execute(&arguments),

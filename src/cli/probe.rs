@@ -95,7 +95,7 @@ pub(super) struct Reaching {
     /// Use only IPv6
     #[arg(short = '6', long)]
     ipv6: bool,
-    /// Per handshake
+    /// Per handshake with the server
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = positive_time)]
     timeout: Nanos,
 }

@@ -35,11 +35,6 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
 
 /// Runs the request, prints its results, and tells of all that went amiss.
 pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
-    for name in &request.unused_networks {
-        tell(format_args!(
-            "warning: the plan defines the network {name:?}, and no cell uses it; add network = {name:?}"
-        ));
-    }
     let results = runner::run(request, &Interrupt::on_signals()?)?;
     let manifest = &results.manifest;
     let is_whole = manifest.status == RunStatus::Finished;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use pqshake_algorithms::{Algorithm, Catalogue, Role};
+use pqshake_algorithms::{Algorithm, Role};
 use pqshake_model::{Flush, Invalid, Keyword, Nanos};
 use pqshake_report::{Format, Section, grouped, plural, significant};
 use pqshake_results::{Table, Value};
@@ -16,7 +16,7 @@ use super::values::{FORMAT_HELP, Providers, parse_format, parse_protocol, select
 use super::{print, tell};
 use crate::error::Error;
 use crate::files;
-use crate::plan::positive_time;
+use crate::plan::{Stock, positive_time};
 use crate::runner::{Interrupt, cores};
 
 const USUAL_PORT: u16 = 4433;
@@ -45,7 +45,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "FILE")]
     root: Option<PathBuf>,
     /// Present this chain, leaf first, instead of issuing one
-    #[arg(long, value_name = "FILE", requires = "key", conflicts_with_all = ["sigs", "root", "chain", "name"])]
+    #[arg(long, value_name = "FILE", requires = "key", conflicts_with_all = ["sigs", "root", "chain", "scts", "name"])]
     cert: Option<PathBuf>,
     /// Its private key, in PEM
     #[arg(long, value_name = "FILE", requires = "cert")]
@@ -69,15 +69,15 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
-    let catalogue = arguments.providers.catalogue()?;
-    let groups = distinct(select(&catalogue, Role::Group, &arguments.groups)?);
+    let stock = Stock { catalogue: arguments.providers.catalogue()?, own: None };
+    let groups = distinct(select(&stock.catalogue, Role::Group, &arguments.groups)?);
     let listener = listen(arguments.listen).map_err(|error| {
         Error::at(
             "--listen",
             format!("cannot listen on {}: {error}; name another", arguments.listen),
         )
     })?;
-    let (sigs, credentials) = credentials(arguments, &catalogue)?;
+    let (sigs, credentials) = credentials(arguments, &stock)?;
     let server = Server::new(
         Offer { groups: &groups, sigs: &sigs, alpn: &arguments.alpn },
         &credentials,
@@ -116,8 +116,9 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
 
 fn credentials<'a>(
     arguments: &Arguments,
-    catalogue: &'a Catalogue,
+    stock: &'a Stock,
 ) -> Result<(Vec<&'a Algorithm>, Vec<Credential>), Error> {
+    let catalogue = &stock.catalogue;
     if let Some((cert, key)) = arguments.cert.as_ref().zip(arguments.key.as_ref()) {
         let credential = Credential {
             chain: files::read_certificates(cert)?,
@@ -147,8 +148,15 @@ fn credentials<'a>(
             return Err(Error::at("--sigs", problem));
         }
     }
-    let identities =
-        sigs.iter().map(|sig| arguments.issuing.issue(sig)).collect::<Result<Vec<_>, _>>()?;
+    let identities = sigs
+        .iter()
+        .map(|sig| arguments.issuing.issue(sig, stock))
+        .collect::<Result<Vec<_>, _>>()?;
+    let leaves = identities
+        .iter()
+        .filter_map(|identity| identity.levels.last())
+        .map(|leaf| leaf.name.clone());
+    let sigs = select(catalogue, Role::Sig, &leaves.collect::<Vec<_>>())?;
     if let Some(path) = &arguments.root {
         write_new(
             path,

@@ -53,7 +53,7 @@ impl KeySet for VerifyKeys {
             "samples" => {
                 Some((key, "Live handshakes per cell and rate of random loss [default: 500]"))
             }
-            "tcp" | "nagle" | "seed" | "provider" | "format" => Some((key, key.help)),
+            "tcp" | "nagle" | "cert" | "seed" | "provider" | "format" => Some((key, key.help)),
             _ => key.is_axis().then_some((key, key.help)),
         })
     }

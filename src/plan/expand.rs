@@ -1,6 +1,5 @@
 //! Turns one experiment's settings into its cells.
 
-use pqshake_algorithms::Catalogue;
 use pqshake_model::{
     Cell, EngineKind, Invalid, Keyword, Metric, Nanos, Network, Server, TlsSetup, parse_count,
     parse_factor,
@@ -9,7 +8,7 @@ use pqshake_results::{Experiment, Plan, PlannedCell};
 
 use super::layer::Layer;
 use super::sweep::{check_size, sweep};
-use super::{networks, pairs};
+use super::{Stock, networks, pairs, setups};
 use crate::error::Error;
 
 const SIM_SAMPLES: u64 = 10_000;
@@ -22,14 +21,17 @@ pub(super) fn add_experiment(
     name: &str,
     layer: &Layer,
     defined_networks: &[Network],
-    catalogue: &Catalogue,
+    stock: &Stock,
 ) -> Result<(), Error> {
-    let pairs = pairs::swept(layer, catalogue)?;
-    let baselines = pairs::baselines(layer, &pairs, catalogue)?;
+    let pairs = pairs::swept(layer, &stock.catalogue)?;
+    let baselines = pairs::baselines(layer, &pairs, &stock.catalogue)?;
     let samples = layer.one("samples", |text| parse_count(text, 1..=MOST_SAMPLES))?;
     let duration = layer.one("duration", positive_time)?;
-    let metric = layer.one("metric", Metric::parse_loosely)?.unwrap_or(Metric::Total);
-    for setting in settings(layer, defined_networks)? {
+    let setups = setups::swept(layer, stock)?;
+    let metric = metric(layer, &setups)?;
+    for setting in
+        sweep(settings(layer, defined_networks)?, Some(setups), |cell, tls| cell.tls = tls)?
+    {
         let usual_samples = match duration {
             Some(_) => MOST_SAMPLES,
             None if setting.engine == EngineKind::Sim => SIM_SAMPLES,
@@ -38,14 +40,18 @@ pub(super) fn add_experiment(
         let first = plan.cells.len();
         check_size(first + pairs.len())?;
         for (pair, baseline) in pairs.iter().zip(&baselines) {
-            let (group, sig) = (pair.group.name.clone(), pair.sig.name.clone());
+            let tls = setups::with_pair(&setting.tls, pair, layer, stock)?;
+            let is_fixed = tls.chain.fixed_leaf().is_some();
+            if is_fixed && plan.cells[first..].iter().any(|planned| planned.cell.tls == tls) {
+                continue;
+            }
             plan.cells.push(PlannedCell {
                 id: plan.cells.len(),
                 experiment: plan.experiments.len(),
                 samples: samples.unwrap_or(usual_samples),
                 duration,
-                baseline: baseline.map(|place| first + place),
-                cell: Cell { tls: TlsSetup { group, sig, ..setting.tls }, ..setting.clone() },
+                baseline: baseline.filter(|_| !is_fixed).map(|place| first + place),
+                cell: Cell { tls, ..setting.clone() },
             });
         }
     }
@@ -53,7 +59,7 @@ pub(super) fn add_experiment(
     Ok(())
 }
 
-/// Every combination of the axes other than the algorithms, whose names are left empty.
+/// Every combination of the axes that do not shape the handshake itself.
 fn settings(layer: &Layer, defined_networks: &[Network]) -> Result<Vec<Cell>, Error> {
     let window = |text: &str| parse_count(text, 1..=10_000);
     let networks = networks::swept(layer, defined_networks)?;
@@ -68,12 +74,23 @@ fn settings(layer: &Layer, defined_networks: &[Network]) -> Result<Vec<Cell>, Er
     let cells = sweep(cells, layer.list("cc", Keyword::parse)?, |cell, cc| cell.cc = cc)?;
     let cells =
         sweep(cells, layer.list("initcwnd", window)?, |cell, size| cell.initcwnd.server = size)?;
-    let cells = sweep(cells, layer.list("client-initcwnd", window)?, |cell, size| {
-        cell.initcwnd.client = size
-    })?;
-    let cells =
-        sweep(cells, layer.list("chain", Keyword::parse)?, |cell, chain| cell.tls.chain = chain)?;
-    sweep(cells, layer.list("flush", Keyword::parse)?, |cell, flush| cell.tls.flush = flush)
+    sweep(cells, layer.list("client-initcwnd", window)?, |cell, size| cell.initcwnd.client = size)
+}
+
+/// By default the latest that all the cells have and any of them calls for.
+fn metric(layer: &Layer, setups: &[TlsSetup]) -> Result<Metric, Error> {
+    let all_respond = setups.iter().all(|tls| tls.response.is_some());
+    let usual = setups
+        .iter()
+        .map(Metric::usual_for)
+        .filter(|metric| all_respond || !metric.needs_response())
+        .max();
+    match layer.one("metric", Metric::parse_loosely)? {
+        Some(metric) if metric.needs_response() && !all_respond => {
+            Err(layer.error("metric", "only a response has it; add --response 16KiB"))
+        }
+        named => Ok(named.or(usual).unwrap_or(Metric::Total)),
+    }
 }
 
 fn unswept(layer: &Layer) -> Result<Cell, Error> {

@@ -41,7 +41,17 @@ impl Kind {
         match self {
             Kind::Run => None,
             Kind::Speed => Some(&["groups", "sigs", "samples", "level"]),
-            Kind::Profile => Some(&["groups", "sigs", "level", "chain", "flush", "duration"]),
+            Kind::Profile => Some(&[
+                "groups",
+                "sigs",
+                "level",
+                "chain",
+                "scts",
+                "ocsp",
+                "handshake",
+                "flush",
+                "duration",
+            ]),
         }
     }
 }
@@ -94,7 +104,7 @@ impl PlanFile {
 
 fn to_table(layer: &Layer) -> toml::Table {
     let entry = |(key, given): (&Key, &Given)| match key.shape {
-        Shape::List(_) => (key.name.to_string(), given.texts.clone().into()),
+        Shape::List(_) | Shape::Toggles => (key.name.to_string(), given.texts.clone().into()),
         Shape::One(_) | Shape::Switch => (key.name.to_string(), given.texts.concat().into()),
     };
     layer.entries().filter(|(key, _)| key.shapes_results()).map(entry).collect()

@@ -13,11 +13,13 @@ pub(crate) struct Key {
 pub(crate) enum Shape {
     Switch,
     One(&'static str),
+    /// A list of `on` and `off`; the bare flag is `on`.
+    Toggles,
     /// Separated by commas.
     List(&'static str),
 }
 
-use Shape::{List, One, Switch};
+use Shape::{List, One, Switch, Toggles};
 
 const AXIS: &str = "Axes (commas sweep)";
 const SETTING: &str = "Settings";
@@ -26,8 +28,14 @@ const RUN: &str = "The whole run";
 #[rustfmt::skip]
 pub(crate) const KEYS: &[Key] = &[
     key("groups", List("NAMES"), AXIS, "Key exchanges, or sets such as all and level3+; see `pqshake list groups` [default with --sigs: x25519]"),
-    key("sigs", List("NAMES"), AXIS, "Signatures, or sets; see `pqshake list sigs` [default with --groups: ecdsa-p256]"),
-    key("chain", List("CHAINS"), AXIS, "leaf: one certificate. web: a leaf with two SCTs, and an intermediate [default: web]"),
+    key("sigs", List("NAMES"), AXIS, "Signatures, or sets; see `pqshake list sigs` [default with --groups: ecdsa-p256, or same]"),
+    key("chain", List("CHAINS"), AXIS, "leaf: one certificate. web: a leaf with two SCTs, and an intermediate. Or each level's signature from the root, as in 'mldsa87>mldsa65>sig', where sig is the swept one [default: web]"),
+    key("scts", List("COUNTS"), AXIS, "Signed certificate timestamps in the leaf [default: the chain's own]"),
+    key("ocsp", Toggles, AXIS, "Staple an OCSP response"),
+    key("handshake", List("KINDS"), AXIS, "full, resumed, retry (after a wrong guess of the group) or mutual; + combines them [default: full]"),
+    key("key-shares", List("GROUPS"), AXIS, "More key shares to send, joined by +, or none; before a retry, the wrong guesses [default: none]"),
+    key("hello", List("SIZES"), AXIS, "minimal, or browser: with an X25519 share too, and padded to Chrome's size [default: minimal]"),
+    key("response", List("SIZES"), AXIS, "Follow the handshake with a request, and a response of this size, such as 16KiB [default: none]"),
     key("network", List("NAMES"), AXIS, "Presets; see `pqshake list networks`. The flags below amend them, or stand alone"),
     key("rtt", List("TIMES"), AXIS, "Round-trip time, such as 50ms"),
     key("delay", List("TIMES"), AXIS, "One-way time, instead of --rtt"),
@@ -48,7 +56,7 @@ pub(crate) const KEYS: &[Key] = &[
     key("samples", One("N"), SETTING, "Handshakes per cell [default: 10000 on sim, 200 on the other engines]"),
     key("duration", One("TIME"), SETTING, "On the kernel engine: begin handshakes for this long in each cell, such as 60s"),
     key("level", List("LEVELS"), SETTING, "Keep only pairs whose group and signature are both at this security level; 1 takes in 2"),
-    key("metric", One("NAME"), SETTING, "What tables and changes speak of [default: total_ms]"),
+    key("metric", One("NAME"), SETTING, "What tables and changes speak of [default: total_ms; server_done_ms for mutual handshakes, last_byte_ms for responses]"),
     key("baseline", One("GROUP+SIG"), SETTING, "What changes are measured from: a pair, or one group or signature [default: the first classical pair]"),
     key("timeout", One("TIME"), SETTING, "Per handshake, from connect until the server has read Finished [default: 120s]"),
     key("client-cpu-scale", One("F"), SETTING, "Scales the client's recorded compute time: 8 is a slow device, 0 leaves the network alone [default: 1]"),
@@ -62,6 +70,7 @@ pub(crate) const KEYS: &[Key] = &[
     key("confidence", One("PERCENT"), RUN, "Of the intervals [default: 95%]"),
     key("recordings", One("N"), RUN, "Real handshakes to record per algorithm pair [default: 200, and fewer of slow ones]"),
     key("replay", One("DIR"), RUN, "Use that run's transcripts, and its plan; once an axis is named, only its algorithms"),
+    key("cert", One("FILE"), RUN, "Your own chain, of which each signature gets a twin; `--sigs same` keeps its key types"),
     key("provider", List("PATH"), RUN, "An OpenSSL provider of your own, whose groups and signatures can then be named"),
     key("pcap", Switch, RUN, "Also write each cell's capture and key log, which Wireshark opens"),
     key("concurrency", One("N"), RUN, "On the kernel engine: the most handshakes under way at once [default: what the CPU allows]"),
@@ -75,7 +84,21 @@ pub(crate) const KEYS: &[Key] = &[
 pub(super) const RIVALS: [[&str; 2]; 2] = [["rtt", "delay"], ["network", "netem"]];
 
 /// The keys that decide which handshakes are recorded.
-pub(super) const SETUP_KEYS: [&str; 6] = ["groups", "sigs", "level", "chain", "flush", "provider"];
+pub(super) const SETUP_KEYS: &[&str] = &[
+    "groups",
+    "sigs",
+    "level",
+    "chain",
+    "scts",
+    "ocsp",
+    "cert",
+    "handshake",
+    "key-shares",
+    "hello",
+    "response",
+    "flush",
+    "provider",
+];
 
 /// The keys that a `[networks.NAME]` table may have.
 pub(super) const NETWORK_KEYS: [&str; 10] =

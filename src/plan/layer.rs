@@ -20,7 +20,7 @@ impl Given {
         let split =
             |text: &String| text.split(',').map(|item| item.trim().to_string()).collect::<Vec<_>>();
         let texts = match key.shape {
-            Shape::List(_) => texts.iter().flat_map(split).collect(),
+            Shape::List(_) | Shape::Toggles => texts.iter().flat_map(split).collect(),
             Shape::One(_) | Shape::Switch => texts,
         };
         Self { texts, origin }
@@ -31,6 +31,18 @@ impl Layer {
     pub(crate) fn set(&mut self, key: &'static Key, given: Given) {
         self.0.retain(|(known, _)| known.name != key.name);
         self.0.push((key, given));
+    }
+
+    /// As if its flag had been given with this text.
+    pub(crate) fn give(&mut self, name: &str, text: &str) {
+        if let Some(key) = Key::named(name) {
+            self.set(key, Given::new(key, vec![text.into()], format!("--{name}")));
+        }
+    }
+
+    /// As its flag would be given.
+    pub(crate) fn text(&self, name: &str) -> Option<String> {
+        self.get(name).map(|given| given.texts.join(","))
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Given> {

@@ -9,11 +9,12 @@ mod pairs;
 mod primitives;
 mod profiles;
 mod providers;
+mod setups;
+mod stock;
 mod sweep;
 
 use std::path::{Path, PathBuf};
 
-use pqshake_algorithms::Catalogue;
 use pqshake_model::{Invalid, Keyword, Percent, parse_count};
 use pqshake_report::Format;
 use pqshake_results::{Plan, Results};
@@ -26,6 +27,7 @@ pub(crate) use keys::{KEYS, Key, Shape};
 pub(crate) use layer::{Given, Layer};
 pub(crate) use pairs::fit_for_tls;
 pub(crate) use providers::catalogue_with;
+pub(crate) use stock::Stock;
 
 /// Everything that a run was asked to do.
 #[derive(Debug)]
@@ -33,7 +35,7 @@ pub(crate) struct Request {
     pub(crate) plan: Plan,
     /// A plan file that asks for the same cells and samples.
     pub(crate) plan_text: String,
-    pub(crate) catalogue: Catalogue,
+    pub(crate) stock: Stock,
     pub(crate) seed: u64,
     pub(crate) recordings: Option<u32>,
     pub(crate) jobs: Option<usize>,
@@ -41,8 +43,8 @@ pub(crate) struct Request {
     pub(crate) replay: Option<Folder>,
     pub(crate) resume: bool,
     pub(crate) format: Format,
-    /// Those that the plan file defines and no experiment names.
-    pub(crate) unused_networks: Vec<String>,
+    /// About the input.
+    pub(crate) warnings: Vec<String>,
 }
 
 /// A folder that the user named, and where.
@@ -89,26 +91,25 @@ impl Request {
     }
 
     fn from_file(file: PlanFile, flags: &Layer) -> Result<Self, Error> {
-        let file = overridden(file, flags)?;
-        let common = &file.common;
-        let providers =
-            common.list("provider", |path| Ok(PathBuf::from(path)))?.unwrap_or_default();
-        let catalogue =
-            catalogue_with(&providers).map_err(|problem| common.error("provider", problem))?;
-        let plan = resolve(&file, &catalogue)?;
-        let is_unused =
-            |name: &&String| plan.cells.iter().all(|planned| planned.cell.network.name != **name);
+        let mut file = overridden(file, flags)?;
+        let stock = Stock::named_in(&file.common)?;
+        if let Some(own) = &stock.own {
+            file.common.give("cert", &own.pem());
+        }
+        let (common, plan) = (&file.common, resolve(&file, &stock)?);
+        let unused = file.networks.iter().filter(|(name, _)| {
+            plan.cells.iter().all(|planned| planned.cell.network.name != *name)
+        });
+        let unused = unused.map(|(name, _)| {
+            format!(
+                "the plan defines the network {name:?}, and no cell uses it; add network = {name:?}"
+            )
+        });
         let request = Self {
-            unused_networks: file
-                .networks
-                .iter()
-                .map(|(name, _)| name)
-                .filter(is_unused)
-                .cloned()
-                .collect(),
+            warnings: unused.chain(stock.own.iter().flat_map(|own| own.warnings.clone())).collect(),
             plan,
             plan_text: file.to_toml(),
-            catalogue,
+            stock,
             seed: common.one("seed", |text| parse_count(text, 0..=u64::MAX))?.unwrap_or(1),
             recordings: common.one("recordings", |text| parse_count(text, 2..=100_000))?,
             jobs: common.one("jobs", |text| parse_count(text, 1..=1024))?,
@@ -156,7 +157,7 @@ fn earlier_plan(flags: &Layer) -> Result<Option<PlanFile>, Error> {
     if flags.names_an_axis() {
         plan.experiments.retain(|experiment| experiment.kind == Kind::Run);
         let layers = plan.experiments.iter_mut().map(|experiment| &mut experiment.layer);
-        layers.chain([&mut plan.common]).for_each(|layer| layer.keep_only(&keys::SETUP_KEYS));
+        layers.chain([&mut plan.common]).for_each(|layer| layer.keep_only(keys::SETUP_KEYS));
     }
     Ok(Some(plan))
 }
@@ -177,7 +178,7 @@ fn overridden(mut file: PlanFile, flags: &Layer) -> Result<PlanFile, Error> {
     Ok(file)
 }
 
-fn resolve(file: &PlanFile, catalogue: &Catalogue) -> Result<Plan, Error> {
+fn resolve(file: &PlanFile, stock: &Stock) -> Result<Plan, Error> {
     let confidence = file.common.one("confidence", parse_confidence)?.unwrap_or(0.95);
     let mut plan = Plan {
         pcap: file.common.switch("pcap")?,
@@ -189,9 +190,9 @@ fn resolve(file: &PlanFile, catalogue: &Catalogue) -> Result<Plan, Error> {
     for experiment in if file.experiments.is_empty() { &sole[..] } else { &file.experiments } {
         let (name, layer) = (&experiment.name, &file.common.under(&experiment.layer)?);
         match experiment.kind {
-            Kind::Run => expand::add_experiment(&mut plan, name, layer, &networks, catalogue)?,
-            Kind::Speed => primitives::add_experiment(&mut plan, name, layer, catalogue)?,
-            Kind::Profile => profiles::add_experiment(&mut plan, name, layer, catalogue)?,
+            Kind::Run => expand::add_experiment(&mut plan, name, layer, &networks, stock)?,
+            Kind::Speed => primitives::add_experiment(&mut plan, name, layer, &stock.catalogue)?,
+            Kind::Profile => profiles::add_experiment(&mut plan, name, layer, stock)?,
         }
     }
     Ok(plan)

@@ -4,6 +4,7 @@ use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
 use pqshake_model::{Invalid, parse_count};
 
 use pqshake_report::grouped;
+use pqshake_tls::OwnChain;
 
 use super::layer::Layer;
 use crate::error::Error;
@@ -23,7 +24,13 @@ pub(super) struct Pair<'a> {
 }
 
 pub(super) fn swept<'a>(layer: &Layer, catalogue: &'a Catalogue) -> Result<Vec<Pair<'a>>, Error> {
-    let find = |role, name| catalogue.find(role, name).map_err(|problem| Error::Input(problem.0));
+    // The user's own chain takes the place of the usual classical signature.
+    let find = |role, name| {
+        let own =
+            catalogue.find(Role::Sig, OwnChain::SAME).ok().filter(|_| name == DEMONSTRATION[0].1);
+        own.map_or_else(|| catalogue.find(role, name), Ok)
+            .map_err(|problem| Error::Input(problem.0))
+    };
     let mut pairs = Vec::new();
     match (tls_groups(layer, catalogue)?, select(layer, Role::Sig, catalogue)?) {
         (None, None) => {
@@ -86,6 +93,13 @@ pub(super) fn select<'a>(
 ) -> Result<Option<Vec<&'a Algorithm>>, Error> {
     let key = if role == Role::Group { "groups" } else { "sigs" };
     let Some(names) = layer.list(key, |name| Ok(name.to_string()))? else { return Ok(None) };
+    if names.iter().any(|name| name == OwnChain::SAME)
+        && catalogue.find(role, OwnChain::SAME).is_err()
+    {
+        return Err(
+            layer.error(key, "`same` keeps the key types of your own chain; add --cert FILE")
+        );
+    }
     catalogue.select_all(role, &names).map(Some).map_err(|problem| layer.error(key, problem))
 }
 

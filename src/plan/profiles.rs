@@ -1,29 +1,25 @@
 //! Turns a profile experiment's settings into the pairs to profile.
 
-use pqshake_algorithms::Catalogue;
-use pqshake_model::{Keyword, Metric, Nanos, TlsSetup};
+use pqshake_model::{Metric, Nanos};
 use pqshake_results::{Experiment, Plan, PlannedProfile};
 
 use super::layer::Layer;
-use super::sweep::sweep;
-use super::{pairs, positive_time};
+use super::sweep::check_size;
+use super::{Stock, pairs, positive_time, setups};
 use crate::error::Error;
 
 pub(super) fn add_experiment(
     plan: &mut Plan,
     name: &str,
     layer: &Layer,
-    catalogue: &Catalogue,
+    stock: &Stock,
 ) -> Result<(), Error> {
-    let setups = pairs::swept(layer, catalogue)?
-        .iter()
-        .map(|pair| TlsSetup::new(&pair.group.name, &pair.sig.name))
-        .collect();
-    let setups =
-        sweep(setups, layer.list("chain", Keyword::parse)?, |tls, chain| tls.chain = chain)?;
+    let (pairs, setups) = (pairs::swept(layer, &stock.catalogue)?, setups::swept(layer, stock)?);
+    check_size(plan.profiles.len() + pairs.len() * setups.len())?;
     let duration = layer.one("duration", positive_time)?.unwrap_or(Nanos::secs(2));
-    for tls in sweep(setups, layer.list("flush", Keyword::parse)?, |tls, flush| tls.flush = flush)?
+    for (setup, pair) in setups.iter().flat_map(|setup| pairs.iter().map(move |pair| (setup, pair)))
     {
+        let tls = setups::with_pair(setup, pair, layer, stock)?;
         plan.profiles.push(PlannedProfile {
             id: plan.profiles.len(),
             experiment: plan.experiments.len(),

@@ -49,6 +49,27 @@ pub(crate) enum Effort {
     Load(Load, Nanos),
 }
 
+/// The server's chain as it sent it, and those of the request's groups that it took.
+pub(crate) fn meet(
+    request: &Request,
+    target: &Target,
+    interrupt: &Interrupt,
+) -> Result<(Vec<Vec<u8>>, Vec<String>), Error> {
+    let clients = Clients::new(&request.reach);
+    let survey =
+        thread_pool(Some(1))?.install(|| Survey::meet(request, &clients, target, interrupt))?;
+    let working = || {
+        survey
+            .candidates
+            .iter()
+            .filter_map(|each| Some((each.group.name.clone(), each.record.handshake.as_ref()?)))
+    };
+    let (_, first) = working()
+        .next()
+        .ok_or_else(|| Error::Failed(survey.errors().into_iter().next().unwrap_or_default()))?;
+    Ok((first.chain.clone(), working().map(|(group, _)| group).collect()))
+}
+
 /// Gives the saved results, and a message for each cell that failed.
 pub(crate) fn run(
     request: &Request,

@@ -30,8 +30,8 @@ pub(crate) use progress::Progress;
 pub(crate) use rounds::{ROUNDS, share, turns};
 pub(crate) use simulate::ROW_GROUP;
 pub(crate) use start::new_folder;
-use transcripts::Material;
-pub(crate) use transcripts::{Recordings, distinct_setups, record_fresh};
+
+pub(crate) use transcripts::{Material, Recordings, distinct_setups, record_fresh};
 
 /// Classic McEliece and MAYO keep megabytes on the stack.
 const STACK_BYTES: usize = 64 << 20;
@@ -46,8 +46,8 @@ pub(crate) fn run(request: &Request, interrupt: &Interrupt) -> Result<Results, E
     let (folder, mut results) = start::open_folder(request, replayed.as_ref())?;
 
     let outcome = threads.install(|| {
-        speed::time_primitives(&mut results, &folder, &request.catalogue, interrupt)?;
-        profile::profile_all(&mut results, &folder, &request.catalogue, interrupt)?;
+        speed::time_primitives(&mut results, &folder, &request.stock.catalogue, interrupt)?;
+        profile::profile_all(&mut results, &folder, &request.stock, interrupt)?;
         let replayed = replayed_recordings.unwrap_or_default();
         match transcripts::gather(request, &results, &folder, replayed, interrupt)? {
             Some(material) => run_cells(&mut results, &folder, &material, interrupt),
@@ -58,7 +58,7 @@ pub(crate) fn run(request: &Request, interrupt: &Interrupt) -> Result<Results, E
     if done + results.manifest.failures() == all {
         results.manifest.status = RunStatus::Finished;
     }
-    results.manifest.warnings = doubts::about_run(&results);
+    results.manifest.warnings = [request.warnings.clone(), doubts::about_run(&results)].concat();
     let saved = folder.save(&results).map_err(Error::from);
     outcome.and(saved).map(|()| results)
 }

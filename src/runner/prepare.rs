@@ -1,43 +1,93 @@
 //! Issues certificates and sets up endpoints, on all cores, before anything is timed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Chain, TlsSetup};
-use pqshake_tls::{Endpoints, Identity, Party};
+use pqshake_algorithms::{Algorithm, Catalogue, Role};
+use pqshake_model::{Hello, Invalid, Side, TlsSetup};
+use pqshake_tls::{Endpoints, Habits, Identities, Party, Recipe};
 use rayon::prelude::*;
 
 use super::{Interrupt, Progress};
+use crate::plan::Stock;
 
 /// Each setup's endpoints, in order, or why it has none.
 pub(super) fn endpoints(
     setups: &[&TlsSetup],
-    catalogue: &Catalogue,
+    stock: &Stock,
     interrupt: &Interrupt,
 ) -> Vec<Result<Endpoints, String>> {
-    let mut needed: Vec<(&str, Chain)> =
-        setups.iter().map(|setup| (&*setup.sig, setup.chain)).collect();
-    needed.sort_unstable();
-    needed.dedup();
+    let needed: HashSet<(TlsSetup, Side)> =
+        setups.iter().flat_map(|tls| sides(tls).map(|side| (chain_of(tls), side))).collect();
     let progress = Progress::new("Issuing certificates", needed.len() as u64);
-    let issue = |(sig, chain): (&str, Chain)| {
+    let issue = |(tls, side): &(TlsSetup, Side)| {
         if interrupt.is_requested() {
             return Err("interrupted".to_string());
         }
-        let sig = catalogue.find(Role::Sig, sig).map_err(|problem| problem.0)?;
-        let identity = Identity::issue(sig, chain).map_err(|error| error.to_string());
+        let recipe =
+            Recipe::of(tls, &stock.catalogue, stock.own.as_ref()).map_err(|problem| problem.0)?;
+        let identity =
+            if *side == Side::Client { recipe.for_client().issue() } else { recipe.issue() };
         progress.advance(1);
-        identity
+        identity.map_err(|error| error.to_string())
     };
-    let identities: HashMap<_, _> =
-        needed.into_par_iter().with_max_len(1).map(|need| (need, issue(need))).collect();
-
-    let set_up = |setup: &&TlsSetup| {
-        let find = |role, name| catalogue.find(role, name).map_err(|problem| problem.0);
-        let party =
-            Party { group: find(Role::Group, &setup.group)?, sig: find(Role::Sig, &setup.sig)? };
-        let identity = identities[&(&*setup.sig, setup.chain)].as_ref().map_err(String::clone)?;
-        Endpoints::new(party, party, identity, setup.flush).map_err(|error| error.to_string())
+    let identities: HashMap<_, _> = Vec::from_iter(&needed)
+        .into_par_iter()
+        .with_max_len(1)
+        .map(|need| (need, issue(need)))
+        .collect();
+    let set_up = |tls: &&TlsSetup| {
+        let identity = |side| identities[&(chain_of(tls), side)].clone();
+        let identities = Identities {
+            server: identity(Side::Server)?,
+            client: tls.handshake.mutual.then(|| identity(Side::Client)).transpose()?,
+        };
+        let group = stock.catalogue.find(Role::Group, &tls.group).map_err(|problem| problem.0)?;
+        let key_shares = key_shares(tls, group, &stock.catalogue).map_err(|problem| problem.0)?;
+        let leaf = identities.server.levels[identities.server.levels.len() - 1].clone();
+        let party = Party { group, sig: &leaf };
+        let TlsSetup { flush, handshake: kind, hello, response, .. } = **tls;
+        Endpoints::with(
+            party,
+            party,
+            identities,
+            Habits { flush, kind, key_shares, hello, response },
+        )
+        .map_err(|error| error.to_string())
     };
     setups.par_iter().map(set_up).collect()
+}
+
+fn sides(tls: &TlsSetup) -> impl Iterator<Item = Side> {
+    [Side::Server].into_iter().chain(tls.handshake.mutual.then_some(Side::Client))
+}
+
+/// Only what decides the certificates, so that setups can share them.
+fn chain_of(tls: &TlsSetup) -> TlsSetup {
+    TlsSetup {
+        chain: tls.chain.clone(),
+        cert: tls.cert.clone(),
+        scts: tls.scts,
+        ocsp: tls.ocsp,
+        ..TlsSetup::new("", &tls.sig)
+    }
+}
+
+/// A browser adds X25519, and a retry needs some wrong guess.
+fn key_shares(
+    tls: &TlsSetup,
+    group: &Algorithm,
+    catalogue: &Catalogue,
+) -> Result<Vec<Algorithm>, Invalid> {
+    const MOST: usize = 3;
+    let mut names = tls.key_shares.clone();
+    names.extend((tls.hello == Hello::Browser && names.len() < MOST).then(|| "x25519".into()));
+    let mut shares = catalogue.select_all(Role::Group, &names)?;
+    shares.retain(|share| share.code_point != group.code_point);
+    if tls.handshake.retry && shares.is_empty() {
+        shares.push(
+            catalogue
+                .find(Role::Group, if group.name == "x25519" { "secp256r1" } else { "x25519" })?,
+        );
+    }
+    Ok(shares.into_iter().cloned().collect())
 }

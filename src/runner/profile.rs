@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use pqshake_algorithms::Catalogue;
 use pqshake_model::{Library, Nanos, Side, Sides};
 use pqshake_profile::{Instrument, SideSlice, Slice, Unwinder, check_sampling, run_slice};
 use pqshake_results::{
@@ -13,6 +12,7 @@ use pqshake_tls::Endpoints;
 
 use super::{Interrupt, Progress, ROUNDS, prepare, turns};
 use crate::error::Error;
+use crate::plan::Stock;
 
 const ALLOW: &str = "have root run `sysctl -w kernel.perf_event_paranoid=1`, or give a container `--cap-add PERFMON`";
 
@@ -20,7 +20,7 @@ const ALLOW: &str = "have root run `sysctl -w kernel.perf_event_paranoid=1`, or 
 pub(super) fn profile_all(
     results: &mut Results,
     folder: &FolderWriter,
-    catalogue: &Catalogue,
+    stock: &Stock,
     interrupt: &Interrupt,
 ) -> Result<(), Error> {
     let plan = &results.manifest.plan;
@@ -35,7 +35,7 @@ pub(super) fn profile_all(
     }
     let setups: Vec<_> = pending.iter().map(|planned| &planned.tls).collect();
     let mut candidates: Vec<Result<(Endpoints, Vec<Slice>), String>> =
-        prepare::endpoints(&setups, catalogue, interrupt)
+        prepare::endpoints(&setups, stock, interrupt)
             .into_iter()
             .map(|endpoints| Ok((endpoints?, Vec::new())))
             .collect();

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::Role;
-use pqshake_model::Keyword;
+use pqshake_model::{Chain, Keyword};
 use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results};
 
 use super::environment::{describe_algorithm, new_manifest, this_environment};
@@ -104,12 +104,21 @@ fn algorithms(request: &Request) -> Vec<AlgorithmInfo> {
         .iter()
         .map(|planned| &planned.cell.tls)
         .chain(plan.profiles.iter().map(|planned| &planned.tls));
-    let mut used: HashSet<(&str, &str)> = setups
-        .flat_map(|tls| [(Role::Group.name(), &*tls.group), (Role::Sig.name(), &*tls.sig)])
-        .collect();
+    let mut used: HashSet<(&str, &str)> = HashSet::new();
+    for tls in setups {
+        let levels = if let Chain::Levels(levels) = &tls.chain { &levels[..] } else { &[] };
+        used.extend(
+            tls.key_shares
+                .iter()
+                .chain([&tls.group])
+                .map(|name| (Role::Group.name(), name.as_str())),
+        );
+        used.extend(levels.iter().chain([&tls.sig]).map(|name| (Role::Sig.name(), name.as_str())));
+    }
     used.extend(plan.primitives.iter().map(|planned| (&*planned.role, &*planned.algorithm)));
-    let all = request.catalogue.all(Role::Group).chain(request.catalogue.all(Role::Sig));
+    let all =
+        request.stock.catalogue.all(Role::Group).chain(request.stock.catalogue.all(Role::Sig));
     all.filter(|each| used.contains(&(each.role.name(), &*each.name)))
-        .map(|each| describe_algorithm(each, &request.catalogue))
+        .map(|each| describe_algorithm(each, &request.stock.catalogue))
         .collect()
 }

@@ -2,14 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pqshake_algorithms::Catalogue;
 use pqshake_model::{Recording, TlsSetup};
 use pqshake_results::{FolderWriter, PlannedCell, Results};
 use pqshake_tls::Endpoints;
 
 use super::{Interrupt, prepare, record};
 use crate::error::Error;
-use crate::plan::{Folder, Request};
+use crate::plan::{Folder, Request, Stock};
 
 /// For each setup its recording, or why it could not be recorded.
 pub(crate) type Recordings = HashMap<TlsSetup, Result<Recording, String>>;
@@ -68,8 +67,7 @@ pub(super) fn gather(
             missing.push(setup);
         }
     }
-    let Some(mut material) =
-        record_fresh(&missing, &request.catalogue, request.recordings, interrupt)
+    let Some(mut material) = record_fresh(&missing, &request.stock, request.recordings, interrupt)
     else {
         return Ok(None);
     };
@@ -85,12 +83,12 @@ pub(super) fn gather(
 /// Issues certificates for the setups and records them; `None` if interrupted.
 pub(crate) fn record_fresh(
     setups: &[&TlsSetup],
-    catalogue: &Catalogue,
+    stock: &Stock,
     recordings: Option<u32>,
     interrupt: &Interrupt,
 ) -> Option<Material> {
     let mut material = Material::default();
-    for (setup, endpoints) in setups.iter().zip(prepare::endpoints(setups, catalogue, interrupt)) {
+    for (setup, endpoints) in setups.iter().zip(prepare::endpoints(setups, stock, interrupt)) {
         match endpoints {
             Ok(endpoints) => material.endpoints.extend([((*setup).clone(), endpoints)]),
             Err(reason) => material.recordings.extend([((*setup).clone(), Err(reason))]),

@@ -8,6 +8,7 @@ use super::verdict::{Check, Verdict};
 use crate::error::Error;
 
 const MEDIAN_TOLERANCE: f64 = 0.03;
+const RESPONSE_TOLERANCE: f64 = 0.05;
 const MEDIAN_TOLERANCE_MS: f64 = 0.5;
 /// What waking the two sides may add to their CPU time.
 const SCHEDULING_MS: f64 = 5.0;
@@ -26,14 +27,16 @@ pub(super) fn check(
     for ((job, lives), (kernel_trips, sim_trips)) in jobs.iter().zip(&runs).zip(trips) {
         let cell = job.cell;
         verdict.add_cell(cell, job.recording.typical().flight_bytes());
-        let kernel = median(lives.iter().map(|live| live.trial.ms(Metric::Total)));
+        let metric = Metric::usual_for(&cell.tls);
+        let kernel = median(lives.iter().map(|live| live.trial.ms(metric)));
         let sim = median(
-            lives
-                .iter()
-                .map(|live| bench.simulate(cell, live, live.trial.sample.index).ms(Metric::Total)),
+            lives.iter().map(|live| bench.simulate(cell, live, live.trial.sample.index).ms(metric)),
         );
-        let tolerance = (kernel * MEDIAN_TOLERANCE).max(MEDIAN_TOLERANCE_MS);
-        verdict.add(cell, Check::between("median total_ms", kernel, sim).within(tolerance));
+        let tolerance = (kernel
+            * if metric.needs_response() { RESPONSE_TOLERANCE } else { MEDIAN_TOLERANCE })
+        .max(MEDIAN_TOLERANCE_MS);
+        verdict
+            .add(cell, Check::between(&format!("median {metric}"), kernel, sim).within(tolerance));
         verdict.add(
             cell,
             Check::between(

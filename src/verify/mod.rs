@@ -51,7 +51,7 @@ pub(crate) fn run(
 
     runner::thread_pool(None)?.install(|| {
         let setups = runner::distinct_setups(planned);
-        let material = runner::record_fresh(&setups, &request.catalogue, Some(30), interrupt)
+        let material = runner::record_fresh(&setups, &request.stock, Some(30), interrupt)
             .ok_or_else(trial::interrupted)?;
         let kernel = Kernel::new(&material.endpoints, None);
         let bench =

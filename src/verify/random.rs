@@ -3,11 +3,12 @@
 use pqshake_model::{Cell, Metric, Nanos};
 
 use super::scripted::{TOLERANCE, TOLERANCE_MS};
-use super::trial::{Bench, Live};
+use super::trial::{Bench, Live, median};
 use super::verdict::{Check, Verdict};
 use crate::error::Error;
 
 const SHARE_TOLERANCE: f64 = 0.03;
+const RESPONSE_TOLERANCE: f64 = 0.15;
 /// Later times hold too few handshakes to move a share, and would only be waited for.
 const HORIZON: Nanos = Nanos::secs(30);
 /// `sim` plays each live handshake this often, each time with other luck.
@@ -27,12 +28,20 @@ pub(super) fn check(
         &bench.jobs(limited.iter().map(|(cell, samples)| (cell, *samples)))?,
     )?;
     for ((cell, samples), lives) in limited.iter().zip(&runs) {
-        let kernel = sorted(lives.iter().map(|live| live.trial.ms(Metric::Total)));
+        let metric = Metric::usual_for(&cell.tls);
+        let kernel = sorted(lives.iter().map(|live| live.trial.ms(metric)));
         let plays = lives.iter().flat_map(|live| {
             (0..PLAYS).map(move |play| (live, live.trial.sample.index + play * samples))
         });
-        let sim =
-            sorted(plays.map(|(live, index)| bench.simulate(cell, live, index).ms(Metric::Total)));
+        let sim = sorted(plays.map(|(live, index)| bench.simulate(cell, live, index).ms(metric)));
+        if metric.needs_response() {
+            let [kernel, sim] = [&kernel, &sim].map(|times| median(times.iter().copied()));
+            let name = format!("median {metric} at {} loss", cell.network.loss);
+            verdict.add(
+                &cell.lossless(),
+                Check::between(&name, kernel, sim).within(kernel * RESPONSE_TOLERANCE),
+            );
+        }
         let (kernel_share, sim_share) = widest_gap(&kernel, &sim);
         let name = format!("share done at {} loss", cell.network.loss);
         let tolerance = SHARE_TOLERANCE + sampling_error(kernel.len(), sim.len());

@@ -9,6 +9,7 @@ use crate::error::Error;
 
 pub(super) const TOLERANCE: f64 = 0.12;
 pub(super) const TOLERANCE_MS: f64 = 15.0;
+const MOST_SINGLES: usize = 160;
 const MOST_DISAGREEING_PERCENT: f64 = 5.0;
 /// The kernel's timers race, so a case that differs gets this many more outcomes to match.
 const MORE_OUTCOMES: u64 = 4;
@@ -60,14 +61,18 @@ fn cases(bench: &Bench, cell: &Cell, clean: &Trial, pairs: u64) -> Vec<Cell> {
     // The second loss may also take a packet that only the first one gives rise to.
     let seconds: Vec<(Side, u32)> =
         Side::BOTH.into_iter().flat_map(|side| numbered(side, 1)).collect();
-    let mut cases: Vec<Cell> = singles.iter().map(|single| losing(&[*single])).collect();
+    // Of a long response, every so many.
+    let step = singles.len().div_ceil(MOST_SINGLES).max(1);
+    let mut cases: Vec<Cell> =
+        singles.iter().step_by(step).map(|single| losing(&[*single])).collect();
+    let enough = cases.len() + pairs as usize;
     let mut dice = Luck::of_cell(bench.seed, cell).clock();
     let mut pick =
         |packets: &[(Side, u32)]| packets[(dice.fraction() * packets.len() as f64) as usize];
     // A small handshake has few pairs, so the draws are bounded rather than the pairs found.
     for _ in 0..pairs * 20 {
         let case = losing(&[pick(&singles), pick(&seconds)]);
-        if !cases.contains(&case) && cases.len() < singles.len() + pairs as usize {
+        if !cases.contains(&case) && cases.len() < enough {
             cases.push(case);
         }
     }
@@ -99,7 +104,7 @@ fn disagreements(
 }
 
 fn agree(kernel: &Trial, sim: &Trial) -> bool {
-    [Metric::Total, Metric::ServerDone].into_iter().all(|metric| {
+    [Metric::Total, Metric::ServerDone, Metric::LastByte].into_iter().all(|metric| {
         let (kernel, sim) = (kernel.ms(metric), sim.ms(metric));
         kernel == sim
             || (kernel.is_finite()
@@ -129,11 +134,12 @@ fn losing_the_same(bench: &Bench, case: &Cell, live: &Live) -> Result<Trial, Box
         }
         Ok(trial)
     };
+    let last = Metric::usual_for(&case.tls).max(Metric::ServerDone);
     let (mut matched, mut unmatched) = (Vec::new(), None);
     for outcome in (0..TICK_POSITIONS).map(play) {
         outcome.map(|trial| matched.push(trial)).unwrap_or_else(|trial| unmatched = Some(trial));
     }
-    matched.sort_by(|a, b| a.ms(Metric::ServerDone).total_cmp(&b.ms(Metric::ServerDone)));
+    matched.sort_by(|a, b| a.ms(last).total_cmp(&b.ms(last)));
     match unmatched {
         Some(trial) if matched.is_empty() => Err(trial),
         _ => Ok(matched.swap_remove(matched.len() / 2)),

@@ -113,13 +113,7 @@ impl Verdict {
     fn label(&self, place: usize) -> String {
         let (cell, flights) = &self.cells[place];
         let [client, server] = [flights.client, flights.server].map(|bytes| grouped(bytes.into()));
-        format!(
-            "{} + {}, {client}/{server} B, {} flush, {}",
-            cell.tls.group,
-            cell.tls.sig,
-            cell.tls.flush,
-            cell.network.describe()
-        )
+        format!("{}, {client}/{server} B, {}", cell.tls, cell.network.describe())
     }
 
     fn row(
@@ -151,14 +145,13 @@ impl Verdict {
 
     fn describe(&self, Disagreement { cell, kernel, sim, lost_the_same }: &Disagreement) -> String {
         let number = self.place_of(cell).map_or(0, |place| place + 1);
+        let last = Metric::usual_for(&cell.tls).max(Metric::ServerDone);
         let times = |trial: &Trial| {
-            [Metric::Total, Metric::ServerDone]
-                .map(|metric| significant(trial.ms(metric)))
-                .join(" and ")
+            [Metric::Total, last].map(|metric| significant(trial.ms(metric))).join(" and ")
         };
         let difference = match lost_the_same {
             true => format!(
-                "total_ms and server_done_ms are {} on the kernel, {} in sim",
+                "total_ms and {last} are {} on the kernel, {} in sim",
                 times(kernel),
                 times(sim)
             ),

@@ -1,5 +1,6 @@
 //! The binary, used as a user would.
 
+mod advise;
 mod algorithms;
 mod analyze;
 mod bad_input;
@@ -9,8 +10,10 @@ mod compare;
 mod compatibility;
 mod folder;
 mod kernel;
+mod kinds;
 mod module;
 mod ns3;
+mod own_chain;
 mod peers;
 mod plans;
 mod probe;

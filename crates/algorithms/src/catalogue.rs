@@ -61,8 +61,9 @@ impl Catalogue {
         let name = Some(&hybrid.name).filter(|_| hybrid.kind == Kind::Hybrid)?;
         let part =
             |name: &str, kind| self.lookup(hybrid.role, name).filter(|part| part.kind == kind);
-        let split = |(classical, rest)| {
-            Some([part(classical, Kind::Classical)?, part(rest, Kind::PostQuantum)?])
+        let split = |(classical, rest): (&str, &str)| {
+            let same_code = format!("{}@{}", rest.split('@').next()?, hybrid.library());
+            Some([part(classical, Kind::Classical)?, part(&same_code, Kind::PostQuantum)?])
         };
         (1..name.len().min(12)).filter_map(|place| name.split_at_checked(place)).find_map(split)
     }

@@ -67,6 +67,13 @@ impl Engine for Kernel<'_> {
                  --server-cpu-scale, or use --engine sim",
             ));
         }
+        if cell.server == Server::Nginx
+            && (cell.tls.handshake.resumed || cell.tls.response.is_some())
+        {
+            return Err(Invalid::new(
+                "resumed handshakes and responses need pqshake's own server; drop --server nginx",
+            ));
+        }
         if cell.server == Server::Nginx && cell.tls.flush != Flush::Openssl {
             return Err(Invalid::new(
                 "nginx buffers its flight in its own way; drop --flush, or use --server pqshake",

@@ -36,8 +36,11 @@ impl Observation {
     ) -> Result<Self, EngineError> {
         let (called, timeout) = (logs.client.called, job.cell.timeout);
         let ended = if part.has_own_server() {
-            let last = logs.server.stretches.last().filter(|_| logs.server.ending == Ending::Done);
-            last.map_or(Nanos::NEVER, |last| last.ended - called)
+            let log = if job.cell.tls.response.is_some() { &logs.client } else { &logs.server };
+            log.stretches
+                .last()
+                .filter(|_| log.ending == Ending::Done)
+                .map_or(Nanos::NEVER, |last| last.ended - called)
         } else {
             logs.server = SideLog {
                 ending: Ending::Done,
@@ -50,8 +53,9 @@ impl Observation {
         let outcome = outcome(&logs, ended <= timeout)?;
         seen.retain(|packet| packet.read - called <= ended.min(timeout));
         let marks = match (part, outcome) {
-            (Part::Tls(_) | Part::AgainstNginx(..), Outcome::Complete) => {
-                pqshake_tls::find_marks(&logs.client.written, &logs.server.written)
+            (Part::Tls(endpoints) | Part::AgainstNginx(endpoints, _), Outcome::Complete) => {
+                endpoints
+                    .find_marks(&logs.client.written, &logs.server.written)
                     .map_err(|error| EngineError(error.to_string()))?
             }
             _ => job.recording.typical().marks,
@@ -64,9 +68,7 @@ impl Observation {
         if let Some(first) = logs.client.stretches.first() {
             events.record(Event::Connected, first.began - called);
         }
-        if outcome == Outcome::Complete && part.has_own_server() {
-            events.record(Event::ServerDone, ended);
-        }
+
         let mut steps = Sides::<Vec<Step>>::default();
         for side in Side::BOTH {
             let input = Arrivals::of(side.peer(), &packets);
@@ -83,6 +85,7 @@ impl Observation {
                 free_from = (!stretch.is_blocked).then_some(ended);
                 written += stretch.writes;
                 events.record_written(&marks, side, written, ended);
+                events.record_computed(&marks, side, stretch.needs, ended);
                 add_step(
                     &mut steps[side],
                     Step { needs: stretch.needs, compute: ended - ready, writes: stretch.writes },

@@ -141,6 +141,8 @@ fn recorded_cpu(job: &Job) -> Nanos {
 }
 
 fn overhead(job: &Job) -> Nanos {
-    let segments = job.recording.transcripts[0].flight_segments(job.cell.network.segment_bytes());
-    CONNECTION_COST + SEGMENT_COST * u64::from(segments.client + segments.server)
+    let writes = Side::BOTH.into_iter().flat_map(|side| job.recording.transcripts[0].writes(side));
+    CONNECTION_COST
+        + SEGMENT_COST
+            * writes.map(|bytes| u64::from(bytes.div_ceil(job.cell.network.segment_bytes()))).sum()
 }

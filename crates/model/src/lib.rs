@@ -2,6 +2,7 @@
 //! samples, the engine trait, and each metric's one definition.
 
 mod cell;
+mod chain;
 mod engine;
 mod invalid;
 mod keyword;
@@ -21,6 +22,7 @@ mod wifi;
 mod work;
 
 pub use cell::{Cell, CongestionControl, Drops, EngineKind, Server, TcpProfile};
+pub use chain::Chain;
 pub use engine::{Engine, EngineError, Handshake, Job, Sink};
 pub use invalid::{Invalid, nearest};
 pub use keyword::Keyword;
@@ -30,11 +32,11 @@ pub use network::{Loss, Network, Queue};
 pub use packet::{ByteRange, Packet, SackBlocks, Segment, SegmentKind};
 pub use presets::{PRESETS, Preset};
 pub use sample::{Disturbance, Outcome, Sample, Traffic};
-pub use setup::{Chain, Flush, HandshakeKind, TlsSetup};
+pub use setup::{Flush, HandshakeKind, Hello, TlsSetup};
 pub use side::{Side, Sides};
 pub use text::decode_text;
 pub use time::Nanos;
-pub use transcript::{Marks, Recording, Step, Transcript, Wire};
-pub use units::{Percent, Rate, parse_count, parse_factor};
+pub use transcript::{Marks, Recording, ResponseMarks, Step, Transcript, Wire};
+pub use units::{Percent, Rate, describe_bytes, parse_bytes, parse_count, parse_factor};
 pub use wifi::{Wifi, WifiStandard};
 pub use work::{Library, Task};

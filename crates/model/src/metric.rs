@@ -1,6 +1,6 @@
 //! Engines report events. Each metric is defined here, once, as the time between two of them.
 
-use crate::{Keyword, Marks, Nanos, Side};
+use crate::{Keyword, Marks, Nanos, Side, TlsSetup};
 
 /// A moment in a handshake. *Written* is to the socket; *arrived* is delivered in order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,11 +15,14 @@ pub enum Event {
     ClientFinishedArrived,
     /// The server has accepted the client's Finished.
     ServerDone,
+    /// The record with the response's header.
+    FirstByteArrived,
+    LastByteArrived,
 }
 
 /// When each event first happened, as far as the source could see.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Events([Option<Nanos>; Event::ServerDone as usize + 1]);
+pub struct Events([Option<Nanos>; Event::LastByteArrived as usize + 1]);
 
 impl Events {
     pub fn get(&self, event: Event) -> Option<Nanos> {
@@ -47,6 +50,23 @@ impl Events {
                 self.record(arrived, time);
             }
         }
+        if let Some(response) = marks.response.filter(|_| writer == Side::Server) {
+            for (end, event) in [
+                (response.header_end, Event::FirstByteArrived),
+                (response.end, Event::LastByteArrived),
+            ] {
+                if bytes >= end {
+                    self.record(event, time);
+                }
+            }
+        }
+    }
+
+    /// Notes what follows from `side` having dealt with the first `bytes` of its peer's stream by `time`.
+    pub fn record_computed(&mut self, marks: &Marks, side: Side, bytes: u32, time: Nanos) {
+        if side == Side::Server && bytes >= marks.client_finished_end {
+            self.record(Event::ServerDone, time);
+        }
     }
 }
 
@@ -73,7 +93,7 @@ crate::keywords! {
         TapB = "tap_b_ms",
         Tap = "tap_ms",
         SendA = "send_a_ms",
-        SendB = "send_b_ms",
+        SendB = "send_b_ms", FirstByte = "first_byte_ms", LastByte = "last_byte_ms",
     }
 }
 
@@ -82,6 +102,19 @@ impl Metric {
     pub fn of(self, events: &Events) -> Option<Nanos> {
         let (from, to) = self.span();
         Some(events.get(to)? - events.get(from)?)
+    }
+
+    /// What it is natural to judge such a handshake by.
+    pub fn usual_for(tls: &TlsSetup) -> Self {
+        match tls {
+            TlsSetup { response: Some(_), .. } => Metric::LastByte,
+            _ if tls.handshake.mutual => Metric::ServerDone,
+            _ => Metric::Total,
+        }
+    }
+
+    pub fn needs_response(self) -> bool {
+        matches!(self, Metric::FirstByte | Metric::LastByte)
     }
 
     /// What is timed, in a few words for a caption.
@@ -116,6 +149,8 @@ impl Metric {
             Metric::Tap => (ClientHelloArrived, ClientFinishedArrived),
             Metric::SendA => (ClientHelloWritten, ServerHelloWritten),
             Metric::SendB => (ServerHelloWritten, ClientFinishedWritten),
+            Metric::FirstByte => (ConnectCalled, FirstByteArrived),
+            Metric::LastByte => (ConnectCalled, LastByteArrived),
         }
     }
 }
@@ -131,5 +166,7 @@ fn describe(event: Event) -> &'static str {
         Event::ClientFinishedWritten => "the writing of the client's Finished",
         Event::ClientFinishedArrived => "the arrival of the client's Finished",
         Event::ServerDone => "the server's acceptance of Finished",
+        Event::FirstByteArrived => "the arrival of the response's first byte",
+        Event::LastByteArrived => "the arrival of the response's last byte",
     }
 }

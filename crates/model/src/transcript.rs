@@ -1,5 +1,7 @@
 //! A recorded handshake. TCP delivers in order, so it holds under any loss.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Nanos, Side, Sides, TlsSetup};
@@ -55,17 +57,18 @@ impl Transcript {
     }
 
     pub fn flight_bytes(&self) -> Sides<u32> {
-        Sides { client: self.marks.client_hello_end, server: self.marks.server_finished_end }
+        self.marks.flights().map(|flight| flight.len() as u32)
     }
 
     /// The segments that each first flight takes when no window holds it back.
     pub fn flight_segments(&self, segment_bytes: u32) -> Sides<u32> {
         Sides::from_fn(|side| {
-            let mut left = self.flight_bytes()[side];
+            let (flight, mut end) = (self.marks.flights()[side].clone(), 0);
             let segments = |write: u32| {
-                let part = write.min(left);
-                left -= part;
-                part.div_ceil(segment_bytes)
+                end += write;
+                end.min(flight.end)
+                    .saturating_sub((end - write).max(flight.start))
+                    .div_ceil(segment_bytes)
             };
             self.writes(side).map(segments).sum()
         })
@@ -82,7 +85,8 @@ impl Transcript {
         let marks = &self.marks;
         Side::BOTH.into_iter().all(side_is_sound)
             && [1, marks.client_hello_end, marks.client_finished_end].is_sorted()
-            && [1, marks.server_hello_end, marks.server_finished_end].is_sorted()
+            && [marks.retry_end.max(1), marks.server_hello_end, marks.server_finished_end]
+                .is_sorted()
             && u64::from(marks.client_finished_end) <= total.client
             && u64::from(marks.server_finished_end) <= total.server
     }
@@ -105,6 +109,24 @@ pub struct Marks {
     pub server_hello_end: u32,
     pub server_finished_end: u32,
     pub client_finished_end: u32,
+    /// Where the final ServerHello begins: after a HelloRetryRequest, or else at 0.
+    #[serde(default)]
+    pub retry_end: u32,
+    #[serde(default)]
+    pub response: Option<ResponseMarks>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ResponseMarks {
+    pub header_end: u32,
+    pub end: u32,
+}
+
+impl Marks {
+    /// The first ClientHello, and the server's flight from its final ServerHello to its Finished.
+    pub fn flights(&self) -> Sides<Range<u32>> {
+        Sides { client: 0..self.client_hello_end, server: self.retry_end..self.server_finished_end }
+    }
 }
 
 /// The bytes of one handshake, and the secrets that decrypt them.

@@ -125,6 +125,35 @@ where
     }
 }
 
+const BYTE_UNITS: [(&str, f64); 5] =
+    [("MiB", 1_048_576.0), ("KiB", 1024.0), ("MB", 1e6), ("kB", 1e3), ("B", 1.0)];
+
+/// Such as `16KiB`, up to `most`.
+pub fn parse_bytes(text: &str, most: u32) -> Result<u32, Invalid> {
+    let (number, unit) = split_quantity(text, "16KiB")?;
+    let scale = match BYTE_UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)) {
+        Some((_, scale)) => *scale,
+        None if unit.is_empty() && number == 0.0 => 0.0,
+        None if unit.is_empty() => {
+            return Err(Invalid(format!(
+                "{text:?} needs a unit; write \"{number}B\" or \"{number}KiB\""
+            )));
+        }
+        None if unit.to_lowercase().starts_with('g') => f64::INFINITY,
+        None => return Err(Invalid::unknown("size unit", unit, BYTE_UNITS.map(|(name, _)| name))),
+    };
+    let bytes = Some((number * scale).round()).filter(|bytes| *bytes <= f64::from(most));
+    bytes.map(|bytes| bytes as u32).ok_or_else(|| {
+        Invalid(format!("{text:?} is too large; the most is {}", describe_bytes(most)))
+    })
+}
+
+/// In the largest unit that makes it a whole number.
+pub fn describe_bytes(bytes: u32) -> String {
+    let whole = BYTE_UNITS.iter().find(|(_, scale)| bytes > 0 && f64::from(bytes) % scale == 0.0);
+    whole.map_or("0B".into(), |(unit, scale)| format!("{}{unit}", f64::from(bytes) / scale))
+}
+
 /// A factor by which compute time is scaled.
 pub fn parse_factor(text: &str) -> Result<f64, Invalid> {
     const MOST: f64 = 1e6;

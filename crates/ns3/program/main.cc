@@ -60,8 +60,8 @@ class Handshake {
   public:
     Handshake(const Batch& batch, const Sample& sample)
         : m_cell(batch.cell),
-          m_client(CLIENT, sample.transcript, batch.wires.at(sample.transcript.wire), [] {}),
-          m_server(SERVER, sample.transcript, batch.wires.at(sample.transcript.wire), Finish) {
+          m_client(CLIENT, sample.transcript, batch.wires.at(sample.transcript.wire), [this] { Finish(); }),
+          m_server(SERVER, sample.transcript, batch.wires.at(sample.transcript.wire), [this] { Finish(); }) {
         RngSeedManager::SetRun(sample.run);
         m_nodes.Create(2);
         const std::string& folder = m_cell.captureFolder;
@@ -108,9 +108,11 @@ class Handshake {
 
     void Accepted(Ptr<Socket> socket, const Address& /*peer*/) { m_server.Start(socket); }
 
-    static void Finish() {
-        std::cout << "done " << NowNs() << '\n';
-        Simulator::Stop();
+    void Finish() {
+        if (++m_sidesDone == 2) {
+            std::cout << "done\n";
+            Simulator::Stop();
+        }
     }
 
     const Cell& m_cell;
@@ -118,6 +120,7 @@ class Handshake {
     Ipv4Address m_serverAddress;
     Player m_client;
     Player m_server;
+    int m_sidesDone = 0;
 };
 
 // The defaults that results rely on, as this ns-3 has them.

@@ -64,6 +64,7 @@ class Player {
 
     void EndStep() {
         m_isComputing = false;
+        std::cout << "computed " << +m_side << ' ' << m_steps[m_next].needs << ' ' << NowNs() << '\n';
         m_written += m_steps[m_next++].writes;
         Send(m_socket, 0);
         if (m_next == m_steps.size()) {

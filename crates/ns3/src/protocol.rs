@@ -153,10 +153,10 @@ impl Reading {
             ["arrived", from, bytes, at] => {
                 sample.events.record_arrived(marks, side(from)?, bytes.parse().ok()?, time(at)?)
             }
-            ["done", at] => {
-                sample.events.record(Event::ServerDone, time(at)?);
-                sample.outcome = Outcome::Complete;
+            ["computed", by, bytes, at] => {
+                sample.events.record_computed(marks, side(by)?, bytes.parse().ok()?, time(at)?)
             }
+            ["done"] => sample.outcome = Outcome::Complete,
             ["sent", from, at, bytes] => {
                 self.sent.push(Sent {
                     from: side(from)?,

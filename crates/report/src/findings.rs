@@ -24,6 +24,10 @@ pub(crate) fn findings(results: &Results, entries: &[Entry], metric: Metric) -> 
     sentences
 }
 
+fn least_round_trips(cell: &Cell) -> u32 {
+    1 + u32::from(cell.tls.handshake.retry)
+}
+
 fn pair(cell: &Cell) -> String {
     format!("{} + {}", cell.tls.group, cell.tls.sig)
 }
@@ -82,7 +86,7 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
         };
         let (segments, window) = (segments[side], planned.cell.initcwnd[side]);
         let bytes = result.summary.medians[side].flight_bytes.unwrap_or_default();
-        if segments <= window || round_trips < 2 {
+        if segments <= window || round_trips < least_round_trips(&planned.cell) + 1 {
             continue;
         }
         let remedy = match bytes <= FIRST_RECEIVE_WINDOW {
@@ -122,7 +126,7 @@ fn nagle_stall(entries: &[Entry]) -> Option<String> {
         };
         let is_small = result.summary.medians.server.flight_bytes <= Some(FIRST_RECEIVE_WINDOW);
         planned.cell.nagle
-            && result.round_trips > Some(1)
+            && result.round_trips > Some(least_round_trips(&planned.cell))
             && is_small
             && Side::BOTH.into_iter().all(fits)
     };

@@ -1,6 +1,6 @@
 //! What cells are called.
 
-use pqshake_model::{Cell, Network, Preset};
+use pqshake_model::{Cell, Network, Preset, describe_bytes};
 
 pub(crate) type Axis = (&'static str, fn(&Cell) -> String);
 
@@ -18,6 +18,13 @@ pub(crate) const OTHER_AXES: &[Axis] = &[
     ("server", |cell| cell.server.name().unwrap_or_default().into()),
     ("handshake", |cell| cell.tls.handshake.to_string()),
     ("chain", |cell| cell.tls.chain.to_string()),
+    ("scts", |cell| cell.tls.scts.map_or("usual".into(), |scts| scts.to_string())),
+    ("ocsp", |cell| if cell.tls.ocsp { "on" } else { "off" }.into()),
+    ("hello", |cell| cell.tls.hello.to_string()),
+    ("key-shares", |cell| {
+        if cell.tls.key_shares.is_empty() { "none".into() } else { cell.tls.key_shares.join("+") }
+    }),
+    ("response", |cell| cell.tls.response.map_or("none".into(), describe_bytes)),
     ("flush", |cell| cell.tls.flush.to_string()),
     ("initcwnd", |cell| cell.initcwnd.server.to_string()),
     ("client-initcwnd", |cell| cell.initcwnd.client.to_string()),

@@ -1,6 +1,6 @@
 //! What `profile` prints for people.
 
-use pqshake_model::{Keyword, Library, Side, Task};
+use pqshake_model::{Keyword, Library, Side, Task, TlsSetup};
 use pqshake_results::{PlannedProfile, ProfileResult, Results, SideProfile, Table, Value};
 
 use crate::overview::cpu_time;
@@ -8,8 +8,9 @@ use crate::{Section, grouped, significant};
 
 pub(crate) fn name(results: &Results, planned: &PlannedProfile) -> String {
     let (tls, all) = (&planned.tls, &results.manifest.plan.profiles);
-    let is_plain =
-        all.iter().all(|other| (&other.tls.chain, other.tls.flush) == (&tls.chain, tls.flush));
+    let is_plain = all.iter().all(|other| {
+        TlsSetup { group: tls.group.clone(), sig: tls.sig.clone(), ..other.tls.clone() } == *tls
+    });
     if is_plain { format!("{} + {}", tls.group, tls.sig) } else { tls.to_string() }
 }
 

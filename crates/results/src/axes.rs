@@ -29,7 +29,7 @@ pub const AXES: &[Axis] = &[
     axis("engine", Text, |_, p| Value::text(p.cell.engine)),
     axis("group", Text, |_, p| name(&p.cell.tls.group)),
     axis("sig", Text, |_, p| name(&p.cell.tls.sig)),
-    chosen("chain", Text, |_, p| Value::text(p.cell.tls.chain)),
+    chosen("chain", Text, |_, p| Value::text(&p.cell.tls.chain)),
     chosen("flush", Text, |_, p| {
         (p.cell.server == Server::Own).then(|| p.cell.tls.flush.to_string()).into()
     }),
@@ -63,6 +63,12 @@ pub const AXES: &[Axis] = &[
     }),
     axis("server", Text, |_, p| p.cell.server.name().into()),
     axis("handshake", Text, |_, p| Value::text(p.cell.tls.handshake)),
+    chosen("cert", Text, |_, p| p.cell.tls.cert.as_deref().into()),
+    chosen("scts", Int, |_, p| p.cell.tls.sct_count().into()),
+    chosen("ocsp", Bool, |_, p| p.cell.tls.ocsp.into()),
+    chosen("key_shares", Text, |_, p| name(&p.cell.tls.key_shares.join("+"))),
+    chosen("hello", Text, |_, p| Value::text(p.cell.tls.hello)),
+    chosen("response_bytes", Int, |_, p| p.cell.tls.response.into()),
 ];
 
 /// An algorithm that was not seen has no name.

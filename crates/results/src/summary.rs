@@ -185,11 +185,12 @@ impl Timeline {
 
     /// The segments that each first flight took, in a handshake that lost none.
     pub fn flight_segments(&self) -> Sides<u32> {
-        let ends =
-            Sides { client: self.marks.client_hello_end, server: self.marks.server_finished_end };
+        let flights = self.marks.flights();
         Sides::from_fn(|side| {
             let is_of_flight = |packet: &&Packet| {
-                packet.from == side && packet.segment.len > 0 && packet.segment.seq < ends[side]
+                packet.from == side
+                    && packet.segment.len > 0
+                    && flights[side].contains(&packet.segment.seq)
             };
             self.packets.iter().filter(is_of_flight).count() as u32
         })

@@ -31,12 +31,12 @@ impl<'a> Application<'a> {
         self.computing_until
     }
 
-    /// Ends the current step, and says how many bytes it writes.
-    pub(crate) fn finish_computing(&mut self) -> u32 {
-        let writes = self.steps[0].writes;
+    /// Ends the current step, and gives it.
+    pub(crate) fn finish_computing(&mut self) -> Step {
+        let step = self.steps[0];
         self.steps = &self.steps[1..];
         self.computing_until = Nanos::NEVER;
-        writes
+        step
     }
 
     pub(crate) fn is_done(&self) -> bool {

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use pqshake_link::{Link, Luck};
 use pqshake_model::{
-    Cell, Event, Events, Nanos, Outcome, Packet, Sample, Segment, Side, Sides, Traffic, Transcript,
+    Cell, Event, Events, Nanos, Outcome, Packet, Sample, Segment, Side, Sides, Step, Traffic,
+    Transcript,
 };
 
 use crate::application::Application;
@@ -76,11 +77,8 @@ impl<'a> Connection<'a> {
             if let Some(failure) = self.hosts[side].socket.failure() {
                 break failure;
             }
-            if self.hosts.server.application.is_done() {
-                self.events.record(Event::ServerDone, time);
-                if self.hosts.client.application.is_done() {
-                    break Outcome::Complete;
-                }
+            if self.hosts.server.application.is_done() && self.hosts.client.application.is_done() {
+                break Outcome::Complete;
             }
         };
         Sample {
@@ -120,7 +118,8 @@ impl<'a> Connection<'a> {
 
     fn write(&mut self, side: Side) {
         let host = &mut self.hosts[side];
-        let bytes = host.application.finish_computing();
+        let Step { needs, writes: bytes, .. } = host.application.finish_computing();
+        self.events.record_computed(&self.transcript.marks, side, needs, self.now);
         if bytes > 0 {
             host.socket.write(bytes);
             host.written += bytes;

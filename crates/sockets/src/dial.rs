@@ -5,7 +5,7 @@ use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::time::{Duration, Instant};
 
 use pqshake_model::{Event, Nanos, Outcome, Sample};
-use pqshake_tls::{Agreed, Client, Progress, Session, TlsError, hello_ends, thread_cpu_time};
+use pqshake_tls::{Agreed, Client, Progress, Session, TlsError, hellos, thread_cpu_time};
 use socket2::SockRef;
 
 use crate::line::{Line, Pause};
@@ -76,13 +76,15 @@ fn shake(
         call.client.open(call.name, Line::new(socket, deadline, manner)).map_err(tls_failure)?;
     let progress = session.advance();
     let (cpu, line) = (thread_cpu_time() - cpu_before, session.transport());
-    let hellos = hello_ends(&line.streams.client);
-    sample.flight_bytes.client = hellos.first().copied();
+    let hellos = hellos(&line.streams.client);
+    sample.flight_bytes.client = hellos.first().map(|hello| hello.end);
     completed(progress)?;
 
     sample.events.record(Event::ClientFinishedWritten, (line.latest_write - due).into());
     sample.cpu.client = Some(cpu);
-    sample.flight_bytes.server = Some(line.taken as u32);
+    sample.flight_bytes.server = pqshake_tls::hellos(&line.streams.server)
+        .last()
+        .map(|hello| line.taken as u32 - hello.start);
     let (hello_retry, pause) = (hellos.len() > 1, line.pause);
     let chain = if manner == Manner::Brisk { Vec::new() } else { session.peer_chain() };
     let handshake = Handshake { agreed: session.agreed(), hello_retry, pause, chain };

@@ -46,6 +46,19 @@ pub(crate) fn new(
     Ok((library, context))
 }
 
+/// The client sends a share for each of `shared`, and lists `unshared` too.
+pub(crate) fn share_keys(
+    context: &mut SslContextBuilder,
+    shared: &[&Algorithm],
+    unshared: Option<&Algorithm>,
+) -> Result<(), TlsError> {
+    let names = shared
+        .iter()
+        .map(|group| format!("*{}", group.tls_name))
+        .chain(unshared.map(|group| group.tls_name.clone()));
+    context.set_groups_list(&names.collect::<Vec<_>>().join(":")).doing("use the groups")
+}
+
 /// A context holds one credential for each type of key.
 pub(crate) fn present(
     library: Library,

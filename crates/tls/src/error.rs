@@ -18,8 +18,8 @@ pub enum TlsError {
     #[error("a certificate could not be encoded: {0}")]
     Encoding(#[from] x509_cert::der::Error),
     #[error(
-        "two SCTs of this signature take {bytes} bytes, and an SCT list ends at 65,535 \
-         (RFC 6962); use --chain leaf"
+        "the SCTs of this signature take {bytes} bytes, and an SCT list ends at 65,535 \
+         (RFC 6962); use fewer --scts, or --chain leaf"
     )]
     SctsTooLarge { bytes: usize },
 }

@@ -86,6 +86,8 @@ unsafe extern "C" {
         encoded: *mut *mut c_uchar,
     ) -> usize;
     pub(crate) fn SSL_SESSION_has_ticket(session: *const SSL_SESSION) -> c_int;
+    pub(crate) fn SSL_SESSION_dup(session: *const SSL_SESSION) -> *mut SSL_SESSION;
+    pub(crate) fn SSL_CTX_set_timeout(context: *mut SSL_CTX, seconds: c_long) -> c_long;
     pub(crate) fn SSL_set_msg_callback(ssl: *mut SSL, callback: MessageCallback);
     pub(crate) fn BIO_set_callback_ex(bio: *mut BIO, callback: BioCallback);
     pub(crate) fn BIO_set_callback_arg(bio: *mut BIO, argument: *mut c_char);

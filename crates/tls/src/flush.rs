@@ -18,6 +18,11 @@ impl<T: Write> Gate<T> {
         Self { transport, held: Some(Vec::new()) }
     }
 
+    /// Once the handshake is over, and all its flights are flushed.
+    pub(crate) fn stay_open(&mut self) {
+        self.held = None;
+    }
+
     /// Writes what is held. If the transport would block, the rest stays for the next call.
     fn release(&mut self) -> io::Result<()> {
         while let Some(held) = self.held.as_mut().filter(|held| !held.is_empty()) {

@@ -23,6 +23,7 @@ pub(crate) struct KeyType {
     group: Option<CString>,
     rsa_bits: Option<u32>,
     digest: Option<CString>,
+    uses_pss: bool,
 }
 
 impl KeyType {
@@ -39,7 +40,19 @@ impl KeyType {
             }
         };
         let name = c_name(&algorithm.key_type);
-        Self { library, name, group: group.map(c_name), rsa_bits, digest: digest.map(c_name) }
+        Self {
+            library,
+            name,
+            group: group.map(c_name),
+            rsa_bits,
+            digest: digest.map(c_name),
+            uses_pss: false,
+        }
+    }
+
+    /// For RSA, in place of PKCS#1's older padding.
+    pub(crate) fn with_pss(self, uses_pss: bool) -> Self {
+        Self { uses_pss, ..self }
     }
 
     pub(crate) fn generate(&self) -> Result<PKey<Private>, TlsError> {
@@ -227,6 +240,20 @@ impl KeyType {
             )
         };
         check(status, DOING)?;
+        if self.uses_pss {
+            const AS_LONG_AS_THE_DIGEST: c_int = -1;
+            // SAFETY: the key's context lives as long as `context`.
+            unsafe {
+                check(
+                    ffi::EVP_PKEY_CTX_set_rsa_padding(key_context, ffi::RSA_PKCS1_PSS_PADDING),
+                    DOING,
+                )?;
+                check(
+                    ffi::EVP_PKEY_CTX_set_rsa_pss_saltlen(key_context, AS_LONG_AS_THE_DIGEST),
+                    DOING,
+                )?;
+            }
+        }
         Ok((context, key_context))
     }
 }

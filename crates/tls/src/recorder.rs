@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use pqshake_model::{Marks, Nanos, Recording, Side, Sides, Step, TlsSetup, Transcript, Wire};
 
 use crate::records::record_end;
-use crate::{Endpoints, Progress, Session, TlsError, find_marks, thread_cpu_time};
+use crate::{Endpoints, Progress, Session, TlsError, thread_cpu_time};
 
 /// One verified handshake, as it was recorded.
 #[derive(Debug)]
@@ -66,7 +66,7 @@ pub fn record_handshake(endpoints: &Endpoints) -> Result<Take, TlsError> {
     let key_log = endpoints.confirm(&client.session)?;
     let (client, server) = (client.into_tape(), server.into_tape());
     Ok(Take {
-        marks: find_marks(&client.written, &server.written)?,
+        marks: endpoints.find_marks(&client.written, &server.written)?,
         steps: Sides { client: client.steps, server: server.steps },
         wire: Wire { client: client.written, server: server.written, key_log },
     })

@@ -4,9 +4,9 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use openssl::pkey::{PKey, Private, Public};
+use openssl::pkey::{PKey, Public};
 use openssl::sha::sha256;
-use pqshake_algorithms::Algorithm;
+use pqshake_algorithms::{Algorithm, Catalogue, Role};
 use x509_cert::der::asn1::OctetString;
 use x509_cert::der::oid::ObjectIdentifier;
 use x509_cert::der::{Decode, Encode};
@@ -21,112 +21,166 @@ use crate::library::Library;
 
 const SCT_LIST: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.4.1.11129.2.4.2");
 const VERSION_1: u8 = 0;
-const NO_EXTENSIONS: [u8; 2] = [0, 0];
+const RSA_PKCS1_SHA256: u16 = 0x0401;
 /// An entry's length, version, log, time, extensions, scheme and signature length.
 const FRAMING_BYTES: usize = 2 + 1 + 32 + 8 + 2 + 2 + 2;
 
-/// The logs that a client knows.
-#[derive(Debug)]
-pub(crate) struct Logs {
-    keys: KeyType,
-    by_id: Vec<([u8; 32], PKey<Public>)>,
+/// A log that is to sign.
+#[derive(Debug, Clone)]
+pub(crate) struct Log {
+    pub(crate) algorithm: Algorithm,
+    pub(crate) extensions: Vec<u8>,
 }
 
+impl Log {
+    pub(crate) fn of(algorithm: &Algorithm) -> Self {
+        Self { algorithm: algorithm.clone(), extensions: Vec::new() }
+    }
+}
+
+/// The logs that a client knows.
+#[derive(Debug)]
+pub(crate) struct Logs(Vec<([u8; 32], KeyType, PKey<Public>)>);
+
 impl Logs {
-    pub(crate) fn new(
-        library: Library,
-        sig: &Algorithm,
-        logs: &[Vec<u8>],
-    ) -> Result<Self, TlsError> {
-        let by_id = logs.iter().map(|der| Ok((sha256(der), library.public_key(der)?)));
-        Ok(Self {
-            keys: KeyType::new(library, sig),
-            by_id: by_id.collect::<Result<_, TlsError>>()?,
-        })
+    pub(crate) fn new(logs: &[(Algorithm, Vec<u8>)]) -> Result<Self, TlsError> {
+        let known = |(algorithm, der): &(Algorithm, Vec<u8>)| {
+            let library = Library::holding(&[algorithm])?;
+            Ok((sha256(der), KeyType::new(library, algorithm), library.public_key(der)?))
+        };
+        logs.iter().map(known).collect::<Result<_, _>>().map(Self)
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.by_id.len()
+        self.0.len()
     }
 
     /// How many of the logs have a valid SCT in the leaf; `None` if it has no readable list.
     pub(crate) fn count_vouching(&self, leaf: &[u8], issuer: &[u8]) -> Option<usize> {
         let mut draft = Certificate::from_der(leaf).ok()?.tbs_certificate;
-        let extensions = draft.extensions.as_mut()?;
-        let list = extensions.remove(extensions.iter().position(|each| each.extn_id == SCT_LIST)?);
-        let list = OctetString::from_der(list.extn_value.as_bytes()).ok()?;
+        let list = take_list(&mut draft)?;
         let issuer = Certificate::from_der(issuer).ok()?.tbs_certificate;
-        let entry = precertificate_entry(&draft, &issuer.subject_public_key_info).ok()?;
-
-        let (mut rest, _) = split_vector(list.as_bytes())?;
-        let mut scts = Vec::new();
-        while !rest.is_empty() {
-            let sct;
-            (sct, rest) = split_vector(rest)?;
-            scts.push(Sct::parse(sct)?);
-        }
-        let vouches = |(id, key): &&([u8; 32], PKey<Public>)| {
-            let valid =
-                |sct: &Sct| self.keys.verify(key, &signed_data(sct.time, &entry), sct.signature);
+        let (entry, scts) = (
+            precertificate_entry(&draft, &issuer.subject_public_key_info).ok()?,
+            Sct::parse_list(&list)?,
+        );
+        let vouches = |(id, keys, key): &&([u8; 32], KeyType, PKey<Public>)| {
+            let valid = |sct: &Sct| {
+                signed_data(sct.time, &entry, sct.extensions)
+                    .is_ok_and(|data| keys.verify(key, &data, sct.signature))
+            };
             scts.iter().filter(|sct| sct.log_id == id).any(valid)
         };
-        Some(self.by_id.iter().filter(vouches).count())
+        Some(self.0.iter().filter(vouches).count())
     }
 }
 
+/// Logs like those that signed a real leaf. RFC 6962 allows them only P-256 and RSA.
+pub(crate) fn logs_of(leaf: &TbsCertificate, catalogue: &Catalogue) -> Vec<Log> {
+    let list = take_list(&mut leaf.clone()).unwrap_or_default();
+    let log = |sct: Sct| {
+        let rsa = catalogue
+            .find(Role::Sig, &format!("rsa:{}", sct.signature.len() * 8))
+            .ok()
+            .filter(|_| sct.scheme == RSA_PKCS1_SHA256);
+        let algorithm = rsa
+            .or(catalogue.with_code_point(Role::Sig, sct.scheme))
+            .or(catalogue.find(Role::Sig, "ecdsa-p256").ok())?;
+        Some(Log { extensions: sct.extensions.into(), ..Log::of(algorithm) })
+    };
+    Sct::parse_list(&list).into_iter().flatten().filter_map(log).collect()
+}
+
+fn take_list(draft: &mut TbsCertificate) -> Option<Vec<u8>> {
+    let extensions = draft.extensions.as_mut()?;
+    let list = extensions.remove(extensions.iter().position(|each| each.extn_id == SCT_LIST)?);
+    OctetString::from_der(list.extn_value.as_bytes()).ok().map(OctetString::into_bytes)
+}
+
 /// The two bytes that name an SCT's algorithm, which are its TLS signature scheme.
-pub(crate) fn scheme_of(sig: &Algorithm) -> u16 {
+fn scheme_of(sig: &Algorithm) -> u16 {
     const RSA_PSS_RSAE_SHA256: u16 = 0x0804;
-    const RSA_PKCS1_SHA256: u16 = 0x0401;
     match sig.code_point {
         Some(RSA_PSS_RSAE_SHA256) => RSA_PKCS1_SHA256,
         other => other.unwrap_or(0),
     }
 }
 
-pub(crate) fn check_room(scts: usize, signature_bytes: usize) -> Result<(), TlsError> {
-    let bytes = scts * (FRAMING_BYTES + signature_bytes);
+pub(crate) fn check_room(logs: &[Log]) -> Result<(), TlsError> {
+    let bytes =
+        logs.iter().map(|log| FRAMING_BYTES + log.algorithm.output_bytes.unwrap_or(0)).sum();
     if bytes > usize::from(u16::MAX) { Err(TlsError::SctsTooLarge { bytes }) } else { Ok(()) }
 }
 
-/// Has each log sign the draft, and adds their SCTs to it.
+/// Has new logs sign the draft, and puts their SCTs in place of any that it has. Gives the
+/// logs' algorithms and public keys.
 pub(crate) fn embed(
     draft: &mut TbsCertificate,
     issuer: &SubjectPublicKeyInfoOwned,
-    keys: &KeyType,
-    scheme: u16,
-    logs: &[PKey<Private>],
-) -> Result<(), TlsError> {
+    logs: &[Log],
+) -> Result<Vec<(Algorithm, Vec<u8>)>, TlsError> {
+    let place =
+        draft.extensions.iter().flatten().take_while(|each| each.extn_id != SCT_LIST).count();
+    take_list(draft);
+    if logs.is_empty() {
+        return Ok(Vec::new());
+    }
+    draft.version = x509_cert::Version::V3;
+    draft.extensions.get_or_insert_default();
     let entry = precertificate_entry(draft, issuer)?;
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    let time = (now.as_secs() * 1000).to_be_bytes();
-    let mut list = Vec::new();
-    for log in logs {
-        let id = sha256(&log.public_key_to_der().doing("write a public key")?);
-        let signature = vector(&keys.sign(log, &signed_data(&time, &entry))?)?;
-        let scheme = scheme.to_be_bytes();
+    let (time, mut list, mut known) =
+        ((now.as_secs() * 1000).to_be_bytes(), Vec::new(), Vec::new());
+    for Log { algorithm, extensions } in logs {
+        let keys = KeyType::new(Library::holding(&[algorithm])?, algorithm);
+        let key = keys.generate()?;
+        let public_key = key.public_key_to_der().doing("write a public key")?;
+        let signature = vector(&keys.sign(&key, &signed_data(&time, &entry, extensions)?)?)?;
+        let (id, scheme) = (sha256(&public_key), scheme_of(algorithm).to_be_bytes());
         list.extend(vector(
-            &[&[VERSION_1], &id[..], &time, &NO_EXTENSIONS, &scheme, &signature].concat(),
+            &[&[VERSION_1][..], &id, &time, &vector(extensions)?, &scheme, &signature].concat(),
         )?);
+        known.push((algorithm.clone(), public_key));
     }
     let extn_value = OctetString::new(OctetString::new(vector(&list)?)?.to_der()?)?;
-    let extension = Extension { extn_id: SCT_LIST, critical: false, extn_value };
-    draft.extensions.get_or_insert_default().push(extension);
-    Ok(())
+    draft
+        .extensions
+        .get_or_insert_default()
+        .insert(place, Extension { extn_id: SCT_LIST, critical: false, extn_value });
+    Ok(known)
 }
 
 struct Sct<'a> {
     log_id: &'a [u8; 32],
     time: &'a [u8; 8],
+    extensions: &'a [u8],
+    scheme: u16,
     signature: &'a [u8],
 }
 
 impl<'a> Sct<'a> {
+    fn parse_list(list: &'a [u8]) -> Option<Vec<Self>> {
+        let ((mut rest, _), mut scts) = (split_vector(list)?, Vec::new());
+        while !rest.is_empty() {
+            let sct;
+            (sct, rest) = split_vector(rest)?;
+            scts.push(Self::parse(sct)?);
+        }
+        Some(scts)
+    }
+
     fn parse(bytes: &'a [u8]) -> Option<Self> {
         let (log_id, rest) = bytes.strip_prefix(&[VERSION_1])?.split_first_chunk()?;
         let (time, rest) = rest.split_first_chunk()?;
-        let (_scheme, rest) = rest.strip_prefix(&NO_EXTENSIONS)?.split_first_chunk::<2>()?;
-        Some(Self { log_id, time, signature: split_vector(rest)?.0 })
+        let (extensions, rest) = split_vector(rest)?;
+        let (scheme, rest) = rest.split_first_chunk()?;
+        Some(Self {
+            log_id,
+            time,
+            extensions,
+            scheme: u16::from_be_bytes(*scheme),
+            signature: split_vector(rest)?.0,
+        })
     }
 }
 
@@ -140,9 +194,9 @@ fn precertificate_entry(
     Ok([&PRECERT_ENTRY, &sha256(&issuer.to_der()?)[..], &length[1..], &draft].concat())
 }
 
-fn signed_data(time: &[u8; 8], entry: &[u8]) -> Vec<u8> {
+fn signed_data(time: &[u8; 8], entry: &[u8], extensions: &[u8]) -> Result<Vec<u8>, TlsError> {
     const CERTIFICATE_TIMESTAMP: u8 = 0;
-    [&[VERSION_1, CERTIFICATE_TIMESTAMP], &time[..], entry, &NO_EXTENSIONS].concat()
+    Ok([&[VERSION_1, CERTIFICATE_TIMESTAMP][..], time, entry, &vector(extensions)?].concat())
 }
 
 /// The bytes behind a two-byte length.
@@ -159,7 +213,6 @@ fn split_vector(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
 
 #[cfg(test)]
 mod tests {
-    use pqshake_algorithms::{Catalogue, Role};
     use pqshake_model::Chain;
 
     use super::*;
@@ -170,7 +223,7 @@ mod tests {
         let catalogue = Catalogue::built_in();
         let sig = catalogue.find(Role::Sig, "mldsa44").unwrap();
         let identity = Identity::issue(sig, Chain::Web).unwrap();
-        let logs = Logs::new(Library::holding(&[sig]).unwrap(), sig, &identity.logs).unwrap();
+        let logs = Logs::new(&identity.logs).unwrap();
         let [leaf, issuer] = &identity.credential.chain[..] else {
             panic!("a web chain has two certificates")
         };

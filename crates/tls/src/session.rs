@@ -11,6 +11,7 @@ use openssl::x509::X509VerifyResult;
 use pqshake_model::{Flush, Outcome, Side};
 
 use crate::error::{Doing, reasons};
+use crate::exchange::{Exchange, Move, RECORD_BYTES};
 use crate::flush::Gate;
 use crate::hook::{Hook, Watcher};
 use crate::{TlsError, ffi};
@@ -20,6 +21,7 @@ pub struct Session<T> {
     /// After `stream`, so that it is dropped later.
     _hook: Option<Rc<Hook>>,
     side: Side,
+    exchange: Option<Exchange>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,13 +61,33 @@ impl<T: Read + Write> Session<T> {
         // SAFETY: the stream is new, and the order of the fields frees it before the hook.
         let hook = (pushes || watcher.is_some())
             .then(|| unsafe { Hook::install(stream.ssl(), pushes, watcher) });
-        Ok(Self { stream, _hook: hook, side })
+        Ok(Self { stream, _hook: hook, side, exchange: None })
     }
 
-    /// Takes the handshake as far as the transport allows.
+    /// Has a request and a response of this many bytes follow the handshake.
+    pub(crate) fn with_response(self, bytes: Option<u32>) -> Self {
+        Self { exchange: bytes.map(Exchange::new), ..self }
+    }
+
+    /// Takes the handshake, and any response, as far as the transport allows.
     pub fn advance(&mut self) -> Result<Progress, TlsError> {
         let outcome = self.stream.do_handshake();
-        Ok(self.unless_waiting(outcome)?.map_or(Progress::Waiting, |()| Progress::Done))
+        if self.unless_waiting(outcome)?.is_none() {
+            return Ok(Progress::Waiting);
+        }
+        self.stream.get_mut().stay_open();
+        while let Some((mut exchange, next)) =
+            self.exchange.and_then(|exchange| Some((exchange, exchange.next(self.side)?)))
+        {
+            let (moved, total) = match next {
+                Move::Read => (self.read(&mut [0; RECORD_BYTES])?, &mut exchange.read),
+                Move::Write(bytes) => (self.write(bytes)?, &mut exchange.written),
+            };
+            let Some(moved) = moved else { return Ok(Progress::Waiting) };
+            *total += moved;
+            self.exchange = Some(exchange);
+        }
+        Ok(Progress::Done)
     }
 
     /// After the handshake: how many bytes came, or `None` if the transport would block.
@@ -106,6 +128,20 @@ impl<T: Read + Write> Session<T> {
             cipher: ssl.current_cipher().map_or("none", |cipher| cipher.name()),
             alpn: ssl.selected_alpn_protocol().map(|name| name.escape_ascii().to_string()),
             verified: ssl.verify_result() == X509VerifyResult::OK,
+        }
+    }
+
+    /// Whether this side has signed with a certificate's key.
+    pub(crate) fn has_signed(&self) -> bool {
+        let mut name: *const c_char = ptr::null();
+        // SAFETY: the connection is live, and the control writes one pointer.
+        unsafe {
+            ffi::SSL_ctrl(
+                self.ssl().as_ptr(),
+                ffi::SSL_CTRL_GET_SIGNATURE_NAME,
+                0,
+                (&raw mut name).cast(),
+            ) > 0
         }
     }
 

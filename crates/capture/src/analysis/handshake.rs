@@ -27,6 +27,7 @@ pub(super) struct Handshake {
     /// The final one.
     server_hello: Option<(ServerHello, Moment)>,
     retry: Option<ServerHello>,
+    retry_end: Option<u32>,
     /// Where the server's first encrypted records end, and what they may be.
     server_records: Vec<(u32, Guess)>,
     /// The client's first record that may hold Finished, and how many such there have been.
@@ -63,7 +64,12 @@ impl Handshake {
                 match ServerHello::parse(body) {
                     Some(hello) if !hello.is_tls_13 => self.verdict = Some(Kind::Tls12),
                     Some(hello) if hello.is_retry => self.retry = Some(hello),
-                    Some(hello) => self.server_hello = Some((hello, moment)),
+                    Some(hello) => {
+                        // The headers of the message and of its record.
+                        self.retry_end =
+                            self.retry.map(|_| moment.end.saturating_sub(body.len() as u32 + 9));
+                        self.server_hello = Some((hello, moment));
+                    }
                     None => self.end(Outcome::ProtocolError),
                 }
             }
@@ -96,8 +102,9 @@ impl Handshake {
         if let Some(finished) = finished {
             events.record(Event::ClientFinishedArrived, finished.time);
             connection.traffic = finished.traffic;
-            connection.flight_bytes.server =
-                self.server_flight_end(finished.heard).map(|end| end - starts.server);
+            connection.flight_bytes.server = self
+                .server_flight_end(finished.heard)
+                .map(|end| end.saturating_sub(self.retry_end.unwrap_or(starts.server)));
         }
         if let Some((hello, moment)) = self.server_hello {
             events.record(Event::ServerHelloArrived, moment.time);

@@ -24,20 +24,39 @@ http {
         ssl_conf_command SignatureAlgorithms SIGNATURE;
         ssl_certificate chain.pem;
         ssl_certificate_key key.pem;
+        EXTRAS
         ssl_session_tickets on;
         return 204;
     }
 }
 ";
 
-pub(super) fn nginx(cell: &Cell, [group, sig]: &[Algorithm; 2]) -> String {
+/// `algorithms` are the group and then the signatures.
+pub(super) fn nginx(cell: &Cell, algorithms: &[Algorithm]) -> String {
+    let sigs: std::collections::BTreeSet<&str> =
+        algorithms[1..].iter().map(|sig| &*sig.tls_name).collect();
+    let extras = [
+        (cell.tls.ocsp, "ssl_stapling on; ssl_stapling_file ocsp.der; "),
+        (
+            cell.tls.handshake.mutual,
+            "ssl_verify_client on; ssl_verify_depth 10; ssl_trusted_certificate clients.pem; ",
+        ),
+    ];
     let values = [
+        (
+            "EXTRAS",
+            extras
+                .iter()
+                .filter(|(applies, _)| *applies)
+                .map(|(_, directives)| *directives)
+                .collect(),
+        ),
         ("CONNECTIONS", crate::scheduling::most_descriptors().min(8192).to_string()),
         ("ADDRESS", SERVER_ADDRESS.to_string()),
         ("NODELAY", if cell.nagle { "off" } else { "on" }.into()),
         ("TIMEOUT", format!("{}s", cell.timeout.as_secs().ceil() + 1.0)),
-        ("GROUP", group.tls_name.clone()),
-        ("SIGNATURE", sig.tls_name.clone()),
+        ("GROUP", algorithms[0].tls_name.clone()),
+        ("SIGNATURE", Vec::from_iter(sigs).join(":")),
     ];
     values.iter().fold(NGINX.into(), |text, (name, value)| text.replace(name, value))
 }

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 use pqshake_algorithms::{Algorithm, Backend, Kind};
 use pqshake_model::{Cell, EngineError};
-use pqshake_tls::Endpoints;
+use pqshake_tls::{Endpoints, Identities, Identity};
 use tempfile::TempDir;
 
 const MODULE: &str = "libpqshake_provider.so";
@@ -89,12 +89,15 @@ impl Nginx {
         let module = (!provided.is_empty()).then(find_module).transpose()?;
         let write = || {
             let folder = tempfile::Builder::new().prefix("pqshake-nginx-").tempdir()?;
-            let credential = &endpoints.identity().credential;
+            let Identities { server, client } = endpoints.identities();
+            let credential = &server.credential;
+            fs::write(folder.path().join("ocsp.der"), server.ocsp.as_deref().unwrap_or_default())?;
             for (name, content) in [
                 ("nginx.conf", configuration::nginx(cell, algorithms)),
                 ("openssl.cnf", configuration::openssl(&provided)),
                 ("chain.pem", credential.chain_pem()),
                 ("key.pem", credential.key_pem()),
+                ("clients.pem", client.as_ref().map(Identity::root_pem).unwrap_or_default()),
             ] {
                 fs::write(folder.path().join(name), content)?;
             }

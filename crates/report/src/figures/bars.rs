@@ -23,6 +23,11 @@ pub(super) fn phases(subject: &Subject, room: usize) -> Vec<Figure> {
         Metric::TapA | Metric::TapB | Metric::Tap => {
             &[(Metric::TapA, "to ServerHello"), (Metric::TapB, "to Finished")]
         }
+        Metric::FirstByte | Metric::LastByte => &[
+            connect,
+            (Metric::Handshake, "TLS handshake"),
+            (subject.metric, "request and response"),
+        ],
         _ if sees_the_server => {
             &[connect, (Metric::SendA, "to ServerHello"), (Metric::SendB, "to Finished")]
         }
@@ -36,7 +41,14 @@ pub(super) fn phases(subject: &Subject, room: usize) -> Vec<Figure> {
                 .iter()
                 .map(|(metric, _)| result.summary.statistics(*metric).p50.value)
                 .collect();
-            Some((subject.name(&planned.cell, &["network"]), times?))
+            let mut times = times?;
+            // A response's times count from the call to connect.
+            if let [connect, handshake, response] = &mut times[..]
+                && subject.metric.needs_response()
+            {
+                *response = (*response - *connect - *handshake).max(0.0);
+            }
+            Some((subject.name(&planned.cell, &["network"]), times))
         };
         let bars = spread(entries.into_iter().filter_map(bar).collect(), MOST_BARS);
         let caption = format!(

@@ -33,6 +33,7 @@ impl Scenario {
                 server_hello_end: server_writes[0].min(100),
                 server_finished_end: flight,
                 client_finished_end: client_total,
+                ..Marks::default()
             },
             wire: 0,
         };

@@ -2,7 +2,7 @@
 //! Forum's Baseline Requirements call for, so that its size is that of a real one.
 
 use x509_cert::der::asn1::{Ia5String, OctetString};
-use x509_cert::der::oid::db::rfc5280::{ID_AD_CA_ISSUERS, ID_KP_SERVER_AUTH};
+use x509_cert::der::oid::db::rfc5280::ID_AD_CA_ISSUERS;
 use x509_cert::der::oid::{AssociatedOid, ObjectIdentifier};
 use x509_cert::der::{Encode, Result};
 use x509_cert::ext::Extension;
@@ -19,24 +19,33 @@ use x509_cert::spki::SubjectPublicKeyInfoOwned as PublicKey;
 const DOMAIN_VALIDATED: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.23.140.1.2.1");
 
 pub(super) fn root(key: &PublicKey) -> Result<Vec<Extension>> {
-    Ok(vec![
-        critical(KeyUsage(KeyUsages::KeyCertSign | KeyUsages::CRLSign))?,
-        critical(BasicConstraints { ca: true, path_len_constraint: None })?,
-        plain(SubjectKeyIdentifier(key_identifier(key)?))?,
-    ])
+    root_known_as(Some(key_identifier(key)?))
+}
+
+pub(super) fn root_known_as(identifier: Option<OctetString>) -> Result<Vec<Extension>> {
+    let usual = [
+        critical(KeyUsage(KeyUsages::KeyCertSign | KeyUsages::CRLSign)),
+        critical(BasicConstraints { ca: true, path_len_constraint: None }),
+    ];
+    usual.into_iter().chain(identifier.map(SubjectKeyIdentifier).map(plain)).collect()
 }
 
 pub(super) fn bare_leaf(hosts: &[&str]) -> Result<Vec<Extension>> {
     Ok(vec![names(hosts)?])
 }
 
-pub(super) fn intermediate(key: &PublicKey, issuer: &PublicKey) -> Result<Vec<Extension>> {
+pub(super) fn intermediate(
+    key: &PublicKey,
+    issuer: &PublicKey,
+    authorities_below: u8,
+    purpose: ObjectIdentifier,
+) -> Result<Vec<Extension>> {
     let usage = KeyUsages::DigitalSignature | KeyUsages::KeyCertSign | KeyUsages::CRLSign;
     let mut extensions = vec![
         critical(KeyUsage(usage))?,
-        critical(BasicConstraints { ca: true, path_len_constraint: Some(0) })?,
+        critical(BasicConstraints { ca: true, path_len_constraint: Some(authorities_below) })?,
     ];
-    extensions.extend(publicly_trusted(key, issuer, "root")?);
+    extensions.extend(publicly_trusted(key, issuer, "root", purpose)?);
     Ok(extensions)
 }
 
@@ -44,13 +53,14 @@ pub(super) fn web_leaf(
     hosts: &[&str],
     key: &PublicKey,
     issuer: &PublicKey,
+    purpose: ObjectIdentifier,
 ) -> Result<Vec<Extension>> {
     let mut extensions = vec![
         critical(KeyUsage(KeyUsages::DigitalSignature.into()))?,
         critical(BasicConstraints { ca: false, path_len_constraint: None })?,
         names(hosts)?,
     ];
-    extensions.extend(publicly_trusted(key, issuer, "issuing")?);
+    extensions.extend(publicly_trusted(key, issuer, "issuing", purpose)?);
     Ok(extensions)
 }
 
@@ -58,13 +68,14 @@ fn publicly_trusted(
     key: &PublicKey,
     issuer: &PublicKey,
     issuer_file: &str,
+    purpose: ObjectIdentifier,
 ) -> Result<[Extension; 6]> {
     let url = |ending| {
         Ia5String::new(&format!("http://ca.example.com/{issuer_file}.{ending}"))
             .map(GeneralName::UniformResourceIdentifier)
     };
     Ok([
-        plain(ExtendedKeyUsage(vec![ID_KP_SERVER_AUTH]))?,
+        plain(ExtendedKeyUsage(vec![purpose]))?,
         plain(SubjectKeyIdentifier(key_identifier(key)?))?,
         plain(AuthorityKeyIdentifier {
             key_identifier: Some(key_identifier(issuer)?),

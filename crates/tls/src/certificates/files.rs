@@ -56,7 +56,7 @@ impl Credential {
     }
 
     pub fn chain_pem(&self) -> String {
-        self.chain.iter().map(|der| to_pem(CERTIFICATE, der)).collect()
+        self.chain.iter().map(|der| certificate_pem(der)).collect()
     }
 
     pub fn key_pem(&self) -> String {
@@ -66,8 +66,12 @@ impl Credential {
 
 impl Identity {
     pub fn root_pem(&self) -> String {
-        to_pem(CERTIFICATE, &self.root)
+        certificate_pem(&self.root)
     }
+}
+
+pub(super) fn certificate_pem(der: &[u8]) -> String {
+    to_pem(CERTIFICATE, der)
 }
 
 fn to_pem(label: &str, der: &[u8]) -> String {

@@ -1,42 +1,41 @@
-//! Certificate chains, made on the fly with one signature algorithm throughout.
+//! Certificate chains, made on the fly.
 
 mod extensions;
 mod files;
+mod holder;
 mod outline;
+mod own;
+mod recipe;
 
-use std::str::FromStr;
-use std::time::{Duration, SystemTime};
-
-use openssl::pkey::{PKey, Private};
 use pqshake_algorithms::Algorithm;
 use pqshake_model::Chain;
-use x509_cert::der::asn1::{BitString, UtcTime};
+use x509_cert::TbsCertificate;
 use x509_cert::der::{Decode, Encode};
-use x509_cert::ext::Extension;
-use x509_cert::name::Name;
-use x509_cert::serial_number::SerialNumber;
-use x509_cert::spki::{AlgorithmIdentifierOwned, SubjectPublicKeyInfoOwned};
-use x509_cert::time::{Time, Validity};
-use x509_cert::{Certificate, TbsCertificate, Version};
 
 use crate::error::Doing;
-use crate::keys::KeyType;
-use crate::library::Library;
-use crate::{TlsError, sct};
-
+use crate::{TlsError, ocsp, sct};
 pub use files::read_certificates;
+pub(crate) use holder::Holder;
 pub use outline::Outline;
+pub use own::OwnChain;
+use recipe::Model;
+pub use recipe::Recipe;
 
 pub(crate) const SERVER_NAME: &str = "www.example.com";
-const SCTS_PER_LEAF: usize = 2;
 
-/// What a server presents, and what a client needs to trust it. All of it is DER.
+/// What an endpoint presents, and what its peer needs to trust it. All of it is DER.
 #[derive(Debug, Clone)]
 pub struct Identity {
     pub credential: Credential,
     pub root: Vec<u8>,
-    /// The public keys of the logs that must each have signed an SCT in the leaf.
-    pub logs: Vec<Vec<u8>>,
+    /// What the leaf is for, if it has a host name.
+    pub name: Option<String>,
+    /// The logs that must each have signed an SCT in the leaf: their algorithms and public keys.
+    pub logs: Vec<(Algorithm, Vec<u8>)>,
+    /// A response to staple, from the leaf's issuer.
+    pub ocsp: Option<Vec<u8>>,
+    /// Of each level's key, from the root to the leaf.
+    pub levels: Vec<Algorithm>,
 }
 
 /// What an endpoint proves itself with, in DER.
@@ -49,103 +48,81 @@ pub struct Credential {
 }
 
 impl Identity {
-    /// For the name that pqshake's own client asks for.
+    /// A `leaf` or a `web` chain with one signature throughout.
     pub fn issue(sig: &Algorithm, chain: Chain) -> Result<Self, TlsError> {
-        let names = [SERVER_NAME, "example.com"];
-        Self::issue_for(&names[..if chain == Chain::Web { 2 } else { 1 }], sig, chain)
+        Recipe::plain(sig, chain == Chain::Leaf).issue()
     }
+}
 
-    /// Each of `names` is a host name or an IP address, and the first is also the subject.
-    pub fn issue_for(names: &[&str], sig: &Algorithm, chain: Chain) -> Result<Self, TlsError> {
-        if chain == Chain::Web {
-            sct::check_room(SCTS_PER_LEAF, sig.output_bytes.unwrap_or(0))?;
-        }
-        let keys = KeyType::new(Library::holding(&[sig])?, sig);
-        let root = Holder::new(&keys, "CN=Example Root,O=Example,C=US")?;
-        let leaf =
-            Holder::new(&keys, &format!("CN={:.64}", names.first().unwrap_or(&SERVER_NAME)))?;
-        let (chain, logs) = match chain {
-            Chain::Leaf => {
-                (vec![root.sign(root.draft(&leaf, extensions::bare_leaf(names)?)?)?], Vec::new())
-            }
-            Chain::Web => web_chain(&root, &leaf, names, sct::scheme_of(sig))?,
+impl Recipe<'_> {
+    pub fn issue(&self) -> Result<Identity, TlsError> {
+        sct::check_room(&self.logs)?;
+        let holders = self.levels.iter().map(Holder::new).collect::<Result<Vec<_>, _>>()?;
+        let issuer_of = |level: usize| &holders[level.saturating_sub(1)];
+        let mut drafts = match &self.model {
+            Model::Twin(own) => own.drafts(&holders)?,
+            _ => (0..holders.len())
+                .map(|level| self.draft(level, &holders))
+                .collect::<Result<_, _>>()?,
         };
+        let (leaf, leaf_level) = (&holders[holders.len() - 1], holders.len() - 1);
+        let logs =
+            sct::embed(&mut drafts[leaf_level], &issuer_of(leaf_level).public_key, &self.logs)?;
+        let staple = || ocsp::respond(&drafts[leaf_level], issuer_of(leaf_level));
+        let ocsp = self.staples.then(staple).transpose()?;
+        let signed =
+            drafts.into_iter().enumerate().map(|(level, draft)| issuer_of(level).sign(draft));
+        let signed = signed.collect::<Result<Vec<_>, _>>()?;
+        // A root is not sent, unless it is the leaf as well.
+        let chain = signed[leaf_level.min(1)..].iter().rev().cloned().collect();
         let private_key = leaf.key.private_key_to_pkcs8().doing("write a private key")?;
-        Ok(Self {
+        let name = match &self.model {
+            Model::Bare(names) | Model::Web(names) | Model::Client(names) => names.first().cloned(),
+            Model::Twin(own) => own.host_name(),
+        };
+        let levels = self.levels.iter().map(|level| level.algorithm.clone()).collect();
+        Ok(Identity {
             credential: Credential { chain, private_key },
-            root: root.sign(root.draft(&root, extensions::root(&root.public_key)?)?)?,
+            root: signed[0].clone(),
+            name,
             logs,
-        })
-    }
-}
-
-type Ders = Vec<Vec<u8>>;
-
-/// The leaf and the intermediate, and the keys of the logs.
-fn web_chain(
-    root: &Holder,
-    leaf: &Holder,
-    names: &[&str],
-    scheme: u16,
-) -> Result<(Ders, Ders), TlsError> {
-    let keys = root.keys;
-    let issuer = Holder::new(keys, "CN=Example Issuing CA,O=Example,C=US")?;
-    let intermediate =
-        root.draft(&issuer, extensions::intermediate(&issuer.public_key, &root.public_key)?)?;
-    let mut draft =
-        issuer.draft(leaf, extensions::web_leaf(names, &leaf.public_key, &issuer.public_key)?)?;
-    let logs = (0..SCTS_PER_LEAF).map(|_| keys.generate()).collect::<Result<Vec<_>, _>>()?;
-    sct::embed(&mut draft, &issuer.public_key, keys, scheme, &logs)?;
-    let log_keys = logs.iter().map(|log| log.public_key_to_der().doing("write a public key"));
-    Ok((vec![issuer.sign(draft)?, root.sign(intermediate)?], log_keys.collect::<Result<_, _>>()?))
-}
-
-/// A name with its key pair.
-struct Holder<'a> {
-    keys: &'a KeyType,
-    name: Name,
-    key: PKey<Private>,
-    public_key: SubjectPublicKeyInfoOwned,
-}
-
-impl<'a> Holder<'a> {
-    fn new(keys: &'a KeyType, name: &str) -> Result<Self, TlsError> {
-        let key = keys.generate()?;
-        let public_key = Decode::from_der(&key.public_key_to_der().doing("write a public key")?)?;
-        Ok(Self { keys, name: Name::from_str(name)?, key, public_key })
-    }
-
-    fn draft(
-        &self,
-        subject: &Holder,
-        extensions: Vec<Extension>,
-    ) -> Result<TbsCertificate, TlsError> {
-        const DAY: Duration = Duration::from_secs(24 * 3600);
-        let mut serial = [0u8; 16];
-        openssl::rand::rand_bytes(&mut serial).doing("draw a serial number")?;
-        // Positive, and always of the same length.
-        serial[0] = serial[0] & 0x3f | 0x40;
-        let time = |time| UtcTime::from_system_time(time).map(Time::UtcTime);
-        let now = SystemTime::now();
-        Ok(TbsCertificate {
-            version: Version::V3,
-            serial_number: SerialNumber::new(&serial)?,
-            signature: AlgorithmIdentifierOwned::from_der(
-                &self.keys.signature_identifier(&self.key)?,
-            )?,
-            issuer: self.name.clone(),
-            validity: Validity { not_before: time(now - DAY)?, not_after: time(now + DAY * 90)? },
-            subject: subject.name.clone(),
-            subject_public_key_info: subject.public_key.clone(),
-            issuer_unique_id: None,
-            subject_unique_id: None,
-            extensions: Some(extensions),
+            ocsp,
+            levels,
         })
     }
 
-    fn sign(&self, draft: TbsCertificate) -> Result<Vec<u8>, TlsError> {
-        let signature = BitString::from_bytes(&self.keys.sign(&self.key, &draft.to_der()?)?)?;
-        let signature_algorithm = draft.signature.clone();
-        Ok(Certificate { tbs_certificate: draft, signature_algorithm, signature }.to_der()?)
+    fn draft(&self, level: usize, holders: &[Holder]) -> Result<TbsCertificate, TlsError> {
+        let (names, below) = (self.model.names(), holders.len() - 1 - level);
+        let name = |level: usize| match (level, holders.len() - 1 - level) {
+            (0, _) => "CN=Example Root,O=Example,C=US".to_string(),
+            (_, 0) => format!("CN={:.64}", names.first().unwrap_or(&SERVER_NAME)),
+            (_, 1) => "CN=Example Issuing CA,O=Example,C=US".into(),
+            _ => format!("CN=Example CA {level},O=Example,C=US"),
+        };
+        let (subject, issuer) = (&holders[level], &holders[level.saturating_sub(1)]);
+        let (key, issuer_key) = (&subject.public_key, &issuer.public_key);
+        let extensions = match (level, below, &self.model) {
+            (0, ..) => extensions::root(key),
+            (_, 0, Model::Bare(_)) => extensions::bare_leaf(&names),
+            (_, 0, model) => extensions::web_leaf(&names, key, issuer_key, model.purpose()),
+            (_, _, model) => {
+                extensions::intermediate(key, issuer_key, below as u8 - 1, model.purpose())
+            }
+        };
+        issuer.draft(
+            name(level.saturating_sub(1)).parse()?,
+            name(level).parse()?,
+            subject,
+            extensions?,
+        )
     }
+}
+
+/// The key that signed the leaf.
+pub(crate) fn issuers_key(identity: &Identity) -> Result<Vec<u8>, TlsError> {
+    let issuer = identity.credential.chain.get(1).unwrap_or(&identity.root);
+    Ok(x509_cert::Certificate::from_der(issuer)?
+        .tbs_certificate
+        .subject_public_key_info
+        .to_der()?)
 }

@@ -47,7 +47,7 @@ fn modulus_bits(key: &SubjectPublicKeyInfoOwned) -> Option<usize> {
     Some(modulus.len() * 8 - modulus.first()?.leading_zeros() as usize)
 }
 
-fn name_of(oid: ObjectIdentifier, catalogue: &Catalogue) -> String {
+pub(super) fn name_of(oid: ObjectIdentifier, catalogue: &Catalogue) -> String {
     let dotted = oid.to_string();
     let name =
         Asn1Object::from_str(&dotted).map_or_else(|_| dotted.clone(), |known| known.to_string());

@@ -1,0 +1,90 @@
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Invalid;
+
+/// Which certificates the server sends.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Chain {
+    /// One certificate.
+    Leaf,
+    /// A leaf with two SCTs, and an intermediate.
+    Web,
+    /// A twin of the user's, with the swept signature throughout.
+    Own,
+    /// The algorithm of each level's key, from the root to the leaf.
+    Levels(Vec<String>),
+}
+
+impl Chain {
+    /// Stands for the swept signature.
+    pub const SWEPT: &str = "sig";
+    pub const MOST_LEVELS: usize = 10;
+
+    /// The leaf's algorithm, if no level has the swept one.
+    pub fn fixed_leaf(&self) -> Option<&str> {
+        match self {
+            Chain::Levels(levels) if levels.iter().all(|level| level != Self::SWEPT) => {
+                levels.last().map(String::as_str)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl FromStr for Chain {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let level = |name: &str| {
+            if name.eq_ignore_ascii_case(Self::SWEPT) {
+                Self::SWEPT.into()
+            } else {
+                name.to_string()
+            }
+        };
+        let levels: Vec<String> = text.split('>').map(str::trim).map(level).collect();
+        match (text.to_lowercase().as_str(), levels.len()) {
+            ("leaf", _) => Ok(Chain::Leaf),
+            ("web", _) => Ok(Chain::Web),
+            ("own", _) => Ok(Chain::Own),
+            (_, 1) => Err(Invalid(format!(
+                "{}; or name each level from the root, in quotes, as in 'mldsa87>mldsa65>sig'",
+                Invalid::unknown("chain", text, ["leaf", "web"])
+            ))),
+            _ if levels.iter().any(String::is_empty) => {
+                Err(Invalid(format!("{text:?} has a level with no name; look for a stray >")))
+            }
+            (_, ..=Self::MOST_LEVELS) => Ok(Chain::Levels(levels)),
+            _ => Err(Invalid(format!("a chain may have {} levels at most", Self::MOST_LEVELS))),
+        }
+    }
+}
+
+impl fmt::Display for Chain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Chain::Leaf => f.pad("leaf"),
+            Chain::Web => f.pad("web"),
+            Chain::Own => f.pad("own"),
+            Chain::Levels(levels) => f.pad(&levels.join(">")),
+        }
+    }
+}
+
+impl TryFrom<String> for Chain {
+    type Error = Invalid;
+
+    fn try_from(text: String) -> Result<Self, Invalid> {
+        text.parse()
+    }
+}
+
+impl From<Chain> for String {
+    fn from(chain: Chain) -> Self {
+        chain.to_string()
+    }
+}

@@ -1,0 +1,314 @@
+//! The user's own chain, from which twins are made.
+
+use pqshake_algorithms::{Algorithm, Backend, Catalogue, KeyParameter, Native, Role};
+use pqshake_model::{Chain, Invalid};
+use x509_cert::der::oid::db::rfc5912::ID_RSASSA_PSS;
+use x509_cert::der::{Decode, Encode};
+use x509_cert::ext::pkix::name::GeneralName;
+use x509_cert::ext::pkix::{
+    AuthorityKeyIdentifier, BasicConstraints, SubjectAltName, SubjectKeyIdentifier,
+};
+use x509_cert::{Certificate, TbsCertificate};
+
+use super::outline::{key_name, name_of};
+use super::recipe::Level;
+use super::{Holder, extensions, files};
+use crate::TlsError;
+use crate::sct::{self, Log};
+
+const MOST_CERTIFICATES: usize = 200;
+const MOST_BYTES: usize = 256 << 10;
+
+#[derive(Debug, Clone)]
+pub struct OwnChain {
+    /// From the highest to the leaf.
+    certificates: Vec<Certificate>,
+    has_root: bool,
+    /// As they are, from the root to the leaf.
+    pub(super) levels: Vec<Level>,
+    pub(super) logs: Vec<Log>,
+    /// What the user should know of how it was read.
+    pub warnings: Vec<String>,
+}
+
+impl OwnChain {
+    /// The name of the signature that keeps each key's type.
+    pub const SAME: &str = "same";
+
+    /// From certificates in any order.
+    pub fn new(ders: &[Vec<u8>], catalogue: &Catalogue) -> Result<Self, Invalid> {
+        if ders.len() > MOST_CERTIFICATES {
+            return Err(Invalid(format!(
+                "it holds {} certificates; give only the server's chain",
+                ders.len()
+            )));
+        }
+        let parse = |der: &Vec<u8>| {
+            Certificate::from_der(der).map_err(|error| {
+                Invalid(format!(
+                    "a certificate in it is not strict DER ({error}), so it can have no twin"
+                ))
+            })
+        };
+        let all = ders.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
+        let certificates = in_order(&all)?;
+        let has_root = is_self_signed(&certificates[0]);
+        let mut chain = Self {
+            has_root,
+            certificates,
+            levels: Vec::new(),
+            logs: Vec::new(),
+            warnings: Vec::new(),
+        };
+        if chain.depth() > Chain::MOST_LEVELS
+            || chain.sent().iter().map(Vec::len).sum::<usize>() > MOST_BYTES
+        {
+            return Err(Invalid(format!(
+                "a chain may have {} levels and {MOST_BYTES} bytes at most",
+                Chain::MOST_LEVELS
+            )));
+        }
+        if let left @ 1.. = all.len() - chain.certificates.len() {
+            chain.warnings.push(format!("{left} of its certificates are not on the leaf's way to its root, and are left out; a server that sends them pays more"));
+        }
+        let roots_key = (!has_root).then(|| signers_key(&chain.certificates[0], catalogue));
+        let keys: Vec<String> = roots_key
+            .into_iter()
+            .chain(
+                chain
+                    .certificates
+                    .iter()
+                    .map(|each| key_name(&each.tbs_certificate.subject_public_key_info, catalogue)),
+            )
+            .collect();
+        for (place, key) in keys.iter().enumerate() {
+            let algorithm = chain.algorithm(key, catalogue)?;
+            let signed = chain.certificates.get(place + usize::from(has_root));
+            let signs_with_pss = algorithm.key_type == "RSA"
+                && signed.is_some_and(|each| each.signature_algorithm.oid == ID_RSASSA_PSS);
+            chain.levels.push(Level { algorithm, signs_with_pss });
+        }
+        chain.logs = sct::logs_of(&chain.leaf().tbs_certificate, catalogue);
+        Ok(chain)
+    }
+
+    /// With the root.
+    pub fn depth(&self) -> usize {
+        self.certificates.len() + usize::from(!self.has_root)
+    }
+
+    pub fn scts(&self) -> u8 {
+        self.logs.len().min(u8::MAX.into()) as u8
+    }
+
+    /// The start of the leaf's SHA-256.
+    pub fn fingerprint(&self) -> String {
+        openssl::sha::sha256(&self.sent()[0])[..8]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect()
+    }
+
+    /// The leaf's algorithm under the name [`Self::SAME`].
+    pub fn same(&self) -> Algorithm {
+        Algorithm {
+            name: Self::SAME.into(),
+            aliases: Vec::new(),
+            ..self.levels[self.levels.len() - 1].algorithm.clone()
+        }
+    }
+
+    /// The names of its keys' algorithms, from the root to the leaf.
+    pub fn describe(&self) -> String {
+        self.levels.iter().map(|level| &*level.algorithm.name).collect::<Vec<_>>().join(">")
+    }
+
+    /// Its certificates, and nothing else that their file held.
+    pub fn pem(&self) -> String {
+        self.certificates
+            .iter()
+            .rev()
+            .map(|each| files::certificate_pem(&each.to_der().unwrap_or_default()))
+            .collect()
+    }
+
+    /// What a server would send of it, leaf first.
+    pub fn sent(&self) -> Vec<Vec<u8>> {
+        let without_root =
+            &self.certificates[usize::from(self.has_root && self.certificates.len() > 1)..];
+        without_root.iter().rev().map(|each| each.to_der().unwrap_or_default()).collect()
+    }
+
+    pub fn host_name(&self) -> Option<String> {
+        let (_, SubjectAltName(names)) = self.leaf().tbs_certificate.get().ok()??;
+        let host = |name: GeneralName| {
+            if let GeneralName::DnsName(host) = name {
+                Some(host.as_str().replace('*', "www"))
+            } else {
+                None
+            }
+        };
+        let is_plain = |host: &String| {
+            host.len() < 254
+                && host.split('.').all(|label| {
+                    !label.is_empty()
+                        && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+                })
+        };
+        names.into_iter().filter_map(host).find(is_plain)
+    }
+
+    /// The same certificates with the holders' keys, valid now, and without the leaf's SCTs.
+    pub(super) fn drafts(&self, holders: &[Holder]) -> Result<Vec<TbsCertificate>, TlsError> {
+        let mut drafts =
+            Vec::from_iter((!self.has_root).then(|| self.draft_root(&holders[0])).transpose()?);
+        for Certificate { tbs_certificate: original, .. } in &self.certificates {
+            let (subject, issuer) =
+                (&holders[drafts.len()], &holders[drafts.len().saturating_sub(1)]);
+            let fresh = issuer.draft(
+                original.issuer.clone(),
+                original.subject.clone(),
+                subject,
+                Vec::new(),
+            )?;
+            let (serial_number, extensions, version) =
+                (original.serial_number.clone(), original.extensions.clone(), original.version);
+            drafts.push(TbsCertificate { serial_number, extensions, version, ..fresh });
+        }
+        Ok(drafts)
+    }
+
+    /// One that the highest certificate's pointers to its issuer fit.
+    fn draft_root(&self, holder: &Holder) -> Result<TbsCertificate, TlsError> {
+        let highest = &self.certificates[0].tbs_certificate;
+        let pointer = highest
+            .get::<AuthorityKeyIdentifier>()
+            .ok()
+            .flatten()
+            .map(|(_, pointer)| pointer)
+            .unwrap_or_default();
+        let named = pointer.authority_cert_issuer.into_iter().flatten().find_map(|name| {
+            if let GeneralName::DirectoryName(name) = name { Some(name) } else { None }
+        });
+        let extensions = extensions::root_known_as(pointer.key_identifier)?;
+        let draft = holder.draft(
+            named.unwrap_or(highest.issuer.clone()),
+            highest.issuer.clone(),
+            holder,
+            extensions,
+        )?;
+        Ok(TbsCertificate {
+            serial_number: pointer
+                .authority_cert_serial_number
+                .unwrap_or(draft.serial_number.clone()),
+            ..draft
+        })
+    }
+
+    fn leaf(&self) -> &Certificate {
+        &self.certificates[self.certificates.len() - 1]
+    }
+
+    fn algorithm(&mut self, key: &str, catalogue: &Catalogue) -> Result<Algorithm, Invalid> {
+        let bits = key
+            .strip_prefix("rsa:")
+            .and_then(|bits| bits.parse().ok())
+            .filter(|bits| (1024..=8192).contains(bits));
+        match (catalogue.find(Role::Sig, key), bits) {
+            (Ok(known), _) => Ok(known.clone()),
+            (_, Some(bits)) => {
+                let backend = Backend::Native(Native {
+                    parameter: Some(KeyParameter::RsaBits(bits)),
+                    digest: Some("SHA256"),
+                });
+                Ok(Algorithm {
+                    name: key.into(),
+                    backend,
+                    ..catalogue.find(Role::Sig, "rsa:2048")?.clone()
+                })
+            }
+            _ => {
+                let warning = format!(
+                    "pqshake lacks its algorithm {key}, so under --sigs same ecdsa-p256 stands in; other signatures are not affected"
+                );
+                self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
+                catalogue.find(Role::Sig, "ecdsa-p256").cloned()
+            }
+        }
+    }
+}
+
+/// From the highest issuer that is there to the one leaf.
+fn in_order(all: &[Certificate]) -> Result<Vec<Certificate>, Invalid> {
+    let is_authority = |each: &&Certificate| {
+        each.tbs_certificate
+            .get::<BasicConstraints>()
+            .is_ok_and(|found| found.is_some_and(|(_, constraints)| constraints.ca))
+    };
+    let ends: Vec<&Certificate> = all
+        .iter()
+        .filter(|each| all.iter().all(|other| other == *each || !has_issued(each, other)))
+        .collect();
+    let leaves: Vec<&Certificate> =
+        ends.iter().copied().filter(|each| !is_authority(each)).collect();
+    let mut chain = match (&leaves[..], &ends[..]) {
+        ([leaf], _) => vec![*leaf],
+        ([], [only]) if all.len() == 1 && is_self_signed(only) => vec![*only],
+        ([], _) => {
+            return Err(Invalid::new(
+                "it holds only authorities' certificates; add the server's own",
+            ));
+        }
+        _ => {
+            return Err(Invalid(format!(
+                "it holds the certificates of {} servers; keep one, with its issuers",
+                leaves.len()
+            )));
+        }
+    };
+    while let Some(lowest) = chain.last().filter(|last| !is_self_signed(last)) {
+        // A cross-signed issuer is sent, and its self-signed namesake is not.
+        let issuers = all.iter().filter(|each| has_issued(each, lowest) && !chain.contains(each));
+        let Some(issuer) =
+            issuers.min_by_key(|each| (is_self_signed(each), each.signature.raw_bytes()))
+        else {
+            break;
+        };
+        chain.push(issuer);
+    }
+    Ok(chain.into_iter().rev().cloned().collect())
+}
+
+fn has_issued(issuer: &Certificate, subject: &Certificate) -> bool {
+    let (issuer, subject) = (&issuer.tbs_certificate, &subject.tbs_certificate);
+    let wanted = subject
+        .get::<AuthorityKeyIdentifier>()
+        .ok()
+        .flatten()
+        .and_then(|(_, pointer)| pointer.key_identifier);
+    let own =
+        issuer.get::<SubjectKeyIdentifier>().ok().flatten().map(|(_, identifier)| identifier.0);
+    let is_named = issuer.subject == subject.issuer
+        || issuer.subject.to_string().eq_ignore_ascii_case(&subject.issuer.to_string());
+    is_named && wanted.zip(own).is_none_or(|(wanted, own)| wanted == own)
+}
+
+fn is_self_signed(certificate: &Certificate) -> bool {
+    has_issued(certificate, certificate)
+}
+
+/// The key of an issuer that is not there, from the kind and size of its signature.
+fn signers_key(certificate: &Certificate, catalogue: &Catalogue) -> String {
+    let name = name_of(certificate.signature_algorithm.oid, catalogue);
+    match certificate.signature.raw_bytes().len() {
+        bytes
+            if catalogue.find(Role::Sig, &name).is_err() && name.to_lowercase().contains("rsa") =>
+        {
+            format!("rsa:{}", bytes * 8)
+        }
+        bytes if name.starts_with("ecdsa-with") => ["ecdsa-p256", "ecdsa-p384", "ecdsa-p521"]
+            [usize::from(bytes > 72) + usize::from(bytes > 104)]
+        .into(),
+        _ => name,
+    }
+}

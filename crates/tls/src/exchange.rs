@@ -1,0 +1,42 @@
+//! One request and its response, after the handshake.
+
+use pqshake_model::Side;
+
+pub(crate) const REQUEST: &[u8] = b"GET / HTTP/1.1\r\nHost: www.example.com\r\n\r\n";
+pub(crate) const RECORD_BYTES: usize = 1 << 14;
+/// Of a fixed length. It has a record of its own, so that the first byte waits for no other.
+const HEADER: &[u8] =
+    b"HTTP/1.1 200 OK\r\nContent-Type: application/octet-stream\r\nConnection: close\r\n\r\n";
+static BODY: [u8; RECORD_BYTES] = [b'.'; RECORD_BYTES];
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Exchange {
+    body_bytes: usize,
+    pub(crate) read: usize,
+    pub(crate) written: usize,
+}
+
+pub(crate) enum Move {
+    Read,
+    Write(&'static [u8]),
+}
+
+impl Exchange {
+    pub(crate) fn new(body_bytes: u32) -> Self {
+        Self { body_bytes: body_bytes as usize, read: 0, written: 0 }
+    }
+
+    /// `None` once the side is done.
+    pub(crate) fn next(&self, side: Side) -> Option<Move> {
+        let response_bytes = HEADER.len() + self.body_bytes;
+        match side {
+            Side::Client if self.written == 0 => Some(Move::Write(REQUEST)),
+            Side::Client => (self.read < response_bytes).then_some(Move::Read),
+            Side::Server if self.read < REQUEST.len() => Some(Move::Read),
+            Side::Server if self.written == 0 => Some(Move::Write(HEADER)),
+            Side::Server => Some(&BODY[..RECORD_BYTES.min(response_bytes - self.written)])
+                .filter(|rest| !rest.is_empty())
+                .map(Move::Write),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The axes, beside the algorithms, that shape a handshake.
+
+use pqshake_algorithms::{Catalogue, Role};
+use pqshake_model::{Chain, Invalid, Keyword, TlsSetup, parse_bytes, parse_count};
+use pqshake_tls::Recipe;
+
+use super::layer::Layer;
+use super::pairs::Pair;
+use super::sweep::sweep;
+use super::{Stock, fit_for_tls};
+use crate::error::Error;
+
+/// With the client's own, all that OpenSSL sends.
+const MOST_MORE_SHARES: usize = 3;
+const MOST_RESPONSE_BYTES: u32 = 16 << 20;
+const MOST_SCTS: u8 = 20;
+
+/// Every combination, with the algorithms' names left empty.
+pub(super) fn swept(layer: &Layer, stock: &Stock) -> Result<Vec<TlsSetup>, Error> {
+    let mut plain = TlsSetup::new("", "");
+    if let Some(own) = &stock.own {
+        (plain.chain, plain.cert, plain.scts) =
+            (Chain::Own, Some(own.fingerprint()), Some(own.scts()));
+    }
+    let response =
+        |text: &str| (text != "none").then(|| parse_bytes(text, MOST_RESPONSE_BYTES)).transpose();
+    let setups =
+        sweep(vec![plain], layer.list("response", response)?, |tls, bytes| tls.response = bytes)?;
+    let setups =
+        sweep(setups, layer.list("handshake", str::parse)?, |tls, kind| tls.handshake = kind)?;
+    let setups =
+        sweep(setups, layer.list("hello", Keyword::parse)?, |tls, hello| tls.hello = hello)?;
+    let setups = sweep(
+        setups,
+        layer.list("key-shares", |text| shares(text, &stock.catalogue))?,
+        |tls, groups| tls.key_shares = groups,
+    )?;
+    let setups =
+        sweep(setups, layer.list("chain", |text| chain(text, &stock.catalogue))?, |tls, chain| {
+            tls.chain = chain
+        })?;
+    let setups = sweep(
+        setups,
+        layer.list("scts", |text| parse_count(text, 0..=MOST_SCTS))?,
+        |tls, scts| tls.scts = Some(scts),
+    )?;
+    let setups = sweep(setups, layer.list("ocsp", toggle)?, |tls, ocsp| tls.ocsp = ocsp)?;
+    sweep(setups, layer.list("flush", Keyword::parse)?, |tls, flush| tls.flush = flush)
+}
+
+/// Fails unless such a chain can be made. A chain that has no `sig` is named after its leaf.
+pub(super) fn with_pair(
+    setup: &TlsSetup,
+    pair: &Pair,
+    layer: &Layer,
+    stock: &Stock,
+) -> Result<TlsSetup, Error> {
+    let sig = match setup.chain.fixed_leaf() {
+        Some(leaf) if leaf != pair.sig.name && layer.get("sigs").is_some() => {
+            return Err(layer.error(
+                "chain",
+                format!(
+                    "no level of {} is swept; write sig for the one that --sigs names",
+                    setup.chain
+                ),
+            ));
+        }
+        leaf => leaf.unwrap_or(&pair.sig.name),
+    };
+    let tls = TlsSetup { group: pair.group.name.clone(), sig: sig.into(), ..setup.clone() };
+    if tls.cert.is_some() || tls.chain == Chain::Own {
+        Recipe::of(&tls, &stock.catalogue, stock.own.as_ref())
+            .map_err(|problem| layer.error("chain", problem))?;
+    }
+    Ok(tls)
+}
+
+/// With each level under the catalogue's name for it.
+fn chain(text: &str, catalogue: &Catalogue) -> Result<Chain, Invalid> {
+    let name = |level: String| {
+        if level == Chain::SWEPT {
+            Ok(level)
+        } else {
+            catalogue.find(Role::Sig, &level).map(|sig| sig.name.clone())
+        }
+    };
+    match text.parse()? {
+        Chain::Levels(levels) => {
+            levels.into_iter().map(name).collect::<Result<_, _>>().map(Chain::Levels)
+        }
+        other => Ok(other),
+    }
+}
+
+fn shares(text: &str, catalogue: &Catalogue) -> Result<Vec<String>, Invalid> {
+    let names: Vec<String> =
+        text.split('+').filter(|name| *name != "none").map(String::from).collect();
+    match fit_for_tls(catalogue, Role::Group, &names)? {
+        groups if groups.len() > MOST_MORE_SHARES => Err(Invalid(format!(
+            "OpenSSL sends at most {MOST_MORE_SHARES} shares beside the client's own; name fewer"
+        ))),
+        groups => Ok(groups.iter().map(|group| group.name.clone()).collect()),
+    }
+}
+
+fn toggle(text: &str) -> Result<bool, Invalid> {
+    match text.to_lowercase().as_str() {
+        "on" | "true" | "yes" => Ok(true),
+        "off" | "false" | "no" => Ok(false),
+        _ => Err(Invalid(format!("{text:?} is not on or off"))),
+    }
+}
