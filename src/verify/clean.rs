@@ -12,6 +12,8 @@ const RESPONSE_TOLERANCE: f64 = 0.05;
 const MEDIAN_TOLERANCE_MS: f64 = 0.5;
 /// What waking the two sides may add to their CPU time.
 const SCHEDULING_MS: f64 = 5.0;
+/// The same for each step, of which a long response has one a packet.
+const WAKING_MS: f64 = 0.1;
 const RATE_TOLERANCE: f64 = 0.03;
 
 /// Gives each cell's live handshakes.
@@ -23,7 +25,7 @@ pub(super) fn check(
 ) -> Result<Vec<Vec<Live>>, Error> {
     let jobs = bench.jobs(cells.iter().map(|cell| (cell, samples)))?;
     let trips = bench.kernel.round_trips(&jobs)?.into_iter().zip(Sim.round_trips(&jobs)?);
-    let runs = bench.run_live("No loss", &jobs)?;
+    let runs = bench.run_undisturbed("No loss", &jobs)?;
     for ((job, lives), (kernel_trips, sim_trips)) in jobs.iter().zip(&runs).zip(trips) {
         let cell = job.cell;
         verdict.add_cell(cell, job.recording.typical().flight_bytes());
@@ -56,7 +58,9 @@ pub(super) fn check(
         // Were sim given waits for the network as compute time, it could not fail to agree.
         let given =
             median(lives.iter().map(|live| both_sides(&|side| live.transcript.compute(side))));
-        let short_of_a_round_trip = (cell.network.rtt.as_ms() / 2.0).max(live_cpu + SCHEDULING_MS);
+        let steps: usize = Side::BOTH.map(|side| lives[0].transcript.steps[side].len()).iter().sum();
+        let scheduling = SCHEDULING_MS.max(steps as f64 * WAKING_MS);
+        let short_of_a_round_trip = (cell.network.rtt.as_ms() / 2.0).max(live_cpu + scheduling);
         verdict.add(
             cell,
             Check::between("CPU ms, live and given to sim", live_cpu, given)

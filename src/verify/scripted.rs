@@ -3,7 +3,7 @@
 use pqshake_link::Luck;
 use pqshake_model::{Cell, Drops, Metric, Packet, SegmentKind, Side};
 
-use super::trial::{Bench, Live, Trial};
+use super::trial::{Bench, Live, Trial, is_long};
 use super::verdict::{Check, Disagreement, Verdict};
 use crate::error::Error;
 
@@ -122,10 +122,13 @@ fn losing_the_same(bench: &Bench, case: &Cell, live: &Live) -> Result<Trial, Box
         for (place, lost) in
             packets.iter().enumerate().filter(|(_, packet)| packet.arrived.is_none())
         {
-            let earlier = packets[..place].iter().filter(|packet| is_same(packet, lost)).count();
+                        let is_it = |packet: &Packet| {
+                if is_long(case) { stands_for(packet, lost) } else { is_same(packet, lost) }
+            };
+            let earlier = packets[..place].iter().filter(|packet| is_it(packet)).count();
             let of_side = (1..).zip(trial.packets.iter().filter(|packet| packet.from == lost.from));
             let Some((number, _)) =
-                of_side.filter(|(_, packet)| is_same(packet, lost)).nth(earlier)
+                of_side.filter(|(_, packet)| is_it(packet)).nth(earlier)
             else {
                 return Err(Box::new(trial));
             };
@@ -152,4 +155,15 @@ fn is_same(first: &Packet, second: &Packet) -> bool {
         kind => (*from, kind, segment.seq, segment.len),
     };
     content(first) == content(second)
+}
+
+/// In a long response, where the kernel cuts segments and which it acknowledges is a race between
+/// its writer and the ACKs. So the segment with the same middle byte will do, or the next ACK.
+fn stands_for(packet: &Packet, lost: &Packet) -> bool {
+    let (own, other) = (&packet.segment, &lost.segment);
+    (packet.from, own.kind, own.len == 0) == (lost.from, other.kind, other.len == 0)
+        && match other.len {
+            0 => own.ack >= other.ack,
+            len => (own.seq..own.end()).contains(&(other.seq + len / 2)),
+        }
 }

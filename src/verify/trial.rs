@@ -11,7 +11,9 @@ use crate::error::Error;
 use crate::runner::{Interrupt, Progress, Recordings};
 
 pub(super) struct Bench<'a> {
-    pub(super) kernel: Kernel<'a>,
+        pub(super) kernel: Kernel<'a>,
+    /// A long response comes in bursts of hundreds of packets, which would hold up any other's.
+    pub(super) one_at_a_time: Kernel<'a>,
     pub(super) recordings: &'a Recordings,
     pub(super) seed: u64,
     pub(super) interrupt: &'a Interrupt,
@@ -52,7 +54,21 @@ impl Bench<'_> {
         &self,
         activity: &'static str,
         jobs: &[Job],
-    ) -> Result<Vec<Vec<Live>>, Error> {
+        ) -> Result<Vec<Vec<Live>>, Error> {
+        self.run_on(&self.kernel, activity, jobs)
+    }
+
+    /// The same, but with the machine to themselves where they need it.
+    pub(super) fn run_undisturbed(&self, activity: &'static str, jobs: &[Job]) -> Result<Vec<Vec<Live>>, Error> {
+        let mut runs = Vec::new();
+        for alike in jobs.chunk_by(|a, b| is_long(a.cell) == is_long(b.cell)) {
+            let kernel = if is_long(alike[0].cell) { &self.one_at_a_time } else { &self.kernel };
+            runs.extend(self.run_on(kernel, activity, alike)?);
+        }
+        Ok(runs)
+    }
+
+    fn run_on(&self, kernel: &Kernel, activity: &'static str, jobs: &[Job]) -> Result<Vec<Vec<Live>>, Error> {
         let progress = Progress::new(activity, jobs.iter().map(|job| job.samples.end).sum());
         let mut keeper = Keeper {
             jobs,
@@ -61,7 +77,7 @@ impl Bench<'_> {
             progress,
             interrupt: self.interrupt,
         };
-        self.kernel.run(jobs, &mut keeper)?;
+        kernel.run(jobs, &mut keeper)?;
         match keeper.failure {
             Some(error) => Err(error.into()),
             None if self.interrupt.is_requested() => Err(interrupted()),
@@ -85,6 +101,11 @@ impl Trial {
     pub(super) fn ms(&self, metric: Metric) -> f64 {
         self.sample.time(metric).map_or(f64::INFINITY, |time| time.as_ms())
     }
+}
+
+/// Whether the response outgrows the sockets' first buffers.
+pub(super) fn is_long(cell: &Cell) -> bool {
+    cell.tls.response.is_some_and(|bytes| bytes > 64 << 10)
 }
 
 pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
