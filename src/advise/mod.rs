@@ -89,7 +89,12 @@ pub(crate) fn advise<'a>(
     let setups: Vec<TlsSetup> =
         full.chain(options[..2].iter().map(|(_, tls)| resumed(tls, today))).collect();
     thread_pool(None)?.install(|| {
-        let material = record_fresh(&Vec::from_iter(&setups), &question.stock, None, interrupt);
+        let material = record_fresh(
+            &Vec::from_iter(&setups),
+            &question.stock,
+            crate::runner::Takes::USUAL,
+            interrupt,
+        );
         let bench = Bench {
             question,
             material: &material.ok_or_else(|| Error::Interrupted("there is no advice".into()))?,

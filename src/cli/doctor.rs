@@ -70,7 +70,12 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
 }
 
 fn handshake(tls: &TlsSetup) -> Result<String, String> {
-    let material = runner::record_fresh(&[tls], &Stock::built_in(), Some(2), &Interrupt::default());
+    let material = runner::record_fresh(
+        &[tls],
+        &Stock::built_in(),
+        runner::Takes::Exactly(2),
+        &Interrupt::default(),
+    );
     let recording = material.and_then(|mut material| material.recordings.remove(tls));
     recording
         .unwrap_or(Err("it was interrupted".into()))

@@ -2,12 +2,13 @@ use pqshake_algorithms::{Algorithm, Role, Status};
 use pqshake_model::{PRESETS, Preset};
 use pqshake_report::{Format, Section};
 use pqshake_results::{Table, Value};
+use pqshake_study::{STUDIES, Study};
 
 use super::values::Providers;
 use super::{FORMAT_HELP, parse_format, print};
 use crate::error::Error;
 
-/// Show the algorithms and networks on offer
+/// Show the algorithms, networks and studies on offer
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     what: Listing,
@@ -28,6 +29,8 @@ enum Listing {
     Sigs,
     /// Presets for --network
     Networks,
+    /// For `pqshake study`
+    Studies,
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
@@ -38,6 +41,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
         Listing::Groups => algorithms(catalogue.all(Role::Group).filter(fits_tls), format),
         Listing::Kems => algorithms(catalogue.all(Role::Group), format),
         Listing::Sigs => algorithms(catalogue.all(Role::Sig), format),
+        Listing::Studies => Section {
+            table: Table::from_named(STUDIES.iter().filter_map(study_row)),
+            ..Section::default()
+        },
         Listing::Networks => Section {
             table: Table::from_named(PRESETS.iter().map(network_row)),
             legend: vec![
@@ -102,4 +109,8 @@ fn network_row(preset: &Preset) -> Vec<(&'static str, Value)> {
         ("rate_mbit", network.rate.map(|rate| rate.as_mbit()).into()),
         ("source", preset.source.into()),
     ]
+}
+
+fn study_row((name, plan): &(&str, &str)) -> Option<Vec<(&'static str, Value)>> {
+    Some(vec![("name", Value::text(name)), ("title", Study::in_plan(plan).ok()??.title.into())])
 }

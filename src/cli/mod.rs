@@ -9,12 +9,15 @@ mod explain;
 mod export;
 mod flags;
 mod list;
+mod merge;
+mod present;
 mod probe;
 mod profile;
 mod report;
 mod run;
 mod serve;
 mod speed;
+mod study;
 mod values;
 mod verify;
 
@@ -41,6 +44,7 @@ struct Cli {
 enum Command {
     Run(run::Arguments),
     Advise(advise::Arguments),
+    Study(study::Arguments),
     List(list::Arguments),
     Speed(speed::Arguments),
     Profile(profile::Arguments),
@@ -52,6 +56,7 @@ enum Command {
     Explain(explain::Arguments),
     Compare(compare::Arguments),
     Export(export::Arguments),
+    Merge(merge::Arguments),
     Verify(verify::Arguments),
     Doctor(doctor::Arguments),
 }
@@ -59,6 +64,8 @@ enum Command {
 pub(crate) fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(arguments) => run::execute(arguments),
+        Command::Study(arguments) => study::execute(arguments),
+        Command::Merge(arguments) => merge::execute(&arguments),
         Command::List(arguments) => list::execute(&arguments),
         Command::Speed(arguments) => speed::execute(arguments),
         Command::Probe(arguments) => probe::execute(&arguments),

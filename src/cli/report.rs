@@ -10,7 +10,7 @@ use super::{print, tell, tell_warnings};
 use crate::error::Error;
 use crate::plan::parse_confidence;
 
-const PAGE: &str = "report.html";
+pub(super) const PAGE: &str = "report.html";
 const EXAMPLES: &str = "Examples:
   pqshake report DIR
   pqshake report DIR --section ranking --format latex --confidence 99%";
@@ -65,7 +65,11 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
         tell_warnings(&results);
         return Ok(());
     }
-    let (report, out) = (Report::of(&results)?, arguments.out.as_ref().unwrap_or(&arguments.dir));
+    let (mut report, out) =
+        (Report::of(&results)?, arguments.out.as_ref().unwrap_or(&arguments.dir));
+    if let Some(outcome) = super::present::study_outcome(&results)? {
+        outcome.lead(&mut report);
+    }
     let is_page_alone = out.extension().is_some_and(|ending| ending == "html");
     let page = if is_page_alone { out.clone() } else { out.join(PAGE) };
     save_page(&report, &page)?;

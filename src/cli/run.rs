@@ -1,14 +1,17 @@
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use pqshake_report::{plural, write_results};
-use pqshake_results::RunStatus;
+use indicatif::{DecimalBytes, HumanDuration};
+use pqshake_report::{Format, Section, grouped};
+use pqshake_results::{Table, Value};
 
 use super::flags::{Flags, KeySet};
-use super::report::conclude;
-use super::{print, tell, tell_warnings};
+use super::present::present;
+use super::{print, tell};
 use crate::error::Error;
 use crate::plan::{KEYS, Key, Request};
-use crate::runner::{self, Interrupt};
+use crate::runner::{self, Forecast, Interrupt};
 
 const EXAMPLES: &str = "Examples:
   pqshake run
@@ -27,47 +30,86 @@ pub(super) struct Arguments {
     plan: Option<PathBuf>,
     #[command(flatten)]
     flags: Flags<RunKeys>,
+    /// With --on slurm: options for sbatch
+    #[arg(last = true, value_name = "OPTIONS")]
+    sbatch: Vec<OsString>,
 }
 
-pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
-    carry_out(&Request::new(arguments.plan.as_deref(), arguments.flags.0)?)
+pub(super) fn execute(Arguments { plan, flags, sbatch }: Arguments) -> Result<(), Error> {
+    carry_out(&with_sbatch_options(Request::new(plan.as_deref(), flags.0)?, sbatch)?)
 }
 
-/// Runs the request, prints its results, and tells of all that went amiss.
+pub(super) fn with_sbatch_options(
+    mut request: Request,
+    options: Vec<OsString>,
+) -> Result<Request, Error> {
+    match &mut request.cluster {
+        Some(cluster) => cluster.options = options,
+        None if options.is_empty() => {}
+        None => {
+            return Err(Error::at(
+                "--",
+                "what follows it is for sbatch; add --on slurm, or drop it",
+            ));
+        }
+    }
+    Ok(request)
+}
+
 pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
-    let results = runner::run(request, &Interrupt::on_signals()?)?;
-    let manifest = &results.manifest;
-    let is_whole = manifest.status == RunStatus::Finished;
-    if is_whole {
-        print(|out| Ok(write_results(out, request.format, &results)?))?;
+    let interrupt = Interrupt::on_signals()?;
+    if request.dry_run {
+        let section = forecast_section(&runner::forecast(request, &interrupt)?, request.format);
+        return print(|out| Ok(section.write(out, request.format)?));
     }
-    tell_warnings(&results);
-    for error in runner::describe_errors(manifest) {
-        tell(format_args!("error: {error}"));
-    }
-    let folder = results.folder.display();
-    if !is_whole {
-        let (done, all) = results.completion();
-        return Err(Error::Interrupted(format!(
-            "{done} of {all} cells are saved. Finish with: pqshake run --resume --out {folder}"
-        )));
-    }
-    let kinds = [
-        ("run", results.cells.len()),
-        ("speed", results.primitives.len()),
-        ("profile", results.profiles.len()),
-    ];
-    for (kind, _) in
-        kinds.iter().filter(|(_, count)| *count > 0 && request.format.is_data()).skip(1)
-    {
+    let results = runner::run(request, &interrupt)?;
+    if request.record_only && !interrupt.is_requested() {
         tell(format_args!(
-            "The {kind} experiments have other columns, and are in {folder}/{kind}.csv"
+            "The transcripts are saved; use them with: --replay {}",
+            results.folder.display()
         ));
+        return Ok(());
     }
-    conclude(&results);
-    match manifest.failures() as u64 {
-        0 => Ok(()),
-        failed => Err(Error::Failed(format!("{} could not run", plural(failed, "cell")))),
+    present(&results, request.format)
+}
+
+fn forecast_section(forecasts: &[Forecast], format: Format) -> Section {
+    let sum = |part: fn(&Forecast) -> f64| forecasts.iter().map(part).sum::<f64>();
+    let row = |work: &str, counts: [Option<u64>; 3], seconds: f64, bytes: f64| {
+        let count = |count: Option<u64>| {
+            if format.is_data() {
+                count.into()
+            } else {
+                count.map(|count| grouped(count as f64)).into()
+            }
+        };
+        let mut row = vec![("work", Value::text(work))];
+        row.extend(["count", "tried", "samples"].into_iter().zip(counts.map(count)));
+        row.extend(match format.is_data() {
+            true => [("seconds", seconds.ceil().into()), ("bytes", (bytes as u64).into())],
+            false => [
+                (
+                    "time",
+                    Value::text(HumanDuration(Duration::from_secs_f64(seconds.clamp(1.0, 1e12)))),
+                ),
+                ("disk", Value::text(DecimalBytes(bytes as u64))),
+            ],
+        });
+        row
+    };
+    let rows = forecasts.iter().map(|each| {
+        row(
+            each.work,
+            [Some(each.count as u64), Some(each.tried as u64), each.samples],
+            each.seconds,
+            each.bytes,
+        )
+    });
+    let total = row("all", [None; 3], sum(|each| each.seconds), sum(|each| each.bytes));
+    Section {
+        table: Table::from_named(rows.chain([total])),
+        legend: vec!["Estimates for this machine, from a brief trial of each kind of work. A few slow algorithms among those not tried can make it take much longer. Nothing was saved.".into()],
+        ..Section::default()
     }
 }
 

@@ -1,15 +1,11 @@
 //! Plan files: TOML whose keys are the flags' names.
 
-use std::ops::Range;
 use std::path::Path;
 
-use pqshake_model::{Invalid, Keyword, Network, Preset};
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use pqshake_model::Keyword;
 
-use super::keys::{KEYS, Key, NETWORK_KEYS, Shape};
+use super::keys::{Key, Shape};
 use super::layer::{Given, Layer};
-
 use crate::error::Error;
 use crate::files::read_text;
 
@@ -20,20 +16,30 @@ pub(super) struct PlanFile {
     pub(super) common: Layer,
     pub(super) experiments: Vec<WrittenExperiment>,
     pub(super) networks: Vec<(String, Layer)>,
+    pub(super) when: Conditions,
+    /// As it was written, to be saved with the results.
+    pub(super) study: Option<toml::Value>,
 }
+
+/// The settings under `when.quick`, and under `when.ENGINE`.
+pub(super) type Conditions = Vec<(String, Layer)>;
 
 #[derive(Debug, Clone)]
 pub(super) struct WrittenExperiment {
     pub(super) name: String,
     pub(super) kind: Kind,
     pub(super) layer: Layer,
+    pub(super) when: Conditions,
 }
 
 pqshake_model::keywords! {
-/// What an experiment does.
-Kind, "kind of experiment" {
-    Run = "run",
-    Speed = "speed", Profile = "profile", } }
+    /// What an experiment does.
+    Kind, "kind of experiment" {
+        Run = "run",
+        Speed = "speed",
+        Profile = "profile",
+    }
+}
 
 impl Kind {
     /// The keys that such an experiment may have of its own; `None` is all.
@@ -59,7 +65,7 @@ impl Kind {
 impl WrittenExperiment {
     /// The one experiment of a plan that has no others.
     pub(super) fn sole(kind: Kind) -> Self {
-        Self { name: "1".into(), kind, layer: Layer::default() }
+        Self { name: "1".into(), kind, layer: Layer::default(), when: Vec::new() }
     }
 }
 
@@ -73,14 +79,9 @@ impl PlanFile {
         Self::parse(&name, &text)
     }
 
-    /// `name` is what errors call it.
-    pub(super) fn parse(name: &str, text: &str) -> Result<Self, Error> {
-        Source { name, text }.parse()
-    }
-
     /// The same plan as a file, less what concerns only one sitting.
     pub(super) fn to_toml(&self) -> String {
-        let named = |WrittenExperiment { name, kind, layer }: &WrittenExperiment| {
+        let named = |WrittenExperiment { name, kind, layer, .. }: &WrittenExperiment| {
             let mut table = to_table(layer);
             table.insert("name".into(), name.as_str().into());
             table.insert("kind".into(), kind.name().into());
@@ -98,6 +99,7 @@ impl PlanFile {
                 self.experiments.iter().map(named).collect::<Vec<_>>().into(),
             );
         }
+        plan.extend(self.study.clone().map(|study| ("study".into(), study)));
         format!("# Give this file to `pqshake run` for the same cells and samples.\n{plan}")
     }
 }
@@ -108,193 +110,4 @@ fn to_table(layer: &Layer) -> toml::Table {
         Shape::One(_) | Shape::Switch => (key.name.to_string(), given.texts.concat().into()),
     };
     layer.entries().filter(|(key, _)| key.shapes_results()).map(entry).collect()
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    Top,
-    Experiment,
-    Network,
-}
-
-struct Source<'a> {
-    name: &'a str,
-    text: &'a str,
-}
-
-type Entry<'a, 'b> = (&'a Spanned<std::borrow::Cow<'b, str>>, &'a Spanned<DeValue<'b>>);
-
-impl Source<'_> {
-    fn parse(&self) -> Result<PlanFile, Error> {
-        let top =
-            DeTable::parse(self.text).map_err(|error| self.syntax_error(&error))?.into_inner();
-        let mut plan = PlanFile::default();
-        for (key, value) in &top {
-            match (key.get_ref().as_ref(), value.get_ref()) {
-                ("experiment", DeValue::Array(tables)) => {
-                    for table in tables {
-                        let experiment = self.experiment(table, &plan.experiments)?;
-                        plan.experiments.push(experiment);
-                    }
-                }
-                ("experiment", _) => {
-                    return Err(self.error(key.span(), "write it as [[experiment]]"));
-                }
-                ("networks", DeValue::Table(networks)) => {
-                    plan.networks = networks
-                        .iter()
-                        .map(|entry| self.network(entry))
-                        .collect::<Result<_, _>>()?;
-                }
-                _ => self.add(&mut plan.common, Place::Top, (key, value))?,
-            }
-        }
-        Ok(plan)
-    }
-
-    fn experiment(
-        &self,
-        table: &Spanned<DeValue>,
-        earlier: &[WrittenExperiment],
-    ) -> Result<WrittenExperiment, Error> {
-        let not_a_table = || self.error(table.span(), "write it as [[experiment]]");
-        let (mut name, mut layer) = ((earlier.len() + 1).to_string(), Layer::default());
-        let mut kind = Kind::Run;
-        for (key, value) in table.get_ref().as_table().ok_or_else(not_a_table)? {
-            match key.get_ref().as_ref() {
-                "name" => name = self.name(&self.scalar(value)?, value.span())?,
-                "kind" => {
-                    kind = Kind::parse(&self.scalar(value)?)
-                        .map_err(|problem| self.error(value.span(), problem))?
-                }
-                _ => self.add(&mut layer, Place::Experiment, (key, value))?,
-            }
-        }
-        let is_idle = |key: &&Key| kind.keys().is_some_and(|keys| !keys.contains(&key.name));
-        if let Some(key) = layer.entries().map(|(key, _)| key).find(is_idle) {
-            return Err(layer.error(
-                key.name,
-                format!(
-                    "a {kind} experiment takes only {}",
-                    kind.keys().unwrap_or_default().join(", ")
-                ),
-            ));
-        }
-        if earlier.iter().any(|other| other.name == name) {
-            return Err(
-                self.error(table.span(), format!("two experiments are named {name:?}; rename one"))
-            );
-        }
-        Ok(WrittenExperiment { name, kind, layer })
-    }
-
-    fn network(&self, (name, table): Entry) -> Result<(String, Layer), Error> {
-        let text = self.name(name.get_ref(), name.span())?;
-        let is_taken =
-            Preset::named(&text).is_some() || [Network::CUSTOM, "netem"].contains(&text.as_str());
-        if is_taken || text.contains(',') {
-            return Err(self.error(
-                name.span(),
-                format!("{text:?} is taken or has a comma; choose another name"),
-            ));
-        }
-        let not_a_table =
-            || self.error(name.span(), "write a network as [networks.NAME], with its keys below");
-        let mut layer = Layer::default();
-        for entry in table.get_ref().as_table().ok_or_else(not_a_table)? {
-            self.add(&mut layer, Place::Network, entry)?;
-        }
-        Ok((text, layer))
-    }
-
-    fn add(&self, layer: &mut Layer, place: Place, (name, value): Entry) -> Result<(), Error> {
-        let allowed = |key: &&Key| match place {
-            Place::Top => true,
-            Place::Experiment => !key.is_for_whole_run(),
-            Place::Network => NETWORK_KEYS.contains(&key.name),
-        };
-        let word = name.get_ref().as_ref();
-        let key = match Key::named(word) {
-            Some(key) if allowed(&key) => key,
-            Some(_) => {
-                let problem =
-                    format!("{word} cannot go in this table; move it above the first table");
-                return Err(self.error(name.span(), problem));
-            }
-            None => {
-                let tables: &[&str] = if place == Place::Top {
-                    &["experiment", "networks"]
-                } else {
-                    &["name", "kind"]
-                };
-                let known =
-                    KEYS.iter().filter(allowed).map(|key| key.name).chain(tables.iter().copied());
-                return Err(self.error(
-                    name.span(),
-                    Invalid::unknown("key", word, known.filter(|known| *known != word)),
-                ));
-            }
-        };
-        if layer.get(key.name).is_some() {
-            return Err(self.error(name.span(), format!("{} is given twice; keep one", key.name)));
-        }
-        let texts = match value.get_ref() {
-            DeValue::Array(items) => {
-                items.iter().map(|item| self.scalar(item)).collect::<Result<_, _>>()?
-            }
-            _ => vec![self.scalar(value)?],
-        };
-        layer.set(key, Given::new(key, texts, format!("{}: {word}", self.line(name.span()))));
-        Ok(())
-    }
-
-    /// A value as it would be typed after its flag.
-    fn scalar(&self, value: &Spanned<DeValue>) -> Result<String, Error> {
-        match value.get_ref() {
-            DeValue::String(text) => Ok(text.to_string()),
-            DeValue::Integer(number) if number.radix() == 10 => Ok(number.as_str().into()),
-            DeValue::Float(number) => Ok(number.as_str().into()),
-            DeValue::Boolean(truth) => Ok(truth.to_string()),
-            _ => Err(self.error(
-                value.span(),
-                "expected text in quotes, a decimal number, or a list of those",
-            )),
-        }
-    }
-
-    fn name(&self, text: &str, span: Range<usize>) -> Result<String, Error> {
-        if !(1..=200).contains(&text.trim().len()) || text.contains(char::is_control) {
-            return Err(self.error(span, "a name needs 1 to 200 characters, on one line"));
-        }
-        Ok(text.trim().into())
-    }
-
-    fn syntax_error(&self, error: &toml::de::Error) -> Error {
-        let span = error.span().unwrap_or(0..0);
-        let line = self.text.lines().nth(self.line_number(&span) - 1).unwrap_or_default();
-        let hint = if line.contains(['“', '”', '‘', '’']) {
-            "; it has curly quotes, so retype them as straight ones"
-        } else if line.contains('\u{a0}') {
-            "; it has a no-break space, so retype its spaces"
-        } else if line.starts_with("```") {
-            "; remove the Markdown fence around the plan"
-        } else if line.contains('=') && !line.contains(['"', '\'']) {
-            "; text needs quotes, as in rtt = \"50ms\""
-        } else {
-            ""
-        };
-        self.error(span, format!("{}{hint}", error.message()))
-    }
-
-    fn error(&self, span: Range<usize>, problem: impl std::fmt::Display) -> Error {
-        Error::at(&self.line(span), problem)
-    }
-
-    fn line(&self, span: Range<usize>) -> String {
-        format!("{}, line {}", self.name, self.line_number(&span))
-    }
-
-    fn line_number(&self, span: &Range<usize>) -> usize {
-        1 + self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count()
-    }
 }

@@ -69,6 +69,7 @@ pub(crate) const KEYS: &[Key] = &[
     key("seed", One("N"), RUN, "Of the network's randomness [default: 1]"),
     key("confidence", One("PERCENT"), RUN, "Of the intervals [default: 95%]"),
     key("recordings", One("N"), RUN, "Real handshakes to record per algorithm pair [default: 200, and fewer of slow ones]"),
+    key("recording-time", One("TIME"), RUN, "Instead of --recordings: as many as fit this CPU time per pair, from 3 to 200 [default: 2s]"),
     key("replay", One("DIR"), RUN, "Use that run's transcripts, and its plan; once an axis is named, only its algorithms"),
     key("cert", One("FILE"), RUN, "Your own chain, of which each signature gets a twin; `--sigs same` keeps its key types"),
     key("provider", List("PATH"), RUN, "An OpenSSL provider of your own, whose groups and signatures can then be named"),
@@ -77,11 +78,17 @@ pub(crate) const KEYS: &[Key] = &[
     key("jobs", One("N"), RUN, "Threads that simulate [default: one per core]"),
     key("out", One("DIR"), RUN, "Where results go [default: a new folder under pqshake-results/]"),
     key("resume", Switch, RUN, "Finish the interrupted run in --out"),
+    key("dry-run", Switch, RUN, "Only say how many cells there are, and how much time and disk they need"),
+    key("record-only", Switch, RUN, "Only record the transcripts, for shards or later runs to replay"),
+    key("shard", One("I/N"), RUN, "Run one of N parts, counted from 1; `pqshake merge` joins them"),
+    key("on", One("SCHEDULER"), RUN, "slurm: run as a job array, and merge. Options for sbatch go last, after --"),
+    key("shards", One("N"), RUN, "With --on: the number of tasks [default: 8]"),
     key("format", One("FORMAT"), RUN, "table, markdown or latex: an overview. csv or json: every column [default: table]"),
 ];
 
 /// Keys that say the same thing in two ways, so that one replaces the other.
-pub(super) const RIVALS: [[&str; 2]; 2] = [["rtt", "delay"], ["network", "netem"]];
+pub(super) const RIVALS: [[&str; 2]; 3] =
+    [["rtt", "delay"], ["network", "netem"], ["recordings", "recording-time"]];
 
 /// The keys that decide which handshakes are recorded.
 pub(super) const SETUP_KEYS: &[&str] = &[
@@ -98,6 +105,20 @@ pub(super) const SETUP_KEYS: &[&str] = &[
     "response",
     "flush",
     "provider",
+];
+
+/// The keys that say how a run is carried out, not what it finds.
+const SITTING_KEYS: &[&str] = &[
+    "replay",
+    "jobs",
+    "out",
+    "resume",
+    "format",
+    "dry-run",
+    "record-only",
+    "shard",
+    "on",
+    "shards",
 ];
 
 /// The keys that a `[networks.NAME]` table may have.
@@ -121,7 +142,7 @@ impl Key {
 
     /// Whether it belongs in the plan file that is saved with results.
     pub(super) fn shapes_results(&self) -> bool {
-        !["replay", "jobs", "out", "resume", "format"].contains(&self.name)
+        !SITTING_KEYS.contains(&self.name)
     }
 }
 

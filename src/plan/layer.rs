@@ -54,6 +54,10 @@ impl Layer {
         self.0.iter().map(|(key, given)| (*key, given))
     }
 
+    pub(crate) fn shapes_results(&self) -> bool {
+        self.entries().any(|(key, _)| key.shapes_results())
+    }
+
     pub(super) fn names_an_axis(&self) -> bool {
         self.entries().any(|(key, _)| key.is_axis())
     }

@@ -1,11 +1,14 @@
 //! From flags and a plan file to the cells of a run. All bad input is found here, before any work.
 
+mod cluster;
 mod expand;
 mod file;
 mod keys;
 mod layer;
 mod networks;
+mod overrides;
 mod pairs;
+mod parse;
 mod primitives;
 mod profiles;
 mod providers;
@@ -17,9 +20,11 @@ use std::path::{Path, PathBuf};
 
 use pqshake_model::{Invalid, Keyword, Percent, parse_count};
 use pqshake_report::Format;
-use pqshake_results::{Plan, Results};
+use pqshake_results::{Plan, Results, Shard};
 
 use crate::error::Error;
+use crate::runner::Takes;
+pub(crate) use cluster::Cluster;
 pub(crate) use expand::positive_time;
 pub(crate) use file::Kind;
 use file::{PlanFile, WrittenExperiment};
@@ -37,11 +42,15 @@ pub(crate) struct Request {
     pub(crate) plan_text: String,
     pub(crate) stock: Stock,
     pub(crate) seed: u64,
-    pub(crate) recordings: Option<u32>,
+    pub(crate) takes: Takes,
     pub(crate) jobs: Option<usize>,
     pub(crate) out: Option<Folder>,
     pub(crate) replay: Option<Folder>,
     pub(crate) resume: bool,
+    pub(crate) dry_run: bool,
+    pub(crate) record_only: bool,
+    pub(crate) shard: Option<Shard>,
+    pub(crate) cluster: Option<Cluster>,
     pub(crate) format: Format,
     /// About the input.
     pub(crate) warnings: Vec<String>,
@@ -74,6 +83,23 @@ impl Request {
         Self::from_file(file, &flags)
     }
 
+    /// `name` is what errors call the plan.
+    pub(crate) fn of_study(
+        name: &str,
+        text: &str,
+        is_quick: bool,
+        flags: Layer,
+    ) -> Result<Self, Error> {
+        let file = PlanFile::parse(name, text)?;
+        if file.study.is_none() {
+            return Err(Error::at(
+                name,
+                "it has no [study] table; give it to `pqshake run`, or start from `pqshake study NAME --print-plan`",
+            ));
+        }
+        Self::from_file(if is_quick { overrides::quickened(file)? } else { file }, &flags)
+    }
+
     /// One experiment of that kind.
     pub(crate) fn of_kind(kind: Kind, flags: Layer) -> Result<Self, Error> {
         let fresh =
@@ -91,7 +117,7 @@ impl Request {
     }
 
     fn from_file(file: PlanFile, flags: &Layer) -> Result<Self, Error> {
-        let mut file = overridden(file, flags)?;
+        let mut file = overrides::with_flags(file, flags)?;
         let stock = Stock::named_in(&file.common)?;
         if let Some(own) = &stock.own {
             file.common.give("cert", &own.pem());
@@ -111,11 +137,18 @@ impl Request {
             plan_text: file.to_toml(),
             stock,
             seed: common.one("seed", |text| parse_count(text, 0..=u64::MAX))?.unwrap_or(1),
-            recordings: common.one("recordings", |text| parse_count(text, 2..=100_000))?,
+            takes: common
+                .one("recordings", |text| parse_count(text, 2..=100_000).map(Takes::Exactly))?
+                .or(common.one("recording-time", |text| positive_time(text).map(Takes::Within))?)
+                .unwrap_or(Takes::USUAL),
             jobs: common.one("jobs", |text| parse_count(text, 1..=1024))?,
             out: Folder::named(common, "out")?,
             replay: Folder::named(common, "replay")?,
             resume: common.switch("resume")?,
+            dry_run: common.switch("dry-run")?,
+            record_only: common.switch("record-only")?,
+            shard: common.one("shard", str::parse)?,
+            cluster: Cluster::named_in(common)?,
             format: common.one("format", Format::parse)?.unwrap_or(Format::Table),
         };
         if request.replay.is_some() && flags.get("recordings").is_some() {
@@ -126,6 +159,13 @@ impl Request {
                 "replay",
                 "timings of primitives and profiles cannot be replayed; run them anew",
             ));
+        }
+        if request.record_only
+            && request.plan.cells.iter().all(|planned| planned.cell.engine.is_live())
+        {
+            return Err(
+                common.error("record-only", "only simulated cells replay transcripts; drop it")
+            );
         }
         if request.resume && request.out.is_none() {
             return Err(common.error("resume", "name the run to finish with --out DIR"));
@@ -155,27 +195,12 @@ fn earlier_plan(flags: &Layer) -> Result<Option<PlanFile>, Error> {
     }
     let mut plan = PlanFile::read(&path)?;
     if flags.names_an_axis() {
+        plan.study = None;
         plan.experiments.retain(|experiment| experiment.kind == Kind::Run);
         let layers = plan.experiments.iter_mut().map(|experiment| &mut experiment.layer);
         layers.chain([&mut plan.common]).for_each(|layer| layer.keep_only(keys::SETUP_KEYS));
     }
     Ok(Some(plan))
-}
-
-/// The plan with the flags written over its common keys and over each experiment's.
-fn overridden(mut file: PlanFile, flags: &Layer) -> Result<PlanFile, Error> {
-    file.common = Layer::default().under(&file.common)?.under(flags)?;
-    for experiment in &mut file.experiments {
-        let applies = |key: &Key| {
-            experiment.kind.keys().map_or(!key.is_for_whole_run(), |keys| keys.contains(&key.name))
-        };
-        let mut own_flags = Layer::default();
-        for (key, given) in flags.entries().filter(|(key, _)| applies(key)) {
-            own_flags.set(key, given.clone());
-        }
-        experiment.layer = experiment.layer.under(&own_flags)?;
-    }
-    Ok(file)
 }
 
 fn resolve(file: &PlanFile, stock: &Stock) -> Result<Plan, Error> {

@@ -75,6 +75,7 @@ pub(super) fn save_cell(
             _ => timelines.clean.as_ref().map(Timeline::flight_segments),
         },
         observed: None,
+        host: Some(pqshake_results::this_host()),
         recordings: summary.samples.min(real_handshakes),
         warnings: [doubts::about_cell(run.manifest, planned, &summary), warnings].concat(),
         summary,

@@ -41,8 +41,9 @@ pub(super) fn check(request: &Request) -> Result<(), Error> {
     let (plan, no_endpoints) = (&request.plan, HashMap::new());
     let engines = Engines::new(&no_endpoints, None);
     let has_live_cells = plan.cells.iter().any(|planned| planned.cell.engine.is_live());
+    let has_simulated_cells = plan.cells.iter().any(|planned| !planned.cell.engine.is_live());
     let check_cell = |planned: &PlannedCell| match planned.cell.engine.is_live() {
-        true if request.replay.is_some() => {
+        true if request.replay.is_some() && !has_simulated_cells => {
             Err(Invalid::new("live handshakes use no transcripts; drop --replay"))
         }
         true if planned.cell.server == Server::Nginx
@@ -64,7 +65,16 @@ pub(super) fn check(request: &Request) -> Result<(), Error> {
         check_cell(planned)
             .map_err(|problem| Error::at(&format!("--engine {}", planned.cell.engine), problem))
     })?;
-    if plan.cells.iter().any(|planned| planned.cell.server == Server::Nginx) {
+    if request.shard.is_some() && has_simulated_cells && request.replay.is_none() {
+        return Err(Error::at(
+            "--shard",
+            "simulated shards must share one set of transcripts; make it once with \
+             `--record-only --out DIR` in place of --shard, then give every shard `--replay DIR`",
+        ));
+    }
+    if request.cluster.is_none()
+        && plan.cells.iter().any(|planned| planned.cell.server == Server::Nginx)
+    {
         engines.kernel.nginx()?;
     }
     Ok(())

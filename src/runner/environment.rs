@@ -15,6 +15,9 @@ pub(crate) fn new_manifest(plan: Plan, seed: u64) -> Manifest {
         seed,
         environment: this_environment(),
         recorded_on: None,
+        recorded_at: None,
+        shard: None,
+        other_environments: Vec::new(),
         algorithms: Vec::new(),
         ns3: BTreeMap::new(),
         nginx: BTreeMap::new(),
@@ -37,7 +40,7 @@ pub(crate) fn this_environment() -> Environment {
         ("openssl", pqshake_tls::openssl_version()),
     ];
     Environment {
-        host: line("/proc/sys/kernel/hostname"),
+        host: pqshake_results::this_host(),
         cpu: field("/proc/cpuinfo", "model name", ':').unwrap_or_else(|| architecture.clone()),
         cores: cores(),
         architecture,

@@ -4,6 +4,7 @@ mod cell_output;
 mod doubts;
 mod engines;
 mod environment;
+mod forecast;
 mod interrupt;
 mod live;
 mod prepare;
@@ -12,12 +13,15 @@ mod progress;
 mod record;
 mod rounds;
 mod simulate;
+mod slurm;
 mod speed;
 mod start;
 mod transcripts;
 
 use pqshake_model::{EngineError, EngineKind, Server};
-use pqshake_results::{CellError, FolderWriter, Manifest, Results, ResultsError, RunStatus};
+use pqshake_results::{
+    CellError, FolderWriter, Manifest, Results, ResultsError, RunStatus, Shards,
+};
 use rayon::prelude::*;
 
 use crate::error::Error;
@@ -25,8 +29,10 @@ use crate::plan::Request;
 pub(crate) use doubts::about_run;
 use engines::Engines;
 pub(crate) use environment::{cores, describe_algorithm, new_manifest, this_environment};
+pub(crate) use forecast::{Forecast, forecast};
 pub(crate) use interrupt::Interrupt;
 pub(crate) use progress::Progress;
+pub(crate) use record::Takes;
 pub(crate) use rounds::{ROUNDS, share, turns};
 pub(crate) use simulate::ROW_GROUP;
 pub(crate) use start::new_folder;
@@ -45,22 +51,55 @@ pub(crate) fn run(request: &Request, interrupt: &Interrupt) -> Result<Results, E
     let threads = thread_pool(request.jobs)?;
     let (folder, mut results) = start::open_folder(request, replayed.as_ref())?;
 
-    let outcome = threads.install(|| {
-        speed::time_primitives(&mut results, &folder, &request.stock.catalogue, interrupt)?;
-        profile::profile_all(&mut results, &folder, &request.stock, interrupt)?;
-        let replayed = replayed_recordings.unwrap_or_default();
-        match transcripts::gather(request, &results, &folder, replayed, interrupt)? {
-            Some(material) => run_cells(&mut results, &folder, &material, interrupt),
-            None => Ok(()),
-        }
-    });
-    let (done, all) = results.completion();
-    if done + results.manifest.failures() == all {
-        results.manifest.status = RunStatus::Finished;
-    }
-    results.manifest.warnings = [request.warnings.clone(), doubts::about_run(&results)].concat();
-    let saved = folder.save(&results).map_err(Error::from);
+    let replayed = replayed_recordings.unwrap_or_default();
+    let outcome = match &request.cluster {
+        Some(cluster) => transcripts::adopt(&results, &folder, replayed)
+            .and_then(|()| slurm::run(cluster, request, &mut results, &folder, interrupt)),
+        None => threads.install(|| run_here(request, &mut results, &folder, replayed, interrupt)),
+    };
+    let saved = wind_up(&mut results, &folder, &request.warnings);
     outcome.and(saved).map(|()| results)
+}
+
+/// Joins the shards of a run in a new folder.
+pub(crate) fn merge(shards: &Shards, folder: &FolderWriter) -> Result<Results, Error> {
+    let mut results = shards.merge_into(folder)?;
+    wind_up(&mut results, folder, &[]).map(|()| results)
+}
+
+fn run_here(
+    request: &Request,
+    results: &mut Results,
+    folder: &FolderWriter,
+    replayed: Recordings,
+    interrupt: &Interrupt,
+) -> Result<(), Error> {
+    // First, so that a stopped replay has what it needs to be resumed.
+    transcripts::adopt(results, folder, replayed)?;
+    if !request.record_only && results.manifest.portion().has_timings {
+        speed::time_primitives(results, folder, &request.stock.catalogue, interrupt)?;
+        profile::profile_all(results, folder, &request.stock, interrupt)?;
+    }
+    match transcripts::gather(request, results, folder, interrupt)? {
+        Some(material) if !request.record_only => run_cells(results, folder, &material, interrupt),
+        Some(material) => match material
+            .recordings
+            .iter()
+            .find_map(|(setup, recording)| Some((setup, recording.as_ref().err()?)))
+        {
+            Some((setup, reason)) => Err(Error::Failed(format!("{setup}: {reason}"))),
+            None => Ok(()),
+        },
+        None => Ok(()),
+    }
+}
+
+fn wind_up(results: &mut Results, folder: &FolderWriter, warnings: &[String]) -> Result<(), Error> {
+    let (done, all) = results.completion();
+    let is_whole = done + results.manifest.failures() == all;
+    results.manifest.status = if is_whole { RunStatus::Finished } else { RunStatus::Unfinished };
+    results.manifest.warnings = [warnings, &doubts::about_run(results)].concat();
+    Ok(folder.save(results)?)
 }
 
 pub(crate) fn thread_pool(jobs: Option<usize>) -> Result<rayon::ThreadPool, Error> {
@@ -136,7 +175,7 @@ fn run_cells(
     interrupt: &Interrupt,
 ) -> Result<(), Error> {
     let engines = Engines::new(&material.endpoints, results.manifest.plan.concurrency);
-    if results.manifest.plan.cells.iter().any(|planned| planned.cell.engine == EngineKind::Ns3) {
+    if results.pending().iter().any(|planned| planned.cell.engine == EngineKind::Ns3) {
         let _waiting = Progress::new("Preparing ns-3", 1);
         // If this fails, so does each of its cells, with the reason.
         if let Ok(settings) = engines.ns3.settings() {
@@ -150,7 +189,7 @@ fn run_cells(
             folder.save(results)?;
         }
     }
-    if results.manifest.plan.cells.iter().any(|planned| planned.cell.server == Server::Nginx) {
+    if results.pending().iter().any(|planned| planned.cell.server == Server::Nginx) {
         let settings = engines.kernel.nginx()?.settings();
         if !results.manifest.nginx.is_empty() && results.manifest.nginx != settings {
             return Err(Error::at("--resume", "the run was begun with another nginx; start anew"));
@@ -160,8 +199,7 @@ fn run_cells(
     }
     let manifest = &results.manifest;
     let (mut outcomes, mut live, mut simulated) = (Vec::new(), Vec::new(), Vec::new());
-    for planned in manifest.plan.cells.iter().filter(|planned| results.cells[planned.id].is_none())
-    {
+    for planned in results.pending() {
         match &material.recordings[&planned.cell.tls] {
             Ok(recording) if planned.cell.engine.is_live() => live.push((planned, recording)),
             Ok(recording) => simulated.push((planned, recording)),

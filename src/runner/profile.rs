@@ -128,7 +128,9 @@ fn summarise(
     };
     let sides = Sides::from_fn(side);
     let warnings = warnings(&sides, sampled);
+
     ProfileResult {
+        host: Some(pqshake_results::this_host()),
         handshakes: handshakes as u64,
         per_wall_second: 1e3 / each(&|slice| slice.wall),
         process_cpu_ms: each(&|slice| slice.process_cpu),

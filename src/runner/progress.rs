@@ -23,9 +23,14 @@ impl Progress {
         Self { bar, last_logged: Mutex::new(Instant::now()) }
     }
 
+    pub(super) fn hidden() -> Self {
+        Self { bar: ProgressBar::hidden(), last_logged: Mutex::new(Instant::now()) }
+    }
+
     pub(crate) fn advance(&self, work: u64) {
         self.bar.inc(work);
         if self.bar.is_hidden()
+            && self.bar.length().is_some()
             && let Ok(mut last) = self.last_logged.try_lock()
             && last.elapsed() >= LOG_INTERVAL
         {

@@ -9,13 +9,36 @@ use super::{Interrupt, Progress};
 const USUAL_RECORDINGS: u32 = 200;
 /// Even the slowest signer gets this many, or nothing could be said of its variation.
 const FEWEST_RECORDINGS: u32 = 3;
-/// The CPU time that one setup may take, unless the user asks for a number of recordings.
-const BUDGET: Nanos = Nanos::secs(2);
+
+/// How many handshakes of each setup to record.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Takes {
+    Exactly(u32),
+    /// As many as fit this much CPU time.
+    Within(Nanos),
+}
+
+impl Takes {
+    pub(crate) const USUAL: Takes = Takes::Within(Nanos::secs(2));
+
+    /// `cost` is that of one handshake.
+    pub(super) fn count(self, cost: Nanos) -> u32 {
+        match self {
+            Takes::Exactly(count) => count,
+            Takes::Within(budget) => {
+                let count = (budget.0 / cost.0)
+                    .clamp(FEWEST_RECORDINGS.into(), USUAL_RECORDINGS.into())
+                    as u32;
+                if count > ROUNDS { count - count % ROUNDS } else { count }
+            }
+        }
+    }
+}
 
 /// Each setup's recording, in order, or why it has none; `None` if interrupted.
 pub(super) fn record(
     setups: &[(&TlsSetup, &Endpoints)],
-    asked_for: Option<u32>,
+    takes: Takes,
     interrupt: &Interrupt,
 ) -> Option<Vec<Result<Recording, String>>> {
     let progress = Progress::new("Warming up", setups.len() as u64);
@@ -24,7 +47,7 @@ pub(super) fn record(
         if interrupt.is_requested() {
             return None;
         }
-        candidates.push(Candidate::warm_up(setup, endpoints, asked_for));
+        candidates.push(Candidate::warm_up(setup, endpoints, takes));
         progress.advance(1);
     }
     drop(progress);
@@ -63,11 +86,7 @@ struct Candidate<'a> {
 
 impl<'a> Candidate<'a> {
     /// The first handshakes fill OpenSSL's caches and the processor's, and are thrown away.
-    fn warm_up(
-        setup: &TlsSetup,
-        endpoints: &'a Endpoints,
-        asked_for: Option<u32>,
-    ) -> Result<Self, TlsError> {
+    fn warm_up(setup: &TlsSetup, endpoints: &'a Endpoints, takes: Takes) -> Result<Self, TlsError> {
         const MOST_HANDSHAKES: usize = 5;
         const LONG_ENOUGH: Nanos = Nanos::millis(100);
         let began = thread_cpu_time();
@@ -80,14 +99,9 @@ impl<'a> Candidate<'a> {
                 break;
             }
         }
-        let count = asked_for.unwrap_or_else(|| affordable(cost));
+        let count = takes.count(cost);
         Ok(Self { endpoints, recorder: Recorder::new(setup.clone()), cost, count })
     }
-}
-
-fn affordable(cost: Nanos) -> u32 {
-    let count = (BUDGET.0 / cost.0).clamp(FEWEST_RECORDINGS.into(), USUAL_RECORDINGS.into()) as u32;
-    if count > ROUNDS { count - count % ROUNDS } else { count }
 }
 
 #[cfg(test)]
@@ -96,7 +110,7 @@ mod tests {
 
     #[test]
     fn slow_signers_get_fewer_recordings_but_never_too_few() {
-        let counts = [1, 30, 300, 9000].map(|ms| affordable(Nanos::millis(ms)));
+        let counts = [1, 30, 300, 9000].map(|ms| Takes::USUAL.count(Nanos::millis(ms)));
         assert_eq!(counts, [200, 60, 6, 3]);
     }
 }

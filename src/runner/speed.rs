@@ -41,8 +41,10 @@ pub(super) fn time_primitives(
                     let result = OperationResult::of(timings, results.manifest.plan.confidence);
                     OperationResult { warnings: doubts::about_operation(&result), ..result }
                 };
-                let result =
-                    PrimitiveResult { operations: timings.iter().map(summarise).collect() };
+                let result = PrimitiveResult {
+                    operations: timings.iter().map(summarise).collect(),
+                    host: Some(pqshake_results::this_host()),
+                };
                 folder.save_primitive(&results.manifest, planned, &timings, &result)?;
                 results.primitives[planned.id] = Some(result);
             }
@@ -52,6 +54,16 @@ pub(super) fn time_primitives(
         }
     }
     Ok(())
+}
+
+/// How long timing it will take, from a warm-up, and how many timings it will give.
+pub(super) fn forecast(planned: &PlannedPrimitive, catalogue: &Catalogue) -> (Nanos, u64) {
+    let began = Instant::now();
+    let operations = Vec::from_iter(
+        Candidate::warm_up(planned, catalogue).into_iter().flat_map(|each| each.operations),
+    );
+    let timing: Nanos = operations.iter().map(|each| each.cost * each.count).sum();
+    (timing + began.elapsed().into(), operations.iter().map(|each| each.count).sum())
 }
 
 /// `None` if interrupted.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::Role;
 use pqshake_model::{Chain, Keyword};
-use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results};
+use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results, ResultsError};
 
 use super::environment::{describe_algorithm, new_manifest, this_environment};
 use crate::error::Error;
@@ -16,7 +16,10 @@ pub(super) fn open_folder(
     replayed: Option<&Results>,
 ) -> Result<(FolderWriter, Results), Error> {
     match &request.out {
-        Some(out) if request.resume && Results::plan_file(&out.path).exists() => {
+        Some(out)
+            if request.resume
+                && !matches!(Results::open(&out.path), Err(ResultsError::NotResults(_))) =>
+        {
             resume(request, out)
         }
         Some(out) => create(request, out, replayed),
@@ -64,8 +67,16 @@ fn create(
         }
     }
     let recorded_on = replayed.map(|results| results.manifest.recording_environment().clone());
-    let manifest =
-        Manifest { recorded_on, algorithms, ..new_manifest(request.plan.clone(), request.seed) };
+    let recorded_at = replayed
+        .map(|results| &results.manifest)
+        .map(|earlier| earlier.recorded_at.clone().unwrap_or_else(|| earlier.started.clone()));
+    let manifest = Manifest {
+        recorded_on,
+        recorded_at,
+        algorithms,
+        shard: request.shard,
+        ..new_manifest(request.plan.clone(), request.seed)
+    };
     let results = Results::begun(out.path.clone(), manifest);
     let writer = FolderWriter::create(&out.path).map_err(|error| out.error(error))?;
     let saved = writer.save(&results).and_then(|()| writer.save_plan_file(&request.plan_text));
@@ -84,12 +95,25 @@ fn resume(request: &Request, out: &Folder) -> Result<(FolderWriter, Results), Er
              or name a new folder"
         )));
     }
+    if request.shard.is_some_and(|shard| manifest.shard != Some(shard)) {
+        return Err(
+            out.error(format!("{path} is not that shard's; drop --shard, or name its own folder"))
+        );
+    }
     let (then, now) = (&manifest.environment, this_environment());
-    if then.versions != now.versions || then.cpu != now.cpu {
+    // A replay's numbers are the same anywhere, and so are those that other machines make for it.
+    let measures = (manifest.recorded_on.is_none() || manifest.portion().measures(&manifest.plan))
+        && request.cluster.is_none();
+    let has_moved = then.cpu != now.cpu || (manifest.shard.is_some() && then.host != now.host);
+    if then.versions != now.versions || (measures && has_moved) {
         return Err(out.error(format!(
-            "{path} was begun on another processor or with other versions, and their numbers must not \
+            "{path} was begun on another machine or with other versions, and their numbers must not \
              mix; finish it there, or start anew with --replay {path}"
         )));
+    }
+    // A run may have been killed before it had saved this.
+    if !Results::plan_file(&out.path).exists() {
+        writer.save_plan_file(&request.plan_text)?;
     }
     manifest.errors.clear();
     manifest.primitive_errors.clear();

@@ -6,7 +6,7 @@ use pqshake_model::{Recording, TlsSetup};
 use pqshake_results::{FolderWriter, PlannedCell, Results};
 use pqshake_tls::Endpoints;
 
-use super::{Interrupt, prepare, record};
+use super::{Interrupt, Takes, prepare, record};
 use crate::error::Error;
 use crate::plan::{Folder, Request, Stock};
 
@@ -27,7 +27,7 @@ pub(super) fn open_replay(
 ) -> Result<(Results, Recordings), Error> {
     let earlier = Results::open(&replay.path).map_err(|error| replay.error(error))?;
     let mut recordings = Recordings::new();
-    for setup in distinct_setups(cells) {
+    for setup in distinct_setups(cells.iter().filter(|planned| !planned.cell.engine.is_live())) {
         let Some(recording) = earlier.recording(setup).map_err(|error| replay.error(error))? else {
             let recorded = earlier.finished().next().map(|(planned, _)| &planned.cell.tls);
             let example = recorded.map_or(String::new(), |setup| format!(", such as {setup}"));
@@ -41,33 +41,48 @@ pub(super) fn open_replay(
     Ok((earlier, recordings))
 }
 
+/// Saves the replayed recordings that the folder's own cells need.
+pub(super) fn adopt(
+    results: &Results,
+    folder: &FolderWriter,
+    replayed: Recordings,
+) -> Result<(), Error> {
+    for setup in distinct_setups(results.pending()) {
+        if let Some(Ok(recording)) = replayed.get(setup)
+            && results.recording(setup)?.is_none()
+        {
+            folder.save_recording(&results.manifest.plan, recording)?;
+        }
+    }
+    Ok(())
+}
+
 /// What the cells that are still to run need, with the recordings saved; `None` if interrupted.
 pub(super) fn gather(
     request: &Request,
     results: &Results,
     folder: &FolderWriter,
-    mut replayed: Recordings,
     interrupt: &Interrupt,
 ) -> Result<Option<Material>, Error> {
-    let plan = &results.manifest.plan;
-    let pending = || plan.cells.iter().filter(|planned| results.cells[planned.id].is_none());
-    let live = distinct_setups(pending().filter(|planned| planned.cell.engine.is_live()));
+    let (plan, mut pending) = (&results.manifest.plan, results.pending());
+    pending.retain(|planned| !(request.record_only && planned.cell.engine.is_live()));
+    let [live, simulated] = [true, false].map(|is_live| {
+        let cells = pending.iter().filter(|planned| planned.cell.engine.is_live() == is_live);
+        cells.map(|planned| &planned.cell.tls).collect::<HashSet<_>>()
+    });
     let (mut stored, mut missing) = (Recordings::new(), Vec::new());
-    for setup in distinct_setups(pending()) {
+    for setup in distinct_setups(pending) {
         if let Some(own) = results.recording(setup)? {
             stored.insert(setup.clone(), Ok(own));
-        } else if let Some(Ok(recording)) = replayed.remove(setup) {
-            folder.save_recording(plan, &recording)?;
-            stored.insert(setup.clone(), Ok(recording));
-        } else if results.manifest.recorded_on.is_some() {
+        } else if results.manifest.recorded_on.is_some() && simulated.contains(setup) {
             return Err(Error::at("--resume", "this run replays another; give its --replay again"));
         }
         // Live cells need endpoints, and recording them warms those up.
-        if !stored.contains_key(setup) || live.contains(&setup) {
+        if !stored.contains_key(setup) || live.contains(setup) {
             missing.push(setup);
         }
     }
-    let Some(mut material) = record_fresh(&missing, &request.stock, request.recordings, interrupt)
+    let Some(mut material) = record_fresh(&missing, &request.stock, request.takes, interrupt)
     else {
         return Ok(None);
     };
@@ -84,7 +99,7 @@ pub(super) fn gather(
 pub(crate) fn record_fresh(
     setups: &[&TlsSetup],
     stock: &Stock,
-    recordings: Option<u32>,
+    takes: Takes,
     interrupt: &Interrupt,
 ) -> Option<Material> {
     let mut material = Material::default();
@@ -96,8 +111,7 @@ pub(crate) fn record_fresh(
     }
     let ready: Vec<_> =
         setups.iter().filter_map(|setup| material.endpoints.get_key_value(*setup)).collect();
-    let fresh =
-        record::record(&ready, recordings, interrupt).filter(|_| !interrupt.is_requested())?;
+    let fresh = record::record(&ready, takes, interrupt).filter(|_| !interrupt.is_requested())?;
     material.recordings.extend(ready.into_iter().map(|(setup, _)| setup.clone()).zip(fresh));
     Some(material)
 }

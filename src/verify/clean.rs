@@ -58,7 +58,8 @@ pub(super) fn check(
         // Were sim given waits for the network as compute time, it could not fail to agree.
         let given =
             median(lives.iter().map(|live| both_sides(&|side| live.transcript.compute(side))));
-        let steps: usize = Side::BOTH.map(|side| lives[0].transcript.steps[side].len()).iter().sum();
+        let steps: usize =
+            Side::BOTH.map(|side| lives[0].transcript.steps[side].len()).iter().sum();
         let scheduling = SCHEDULING_MS.max(steps as f64 * WAKING_MS);
         let short_of_a_round_trip = (cell.network.rtt.as_ms() / 2.0).max(live_cpu + scheduling);
         verdict.add(

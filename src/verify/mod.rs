@@ -51,11 +51,18 @@ pub(crate) fn run(
 
     runner::thread_pool(None)?.install(|| {
         let setups = runner::distinct_setups(planned);
-        let material = runner::record_fresh(&setups, &request.stock, Some(30), interrupt)
-            .ok_or_else(trial::interrupted)?;
+        let material =
+            runner::record_fresh(&setups, &request.stock, runner::Takes::Exactly(30), interrupt)
+                .ok_or_else(trial::interrupted)?;
         let kernel = Kernel::new(&material.endpoints, None);
         let one_at_a_time = Kernel::new(&material.endpoints, Some(1));
-let bench = Bench { kernel, one_at_a_time, recordings: &material.recordings, seed: request.seed, interrupt };
+        let bench = Bench {
+            kernel,
+            one_at_a_time,
+            recordings: &material.recordings,
+            seed: request.seed,
+            interrupt,
+        };
         let mut verdict = Verdict::default();
         let clean_runs = clean::check(&bench, &lossless, effort.clean_samples, &mut verdict)?;
         scripted::check(&bench, &lossless, &clean_runs, effort.pairs, &mut verdict)?;

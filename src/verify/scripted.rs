@@ -122,14 +122,12 @@ fn losing_the_same(bench: &Bench, case: &Cell, live: &Live) -> Result<Trial, Box
         for (place, lost) in
             packets.iter().enumerate().filter(|(_, packet)| packet.arrived.is_none())
         {
-                        let is_it = |packet: &Packet| {
+            let is_it = |packet: &Packet| {
                 if is_long(case) { stands_for(packet, lost) } else { is_same(packet, lost) }
             };
             let earlier = packets[..place].iter().filter(|packet| is_it(packet)).count();
             let of_side = (1..).zip(trial.packets.iter().filter(|packet| packet.from == lost.from));
-            let Some((number, _)) =
-                of_side.filter(|(_, packet)| is_it(packet)).nth(earlier)
-            else {
+            let Some((number, _)) = of_side.filter(|(_, packet)| is_it(packet)).nth(earlier) else {
                 return Err(Box::new(trial));
             };
             cell.drops.add(lost.from, number);

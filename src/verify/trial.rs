@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::runner::{Interrupt, Progress, Recordings};
 
 pub(super) struct Bench<'a> {
-        pub(super) kernel: Kernel<'a>,
+    pub(super) kernel: Kernel<'a>,
     /// A long response comes in bursts of hundreds of packets, which would hold up any other's.
     pub(super) one_at_a_time: Kernel<'a>,
     pub(super) recordings: &'a Recordings,
@@ -54,12 +54,16 @@ impl Bench<'_> {
         &self,
         activity: &'static str,
         jobs: &[Job],
-        ) -> Result<Vec<Vec<Live>>, Error> {
+    ) -> Result<Vec<Vec<Live>>, Error> {
         self.run_on(&self.kernel, activity, jobs)
     }
 
     /// The same, but with the machine to themselves where they need it.
-    pub(super) fn run_undisturbed(&self, activity: &'static str, jobs: &[Job]) -> Result<Vec<Vec<Live>>, Error> {
+    pub(super) fn run_undisturbed(
+        &self,
+        activity: &'static str,
+        jobs: &[Job],
+    ) -> Result<Vec<Vec<Live>>, Error> {
         let mut runs = Vec::new();
         for alike in jobs.chunk_by(|a, b| is_long(a.cell) == is_long(b.cell)) {
             let kernel = if is_long(alike[0].cell) { &self.one_at_a_time } else { &self.kernel };
@@ -68,7 +72,12 @@ impl Bench<'_> {
         Ok(runs)
     }
 
-    fn run_on(&self, kernel: &Kernel, activity: &'static str, jobs: &[Job]) -> Result<Vec<Vec<Live>>, Error> {
+    fn run_on(
+        &self,
+        kernel: &Kernel,
+        activity: &'static str,
+        jobs: &[Job],
+    ) -> Result<Vec<Vec<Live>>, Error> {
         let progress = Progress::new(activity, jobs.iter().map(|job| job.samples.end).sum());
         let mut keeper = Keeper {
             jobs,

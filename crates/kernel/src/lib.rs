@@ -24,6 +24,7 @@ use pqshake_model::{
 use pqshake_tls::Endpoints;
 
 pub use nginx::{Nginx, find_module};
+pub use schedule::spacing;
 use speaker::Part;
 
 pub struct Kernel<'a> {

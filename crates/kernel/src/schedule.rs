@@ -134,6 +134,11 @@ impl State {
     }
 }
 
+/// How far apart the job's handshakes begin, on average, before any has been timed live.
+pub fn spacing(job: &Job) -> Nanos {
+    (recorded_cpu(job) + overhead(job)).scaled(HEADROOM)
+}
+
 fn recorded_cpu(job: &Job) -> Nanos {
     let transcripts = &job.recording.transcripts;
     let compute = transcripts.iter().flat_map(|each| Side::BOTH.map(|side| each.compute(side)));

@@ -43,6 +43,12 @@ pub(crate) fn setting(results: &Results) -> Vec<(String, String)> {
             .filter(|other| **other != manifest.environment)
             .flat_map(|other| environment(other, "recordings' ")),
     );
+    for other in &manifest.other_environments {
+        facts.push((
+            format!("also on {}", other.host),
+            format!("{}, {} cores, Linux {}", other.cpu, other.cores, other.kernel),
+        ));
+    }
     for (program, settings, key) in [
         ("ns-3", &manifest.ns3, "version"),
         ("nginx", &manifest.nginx, "version"),

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::error::At;
 use crate::{
     CellResult, Experiment, FORMAT_VERSION, Manifest, PlannedCell, PlannedPrimitive,
-    PrimitiveResult, ProfileResult, ResultsError, SampleReader, Summary, Timelines,
+    PrimitiveResult, ProfileResult, ResultsError, SampleReader, Shard, Summary, Timelines,
 };
 
 pub(crate) const MANIFEST: &str = "manifest.json";
@@ -27,6 +27,9 @@ pub(crate) enum Part {
     Timelines,
     Capture,
     KeyLog,
+    /// For an engine that writes a capture per sample.
+    CaptureFolder,
+
     /// Numbered by the first cell that uses it.
     Transcripts,
     /// Like `Cell` and `Samples`, for an algorithm that was timed on its own.
@@ -41,6 +44,7 @@ impl Part {
             Part::Cell => ("cells", "json"),
             Part::Samples => ("samples", "parquet"),
             Part::Capture => ("captures", "pcapng"),
+            Part::CaptureFolder => ("captures", ""),
             Part::KeyLog => ("captures", "keylog"),
             Part::Timelines => ("timelines", "json"),
             Part::Transcripts => ("transcripts", "json"),
@@ -48,7 +52,7 @@ impl Part {
             Part::Timings => ("timings", "parquet"),
             Part::Profile => ("profiles", "json"),
         };
-        folder.join(name).join(format!("{id:05}.{extension}"))
+        folder.join(name).join(format!("{id:05}")).with_extension(extension)
     }
 }
 
@@ -78,7 +82,9 @@ impl Results {
                 version: version.format_version,
             });
         }
-        let manifest = read_json::<Manifest>(&path)?.filter(|manifest| manifest.plan.is_sound());
+        let manifest = read_json::<Manifest>(&path)?.filter(|manifest| {
+            manifest.plan.is_sound() && manifest.shard.is_none_or(Shard::is_sound)
+        });
         let manifest = manifest.ok_or("its plan contradicts itself").reading(&path)?;
         let cells = read_all(folder, Part::Cell, manifest.plan.cells.len())?;
         let primitives = read_all(folder, Part::Primitive, manifest.plan.primitives.len())?;
@@ -98,10 +104,19 @@ impl Results {
         }
     }
 
-    /// How many cells, primitives and profiles are finished, and how many the plan has.
+    /// How many cells, primitives and profiles are finished, and how many the folder is to hold.
     pub fn completion(&self) -> (usize, usize) {
         let done = self.finished().count() + self.timed().count() + self.profiled().count();
-        (done, self.cells.len() + self.primitives.len() + self.profiles.len())
+        (done, self.manifest.portion().count(&self.manifest.plan))
+    }
+
+    /// The cells that are still to run in this folder.
+    pub fn pending(&self) -> Vec<&PlannedCell> {
+        let portion = self.manifest.portion();
+        let cells = self.manifest.plan.cells.iter();
+        cells
+            .filter(|planned| portion.cells[planned.id] && self.cells[planned.id].is_none())
+            .collect()
     }
 
     pub fn finished(&self) -> impl Iterator<Item = (&PlannedCell, &CellResult)> {

@@ -7,9 +7,11 @@ mod compare;
 mod error;
 mod folder;
 mod manifest;
+mod merge;
 mod observed;
 mod profile;
 mod samples;
+mod shard;
 mod speed;
 mod stats;
 mod summary;
@@ -25,11 +27,13 @@ pub use error::ResultsError;
 pub use folder::Results;
 pub use manifest::{
     AlgorithmInfo, CellError, Environment, Experiment, FORMAT_VERSION, Manifest, Plan, PlannedCell,
-    RunStatus,
+    RunStatus, this_host,
 };
+pub use merge::{MergeError, Shards};
 pub use observed::{Captured, Negotiated, Observed, Probed, Rates, SentCertificate, Source};
 pub use profile::{PlannedProfile, ProfileResult, SideProfile};
 pub use samples::{SampleReader, SampleWriter, sample_columns};
+pub use shard::{Portion, Shard};
 pub use speed::{OperationResult, PlannedPrimitive, PrimitiveResult, Timings, timing_columns};
 pub use stats::{Estimate, Statistics, quantile};
 pub use summary::{CellResult, Medians, Summary, Timeline, Timelines};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pqshake_model::{Cell, Metric, Nanos, Network, TlsSetup};
 use serde::{Deserialize, Serialize};
 
-use crate::{PlannedPrimitive, PlannedProfile};
+use crate::{PlannedPrimitive, PlannedProfile, Shard};
 
 pub const FORMAT_VERSION: u64 = 1;
 
@@ -19,6 +19,15 @@ pub struct Manifest {
     pub environment: Environment,
     /// Where the compute times come from, if they were replayed from an earlier run.
     pub recorded_on: Option<Environment>,
+    /// When the run that recorded them began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recorded_at: Option<String>,
+    /// The part of the plan that this folder is to hold, if not all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// In merged results, the shards' machines other than `environment`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_environments: Vec<Environment>,
     /// ns-3's version, and its defaults that were changed or relied on; empty if it did not run.
     pub ns3: BTreeMap<String, String>,
     /// nginx's version, its OpenSSL's, and its configuration; empty if it did not run.
@@ -49,6 +58,10 @@ impl Manifest {
         self.recorded_on.as_ref().unwrap_or(&self.environment)
     }
 
+    pub(crate) fn host_or_own<'a>(&'a self, host: &'a Option<String>) -> &'a str {
+        host.as_ref().unwrap_or(&self.environment.host)
+    }
+
     pub fn group(&self, cell: &Cell) -> Option<&AlgorithmInfo> {
         self.algorithm("group", &cell.tls.group)
     }
@@ -60,6 +73,11 @@ impl Manifest {
     pub fn algorithm(&self, role: &str, name: &str) -> Option<&AlgorithmInfo> {
         self.algorithms.iter().find(|info| info.role == role && info.name == name)
     }
+}
+
+pub fn this_host() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/hostname")
+        .map_or_else(|_| "unknown".into(), |name| name.trim().into())
 }
 
 pqshake_model::keywords! {

@@ -27,6 +27,9 @@ pub struct ProfileResult {
     pub process_cpu_ms: f64,
     pub sides: Sides<SideProfile>,
     pub warnings: Vec<String>,
+    /// The machine that made it, if that is known.
+    #[serde(default)]
+    pub host: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -113,6 +116,7 @@ impl Results {
             .map(named),
         );
         row.extend(own.cpu_ms.columns("cpu_ms"));
+        row.push(("host".into(), self.manifest.host_or_own(&result.host).into()));
         row.push(("warnings".into(), Value::joined(&result.warnings)));
         row
     }

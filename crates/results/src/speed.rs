@@ -28,6 +28,9 @@ pub struct Timings {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PrimitiveResult {
     pub operations: Vec<OperationResult>,
+    /// The machine that made it, if that is known.
+    #[serde(default)]
+    pub host: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -38,7 +41,7 @@ pub struct OperationResult {
     pub warnings: Vec<String>,
 }
 
-pub(crate) const SAMPLE_COLUMNS: [(&str, ColumnType); 8] = [
+pub(crate) const SAMPLE_COLUMNS: [(&str, ColumnType); 9] = [
     ("experiment", Text),
     ("algorithm", Text),
     ("role", Text),
@@ -47,6 +50,7 @@ pub(crate) const SAMPLE_COLUMNS: [(&str, ColumnType); 8] = [
     ("sample", Int),
     ("round", Int),
     ("us", Float),
+    ("host", Text),
 ];
 
 /// The names of a timing's columns, in order.
@@ -62,7 +66,7 @@ pub(crate) fn sample_rows(
     let experiment = &manifest.plan.experiments[planned.experiment].name;
     let implementation =
         manifest.algorithm(&planned.role, &planned.algorithm).map(|info| &*info.implementation);
-    let mut rows = Vec::new();
+    let (mut rows, host) = (Vec::new(), crate::this_host());
     for Timings { operation, samples } in timings {
         for (index, (round, us)) in samples.iter().enumerate() {
             let names = [experiment, &planned.algorithm, &planned.role].map(Value::text);
@@ -72,6 +76,7 @@ pub(crate) fn sample_rows(
                 index.into(),
                 (*round).into(),
                 (*us).into(),
+                host.as_str().into(),
             ];
             rows.push(names.into_iter().chain(rest).collect());
         }
@@ -122,7 +127,10 @@ impl Results {
     /// A row per algorithm and operation. Its column names are a contract.
     pub fn speed_table(&self) -> Table {
         let rows = self.timed().flat_map(|(planned, result)| {
-            result.operations.iter().map(move |operation| self.speed_row(planned, operation))
+            result
+                .operations
+                .iter()
+                .map(move |operation| self.speed_row(planned, operation, &result.host))
         });
         Table::from_named(rows)
     }
@@ -131,6 +139,7 @@ impl Results {
         &self,
         planned: &PlannedPrimitive,
         result: &OperationResult,
+        host: &Option<String>,
     ) -> Vec<(String, Value)> {
         let info = self.manifest.algorithm(&planned.role, &planned.algorithm);
         let mut row: Vec<(String, Value)> = [
@@ -148,6 +157,7 @@ impl Results {
         .into();
         row.extend(result.us.columns("us"));
         row.push(("ops_per_second".into(), Value::rounded(result.per_second())));
+        row.push(("host".into(), self.manifest.host_or_own(host).into()));
         row.push(("warnings".into(), Value::joined(&result.warnings)));
         row
     }

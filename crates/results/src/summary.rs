@@ -21,6 +21,9 @@ pub struct CellResult {
     pub warnings: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observed: Option<Observed>,
+    /// The machine that made it, if that is known.
+    #[serde(default)]
+    pub host: Option<String>,
 }
 
 impl CellResult {
@@ -34,6 +37,7 @@ impl CellResult {
             recordings,
             warnings,
             observed: Some(observed),
+            host: Some(crate::this_host()),
         }
     }
 }

@@ -17,7 +17,7 @@ impl Results {
         }
     }
 
-    fn summary_table(&self) -> Table {
+    pub fn summary_table(&self) -> Table {
         Table::from_named(self.finished().map(|(planned, result)| self.row(planned, result)))
     }
 
@@ -91,6 +91,7 @@ impl Results {
         for (name, value) in result.observed.iter().flat_map(Observed::columns) {
             add(&name, value);
         }
+        add("host", manifest.host_or_own(&result.host).into());
         add("warnings", Value::joined(&result.warnings));
         row
     }

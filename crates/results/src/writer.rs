@@ -101,7 +101,7 @@ impl FolderWriter {
 
     /// For an engine that writes a cell's captures itself.
     pub fn capture_folder(&self, planned: &PlannedCell) -> Result<PathBuf, ResultsError> {
-        let folder = Part::Capture.path(&self.folder, planned.id).with_extension("");
+        let folder = Part::CaptureFolder.path(&self.folder, planned.id);
         fs::create_dir_all(&folder).writing(&folder).map(|()| folder)
     }
 
@@ -164,7 +164,7 @@ pub struct Output {
 }
 
 impl Output {
-    fn create(path: PathBuf) -> Result<Self, ResultsError> {
+    pub(crate) fn create(path: PathBuf) -> Result<Self, ResultsError> {
         PendingFile::create(path)
             .map(|(pending, file)| Self { file: BufWriter::new(file), pending })
     }

@@ -153,7 +153,13 @@ pub(super) fn profiles(results: &Results, experiment: usize) -> Vec<Figure> {
     .collect()
 }
 
-fn stacked(title: &str, setting: &str, x_label: &str, names: &[String], bars: Vec<Bar>) -> Scene {
+pub(super) fn stacked(
+    title: &str,
+    setting: &str,
+    x_label: &str,
+    names: &[String],
+    bars: Vec<Bar>,
+) -> Scene {
     let height = (130.0 + 22.0 * bars.len() as f64).max(110.0 + 20.0 * names.len() as f64);
     let mut plot = BarPlot::new()
         .with_stacked()

@@ -12,7 +12,7 @@ use super::{Figure, Subject, shown_of, split, spread};
 use crate::overview::Entry;
 
 /// A name and its points.
-pub(super) type Series = (String, Vec<(f64, f64)>);
+pub type Series = (String, Vec<(f64, f64)>);
 
 /// Its name, its axis's label, how to read it, and how to take it out of a network.
 type Sweep = (&'static str, &'static str, fn(&Network) -> f64, fn(&mut Network));

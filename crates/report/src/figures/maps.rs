@@ -115,9 +115,15 @@ pub(super) fn dots(
     rows: Vec<(String, Vec<f64>)>,
 ) -> Scene {
     let count = rows.len() as f64;
+    let is_signed = rows.iter().flat_map(|(_, values)| values).any(|value| *value < 0.0);
     let plot = |(place, kind): (usize, &String)| {
         let points = rows.iter().enumerate().filter_map(|(row, (_, values))| {
-            Some((*values.get(place).filter(|value| **value > 0.0)?, count - row as f64))
+            Some((
+                *values
+                    .get(place)
+                    .filter(|value| **value > 0.0 || (is_signed && value.is_finite()))?,
+                count - row as f64,
+            ))
         });
         let plot =
             ScatterPlot::new().with_data(points).with_legend(style::name(kind)).with_size(5.0);
@@ -127,9 +133,9 @@ pub(super) fn dots(
         )
     };
     let plots: Vec<Plot> = kinds.iter().enumerate().map(plot).collect();
-    let layout = style::layout(&plots, title, setting, x_label)
-        .with_log_x()
-        .with_x_tick_format(style::plain_ticks());
+    let layout =
+        style::layout(&plots, title, setting, x_label).with_x_tick_format(style::plain_ticks());
+    let layout = if is_signed { layout } else { layout.with_log_x() };
     render_multiple(plots, with_rows(layout, rows.iter().map(|(name, _)| name.as_str()), 20.0))
 }
 

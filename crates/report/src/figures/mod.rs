@@ -4,6 +4,7 @@ mod bars;
 mod curves;
 mod flame;
 mod maps;
+mod plain;
 mod style;
 mod timeline;
 
@@ -19,7 +20,8 @@ use crate::labels::{Axis, describe, varying, with_main_axes};
 use crate::overview::Entry;
 
 pub struct Figure {
-    /// For its files.
+    pub(crate) kind: String,
+    /// For its files: its kind and a number.
     pub(crate) name: String,
     pub(crate) caption: String,
     /// What it was drawn from, where other tools can read that.
@@ -29,7 +31,7 @@ pub struct Figure {
 
 impl Figure {
     fn new(kind: &str, caption: String, scene: Scene) -> Self {
-        Self { name: kind.into(), caption, source: None, scene }
+        Self { kind: kind.into(), name: kind.into(), caption, source: None, scene }
     }
 
     pub(crate) fn svg(&self) -> String {
@@ -107,13 +109,6 @@ pub(crate) fn chapters(analyses: Analyses) -> Result<Vec<Chapter>, ResultsError>
                 ..Chapter::default()
             }));
         }
-    }
-    let mut counts = std::collections::HashMap::new();
-    for figure in chapters.iter_mut().flat_map(|chapter| &mut chapter.figures) {
-        figure.name += &format!(
-            "-{}",
-            counts.entry(figure.name.clone()).and_modify(|count| *count += 1).or_insert(1)
-        );
     }
     Ok(chapters)
 }

@@ -30,7 +30,7 @@ pub struct Chapter {
 impl Report {
     pub fn of(results: &Results) -> Result<Self, ResultsError> {
         const MOST_FINDINGS: usize = 16;
-        let (analyses, manifest) = (Analyses { results }, &results.manifest);
+        let analyses = Analyses { results };
         let (mut chapters, mut findings) = (figures::chapters(analyses)?, headline(analyses));
         // The summary already has these two.
         for topic in
@@ -54,6 +54,14 @@ impl Report {
         let mut seen = std::collections::HashSet::new();
         findings.retain(|finding| seen.insert(finding.clone()));
         findings.truncate(MOST_FINDINGS);
+        let mut report = Self { findings, chapters, ..Self::of_method(results) };
+        report.number_figures();
+        Ok(report)
+    }
+
+    /// With only the method and the warnings.
+    pub fn of_method(results: &Results) -> Self {
+        let manifest = &results.manifest;
         let engines: std::collections::BTreeSet<_> =
             manifest.plan.cells.iter().map(|planned| planned.cell.engine).collect();
         let engines: String =
@@ -65,7 +73,7 @@ impl Report {
             .chain(&manifest.profile_errors);
         let errors: std::collections::BTreeSet<String> =
             errors.map(|error| format!("A cell could not run: {}", error.message)).collect();
-        Ok(Self {
+        Self {
             title: "What post-quantum TLS costs".into(),
             subtitle: format!(
                 "{}{engines}. Begun {} on {}.",
@@ -73,10 +81,24 @@ impl Report {
                 manifest.started,
                 manifest.environment.cpu
             ),
-            findings,
+            findings: Vec::new(),
             warnings: errors.into_iter().chain(manifest.warnings.iter().cloned()).collect(),
-            chapters,
-        })
+            chapters: vec![Chapter {
+                title: Topic::Method.title().into(),
+                sections: vec![crate::method::section(results)],
+                ..Chapter::default()
+            }],
+        }
+    }
+
+    /// Gives each figure a name of its own.
+    pub fn number_figures(&mut self) {
+        let mut counts = std::collections::HashMap::new();
+        for figure in self.chapters.iter_mut().flat_map(|chapter| &mut chapter.figures) {
+            let count =
+                counts.entry(figure.kind.clone()).and_modify(|count| *count += 1).or_insert(1);
+            figure.name = format!("{}-{count}", figure.kind);
+        }
     }
 
     pub fn html(&self) -> Result<String, String> {

@@ -48,6 +48,7 @@ fn results(cells: Vec<(Cell, f64)>) -> Results {
             disturbance_ms: [].into(),
         };
         Some(CellResult {
+            host: None,
             summary,
             round_trips: None,
             flight_segments: None,

@@ -18,6 +18,8 @@ pub(crate) enum ColumnType {
     Text,
 }
 
+const HOST: &str = "host";
+
 /// A column that differs from sample to sample.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Field {
@@ -36,7 +38,8 @@ pub(crate) enum Field {
 
 /// The names of a sample's columns, in order.
 pub fn sample_columns() -> Vec<String> {
-    AXES.iter().map(|axis| axis.name.to_string()).chain(Field::all().map(Field::name)).collect()
+    let axes = AXES.iter().map(|axis| axis.name.to_string());
+    axes.chain(Field::all().map(Field::name)).chain([HOST.into()]).collect()
 }
 
 impl Field {

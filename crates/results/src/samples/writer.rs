@@ -10,7 +10,7 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 use pqshake_model::{Keyword, Outcome, Sample};
 
-use super::{ColumnType, Field};
+use super::{ColumnType, Field, HOST};
 use crate::error::At;
 use crate::writer::PendingFile;
 use crate::{AXES, Experiment, PlannedCell, ResultsError, SampleReader, Value};
@@ -30,7 +30,8 @@ impl SampleWriter {
     ) -> Result<Self, ResultsError> {
         let axes = AXES.iter().map(|axis| (axis.name.to_string(), axis.column_type));
         let fields = Field::all().map(|field| (field.name(), field.column_type()));
-        let (pending, parquet) = begin(path, axes.chain(fields))?;
+        let (pending, parquet) =
+            begin(path, axes.chain(fields).chain([(HOST.into(), ColumnType::Text)]))?;
         let axes = AXES.iter().map(|axis| axis.value(experiment, planned)).collect();
         Ok(Self { parquet, pending, axes })
     }
@@ -127,6 +128,8 @@ fn write_row_group(
             _ => write::<Int64Type>(column, numbers.map(|number| number.map(|count| count as i64))),
         }?;
     }
+    let host = ByteArray::from(crate::this_host().as_str());
+    write_repeated::<ByteArrayType>(group.next_column()?.ok_or_else(missing)?, Some(host), rows)?;
     group.close().map(drop)
 }
 

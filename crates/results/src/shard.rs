@@ -1,0 +1,105 @@
+//! Which part of a plan each of several machines runs.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::str::FromStr;
+
+use pqshake_model::Invalid;
+use serde::{Deserialize, Serialize};
+
+use crate::{Manifest, Plan};
+
+/// Number `index` of `count`, from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+/// The work that falls to one shard.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Portion {
+    /// By the plan's cell numbers.
+    pub cells: Vec<bool>,
+    /// Whether it times the primitives and takes the profiles, which all share one machine.
+    pub has_timings: bool,
+}
+
+impl Shard {
+    /// Slurm's default limit on a job array.
+    pub const MOST: usize = 1000;
+    const WHOLE: Shard = Shard { index: 1, count: 1 };
+
+    pub(crate) fn is_sound(self) -> bool {
+        (1..=self.count).contains(&self.index) && self.count <= Self::MOST
+    }
+
+    pub fn portion(self, plan: &Plan) -> Portion {
+        let cells = lots(plan).into_iter().map(|lot| lot % self.count + 1 == self.index).collect();
+        Portion { cells, has_timings: self.index == self.count }
+    }
+
+    /// How many shards the plan has work for.
+    pub fn most_useful(plan: &Plan) -> usize {
+        let has_timings = !plan.primitives.is_empty() || !plan.profiles.is_empty();
+        lots(plan).into_iter().max().map_or(0, |last| last + 1) + usize::from(has_timings)
+    }
+}
+
+/// Each cell's lot, which is dealt as a whole. A simulated cell is the same anywhere, so it is a
+/// lot of its own. The live cells on one network are each other's rivals, and share a machine.
+fn lots(plan: &Plan) -> Vec<usize> {
+    let (mut by_network, mut count) = (HashMap::new(), 0);
+    let mut lots = Vec::with_capacity(plan.cells.len());
+    for cell in plan.cells.iter().map(|planned| &planned.cell) {
+        let lot = match cell.engine.is_live() {
+            true => *by_network.entry(cell.network.describe()).or_insert(count),
+            false => count,
+        };
+        count = count.max(lot + 1);
+        lots.push(lot);
+    }
+    lots
+}
+
+impl Portion {
+    pub(crate) fn count(&self, plan: &Plan) -> usize {
+        let timings =
+            if self.has_timings { plan.primitives.len() + plan.profiles.len() } else { 0 };
+        self.cells.iter().filter(|is_own| **is_own).count() + timings
+    }
+
+    /// Whether any of its results depend on the machine that runs it.
+    pub fn measures(&self, plan: &Plan) -> bool {
+        plan.cells.iter().any(|planned| self.cells[planned.id] && planned.cell.engine.is_live())
+            || (self.has_timings && plan.primitives.len() + plan.profiles.len() > 0)
+    }
+}
+
+impl Manifest {
+    pub fn portion(&self) -> Portion {
+        self.shard.unwrap_or(Shard::WHOLE).portion(&self.plan)
+    }
+}
+
+impl FromStr for Shard {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let shard = text.split_once('/').and_then(|(index, count)| {
+            Some(Shard { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
+        });
+        shard.filter(|shard| shard.is_sound()).ok_or_else(|| {
+            Invalid(format!(
+                "{text:?} is not a shard such as 3/8; they count from 1, up to {}",
+                Self::MOST
+            ))
+        })
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}

@@ -1,0 +1,64 @@
+//! A study is a plan with a `[study]` table: what to show of its results, the published figures to
+//! set beside them, and conclusions to test on them.
+
+mod agreement;
+mod built_in;
+mod conclusion;
+mod data;
+mod frame;
+mod outcome;
+mod published;
+mod selector;
+mod view;
+
+use std::collections::BTreeMap;
+
+use pqshake_model::Invalid;
+use serde::Deserialize;
+
+pub use built_in::STUDIES;
+pub use outcome::Outcome;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Study {
+    pub title: String,
+    /// Whose the published figures are.
+    #[serde(default)]
+    pub credit: String,
+    /// How this differs from the paper's method.
+    #[serde(default)]
+    notes: Vec<String>,
+    /// Each the name of a built-in table, or CSV.
+    #[serde(default)]
+    published: Vec<String>,
+    /// From the published tables' names of algorithms to ours, where aliases do not say it.
+    #[serde(default)]
+    names: BTreeMap<String, String>,
+    #[serde(default, rename = "view")]
+    views: Vec<view::View>,
+    #[serde(default, rename = "agreement")]
+    agreements: Vec<agreement::Agreement>,
+    #[serde(default, rename = "conclusion")]
+    conclusions: Vec<conclusion::Conclusion>,
+}
+
+impl Study {
+    /// `None` for a plan that is no study.
+    pub fn in_plan(text: &str) -> Result<Option<Self>, Invalid> {
+        #[derive(Deserialize)]
+        struct Plan {
+            study: Option<Study>,
+        }
+        let Plan { study } = toml::from_str(text).map_err(|error: toml::de::Error| {
+            let start = error.span().map_or(0, |span| span.start);
+            let line = 1 + text.bytes().take(start).filter(|byte| *byte == b'\n').count();
+            Invalid(format!("line {line}: {}", error.message()))
+        })?;
+        let Some(study) = study else { return Ok(None) };
+        study.published_tables()?;
+        study.conclusions.iter().try_for_each(conclusion::Conclusion::check)?;
+        study.views.iter().try_for_each(view::View::check)?;
+        Ok(Some(study))
+    }
+}

@@ -1,0 +1,150 @@
+//! What a study finds in its results: for the terminal, the page, and programs.
+
+use std::io::{self, Write};
+
+use pqshake_model::Keyword;
+use pqshake_report::{Chapter, Format, Report, Section, plural};
+use pqshake_results::{Results, ResultsError, Table};
+
+use crate::Study;
+use crate::conclusion::Verdict;
+use crate::data::{Data, Source};
+
+/// A terminal gets the tables that it has room for.
+const WIDEST: usize = 132;
+const LONGEST: usize = 50;
+
+pub struct Outcome {
+    title: String,
+    introduction: Section,
+    views: Vec<Chapter>,
+    agreement: Chapter,
+    conclusions: Section,
+    /// Each with the name of its file.
+    pub tables: [(&'static str, Table); 2],
+}
+
+impl Study {
+    pub fn outcome(&self, results: &Results) -> Result<Outcome, ResultsError> {
+        let sources = self
+            .views
+            .iter()
+            .map(|view| view.from)
+            .chain(self.agreements.iter().map(|each| each.from));
+        let sources: Vec<Source> =
+            sources.chain(self.conclusions.iter().map(|each| each.from)).collect();
+        // They were found sound when the study was read.
+        let data = Data::of(results, &self.published_tables().unwrap_or_default(), &sources)?;
+        let judgements: Vec<_> = self.conclusions.iter().map(|each| each.judge(&data)).collect();
+        let counts = Verdict::ALL.iter().filter_map(|verdict| {
+            let count = judgements.iter().filter(|each| each.verdict == *verdict).count();
+            (count > 0).then(|| format!("{verdict}, {count}"))
+        });
+        let conclusions = Section {
+            caption: Vec::from_iter((!judgements.is_empty()).then(|| {
+                format!(
+                    "{}: {}.",
+                    plural(judgements.len() as u64, "conclusion"),
+                    counts.collect::<Vec<_>>().join("; ")
+                )
+            })),
+            findings: judgements.iter().map(|each| each.sentence()).collect(),
+            ..Section::default()
+        };
+        let (agreement, tallies) = self.agreement(&data);
+        let credit = (!self.credit.is_empty())
+            .then(|| format!("Published figures and conclusions are from {}", self.credit));
+        let views = self.views.iter().map(|view| view.chapter(&data));
+        Ok(Outcome {
+            title: self.title.clone(),
+            introduction: Section {
+                caption: Vec::from_iter(credit),
+                findings: self.notes.clone(),
+                ..Section::default()
+            },
+            views: views
+                .filter(|chapter| chapter.sections.len() + chapter.figures.len() > 0)
+                .collect(),
+            tables: [
+                ("agreement.csv", tallies),
+                ("conclusions.csv", Table::from_named(judgements.iter().map(|each| each.row()))),
+            ],
+            agreement,
+            conclusions,
+        })
+    }
+
+    fn agreement(&self, data: &Data) -> (Chapter, Table) {
+        let (mut tallies, mut findings) = (Vec::new(), Vec::new());
+        for agreement in &self.agreements {
+            agreement
+                .tally(data)
+                .map_or_else(|problem| findings.push(problem.0), |tally| tallies.extend(tally));
+        }
+        findings.extend(tallies.iter().filter_map(|tally| tally.note()));
+        let section = Section {
+            caption: vec!["Agreement with the published tables".into()],
+            table: Table::from_named(tallies.iter().map(|tally| tally.row(true))),
+            legend: vec!["ratio: the median of ours over theirs. order: the rank correlation, 1 if both put the cells in one order.".into()],
+            findings,
+        };
+        let chapter = Chapter {
+            title: "Agreement".into(),
+            figures: tallies.iter().filter_map(|tally| tally.figure()).collect(),
+            sections: Vec::from_iter(
+                (!tallies.is_empty() || !section.findings.is_empty()).then_some(section),
+            ),
+        };
+        (chapter, Table::from_named(tallies.iter().map(|tally| tally.row(false))))
+    }
+}
+
+impl Outcome {
+    pub fn write(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
+        let mut opening = self.introduction.clone();
+        opening.caption.insert(0, self.title.clone());
+        let (mut sections, mut elsewhere) = (vec![opening], Vec::new());
+        for chapter in &self.views {
+            if chapter.sections.is_empty()
+                || (format == Format::Table && !chapter.sections.iter().all(fits_a_terminal))
+            {
+                elsewhere.push(chapter.title.as_str());
+            } else {
+                sections.extend(chapter.sections.iter().cloned());
+            }
+        }
+        sections.extend((!elsewhere.is_empty()).then(|| Section {
+            caption: vec![format!("The report also has: {}.", elsewhere.join("; "))],
+            ..Section::default()
+        }));
+        sections.extend(self.agreement.sections.iter().chain([&self.conclusions]).cloned());
+        Section::write_all(out, format, &sections)
+    }
+
+    /// Puts the study at the head of the report.
+    pub fn lead(self, report: &mut Report) {
+        let mut agreement = self.agreement;
+        agreement.sections.iter_mut().for_each(|section| section.caption.clear());
+        let about = Chapter {
+            title: "About this study".into(),
+            sections: vec![self.introduction],
+            ..Chapter::default()
+        };
+        let chapters = [about]
+            .into_iter()
+            .chain(self.views)
+            .chain(Some(agreement).filter(|chapter| !chapter.sections.is_empty()));
+        report.chapters.splice(..0, chapters);
+        report.title = self.title;
+        report.findings = [self.conclusions.caption, self.conclusions.findings].concat();
+        report.number_figures();
+    }
+}
+
+fn fits_a_terminal(section: &Section) -> bool {
+    let Table { columns, rows } = &section.table;
+    let width = |(place, name): (usize, &String)| {
+        rows.iter().map(|row| row[place].to_string().len()).fold(name.len(), usize::max) + 2
+    };
+    rows.len() <= LONGEST && columns.iter().enumerate().map(width).sum::<usize>() <= WIDEST
+}

@@ -1,0 +1,104 @@
+//! A paper's figures: CSV whose columns have our names, so that its rows find ours.
+
+use std::collections::HashMap;
+
+use pqshake_algorithms::{Catalogue, Role};
+use pqshake_model::Invalid;
+use pqshake_results::AXES;
+
+use crate::Study;
+use crate::built_in::PUBLISHED;
+use crate::frame::Frame;
+
+pub(crate) struct Published {
+    /// The columns that say what a row is about, and those that hold its figures.
+    keys: Vec<String>,
+    values: Vec<String>,
+    rows: HashMap<Vec<String>, Vec<Option<f64>>>,
+}
+
+impl Study {
+    pub(crate) fn published_tables(&self) -> Result<Vec<Published>, Invalid> {
+        let catalogue = Catalogue::built_in();
+        let ours = |column: &str, theirs: &str| {
+            let name = self.names.get(theirs).map_or(theirs, String::as_str);
+            let roles: &[Role] = match column {
+                "group" => &[Role::Group],
+                "sig" => &[Role::Sig],
+                "algorithm" => &[Role::Group, Role::Sig],
+                _ => {
+                    return theirs.parse::<f64>().map_or(theirs.into(), |number| number.to_string());
+                }
+            };
+            roles
+                .iter()
+                .find_map(|role| catalogue.find(*role, name).ok())
+                .map_or(name.into(), |found| found.name.clone())
+        };
+        let read = |entry: &String| {
+            let built_in = PUBLISHED.iter().find(|(name, _)| name == entry).map(|(_, csv)| *csv);
+            let csv = built_in.or(entry.contains('\n').then_some(entry));
+            let csv = csv.ok_or_else(|| {
+                Invalid::unknown("table", entry, PUBLISHED.iter().map(|(name, _)| *name))
+            })?;
+            Published::parse(csv, &ours)
+        };
+        let tables = self.published.iter().map(read).collect::<Result<_, _>>();
+        tables.map_err(|problem| Invalid(format!("study.published: {problem}")))
+    }
+}
+
+impl Published {
+    fn parse(csv: &str, ours: &dyn Fn(&str, &str) -> String) -> Result<Self, Invalid> {
+        let invalid = |error: csv::Error| Invalid(error.to_string());
+        let mut reader =
+            csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(csv.trim().as_bytes());
+        let columns: Vec<String> =
+            reader.headers().map_err(invalid)?.iter().map(String::from).collect();
+        let is_key = |column: &String| {
+            AXES.iter().any(|axis| axis.name == column)
+                || ["algorithm", "operation", "side"].contains(&column.as_str())
+        };
+        let (keys, values): (Vec<String>, Vec<String>) = columns.iter().cloned().partition(is_key);
+        if keys.is_empty() {
+            return Err(Invalid::new(
+                "no column says what a row is about; separate columns such as group and total_ms_p50 by commas",
+            ));
+        }
+        let mut rows = HashMap::new();
+        for record in reader.records() {
+            let (record, mut key, mut numbers) = (record.map_err(invalid)?, Vec::new(), Vec::new());
+            for (column, text) in columns.iter().zip(&record) {
+                if is_key(column) {
+                    key.push(ours(column, text));
+                    continue;
+                }
+                let number = text.parse().ok().filter(|number: &f64| number.is_finite());
+                if number.is_none() && !text.is_empty() {
+                    return Err(Invalid(format!(
+                        "{column} is {text:?}; write a plain number, or nothing"
+                    )));
+                }
+                numbers.push(number);
+            }
+            if rows.insert(key.clone(), numbers).is_some() {
+                return Err(Invalid(format!("two rows are about {}; keep one", key.join(", "))));
+            }
+        }
+        Ok(Self { keys, values, rows })
+    }
+
+    pub(crate) fn attach_to(&self, frame: &mut Frame) {
+        if self.keys.iter().chain(&self.values).all(|column| frame.has(column)) {
+            let found: Vec<_> = frame
+                .rows()
+                .filter_map(|row| Some((row.place, self.rows.get(&row.texts(&self.keys))?)))
+                .collect();
+            for (place, numbers) in found {
+                for (column, number) in self.values.iter().zip(numbers) {
+                    number.iter().for_each(|number| frame.set_published(place, column, *number));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,36 @@
+use std::path::PathBuf;
+
+use pqshake_report::Format;
+use pqshake_results::Shards;
+
+use super::present::present;
+use super::{FORMAT_HELP, parse_format};
+use crate::error::Error;
+use crate::runner;
+
+const EXAMPLES: &str = "Example:
+  pqshake run plan.toml --record-only --out recorded
+  pqshake run --replay recorded --shard 1/2 --out shard-1
+  pqshake run --replay recorded --shard 2/2 --out shard-2
+  pqshake merge shard-1 shard-2 --out whole";
+
+/// Join the shards of a run into one results folder
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// Every shard's folder, in any order; they are left as they are
+    #[arg(required = true, value_name = "DIR")]
+    shards: Vec<PathBuf>,
+    /// Where the results go [default: a new folder under pqshake-results/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
+    format: Format,
+}
+
+pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+    let shards =
+        Shards::open(&arguments.shards).map_err(|error| Error::Input(error.to_string()))?;
+    let folder = runner::new_folder(arguments.out.as_deref())?;
+    present(&runner::merge(&shards, &folder)?, arguments.format)
+}

@@ -1,0 +1,61 @@
+use std::ffi::OsString;
+use std::path::Path;
+
+use pqshake_model::Invalid;
+use pqshake_study::STUDIES;
+
+use super::flags::Flags;
+use super::print;
+use super::run::{RunKeys, carry_out, with_sbatch_options};
+use crate::error::Error;
+use crate::files::read_text;
+use crate::plan::Request;
+
+const EXAMPLES: &str = "Examples:
+  pqshake study tzinos-2022 --quick
+  pqshake study souvatzidaki-2025 --engine kernel --server nginx
+  pqshake study standards --print-plan > mine.toml && pqshake study mine.toml";
+
+/// Rerun a paper's experiments, with its figures beside ours and its conclusions put to the test
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// One of `pqshake list studies`, or an edited copy of its plan
+    #[arg(value_name = "NAME|FILE")]
+    study: String,
+    /// Every experiment, with fewer samples: under 3 minutes
+    #[arg(long)]
+    quick: bool,
+    /// Print the plan, to edit, and run nothing
+    #[arg(long)]
+    print_plan: bool,
+    #[command(flatten)]
+    flags: Flags<RunKeys>,
+    /// With --on slurm: options for sbatch
+    #[arg(last = true, value_name = "OPTIONS")]
+    sbatch: Vec<OsString>,
+}
+
+pub(super) fn execute(
+    Arguments { study, quick, print_plan, flags, sbatch }: Arguments,
+) -> Result<(), Error> {
+    let text = match STUDIES.iter().find(|(name, _)| name.eq_ignore_ascii_case(&study)) {
+        Some((_, text)) => text.to_string(),
+        None if Path::new(&study).exists() || study.contains(['.', '/']) => {
+            read_text(Path::new(&study))?
+        }
+        None => {
+            return Err(Error::Input(
+                Invalid::unknown("study", &study, STUDIES.iter().map(|(name, _)| *name)).0,
+            ));
+        }
+    };
+    let is_as_written = !quick && !flags.0.shapes_results();
+    let request = Request::of_study(&study, &text, quick, flags.0)?;
+    if print_plan {
+        return print(|out| {
+            Ok(out.write_all(if is_as_written { &text } else { &request.plan_text }.as_bytes())?)
+        });
+    }
+    carry_out(&with_sbatch_options(request, sbatch)?)
+}

@@ -1,0 +1,239 @@
+//! Runs a plan as a Slurm job array of shards, follows it, and merges them.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use pqshake_report::plural;
+use pqshake_results::{
+    FolderWriter, Plan, Results, ResultsError, RunStatus, Shard, Shards, save_file,
+};
+
+use super::{Interrupt, Progress};
+use crate::cli::tell;
+use crate::error::Error;
+use crate::plan::{Cluster, Request};
+
+const ATTEMPTS: usize = 3;
+const USUAL_SHARDS: usize = 8;
+/// Paths and the command come as arguments, so no text is ever quoted.
+const SCRIPT: &str = r#"#!/bin/sh
+cd "$1" || exit 1
+folder=$2 count=$3
+shift 3
+if [ "$count" = 0 ]; then exec "$@" --out "$folder/transcripts" --record-only; fi
+exec "$@" --out "$folder/$SLURM_ARRAY_TASK_ID" --shard "$SLURM_ARRAY_TASK_ID/$count"
+"#;
+
+struct Campaign<'a> {
+    cluster: &'a Cluster,
+    interrupt: &'a Interrupt,
+    /// Holds the shards, their logs and the script.
+    work: PathBuf,
+    /// What every task runs.
+    command: Vec<OsString>,
+}
+
+pub(super) fn run(
+    cluster: &Cluster,
+    request: &Request,
+    results: &mut Results,
+    folder: &FolderWriter,
+    interrupt: &Interrupt,
+) -> Result<(), Error> {
+    let (plan, out) = (&request.plan, std::path::absolute(folder.folder())?);
+    let work = out.join("slurm");
+    let (done, all) = results.completion();
+    if done == all {
+        return Ok(());
+    }
+    save_file(work.join("task.sh"), SCRIPT.as_bytes())?;
+    let mut command = vec![
+        std::env::current_exe()?.into(),
+        "run".into(),
+        Results::plan_file(&out).into(),
+        "--resume".into(),
+    ];
+    command.extend(request.jobs.map(|jobs| format!("--jobs={jobs}").into()));
+    let mut campaign = Campaign { cluster, interrupt, work, command };
+    campaign.follow_earlier_job()?;
+
+    if plan.cells.iter().any(|planned| !planned.cell.engine.is_live()) {
+        // The run's own folder keeps a replay's transcripts, so that a resumed run still has them.
+        let transcripts = if results.manifest.recorded_on.is_some() {
+            out
+        } else {
+            campaign.work.join("transcripts")
+        };
+        let is_recorded =
+            || Results::open(&transcripts).is_ok_and(|recorded| has_transcripts(&recorded, plan));
+        campaign.until_done(0, || if is_recorded() { Vec::new() } else { vec![0] })?;
+        campaign.command.extend(["--replay".into(), transcripts.into()]);
+    }
+    let count = campaign.shard_count(plan);
+    let folders: Vec<PathBuf> =
+        (1..=count).map(|index| campaign.work.join(index.to_string())).collect();
+    campaign.until_done(count, || {
+        (1..=count).filter(|index| !is_finished(&folders[index - 1])).collect()
+    })?;
+    if interrupt.is_requested() {
+        return Ok(());
+    }
+    let shards = Shards::open(&folders).map_err(|error| Error::Failed(error.to_string()))?;
+    *results = shards.merge_into(folder)?;
+    folder.save(results)?;
+    for merged in folders.iter().chain([&campaign.work.join("transcripts")]) {
+        // What is left over only takes room.
+        let _ = fs::remove_dir_all(merged);
+    }
+    Ok(())
+}
+
+fn has_transcripts(recorded: &Results, plan: &Plan) -> bool {
+    let simulated = plan.cells.iter().filter(|planned| !planned.cell.engine.is_live());
+    super::distinct_setups(simulated)
+        .into_iter()
+        .all(|setup| matches!(recorded.recording(setup), Ok(Some(_))))
+}
+
+/// An unfinished shard that measures is cleared, since its next try may land on another machine.
+fn is_finished(folder: &Path) -> bool {
+    let Ok(Results { manifest, .. }) = Results::open(folder) else { return false };
+    if manifest.status != RunStatus::Finished && manifest.portion().measures(&manifest.plan) {
+        let _ = fs::remove_dir_all(folder);
+    }
+    manifest.status == RunStatus::Finished
+}
+
+impl Campaign<'_> {
+    /// A resumed run keeps the number that it began with.
+    fn shard_count(&self, plan: &Plan) -> usize {
+        let begun = fs::read_dir(&self.work).into_iter().flatten().flatten();
+        let mut begun = begun.filter_map(|entry| Results::open(&entry.path()).ok()?.manifest.shard);
+        let wanted = self.cluster.shards.unwrap_or(USUAL_SHARDS).min(Shard::most_useful(plan));
+        begun.next().map_or(wanted, |shard| shard.count)
+    }
+
+    /// `count` is that of the shards, or 0 for the one task that records.
+    fn until_done(&self, count: usize, unfinished: impl Fn() -> Vec<usize>) -> Result<(), Error> {
+        for attempt in 0.. {
+            let tasks = if self.interrupt.is_requested() { Vec::new() } else { unfinished() };
+            let Some(first) = tasks.first() else { break };
+            if attempt == ATTEMPTS {
+                let log = self.work.join(format!("{first}.log"));
+                let text = fs::read_to_string(&log).unwrap_or_default();
+                return Err(Error::Failed(format!(
+                    "{} failed {ATTEMPTS} times. {} ends with: {}\nFinished work is kept, so mend that and add --resume",
+                    plural(tasks.len() as u64, "Slurm task"),
+                    log.display(),
+                    text.lines().last().unwrap_or("nothing"),
+                )));
+            }
+            let job = self.submit(count, &tasks)?;
+            let what = if count == 0 {
+                "the recording".into()
+            } else {
+                plural(tasks.len() as u64, "shard")
+            };
+            tell(format_args!(
+                "{} {what} as Slurm job {job}",
+                if attempt == 0 { "Submitted" } else { "Resubmitted" }
+            ));
+            self.follow(&job, tasks.len())?;
+        }
+        Ok(())
+    }
+
+    fn submit(&self, count: usize, tasks: &[usize]) -> Result<String, Error> {
+        let tasks: Vec<String> = tasks.iter().map(usize::to_string).collect();
+        let mut sbatch = Command::new("sbatch");
+        // The later of two options wins, so the user may rename the job but not reshape it.
+        sbatch.arg("--job-name=pqshake").args(&self.cluster.options);
+        sbatch.args(["--parsable", "--open-mode=append", &format!("--array={}", tasks.join(","))]);
+        sbatch.arg(format!("--output={}/%a.log", self.work.to_string_lossy().replace('%', "%%")));
+        sbatch
+            .arg(self.work.join("task.sh"))
+            .arg(std::env::current_dir()?)
+            .arg(&self.work)
+            .arg(count.to_string())
+            .args(&self.command);
+        let answer = output(&mut sbatch).map_err(|problem| Error::at("--on slurm", problem))?;
+        // A federation adds ";cluster".
+        let job = answer.trim().split(';').next().unwrap_or_default().to_string();
+        if job.parse::<u64>().is_err() {
+            return Err(Error::at(
+                "--on slurm",
+                format!("sbatch gave no job's number, but {answer:?}; check the options after --"),
+            ));
+        }
+        save_file(self.job_file(), job.as_bytes())?;
+        Ok(job)
+    }
+
+    /// One that a killed pqshake left in the queue.
+    fn follow_earlier_job(&self) -> Result<(), Error> {
+        fs::read_to_string(self.job_file()).map_or(Ok(()), |job| self.follow(job.trim(), 1))
+    }
+
+    fn follow(&self, job: &str, tasks: usize) -> Result<(), Error> {
+        const MOST_SILENCES: u32 = 20;
+        const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+        const STEP: Duration = Duration::from_millis(100);
+        let progress = Progress::new("Waiting for Slurm", tasks as u64);
+        let (mut pause, mut silences, mut ended) = (5 * STEP, 0, 0);
+        loop {
+            match output(Command::new("squeue").args([
+                "--noheader",
+                "--array",
+                "--format=%i",
+                "--jobs",
+                job,
+            ])) {
+                Ok(queue) if queue.trim().is_empty() => break,
+                Ok(queue) => {
+                    let now_ended = tasks.saturating_sub(queue.lines().count()).max(ended);
+                    progress.advance((now_ended - std::mem::replace(&mut ended, now_ended)) as u64);
+                    silences = 0;
+                }
+                // Slurm forgets a job soon after its end.
+                Err(problem) if problem.contains("Invalid job id") => break,
+                Err(problem) if silences == MOST_SILENCES => {
+                    return Err(Error::Failed(format!(
+                        "{problem}; job {job} may go on, so add --resume to follow it"
+                    )));
+                }
+                Err(_) => silences += 1,
+            }
+            for _ in (0..pause.div_duration_f32(STEP) as u32)
+                .take_while(|_| !self.interrupt.is_requested())
+            {
+                std::thread::sleep(STEP);
+            }
+            if self.interrupt.is_requested() {
+                return output(Command::new("scancel").arg(job)).map(drop).map_err(Error::Failed);
+            }
+            pause = pause.mul_f32(1.2).min(LONGEST_PAUSE);
+        }
+        Ok(fs::remove_file(self.job_file())
+            .map_err(|error| ResultsError::writing(&self.job_file(), error))?)
+    }
+
+    fn job_file(&self) -> PathBuf {
+        self.work.join("job")
+    }
+}
+
+fn output(command: &mut Command) -> Result<String, String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let ended = command.output().map_err(|error| {
+        format!("cannot run {program}: {error}; run pqshake on a cluster's login node, or use --shard with another scheduler")
+    })?;
+    match ended.status.success() {
+        true => Ok(String::from_utf8_lossy(&ended.stdout).into()),
+        false => {
+            Err(format!("{program} failed: {}", String::from_utf8_lossy(&ended.stderr).trim()))
+        }
+    }
+}

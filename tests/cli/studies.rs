@@ -1,0 +1,154 @@
+use crate::sandbox::{Row, Sandbox, column, parse_csv};
+
+/// Runs all of a study at a small size. Gives its agreements.
+fn run_small(name: &str, conclusions: usize) -> Vec<Row> {
+    let sandbox = Sandbox::new();
+    let output = sandbox.succeed(&format!("study {name} --quick --recordings 2 --out r"));
+    let page = sandbox.read("r/report.html");
+    for flaw in ["not shown", "not compared", "NOT TESTED"] {
+        assert!(!page.contains(flaw), "{name}: {flaw}\n{}", output.stdout);
+    }
+    let plan = sandbox.succeed(&format!("study {name} --print-plan")).stdout;
+    assert_eq!(
+        page.matches("<h2 id=\"chapter-").count(),
+        plan.matches("[[study.view]]").count() + if name == "standards" { 2 } else { 3 }
+    );
+    assert_eq!(parse_csv(&sandbox.read("r/conclusions.csv")).len(), conclusions);
+    std::fs::read_to_string(sandbox.path("r/agreement.csv"))
+        .map_or(Vec::new(), |csv| parse_csv(&csv))
+}
+
+/// How many of the table's cells agree, and how many there are.
+fn tally(agreements: &[Row], table: &str) -> (f64, f64) {
+    let row = agreements.iter().find(|row| row.text("table") == table).unwrap();
+    (row.number("agreeing"), row.number("cells"))
+}
+
+#[test]
+fn tzinos_has_every_published_cell() {
+    let agreements = run_small("tzinos-2022", 9);
+    assert_eq!(column(&agreements, "cells"), ["80", "1040", "1020", "432", "2160", "69"]);
+}
+
+#[test]
+fn sosnowski_has_every_published_cell() {
+    let agreements = run_small("sosnowski-2023", 17);
+    assert_eq!(
+        column(&agreements, "cells"),
+        ["46", "46", "16", "47", "47", "47", "47", "47", "47"]
+    );
+    assert!(tally(&agreements, "Table 2, server").0 >= 42.0);
+}
+
+#[test]
+fn ns3_gives_kims_tables() {
+    let agreements = run_small("kim-2023", 12);
+    assert_eq!(column(&agreements, "cells"), ["42", "17", "51", "216", "216", "216"]);
+    for table in ["Tables 7 to 9, first phase", "Tables 7 to 9, second phase", "Tables 10 to 12"] {
+        let (agreeing, cells) = tally(&agreements, table);
+        assert!(agreeing >= 0.95 * cells, "{table}: {agreeing} of {cells}");
+    }
+}
+
+#[test]
+fn souvatzidaki_has_every_published_cell() {
+    assert_eq!(column(&run_small("souvatzidaki-2025", 7), "cells"), ["22", "88", "66"]);
+}
+
+#[test]
+fn the_standards_have_no_published_figures() {
+    assert_eq!(run_small("standards", 9), []);
+}
+
+#[test]
+fn every_study_can_be_planned_for_the_kernel() {
+    let sandbox = Sandbox::new();
+    for name in column(&sandbox.rows("list studies"), "name") {
+        let plan = sandbox.succeed(&format!("study {name} --engine kernel --print-plan")).stdout;
+        assert_eq!(
+            plan.contains("engine = [\"ns3\"]"),
+            name == "kim-2023",
+            "only Wi-Fi stays on ns-3"
+        );
+        sandbox.write("plan.toml", &plan);
+        assert_eq!(sandbox.succeed("study plan.toml --print-plan").stdout, plan);
+    }
+}
+
+/// With no compute time, a handshake takes two round trips, or three past the initial window.
+const OWN: &str = r#"
+groups = "x25519"
+sigs = ["ecdsa-p256", "mldsa44"]
+rtt = ["100ms", "200ms"]
+client-cpu-scale = 0
+server-cpu-scale = 0
+samples = 50
+recordings = 2
+when.quick = { samples = 20 }
+
+[study]
+title = "<b>Mine</b>"
+names = { theirs = "ML-DSA-44" }
+published = ["""
+sig,rtt_ms,total_ms_p50
+theirs,100.0,290
+theirs,200,500
+"""]
+view = [{ title = "Times", rows = ["sig"], across = "rtt_ms", values = ["total_ms_p50"] }]
+agreement = [{ title = "Theirs", value = "total_ms_p50", within = "5%" }]
+conclusion = [
+  { claim = "a", value = "total_ms_p50", of = "sig=mldsa*", against = "sig!=mldsa*", same = ["rtt_ms"], at-least = 1.4 },
+  { claim = "b", value = "total_ms_p50", of = "sig=mldsa*", against = "sig!=mldsa*", at-least = 1.4, why = "Because." },
+  { claim = "c", value = "total_ms_p50", of = "sig=mldsa*", against = "sig!=mldsa*", at-least = 1.4, share = "75%" },
+  { claim = "d", value = "round_trips", at-most = 1, depends-on = "luck" },
+  { claim = "e", value = "round_trips", where = "rtt_ms>=300", at-most = 1 },
+  { claim = "f", value = "no_such_column", at-most = 1 },
+]
+"#;
+
+#[test]
+fn a_users_study_is_shown_compared_and_judged() {
+    let sandbox = Sandbox::new();
+    sandbox.write("mine.toml", OWN);
+    let output = sandbox.succeed("study mine.toml --quick --out r");
+    assert!(output.stdout.contains("300.0 (290.0)  600.0 (500.0)"), "{}", output.stdout);
+    assert_eq!(column(&parse_csv(&sandbox.read("r/summary.csv")), "samples"), ["20"; 4]);
+    assert_eq!(tally(&parse_csv(&sandbox.read("r/agreement.csv")), "Theirs"), (1.0, 2.0));
+    let conclusions = parse_csv(&sandbox.read("r/conclusions.csv"));
+    let depends = "depends on the hardware or implementation";
+    assert_eq!(
+        column(&conclusions, "verdict"),
+        ["holds", "does not hold", "holds", depends, "not tested", "not tested"]
+    );
+    assert_eq!(column(&conclusions, "within_bounds")[..4], ["2", "3", "3", "2"]);
+    assert_eq!(conclusions[1].text("explanation"), "Because.");
+    assert!(conclusions[5].text("evidence").contains("no_such_column"));
+
+    sandbox.succeed("report r --out page.html");
+    let page = sandbox.read("page.html");
+    assert!(
+        page.contains("DOES NOT HOLD: b")
+            && page.contains("&lt;b&gt;Mine")
+            && !page.contains("<b>Mine")
+    );
+    assert_eq!(sandbox.succeed("run --resume --out r").stdout, output.stdout);
+}
+
+#[test]
+fn a_miswritten_study_is_refused_before_any_work() {
+    let sandbox = Sandbox::new();
+    sandbox.refuses("study tzinos", &["tzinos-2022"]);
+    for (good, bad, mention) in [
+        ("at-most = 1, depends", "at_mots = 1, depends", "line 25"),
+        ("rtt_ms>=300", "rtt_ms >= 300", "without spaces"),
+        ("theirs,200,500", "theirs,200,slow", "\"slow\""),
+        ("theirs,200,", "theirs,100,", "two rows"),
+        ("when.quick", "when.slow", "quick, sim, kernel or ns3"),
+        (", at-least = 1.4, why", ", why", "at-least or at-most"),
+    ] {
+        sandbox.write("mine.toml", OWN.replace(good, bad));
+        sandbox.refuses("study mine.toml", &["mine.toml", mention]);
+    }
+    sandbox.write("plain.toml", "samples = 5");
+    sandbox.refuses("study plain.toml", &["no [study]"]);
+}
