@@ -2,13 +2,14 @@
 # libraries are compiled once.
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(TARGET)/peers/go/bin:$(PATH)
+LINTERS := $(TARGET)/peers/linters/bin
 CARGO_FLAGS := --release --locked --workspace
 PQSHAKE := $(TARGET)/release/pqshake
 PAGE := crates/report/src/page
 NS3_PROGRAM := crates/ns3/program/main.cc
 NS3_FLAGS := -std=c++17 $(if $(NS3_DIR),-isystem $(NS3_DIR)/include -isystem $(NS3_DIR)/build/include)
 
-.PHONY: run build test lint bench
+.PHONY: run build test lint bench package
 
 run: build
 	$(PQSHAKE) run $(ARGS)
@@ -25,14 +26,23 @@ lint:
 	@scripts/setup lint
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+	cargo clippy --release --locked -p pqshake-algorithms --no-default-features -- -D warnings
+	$(LINTERS)/cargo-deny --locked check licenses bans sources
+	$(LINTERS)/ruff format --check --no-cache --line-length 100 examples
+	$(LINTERS)/ruff check --no-cache examples
+	$(LINTERS)/mypy --strict --cache-dir $(TARGET)/mypy examples
 	$(CXX) $(NS3_FLAGS) -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror $(NS3_PROGRAM)
 	clang-tidy --quiet $(NS3_PROGRAM) -- $(NS3_FLAGS)
 	test -z "$$(gofmt -l tests/peers)" && go vet tests/peers/server.go
 	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	npx --yes @biomejs/biome@2.3.8 ci --indent-style=space $(PAGE)/script.js $(PAGE)/style.css
 	npx --yes --package typescript@5.9.3 tsc --noEmit --strict --allowJs --checkJs --target es2022 $(PAGE)/script.js
-	shellcheck .ci/run scripts/setup tests/peers/with-slurm
+	shellcheck .ci/run scripts/* tests/peers/with-slurm
 
 bench:
 	@scripts/setup bench
 	cargo bench --locked --workspace --bench '*'
+
+package: build
+	@scripts/setup package
+	scripts/package

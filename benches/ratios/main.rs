@@ -1,14 +1,24 @@
 //! The commands beside their rivals, and at two sizes, in one run. Arguments pick benchmarks by name.
 
 mod analyze;
+mod engines;
 mod probe;
 mod process;
+mod recording;
+mod scaling;
 
 fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     type Benchmark = (&'static str, fn(&process::Folder));
-    let benchmarks: [Benchmark; 2] = [("probe", probe::run), ("analyze", analyze::run)];
+    let benchmarks: [Benchmark; 6] = [
+        ("engines", engines::run),
+        ("recording", recording::run),
+        ("scaling", scaling::run),
+        ("start", scaling::start),
+        ("probe", probe::run),
+        ("analyze", analyze::run),
+    ];
     for (name, run) in benchmarks {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             run(&process::Folder::new());

@@ -11,6 +11,7 @@ pub struct Folder(tempfile::TempDir);
 #[derive(Clone, Copy)]
 pub struct Usage {
     pub seconds: f64,
+    pub cpu_seconds: f64,
     pub megabytes: f64,
 }
 
@@ -42,7 +43,11 @@ impl Folder {
         let usage = std::fs::read_to_string(self.path("usage")).unwrap();
         let numbers: Vec<f64> =
             usage.trim().split(',').map(|number| number.parse().unwrap()).collect();
-        Usage { seconds, megabytes: numbers[2] * 1024.0 / 1e6 }
+        Usage {
+            seconds,
+            cpu_seconds: numbers[0] + numbers[1],
+            megabytes: numbers[2] * 1024.0 / 1e6,
+        }
     }
 
     pub fn output(&self) -> String {

@@ -16,6 +16,7 @@ mod profile;
 mod report;
 mod run;
 mod serve;
+mod shell;
 mod speed;
 mod study;
 mod values;
@@ -59,6 +60,9 @@ enum Command {
     Merge(merge::Arguments),
     Verify(verify::Arguments),
     Doctor(doctor::Arguments),
+    Completions(shell::Completions),
+    #[command(hide = true)]
+    ManPages(shell::ManPages),
 }
 
 pub(crate) fn main() -> ExitCode {
@@ -78,6 +82,8 @@ pub(crate) fn main() -> ExitCode {
         Command::Compare(arguments) => compare::execute(&arguments),
         Command::Advise(arguments) => advise::execute(arguments),
         Command::Verify(arguments) => verify::execute(arguments),
+        Command::Completions(arguments) => shell::print_completions(&arguments),
+        Command::ManPages(arguments) => shell::write_man_pages(&arguments),
         Command::Doctor(arguments) => doctor::execute(&arguments),
         Command::Export(arguments) => export::execute(&arguments),
     };

@@ -100,6 +100,18 @@ impl Request {
         Self::from_file(if is_quick { overrides::quickened(file)? } else { file }, &flags)
     }
 
+    /// For the library, which only runs a plan here and now.
+    pub(crate) fn of_text(text: &str, out: &Path) -> Result<Self, Error> {
+        let mut file = PlanFile::parse("the plan", text)?;
+        if let Some(key) = ["on", "dry-run"].into_iter().find(|key| file.common.get(key).is_some())
+        {
+            return Err(file.common.error(key, "only the command line does that; drop it"));
+        }
+        file.common.give("out", &out.to_string_lossy());
+        let out = Some(Folder { path: out.into(), origin: "out".into() });
+        Ok(Self { out, ..Self::from_file(file, &Layer::default())? })
+    }
+
     /// One experiment of that kind.
     pub(crate) fn of_kind(kind: Kind, flags: Layer) -> Result<Self, Error> {
         let fresh =

@@ -13,6 +13,8 @@ use super::layer::{Given, Layer};
 use super::overrides::QUICK;
 use crate::error::Error;
 
+const MOST_EXPERIMENTS: usize = 1000;
+
 impl PlanFile {
     /// `name` is what errors call it.
     pub(super) fn parse(name: &str, text: &str) -> Result<Self, Error> {
@@ -42,6 +44,14 @@ impl Source<'_> {
         for (key, value) in &top {
             match (key.get_ref().as_ref(), value.get_ref()) {
                 ("experiment", DeValue::Array(tables)) => {
+                    if let Some(table) = tables.get(MOST_EXPERIMENTS) {
+                        return Err(self.error(
+                            table.span(),
+                            format!(
+                                "a plan may have {MOST_EXPERIMENTS} experiments at most; split it"
+                            ),
+                        ));
+                    }
                     for table in tables {
                         let experiment = self.experiment(table, &plan.experiments)?;
                         plan.experiments.push(experiment);

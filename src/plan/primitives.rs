@@ -6,6 +6,7 @@ use pqshake_results::{Experiment, Plan, PlannedPrimitive};
 
 use super::layer::Layer;
 use super::pairs::{levels, select, tier};
+use super::sweep::check_size;
 use crate::error::Error;
 
 const MOST_SAMPLES: u64 = 100_000;
@@ -28,6 +29,7 @@ pub(super) fn add_experiment(
         }
     }
     let samples = layer.one("samples", |text| parse_count(text, 1..=MOST_SAMPLES))?;
+    check_size(plan.primitives.len() + algorithms.len())?;
     for algorithm in algorithms {
         plan.primitives.push(PlannedPrimitive {
             id: plan.primitives.len(),

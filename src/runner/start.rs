@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::Role;
 use pqshake_model::{Chain, Keyword};
-use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results, ResultsError};
+use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results};
 
 use super::environment::{describe_algorithm, new_manifest, this_environment};
 use crate::error::Error;
@@ -18,7 +18,7 @@ pub(super) fn open_folder(
     match &request.out {
         Some(out)
             if request.resume
-                && !matches!(Results::open(&out.path), Err(ResultsError::NotResults(_))) =>
+                && (Results::plan_file(&out.path).exists() || Results::open(&out.path).is_ok()) =>
         {
             resume(request, out)
         }

@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 
 use crate::sandbox::{Output, Sandbox, skip, wait_for};
 
+pub const PYTHON: &str = "pandas/bin/python";
 pub const NGINX: &str = "nginx/sbin/nginx";
 pub const OPENSSL: &str = "nginx/bin/openssl";
 pub const OPENSSL_3_2: &str = "old-openssl/bin/openssl";

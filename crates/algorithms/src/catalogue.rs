@@ -110,8 +110,14 @@ impl Catalogue {
         }
         let known = self.all(role).flat_map(spellings).chain(SETS);
         let suggestion = nearest(name, known).unwrap_or("all");
+        let lacking = match cfg!(feature = "all-algorithms") {
+            true => "",
+            false => {
+                ". This build has only OpenSSL's algorithms; for the rest, build without --no-default-features"
+            }
+        };
         Invalid(format!(
-            "unknown {role} {name:?}; did you mean {suggestion:?}? ({})",
+            "unknown {role} {name:?}; did you mean {suggestion:?}? ({}){lacking}",
             see_list(role)
         ))
     }

@@ -80,6 +80,11 @@ impl Value {
         if let Value::Float(value) = self { Some(*value) } else { None }
     }
 
+    /// Whole or not.
+    pub fn as_number(&self) -> Option<f64> {
+        self.as_float().or(self.as_int().map(|count| count as f64))
+    }
+
     pub fn as_text(&self) -> Option<&str> {
         if let Value::Text(value) = self { Some(value) } else { None }
     }

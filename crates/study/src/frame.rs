@@ -86,10 +86,7 @@ impl<'a> Row<'a> {
     }
 
     pub(crate) fn number(self, column: &str) -> Option<f64> {
-        match self.get(column) {
-            Value::Int(number) => Some(*number as f64),
-            other => other.as_float(),
-        }
+        self.get(column).as_number()
     }
 
     pub(crate) fn published(self, column: &str) -> Option<f64> {

@@ -27,7 +27,9 @@ impl Study {
                 "sig" => &[Role::Sig],
                 "algorithm" => &[Role::Group, Role::Sig],
                 _ => {
-                    return theirs.parse::<f64>().map_or(theirs.into(), |number| number.to_string());
+                    return theirs
+                        .parse::<f64>()
+                        .map_or(theirs.into(), |number| number.to_string());
                 }
             };
             roles

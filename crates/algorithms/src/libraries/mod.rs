@@ -1,11 +1,11 @@
 //! The post-quantum libraries, behind one safe interface that checks every length.
 
+#[cfg(feature = "all-algorithms")]
 pub(crate) mod liboqs;
+#[cfg(feature = "all-algorithms")]
 pub(crate) mod pqclean;
 
 use std::fmt::Debug;
-
-use crate::Code;
 
 pub trait Kem: Debug + Send + Sync {
     fn sizes(&self) -> KemSizes;
@@ -48,18 +48,25 @@ pub struct KeyPair {
 pub struct Failed;
 
 /// A primitive, and whose code it is.
+#[cfg(feature = "all-algorithms")]
 #[derive(Debug, Clone)]
 pub(crate) struct Implementation<T> {
     pub(crate) primitive: T,
     pub(crate) library: &'static str,
-    pub(crate) code: Code,
+    pub(crate) code: crate::Code,
 }
 
 /// Each library's name and version, for results to carry.
-pub fn library_versions() -> [(&'static str, String); 2] {
-    [(liboqs::NAME, liboqs::version()), (pqclean::NAME, pqclean::VERSIONS.into())]
+pub fn library_versions() -> Vec<(&'static str, String)> {
+    vec![
+        #[cfg(feature = "all-algorithms")]
+        (liboqs::NAME, liboqs::version()),
+        #[cfg(feature = "all-algorithms")]
+        (pqclean::NAME, pqclean::VERSIONS.into()),
+    ]
 }
 
+#[cfg(feature = "all-algorithms")]
 fn require(condition: bool) -> Result<(), Failed> {
     if condition { Ok(()) } else { Err(Failed) }
 }

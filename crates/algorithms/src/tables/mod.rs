@@ -1,13 +1,24 @@
 //! The catalogue's entries. Code points and OIDs are IANA's where it has any, then those of the
 //! newest oqs-provider release with the same wire format, then ones for private use.
 
+#[cfg(feature = "all-algorithms")]
 mod kems;
 mod openssl;
+#[cfg(feature = "all-algorithms")]
 mod provided;
+#[cfg(feature = "all-algorithms")]
 mod signatures;
 
 use crate::Algorithm;
 
 pub(crate) fn all() -> Vec<Algorithm> {
-    [openssl::groups(), kems::groups(), openssl::signatures(), signatures::signatures()].concat()
+    [
+        openssl::groups(),
+        #[cfg(feature = "all-algorithms")]
+        kems::groups(),
+        openssl::signatures(),
+        #[cfg(feature = "all-algorithms")]
+        signatures::signatures(),
+    ]
+    .concat()
 }

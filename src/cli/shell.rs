@@ -1,0 +1,35 @@
+//! Completions and manual pages, both made from the command line's one definition.
+
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+
+use super::{Cli, print};
+use crate::error::Error;
+
+/// Print a shell's completions
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  source <(pqshake completions bash)")]
+pub(super) struct Completions {
+    shell: clap_complete::Shell,
+}
+
+/// Write a manual page for each command
+#[derive(clap::Args)]
+pub(super) struct ManPages {
+    /// The folder to write them to
+    dir: PathBuf,
+}
+
+pub(super) fn print_completions(arguments: &Completions) -> Result<(), Error> {
+    // The library panics if it cannot write, as to a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(arguments.shell, &mut Cli::command(), "pqshake", &mut script);
+    print(|out| Ok(out.write_all(&script)?))
+}
+
+pub(super) fn write_man_pages(ManPages { dir }: &ManPages) -> Result<(), Error> {
+    let written =
+        std::fs::create_dir_all(dir).and_then(|()| clap_mangen::generate_to(Cli::command(), dir));
+    written.map_err(|error| Error::at(&dir.display().to_string(), error))
+}

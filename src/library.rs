@@ -1,0 +1,111 @@
+//! The Rust interface. Plans are TOML and columns have their names, as on the command line, so
+//! that it grows with them and never has to change.
+
+use std::fmt;
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+
+use pqshake_results::{Table, Value, sample_columns};
+
+use crate::plan::Request;
+use crate::runner::{self, Interrupt};
+
+/// Runs a plan, given as the text of a plan file, and saves its results in the folder `out`.
+///
+/// It fails if any cell could not run; [`Results::open`] then still gives the others. Progress goes
+/// to standard error.
+pub fn run(plan: &str, out: impl AsRef<Path>) -> Result<Results, Error> {
+    let results = runner::run(&Request::of_text(plan, out.as_ref())?, &Interrupt::default())?;
+    match runner::describe_errors(&results.manifest) {
+        errors if errors.is_empty() => Ok(Results(results)),
+        errors => Err(Error(errors.join("; "))),
+    }
+}
+
+/// A results folder.
+#[derive(Debug)]
+pub struct Results(pqshake_results::Results);
+
+impl Results {
+    /// Opens what this or any earlier release saved.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(Self(
+            pqshake_results::Results::open(folder.as_ref()).map_err(crate::error::Error::from)?,
+        ))
+    }
+
+    /// The rows of `summary.csv`.
+    pub fn summary(&self) -> Vec<Row> {
+        let Table { columns, rows } = self.0.main_table();
+        let columns: Arc<[String]> = columns.into();
+        rows.into_iter().map(|values| Row { columns: columns.clone(), values }).collect()
+    }
+
+    /// Shows `visit` every handshake, as `pqshake export` prints them.
+    pub fn for_each_sample(&self, mut visit: impl FnMut(&Row)) -> Result<(), Error> {
+        let mut row = Row { columns: sample_columns().into(), values: Vec::new() };
+        for (planned, _) in self.0.finished() {
+            let visited = self.0.samples(planned).and_then(|samples| {
+                samples.for_each_row::<()>(&row.columns.clone(), |values| {
+                    values.clone_into(&mut row.values);
+                    visit(&row);
+                    ControlFlow::Continue(())
+                })
+            });
+            let _ = visited.map_err(crate::error::Error::from)?;
+        }
+        Ok(())
+    }
+
+    /// What makes some of the numbers doubtful, each with its remedy.
+    pub fn warnings(&self) -> &[String] {
+        &self.0.manifest.warnings
+    }
+}
+
+/// One cell of a summary, or one sample.
+#[derive(Debug, Clone)]
+pub struct Row {
+    columns: Arc<[String]>,
+    values: Vec<Value>,
+}
+
+impl Row {
+    /// The names of its columns.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// `None` if there is no such column, or it is empty or holds no number.
+    pub fn number(&self, column: &str) -> Option<f64> {
+        self.value(column)?.as_number()
+    }
+
+    /// Any value, as text. `None` if there is no such column, or it is empty.
+    pub fn text(&self, column: &str) -> Option<String> {
+        self.value(column).filter(|value| **value != Value::Null).map(Value::to_string)
+    }
+
+    fn value(&self, column: &str) -> Option<&Value> {
+        self.values.get(self.columns.iter().position(|name| name == column)?)
+    }
+}
+
+/// What went wrong, and how to mend it.
+#[derive(Debug)]
+pub struct Error(String);
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<crate::error::Error> for Error {
+    fn from(error: crate::error::Error) -> Self {
+        Self(error.to_string())
+    }
+}
