@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::cell_output::{Capture, Findings, begin_own_captures, save_cell};
 use super::{Run, Stop, doubts};
 
-/// Samples are made in chunks, and saved in row groups of several chunks.
-const CHUNK: u64 = 4096;
+/// Samples are made in chunks, and saved in row groups that are small enough to stay in the cache.
+const CHUNK: u64 = 1024;
 /// ns-3 is so much slower that a whole chunk would keep Ctrl-C and the other cores waiting.
 const NS3_CHUNK: u64 = 64;
 pub(crate) const ROW_GROUP: u64 = 16 * CHUNK;
@@ -28,20 +28,27 @@ pub(super) fn simulate_cell(
     let mut capture = (plan.pcap && !is_ns3).then(|| Capture::begin(run, planned)).transpose()?;
     let capture_folder =
         (plan.pcap && is_ns3).then(|| begin_own_captures(run, planned, recording)).transpose()?;
-    for group in split(0..planned.samples, ROW_GROUP) {
+    let mut simulate = |group: Range<u64>| -> Result<Vec<Vec<Sample>>, Stop> {
         let chunks = split(group, if is_ns3 { NS3_CHUNK } else { CHUNK }).into_iter();
         let chunks =
             chunks.map(|samples| Job { capture_folder: capture_folder.as_deref(), ..job(samples) });
-        let chunks: Result<Vec<Vec<Sample>>, Stop> = match &mut capture {
+        match &mut capture {
             Some(capture) => chunks.map(|job| collect(run, engine, job, Some(capture))).collect(),
             None => chunks
                 .collect::<Vec<_>>()
                 .into_par_iter()
+                .with_max_len(1)
                 .map(|job| collect(run, engine, job, None))
                 .collect(),
-        };
-        writer.append(&chunks?.concat())?;
+        }
+    };
+    // Each row group is saved while the next is simulated.
+    let mut unsaved = simulate(0..planned.samples.min(ROW_GROUP))?;
+    for group in split(ROW_GROUP..planned.samples, ROW_GROUP) {
+        let (saved, next) = rayon::join(|| writer.append(&unsaved.concat()), || simulate(group));
+        unsaved = saved.map_err(Stop::from).and(next)?;
     }
+    writer.append(&unsaved.concat())?;
     capture.map_or(Ok(()), Capture::finish)?;
     let samples = writer.finish()?;
 

@@ -48,6 +48,7 @@ impl Link {
     }
 
     /// When a packet sent `now` arrives, or `None` if it is lost. Packets arrive in order.
+    #[inline]
     pub fn send(&mut self, now: Nanos, ip_bytes: u32) -> Option<Nanos> {
         if self.loss.takes_next_packet() || self.is_full(now) {
             return None;

@@ -30,11 +30,13 @@ impl Events {
     }
 
     /// Notes the event, unless it has happened before.
+    #[inline]
     pub fn record(&mut self, event: Event, time: Nanos) {
         self.0[event as usize].get_or_insert(time);
     }
 
     /// Notes what follows from `writer` having written its first `bytes` by `time`.
+    #[inline]
     pub fn record_written(&mut self, marks: &Marks, writer: Side, bytes: u32, time: Nanos) {
         for (end, written, _) in milestones(marks, writer) {
             if bytes >= end {
@@ -44,6 +46,7 @@ impl Events {
     }
 
     /// Notes what follows from the first `bytes` of `writer` having arrived by `time`.
+    #[inline]
     pub fn record_arrived(&mut self, marks: &Marks, writer: Side, bytes: u32, time: Nanos) {
         for (end, _, arrived) in milestones(marks, writer) {
             if bytes >= end {
@@ -63,6 +66,7 @@ impl Events {
     }
 
     /// Notes what follows from `side` having dealt with the first `bytes` of its peer's stream by `time`.
+    #[inline]
     pub fn record_computed(&mut self, marks: &Marks, side: Side, bytes: u32, time: Nanos) {
         if side == Side::Server && bytes >= marks.client_finished_end {
             self.record(Event::ServerDone, time);
@@ -93,12 +97,15 @@ crate::keywords! {
         TapB = "tap_b_ms",
         Tap = "tap_ms",
         SendA = "send_a_ms",
-        SendB = "send_b_ms", FirstByte = "first_byte_ms", LastByte = "last_byte_ms",
+        SendB = "send_b_ms",
+        FirstByte = "first_byte_ms",
+        LastByte = "last_byte_ms",
     }
 }
 
 impl Metric {
     /// The metric's value, if both of its events were seen.
+    #[inline]
     pub fn of(self, events: &Events) -> Option<Nanos> {
         let (from, to) = self.span();
         Some(events.get(to)? - events.get(from)?)
@@ -137,6 +144,7 @@ impl Metric {
         Self::parse(&format!("{text}_ms")).or_else(|_| Self::parse(text))
     }
 
+    #[inline]
     fn span(self) -> (Event, Event) {
         use Event::*;
         match self {

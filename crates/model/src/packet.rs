@@ -60,10 +60,12 @@ pub struct Segment {
 }
 
 impl Segment {
+    #[inline]
     pub fn end(&self) -> u32 {
         self.seq + self.len
     }
 
+    #[inline]
     pub fn ip_bytes(&self) -> u32 {
         match self.kind {
             SegmentKind::Syn | SegmentKind::SynAck => SYN_HEADER_BYTES,

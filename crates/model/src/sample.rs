@@ -41,6 +41,7 @@ impl Sample {
     }
 
     /// A handshake that did not complete has no times, so none can be mistaken for a finished one's.
+    #[inline]
     pub fn time(&self, metric: Metric) -> Option<Nanos> {
         metric.of(&self.events).filter(|_| self.outcome == Outcome::Complete)
     }
@@ -83,6 +84,7 @@ pub struct Traffic {
 }
 
 impl Traffic {
+    #[inline]
     pub fn count(&mut self, segment: &Segment) {
         self.packets += 1;
         self.ip_bytes += u64::from(segment.ip_bytes());

@@ -40,6 +40,7 @@ impl Nanos {
         Self((millis * 1e6).round() as u64)
     }
 
+    #[inline]
     pub fn as_ms(self) -> f64 {
         self.0 as f64 / 1e6
     }
@@ -48,6 +49,7 @@ impl Nanos {
         self.0 as f64 / 1e9
     }
 
+    #[inline]
     pub fn scaled(self, factor: f64) -> Self {
         Self((self.0 as f64 * factor + 0.5) as u64)
     }
@@ -111,12 +113,14 @@ impl From<Nanos> for Duration {
 impl Add for Nanos {
     type Output = Nanos;
 
+    #[inline]
     fn add(self, other: Nanos) -> Nanos {
         Nanos(self.0.saturating_add(other.0))
     }
 }
 
 impl AddAssign for Nanos {
+    #[inline]
     fn add_assign(&mut self, other: Nanos) {
         *self = *self + other;
     }
@@ -125,6 +129,7 @@ impl AddAssign for Nanos {
 impl Sub for Nanos {
     type Output = Nanos;
 
+    #[inline]
     fn sub(self, other: Nanos) -> Nanos {
         Nanos(self.0.saturating_sub(other.0))
     }
@@ -133,6 +138,7 @@ impl Sub for Nanos {
 impl Mul<u64> for Nanos {
     type Output = Nanos;
 
+    #[inline]
     fn mul(self, factor: u64) -> Nanos {
         Nanos(self.0.saturating_mul(factor))
     }
@@ -141,6 +147,7 @@ impl Mul<u64> for Nanos {
 impl Div<u64> for Nanos {
     type Output = Nanos;
 
+    #[inline]
     fn div(self, divisor: u64) -> Nanos {
         Nanos(self.0 / divisor)
     }

@@ -77,48 +77,61 @@ pub struct Timeline {
 }
 
 impl Summary {
-    /// Reads one column at a time, so memory grows by a few words a sample.
+    /// Reads two columns at a time, so memory grows by a few words a sample.
     pub fn of(samples: &SampleReader, confidence_level: f64) -> Result<Self, ResultsError> {
-        let completed = samples.completions()?;
+        let (completed, other) = (samples.completions()?, samples.another()?);
         let intervals = Intervals::new(samples, confidence_level)?;
-        let of_metric = |metric: &Metric| Ok((*metric, intervals.of(Field::Time(*metric))?));
-        let metrics = Metric::ALL.iter().map(of_metric).collect::<Result<_, ResultsError>>()?;
-        drop(intervals);
-
-        // An unfinished handshake's counts are cut short, so they too rank above all others.
-        let median = |field: Field| {
-            let mut values = samples.numbers(field)?;
-            if matches!(field, Field::Cpu(_) | Field::Bytes(_) | Field::Packets(_)) {
-                let unfinished = values.iter_mut().zip(&completed).filter(|(_, done)| !**done);
-                unfinished.for_each(|(value, _)| *value = f64::INFINITY);
-            }
-            sort(&mut values);
-            Ok::<_, ResultsError>(quantile(&values, 0.5))
+        let half = |side: Side, samples: &SampleReader| {
+            let own = Metric::ALL.iter().skip(side as usize).step_by(2);
+            let metrics = own.map(|metric| {
+                Ok((*metric, intervals.of_values(samples.numbers(Field::Time(*metric))?)))
+            });
+            let metrics: BTreeMap<_, _> = metrics.collect::<Result<_, ResultsError>>()?;
+            Ok::<_, ResultsError>((metrics, Medians::of(side, samples, &completed)?))
         };
-        let medians = |side| {
-            Ok::<_, ResultsError>(Medians {
-                cpu_ms: median(Field::Cpu(side))?,
-                bytes: median(Field::Bytes(side))?,
-                packets: median(Field::Packets(side))?,
-                flight_bytes: median(Field::FlightBytes(side))?,
-            })
-        };
+        let (client, server) =
+            rayon::join(|| half(Side::Client, samples), || half(Side::Server, &other));
+        let ((mut metrics, client), (rest, server)) = (client?, server?);
+        metrics.extend(rest);
         let mut disturbance_ms = BTreeMap::new();
         for field in Field::DISTURBANCES {
-            disturbance_ms.extend(median(field)?.map(|ms| (field.name(), ms)));
+            disturbance_ms.extend(median(samples.numbers(field)?).map(|ms| (field.name(), ms)));
         }
         Ok(Self {
             disturbance_ms,
             samples: completed.len() as u64,
             failures: completed.iter().filter(|done| !**done).count() as u64,
             metrics,
-            medians: Sides { client: medians(Side::Client)?, server: medians(Side::Server)? },
+            medians: Sides { client, server },
         })
     }
 
     pub fn statistics(&self, metric: Metric) -> Statistics {
         self.metrics.get(&metric).copied().unwrap_or_default()
     }
+}
+
+impl Medians {
+    fn of(side: Side, samples: &SampleReader, completed: &[bool]) -> Result<Self, ResultsError> {
+        // An unfinished handshake's counts are cut short, so they too rank above all others.
+        let of_count = |field: Field| {
+            let mut values = samples.numbers(field)?;
+            let unfinished = values.iter_mut().zip(completed).filter(|(_, done)| !**done);
+            unfinished.for_each(|(value, _)| *value = f64::INFINITY);
+            Ok::<_, ResultsError>(median(values))
+        };
+        Ok(Self {
+            cpu_ms: of_count(Field::Cpu(side))?,
+            bytes: of_count(Field::Bytes(side))?,
+            packets: of_count(Field::Packets(side))?,
+            flight_bytes: median(samples.numbers(Field::FlightBytes(side))?),
+        })
+    }
+}
+
+fn median(mut values: Vec<f64>) -> Option<f64> {
+    sort(&mut values);
+    quantile(&values, 0.5)
 }
 
 /// Gives any column's statistics, with the CPU's share in their intervals.
@@ -150,14 +163,17 @@ impl<'a> Intervals<'a> {
     }
 
     pub(crate) fn of(&self, field: Field) -> Result<Statistics, ResultsError> {
-        let values = self.samples.numbers(field)?;
+        Ok(self.of_values(self.samples.numbers(field)?))
+    }
+
+    fn of_values(&self, values: Vec<f64>) -> Statistics {
         if values.iter().all(|value| value.is_infinite()) {
-            return Ok(Statistics::default());
+            return Statistics::default();
         }
         let spread = self.rounds.spread(values);
         let mut statistics = Statistics::of_sorted(&spread.sorted, &self.confidence);
         statistics.widen(spread.cpu_margins(&self.total_cpu));
-        Ok(statistics)
+        statistics
     }
 }
 

@@ -26,6 +26,11 @@ impl SampleReader {
         Ok(Self { parquet, path })
     }
 
+    /// Two threads cannot share a reader, since it has one place in the file.
+    pub(crate) fn another(&self) -> Result<Self, ResultsError> {
+        Self::open(self.path.clone())
+    }
+
     /// Shows `visit` each sample's values for `columns`; null for one that the file lacks.
     pub fn for_each_row<B>(
         &self,
