@@ -1,7 +1,7 @@
 //! What the user sees at the end of a run.
 
 use pqshake_report::{Format, Report, plural, write_results};
-use pqshake_results::{Results, RunStatus, save_file};
+use pqshake_results::{Results, save_file};
 use pqshake_study::{Outcome, Study};
 
 use super::report::{PAGE, conclude, save_attachments, save_page};
@@ -10,14 +10,13 @@ use crate::error::Error;
 use crate::files::read_text;
 use crate::runner;
 
-/// Prints the results, and tells of all that went amiss.
+/// Prints the results of a finished run, and tells of all that went amiss.
 pub(super) fn present(results: &Results, format: Format) -> Result<(), Error> {
     let (manifest, folder) = (&results.manifest, results.folder.display());
-    let is_whole = manifest.status == RunStatus::Finished;
-    let study = if is_whole { study_outcome(results)? } else { None };
+    let study = study_outcome(results)?;
     match &study {
         Some(outcome) if !format.is_data() => print(|out| Ok(outcome.write(out, format)?))?,
-        _ if is_whole && (format.is_data() || manifest.shard.is_none()) => {
+        _ if format.is_data() || manifest.shard.is_none() => {
             print(|out| Ok(write_results(out, format, results)?))?
         }
         _ => {}
@@ -25,12 +24,6 @@ pub(super) fn present(results: &Results, format: Format) -> Result<(), Error> {
     tell_warnings(results);
     for error in runner::describe_errors(manifest) {
         tell(format_args!("error: {error}"));
-    }
-    let (done, all) = results.completion();
-    if !is_whole {
-        return Err(Error::Interrupted(format!(
-            "{done} of {all} cells are saved. Finish with: pqshake run --resume --out {folder}"
-        )));
     }
     let kinds = [
         ("run", results.cells.len()),
@@ -45,7 +38,7 @@ pub(super) fn present(results: &Results, format: Format) -> Result<(), Error> {
     match (manifest.shard, study) {
         (Some(shard), _) => tell(format_args!(
             "Shard {shard}, with {}, is in {folder}; `pqshake merge` joins the shards",
-            plural(done as u64, "cell")
+            plural(results.completion().0 as u64, "cell")
         )),
         (None, Some(outcome)) => save_study(results, outcome)?,
         (None, None) => conclude(results),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{DecimalBytes, HumanDuration};
 use pqshake_report::{Format, Section, grouped};
-use pqshake_results::{Table, Value};
+use pqshake_results::{Results, RunStatus, Table, Value};
 
 use super::flags::{Flags, KeySet};
 use super::present::present;
@@ -70,7 +70,26 @@ pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
         ));
         return Ok(());
     }
+    if results.manifest.status != RunStatus::Finished {
+        return Err(interrupted(request, &results));
+    }
     present(&results, request.format)
+}
+
+fn interrupted(request: &Request, results: &Results) -> Error {
+    let (done, all) = results.completion();
+    let (saved, flags) = match &request.cluster {
+        Some(cluster) if cluster.options.is_empty() => {
+            ("the shards keep their cells".into(), " --on slurm")
+        }
+        Some(_) => ("the shards keep their cells".into(), " --on slurm -- (the same options)"),
+        None if request.record_only => ("nothing is recorded".into(), " --record-only"),
+        None => (format!("{done} of {all} cells are saved"), ""),
+    };
+    Error::Interrupted(format!(
+        "{saved}. Finish with: pqshake run --resume --out {}{flags}",
+        results.folder.display()
+    ))
 }
 
 fn forecast_section(forecasts: &[Forecast], format: Format) -> Section {

@@ -23,7 +23,7 @@ pub(super) struct Arguments {
     /// One of `pqshake list studies`, or an edited copy of its plan
     #[arg(value_name = "NAME|FILE")]
     study: String,
-    /// Every experiment, with fewer samples: under 3 minutes
+    /// Every experiment, with fewer samples: under 3 minutes, unless they are live
     #[arg(long)]
     quick: bool,
     /// Print the plan, to edit, and run nothing

@@ -79,6 +79,16 @@ impl PlanFile {
         Self::parse(&name, &text)
     }
 
+    /// What an experiment takes of settings that are meant for all. A count that suits handshakes
+    /// would take hours for a slow primitive, so beside them the other kinds keep their own.
+    pub(super) fn handed_down(&self, settings: &Layer, kind: Kind) -> Layer {
+        let mut settings = settings.clone();
+        if kind != Kind::Run && self.experiments.iter().any(|other| other.kind == Kind::Run) {
+            settings.remove(&["samples", "duration"]);
+        }
+        settings
+    }
+
     /// The same plan as a file, less what concerns only one sitting.
     pub(super) fn to_toml(&self) -> String {
         let named = |WrittenExperiment { name, kind, layer, .. }: &WrittenExperiment| {

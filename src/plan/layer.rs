@@ -62,6 +62,10 @@ impl Layer {
         self.entries().any(|(key, _)| key.is_axis())
     }
 
+    pub(super) fn remove(&mut self, names: &[&str]) {
+        self.0.retain(|(key, _)| !names.contains(&key.name));
+    }
+
     pub(super) fn keep_only(&mut self, names: &[&str]) {
         self.0.retain(|(key, _)| names.contains(&key.name));
     }

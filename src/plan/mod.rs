@@ -225,7 +225,10 @@ fn resolve(file: &PlanFile, stock: &Stock) -> Result<Plan, Error> {
     let networks = networks::define(&file.networks)?;
     let sole = [WrittenExperiment::sole(Kind::Run)];
     for experiment in if file.experiments.is_empty() { &sole[..] } else { &file.experiments } {
-        let (name, layer) = (&experiment.name, &file.common.under(&experiment.layer)?);
+        let (name, layer) = (
+            &experiment.name,
+            &file.handed_down(&file.common, experiment.kind).under(&experiment.layer)?,
+        );
         match experiment.kind {
             Kind::Run => expand::add_experiment(&mut plan, name, layer, &networks, stock)?,
             Kind::Speed => primitives::add_experiment(&mut plan, name, layer, &stock.catalogue)?,

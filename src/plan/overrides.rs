@@ -43,7 +43,14 @@ fn under(conditions: &Conditions, name: &str) -> Layer {
 /// Over the common keys, and over each experiment's.
 fn written_over(mut file: PlanFile, settings: &Layer) -> Result<PlanFile, Error> {
     file.common = Layer::default().under(&file.common)?.under(settings)?;
-    file.experiments.iter_mut().try_for_each(|experiment| write_over(experiment, settings))?;
+    let for_each: Vec<Layer> = file
+        .experiments
+        .iter()
+        .map(|experiment| file.handed_down(settings, experiment.kind))
+        .collect();
+    for (experiment, settings) in file.experiments.iter_mut().zip(for_each) {
+        write_over(experiment, &settings)?;
+    }
     Ok(file)
 }
 

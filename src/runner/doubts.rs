@@ -122,7 +122,18 @@ pub(crate) fn about_run(results: &Results) -> Vec<String> {
     kinds
         .into_iter()
         .map(|(warning, first, count)| format!("{}: {warning}", and_more(&first, count)))
+        .chain(about_hosts(&results.manifest))
         .collect()
+}
+
+fn about_hosts(manifest: &Manifest) -> Vec<String> {
+    let is_mixed =
+        manifest.other_environments.iter().any(|other| other.cpu != manifest.environment.cpu);
+    raised([(
+        is_mixed && manifest.plan.cells.iter().any(|planned| planned.cell.engine.is_live()),
+        "the shards ran on different processors, so compare live cells only within one network \
+         (see the column `host`); ask the scheduler for one kind of node",
+    )])
 }
 
 pub(super) fn cell_name(cell: &Cell) -> String {

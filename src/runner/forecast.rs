@@ -1,11 +1,11 @@
 //! What a plan will take, from a brief trial of some of its parts on this machine.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use pqshake_model::{Cell, EngineKind, Job, Nanos, Recording, Side, TlsSetup};
-use pqshake_results::{FolderWriter, PlannedCell};
+use pqshake_results::{FolderWriter, Manifest, PlannedCell, Results};
 
 use super::engines::Engines;
 use super::{Interrupt, Progress, Run, Stop, Takes, simulate, speed};
@@ -33,12 +33,28 @@ pub(crate) struct Forecast {
 
 pub(crate) fn forecast(request: &Request, interrupt: &Interrupt) -> Result<Vec<Forecast>, Error> {
     super::engines::check(request)?;
-    let (plan, mut manifest) =
-        (&request.plan, super::new_manifest(request.plan.clone(), request.seed));
-    manifest.shard = request.shard;
-    let portion = manifest.portion();
-    let cells: Vec<&PlannedCell> =
-        plan.cells.iter().filter(|planned| portion.cells[planned.id]).collect();
+    let fresh = || {
+        Results::begun(
+            PathBuf::new(),
+            Manifest {
+                shard: request.shard,
+                ..super::new_manifest(request.plan.clone(), request.seed)
+            },
+        )
+    };
+    let earlier = request
+        .out
+        .as_ref()
+        .filter(|_| request.resume)
+        .and_then(|out| Results::open(&out.path).ok());
+    let results =
+        earlier.filter(|earlier| earlier.manifest.plan == request.plan).unwrap_or_else(fresh);
+    let (plan, cells) = (&request.plan, results.pending());
+
+    let primitives: Vec<_> =
+        plan.primitives.iter().filter(|planned| results.primitives[planned.id].is_none()).collect();
+    let profiles: Vec<_> =
+        plan.profiles.iter().filter(|planned| results.profiles[planned.id].is_none()).collect();
     let scratch = tempfile::tempdir()?;
     let folder = FolderWriter::create(scratch.path())?;
     let threads = super::thread_pool(request.jobs)?;
@@ -47,8 +63,15 @@ pub(crate) fn forecast(request: &Request, interrupt: &Interrupt) -> Result<Vec<F
     let forecasts = super::thread_pool(Some(1))?.install(|| {
         let mut recordings = HashMap::new();
         let mut forecasts = vec![record_some(request, &cells, &mut recordings, interrupt)?];
-        let run =
-            Run { manifest: &manifest, folder: &folder, interrupt, progress: Progress::hidden() };
+        if request.record_only {
+            return Ok(forecasts);
+        }
+        let run = Run {
+            manifest: &results.manifest,
+            folder: &folder,
+            interrupt,
+            progress: Progress::hidden(),
+        };
         for (engine, work) in [
             (EngineKind::Sim, "cells on sim"),
             (EngineKind::Ns3, "cells on ns3"),
@@ -60,12 +83,12 @@ pub(crate) fn forecast(request: &Request, interrupt: &Interrupt) -> Result<Vec<F
             forecast.seconds /= if engine.is_live() { 1.0 } else { cores };
             forecasts.push(forecast);
         }
-        if portion.has_timings {
-            forecasts.push(extrapolate("primitives", &plan.primitives, |planned| {
+        if results.manifest.portion().has_timings {
+            forecasts.push(extrapolate("primitives", &primitives, |planned| {
                 let (time, timings) = speed::forecast(planned, &request.stock.catalogue);
                 Ok(Some((time.as_secs(), timings as f64 * TIMING_BYTES)))
             })?);
-            forecasts.push(extrapolate("profiles", &plan.profiles, |planned| {
+            forecasts.push(extrapolate("profiles", &profiles, |planned| {
                 Ok(Some((planned.duration.as_secs(), PROFILE_BYTES)))
             })?);
         }
@@ -105,7 +128,7 @@ fn record_some(
     })
 }
 
-/// Cells whose pair was not recorded borrow another's transcripts, if none of their kind was.
+/// Tries cells whose pair was recorded. If there are none, they borrow another pair's transcripts.
 fn run_some(
     run: &Run,
     work: &'static str,

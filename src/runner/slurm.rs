@@ -49,6 +49,12 @@ pub(super) fn run(
     if done == all {
         return Ok(());
     }
+    if done > 0 && !work.exists() {
+        return Err(Error::at(
+            "--on slurm",
+            "this run was begun without it; finish it here, or name a new folder",
+        ));
+    }
     save_file(work.join("task.sh"), SCRIPT.as_bytes())?;
     let mut command = vec![
         std::env::current_exe()?.into(),
@@ -69,14 +75,18 @@ pub(super) fn run(
         };
         let is_recorded =
             || Results::open(&transcripts).is_ok_and(|recorded| has_transcripts(&recorded, plan));
-        campaign.until_done(0, || if is_recorded() { Vec::new() } else { vec![0] })?;
+        campaign.until_done(0, |_| {
+            // Recordings are interleaved on one machine, so a part of them is of no use.
+            let start_over = || drop(fs::remove_dir_all(campaign.work.join("transcripts")));
+            Vec::from_iter((!is_recorded()).then(start_over).map(|()| 0))
+        })?;
         campaign.command.extend(["--replay".into(), transcripts.into()]);
     }
     let count = campaign.shard_count(plan);
     let folders: Vec<PathBuf> =
         (1..=count).map(|index| campaign.work.join(index.to_string())).collect();
-    campaign.until_done(count, || {
-        (1..=count).filter(|index| !is_finished(&folders[index - 1])).collect()
+    campaign.until_done(count, |attempt| {
+        (1..=count).filter(|index| !is_finished(&folders[index - 1], attempt)).collect()
     })?;
     if interrupt.is_requested() {
         return Ok(());
@@ -84,6 +94,10 @@ pub(super) fn run(
     let shards = Shards::open(&folders).map_err(|error| Error::Failed(error.to_string()))?;
     *results = shards.merge_into(folder)?;
     folder.save(results)?;
+    if results.manifest.failures() > 0 {
+        // A resumed run then redoes only what failed.
+        return Ok(());
+    }
     for merged in folders.iter().chain([&campaign.work.join("transcripts")]) {
         // What is left over only takes room.
         let _ = fs::remove_dir_all(merged);
@@ -99,12 +113,13 @@ fn has_transcripts(recorded: &Results, plan: &Plan) -> bool {
 }
 
 /// An unfinished shard that measures is cleared, since its next try may land on another machine.
-fn is_finished(folder: &Path) -> bool {
+/// One with cells that could not run gets another try when the run is resumed.
+fn is_finished(folder: &Path, attempt: usize) -> bool {
     let Ok(Results { manifest, .. }) = Results::open(folder) else { return false };
     if manifest.status != RunStatus::Finished && manifest.portion().measures(&manifest.plan) {
         let _ = fs::remove_dir_all(folder);
     }
-    manifest.status == RunStatus::Finished
+    manifest.status == RunStatus::Finished && (attempt > 0 || manifest.failures() == 0)
 }
 
 impl Campaign<'_> {
@@ -117,9 +132,14 @@ impl Campaign<'_> {
     }
 
     /// `count` is that of the shards, or 0 for the one task that records.
-    fn until_done(&self, count: usize, unfinished: impl Fn() -> Vec<usize>) -> Result<(), Error> {
+    fn until_done(
+        &self,
+        count: usize,
+        unfinished: impl Fn(usize) -> Vec<usize>,
+    ) -> Result<(), Error> {
         for attempt in 0.. {
-            let tasks = if self.interrupt.is_requested() { Vec::new() } else { unfinished() };
+            let tasks =
+                if self.interrupt.is_requested() { Vec::new() } else { unfinished(attempt) };
             let Some(first) = tasks.first() else { break };
             if attempt == ATTEMPTS {
                 let log = self.work.join(format!("{first}.log"));
@@ -160,9 +180,8 @@ impl Campaign<'_> {
             .arg(count.to_string())
             .args(&self.command);
         let answer = output(&mut sbatch).map_err(|problem| Error::at("--on slurm", problem))?;
-        // A federation adds ";cluster".
-        let job = answer.trim().split(';').next().unwrap_or_default().to_string();
-        if job.parse::<u64>().is_err() {
+        let job = answer.trim().to_string();
+        if number_and_cluster(&job).0.parse::<u64>().is_err() {
             return Err(Error::at(
                 "--on slurm",
                 format!("sbatch gave no job's number, but {answer:?}; check the options after --"),
@@ -183,17 +202,16 @@ impl Campaign<'_> {
         const STEP: Duration = Duration::from_millis(100);
         let progress = Progress::new("Waiting for Slurm", tasks as u64);
         let (mut pause, mut silences, mut ended) = (5 * STEP, 0, 0);
+        let (number, cluster) = number_and_cluster(job);
         loop {
-            match output(Command::new("squeue").args([
-                "--noheader",
-                "--array",
-                "--format=%i",
-                "--jobs",
-                job,
-            ])) {
-                Ok(queue) if queue.trim().is_empty() => break,
-                Ok(queue) => {
-                    let now_ended = tasks.saturating_sub(queue.lines().count()).max(ended);
+            let mut squeue = Command::new("squeue");
+            squeue.args(["--noheader", "--array", "--format=%i", "--jobs", number]).args(&cluster);
+            let queued =
+                |queue: String| queue.lines().filter(|line| line.starts_with(number)).count();
+            match output(&mut squeue).map(queued) {
+                Ok(0) => break,
+                Ok(queued) => {
+                    let now_ended = tasks.saturating_sub(queued).max(ended);
                     progress.advance((now_ended - std::mem::replace(&mut ended, now_ended)) as u64);
                     silences = 0;
                 }
@@ -212,7 +230,9 @@ impl Campaign<'_> {
                 std::thread::sleep(STEP);
             }
             if self.interrupt.is_requested() {
-                return output(Command::new("scancel").arg(job)).map(drop).map_err(Error::Failed);
+                return output(Command::new("scancel").args(&cluster).arg(number))
+                    .map(drop)
+                    .map_err(Error::Failed);
             }
             pause = pause.mul_f32(1.2).min(LONGEST_PAUSE);
         }
@@ -223,6 +243,12 @@ impl Campaign<'_> {
     fn job_file(&self) -> PathBuf {
         self.work.join("job")
     }
+}
+
+/// `sbatch` answers `NUMBER;CLUSTER` for a job elsewhere, which other commands must be told by option.
+fn number_and_cluster(job: &str) -> (&str, Option<String>) {
+    job.split_once(';')
+        .map_or((job, None), |(number, name)| (number, Some(format!("--clusters={name}"))))
 }
 
 fn output(command: &mut Command) -> Result<String, String> {

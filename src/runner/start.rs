@@ -111,10 +111,8 @@ fn resume(request: &Request, out: &Folder) -> Result<(FolderWriter, Results), Er
              mix; finish it there, or start anew with --replay {path}"
         )));
     }
-    // A run may have been killed before it had saved this.
-    if !Results::plan_file(&out.path).exists() {
-        writer.save_plan_file(&request.plan_text)?;
-    }
+    // Its study may have been mended since.
+    writer.save_plan_file(&request.plan_text)?;
     manifest.errors.clear();
     manifest.primitive_errors.clear();
     manifest.profile_errors.clear();

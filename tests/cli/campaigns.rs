@@ -37,6 +37,11 @@ fn a_dry_run_counts_the_work_foretells_the_disk_and_saves_nothing() {
         ["transcripts", "samples", "cells", "timelines"].map(size).iter().sum::<u64>() as f64;
     assert!((0.5..2.0).contains(&(rows[2].number("bytes") / used)), "{rows:?}, not {used}");
     assert!(!sandbox.path("pqshake-results").exists());
+    fs::remove_file(sandbox.path("plain/cells/00003.json")).unwrap();
+    assert_eq!(
+        column(&sandbox.rows("run --resume --out plain --dry-run"), "count"),
+        ["1", "1", ""]
+    );
 }
 
 #[test]
@@ -157,7 +162,9 @@ fn slurm_resubmits_a_failed_task_and_gives_the_plain_runs_samples() {
     // The array is held, so that one task can be cancelled before any has run.
     let script = r#"
         "$1" run --replay plain --on slurm --shards 3 --out "it's 5% done" -- --partition other --hold &
-        until job=$(squeue --noheader --partition other --format %F) && [ -n "$job" ]; do sleep 0.1; done
+        until job=$(squeue --noheader --partition other --format %F) && [ -n "$job" ]; do
+            kill -0 $! && sleep 0.1 || exit 1
+        done
         scancel "${job}_2"
         while kill -0 $! 2>/dev/null; do
             for held in $(squeue --noheader --states PENDING --format %F); do scontrol release "$held"; done

@@ -63,6 +63,23 @@ impl Data {
         Ok(Self(frames))
     }
 
+    /// Why the table is set beside nothing, if its columns are the reason.
+    pub(crate) fn misfit(&self, table: &Published) -> Option<String> {
+        let lacking = |frame: &Frame| {
+            table.columns().filter(|column| !frame.has(column)).cloned().collect::<Vec<_>>()
+        };
+        let fewest = self
+            .0
+            .values()
+            .map(lacking)
+            .min_by_key(Vec::len)
+            .filter(|columns| !columns.is_empty())?;
+        Some(format!(
+            "A published table is not compared, because the results have no {}.",
+            fewest.join(" or ")
+        ))
+    }
+
     pub(crate) fn frame(&self, source: Source) -> &Frame {
         &self.0[&source]
     }

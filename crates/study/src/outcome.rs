@@ -9,6 +9,7 @@ use pqshake_results::{Results, ResultsError, Table};
 use crate::Study;
 use crate::conclusion::Verdict;
 use crate::data::{Data, Source};
+use crate::published::Published;
 
 /// A terminal gets the tables that it has room for.
 const WIDEST: usize = 132;
@@ -34,7 +35,8 @@ impl Study {
         let sources: Vec<Source> =
             sources.chain(self.conclusions.iter().map(|each| each.from)).collect();
         // They were found sound when the study was read.
-        let data = Data::of(results, &self.published_tables().unwrap_or_default(), &sources)?;
+        let published = self.published_tables().unwrap_or_default();
+        let data = Data::of(results, &published, &sources)?;
         let judgements: Vec<_> = self.conclusions.iter().map(|each| each.judge(&data)).collect();
         let counts = Verdict::ALL.iter().filter_map(|verdict| {
             let count = judgements.iter().filter(|each| each.verdict == *verdict).count();
@@ -51,7 +53,7 @@ impl Study {
             findings: judgements.iter().map(|each| each.sentence()).collect(),
             ..Section::default()
         };
-        let (agreement, tallies) = self.agreement(&data);
+        let (agreement, tallies) = self.agreement(&data, &published);
         let credit = (!self.credit.is_empty())
             .then(|| format!("Published figures and conclusions are from {}", self.credit));
         let views = self.views.iter().map(|view| view.chapter(&data));
@@ -74,8 +76,10 @@ impl Study {
         })
     }
 
-    fn agreement(&self, data: &Data) -> (Chapter, Table) {
-        let (mut tallies, mut findings) = (Vec::new(), Vec::new());
+    fn agreement(&self, data: &Data, published: &[Published]) -> (Chapter, Table) {
+        let mut findings: Vec<String> =
+            published.iter().filter_map(|table| data.misfit(table)).collect();
+        let mut tallies = Vec::new();
         for agreement in &self.agreements {
             agreement
                 .tally(data)

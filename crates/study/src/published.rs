@@ -90,8 +90,12 @@ impl Published {
         Ok(Self { keys, values, rows })
     }
 
+    pub(crate) fn columns(&self) -> impl Iterator<Item = &String> {
+        self.keys.iter().chain(&self.values)
+    }
+
     pub(crate) fn attach_to(&self, frame: &mut Frame) {
-        if self.keys.iter().chain(&self.values).all(|column| frame.has(column)) {
+        if self.columns().all(|column| frame.has(column)) {
             let found: Vec<_> = frame
                 .rows()
                 .filter_map(|row| Some((row.place, self.rows.get(&row.texts(&self.keys))?)))

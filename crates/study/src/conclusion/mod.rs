@@ -1,30 +1,16 @@
 //! A paper's conclusion, as a test on our results.
 
+mod evidence;
+
 use std::collections::HashMap;
 
 use pqshake_model::Invalid;
-use pqshake_report::{grouped, significant};
-use pqshake_results::{Change, Estimate, Value, quantile};
+use pqshake_results::{Change, Estimate, Value};
 use serde::Deserialize;
 
 use crate::data::{Data, Source};
-use crate::frame::{Row, labels, split};
+use crate::frame::{Row, split};
 use crate::selector::Selector;
-
-/// The columns that name a row, in whichever table has them.
-const NAMES: [&str; 11] = [
-    "group",
-    "sig",
-    "algorithm",
-    "operation",
-    "side",
-    "network",
-    "rtt_ms",
-    "loss_percent",
-    "distance_m",
-    "flush",
-    "initcwnd",
-];
 
 /// Each row `of`, divided by each row `against` that is the `same`, must keep the bounds. With
 /// nothing to be against, its own value must.
@@ -171,11 +157,24 @@ impl Conclusion {
         Ok(comparisons)
     }
 
-    /// `None` where a value is missing, as a mean is after a timeout.
+    /// `None` where a value is out of sight. One that timeouts took keeps no bound.
     fn comparison<'a>(&self, own: Row<'a>, other: Option<Row<'a>>) -> Option<Comparison<'a>> {
         let one = Estimate { value: Some(1.0), low: Some(1.0), high: Some(1.0) };
         let (above, below) =
             (own.estimate(&self.value), other.map_or(one, |other| other.estimate(&self.value)));
+        let is_lost =
+            |row: Row| row.number(&self.value).is_none() && row.number("failures") > Some(0.0);
+        if is_lost(own) || other.is_some_and(is_lost) {
+            let (figure, excess) = (f64::NAN, f64::INFINITY);
+            return Some(Comparison {
+                own,
+                other,
+                figure,
+                excess,
+                is_surely_out: false,
+                is_surely_in: false,
+            });
+        }
         let figure = above.value? / below.value.filter(|value| *value > 0.0)?;
         let past = |bound: f64| {
             let [value, low, high] = [below.value, below.low, below.high]
@@ -204,72 +203,6 @@ impl Conclusion {
             is_surely_out: is_over || is_under,
             is_surely_in,
         })
-    }
-
-    /// The comparisons go from the best for the claim to the worst.
-    fn evidence(&self, comparisons: &[Comparison], kept: usize, needed: usize) -> String {
-        let bounds = match (self.at_least, self.at_most) {
-            (Some(least), Some(most)) => format!("from {least} to {most}"),
-            (Some(least), None) => format!("at least {least}"),
-            (None, most) => format!("at most {}", most.unwrap_or_default()),
-        };
-        let mut figures: Vec<f64> = comparisons.iter().map(|each| each.figure).collect();
-        figures.sort_by(f64::total_cmp);
-        let (word, telling) = if self.share == 0.0 {
-            ("best", &comparisons[0])
-        } else {
-            ("worst", &comparisons[comparisons.len() - 1])
-        };
-        let count = |count: usize| grouped(count as f64);
-        let unsure = match comparisons
-            .iter()
-            .filter(|each| !each.is_surely_in && !each.is_surely_out)
-            .count()
-        {
-            0 => String::new(),
-            unsure => format!("; {} within the noise", count(unsure)),
-        };
-        format!(
-            "{}{} is {bounds} in {} of {} cases ({} needed{unsure}), with a median of {}. At {word}, {}.",
-            if self.against.is_some() { "The ratio of " } else { "" },
-            self.value,
-            count(kept),
-            count(comparisons.len()),
-            count(needed),
-            quantile(&figures, 0.5).map(significant).unwrap_or_default(),
-            self.example(telling, comparisons),
-        )
-    }
-
-    /// Named by what differs among the comparisons.
-    fn example(&self, Comparison { own, other, .. }: &Comparison, all: &[Comparison]) -> String {
-        let rows = || all.iter().flat_map(|each| [Some(each.own), each.other]).flatten();
-        let is_preset = own.text("network") != pqshake_model::Network::CUSTOM;
-        let says_nothing = |column: &str| {
-            if is_preset {
-                ["rtt_ms", "loss_percent"].contains(&column)
-            } else {
-                column == "network"
-            }
-        };
-        let names = NAMES.iter().filter(|column| {
-            !says_nothing(column) && rows().any(|row| row.get(column) != own.get(column))
-        });
-        let mut names: Vec<String> = names.map(|column| column.to_string()).collect();
-        if names.is_empty() {
-            names = NAMES[..4].iter().map(|column| column.to_string()).collect();
-        }
-        let show = |row: Row, names: &[String]| {
-            format!(
-                "{} for {}",
-                row.number(&self.value).map(significant).unwrap_or_default(),
-                labels(names, &row.texts(names))
-            )
-        };
-        let own_text = show(*own, &names);
-        let Some(other) = other else { return own_text };
-        names.retain(|column| own.get(column) != other.get(column));
-        format!("{own_text}, against {}", show(*other, &names).trim_end_matches(" for "))
     }
 }
 
