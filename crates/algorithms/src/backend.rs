@@ -108,13 +108,4 @@ impl Classical {
             Classical::Rsa3072 => 384,
         }
     }
-
-    /// The NIST curve that oqs-provider pairs with a security level.
-    pub(crate) fn curve_for(level: u8) -> Self {
-        match level {
-            ..=2 => Classical::P256,
-            3 => Classical::P384,
-            _ => Classical::P521,
-        }
-    }
 }

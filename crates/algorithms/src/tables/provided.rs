@@ -155,7 +155,11 @@ impl Row {
     }
 
     fn curve(&self) -> Classical {
-        Classical::curve_for(self.entries.first().map_or(0, |base| base.level))
+        match self.entries.first().map_or(0, |base| base.level) {
+            ..=2 => Classical::P256,
+            3 => Classical::P384,
+            _ => Classical::P521,
+        }
     }
 
     fn construct(self, change: impl FnOnce(&mut Construction)) -> Self {
