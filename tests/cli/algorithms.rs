@@ -51,14 +51,14 @@ fn a_plan_may_mix_speed_and_handshake_experiments() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "plan.toml",
-        "groups = 'saber'\n[[experiment]]\nkind = 'speed'\n[[experiment]]\nrtt = '5ms'\n",
+        "groups = 'saber'\n[[experiment]]\nkind = 'speed'\nsamples = 50\n[[experiment]]\nrtt = '5ms'\n",
     );
     let output = sandbox.succeed(&format!("run plan.toml --out r {QUICK}"));
     assert!(output.stdout.contains("Microseconds") && output.stdout.contains("total_ms"));
     assert_eq!(parse_csv(&sandbox.read("r/speed.csv")).len(), 3);
     assert_eq!(
         (sandbox.rows("export r").len(), sandbox.rows("export r --speed").len()),
-        (200, 600)
+        (200, 150)
     );
     sandbox.write("plan.toml", "[[experiment]]\nkind = 'speed'\nrtt = '5ms'\n");
     sandbox.refuses("run plan.toml", &["line 3", "takes only"]);

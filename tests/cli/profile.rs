@@ -48,7 +48,13 @@ fn a_sphincs_server_spends_its_time_signing_and_the_parts_add_up() {
             < 1e-3
     );
     assert!(server.number("pq_libraries_percent") > 75.0);
-    assert!(sandbox.read("r/figures/flame-server-1.txt").contains("tls_construct_cert_verify"));
+    // The signer realigns its stack, which a walk must see through to reach libssl.
+    let stacks = sandbox.read("r/figures/flame-server-1.txt");
+    let samples_in = |function: &str| -> f64 {
+        let lines = stacks.lines().filter(|line| line.contains(function));
+        lines.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+    };
+    assert!(samples_in("tls_construct_cert_verify") > 0.75 * samples_in(""));
     assert!(sandbox.read("r/figures/flame-server-1.svg").contains("tls_construct_cert_verify"));
 }
 

@@ -8,6 +8,7 @@ mod sampler;
 mod stack;
 mod symbols;
 mod unwinder;
+mod walker;
 
 pub use pair::{Instrument, SideSlice, Slice, run_slice};
 pub use sampler::{Samples, check_sampling};

@@ -12,7 +12,8 @@ use perf_event::events::Software;
 use perf_event::{Builder, Clock, SampleFlag};
 use pqshake_model::{Library, Nanos, Task};
 
-use crate::unwinder::{REGISTERS, Unwinder};
+use crate::unwinder::Unwinder;
+use crate::walker::REGISTERS;
 
 /// No divisor of the kernel's tick.
 const PERIOD: Nanos = Nanos::micros(499);

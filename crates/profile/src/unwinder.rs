@@ -1,38 +1,25 @@
-//! Walks a copied stack by the unwind tables of all that this process has loaded.
+//! The unwind tables and symbols of all that this process has loaded.
 
 use std::fs;
 use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-use framehop::{
-    CacheNative, ExplicitModuleSectionInfo, MayAllocateDuringUnwind, Module, UnwindRegsNative,
-    Unwinder as _, UnwinderNative,
-};
-use object::{Object, ObjectSection, ObjectSegment};
+use object::{Object, ObjectSegment};
 use pqshake_model::Library;
 
 use crate::symbols::Symbols;
-
-/// The frame, stack and instruction pointers, as perf numbers them.
-#[cfg(target_arch = "x86_64")]
-pub(crate) const REGISTERS: u64 = 1 << 6 | 1 << 7 | 1 << 8;
-/// With the link register second.
-#[cfg(target_arch = "aarch64")]
-pub(crate) const REGISTERS: u64 = 0b1111 << 29;
-const MOST_FRAMES: usize = 128;
-
-type Tables = UnwinderNative<Vec<u8>, MayAllocateDuringUnwind>;
+use crate::walker::{Table, Walker};
 
 pub struct Unwinder {
-    tables: Arc<Tables>,
+    tables: Arc<[Table]>,
     /// Each file's code, where it was loaded, and its symbols.
     files: Vec<(Range<u64>, u64, Symbols)>,
 }
 
 impl Unwinder {
     pub fn of_this_process() -> io::Result<Self> {
-        let (mut tables, mut files) = (Tables::new(), Vec::new());
+        let (mut tables, mut files) = (Vec::new(), Vec::new());
         let binary = std::env::current_exe()?;
         for (range, offset, path) in
             fs::read_to_string("/proc/self/maps")?.lines().filter_map(code_mapping)
@@ -49,23 +36,7 @@ impl Unwinder {
             let Some(segment) = file.segments().filter(is_mapped).last() else { continue };
             let bias =
                 (range.start + segment.file_range().0).wrapping_sub(offset + segment.address());
-            let place = |name| {
-                file.section_by_name(name)
-                    .map(|section| section.address()..section.address() + section.size())
-            };
-            let content = |name| {
-                file.section_by_name(name).and_then(|section| section.data().ok().map(Vec::from))
-            };
-            let sections = ExplicitModuleSectionInfo {
-                text_svma: place(".text"),
-                got_svma: place(".got"),
-                eh_frame_svma: place(".eh_frame"),
-                eh_frame: content(".eh_frame"),
-                eh_frame_hdr_svma: place(".eh_frame_hdr"),
-                eh_frame_hdr: content(".eh_frame_hdr"),
-                ..Default::default()
-            };
-            tables.add_module(Module::new(path.into(), range.clone(), bias, sections));
+            tables.extend(Table::of(&file, range.clone(), bias));
             files.push((
                 range,
                 bias,
@@ -76,7 +47,7 @@ impl Unwinder {
                 },
             ));
         }
-        Ok(Self { tables: Arc::new(tables), files })
+        Ok(Self { tables: tables.into(), files })
     }
 
     /// The function at an address, and whose it is.
@@ -88,39 +59,7 @@ impl Unwinder {
     }
 
     pub(crate) fn walker(&self) -> Walker {
-        Walker { tables: Arc::clone(&self.tables), cache: CacheNative::new() }
-    }
-}
-
-pub(crate) struct Walker {
-    tables: Arc<Tables>,
-    cache: CacheNative<MayAllocateDuringUnwind>,
-}
-
-impl Walker {
-    /// An address in each function, innermost first, as far as the copy of the stack reaches.
-    pub(crate) fn walk(&mut self, registers: &[u64], stack: &[u8]) -> Vec<u64> {
-        let Some((pc, sp, registers)) = native(registers) else { return Vec::new() };
-        let mut read = |address: u64| {
-            let bytes = address
-                .checked_sub(sp)
-                .and_then(|offset| stack.get(offset as usize..)?.first_chunk());
-            bytes.copied().map(u64::from_ne_bytes).ok_or(())
-        };
-        let mut frames = self.tables.iter_frames(pc, registers, &mut self.cache, &mut read);
-        std::iter::from_fn(|| Some(frames.next().ok()??.address_for_lookup()))
-            .take(MOST_FRAMES)
-            .collect()
-    }
-}
-
-fn native(registers: &[u64]) -> Option<(u64, u64, UnwindRegsNative)> {
-    match *registers {
-        #[cfg(target_arch = "x86_64")]
-        [fp, sp, pc] => Some((pc, sp, UnwindRegsNative::new(pc, sp, fp))),
-        #[cfg(target_arch = "aarch64")]
-        [fp, lr, sp, pc] => Some((pc, sp, UnwindRegsNative::new(lr, sp, fp))),
-        _ => None,
+        Walker::new(Arc::clone(&self.tables))
     }
 }
 
