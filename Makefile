@@ -20,7 +20,7 @@ build:
 
 test:
 	@scripts/setup test
-	cargo test $(CARGO_FLAGS)
+	cargo test $(CARGO_FLAGS) --no-fail-fast
 
 lint:
 	@scripts/setup lint

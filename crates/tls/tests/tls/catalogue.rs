@@ -130,8 +130,9 @@ fn two_libraries_implementations_interoperate_either_way_round() {
         (("X25519MLKEM768@liboqs", "mldsa65@liboqs"), ("X25519MLKEM768", "mldsa65")),
         (("SecP384r1MLKEM1024@liboqs", "mldsa87@liboqs"), ("SecP384r1MLKEM1024", "mldsa87")),
     ] {
-        for (client, server, our_operations) in [(ours, theirs, 1 + 5), (theirs, ours, 1 + 1)] {
-            let identity = identity(server.1, Chain::Web);
+        for (client, server, our_operations) in [(ours, theirs, 1 + 2), (theirs, ours, 1 + 1)] {
+            // No SCTs, since their logs' library checks those, whichever the client's is.
+            let identity = identity(server.1, Chain::Leaf);
             let before = operations_on_this_thread();
             shake_between(client, server, &identity, Flush::Openssl).unwrap();
             assert_eq!(operations_on_this_thread() - before, our_operations, "{client:?}");

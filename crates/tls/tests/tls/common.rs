@@ -41,5 +41,5 @@ pub fn shake(group: &str, sig: &str, identity: &Identity, flush: Flush) -> Resul
 
 /// Why the handshake fails, as it must.
 pub fn refusal(sig: &str, identity: &Identity) -> String {
-    shake("x25519", sig, identity, Flush::Openssl).unwrap_err().to_string()
+    shake("x25519", sig, identity, Flush::Openssl).map(drop).unwrap_err().to_string()
 }

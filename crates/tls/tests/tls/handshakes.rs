@@ -78,6 +78,8 @@ fn scts_that_cannot_fit_their_list_are_refused_with_the_mend() {
 fn a_chain_over_openssls_default_limit_still_runs() {
     let mut identity = identity("slh-dsa-sha2-256f", Chain::Leaf);
     identity.credential.chain.extend([identity.root.clone(), identity.root.clone()]);
-    // The handshake completes; only the count of certificates gives the padding away.
-    assert!(refusal("slh-dsa-sha2-256f", &identity).contains("with 1 verified certificates"));
+    assert!(identity.credential.chain.iter().map(Vec::len).sum::<usize>() > 102_400);
+    let take = shake("x25519", "slh-dsa-sha2-256f", &identity, Flush::Openssl).unwrap();
+    // Three certificates and CertificateVerify, each with a signature.
+    assert!(take.marks.server_finished_end > 4 * 49_856);
 }
