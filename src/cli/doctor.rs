@@ -90,9 +90,12 @@ fn vector_code() -> Result<String, String> {
             let vector = all().filter(|algorithm| algorithm.code == Code::Vector).count();
             Ok(format!("{vector} of {} algorithms use it; see `pqshake list`", all().count()))
         }
-        _ => Err(
+        Err(_) => Err("this build lacks the libraries that have it; for them, build without \
+                       --no-default-features"
+            .into()),
+        Ok(_) => Err(
             "this processor shows no AVX2, so post-quantum times will be several times a recent \
-                  server's; in a virtual machine, pass the host's processor through"
+             server's; in a virtual machine, pass the host's processor through"
                 .into(),
         ),
     }
