@@ -1,5 +1,6 @@
 //! Runs a handshake in memory, one TLS record at a time, and notes what each side did.
 
+use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 
 use pqshake_model::{Marks, Nanos, Recording, Side, Sides, Step, TlsSetup, Transcript, Wire};
@@ -55,8 +56,8 @@ impl Recorder {
 
 /// Records one handshake, and fails unless it was the intended one.
 pub fn record_handshake(endpoints: &Endpoints) -> Result<Take, TlsError> {
-    let mut client = Player::start(endpoints, Side::Client)?;
-    let mut server = Player::start(endpoints, Side::Server)?;
+    let mut client = Player::start(endpoints, Side::Client, thread_cpu_time())?;
+    let mut server = Player::start(endpoints, Side::Server, client.session.transport().clock)?;
     while client.progress == Progress::Waiting || server.progress == Progress::Waiting {
         if !(server.hear(&mut client)? | client.hear(&mut server)?) {
             let got = "both sides waiting".into();
@@ -78,8 +79,8 @@ struct Player {
 }
 
 impl Player {
-    fn start(endpoints: &Endpoints, side: Side) -> Result<Self, TlsError> {
-        let tape = Tape { clock: thread_cpu_time(), ..Tape::default() };
+    fn start(endpoints: &Endpoints, side: Side, clock: Nanos) -> Result<Self, TlsError> {
+        let tape = Tape { clock, ..Tape::default() };
         let mut player = Self { session: endpoints.open(side, tape)?, progress: Progress::Waiting };
         player.advance()?;
         Ok(player)
@@ -87,17 +88,19 @@ impl Player {
 
     /// Takes the peer's unheard records one by one. Says whether there were any.
     fn hear(&mut self, peer: &mut Player) -> Result<bool, TlsError> {
-        let stream = &peer.session.transport().written;
+        let Tape { written: stream, clock: peers_clock, .. } = &*peer.session.transport();
         let mut heard_any = false;
         loop {
             let tape = self.session.transport();
-            let start = tape.heard.len();
+            let start = tape.heard;
             let Some(record) = record_end(stream, start).and_then(|end| stream.get(start..end))
             else {
                 return Ok(heard_any);
             };
-            tape.heard.extend_from_slice(record);
-            tape.clock = thread_cpu_time();
+            tape.unread.extend(record);
+            tape.heard += record.len();
+            // Reading the clock is a system call, so a step begins where the last of either side ended.
+            tape.clock = tape.clock.max(*peers_clock);
             self.advance()?;
             heard_any = true;
         }
@@ -117,8 +120,8 @@ impl Player {
 /// A transport in memory that ends a step at every write.
 #[derive(Debug, Default)]
 struct Tape {
-    heard: Vec<u8>,
-    read: usize,
+    heard: usize,
+    unread: VecDeque<u8>,
     written: Vec<u8>,
     steps: Vec<Step>,
     /// The thread's CPU time when the current step began.
@@ -129,18 +132,16 @@ impl Tape {
     fn end_step(&mut self, writes: usize) {
         let now = thread_cpu_time();
         let compute = now - std::mem::replace(&mut self.clock, now);
-        self.steps.push(Step { needs: self.heard.len() as u32, compute, writes: writes as u32 });
+        self.steps.push(Step { needs: self.heard as u32, compute, writes: writes as u32 });
     }
 }
 
 impl Read for Tape {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.read == self.heard.len() {
+        if self.unread.is_empty() {
             return Err(io::ErrorKind::WouldBlock.into());
         }
-        let count = (&self.heard[self.read..]).read(buffer)?;
-        self.read += count;
-        Ok(count)
+        self.unread.read(buffer)
     }
 }
 
