@@ -2,6 +2,9 @@
 
 use std::process::{Command, Stdio};
 
+use nix::sched::{CpuSet, sched_getaffinity};
+use nix::unistd::Pid;
+
 use crate::sandbox::{Output, Sandbox, children_of, column, parse_csv, wait_for};
 
 const KERNEL: &str = "run --engine kernel --recordings 10";
@@ -108,6 +111,34 @@ fn nothing_is_left_after_sigkill_and_the_hosts_network_is_untouched() {
     run.wait().unwrap();
     // Only these two processes held the namespaces.
     wait_for(|| namespace(&helper).is_none().then_some(()));
+}
+
+#[test]
+fn the_client_is_kept_off_the_relays_core() {
+    let Some(sandbox) = Sandbox::with_kernel() else { return };
+    if std::thread::available_parallelism().unwrap().get() < 2 {
+        return eprintln!("skipped: there is only one core");
+    }
+    let mut command =
+        sandbox.command(&format!("{KERNEL} --groups x25519 --rtt 1h --timeout 9h --samples 1"));
+    let mut run = command.stderr(Stdio::null()).spawn().unwrap();
+    let cores_of = |name: &str| {
+        let thread = std::fs::read_dir(format!("/proc/{}/task", run.id())).ok()?.flatten().find(
+            |thread| {
+                std::fs::read_to_string(thread.path().join("comm"))
+                    .is_ok_and(|own| own.trim() == name)
+            },
+        )?;
+        let set =
+            sched_getaffinity(Pid::from_raw(thread.file_name().to_str()?.parse().ok()?)).ok()?;
+        Some((0..CpuSet::count()).filter(|core| set.is_set(*core) == Ok(true)).collect::<Vec<_>>())
+    };
+    wait_for(|| {
+        let (relay, client) = (cores_of("relay")?, cores_of("client")?);
+        relay.iter().all(|core| !client.contains(core)).then_some(())
+    });
+    run.kill().unwrap();
+    run.wait().unwrap();
 }
 
 #[test]

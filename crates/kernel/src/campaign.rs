@@ -9,6 +9,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{Builder, Scope};
 use std::time::{Duration, Instant, SystemTime};
 
+use nix::sched::CpuSet;
 use pqshake_capture::client_address;
 use pqshake_link::{Link, Luck};
 use pqshake_model::{EngineError, Handshake, Job, Nanos, Side, Sides, Sink};
@@ -64,9 +65,10 @@ pub(crate) fn run<'a>(
             began,
             sink,
         };
-        spawn(scope, "relay", &reporter, || relay.run()).map_err(broken)?;
-        spawn(scope, "client", &reporter, || client.run()).map_err(broken)?;
-        spawn(scope, "server", &reporter, || server.run()).map_err(broken)?;
+        let (relays_core, other_cores) = crate::scheduling::cores_apart().unzip();
+        spawn(scope, "relay", relays_core, &reporter, || relay.run()).map_err(broken)?;
+        spawn(scope, "client", other_cores, &reporter, || client.run()).map_err(broken)?;
+        spawn(scope, "server", None, &reporter, || server.run()).map_err(broken)?;
         campaign.run(&reports, most_under_way)
     })
 }
@@ -94,11 +96,15 @@ fn build_labs(jobs: &[Job], parts: &[Part]) -> (Vec<Lab>, Vec<Result<usize, Engi
 fn spawn<'scope>(
     scope: &'scope Scope<'scope, '_>,
     name: &'static str,
+    cores: Option<CpuSet>,
     reporter: &Sender<Report>,
     work: impl FnOnce() -> io::Result<()> + Send + 'scope,
 ) -> io::Result<()> {
     let reporter = reporter.clone();
     let watched = move || {
+        if let Some(cores) = &cores {
+            crate::scheduling::keep_to(cores);
+        }
         let outcome = catch_unwind(AssertUnwindSafe(work))
             .unwrap_or_else(|_| Err(io::Error::other("it panicked")));
         if let Err(error) = outcome {

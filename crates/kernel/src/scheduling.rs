@@ -1,7 +1,11 @@
 //! What an unprivileged process can ask of the scheduler. A refusal only costs precision,
 //! which is measured anyway.
 
+use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::unistd::Pid;
+
+const THIS_THREAD: Pid = Pid::from_raw(0);
 
 /// For the relay: exact timers, and the shortest time slice, with which Linux 6.12 and later
 /// let a waking thread go first.
@@ -14,6 +18,20 @@ pub(crate) fn be_punctual() {
 /// For a thread that the relay wakes: it must not push the relay off its core.
 pub(crate) fn give_way() {
     set_policy(libc::SCHED_BATCH, 0);
+}
+
+/// A core for the relay, and the others for the client. Woken on the relay's core, the client
+/// would read nothing until a burst is over, and its receive window would hold the server back.
+pub(crate) fn cores_apart() -> Option<(CpuSet, CpuSet)> {
+    // Not a fixed one, or runs side by side would all take it.
+    let core = sched_getcpu().ok()?;
+    let (mut one, mut others) = (CpuSet::new(), sched_getaffinity(THIS_THREAD).ok()?);
+    one.set(core).and_then(|()| others.unset(core)).ok()?;
+    (others != CpuSet::new()).then_some((one, others))
+}
+
+pub(crate) fn keep_to(cores: &CpuSet) {
+    let _ = sched_setaffinity(THIS_THREAD, cores);
 }
 
 /// Raises the limit on open files as far as allowed, and gives it.
