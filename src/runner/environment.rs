@@ -22,6 +22,7 @@ pub(crate) fn new_manifest(plan: Plan, seed: u64) -> Manifest {
         ns3: BTreeMap::new(),
         nginx: BTreeMap::new(),
         connections: BTreeMap::new(),
+        skipped_packets: BTreeMap::new(),
         warnings: Vec::new(),
         errors: Vec::new(),
         primitive_errors: Vec::new(),

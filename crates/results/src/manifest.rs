@@ -36,6 +36,9 @@ pub struct Manifest {
     /// How many connections of each kind the captures held, those that gave no sample included.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub connections: BTreeMap<String, u64>,
+    /// How many of the captures' packets added to no connection, by the reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub skipped_packets: BTreeMap<String, u64>,
     pub algorithms: Vec<AlgorithmInfo>,
     pub warnings: Vec<String>,
     /// The cells that could not run.
