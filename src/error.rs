@@ -1,6 +1,7 @@
 use std::io;
 
 use pqshake_model::EngineError;
+use pqshake_report::SaveError;
 use pqshake_results::ResultsError;
 
 /// Why a command did not end well. Each kind has its exit status.
@@ -42,6 +43,15 @@ impl From<ResultsError> for Error {
         match error {
             ResultsError::Write { .. } => Error::Failed(error.to_string()),
             _ => Error::Input(error.to_string()),
+        }
+    }
+}
+
+impl From<SaveError> for Error {
+    fn from(error: SaveError) -> Self {
+        match error {
+            SaveError::Occupied(..) => Error::at("--out", error),
+            _ => Error::Failed(error.to_string()),
         }
     }
 }

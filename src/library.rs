@@ -18,26 +18,29 @@ use crate::runner::{self, Interrupt};
 pub fn run(plan: &str, out: impl AsRef<Path>) -> Result<Results, Error> {
     let results = runner::run(&Request::of_text(plan, out.as_ref())?, &Interrupt::default())?;
     match runner::describe_errors(&results.manifest) {
-        errors if errors.is_empty() => Ok(Results(results)),
+        errors if errors.is_empty() => Ok(Results::of(results)),
         errors => Err(Error(errors.join("; "))),
     }
 }
 
 /// A results folder.
 #[derive(Debug)]
-pub struct Results(pqshake_results::Results);
+pub struct Results {
+    stored: pqshake_results::Results,
+    warnings: Vec<String>,
+}
 
 impl Results {
     /// Opens what this or any earlier release saved.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(Self(
+        Ok(Self::of(
             pqshake_results::Results::open(folder.as_ref()).map_err(crate::error::Error::from)?,
         ))
     }
 
     /// The rows of `summary.csv`.
     pub fn summary(&self) -> Vec<Row> {
-        let Table { columns, rows } = self.0.main_table();
+        let Table { columns, rows } = self.stored.main_table();
         let columns: Arc<[String]> = columns.into();
         rows.into_iter().map(|values| Row { columns: columns.clone(), values }).collect()
     }
@@ -45,8 +48,8 @@ impl Results {
     /// Shows `visit` every handshake, as `pqshake export` prints them.
     pub fn for_each_sample(&self, mut visit: impl FnMut(&Row)) -> Result<(), Error> {
         let mut row = Row { columns: sample_columns().into(), values: Vec::new() };
-        for (planned, _) in self.0.finished() {
-            let visited = self.0.samples(planned).and_then(|samples| {
+        for (planned, _) in self.stored.finished() {
+            let visited = self.stored.samples(planned).and_then(|samples| {
                 samples.for_each_row::<()>(&row.columns.clone(), |values| {
                     values.clone_into(&mut row.values);
                     visit(&row);
@@ -58,9 +61,14 @@ impl Results {
         Ok(())
     }
 
-    /// What makes some of the numbers doubtful, each with its remedy.
+    /// What makes some of the numbers doubtful, each with its remedy. The first says so if the
+    /// results are partial.
     pub fn warnings(&self) -> &[String] {
-        &self.0.manifest.warnings
+        &self.warnings
+    }
+
+    fn of(stored: pqshake_results::Results) -> Self {
+        Self { warnings: stored.warnings(), stored }
     }
 }
 

@@ -3,7 +3,7 @@
 use pqshake_algorithms::{Role, Status};
 use pqshake_model::{Chain, Percent, Side};
 use pqshake_report::{Section, grouped, network_label, plural, significant};
-use pqshake_results::{Change, Table, Value};
+use pqshake_results::{Change, Estimate, Table, Value};
 use pqshake_tls::{DEFAULT_CERTIFICATE_LIMIT, OwnChain};
 
 use super::options::{Menu, Stage};
@@ -29,6 +29,9 @@ impl Advice<'_> {
             let added = |percent| {
                 Value::rounded(self.added(variant, percent).map(|change| change.difference))
             };
+            let bound = |percent, of: fn(Change) -> Option<f64>| {
+                Value::rounded(self.added(variant, percent).and_then(of))
+            };
             let remedy =
                 remedy.map(|remedy| ["initcwnd", "mixed-chain", "resumption"][remedy as usize]);
             vec![
@@ -53,6 +56,8 @@ impl Advice<'_> {
                 ("cores_per_10000_per_second", Value::rounded(Some(10.0 * blend.server_cpu_ms))),
                 ("meets_budget", self.meets_budget(variant).into()),
                 ("run", self.matching_run(variant).into()),
+                ("added_p50_ms_low", bound(50.0, |change| change.low)),
+                ("added_p50_ms_high", bound(50.0, |change| change.high)),
             ]
         };
         Table::from_named(self.rows().map(row))
@@ -76,11 +81,12 @@ impl Advice<'_> {
                     variant.blend.percentile(percent).value.map_or("timeout".into(), significant)
                 }
                 None => "timeout".into(),
-                Some(change) if !change.is_detectable() => "~".into(),
+                Some(change) if change.is_bounded() && !change.is_detectable() => "~".into(),
                 Some(change) => format!(
-                    "{}{}",
+                    "{}{}{}",
                     if change.difference > 0.0 { "+" } else { "" },
-                    significant(change.difference)
+                    significant(change.difference),
+                    if change.is_detectable() { "" } else { "?" }
                 ),
             };
             let mut row = vec![
@@ -94,10 +100,15 @@ impl Advice<'_> {
                 ),
                 ("cores", significant(10.0 * variant.blend.server_cpu_ms)),
             ];
-            row.extend(
-                self.meets_budget(variant)
-                    .map(|meets| ("budget", if meets { "meets" } else { "over" }.into())),
-            );
+            row.extend(self.question.budget.map(|budget| {
+                let Estimate { low, high, .. } = variant.blend.percentile(budget.percentile);
+                let verdict = match [low, high].map(|bound| budget.allows(bound)) {
+                    [_, true] => "meets",
+                    [true, false] => "too close",
+                    [false, false] => "over",
+                };
+                ("budget", verdict.into())
+            }));
             row.into_iter().map(|(name, text)| (name, Value::Text(text))).collect()
         };
         let legend = [
@@ -263,10 +274,11 @@ impl Advice<'_> {
         )
     }
 
+    /// Only if the whole interval does.
     fn meets_budget(&self, variant: &Variant) -> Option<bool> {
         self.question
             .budget
-            .map(|budget| budget.allows(variant.blend.percentile(budget.percentile).value))
+            .map(|budget| budget.allows(variant.blend.percentile(budget.percentile).high))
     }
 
     fn is_standard(&self, variant: &Variant) -> bool {

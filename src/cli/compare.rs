@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use pqshake_model::{Invalid, Keyword, Metric, Percent};
-use pqshake_report::{ComparisonReport, Format, Section, plural, write_table};
-use pqshake_results::{AXES, Comparison, Question, Results, Statistic};
+use pqshake_report::{ComparisonReport, Format, Section, write_table};
+use pqshake_results::{AXES, Basis, Compared, Comparison, Question, Results, Statistic, Subject};
 
 use super::values::{FORMAT_HELP, parse_format};
 use super::{print, tell};
@@ -11,7 +11,8 @@ use crate::plan::parse_confidence;
 
 const EXAMPLES: &str = "Examples:
   pqshake compare laptop server
-  pqshake compare before after --ignore group --fail-above 5%";
+  pqshake compare before after --ignore group --fail-above 5%
+  pqshake compare yesterday today --relative --fail-above 10%";
 
 /// Compare two results folders cell by cell: two machines, builds or engines, or a before and an after
 #[derive(clap::Args)]
@@ -24,9 +25,12 @@ pub(super) struct Arguments {
     /// Line up cells that differ in these axes, such as group, sig or rtt
     #[arg(long, value_name = "AXES", value_delimiter = ',', value_parser = parse_axes)]
     ignore: Vec<Vec<&'static str>>,
-    /// Exit 3 if B is detectably slower anywhere, and by more than this
+    /// Exit 3 if B is slower anywhere by more than this or fails more often, and if a row is missing or too uncertain to tell
     #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
     fail_above: Option<Percent>,
+    /// Judge each row by its ratio to its own run's baseline, which the machine's drift leaves alone
+    #[arg(long)]
+    relative: bool,
     /// [default: A's]
     #[arg(long, value_name = "NAME", value_parser = Metric::parse_loosely)]
     metric: Option<Metric>,
@@ -43,25 +47,43 @@ pub(super) struct Arguments {
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let Arguments { metric, statistic, confidence, format, .. } = *arguments;
     let runs = [&Results::open(&arguments.a)?, &Results::open(&arguments.b)?];
-    let question = &Question { metric, statistic, ignored: arguments.ignore.concat(), confidence };
+    let question = &Question {
+        metric,
+        statistic,
+        ignored: arguments.ignore.concat(),
+        confidence,
+        is_relative: arguments.relative,
+    };
     let comparison =
         &Comparison::of(runs, question)?.map_err(|problem| Error::at("--ignore", problem))?;
-    if comparison.cells.is_empty() && comparison.operations.is_empty() {
+    let report = ComparisonReport { runs, question, comparison, threshold: arguments.fail_above };
+    if comparison.rows.is_empty() {
+        let partial =
+            |run: &Results| Some(format!("; {} has {}", run.folder.display(), run.partial()?));
+        let partial: String = runs.into_iter().filter_map(partial).collect();
         return Err(Error::Input(format!(
-            "no cell of the one goes with a cell of the other{}",
+            "no cell of the one goes with a cell of the other{}{partial}",
             hint(runs)
         )));
     }
+    if arguments.relative
+        && !comparison.rows.iter().any(|row| matches!(row.basis, Basis::Relative(_)))
+    {
+        return Err(Error::at(
+            "--relative",
+            "no row has a baseline that both runs share; give each run a classical pair or a --baseline",
+        ));
+    }
     let lacks_metric = |side: usize| {
-        let has = |each: &pqshake_results::Compared<([usize; 2], Metric)>| {
-            let summary =
-                runs[side].cells[each.subject.0[side]].as_ref().map(|result| &result.summary);
-            summary.is_some_and(|summary| {
-                summary.statistics(each.subject.1).min.is_some()
-                    || summary.failures == summary.samples
+        let has = |each: &Compared| {
+            let (Subject::Cell(id), Some(metric)) = (each.subjects[side], each.metric) else {
+                return true;
+            };
+            runs[side].cells[id].as_ref().map(|result| &result.summary).is_some_and(|summary| {
+                summary.statistics(metric).min.is_some() || summary.failures == summary.samples
             })
         };
-        !comparison.cells.iter().all(has)
+        !comparison.rows.iter().all(has)
     };
     if let Some(side) = (0..2).find(|side| lacks_metric(*side)) {
         return Err(Error::at(
@@ -69,7 +91,6 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
             format!("{} could not see it; name one that both have", runs[side].folder.display()),
         ));
     }
-    let report = ComparisonReport { runs, question, comparison };
     if format.is_data() {
         print(|out| Ok(write_table(out, format, &report.table())?))?;
         report.environment_differences().into_iter().for_each(tell);
@@ -77,12 +98,9 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
         print(|out| Ok(Section::write_all(out, format, &report.sections())?))?;
     }
     report.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}")));
-    match arguments.fail_above.map(|threshold| (report.above(threshold) as u64, threshold)) {
-        Some((count @ 1.., threshold)) => Err(Error::Missed(format!(
-            "B is slower by more than {threshold} in {}",
-            plural(count, "row")
-        ))),
-        _ => Ok(()),
+    match report.objections() {
+        objections if objections.is_empty() => Ok(()),
+        objections => Err(Error::Missed(objections.join("; "))),
     }
 }
 

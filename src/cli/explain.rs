@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use pqshake_report::{Format, Section, explain, full_names};
 use pqshake_results::{PlannedCell, Results};
 
-use super::print;
 use super::values::{FORMAT_HELP, parse_format};
+use super::{print, tell_faults};
 use crate::error::Error;
 
 /// Show one cell's handshakes packet by packet, and where each wait comes from
@@ -38,6 +38,8 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     {
         sections[0].table.rows.extend(second.table.rows);
     }
+    Section::mark_partial(sections.first_mut(), &results);
+    tell_faults(&results);
     print(|out| Ok(Section::write_all(out, arguments.format, &sections)?))
 }
 

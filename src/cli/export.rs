@@ -1,10 +1,10 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use pqshake_report::{Format, RowWriter};
+use pqshake_report::{Format, RowWriter, write_table};
 use pqshake_results::{Results, ResultsError, SampleReader, sample_columns, timing_columns};
 
-use super::{FORMAT_HELP, parse_format, print, tell};
+use super::{FORMAT_HELP, parse_format, print, tell, tell_faults};
 use crate::error::Error;
 
 /// Print every sample of saved results, one to a row
@@ -21,15 +21,11 @@ pub(super) struct Arguments {
 
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let results = Results::open(&arguments.dir)?;
-    let (done, all) = results.completion();
-    if done < all {
-        tell(format_args!("warning: {} of the {all} cells have no samples", all - done));
-    }
-    if results.cells.is_empty() && results.primitives.is_empty() && !results.profiles.is_empty() {
-        return Err(Error::Input(format!(
-            "a profile has no samples; use `pqshake report {} --format csv`",
-            arguments.dir.display()
-        )));
+    let has_no_samples = results.cells.is_empty() && results.primitives.is_empty();
+    if has_no_samples && !results.profiles.is_empty() && !arguments.speed {
+        tell("note: a profile keeps no samples, so these are its rows");
+        tell_faults(&results);
+        return print(|out| Ok(write_table(out, arguments.format, &results.profile_table())?));
     }
     if arguments.speed && results.primitives.is_empty() {
         return Err(Error::at(
@@ -46,6 +42,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     };
     // A damaged file should be found before half the rows are out.
     files().try_for_each(|file| file.map(drop))?;
+    tell_faults(&results);
     let columns = if wants_timings { timing_columns() } else { sample_columns() };
     print(|out| {
         let mut writer = RowWriter::new(out, arguments.format, &columns)?;

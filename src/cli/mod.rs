@@ -103,7 +103,12 @@ pub(crate) fn tell(line: impl std::fmt::Display) {
 }
 
 fn tell_warnings(results: &Results) {
-    results.manifest.warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+    results.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+}
+
+/// Of what is missing from the folder, or damaged in it.
+fn tell_faults(results: &Results) {
+    results.faults().iter().for_each(|fault| tell(format_args!("warning: {fault}")));
 }
 
 /// Gives `content` standard output. A reader that leaves early, as `head` does, is no error.

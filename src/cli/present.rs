@@ -1,13 +1,12 @@
 //! What the user sees at the end of a run.
 
-use pqshake_report::{Format, Report, plural, write_results};
-use pqshake_results::{Results, save_file};
+use pqshake_report::{Destination, Format, PAGE, Report, plural, write_results};
+use pqshake_results::{FolderWriter, Results};
 use pqshake_study::{Outcome, Study};
 
-use super::report::{PAGE, conclude, save_attachments, save_page};
+use super::report::conclude;
 use super::{print, tell, tell_warnings};
 use crate::error::Error;
-use crate::files::read_text;
 use crate::runner;
 
 /// Prints the results of a finished run, and tells of all that went amiss.
@@ -52,28 +51,24 @@ pub(super) fn present(results: &Results, format: Format) -> Result<(), Error> {
 /// `None` unless these are all the results of a study.
 pub(super) fn study_outcome(results: &Results) -> Result<Option<Outcome>, Error> {
     let path = Results::plan_file(&results.folder);
-    if !path.exists() || results.manifest.shard.is_some() {
-        return Ok(None);
-    }
-    let study = Study::in_plan(&read_text(&path)?)
-        .map_err(|problem| Error::at(&path.display().to_string(), problem))?;
+    let text = Results::plan_text(&results.folder)?;
+    let Some(text) = text.filter(|_| results.manifest.shard.is_none()) else { return Ok(None) };
+    let study =
+        Study::in_plan(&text).map_err(|problem| Error::at(&path.display().to_string(), problem))?;
     Ok(study.map(|study| study.outcome(results)).transpose()?)
 }
 
 fn save_study(results: &Results, outcome: Outcome) -> Result<(), Error> {
-    for (name, table) in outcome.tables.iter().filter(|(_, table)| !table.rows.is_empty()) {
-        let mut csv = Vec::new();
-        table.write_csv(&mut csv)?;
-        save_file(results.folder.join(name), &csv)?;
-    }
+    let tables = outcome.tables.iter().filter(|(_, table)| !table.rows.is_empty());
+    FolderWriter::reopen(&results.folder)?.save_tables(&Vec::from_iter(tables.cloned()))?;
     let mut report = Report::of_method(results);
     outcome.lead(&mut report);
-    save_page(&report, &results.folder.join(PAGE))?;
-    let figures = save_attachments(&report, &results.folder)?;
+    report
+        .save(results, &Destination { page: results.folder.join(PAGE), has_attachments: true })?;
     tell(format_args!(
         "Results are in {}, with {PAGE}, tables.tex and {}",
         results.folder.display(),
-        plural(figures, "figure")
+        plural(report.figure_count(), "figure")
     ));
     Ok(())
 }

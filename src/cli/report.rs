@@ -1,16 +1,15 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pqshake_model::{Keyword, Metric};
-use pqshake_report::{Format, Report, Section, Topic, plural, write_table};
+use pqshake_report::{Destination, Format, PAGE, Report, Section, Topic, plural, write_table};
+use pqshake_results::Results;
 use pqshake_results::analyses::Analyses;
-use pqshake_results::{Results, save_file};
 
 use super::values::{FORMAT_HELP, parse_format};
-use super::{print, tell, tell_warnings};
+use super::{print, tell, tell_faults, tell_warnings};
 use crate::error::Error;
 use crate::plan::parse_confidence;
 
-pub(super) const PAGE: &str = "report.html";
 const EXAMPLES: &str = "Examples:
   pqshake report DIR
   pqshake report DIR --section ranking --format latex --confidence 99%";
@@ -30,7 +29,7 @@ pub(super) struct Arguments {
     /// Of the intervals [default: the run's]
     #[arg(long, value_name = "PERCENT", value_parser = parse_confidence)]
     confidence: Option<f64>,
-    /// The folder to write to, or a file that ends in .html for the page alone [default: the results folder]
+    /// The folder to write to, or a file that ends in .html for the page alone; only this run's earlier report is replaced [default: the results folder]
     #[arg(long, value_name = "PATH", conflicts_with_all = ["section", "format"])]
     out: Option<PathBuf>,
     #[arg(long, value_parser = parse_format, help = format!("Print the section, or else the summary, as {FORMAT_HELP}"))]
@@ -70,10 +69,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     if let Some(outcome) = super::present::study_outcome(&results)? {
         outcome.lead(&mut report);
     }
-    let is_page_alone = out.extension().is_some_and(|ending| ending == "html");
+    let is_page_alone = out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("html"));
     let page = if is_page_alone { out.clone() } else { out.join(PAGE) };
-    save_page(&report, &page)?;
-    let figures = if is_page_alone { 0 } else { save_attachments(&report, out)? };
+    report.save(&results, &Destination { page: page.clone(), has_attachments: !is_page_alone })?;
+    let figures = report.figure_count();
     let findings = Section { findings: report.findings, ..Section::default() };
     print(|out| Ok(findings.write(out, Format::Table)?))?;
     let beside = if is_page_alone {
@@ -81,6 +80,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     } else {
         format!(", beside tables.tex and {} in figures/", plural(figures, "figure"))
     };
+    tell_faults(&results);
     tell(format_args!("The report is {}{beside}", page.display()));
     Ok(())
 }
@@ -97,29 +97,17 @@ pub(super) fn conclude(results: &Results) {
             "Results are in {folder}; for figures, run: pqshake report {folder}"
         ));
     }
-    let written = Report::of(results).map_err(Error::from).and_then(|report| {
-        // A profile's flame graphs are its point.
-        if !results.profiles.is_empty() {
-            save_attachments(&report, &results.folder)?;
-        }
-        save_page(&report, &results.folder.join(PAGE))
-    });
+    // A profile's flame graphs are its point.
+    let to = Destination {
+        page: results.folder.join(PAGE),
+        has_attachments: !results.profiles.is_empty(),
+    };
+    let written =
+        Report::of(results).map_err(Error::from).and_then(|report| Ok(report.save(results, &to)?));
     match written {
         Ok(()) => tell(format_args!("Results are in {folder}, with {PAGE}")),
         Err(error) => tell(format_args!("Results are in {folder}, but with no report: {error}")),
     }
-}
-
-pub(super) fn save_page(report: &Report, path: &Path) -> Result<(), Error> {
-    Ok(save_file(path.into(), report.html().map_err(Error::Failed)?.as_bytes())?)
-}
-
-/// Says how many figures there are.
-pub(super) fn save_attachments(report: &Report, folder: &Path) -> Result<u64, Error> {
-    for (path, bytes) in report.attachments().map_err(Error::Failed)? {
-        save_file(folder.join(path), &bytes)?;
-    }
-    Ok(report.chapters.iter().map(|chapter| chapter.figures.len() as u64).sum())
 }
 
 fn print_topic(results: &Results, topic: Topic, format: Format) -> Result<(), Error> {

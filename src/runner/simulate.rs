@@ -50,7 +50,8 @@ pub(super) fn simulate_cell(
     }
     writer.append(&unsaved.concat())?;
     capture.map_or(Ok(()), Capture::finish)?;
-    let samples = writer.finish()?;
+    let mut samples = writer.finish()?;
+    samples.sampling.recordings = Some(recording.transcripts.len());
 
     let at_p95 = samples.sample_at(plan.experiments[planned.experiment].metric, 0.95)?;
     let timelines = Timelines {

@@ -4,6 +4,7 @@ use pqshake_model::Cell;
 use pqshake_results::analyses::{Analyses, QUIC_LIMIT, Row};
 use pqshake_results::{AXES, ResultsError, Table, Value};
 
+use crate::extreme::{highest, negated};
 use crate::labels::{describe, varying, with_main_axes};
 use crate::numbers::{as_percent, signed};
 use crate::{Section, Topic, grouped, plural, significant};
@@ -84,7 +85,7 @@ fn rows(topic: Topic, analyses: Analyses) -> Result<Vec<Row>, ResultsError> {
 fn question(topic: Topic) -> &'static str {
     match topic {
         Topic::Ranking => {
-            "Each algorithm from 0 for the best to 10 for the worst, on a logarithmic scale. Bytes and CPU are both sides'."
+            "Each algorithm from 0 for the best to 10 for the worst, on a logarithmic scale that spans at least a factor of 2. A time that cannot be told from the best ranks 0. Bytes and CPU are both sides'."
         }
         Topic::Hybrid => {
             "What each hybrid adds to each of its halves alone. Bytes and CPU are both sides'."
@@ -125,38 +126,87 @@ fn for_people(row: &Row) -> Vec<(String, Value)> {
 }
 
 fn findings(topic: Topic, rows: &[Row], name: &dyn Fn(&Row) -> String) -> Vec<String> {
+    // Two experiments may hold the same cell, which is still one case.
+    let mut seen = std::collections::HashSet::new();
+    let rows: Vec<&Row> =
+        rows.iter().filter(|row| seen.insert((name(row), row.text("part")))).collect();
     let largest = |column: &str, counts: &dyn Fn(&Row) -> bool| {
         let numbers = rows
             .iter()
             .filter(|row| counts(row))
-            .filter_map(|row| Some((row, row.number(column)?)));
+            .filter_map(|row| Some((*row, row.number(column)?)));
         numbers.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))
     };
-    let largest_detectable = |column: &str| largest(column, &|row| row.is_detectable(column));
-    let detectable = |column: &str| {
-        format!(
-            "{} of {}",
-            rows.iter().filter(|row| row.is_detectable(column)).count(),
-            plural(rows.len() as u64, "case")
-        )
+    // `largest` words the greatest detectable difference, and `none` says that there is none.
+    let differences = |column: &str,
+                       lead: &str,
+                       largest: &dyn Fn(&Row, f64) -> String,
+                       none: &str| {
+        let cases = |count: usize| plural(count as u64, "case");
+        let (detectable, others): (Vec<&Row>, Vec<&Row>) =
+            rows.iter().partition(|row| row.is_detectable(column));
+        let unknown = others.iter().filter(|row| !row.estimate(column).is_bounded()).count();
+        let size = |row: &Row| match row.estimate(column) {
+            estimate if estimate.value < Some(0.0) => negated(estimate),
+            estimate => estimate,
+        };
+        let sentence = match highest(detectable.iter().map(|row| (*row, size(row)))) {
+            Some((row, ..)) => {
+                let is_alone = highest(rows.iter().map(|other| (*other, size(other))))
+                    .is_some_and(|(top, _, ties)| top == row && ties == 0);
+                format!(
+                    "{lead} in {} of {}; {}, {}.",
+                    detectable.len(),
+                    cases(rows.len()),
+                    if is_alone && rows.len() > 1 { "most of all" } else { "for one" },
+                    largest(row, row.number(column).unwrap_or_default())
+                )
+            }
+            None if unknown == rows.len() => {
+                return vec![Some(format!(
+                    "Cannot tell whether {}: the samples or recordings are too few for an interval.",
+                    lead.to_lowercase()
+                ))];
+            }
+            None => format!("{none} in {}.", cases(rows.len() - unknown)),
+        };
+        let unknown = (unknown > 0)
+            .then(|| format!(" In {} there is no interval to tell by.", cases(unknown)));
+        vec![Some(sentence + &unknown.unwrap_or_default())]
     };
     let sentences = match topic {
-        Topic::Independence => vec![Some(largest_detectable("deviation_ms").map_or(
-            "Group and signature add their times: no pair deviates detectably.".into(),
-            |(row, ms)| {
+        Topic::Independence => differences(
+            "deviation_ms",
+            "Group and signature do not just add their times",
+            &|row, ms| {
                 let way = if ms > 0.0 { "faster" } else { "slower" };
-                format!("Group and signature do not just add their times in {}; most of all, {} is {} ms {way} than expected.", detectable("deviation_ms"), name(row), significant(ms.abs()))
+                format!("{} is {} ms {way} than expected", name(row), significant(ms.abs()))
             },
-        ))],
-        Topic::Flush => vec![Some(largest_detectable("gain_ms").map_or("The flush policy makes no detectable difference.".into(), |(row, ms)| {
-            format!("The flush policy matters in {}; most of all, {} changes the median by {} ms.", detectable("gain_ms"), name(row), signed(-ms))
-        }))],
-        Topic::Hybrid => vec![Some(largest_detectable("overhead_ms").map_or("No hybrid is detectably slower than either of its halves.".into(), |(row, ms)| {
-            format!("A hybrid differs from one of its halves by at most {} ms: {} against {} alone.", signed(ms), name(row), row.text("part"))
-        }))],
-        Topic::Loss => vec![largest_detectable("p95_added_ms").map(|(row, ms)| format!("Loss costs most with {}: {} ms on the p95.", name(row), signed(ms)))],
+            "No pair deviates detectably from the sum of its parts",
+        ),
+        Topic::Flush => differences(
+            "gain_ms",
+            "The flush policy matters",
+            &|row, ms| format!("{} changes the median by {} ms", name(row), signed(-ms)),
+            "The flush policy makes no detectable difference",
+        ),
+        Topic::Hybrid => differences(
+            "overhead_ms",
+            "A hybrid differs from one of its halves",
+            &|row, ms| {
+                format!("{} by {} ms from {} alone", name(row), signed(ms), row.text("part"))
+            },
+            "No hybrid is detectably slower than its half",
+        ),
+        Topic::Loss => differences(
+            "p95_added_ms",
+            "Loss moves the p95",
+            &|row, ms| format!("by {} ms with {}", signed(ms), name(row)),
+            "Loss makes no detectable difference to the p95",
+        ),
         Topic::Amplification => {
-            let over = rows.iter().filter(|row| row.number("quic_ratio") > Some(QUIC_LIMIT)).count();
+            let over =
+                rows.iter().filter(|row| row.number("quic_ratio") > Some(QUIC_LIMIT)).count();
             vec![
                 largest("quic_ratio", &|_| over > 0).map(|(row, ratio)| {
                     format!(

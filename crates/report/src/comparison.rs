@@ -1,114 +1,84 @@
 //! What `compare` prints.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use pqshake_model::{Cell, Metric, Percent};
-use pqshake_results::{AXES, Compared, Comparison, Question, Results, Table, Value};
+use pqshake_model::{Cell, Percent};
+use pqshake_results::{
+    AXES, Basis, Change, Compared, Comparison, Question, Results, Subject, Table, Value, Verdict,
+};
 
 use crate::labels::{Axis, MAIN_AXES, OTHER_AXES, varying, with_main_axes};
 use crate::method::setting;
 use crate::numbers::{as_percent, signed, signed_percent};
 use crate::{Section, plural, significant};
 
+type Row = Vec<(String, Value)>;
+
 pub struct ComparisonReport<'a> {
     pub runs: [&'a Results; 2],
     pub question: &'a Question,
     pub comparison: &'a Comparison,
+    /// The gate's, if there is one.
+    pub threshold: Option<Percent>,
 }
 
 impl ComparisonReport<'_> {
-    /// For programs: the cells, with the second run's axes; or if there are none, the operations.
+    /// For programs: a row of any kind has the columns of its kind, and the others are empty.
     pub fn table(&self) -> Table {
-        let statistic = ("statistic".to_string(), Value::text(self.question.statistic));
-        if self.comparison.cells.is_empty() {
-            let row = |each: &Compared<(String, String)>| {
-                let names = [
-                    ("algorithm".into(), Value::text(&each.subject.0)),
-                    ("operation".into(), Value::text(&each.subject.1)),
-                    statistic.clone(),
-                ];
-                names.into_iter().chain(numbers(each, "us")).collect()
-            };
-            return Table::from_named(self.comparison.operations.iter().map(row));
-        }
-        let row = |each: &Compared<([usize; 2], Metric)>| {
-            let ((ids, metric), run) = (each.subject, self.runs[1]);
-            let (first, planned) =
-                (&self.runs[0].manifest.plan.cells[ids[0]], &run.manifest.plan.cells[ids[1]]);
-            let mut row: Vec<_> = AXES
-                .iter()
-                .map(|axis| (axis.name.to_string(), axis.value(run.experiment(planned), planned)))
-                .collect();
-            let partner = [
-                ("a_cell", first.id.into()),
-                ("a_engine", Value::text(first.cell.engine)),
-                ("a_group", Value::text(&first.cell.tls.group)),
-                ("a_sig", Value::text(&first.cell.tls.sig)),
-            ];
-            row.extend(partner.map(|(name, value)| (name.to_string(), value)));
-            row.extend([("metric".into(), Value::text(metric)), statistic.clone()]);
-            row.into_iter().chain(numbers(each, "ms")).collect()
+        let row = |each: &Compared| {
+            let mut row = self.cell_columns(each).unwrap_or_else(|| self.timed_columns(each));
+            row.push(("statistic".into(), Value::text(self.question.statistic)));
+            row.extend(numbers(each));
+            row.push(("gate".into(), self.threshold.map(|at| each.gate(at).to_string()).into()));
+            row
         };
-        Table::from_named(self.comparison.cells.iter().map(row))
+        Table::from_sparse(self.comparison.rows.iter().map(row))
     }
 
     pub fn sections(&self) -> Vec<Section> {
-        let Comparison { cells, operations, .. } = self.comparison;
-        let pair = |ids: [usize; 2]| -> [&Cell; 2] {
-            [0, 1].map(|side| &self.runs[side].manifest.plan.cells[ids[side]].cell)
-        };
-        let mut axes = with_main_axes(varying(cells.iter().map(|each| pair(each.subject.0)[1])));
-        let differs = |(name, value): &&Axis| {
-            axes.iter().all(|(known, _)| known != name)
-                && cells.iter().map(|each| pair(each.subject.0)).any(|[a, b]| value(a) != value(b))
-        };
-        axes.extend(
-            MAIN_AXES.iter().chain(OTHER_AXES).filter(differs).copied().collect::<Vec<_>>(),
-        );
-        let of_cell = |each: &Compared<([usize; 2], Metric)>| {
-            let label = |(name, value): &Axis| match pair(each.subject.0).map(value) {
-                [a, b] if a == b => (*name, Value::Text(b)),
-                [a, b] => (*name, Value::Text(format!("{a} -> {b}"))),
+        let rows = &self.comparison.rows;
+        let metrics: BTreeSet<String> =
+            rows.iter().filter_map(|each| Some(each.metric?.to_string())).collect();
+        let (axes, [a, b]) = (self.axes(), [0, 1].map(|side| self.name(side)));
+        let section = |kind: &[Compared]| {
+            let what = match kind[0].subjects[1] {
+                Subject::Cell(_) => Vec::from_iter(metrics.clone()).join(" or "),
+                Subject::Operation(..) => "microseconds per operation".into(),
+                Subject::Profile(..) => "milliseconds of CPU time per handshake".into(),
             };
-            axes.iter().map(label).chain(for_people(each)).collect()
+            let has_failures =
+                kind.iter().flat_map(|each| each.failures).any(|share| share.value > Some(0.0));
+            let row = |each: &Compared| {
+                let mut row = self.labels(each, &axes);
+                row.extend(for_people(each, has_failures));
+                row.extend(self.threshold.map(|at| ("gate".into(), Value::text(each.gate(at)))));
+                row
+            };
+            let statistic = self.question.statistic;
+            Section {
+                caption: vec![format!("The {statistic} of {what}, in A: {a}, and B: {b}.")],
+                table: Table::from_named(kind.iter().map(row)),
+                ..Section::default()
+            }
         };
-        let of_operation = |each: &Compared<(String, String)>| {
-            [
-                ("algorithm", Value::text(&each.subject.0)),
-                ("operation", Value::text(&each.subject.1)),
-            ]
-            .into_iter()
-            .chain(for_people(each))
-            .collect()
-        };
-        let metrics: std::collections::BTreeSet<String> =
-            cells.iter().map(|each| each.subject.1.to_string()).collect();
-        let (statistic, [a, b]) = (self.question.statistic, [0, 1].map(|side| self.name(side)));
-        let tables = [
-            (
-                format!("The {statistic} of {}", Vec::from_iter(metrics).join(" or ")),
-                Table::from_named(cells.iter().map(of_cell)),
-            ),
-            (
-                format!("The {statistic} of microseconds per operation"),
-                Table::from_named(operations.iter().map(of_operation)),
-            ),
-        ];
-        let section = |(what, table): (String, Table)| Section {
-            caption: vec![format!("{what}, in A: {a}, and B: {b}.")],
-            table,
-            ..Section::default()
-        };
+        let kind = |each: &Compared| std::mem::discriminant(&each.subjects[1]);
         let mut sections: Vec<Section> =
-            tables.into_iter().filter(|(_, table)| !table.rows.is_empty()).map(section).collect();
+            rows.chunk_by(|a, b| kind(a) == kind(b)).map(section).collect();
+        if let Some(first) = sections.first_mut() {
+            let partial =
+                |(name, run): (&str, &Results)| Some(format!("{name} has {}.", run.partial()?));
+            first.caption.extend(["A", "B"].into_iter().zip(self.runs).filter_map(partial));
+        }
         if let Some(last) = sections.last_mut() {
-            last.legend = vec![format!(
-                "~ is no detectable difference. The intervals are widened so that all {} hold together at {} confidence.",
-                cells.len() + operations.len(),
+            last.legend = Vec::from_iter(self.question.is_relative.then(|| {
+                "change: of the row's ratio to its own run's baseline, in percent.".into()
+            }));
+            last.legend.push(format!(
+                "~ is no detectable difference, and ? has no interval. The intervals are widened so that all {} hold together at {} confidence.",
+                rows.len(),
                 as_percent(self.question.confidence)
-            )];
-            last.findings =
-                std::iter::once(self.tally()).chain(self.environment_differences()).collect();
+            ));
+            last.findings = [vec![self.tally()], self.environment_differences()].concat();
         }
         sections
     }
@@ -126,122 +96,170 @@ impl ComparisonReport<'_> {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let moved = self
-            .verdicts()
-            .filter(|(is_classical, verdict)| {
-                *is_classical && ["slower", "faster"].contains(verdict)
-            })
-            .count();
-        let mut warnings = Vec::from_iter((moved > 0).then(|| {
+        let has_moved = |each: &&Compared| {
+            each.is_classical && each.change().is_some_and(|change| change.is_detectable())
+        };
+        let moved = self.comparison.rows.iter().filter(has_moved).count();
+        let mut warnings = Vec::from_iter((moved > 0 && !self.question.is_relative).then(|| {
             format!(
                 "the classical baseline moved too, in {}, so the machine or its load differs and not just the algorithms; \
-                 judge by each run's own change from its baseline, or repeat both",
+                 --relative judges each row by its own run's baseline",
                 plural(moved as u64, "row")
             )
         }));
-        for (side, count) in
-            self.comparison.unmatched.into_iter().enumerate().filter(|(_, count)| *count > 0)
-        {
-            let folder = self.runs[side].folder.display();
-            warnings.push(format!("{} of {folder} went with none of the other; --ignore lines up cells that differ in an axis", plural(count as u64, "row")));
+        for (run, unmatched) in self.runs.iter().zip(&self.comparison.unmatched) {
+            let folder = run.folder.display();
+            warnings.extend(run.faults().iter().map(|fault| format!("{folder}: {fault}")));
+            if !unmatched.is_empty() {
+                warnings.push(format!("{} of {folder} went with none of the other; --ignore lines up cells that differ in an axis", plural(unmatched.len() as u64, "row")));
+            }
         }
+        warnings.extend(self.threshold.and_then(|threshold| self.weak_passes(threshold)));
         warnings
     }
 
-    /// How many rows are slower by more than the threshold, or cannot be cleared of it.
-    pub fn above(&self, threshold: Percent) -> usize {
-        fn is_above<T>(each: &Compared<T>, threshold: Percent) -> bool {
-            let is_large = each.change().is_none_or(|change| {
-                change.percent.map_or(change.difference > 0.0, |percent| percent > threshold.0)
-            });
-            is_large && ["slower", "unknown"].contains(&verdict(each))
-        }
-        let Comparison { cells, operations, .. } = self.comparison;
-        cells.iter().filter(|each| is_above(each, threshold)).count()
-            + operations.iter().filter(|each| is_above(each, threshold)).count()
+    fn cells(&self, compared: &Compared) -> Option<[&Cell; 2]> {
+        let [Subject::Cell(a), Subject::Cell(b)] = compared.subjects else { return None };
+        Some([(0, a), (1, b)].map(|(side, id)| &self.runs[side].manifest.plan.cells[id].cell))
     }
 
-    fn verdicts(&self) -> impl Iterator<Item = (bool, &'static str)> {
-        let Comparison { cells, operations, .. } = self.comparison;
-        cells
-            .iter()
-            .map(|each| (each.is_classical, verdict(each)))
-            .chain(operations.iter().map(|each| (each.is_classical, verdict(each))))
+    /// The second run's axes, and what tells its partner from it.
+    fn cell_columns(&self, compared: &Compared) -> Option<Row> {
+        let [Subject::Cell(a), Subject::Cell(b)] = compared.subjects else { return None };
+        let (first, run) = (self.cells(compared)?[0], self.runs[1]);
+        let planned = &run.manifest.plan.cells[b];
+        let axes =
+            AXES.iter().map(|axis| (axis.name, axis.value(run.experiment(planned), planned)));
+        let partner = [
+            ("a_cell", a.into()),
+            ("a_engine", Value::text(first.engine)),
+            ("a_group", Value::text(&first.tls.group)),
+            ("a_sig", Value::text(&first.tls.sig)),
+            ("metric", Value::text(compared.metric?)),
+        ];
+        Some(axes.chain(partner).map(|(name, value)| (name.into(), value)).collect())
+    }
+
+    fn timed_columns(&self, compared: &Compared) -> Row {
+        let subject = compared.subjects[1];
+        let names = match subject {
+            Subject::Profile(..) => ["pair", "side"],
+            _ => ["algorithm", "operation"],
+        };
+        let values = subject.timed_name(self.runs[1]).unwrap_or_default();
+        names.map(String::from).into_iter().zip(values.map(Value::Text)).collect()
+    }
+
+    /// Those that vary among the second run's cells, or between partners.
+    fn axes(&self) -> Vec<Axis> {
+        let pairs = self.comparison.rows.iter().filter_map(|each| self.cells(each));
+        let mut axes = with_main_axes(varying(pairs.clone().map(|[_, b]| b)));
+        let differs = |(name, value): &&Axis| {
+            axes.iter().all(|(known, _)| known != name)
+                && pairs.clone().any(|[a, b]| value(a) != value(b))
+        };
+        axes.extend(
+            MAIN_AXES.iter().chain(OTHER_AXES).filter(differs).copied().collect::<Vec<_>>(),
+        );
+        axes
+    }
+
+    fn labels(&self, compared: &Compared, axes: &[Axis]) -> Row {
+        let Some(cells) = self.cells(compared) else { return self.timed_columns(compared) };
+        let label = |(name, value): &Axis| match cells.map(value) {
+            [a, b] if a == b || b.is_empty() => (name.to_string(), Value::Text(a)),
+            [a, b] if a.is_empty() => (name.to_string(), Value::Text(b)),
+            [a, b] => (name.to_string(), Value::Text(format!("{a} -> {b}"))),
+        };
+        axes.iter().map(label).collect()
     }
 
     fn tally(&self) -> String {
-        let count =
-            |wanted: &str| self.verdicts().filter(|(_, verdict)| *verdict == wanted).count();
-        let unknown = Some(count("unknown"))
-            .filter(|count| *count > 0)
-            .map(|count| format!(" {count} have too few finished samples to tell."));
-        match (count("slower"), count("faster"), plural(self.verdicts().count() as u64, "row")) {
-            (0, 0, all) => {
-                format!("No detectable difference in {all}.{}", unknown.unwrap_or_default())
+        let rows = self.comparison.rows.iter().filter(|each| each.basis != Basis::Baseline);
+        let count = |wanted: Verdict| rows.clone().filter(|each| each.verdict() == wanted).count();
+        let (all, unknown) = (rows.clone().count(), count(Verdict::Unknown));
+        let mut sentences = vec![match (count(Verdict::Slower), count(Verdict::Faster)) {
+            _ if unknown == all => String::new(),
+            (0, 0) => {
+                format!("No detectable difference in {}.", plural((all - unknown) as u64, "row"))
             }
-            (slower, faster, all) => format!(
-                "Of {all}, B is slower in {slower} and faster in {faster}.{}",
-                unknown.unwrap_or_default()
+            (slower, faster) => format!(
+                "Of {}, B is slower in {slower} and faster in {faster}.",
+                plural(all as u64, "row")
             ),
+        }];
+        if unknown > 0 {
+            sentences.push(format!(
+                "Cannot tell in {}, for lack of an interval.",
+                plural(unknown as u64, "row")
+            ));
         }
+        let failing = self.comparison.rows.iter().filter(|each| each.fails_more_in(1)).count();
+        if failing > 0 {
+            sentences
+                .push(format!("More of B's handshakes fail in {}.", plural(failing as u64, "row")));
+        }
+        sentences.join(" ").trim().into()
     }
 
     fn name(&self, side: usize) -> String {
         let run = self.runs[side];
-        let engines: std::collections::BTreeSet<_> =
-            run.finished().map(|(planned, _)| planned.cell.engine).collect();
+        let engines: BTreeSet<_> = run.finished().map(|(planned, _)| planned.cell.engine).collect();
         let engines: String =
             engines.iter().map(|engine| format!(" ({}, {engine})", engine.provenance())).collect();
         format!("{}{engines}", run.folder.display())
     }
 }
 
-/// A statistic that handshakes failed to reach is slower than any that they did.
-fn verdict<T>(compared: &Compared<T>) -> &'static str {
-    match (compared.change(), compared.estimates.map(|estimate| estimate.value.is_some())) {
-        (Some(change), _) if change.is_detectable() && change.difference > 0.0 => "slower",
-        (Some(change), _) if change.is_detectable() => "faster",
-        (Some(change), _) if change.is_bounded() => "same",
-        (None, [true, false]) => "slower",
-        (None, [false, true]) => "faster",
-        _ => "unknown",
-    }
-}
-
-fn numbers<T>(compared: &Compared<T>, unit: &str) -> Vec<(String, Value)> {
-    let change = compared.change();
-    let numbers = [
-        (format!("a_{unit}"), compared.estimates[0].value),
-        (format!("b_{unit}"), compared.estimates[1].value),
-        (format!("change_{unit}"), change.map(|change| change.difference)),
-        (format!("change_{unit}_low"), change.and_then(|change| change.low)),
-        (format!("change_{unit}_high"), change.and_then(|change| change.high)),
-        ("change_percent".into(), change.and_then(|change| change.percent)),
-    ];
-    numbers
-        .map(|(name, number)| (name, Value::rounded(number)))
-        .into_iter()
-        .chain([("verdict".into(), verdict(compared).into())])
-        .collect()
-}
-
-fn for_people<T>(compared: &Compared<T>) -> [(&'static str, Value); 4] {
-    let [a, b] = compared.estimates.map(|estimate| estimate.value.map_or("-".into(), significant));
-    let change = match (compared.change(), verdict(compared)) {
-        (_, "same") => "~".into(),
-        (Some(change), "unknown") => signed(change.difference) + "?",
-        (Some(change), _) => {
-            signed(change.difference)
-                + &change
-                    .percent
-                    .map(|percent| format!(" ({})", signed_percent(percent)))
-                    .unwrap_or_default()
-        }
-        (None, _) => "failed".into(),
+fn numbers(compared: &Compared) -> Row {
+    let unit = if matches!(compared.subjects[1], Subject::Operation(..)) { "us" } else { "ms" };
+    let with_interval = |name: String, change: Option<Change>| {
+        [
+            (name.clone(), change.map(|change| change.difference)),
+            (format!("{name}_low"), change.and_then(|change| change.low)),
+            (format!("{name}_high"), change.and_then(|change| change.high)),
+        ]
     };
-    let interval = compared
-        .change()
-        .and_then(|change| Some(format!("{} to {}", signed(change.low?), signed(change.high?))));
-    [("A", a), ("B", b), ("change", change), ("interval", interval.unwrap_or("-".into()))]
-        .map(|(name, text)| (name, Value::Text(text)))
+    let ([a, b], change) = (compared.estimates, compared.change());
+    let mut times = vec![(format!("a_{unit}"), a.value), (format!("b_{unit}"), b.value)];
+    times.extend(with_interval(format!("change_{unit}"), change));
+    times.push(("change_percent".into(), change.and_then(|change| change.percent)));
+    let mut shares =
+        Vec::from(with_interval("relative_percent".into(), compared.relative_change()));
+    for (side, share) in ["a", "b"].into_iter().zip(compared.failures) {
+        shares.push((format!("{side}_failures_percent"), share.value));
+    }
+    let rounded = |(name, number)| (name, Value::rounded(number));
+    let verdict = ("verdict".into(), Value::text(compared.verdict()));
+    times.into_iter().map(rounded).chain([verdict]).chain(shares.into_iter().map(rounded)).collect()
+}
+
+fn for_people(compared: &Compared, has_failures: bool) -> Row {
+    let [a, b] = compared.estimates.map(|estimate| estimate.value.map_or("-".into(), significant));
+    let (judged, is_absolute) = (compared.judged_change(), compared.basis == Basis::Absolute);
+    let show = if is_absolute { signed } else { signed_percent };
+    let change = match (judged, compared.verdict()) {
+        _ if compared.estimates.iter().any(|each| each.value.is_none())
+            && !compared.is_identical =>
+        {
+            "failed".into()
+        }
+        _ if compared.basis == Basis::Baseline => "baseline".into(),
+        (_, Verdict::Same) => "~".into(),
+        (Some(change), Verdict::Unknown) => show(change.difference) + "?",
+        (Some(change), _) => match change.percent.filter(|_| is_absolute) {
+            Some(percent) => format!("{} ({})", show(change.difference), signed_percent(percent)),
+            None => show(change.difference),
+        },
+        (None, _) => "?".into(),
+    };
+    let interval =
+        judged.and_then(|change| Some(format!("{} to {}", show(change.low?), show(change.high?))));
+    let mut row =
+        vec![("A", a), ("B", b), ("change", change), ("interval", interval.unwrap_or("-".into()))];
+    if has_failures {
+        let [a, b] = compared.failures.map(|share| as_percent(share.value.unwrap_or(0.0) / 100.0));
+        row.push(("failed", format!("{a} -> {b}")));
+    }
+    row.into_iter().map(|(name, text)| (name.into(), Value::Text(text))).collect()
 }

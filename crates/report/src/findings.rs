@@ -3,6 +3,7 @@
 use pqshake_model::{Cell, Metric, Side};
 use pqshake_results::{Change, Results};
 
+use crate::extreme::{highest, lowest, ties};
 use crate::labels::network_label;
 use crate::overview::Entry;
 use crate::{grouped, plural, significant};
@@ -47,15 +48,18 @@ fn costs(results: &Results, entries: &[Entry]) -> Vec<String> {
     if pairs.len() <= MOST_OF_A_KIND {
         return pairs.iter().map(|(name, changes)| format!("{name} {}.", cost(changes))).collect();
     }
-    let mean = |changes: &[Change]| {
-        changes.iter().map(|change| change.difference).sum::<f64>() / changes.len() as f64
-    };
-    pairs.sort_by(|a, b| mean(&a.1).total_cmp(&mean(&b.1)));
-    let ends = [("lowest", &pairs[0]), ("highest", &pairs[pairs.len() - 1])];
-    let sentence = |(rank, (name, changes)): (&str, &(String, Vec<Change>))| {
-        format!("Of {} pairs, {name} has the {rank} medians: it {}.", pairs.len(), cost(changes))
-    };
-    ends.map(sentence).into()
+    let means = pairs.iter().map(|pair| (pair, Change::mean(&pair.1)));
+    let ends = [("lowest", lowest(means.clone())), ("highest", highest(means))];
+    let ends = ends.into_iter().filter_map(|(rank, end)| Some((rank, end?)));
+    ends.map(|(rank, ((name, changes), _, tied))| {
+        format!(
+            "Of {} pairs, {name} has the {rank} medians{}: it {}.",
+            pairs.len(),
+            ties(tied),
+            cost(changes)
+        )
+    })
+    .collect()
 }
 
 fn cost(changes: &[Change]) -> String {
@@ -165,10 +169,7 @@ fn server_cpu(results: &Results, entries: &[Entry]) -> Option<String> {
         (ratio.is_finite() && ratio >= WORTH_SAYING).then_some((ratio, &planned.cell))
     });
     let (ratio, cell) = ratios.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    Some(format!(
-        "The server works hardest with {}: {ratio:.1} times the baseline's CPU time.",
-        pair(cell)
-    ))
+    Some(format!("With {}, the server takes {ratio:.1} times the baseline's CPU time.", pair(cell)))
 }
 
 /// The lossy network on which even the best p95 is furthest from its median.
@@ -177,7 +178,8 @@ fn loss_tail(entries: &[Entry], metric: Metric) -> Option<String> {
     let mut networks: Vec<(String, f64)> = Vec::new();
     for (planned, result) in entries.iter().filter(|(p, _)| p.cell.network.loss.mean().0 > 0.0) {
         let statistics = result.summary.statistics(metric);
-        let Some((p50, p95)) = statistics.p50.value.zip(statistics.p95.value) else { continue };
+        // By the bounds that face each other, since the sentence says "at least" of every cell.
+        let (p50, p95) = statistics.p50.high.zip(statistics.p95.low).unwrap_or_default();
         let label = network_label(&planned.cell.network);
         match networks.iter_mut().find(|(known, _)| *known == label) {
             Some((_, least)) => *least = least.min(p95 - p50),

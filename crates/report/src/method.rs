@@ -13,14 +13,10 @@ pub(crate) fn section(results: &Results) -> Section {
     let mut caption: Vec<String> =
         engines.into_iter().map(|engine| describe_engine(engine).into()).collect();
     caption.push(format!(
-        "Intervals are at {} confidence, and include the variation of CPU time between rounds of interleaving. A handshake \
+        "Intervals are at {} confidence, and include the variation of CPU time between recordings and between rounds of interleaving. A handshake \
          that did not finish ranks above all that did. No interval can show that a whole run was slow.",
         as_percent(manifest.plan.confidence)
     ));
-    let (done, all) = results.completion();
-    caption.extend(
-        (done < all).then(|| format!("Only {done} of the plan's {all} cells have results.")),
-    );
     let mut facts = vec![
         ("started".to_string(), manifest.started.clone()),
         ("seed".into(), manifest.seed.to_string()),

@@ -20,7 +20,9 @@ pub fn write_results(out: &mut dyn Write, format: Format, results: &Results) -> 
     if format.is_data() {
         return write_table(out, format, &results.main_table());
     }
-    Section::write_all(out, format, &overviews(results))
+    let mut sections = overviews(results);
+    Section::mark_partial(&mut sections, results);
+    Section::write_all(out, format, &sections)
 }
 
 /// One for each experiment that has results.
@@ -121,7 +123,7 @@ pub(crate) fn change_legend(results: &Results, entries: &[Entry]) -> Vec<String>
         lines.push(format!("change: of the median from the baseline's; ~ is no detectable difference at {confidence} confidence."));
     }
     if entries.iter().any(|(planned, _)| change(results, planned).ends_with('?')) {
-        lines.push("A change with ? has no interval: too few samples finished to tell.".into());
+        lines.push("A change with ? has no interval: the finished samples or the recordings are too few to tell.".into());
     }
     lines
 }

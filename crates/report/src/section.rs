@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use pqshake_results::Table;
+use pqshake_results::{Results, Table};
 
 use crate::{Format, escape, write_table};
 
@@ -19,6 +19,15 @@ pub struct Section {
 }
 
 impl Section {
+    /// Each caption says so if the results are partial, since a table may be printed alone.
+    pub fn mark_partial<'a>(
+        sections: impl IntoIterator<Item = &'a mut Section>,
+        results: &Results,
+    ) {
+        let note = partial_note(results);
+        sections.into_iter().for_each(|section| section.caption.extend(note.clone()));
+    }
+
     pub fn write_all(out: &mut dyn Write, format: Format, sections: &[Section]) -> io::Result<()> {
         sections.iter().enumerate().try_for_each(|(place, section)| {
             write!(out, "{}", if place > 0 { "\n" } else { "" })?;
@@ -43,6 +52,10 @@ impl Section {
         }
         Ok(())
     }
+}
+
+pub(crate) fn partial_note(results: &Results) -> Option<String> {
+    Some(format!("These are {}.", results.partial()?))
 }
 
 fn write_prose(

@@ -26,7 +26,7 @@ impl Topic {
     pub fn sections(self, analyses: Analyses) -> Result<Vec<Section>, ResultsError> {
         let results = analyses.results;
         let experiments = 0..results.manifest.plan.experiments.len();
-        Ok(match self {
+        let mut sections = match self {
             Topic::Summary => overviews(results),
             Topic::Speed => {
                 experiments.filter_map(|index| crate::speed::overview(results, index)).collect()
@@ -36,7 +36,9 @@ impl Topic {
             }
             Topic::Method => vec![method::section(results)],
             _ => Vec::from_iter(analyses::section(self, analyses)?),
-        })
+        };
+        Section::mark_partial(&mut sections, results);
+        Ok(sections)
     }
 
     /// For programs.

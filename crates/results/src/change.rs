@@ -39,6 +39,18 @@ impl Change {
         })
     }
 
+    /// Their errors may go together, so the bounds are averaged too.
+    pub fn mean(changes: &[Self]) -> Estimate {
+        let mean = |part: fn(&Self) -> Option<f64>| {
+            Some(changes.iter().map(part).sum::<Option<f64>>()? / changes.len() as f64)
+        };
+        Estimate {
+            value: mean(|each| Some(each.difference)),
+            low: mean(|each| each.low),
+            high: mean(|each| each.high),
+        }
+    }
+
     /// Whether the samples were enough to give it an interval.
     pub fn is_bounded(&self) -> bool {
         self.low.is_some() && self.high.is_some()

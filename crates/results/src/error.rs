@@ -1,7 +1,8 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use crate::FORMAT_VERSION;
+use crate::layout::{BACKUP, PLAN};
+use crate::{Damage, FORMAT_VERSION};
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum ResultsError {
@@ -9,13 +10,16 @@ pub enum ResultsError {
     Write { path: PathBuf, cause: String },
     #[error("cannot read {path}: {cause}; it may be damaged, so restore it or run again")]
     Read { path: PathBuf, cause: String },
+    #[error("{path} {damage}{}; {remedy}", if *damage == Damage::Missing { "" } else { ", so one of them is damaged" })]
+    Damaged { path: PathBuf, damage: Damage, remedy: String },
     #[error("{0} is not a results folder: it has no manifest.json")]
     NotResults(PathBuf),
     #[error(
         "{path} is in results format {version}, and this pqshake reads up to {FORMAT_VERSION}; \
-         upgrade pqshake"
+         upgrade pqshake{}",
+        if *is_damaged { ", or restore the file: it does not match its checksum, and may be damaged" } else { "" }
     )]
-    Newer { path: PathBuf, version: u64 },
+    Newer { path: PathBuf, version: u64, is_damaged: bool },
     #[error("{0} already holds results; name a new folder, or add --resume to finish that run")]
     HoldsResults(PathBuf),
     #[error("{0} holds other files, which are never overwritten; name a new or empty folder")]
@@ -27,6 +31,22 @@ pub enum ResultsError {
 impl ResultsError {
     pub fn writing(path: &Path, cause: impl Display) -> Self {
         Self::Write { path: path.into(), cause: cause.to_string() }
+    }
+
+    pub(crate) fn damaged(folder: &Path, path: &Path, damage: Damage) -> Self {
+        let remedy = match Self::can_resume(folder) {
+            true => format!(
+                "restore it, or redo it with: pqshake run --resume --out {}",
+                folder.display()
+            ),
+            false => "restore it, or run again".into(),
+        };
+        Self::Damaged { path: path.into(), damage, remedy }
+    }
+
+    /// Probes and captures have no plan.
+    pub(crate) fn can_resume(folder: &Path) -> bool {
+        folder.join(PLAN).exists() || folder.join(BACKUP).join(PLAN).exists()
     }
 }
 

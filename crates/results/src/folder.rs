@@ -1,5 +1,6 @@
-//! The layout of a results folder, and reading one.
+//! Reading a results folder.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pqshake_model::{Recording, TlsSetup};
@@ -7,54 +8,15 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::checksums::{Checksums, Damage, sha256};
 use crate::error::At;
+use crate::layout::{BACKUP, MANIFEST, PLAN, Part, stored_files};
+use crate::samples::HOST;
 use crate::{
-    CellResult, Experiment, FORMAT_VERSION, Manifest, PlannedCell, PlannedPrimitive,
-    PrimitiveResult, ProfileResult, ResultsError, SampleReader, Shard, Summary, Timelines,
-};
-
-pub(crate) const MANIFEST: &str = "manifest.json";
-pub(crate) const PLAN: &str = "plan.toml";
-pub(crate) const SUMMARY: &str = "summary.csv";
-pub(crate) const SPEED: &str = "speed.csv";
-
-/// The kinds of file that each cell, or each recording, has one of.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Part {
-    /// Written last: a cell that has one is finished.
-    Cell,
-    Samples,
+    AXES, CellResult, Experiment, FORMAT_VERSION, Manifest, PlannedCell, PlannedPrimitive,
+    PrimitiveResult, ProfileResult, ResultsError, SampleReader, Sampling, Shard, Summary,
     Timelines,
-    Capture,
-    KeyLog,
-    /// For an engine that writes a capture per sample.
-    CaptureFolder,
-
-    /// Numbered by the first cell that uses it.
-    Transcripts,
-    /// Like `Cell` and `Samples`, for an algorithm that was timed on its own.
-    Primitive,
-    Timings,
-    Profile,
-}
-
-impl Part {
-    pub(crate) fn path(self, folder: &Path, id: usize) -> PathBuf {
-        let (name, extension) = match self {
-            Part::Cell => ("cells", "json"),
-            Part::Samples => ("samples", "parquet"),
-            Part::Capture => ("captures", "pcapng"),
-            Part::CaptureFolder => ("captures", ""),
-            Part::KeyLog => ("captures", "keylog"),
-            Part::Timelines => ("timelines", "json"),
-            Part::Transcripts => ("transcripts", "json"),
-            Part::Primitive => ("primitives", "json"),
-            Part::Timings => ("timings", "parquet"),
-            Part::Profile => ("profiles", "json"),
-        };
-        folder.join(name).join(format!("{id:05}")).with_extension(extension)
-    }
-}
+};
 
 /// A results folder as it stands, finished or not.
 #[derive(Debug, Clone)]
@@ -65,31 +27,32 @@ pub struct Results {
     pub cells: Vec<Option<CellResult>>,
     pub primitives: Vec<Option<PrimitiveResult>>,
     pub profiles: Vec<Option<ProfileResult>>,
+    /// By their paths within the folder; `None` if it has no checksums. Reading one is an error.
+    pub damage: Option<BTreeMap<PathBuf, Damage>>,
+    /// Whether the intervals were worked out from the samples, in place of the stored ones.
+    pub has_fresh_intervals: bool,
 }
 
 impl Results {
+    /// Checks every stored file. It fails if the manifest or a cell's statistics are damaged.
     pub fn open(folder: &Path) -> Result<Self, ResultsError> {
-        #[derive(Deserialize)]
-        struct Version {
-            format_version: u64,
-        }
-        let path = folder.join(MANIFEST);
-        let version: Version =
-            read_json(&path)?.ok_or_else(|| ResultsError::NotResults(folder.into()))?;
-        if version.format_version > FORMAT_VERSION {
-            return Err(ResultsError::Newer {
-                path: folder.into(),
-                version: version.format_version,
-            });
-        }
-        let manifest = read_json::<Manifest>(&path)?.filter(|manifest| {
-            manifest.plan.is_sound() && manifest.shard.is_none_or(Shard::is_sound)
-        });
-        let manifest = manifest.ok_or("its plan contradicts itself").reading(&path)?;
-        let cells = read_all(folder, Part::Cell, manifest.plan.cells.len())?;
-        let primitives = read_all(folder, Part::Primitive, manifest.plan.primitives.len())?;
-        let profiles = read_all(folder, Part::Profile, manifest.plan.profiles.len())?;
-        Ok(Self { folder: folder.into(), manifest, cells, primitives, profiles })
+        let mut results = Self::audited(folder, read_manifest(folder, Path::new(MANIFEST))?)?;
+        results.cells =
+            results.read_all(Part::Cell, results.cells.len()).collect::<Result<_, _>>()?;
+        results.primitives = results
+            .read_all(Part::Primitive, results.primitives.len())
+            .collect::<Result<_, _>>()?;
+        results.profiles =
+            results.read_all(Part::Profile, results.profiles.len()).collect::<Result<_, _>>()?;
+        Ok(results)
+    }
+
+    /// Whether the folder holds a run, whole or not.
+    pub fn is_at(folder: &Path) -> bool {
+        let is_manifest = |path: PathBuf| {
+            std::fs::read(path).is_ok_and(|json| serde_json::from_slice::<Version>(&json).is_ok())
+        };
+        is_manifest(folder.join(MANIFEST)) || is_manifest(folder.join(BACKUP).join(MANIFEST))
     }
 
     /// With nothing finished yet.
@@ -100,6 +63,8 @@ impl Results {
             cells: vec![None; plan.cells.len()],
             primitives: vec![None; plan.primitives.len()],
             profiles: vec![None; plan.profiles.len()],
+            damage: Some(BTreeMap::new()),
+            has_fresh_intervals: false,
             manifest,
         }
     }
@@ -128,32 +93,51 @@ impl Results {
         &self.manifest.plan.experiments[planned.experiment]
     }
 
+    /// A column that an older file lacks has the value that the cell's summary has.
     pub fn samples(&self, planned: &PlannedCell) -> Result<SampleReader, ResultsError> {
-        SampleReader::open(Part::Samples.path(&self.folder, planned.id))
+        let (experiment, result) = (self.experiment(planned), self.cells[planned.id].as_ref());
+        let mut reader = SampleReader::open(self.intact(Part::Samples, planned.id)?)?;
+        reader.check(("cell", planned.id.into()), result.map(|result| result.summary.samples))?;
+        let host = self.manifest.host_or_own(result.map_or(&None, |result| &result.host));
+        let axes = AXES.iter().map(|axis| (axis.name, axis.value(experiment, planned)));
+        reader.defaults = axes.chain([(HOST, host.into())]).collect();
+        reader.sampling = self.sampling(planned);
+        Ok(reader)
     }
 
     pub fn timings(&self, planned: &PlannedPrimitive) -> Result<SampleReader, ResultsError> {
-        SampleReader::open(Part::Timings.path(&self.folder, planned.id))
+        let result = self.primitives[planned.id].as_ref();
+        let mut reader = SampleReader::open(self.intact(Part::Timings, planned.id)?)?;
+        let count = result.map(|result| {
+            result.operations.iter().fold(0, |sum: u64, each| sum.saturating_add(each.samples))
+        });
+        reader.check(("algorithm", planned.algorithm.as_str().into()), count)?;
+        let host = self.manifest.host_or_own(result.map_or(&None, |result| &result.host));
+        reader.defaults = vec![(HOST, host.into())];
+        Ok(reader)
     }
 
     pub fn timelines(&self, planned: &PlannedCell) -> Result<Timelines, ResultsError> {
-        Ok(read_json(&Part::Timelines.path(&self.folder, planned.id))?.unwrap_or_default())
+        let path = Part::Timelines.path(&self.folder, planned.id);
+        let timelines = self.read(Part::Timelines, planned.id)?;
+        timelines.ok_or_else(|| ResultsError::damaged(&self.folder, &path, Damage::Missing))
     }
 
     pub fn recording(&self, setup: &TlsSetup) -> Result<Option<Recording>, ResultsError> {
         let Some(id) = self.manifest.plan.first_cell_with(setup) else { return Ok(None) };
-        let path = Part::Transcripts.path(&self.folder, id);
-        match read_json::<Recording>(&path)? {
+        self.intact(Part::Transcripts, id)?;
+        match self.read::<Recording>(Part::Transcripts, id)? {
             Some(recording) if recording.setup != *setup || !recording.is_sound() => {
-                Err("its transcripts do not add up").reading(&path)
+                Err("its transcripts do not add up")
+                    .reading(&Part::Transcripts.path(&self.folder, id))
             }
             recording => Ok(recording),
         }
     }
 
-    /// With every interval at another level, worked out anew from the samples.
+    /// With every interval at this level, worked out anew from the samples.
     pub fn at_confidence(mut self, level: f64) -> Result<Self, ResultsError> {
-        if level == self.manifest.plan.confidence {
+        if level == self.manifest.plan.confidence && !self.has_outdated_intervals() {
             return Ok(self);
         }
         let cells: Vec<&PlannedCell> = self.finished().map(|(planned, _)| planned).collect();
@@ -164,16 +148,15 @@ impl Results {
             self.cells[id].iter_mut().for_each(|result| result.summary = summary.clone());
         }
         for planned in &self.manifest.plan.primitives {
-            for place in
-                0..self.primitives[planned.id].as_ref().map_or(0, |result| result.operations.len())
-            {
-                let reader = SampleReader::open(Part::Timings.path(&self.folder, planned.id))?;
-                let Some(result) = &mut self.primitives[planned.id] else { continue };
-                result.operations[place].us =
-                    reader.operation(&result.operations[place].operation, level)?;
+            let Some(mut result) = self.primitives[planned.id].clone() else { continue };
+            let reader = self.timings(planned)?;
+            for each in &mut result.operations {
+                each.us = reader.operation(&each.operation, level)?;
             }
+            self.primitives[planned.id] = Some(result);
         }
         self.manifest.plan.confidence = level;
+        self.has_fresh_intervals = true;
         Ok(self)
     }
 
@@ -181,21 +164,100 @@ impl Results {
     pub fn plan_file(folder: &Path) -> PathBuf {
         folder.join(PLAN)
     }
+
+    /// The text of that file, checked; `None` if the folder never had one.
+    pub fn plan_text(folder: &Path) -> Result<Option<String>, ResultsError> {
+        read_text(folder, Path::new(PLAN))
+    }
+
+    pub(crate) fn sampling(&self, planned: &PlannedCell) -> Sampling {
+        let result = self.cells[planned.id].as_ref();
+        let is_played = !planned.cell.engine.is_live() && !planned.cell.engine.only_observes();
+        let recordings = result.filter(|_| is_played).map(|result| result.recordings as usize);
+        Sampling { recordings, loss: planned.cell.network.loss, ..Sampling::default() }
+    }
+
+    /// With its files checked, and none read yet.
+    pub(crate) fn audited(folder: &Path, manifest: Manifest) -> Result<Self, ResultsError> {
+        // A run that is still going on lists a file before it appears, so the list is read last.
+        let present = stored_files(folder);
+        let damage = Checksums::read(folder)?.map(|checksums| checksums.audit(folder, &present));
+        Ok(Self { damage, ..Self::begun(folder.into(), manifest) })
+    }
+
+    pub(crate) fn read_all<T: DeserializeOwned>(
+        &self,
+        part: Part,
+        count: usize,
+    ) -> impl Iterator<Item = Result<Option<T>, ResultsError>> {
+        (0..count).map(move |id| self.read(part, id))
+    }
+
+    /// The part's path, unless it is damaged or missing.
+    pub(crate) fn intact(&self, part: Part, id: usize) -> Result<PathBuf, ResultsError> {
+        let (name, path) = (part.path(Path::new(""), id), part.path(&self.folder, id));
+        // Paths sort by their components, so a folder's files follow the folder's own name.
+        let next = self.damage.as_ref().and_then(|damage| damage.range(name.clone()..).next());
+        match next.filter(|(damaged, _)| damaged.starts_with(&name)) {
+            Some((damaged, damage)) => {
+                Err(ResultsError::damaged(&self.folder, &self.folder.join(damaged), *damage))
+            }
+            None => Ok(path),
+        }
+    }
+
+    /// `None` if there is no such file.
+    fn read<T: DeserializeOwned>(&self, part: Part, id: usize) -> Result<Option<T>, ResultsError> {
+        let path = part.path(&self.folder, id);
+        let Some(json) = read_if_present(&path)? else { return Ok(None) };
+        self.intact(part, id)?;
+        serde_json::from_slice(&json).reading(&path).map(Some)
+    }
 }
 
-fn read_all<T: DeserializeOwned>(
-    folder: &Path,
-    part: Part,
-    count: usize,
-) -> Result<Vec<Option<T>>, ResultsError> {
-    (0..count).map(|id| read_json(&part.path(folder, id))).collect()
+#[derive(Deserialize)]
+struct Version {
+    format_version: u64,
 }
 
-/// `None` if there is no such file.
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, ResultsError> {
+pub(crate) fn read_manifest(folder: &Path, name: &Path) -> Result<Manifest, ResultsError> {
+    let path = folder.join(name);
+    let json = read_if_present(&path)?;
+    let damage = check(folder, name, json.as_deref())?;
+    let version = json.as_deref().and_then(|json| serde_json::from_slice::<Version>(json).ok());
+    let version = version.map(|version| version.format_version);
+    if let Some(version) = version.filter(|version| *version > FORMAT_VERSION) {
+        return Err(ResultsError::Newer { path, version, is_damaged: damage.is_some() });
+    }
+    if let Some(damage) = damage {
+        return Err(ResultsError::damaged(folder, &path, damage));
+    }
+    parse_manifest(&path, &json.ok_or_else(|| ResultsError::NotResults(folder.into()))?)
+}
+
+pub(crate) fn parse_manifest(path: &Path, json: &[u8]) -> Result<Manifest, ResultsError> {
+    let manifest: Manifest = serde_json::from_slice(json).reading(path)?;
+    let is_sound = manifest.is_sound() && manifest.shard.is_none_or(Shard::is_sound);
+    is_sound.then_some(manifest).ok_or("its plan contradicts itself").reading(path)
+}
+
+pub(crate) fn read_text(folder: &Path, name: &Path) -> Result<Option<String>, ResultsError> {
+    let path = folder.join(name);
+    let bytes = read_if_present(&path)?;
+    match check(folder, name, bytes.as_deref())? {
+        Some(damage) => Err(ResultsError::damaged(folder, &path, damage)),
+        None => bytes.map(String::from_utf8).transpose().reading(&path),
+    }
+}
+
+fn check(folder: &Path, name: &Path, bytes: Option<&[u8]>) -> Result<Option<Damage>, ResultsError> {
+    Ok(Checksums::read(folder)?.and_then(|checksums| checksums.judge(name, bytes.map(sha256))))
+}
+
+pub(crate) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, ResultsError> {
     use std::io::ErrorKind::{NotADirectory, NotFound};
     match std::fs::read(path) {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
-        bytes => serde_json::from_slice(&bytes.reading(path)?).reading(path).map(Some),
+        bytes => bytes.reading(path).map(Some),
     }
 }

@@ -3,13 +3,17 @@
 pub mod analyses;
 mod axes;
 mod change;
+mod checksums;
 mod compare;
 mod error;
 mod folder;
+mod layout;
 mod manifest;
 mod merge;
 mod observed;
+mod output;
 mod profile;
+mod resume;
 mod samples;
 mod shard;
 mod speed;
@@ -18,11 +22,13 @@ mod summary;
 mod summary_table;
 mod table;
 mod waits;
+mod warnings;
 mod writer;
 
 pub use axes::{AXES, Axis};
 pub use change::Change;
-pub use compare::{Compared, Comparison, Question, Statistic};
+pub use checksums::{Damage, sha256};
+pub use compare::{Basis, Compared, Comparison, Gate, Question, Statistic, Subject, Verdict};
 pub use error::ResultsError;
 pub use folder::Results;
 pub use manifest::{
@@ -31,12 +37,13 @@ pub use manifest::{
 };
 pub use merge::{MergeError, Shards};
 pub use observed::{Captured, Negotiated, Observed, Probed, Rates, SentCertificate, Source};
+pub use output::{Output, save_file};
 pub use profile::{PlannedProfile, ProfileResult, SideProfile};
 pub use samples::{SampleReader, SampleWriter, sample_columns};
 pub use shard::{Portion, Shard};
 pub use speed::{OperationResult, PlannedPrimitive, PrimitiveResult, Timings, timing_columns};
-pub use stats::{Estimate, Statistics, quantile};
+pub use stats::{Estimate, Estimator, Recordings, Sampling, Shifts, Statistics, quantile};
 pub use summary::{CellResult, Medians, Summary, Timeline, Timelines};
 pub use table::{Table, Value, csv_field};
 pub use waits::{Cause, Wait};
-pub use writer::{FolderWriter, Output, save_file};
+pub use writer::FolderWriter;

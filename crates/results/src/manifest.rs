@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{PlannedPrimitive, PlannedProfile, Shard};
 
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -54,6 +54,17 @@ impl Manifest {
     /// How many cells, primitives and profiles could not run.
     pub fn failures(&self) -> usize {
         self.errors.len() + self.primitive_errors.len() + self.profile_errors.len()
+    }
+
+    /// Whether it can be used without a panic: one without a checksum may be damaged.
+    pub(crate) fn is_sound(&self) -> bool {
+        let plan = &self.plan;
+        let within = |errors: &[CellError], count| errors.iter().all(|error| error.cell < count);
+        plan.is_sound()
+            && (0.5..1.0).contains(&plan.confidence)
+            && within(&self.errors, plan.cells.len())
+            && within(&self.primitive_errors, plan.primitives.len())
+            && within(&self.profile_errors, plan.profiles.len())
     }
 
     /// The machine whose compute times the samples carry.
@@ -158,7 +169,7 @@ impl Plan {
         self.cells.iter().position(|planned| planned.cell.tls == *setup)
     }
 
-    pub(crate) fn is_sound(&self) -> bool {
+    fn is_sound(&self) -> bool {
         let is_placed = |place: usize, id: usize, experiment: usize| {
             id == place && experiment < self.experiments.len()
         };

@@ -1,11 +1,10 @@
 //! Joins the shards of one run into the folder that the whole run would have written.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::error::At;
-use crate::folder::Part;
-use crate::{FolderWriter, Manifest, Output, Results, ResultsError, RunStatus, Shard};
+use crate::layout::Part;
+use crate::{FolderWriter, Manifest, Results, ResultsError, Shard};
 
 /// All the shards of one run, each finished, in order.
 #[derive(Debug)]
@@ -21,7 +20,9 @@ pub enum MergeError {
     Doubled(Shard, PathBuf, PathBuf),
     #[error("missing: shard {0}; name its folder too, or run it")]
     Missing(String),
-    #[error("shard {0} is unfinished; finish it with: pqshake run --resume --out {1}")]
+    #[error(
+        "shard {0} is unfinished, or has lost a cell; finish it with: pqshake run --resume --out {1}"
+    )]
     Unfinished(Shard, PathBuf),
     #[error(transparent)]
     Results(#[from] ResultsError),
@@ -42,7 +43,11 @@ impl Shards {
                     return Err(MergeError::Doubled(shard, other.folder.clone(), folder.clone()));
                 }
             }
-            if results.manifest.status != RunStatus::Finished {
+            if let Some(damage) = results.damage.iter().flatten().next() {
+                return Err(ResultsError::damaged(folder, &folder.join(damage.0), *damage.1).into());
+            }
+            // This also finds the faults of a shard that is too old to have checksums.
+            if !Results::open_to_resume(folder)?.is_finished() {
                 return Err(MergeError::Unfinished(shard, folder.clone()));
             }
             shards.push((shard, results));
@@ -60,30 +65,22 @@ impl Shards {
         shards.check_transcripts().map(|()| shards)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Results> {
+        self.0.iter()
+    }
+
     /// Its warnings are left for the caller, who can now judge the whole run.
     pub fn merge_into(&self, writer: &FolderWriter) -> Result<Results, ResultsError> {
         let mut merged = Results::begun(writer.folder().into(), self.manifest());
         for shard in &self.0 {
-            let copy = |parts: &[Part], id: usize| {
-                parts.iter().try_for_each(|part| {
-                    copy(&part.path(&shard.folder, id), &part.path(writer.folder(), id))
-                })
-            };
+            let copy = |parts: &[Part], id: usize| writer.copy(&shard.folder, parts, id);
             (0..shard.cells.len()).try_for_each(|id| copy(&[Part::Transcripts], id))?;
             for (planned, result) in shard.finished() {
-                let parts = [
-                    Part::Samples,
-                    Part::Timelines,
-                    Part::Capture,
-                    Part::KeyLog,
-                    Part::CaptureFolder,
-                    Part::Cell,
-                ];
-                shard.samples(planned).and_then(|_| copy(&parts, planned.id))?;
+                copy(&Part::OF_CELL, planned.id)?;
                 merged.cells[planned.id] = Some(result.clone());
             }
             for (planned, result) in shard.timed() {
-                copy(&[Part::Timings, Part::Primitive], planned.id)?;
+                copy(&Part::OF_PRIMITIVE, planned.id)?;
                 merged.primitives[planned.id] = Some(result.clone());
             }
             for (planned, result) in shard.profiled() {
@@ -91,14 +88,16 @@ impl Shards {
                 merged.profiles[planned.id] = Some(result.clone());
             }
         }
-        let plan_file = Results::plan_file(&self.0[0].folder);
-        writer.save_plan_file(&fs::read_to_string(&plan_file).reading(&plan_file)?)?;
+        if let Some(text) = Results::plan_text(&self.0[0].folder)? {
+            writer.save_plan_file(&text)?;
+        }
         Ok(merged)
     }
 
     fn manifest(&self) -> Manifest {
         let mut merged = Manifest { shard: None, ..self.0[0].manifest.clone() };
         for manifest in self.0[1..].iter().map(|shard| &shard.manifest) {
+            merged.format_version = merged.format_version.min(manifest.format_version);
             merged.started = merged.started.min(manifest.started.clone());
             if manifest.environment != merged.environment
                 && !merged.other_environments.contains(&manifest.environment)
@@ -159,19 +158,4 @@ fn difference(first: &Manifest, second: &Manifest) -> Option<&'static str> {
     ]
     .into_iter()
     .find_map(|(differs, what)| differs.then_some(what))
-}
-
-/// A file or a folder of them, if there is one.
-fn copy(from: &Path, to: &Path) -> Result<(), ResultsError> {
-    if from.is_dir() {
-        for entry in fs::read_dir(from).reading(from)? {
-            let name = entry.reading(from)?.file_name();
-            copy(&from.join(&name), &to.join(&name))?;
-        }
-    } else if from.exists() {
-        let mut out = Output::create(to.into())?;
-        std::io::copy(&mut fs::File::open(from).reading(from)?, &mut out).writing(to)?;
-        out.commit()?;
-    }
-    Ok(())
 }

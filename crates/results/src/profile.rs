@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pqshake_model::{Keyword, Library, Nanos, Side, Sides, Task, TlsSetup};
 use serde::{Deserialize, Serialize};
 
-use crate::{Results, Statistics, Table, Value};
+use crate::{Results, Sampling, Statistics, Table, Value};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlannedProfile {
@@ -117,7 +117,11 @@ impl Results {
         );
         row.extend(own.cpu_ms.columns("cpu_ms"));
         row.push(("host".into(), self.manifest.host_or_own(&result.host).into()));
-        row.push(("warnings".into(), Value::joined(&result.warnings)));
+        let intervals = (&own.cpu_ms, Sampling::default(), result.handshakes);
+        row.push((
+            "warnings".into(),
+            self.row_warnings(&result.warnings, intervals, &self.partial()),
+        ));
         row
     }
 }

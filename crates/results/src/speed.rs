@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::samples::ColumnType::{self, Float, Int, Text};
 
-use crate::{Manifest, Results, ResultsError, SampleReader, Statistics, Table, Value};
+use crate::{Manifest, Results, ResultsError, SampleReader, Sampling, Statistics, Table, Value};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlannedPrimitive {
@@ -126,11 +126,12 @@ impl Results {
 
     /// A row per algorithm and operation. Its column names are a contract.
     pub fn speed_table(&self) -> Table {
+        let partial = &self.partial();
         let rows = self.timed().flat_map(|(planned, result)| {
             result
                 .operations
                 .iter()
-                .map(move |operation| self.speed_row(planned, operation, &result.host))
+                .map(move |operation| self.speed_row(planned, operation, &result.host, partial))
         });
         Table::from_named(rows)
     }
@@ -140,6 +141,7 @@ impl Results {
         planned: &PlannedPrimitive,
         result: &OperationResult,
         host: &Option<String>,
+        partial: &Option<String>,
     ) -> Vec<(String, Value)> {
         let info = self.manifest.algorithm(&planned.role, &planned.algorithm);
         let mut row: Vec<(String, Value)> = [
@@ -158,7 +160,8 @@ impl Results {
         row.extend(result.us.columns("us"));
         row.push(("ops_per_second".into(), Value::rounded(result.per_second())));
         row.push(("host".into(), self.manifest.host_or_own(host).into()));
-        row.push(("warnings".into(), Value::joined(&result.warnings)));
+        let intervals = (&result.us, Sampling::default(), result.samples);
+        row.push(("warnings".into(), self.row_warnings(&result.warnings, intervals, partial)));
         row
     }
 }

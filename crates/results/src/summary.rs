@@ -6,8 +6,8 @@ use pqshake_model::{Handshake, Keyword, Marks, Metric, Packet, Side, Sides};
 use serde::{Deserialize, Serialize};
 
 use crate::samples::Field;
-use crate::stats::{Confidence, Margins, Rounds, sort};
-use crate::{Observed, ResultsError, SampleReader, Statistics, quantile};
+use crate::stats::sort;
+use crate::{Estimator, Observed, ResultsError, SampleReader, Statistics, quantile};
 
 /// The content of `cells/N.json`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -80,11 +80,11 @@ impl Summary {
     /// Reads two columns at a time, so memory grows by a few words a sample.
     pub fn of(samples: &SampleReader, confidence_level: f64) -> Result<Self, ResultsError> {
         let (completed, other) = (samples.completions()?, samples.another()?);
-        let intervals = Intervals::new(samples, confidence_level)?;
+        let estimator = samples.estimator(confidence_level)?;
         let half = |side: Side, samples: &SampleReader| {
             let own = Metric::ALL.iter().skip(side as usize).step_by(2);
             let metrics = own.map(|metric| {
-                Ok((*metric, intervals.of_values(samples.numbers(Field::Time(*metric))?)))
+                Ok((*metric, estimator.statistics(samples.numbers(Field::Time(*metric))?)))
             });
             let metrics: BTreeMap<_, _> = metrics.collect::<Result<_, ResultsError>>()?;
             Ok::<_, ResultsError>((metrics, Medians::of(side, samples, &completed)?))
@@ -134,50 +134,14 @@ fn median(mut values: Vec<f64>) -> Option<f64> {
     quantile(&values, 0.5)
 }
 
-/// Gives any column's statistics, with the CPU's share in their intervals.
-pub(crate) struct Intervals<'a> {
-    samples: &'a SampleReader,
-    rounds: Rounds,
-    confidence: Confidence,
-    total_cpu: Margins,
-}
-
-impl<'a> Intervals<'a> {
-    pub(crate) fn new(samples: &'a SampleReader, level: f64) -> Result<Self, ResultsError> {
-        // A damaged file must not ask for billions of rounds.
-        let rounds: Vec<u32> =
-            samples.numbers(Field::Round)?.into_iter().map(|round| (round as u16).into()).collect();
-        let (confidence, rounds) =
-            (Confidence::new(level, rounds.len()), Rounds::new(rounds, level));
-        let mut total_cpu = samples.numbers(Field::Cpu(Side::Client))?;
-        for (total, server) in total_cpu.iter_mut().zip(samples.numbers(Field::Cpu(Side::Server))?)
-        {
-            *total += server;
-        }
-        Ok(Self { samples, total_cpu: rounds.spread(total_cpu).margins, rounds, confidence })
-    }
-
-    /// For a comparison with samples from the very same recordings, whose error they share.
-    pub(crate) fn without_cpu(self) -> Self {
-        Self { total_cpu: Margins::default(), ..self }
-    }
-
-    pub(crate) fn of(&self, field: Field) -> Result<Statistics, ResultsError> {
-        Ok(self.of_values(self.samples.numbers(field)?))
-    }
-
-    fn of_values(&self, values: Vec<f64>) -> Statistics {
-        if values.iter().all(|value| value.is_infinite()) {
-            return Statistics::default();
-        }
-        let spread = self.rounds.spread(values);
-        let mut statistics = Statistics::of_sorted(&spread.sorted, &self.confidence);
-        statistics.widen(spread.cpu_margins(&self.total_cpu));
-        statistics
-    }
-}
-
 impl SampleReader {
+    pub(crate) fn estimator(&self, level: f64) -> Result<Estimator, ResultsError> {
+        // A damaged file must not ask for billions of rounds.
+        let rounds = self.numbers(Field::Round)?.into_iter().map(|round| (round as u16).into());
+        let [client, server] = Side::BOTH.map(|side| self.numbers(Field::Cpu(side)));
+        Ok(Estimator::new(level, self.sampling, rounds.collect(), [client?, server?]))
+    }
+
     /// The metric's times, ascending, with infinity for a handshake that did not finish.
     pub fn sorted(&self, metric: Metric) -> Result<Vec<f64>, ResultsError> {
         let mut times = self.numbers(Field::Time(metric))?;

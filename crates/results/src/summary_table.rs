@@ -18,7 +18,10 @@ impl Results {
     }
 
     pub fn summary_table(&self) -> Table {
-        Table::from_named(self.finished().map(|(planned, result)| self.row(planned, result)))
+        let partial = self.partial();
+        Table::from_named(
+            self.finished().map(|(planned, result)| self.row(planned, result, &partial)),
+        )
     }
 
     /// How the median of the experiment's metric differs from the baseline's.
@@ -29,7 +32,7 @@ impl Results {
         Change::between(median(baseline)?, median(planned.id)?)
     }
 
-    fn row(&self, planned: &PlannedCell, result: &CellResult) -> Row {
+    fn row(&self, planned: &PlannedCell, result: &CellResult, partial: &Option<String>) -> Row {
         let experiment = self.experiment(planned);
         let summary = &result.summary;
         let mut row: Row = Vec::new();
@@ -92,7 +95,9 @@ impl Results {
             add(&name, value);
         }
         add("host", manifest.host_or_own(&result.host).into());
-        add("warnings", Value::joined(&result.warnings));
+        let intervals =
+            (&summary.statistics(experiment.metric), self.sampling(planned), summary.samples);
+        add("warnings", self.row_warnings(&result.warnings, intervals, partial));
         row
     }
 }

@@ -25,6 +25,24 @@ impl Table {
         table
     }
 
+    /// With every column that some row names, empty in the others.
+    pub fn from_sparse(rows: impl IntoIterator<Item = Vec<(String, Value)>>) -> Self {
+        let mut table = Table::default();
+        for row in rows {
+            let mut values = Vec::new();
+            for (name, value) in row {
+                let known = table.columns.iter().position(|column| *column == name);
+                let place = known.unwrap_or(table.columns.len());
+                table.columns.extend(known.is_none().then_some(name));
+                values.resize(table.columns.len(), Value::Null);
+                values[place] = value;
+            }
+            table.rows.push(values);
+        }
+        table.rows.iter_mut().for_each(|row| row.resize(table.columns.len(), Value::Null));
+        table
+    }
+
     pub fn write_csv(&self, out: impl std::io::Write) -> std::io::Result<()> {
         let mut writer = csv::Writer::from_writer(out);
         if !self.columns.is_empty() {
@@ -61,11 +79,6 @@ pub fn csv_field(value: &Value) -> Cow<'_, str> {
 impl Value {
     pub fn text(text: impl ToString) -> Self {
         Value::Text(text.to_string())
-    }
-
-    /// Null if there are none.
-    pub(crate) fn joined(warnings: &[String]) -> Self {
-        (!warnings.is_empty()).then(|| warnings.join(" | ")).into()
     }
 
     pub(crate) fn as_bool(&self) -> Option<bool> {

@@ -1,24 +1,27 @@
-//! Writing a results folder. Each file appears whole or not at all, by write and rename.
+//! Writing a results folder.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pqshake_model::Recording;
 
+use crate::checksums::Journal;
 use crate::error::At;
-use crate::folder::{MANIFEST, PLAN, Part, SPEED, SUMMARY};
+use crate::layout::{BACKUP, CONNECTIONS, MANIFEST, PLAN, PROFILE, Part, SPEED, SUMMARY, files_at};
 use crate::samples::write_rows;
 use crate::speed::{SAMPLE_COLUMNS, sample_rows};
 use crate::{
-    CellResult, Manifest, Plan, PlannedCell, PlannedPrimitive, PrimitiveResult, ProfileResult,
-    Results, ResultsError, SampleWriter, Timelines, Timings,
+    CellResult, Manifest, Output, Plan, PlannedCell, PlannedPrimitive, PrimitiveResult,
+    ProfileResult, Results, ResultsError, SampleWriter, Table, Timelines, Timings,
 };
 
 /// The sole writer of a folder, for as long as it lives.
 #[derive(Debug)]
 pub struct FolderWriter {
     folder: PathBuf,
+    journal: Arc<Journal>,
     _lock: File,
 }
 
@@ -30,7 +33,7 @@ impl FolderWriter {
         }
         fs::create_dir_all(folder).writing(folder)?;
         let writer = Self::reopen(folder)?;
-        if folder.join(MANIFEST).exists() && Results::open(folder).is_ok() {
+        if Results::is_at(folder) {
             return Err(ResultsError::HoldsResults(folder.into()));
         }
         if fs::read_dir(folder).writing(folder)?.next().is_some() {
@@ -42,11 +45,11 @@ impl FolderWriter {
     /// Takes a folder that already holds a run.
     pub fn reopen(folder: &Path) -> Result<Self, ResultsError> {
         let lock = File::open(folder).writing(folder)?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => Err(ResultsError::Busy(folder.into())),
-            // Some network file systems cannot lock, which is no reason to refuse them.
-            Ok(()) | Err(TryLockError::Error(_)) => Ok(Self { folder: folder.into(), _lock: lock }),
+        // Some network file systems cannot lock, which is no reason to refuse them.
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(ResultsError::Busy(folder.into()));
         }
+        Ok(Self { folder: folder.into(), journal: Journal::open(folder)?.into(), _lock: lock })
     }
 
     pub fn folder(&self) -> &Path {
@@ -55,48 +58,58 @@ impl FolderWriter {
 
     /// Saves the manifest and the summary.
     pub fn save(&self, results: &Results) -> Result<(), ResultsError> {
-        write(self.folder.join(MANIFEST), |out| {
-            serde_json::to_writer_pretty(&mut *out, &results.manifest)?;
-            out.write_all(b"\n")
-        })?;
-        if !results.primitives.is_empty() {
-            write(self.folder.join(SPEED), |out| results.speed_table().write_csv(out))?;
+        let manifest = serde_json::to_string_pretty(&results.manifest).writing(&self.folder)?;
+        self.save_with_backup(MANIFEST, &(manifest + "\n"))?;
+        let mut tables = vec![(SUMMARY, results.main_table())];
+        tables.extend((!results.primitives.is_empty()).then(|| (SPEED, results.speed_table())));
+        tables.extend((!results.profiles.is_empty()).then(|| (PROFILE, results.profile_table())));
+        self.save_tables(&tables)
+    }
+
+    /// Each as a CSV file of that name.
+    pub fn save_tables(&self, tables: &[(&str, Table)]) -> Result<(), ResultsError> {
+        for (name, table) in tables {
+            self.begin(self.folder.join(name))?.write_with(|out| table.write_csv(out))?;
         }
-        if !results.profiles.is_empty() {
-            write(self.folder.join("profile.csv"), |out| results.profile_table().write_csv(out))?;
-        }
-        write(self.folder.join(SUMMARY), |out| results.main_table().write_csv(out))
+        self.journal.compact()
     }
 
     pub fn save_plan_file(&self, text: &str) -> Result<(), ResultsError> {
-        write(self.folder.join(PLAN), |out| out.write_all(text.as_bytes()))
+        self.save_with_backup(PLAN, text)
     }
 
+    /// Cells that played an earlier recording of this setup no longer count as finished.
     pub fn save_recording(&self, plan: &Plan, recording: &Recording) -> Result<(), ResultsError> {
-        let id = plan.first_cell_with(&recording.setup);
-        id.map_or(Ok(()), |id| self.save_json(Part::Transcripts, id, recording))
+        let Some(id) = plan.first_cell_with(&recording.setup) else { return Ok(()) };
+        for planned in plan.cells.iter().filter(|planned| planned.cell.tls == recording.setup) {
+            self.remove(Part::Cell, planned.id)?;
+        }
+        self.save_json(Part::Transcripts, id, recording)
     }
 
+    /// A cell that is being redone no longer counts as finished.
     pub fn begin_samples(
         &self,
         plan: &Plan,
         planned: &PlannedCell,
     ) -> Result<SampleWriter, ResultsError> {
-        let path = Part::Samples.path(&self.folder, planned.id);
-        SampleWriter::create(path, &plan.experiments[planned.experiment], planned)
+        self.remove(Part::Cell, planned.id)?;
+        let out = self.begin(Part::Samples.path(&self.folder, planned.id))?;
+        SampleWriter::create(out, &plan.experiments[planned.experiment], planned)
     }
 
     pub fn begin_capture(&self, planned: &PlannedCell) -> Result<Output, ResultsError> {
-        Output::create(Part::Capture.path(&self.folder, planned.id))
+        self.remove(Part::Cell, planned.id)?;
+        self.begin(Part::Capture.path(&self.folder, planned.id))
     }
 
     pub fn begin_key_log(&self, planned: &PlannedCell) -> Result<Output, ResultsError> {
-        Output::create(Part::KeyLog.path(&self.folder, planned.id))
+        self.begin(Part::KeyLog.path(&self.folder, planned.id))
     }
 
     /// The rows that `analyze` prints.
     pub fn begin_connections(&self) -> Result<Output, ResultsError> {
-        Output::create(self.folder.join("connections.csv"))
+        self.begin(self.folder.join(CONNECTIONS))
     }
 
     /// For an engine that writes a cell's captures itself.
@@ -112,6 +125,9 @@ impl FolderWriter {
         result: &CellResult,
         timelines: &Timelines,
     ) -> Result<(), ResultsError> {
+        for capture in files_at(&Part::CaptureFolder.path(&self.folder, id)) {
+            self.journal.add_existing(&capture)?;
+        }
         self.save_json(Part::Timelines, id, timelines)?;
         self.save_json(Part::Cell, id, result)
     }
@@ -123,13 +139,32 @@ impl FolderWriter {
         timings: &[Timings],
         result: &PrimitiveResult,
     ) -> Result<(), ResultsError> {
-        let rows = sample_rows(manifest, planned, timings);
-        write_rows(Part::Timings.path(&self.folder, planned.id), &SAMPLE_COLUMNS, &rows)?;
+        self.remove(Part::Primitive, planned.id)?;
+        let out = self.begin(Part::Timings.path(&self.folder, planned.id))?;
+        write_rows(out, &SAMPLE_COLUMNS, &sample_rows(manifest, planned, timings))?;
         self.save_json(Part::Primitive, planned.id, result)
     }
 
     pub fn save_profile(&self, id: usize, result: &ProfileResult) -> Result<(), ResultsError> {
         self.save_json(Part::Profile, id, result)
+    }
+
+    /// Copies those of the parts that another results folder has.
+    pub(crate) fn copy(&self, from: &Path, parts: &[Part], id: usize) -> Result<(), ResultsError> {
+        for path in parts.iter().flat_map(|part| files_at(&part.path(from, id))) {
+            let name = path.strip_prefix(from).reading(&path)?;
+            let mut file = File::open(&path).reading(&path)?;
+            self.begin(self.folder.join(name))?
+                .write_with(|out| io::copy(&mut file, out).map(drop))?;
+        }
+        Ok(())
+    }
+
+    fn save_with_backup(&self, name: &str, text: &str) -> Result<(), ResultsError> {
+        for folder in [self.folder.clone(), self.folder.join(BACKUP)] {
+            self.begin(folder.join(name))?.write_with(|out| out.write_all(text.as_bytes()))?;
+        }
+        Ok(())
     }
 
     fn save_json(
@@ -138,85 +173,17 @@ impl FolderWriter {
         id: usize,
         value: &impl serde::Serialize,
     ) -> Result<(), ResultsError> {
-        write(part.path(&self.folder, id), |out| Ok(serde_json::to_writer(out, value)?))
-    }
-}
-
-/// The file appears whole or not at all, and its folder is made if need be.
-pub fn save_file(path: PathBuf, bytes: &[u8]) -> Result<(), ResultsError> {
-    write(path, |out| out.write_all(bytes))
-}
-
-fn write(
-    path: PathBuf,
-    content: impl FnOnce(&mut Output) -> io::Result<()>,
-) -> Result<(), ResultsError> {
-    let mut out = Output::create(path)?;
-    content(&mut out).writing(out.path())?;
-    out.commit()
-}
-
-/// A file that appears only when it is committed.
-#[derive(Debug)]
-pub struct Output {
-    file: BufWriter<File>,
-    pending: PendingFile,
-}
-
-impl Output {
-    pub(crate) fn create(path: PathBuf) -> Result<Self, ResultsError> {
-        PendingFile::create(path)
-            .map(|(pending, file)| Self { file: BufWriter::new(file), pending })
+        let path = part.path(&self.folder, id);
+        let json = serde_json::to_vec(value).writing(&path)?;
+        self.begin(path)?.write_with(|out| out.write_all(&json))
     }
 
-    pub fn path(&self) -> &Path {
-        self.pending.path()
+    fn remove(&self, part: Part, id: usize) -> Result<(), ResultsError> {
+        let path = part.path(&self.folder, id);
+        if path.exists() { fs::remove_file(&path).writing(&path) } else { Ok(()) }
     }
 
-    pub fn commit(self) -> Result<(), ResultsError> {
-        let file = self.file.into_inner().writing(self.pending.path())?;
-        self.pending.commit(file)
-    }
-}
-
-impl Write for Output {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
-}
-
-/// A file being written under a hidden name, which readers of Parquet folders pass over.
-#[derive(Debug)]
-pub(crate) struct PendingFile {
-    path: PathBuf,
-    hidden: PathBuf,
-}
-
-impl PendingFile {
-    pub(crate) fn create(path: PathBuf) -> Result<(Self, File), ResultsError> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let hidden = path.with_file_name(format!(".{name}.part"));
-        path.parent().map_or(Ok(()), fs::create_dir_all).writing(&path)?;
-        let file = File::create(&hidden).writing(&path)?;
-        Ok((Self { path, hidden }, file))
-    }
-
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
-    }
-
-    pub(crate) fn commit(self, file: File) -> Result<(), ResultsError> {
-        file.sync_data().and_then(|()| fs::rename(&self.hidden, &self.path)).writing(&self.path)
-    }
-}
-
-impl Drop for PendingFile {
-    fn drop(&mut self) {
-        // After a commit there is nothing to remove.
-        let _ = fs::remove_file(&self.hidden);
+    fn begin(&self, path: PathBuf) -> Result<Output, ResultsError> {
+        Output::create(path, Some(&self.journal))
     }
 }

@@ -10,7 +10,7 @@ mod timeline;
 
 use kuva::backend::pdf::PdfBackend;
 use kuva::backend::svg::SvgBackend;
-use kuva::render::render::Scene;
+use kuva::render::render::{Primitive, Scene, TextAnchor};
 use pqshake_model::{Cell, Loss, Metric};
 use pqshake_results::analyses::Analyses;
 use pqshake_results::{Results, ResultsError, Statistics};
@@ -32,6 +32,26 @@ pub struct Figure {
 impl Figure {
     fn new(kind: &str, caption: String, scene: Scene) -> Self {
         Self { kind: kind.into(), name: kind.into(), caption, source: None, scene }
+    }
+
+    /// A figure is used apart from its report, so it has to say so itself. It says it once.
+    pub(crate) fn mark_partial(&mut self) {
+        const NOTE: &str = "Partial results: some of the plan's cells are missing";
+        let Scene { elements, height, .. } = &mut self.scene;
+        if matches!(elements.last(), Some(Primitive::Text { content, .. }) if content == NOTE) {
+            return;
+        }
+        *height += 20.0;
+        elements.push(Primitive::Text {
+            x: 8.0,
+            y: *height - 6.0,
+            content: NOTE.into(),
+            size: 12,
+            anchor: TextAnchor::Start,
+            rotate: None,
+            bold: true,
+            color: None,
+        });
     }
 
     pub(crate) fn svg(&self) -> String {

@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use minijinja::value::Serde;
 use pqshake_model::Keyword;
 use pqshake_results::analyses::Analyses;
-use pqshake_results::{Results, ResultsError};
+use pqshake_results::{Estimate, Results, ResultsError};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::extreme::{highest, lowest, ties};
 use crate::format::numeric_columns;
+use crate::section::partial_note;
 use crate::{Figure, Section, Topic, escape, figures, full_names, latex, significant};
 
 pub struct Report {
@@ -18,6 +20,7 @@ pub struct Report {
     pub findings: Vec<String>,
     pub warnings: Vec<String>,
     pub chapters: Vec<Chapter>,
+    is_partial: bool,
 }
 
 #[derive(Default)]
@@ -73,35 +76,46 @@ impl Report {
             .chain(&manifest.profile_errors);
         let errors: std::collections::BTreeSet<String> =
             errors.map(|error| format!("A cell could not run: {}", error.message)).collect();
+        let mut method = crate::method::section(results);
+        Section::mark_partial([&mut method], results);
         Self {
             title: "What post-quantum TLS costs".into(),
             subtitle: format!(
-                "{}{engines}. Begun {} on {}.",
+                "{}{engines}. Begun {} on {}.{}",
                 crate::plural(results.completion().0 as u64, "cell"),
                 manifest.started,
-                manifest.environment.cpu
+                manifest.environment.cpu,
+                partial_note(results).map_or(String::new(), |note| format!(" {note}"))
             ),
+            is_partial: results.partial().is_some(),
             findings: Vec::new(),
-            warnings: errors.into_iter().chain(manifest.warnings.iter().cloned()).collect(),
+            warnings: errors.into_iter().chain(results.warnings()).collect(),
             chapters: vec![Chapter {
                 title: Topic::Method.title().into(),
-                sections: vec![crate::method::section(results)],
+                sections: vec![method],
                 ..Chapter::default()
             }],
         }
     }
 
-    /// Gives each figure a name of its own.
+    pub fn figure_count(&self) -> u64 {
+        self.chapters.iter().map(|chapter| chapter.figures.len() as u64).sum()
+    }
+
+    /// Gives each figure a name of its own, and a note if the results are partial.
     pub fn number_figures(&mut self) {
         let mut counts = std::collections::HashMap::new();
         for figure in self.chapters.iter_mut().flat_map(|chapter| &mut chapter.figures) {
             let count =
                 counts.entry(figure.kind.clone()).and_modify(|count| *count += 1).or_insert(1);
             figure.name = format!("{}-{count}", figure.kind);
+            if self.is_partial {
+                figure.mark_partial();
+            }
         }
     }
 
-    pub fn html(&self) -> Result<String, String> {
+    pub(crate) fn html(&self) -> Result<String, String> {
         let mut environment = minijinja::Environment::new();
         let chapters: Vec<_> = self.chapters.iter().map(ChapterView::of).collect();
         let (style, script) = (include_str!("style.css"), include_str!("script.js"));
@@ -122,7 +136,7 @@ impl Report {
     }
 
     /// Each figure as SVG and PDF, and the tables as LaTeX, by their paths within a folder.
-    pub fn attachments(&self) -> Result<Vec<(PathBuf, Vec<u8>)>, String> {
+    pub(crate) fn attachments(&self) -> Result<Vec<(PathBuf, Vec<u8>)>, String> {
         let figures: Vec<&Figure> =
             self.chapters.iter().flat_map(|chapter| &chapter.figures).collect();
         let files = figures.par_iter().map(|figure| {
@@ -151,31 +165,35 @@ fn headline(analyses: Analyses) -> Vec<String> {
         .iter()
         .zip(names)
         .filter(|((planned, _), _)| planned.experiment == cells[0].0.experiment);
-    let mut medians: Vec<(f64, String)> = first
+    let medians: Vec<(String, Estimate)> = first
         .filter_map(|((planned, result), name)| {
             let metric = analyses.metric_of(planned);
             let statistics = result.summary.statistics(metric);
             let p95 =
                 statistics.p95.value.map_or("never".into(), |ms| format!("{} ms", significant(ms)));
-            statistics.p50.value.map(|ms| {
-                (
-                    ms,
-                    format!(
-                        "{name}, with a median {metric} of {} ms and a p95 of {p95}.",
-                        significant(ms)
-                    ),
-                )
-            })
+            let median = significant(statistics.p50.value?);
+            Some((
+                format!("{name}, with a median {metric} of {median} ms and a p95 of {p95}"),
+                statistics.p50,
+            ))
         })
         .collect();
-    medians.sort_by(|a, b| a.0.total_cmp(&b.0));
-    match &medians[..] {
-        [] => Vec::new(),
-        [(_, only)] => vec![format!("The one result is {only}")],
-        [(_, quickest), .., (_, slowest)] => {
-            vec![format!("Quickest is {quickest} Slowest is {slowest}")]
+    let Some(((quickest, _, low_ties), (slowest, _, high_ties))) =
+        lowest(medians.clone()).zip(highest(medians.clone()))
+    else {
+        return Vec::new();
+    };
+    vec![match medians.len() - 1 {
+        0 => format!("The one result is {quickest}."),
+        others if low_ties == others && high_ties == others => {
+            format!("No cell's median can be told from another's. One is {quickest}.")
         }
-    }
+        _ => format!(
+            "Quickest is {quickest}{}. Slowest is {slowest}{}.",
+            ties(low_ties),
+            ties(high_ties)
+        ),
+    }]
 }
 
 #[derive(Serialize)]

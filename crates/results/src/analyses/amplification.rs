@@ -6,7 +6,6 @@ use pqshake_model::Side;
 
 use super::{Analyses, Entry, Row};
 use crate::samples::Field;
-use crate::summary::Intervals;
 use crate::{Change, Estimate, ResultsError};
 
 /// What a QUIC server may send for each byte from an unproven address (RFC 9000, section 8).
@@ -32,8 +31,9 @@ impl Analyses<'_> {
         }
         let row = |(planned, result): Entry| {
             let samples = self.results.samples(planned)?;
-            let intervals = Intervals::new(&samples, self.results.manifest.plan.confidence)?;
-            let [client, server] = Side::BOTH.map(|side| intervals.of(Field::Cpu(side)));
+            let estimator = samples.estimator(self.results.manifest.plan.confidence)?;
+            let [client, server] = Side::BOTH
+                .map(|side| samples.numbers(Field::Cpu(side)).map(|cpu| estimator.statistics(cpu)));
             Ok(amplification((planned, result), client?.p50, server?.p50))
         };
         chosen

@@ -1,6 +1,6 @@
 //! The analyses that subtract one cell's times from another's.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use pqshake_model::{Flush, Keyword, Side, Sides};
 
@@ -19,6 +19,7 @@ impl Analyses<'_> {
             let named = |(planned, _): &Entry| planned.baseline == Some(planned.id);
             let mut bases: Vec<&Entry> = family.iter().filter(|entry| named(entry)).collect();
             bases.extend(family.first().filter(|_| bases.is_empty()));
+            let mut cases = HashSet::new();
             for entry @ (planned, _) in &family {
                 let (group, sig) = pair(entry);
                 let corners = bases.iter().find_map(|base| {
@@ -31,6 +32,14 @@ impl Analyses<'_> {
                     ])
                 });
                 let Some(corners @ [(base, _), ..]) = corners else { continue };
+                // With a baseline for each signature, two corners of one square would ask the same.
+                let (mut groups, mut sigs) =
+                    ([group, &base.cell.tls.group], [sig, &base.cell.tls.sig]);
+                groups.sort_unstable();
+                sigs.sort_unstable();
+                if !cases.insert((groups, sigs, self.metric_of(planned))) {
+                    continue;
+                }
                 let [both, with_base_sig, with_base_group] =
                     corners.map(|corner| self.statistics(planned, corner).p50);
                 let measured = self.statistics(planned, *entry).p50;

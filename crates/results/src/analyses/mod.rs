@@ -40,6 +40,13 @@ impl Row {
             || self.number(&format!("{name}_high")).is_some_and(|high| high < 0.0)
     }
 
+    /// The column with its interval.
+    pub fn estimate(&self, name: &str) -> Estimate {
+        let [value, low, high] =
+            ["", "_low", "_high"].map(|end| self.number(&format!("{name}{end}")));
+        Estimate { value, low, high }
+    }
+
     fn get(&self, name: &str) -> Option<&Value> {
         self.values.iter().find(|(known, _)| known == name).map(|(_, value)| value)
     }

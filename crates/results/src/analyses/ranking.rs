@@ -2,6 +2,10 @@
 
 use super::differences::both;
 use super::{Analyses, Entry, Row};
+use crate::Change;
+
+/// The scale spans at least this ratio, so that rivals which hardly differ are not 0 and 10.
+const MIN_SPAN: f64 = 2.0;
 
 impl Analyses<'_> {
     /// On each network, the groups with the signature that has most of them, and the other way round.
@@ -43,8 +47,17 @@ impl Analyses<'_> {
         };
         let (by_latency, by_bytes, by_cpu) =
             (scale(&|entry| latency(entry).value), scale(&bytes), scale(&cpu));
+        let best = rivals
+            .iter()
+            .map(|(_, entry)| latency(entry))
+            .find(|each| each.value == Some(by_latency.best));
         let row = |(name, entry): &(String, Entry)| {
             let latency = latency(entry);
+            let from_best = best.and_then(|best| Change::between(best, latency));
+            let is_tied =
+                from_best.is_some_and(|change| change.low.is_some() && !change.is_detectable());
+            let rank =
+                |ms: Option<f64>| by_latency.rank(ms.map(|ms| if is_tied { 0.0 } else { ms }));
             Row::of(entry.0)
                 .with("role", role)
                 .with("algorithm", name.as_str())
@@ -53,8 +66,8 @@ impl Analyses<'_> {
                     if role == "group" { &*entry.0.cell.tls.sig } else { &*entry.0.cell.tls.group },
                 )
                 .with_number("latency_ms", latency.value)
-                .with("latency_rank", by_latency.rank(latency.value))
-                .with("latency_rank_low", by_latency.rank(latency.low))
+                .with("latency_rank", rank(latency.value))
+                .with("latency_rank_low", rank(latency.low))
                 .with("latency_rank_high", by_latency.rank(latency.high))
                 .with_number("bytes", bytes(entry))
                 .with("bytes_rank", by_bytes.rank(bytes(entry)))
@@ -84,8 +97,8 @@ impl Scale {
 
     /// Zero has no logarithm.
     fn rank(&self, value: Option<f64>) -> Option<f64> {
-        let share =
-            (value.filter(|_| self.best > 0.0)? / self.best).ln() / (self.worst / self.best).ln();
-        Some(if self.worst > self.best { (10.0 * share.clamp(0.0, 1.0)).round() } else { 0.0 })
+        let span = (self.worst / self.best).max(MIN_SPAN);
+        let share = (value.filter(|_| self.best > 0.0)? / self.best).ln() / span.ln();
+        Some((10.0 * share.clamp(0.0, 1.0)).round())
     }
 }

@@ -1,16 +1,19 @@
-//! Two results folders, cell by cell.
+//! Two results folders, row by row.
 
-use std::collections::HashMap;
+mod pairing;
+mod subject;
+mod verdict;
 
-use pqshake_model::{Invalid, Metric, TlsSetup};
+use std::collections::{HashMap, HashSet};
+
+use pqshake_model::{Cell, Invalid, Metric, Side, TlsSetup};
 use rayon::prelude::*;
 
 use crate::samples::Field;
-use crate::summary::Intervals;
-use crate::{AXES, Change, Estimate, PlannedCell, Results, ResultsError, Statistics, Value};
-
-/// These may differ between the two, unless one of them has cells that differ in nothing else.
-const SOFT_AXES: [&str; 4] = ["engine", "tcp", "server", "timeout_ms"];
+use crate::stats::{share_interval, student_t};
+use crate::{Estimate, Results, ResultsError, Statistics};
+pub use subject::Subject;
+pub use verdict::{Basis, Compared, Gate, Verdict};
 
 pqshake_model::keywords! {
     Statistic, "statistic" {
@@ -38,28 +41,15 @@ pub struct Question {
     pub ignored: Vec<&'static str>,
     /// That no row shows a difference by chance.
     pub confidence: f64,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Comparison {
-    pub cells: Vec<Compared<([usize; 2], Metric)>>,
-    /// By algorithm and operation, in microseconds.
-    pub operations: Vec<Compared<(String, String)>>,
-    /// How many cells and operations of each have no partner.
-    pub unmatched: [usize; 2],
+    /// Whether each row is judged by its ratio to its own run's baseline.
+    pub is_relative: bool,
 }
 
 #[derive(Debug, Clone)]
-pub struct Compared<T> {
-    pub subject: T,
-    pub estimates: [Estimate; 2],
-    pub is_classical: bool,
-}
-
-impl<T> Compared<T> {
-    pub fn change(&self) -> Option<Change> {
-        Change::between(self.estimates[0], self.estimates[1])
-    }
+pub struct Comparison {
+    pub rows: Vec<Compared>,
+    /// The rows of each that have no partner.
+    pub unmatched: [Vec<Subject>; 2],
 }
 
 impl Comparison {
@@ -68,182 +58,167 @@ impl Comparison {
         runs: [&Results; 2],
         question: &Question,
     ) -> Result<Result<Self, Invalid>, ResultsError> {
-        let pairs = match line_up(runs, &question.ignored) {
+        let pairs = match pairing::line_up(runs, &question.ignored) {
             Ok(pairs) => pairs,
             Err(problem) => return Ok(Err(problem)),
         };
-        let [before, after] = runs.map(|run| {
-            let operations = run.timed().flat_map(|(planned, result)| {
-                result.operations.iter().map(move |each| (planned, &each.operation))
-            });
-            operations.collect::<Vec<_>>()
-        });
-        let partner = |(planned, operation): &(&crate::PlannedPrimitive, &String)| {
-            let mut same = before.iter().filter(|(other, other_operation)| {
-                (&other.role, &other.algorithm, other_operation)
-                    == (&planned.role, &planned.algorithm, operation)
-            });
-            same.next().map(|(other, _)| *other)
+        let comparer = Comparer {
+            runs,
+            question,
+            level: 1.0 - (1.0 - question.confidence) / pairs.len().max(1) as f64,
+            shared: shared_recordings(runs, &pairs)?,
         };
-        let operations: Vec<_> =
-            after.iter().filter_map(|each| Some(([partner(each)?, each.0], each.1))).collect();
-        let level =
-            1.0 - (1.0 - question.confidence) / (pairs.len() + operations.len()).max(1) as f64;
-
-        let shared = shared_recordings(runs, &pairs)?;
-        let cells = pairs.par_iter().map(|pair| {
-            compare_cells(runs, *pair, question, level, shared.contains(&&pair[1].cell.tls))
-        });
-        let compare_operation =
-            |(planned, operation): &([&crate::PlannedPrimitive; 2], &String)| {
-                let estimate = |side: usize| {
-                    Ok(question
-                        .statistic
-                        .of(&runs[side].timings(planned[side])?.operation(operation, level)?))
-                };
-                let info = runs[0].manifest.algorithm(&planned[0].role, &planned[0].algorithm);
-                let subject = (planned[0].algorithm.clone(), operation.to_string());
-                Ok(Compared {
-                    subject,
-                    estimates: [estimate(0)?, estimate(1)?],
-                    is_classical: info.is_some_and(|info| info.kind == "classical"),
-                })
-            };
-        let used: std::collections::HashSet<usize> = pairs.iter().map(|pair| pair[0].id).collect();
-        Ok(Ok(Self {
-            unmatched: [
-                (runs[0].finished().count() + before.len())
-                    .saturating_sub(used.len() + operations.len()),
-                runs[1].finished().count() + after.len() - pairs.len() - operations.len(),
-            ],
-            cells: cells.collect::<Result<_, ResultsError>>()?,
-            operations: operations
-                .par_iter()
-                .map(compare_operation)
-                .collect::<Result<_, ResultsError>>()?,
-        }))
-    }
-}
-
-fn compare_cells(
-    runs: [&Results; 2],
-    pair: [&PlannedCell; 2],
-    question: &Question,
-    level: f64,
-    shares_recordings: bool,
-) -> Result<Compared<([usize; 2], Metric)>, ResultsError> {
-    let has = |side: usize, metric| {
-        runs[side].cells[pair[side].id]
-            .as_ref()
-            .is_some_and(|result| result.summary.statistics(metric).min.is_some())
-    };
-    let [first, second] = [0, 1].map(|side| runs[side].experiment(pair[side]).metric);
-    let metric =
-        question.metric.unwrap_or(if !has(1, first) && has(0, second) { second } else { first });
-    let estimate = |side: usize| {
-        let samples = runs[side].samples(pair[side])?;
-        let intervals = Intervals::new(&samples, level)?;
-        let intervals = if shares_recordings { intervals.without_cpu() } else { intervals };
-        Ok::<_, ResultsError>(question.statistic.of(&intervals.of(Field::Time(metric))?))
-    };
-    let is_classical = |side: usize| {
-        let (manifest, cell) = (&runs[side].manifest, &pair[side].cell);
-        manifest.group(cell).is_some_and(|info| info.kind == "classical")
-            && manifest.sig(cell).is_none_or(|info| info.kind == "classical")
-    };
-    Ok(Compared {
-        subject: (pair.map(|planned| planned.id), metric),
-        estimates: [estimate(0)?, estimate(1)?],
-        is_classical: is_classical(0) && is_classical(1),
-    })
-}
-
-/// The setups that both simulated from the very same transcripts.
-fn shared_recordings<'a>(
-    runs: [&Results; 2],
-    pairs: &[[&'a PlannedCell; 2]],
-) -> Result<Vec<&'a TlsSetup>, ResultsError> {
-    let mut verdicts: HashMap<&TlsSetup, bool> = HashMap::new();
-    for [first, second] in pairs.iter().map(|pair| pair.map(|planned| &planned.cell)) {
-        let could_share =
-            first.tls == second.tls && !first.engine.is_live() && !second.engine.is_live();
-        let shares = match verdicts.get(&second.tls) {
-            Some(known) => *known && could_share,
-            None => {
-                could_share
-                    && runs[0].recording(&first.tls)?.is_some_and(|own| {
-                        runs[1].recording(&own.setup).is_ok_and(|other| other == Some(own))
-                    })
-            }
-        };
-        verdicts.insert(&second.tls, shares);
-    }
-    Ok(verdicts.into_iter().filter(|(_, shares)| *shares).map(|(setup, _)| setup).collect())
-}
-
-/// For each cell of the second that has one, its partner in the first.
-fn line_up<'a>(
-    runs: [&'a Results; 2],
-    ignored: &[&str],
-) -> Result<Vec<[&'a PlannedCell; 2]>, Invalid> {
-    let cells = runs.map(|run| {
-        let values = |planned| {
-            AXES.iter()
-                .map(|axis| axis.value(run.experiment(planned), planned))
-                .collect::<Vec<Value>>()
-        };
-        run.finished().map(|(planned, _)| (planned, values(planned))).collect::<Vec<_>>()
-    });
-    let only_observes = |side: usize| {
-        cells[side].iter().all(|(planned, _)| {
-            planned.cell.engine.only_observes() || planned.cell.server != pqshake_model::Server::Own
-        })
-    };
-    let is_unseen = |place: usize| {
-        (0..2).any(|side| {
-            only_observes(side)
-                && cells[side].iter().all(|(_, values)| values[place] == Value::Null)
-        })
-    };
-    let varies = |place: usize| {
-        (0..2).any(|side| {
-            cells[side].iter().any(|(_, values)| values[place] != cells[side][0].1[place])
-        })
-    };
-    let counts = |place: &usize| match AXES[*place].name {
-        "cell" | "experiment" | "network" => false,
-        name if ignored.contains(&name) || is_unseen(*place) => false,
-        name => !SOFT_AXES.contains(&name) || varies(*place),
-    };
-    let places: Vec<usize> = (0..AXES.len()).filter(counts).collect();
-    let key = |values: &[Value]| {
-        places.iter().map(|place| format!("{}\n", values[*place])).collect::<String>()
-    };
-    let mut candidates: HashMap<String, Vec<&(&PlannedCell, Vec<Value>)>> = HashMap::new();
-    cells[0].iter().for_each(|cell| candidates.entry(key(&cell.1)).or_default().push(cell));
-
-    let mut pairs = Vec::new();
-    for (planned, values) in &cells[1] {
-        let Some(candidates) = candidates.get(&key(values)) else { continue };
-        let differences = |other: &[Value]| {
-            (1..AXES.len()).filter(|place| other[*place] != values[*place]).collect::<Vec<_>>()
-        };
-        let least = candidates.iter().map(|(_, other)| differences(other).len()).min();
-        let nearest: Vec<_> = candidates
-            .iter()
-            .filter(|(_, other)| Some(differences(other).len()) == least)
-            .collect();
-        let is_open = |place: &usize| {
-            ignored.contains(&AXES[*place].name)
-                && nearest.iter().any(|(_, other)| other[*place] != nearest[0].1[*place])
-        };
-        if let Some(axis) = (0..AXES.len()).find(is_open).map(|place| AXES[place].name) {
-            return Err(Invalid(format!(
-                "cell {} of the second folder could go with several of the first, which differ in {axis}; run the first with one {axis}",
-                planned.id
-            )));
+        let rows = pairs.par_iter().map(|pair| comparer.compare(*pair));
+        let mut rows: Vec<Compared> = rows.collect::<Result<_, ResultsError>>()?;
+        if question.is_relative {
+            relate_to_baselines(runs, &mut rows);
         }
-        pairs.push([nearest[0].0, *planned]);
+        let unmatched = [0, 1].map(|side| {
+            let matched: HashSet<Subject> = pairs.iter().map(|pair| pair[side]).collect();
+            Subject::all(runs[side]).filter(|subject| !matched.contains(subject)).collect()
+        });
+        Ok(Ok(Self { rows, unmatched }))
     }
-    Ok(pairs)
+}
+
+struct Comparer<'a> {
+    runs: [&'a Results; 2],
+    question: &'a Question,
+    level: f64,
+    shared: HashSet<&'a TlsSetup>,
+}
+
+impl Comparer<'_> {
+    fn compare(&self, subjects: [Subject; 2]) -> Result<Compared, ResultsError> {
+        let (runs, cells) = (self.runs, cells_of(self.runs, subjects));
+        let metric = self.metric(subjects);
+        let cpu_shares = cells.map_or([1.0; 2], |cells| self.cpu_shares(cells));
+        let [a, b] =
+            [0, 1].map(|side| self.statistics(side, subjects[side], metric, cpu_shares[side]));
+        let statistics = [a?, b?];
+        let failures = [0, 1].map(|side| match subjects[side] {
+            Subject::Cell(id) => {
+                runs[side].cells[id].as_ref().map_or_else(Estimate::default, |result| {
+                    share_interval(result.summary.failures, result.summary.samples, self.level)
+                })
+            }
+            _ => Estimate::default(),
+        });
+        // A real server that finished no handshake either time shows nothing about its speed.
+        let is_repeat = cells.is_none_or(|[a, b]| {
+            let is_seen = !a.engine.only_observes() || statistics[0].min.is_some();
+            a == b && runs[0].manifest.seed == runs[1].manifest.seed && is_seen
+        });
+        Ok(Compared {
+            subjects,
+            metric,
+            estimates: statistics.map(|each| self.question.statistic.of(&each)),
+            failures,
+            is_classical: (0..2).all(|side| subjects[side].is_classical(runs[side])),
+            is_identical: is_repeat && statistics[0] == statistics[1] && failures[0] == failures[1],
+            basis: Basis::Absolute,
+        })
+    }
+
+    fn metric(&self, subjects: [Subject; 2]) -> Option<Metric> {
+        let [Subject::Cell(a), Subject::Cell(b)] = subjects else { return None };
+        let (runs, ids) = (self.runs, [a, b]);
+        let has = |side: usize, metric| {
+            let result = runs[side].cells[ids[side]].as_ref();
+            result.is_some_and(|result| result.summary.statistics(metric).min.is_some())
+        };
+        let [first, second] = [0, 1]
+            .map(|side| runs[side].experiment(&runs[side].manifest.plan.cells[ids[side]]).metric);
+        let usual = if !has(1, first) && has(0, second) { second } else { first };
+        Some(self.question.metric.unwrap_or(usual))
+    }
+
+    /// Two cells that play the same recordings in the same way share their error, but for the part
+    /// by which one scales them more.
+    fn cpu_shares(&self, cells: [&Cell; 2]) -> [f64; 2] {
+        let [a, b] = cells;
+        let is_alike = *a == Cell { cpu_scale: a.cpu_scale, timeout: a.timeout, ..b.clone() };
+        if !is_alike || a.engine.is_live() || !self.shared.contains(&a.tls) {
+            return [1.0; 2];
+        }
+        [0, 1].map(|own| {
+            let share =
+                |side: Side| 1.0 - cells[1 - own].cpu_scale[side] / cells[own].cpu_scale[side];
+            Side::BOTH.map(share).into_iter().fold(0.0, f64::max)
+        })
+    }
+
+    fn statistics(
+        &self,
+        side: usize,
+        subject: Subject,
+        metric: Option<Metric>,
+        cpu_share: f64,
+    ) -> Result<Statistics, ResultsError> {
+        let (run, level) = (self.runs[side], self.level);
+        let plan = &run.manifest.plan;
+        match subject {
+            Subject::Cell(id) => {
+                let mut samples = run.samples(&plan.cells[id])?;
+                samples.sampling.cpu_share = cpu_share;
+                let times = samples.numbers(Field::Time(metric.unwrap_or(Metric::Total)))?;
+                Ok(samples.estimator(level)?.statistics(times))
+            }
+            Subject::Operation(id, _) => {
+                let [_, operation] = subject.timed_name(run).unwrap_or_default();
+                run.timings(&plan.primitives[id])?.operation(&operation, level)
+            }
+            Subject::Profile(id, side) => {
+                let stored = run.profiles[id].as_ref().map(|result| result.sides[side].cpu_ms);
+                Ok(stored.unwrap_or_default().stretched(stretch(plan.confidence, level)))
+            }
+        }
+    }
+}
+
+/// How much wider an interval from ten rounds is at another level.
+fn stretch(from: f64, to: f64) -> f64 {
+    student_t(to, 10).zip(student_t(from, 10)).map_or(1.0, |(to, from)| to / from)
+}
+
+fn cells_of(runs: [&Results; 2], subjects: [Subject; 2]) -> Option<[&Cell; 2]> {
+    let [Subject::Cell(a), Subject::Cell(b)] = subjects else { return None };
+    Some([&runs[0].manifest.plan.cells[a].cell, &runs[1].manifest.plan.cells[b].cell])
+}
+
+/// The setups that both have the very same transcripts of.
+fn shared_recordings<'a>(
+    runs: [&'a Results; 2],
+    pairs: &[[Subject; 2]],
+) -> Result<HashSet<&'a TlsSetup>, ResultsError> {
+    let cells = pairs.iter().filter_map(|pair| cells_of(runs, *pair));
+    let setups: HashSet<&TlsSetup> =
+        cells.filter(|[a, b]| a.tls == b.tls).map(|[a, _]| &a.tls).collect();
+    let mut shared = HashSet::new();
+    for setup in setups {
+        if let Some(own) = runs[0].recording(setup)?
+            && runs[1].recording(setup)? == Some(own)
+        {
+            shared.insert(setup);
+        }
+    }
+    Ok(shared)
+}
+
+/// A row's two baselines must be each other's partners, or their ratio would be no yardstick.
+fn relate_to_baselines(runs: [&Results; 2], rows: &mut [Compared]) {
+    let by_subjects: HashMap<[Subject; 2], ([Estimate; 2], bool)> =
+        rows.iter().map(|row| (row.subjects, (row.estimates, row.is_identical))).collect();
+    for row in rows {
+        let [a, b] = [0, 1].map(|side| row.subjects[side].baseline(runs[side]));
+        let baselines = a.zip(b).map(<[Subject; 2]>::from);
+        row.basis = match baselines.and_then(|baselines| by_subjects.get(&baselines)) {
+            _ if baselines == Some(row.subjects) => Basis::Baseline,
+            Some((estimates, is_identical)) => {
+                row.is_identical &= is_identical;
+                Basis::Relative(*estimates)
+            }
+            None => Basis::NoBaseline,
+        };
+    }
 }

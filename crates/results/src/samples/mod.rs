@@ -1,5 +1,6 @@
 //! Every sample of a cell, in one Parquet file that also names the cell's axes.
 
+mod guard;
 mod reader;
 mod writer;
 
@@ -18,7 +19,7 @@ pub(crate) enum ColumnType {
     Text,
 }
 
-const HOST: &str = "host";
+pub(crate) const HOST: &str = "host";
 
 /// A column that differs from sample to sample.
 #[derive(Debug, Clone, Copy)]

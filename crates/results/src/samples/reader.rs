@@ -7,23 +7,27 @@ use parquet::data_type::DataType;
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field as Stored;
+use parquet::schema::types::Type;
 use pqshake_model::{Keyword, Outcome};
 
 use super::Field;
+use super::guard::guarded;
 use crate::error::At;
-use crate::{ResultsError, Value};
+use crate::{ResultsError, Sampling, Value};
 
 /// Reads one cell's samples, a row or a column at a time.
 pub struct SampleReader {
     parquet: SerializedFileReader<File>,
     path: PathBuf,
+    /// The values of columns that the file may be too old to have.
+    pub(crate) defaults: Vec<(&'static str, Value)>,
+    pub sampling: Sampling,
 }
 
 impl SampleReader {
     pub(crate) fn open(path: PathBuf) -> Result<Self, ResultsError> {
-        let parquet =
-            SerializedFileReader::new(File::open(&path).reading(&path)?).reading(&path)?;
-        Ok(Self { parquet, path })
+        let parquet = guarded(&path, || SerializedFileReader::new(File::open(&path)?))?;
+        Ok(Self { parquet, path, defaults: Vec::new(), sampling: Sampling::default() })
     }
 
     /// Two threads cannot share a reader, since it has one place in the file.
@@ -31,24 +35,45 @@ impl SampleReader {
         Self::open(self.path.clone())
     }
 
-    /// Shows `visit` each sample's values for `columns`; null for one that the file lacks.
+    /// Refuses another cell's file, or one that lost rows, which only this shows without a checksum.
+    pub(crate) fn check(
+        &self,
+        (column, owner): (&str, Value),
+        rows: Option<u64>,
+    ) -> Result<(), ResultsError> {
+        let groups = self.parquet.metadata().row_groups().iter();
+        let stored = groups.map(|group| i128::from(group.num_rows())).sum::<i128>();
+        let first =
+            self.for_each_row(&[column.into()], |row| ControlFlow::Break(row[0] == owner))?;
+        match rows.is_none_or(|rows| stored == rows.into()) && first != ControlFlow::Break(false) {
+            true => Ok(()),
+            false => Err("its rows are not those of its cell").reading(&self.path),
+        }
+    }
+
+    /// Shows `visit` each sample's values for `columns`. One that the file lacks has its default.
     pub fn for_each_row<B>(
         &self,
         columns: &[String],
         mut visit: impl FnMut(&[Value]) -> ControlFlow<B>,
     ) -> Result<ControlFlow<B>, ResultsError> {
-        let stored = self.parquet.metadata().file_metadata().schema_descr().columns();
-        let places: Vec<Option<usize>> = stored
+        let place_of = |name: &str| columns.iter().position(|wanted| wanted == name);
+        let schema = self.parquet.metadata().file_metadata().schema();
+        let stored = schema.get_fields().iter().filter(|field| place_of(field.name()).is_some());
+        let stored: Vec<_> = stored.cloned().collect();
+        let places: Vec<usize> = stored.iter().filter_map(|field| place_of(field.name())).collect();
+        let default = |name: &String| self.defaults.iter().find(|(known, _)| known == name);
+        let mut values: Vec<Value> = columns
             .iter()
-            .map(|column| columns.iter().position(|name| name == column.name()))
+            .map(|name| default(name).map_or(Value::Null, |each| each.1.clone()))
             .collect();
-        let mut values = vec![Value::Null; columns.len()];
-        for row in self.parquet.get_row_iter(None).reading(&self.path)? {
-            for ((_, field), place) in
-                row.reading(&self.path)?.into_columns().into_iter().zip(&places)
-            {
-                let Some(place) = *place else { continue };
-                values[place] = match field {
+        let mut rows = guarded(&self.path, || {
+            let projection = Type::group_type_builder(schema.name()).with_fields(stored).build()?;
+            self.parquet.get_row_iter(Some(projection))
+        })?;
+        while let Some(row) = guarded(&self.path, || rows.next().transpose())? {
+            for ((_, field), place) in row.into_columns().into_iter().zip(&places) {
+                values[*place] = match field {
                     Stored::Bool(value) => Value::Bool(value),
                     Stored::Long(value) => Value::Int(value),
                     Stored::Double(value) => Value::Float(value),
@@ -63,9 +88,14 @@ impl SampleReader {
         Ok(ControlFlow::Continue(()))
     }
 
+    /// Reads every value.
+    pub(crate) fn read_through(&self) -> Result<(), ResultsError> {
+        guarded(&self.path, || self.parquet.get_row_iter(None)?.try_for_each(|row| row.map(drop)))
+    }
+
     /// One value per sample. Null reads as infinity, which ranks above every time.
     pub(crate) fn numbers(&self, field: Field) -> Result<Vec<f64>, ResultsError> {
-        self.column(field, |reader, rows, out| match reader {
+        self.column(field, Some(f64::INFINITY), |reader, rows, out| match reader {
             ColumnReader::DoubleColumnReader(reader) => {
                 read(reader, rows, out, |value| value.copied().unwrap_or(f64::INFINITY))
             }
@@ -79,7 +109,7 @@ impl SampleReader {
     /// Whether each sample's handshake completed.
     pub(crate) fn completions(&self) -> Result<Vec<bool>, ResultsError> {
         let complete = Outcome::Complete.name().as_bytes();
-        self.column(Field::Outcome, |reader, rows, out| match reader {
+        self.column(Field::Outcome, None, |reader, rows, out| match reader {
             ColumnReader::ByteArrayColumnReader(reader) => {
                 read(reader, rows, out, |value| value.is_some_and(|text| text.data() == complete))
             }
@@ -87,23 +117,35 @@ impl SampleReader {
         })
     }
 
-    fn column<T>(
+    /// A column that the file is too old to have is `absent` throughout.
+    fn column<T: Clone>(
         &self,
         field: Field,
+        absent: Option<T>,
         read_chunk: impl Fn(ColumnReader, usize, &mut Vec<T>) -> ParquetResult<()>,
     ) -> Result<Vec<T>, ResultsError> {
         let (name, metadata) = (field.name(), self.parquet.metadata().file_metadata());
         let place =
             metadata.schema_descr().columns().iter().position(|column| column.name() == name);
-        let place = place.ok_or_else(|| format!("it has no column {name}")).reading(&self.path)?;
-        let mut values = Vec::new();
-        for index in 0..self.parquet.num_row_groups() {
-            let group = self.parquet.get_row_group(index).reading(&self.path)?;
-            let reader = group.get_column_reader(place).reading(&self.path)?;
-            read_chunk(reader, group.metadata().num_rows() as usize, &mut values)
-                .reading(&self.path)?;
-        }
-        Ok(values)
+        guarded(&self.path, || {
+            let mut values = Vec::new();
+            for index in 0..self.parquet.num_row_groups() {
+                let group = self.parquet.get_row_group(index)?;
+                let rows = group.metadata().num_rows() as usize;
+                let end = values.len() + rows;
+                match (place, &absent) {
+                    (Some(place), _) => {
+                        read_chunk(group.get_column_reader(place)?, rows, &mut values)?
+                    }
+                    (None, Some(absent)) => values.resize(end, absent.clone()),
+                    (None, None) => {}
+                }
+                if values.len() != end {
+                    return Err(ParquetError::General(format!("it lacks values of {name}")));
+                }
+            }
+            Ok(values)
+        })
     }
 }
 

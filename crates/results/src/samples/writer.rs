@@ -1,4 +1,3 @@
-use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -12,51 +11,52 @@ use pqshake_model::{Keyword, Outcome, Sample};
 
 use super::{ColumnType, Field, HOST};
 use crate::error::At;
-use crate::writer::PendingFile;
-use crate::{AXES, Experiment, PlannedCell, ResultsError, SampleReader, Value};
+use crate::{AXES, Experiment, Output, PlannedCell, ResultsError, SampleReader, Sampling, Value};
 
 /// Writes one cell's samples. The file appears only once it is whole.
 pub struct SampleWriter {
-    parquet: SerializedFileWriter<File>,
-    pending: PendingFile,
+    parquet: SerializedFileWriter<Output>,
+    path: PathBuf,
     axes: Vec<Value>,
+    sampling: Sampling,
 }
 
 impl SampleWriter {
     pub(crate) fn create(
-        path: PathBuf,
+        out: Output,
         experiment: &Experiment,
         planned: &PlannedCell,
     ) -> Result<Self, ResultsError> {
         let axes = AXES.iter().map(|axis| (axis.name.to_string(), axis.column_type));
         let fields = Field::all().map(|field| (field.name(), field.column_type()));
-        let (pending, parquet) =
-            begin(path, axes.chain(fields).chain([(HOST.into(), ColumnType::Text)]))?;
+        let (path, parquet) =
+            begin(out, axes.chain(fields).chain([(HOST.into(), ColumnType::Text)]))?;
         let axes = AXES.iter().map(|axis| axis.value(experiment, planned)).collect();
-        Ok(Self { parquet, pending, axes })
+        let sampling = Sampling { loss: planned.cell.network.loss, ..Sampling::default() };
+        Ok(Self { parquet, path, axes, sampling })
     }
 
     /// Adds the samples as one row group.
     pub fn append(&mut self, samples: &[Sample]) -> Result<(), ResultsError> {
-        write_row_group(&mut self.parquet, &self.axes, samples).writing(self.pending.path())
+        write_row_group(&mut self.parquet, &self.axes, samples).writing(&self.path)
     }
 
     pub fn finish(self) -> Result<SampleReader, ResultsError> {
-        let path = self.pending.path().to_owned();
-        let file = self.parquet.into_inner().writing(&path)?;
-        self.pending.commit(file)?;
-        SampleReader::open(path)
+        self.parquet.into_inner().writing(&self.path)?.commit()?;
+        let mut reader = SampleReader::open(self.path)?;
+        reader.sampling = self.sampling;
+        Ok(reader)
     }
 }
 
 /// Writes a whole file from rows that are few enough to be held.
 pub(crate) fn write_rows(
-    path: PathBuf,
+    out: Output,
     columns: &[(&str, ColumnType)],
     rows: &[Vec<Value>],
 ) -> Result<(), ResultsError> {
-    let (pending, mut parquet) =
-        begin(path, columns.iter().map(|(name, kind)| (name.to_string(), *kind)))?;
+    let (path, mut parquet) =
+        begin(out, columns.iter().map(|(name, kind)| (name.to_string(), *kind)))?;
     let mut write_all = || {
         let mut group = parquet.next_row_group()?;
         for (place, (_, column_type)) in columns.iter().enumerate() {
@@ -74,20 +74,19 @@ pub(crate) fn write_rows(
         }
         group.close()
     };
-    write_all().writing(pending.path())?;
-    let file = parquet.into_inner().writing(pending.path())?;
-    pending.commit(file)
+    write_all().writing(&path)?;
+    parquet.into_inner().writing(&path)?.commit()
 }
 
 fn begin(
-    path: PathBuf,
+    out: Output,
     columns: impl Iterator<Item = (String, ColumnType)>,
-) -> Result<(PendingFile, SerializedFileWriter<File>), ResultsError> {
-    let (pending, file) = PendingFile::create(path)?;
+) -> Result<(PathBuf, SerializedFileWriter<Output>), ResultsError> {
+    let path = out.path().to_owned();
     let parquet =
-        schema(columns).and_then(|schema| SerializedFileWriter::new(file, schema, properties()));
-    let parquet = parquet.writing(pending.path())?;
-    Ok((pending, parquet))
+        schema(columns).and_then(|schema| SerializedFileWriter::new(out, schema, properties()));
+    let parquet = parquet.writing(&path)?;
+    Ok((path, parquet))
 }
 
 fn missing() -> ParquetError {
@@ -95,7 +94,7 @@ fn missing() -> ParquetError {
 }
 
 fn write_row_group(
-    parquet: &mut SerializedFileWriter<File>,
+    parquet: &mut SerializedFileWriter<Output>,
     axes: &[Value],
     samples: &[Sample],
 ) -> ParquetResult<()> {

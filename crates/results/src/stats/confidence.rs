@@ -2,29 +2,66 @@
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
-use super::PERCENTILES;
+use super::{Estimate, PERCENTILES};
 
 #[derive(Debug)]
-pub(crate) struct Confidence {
+pub(super) struct Confidence {
     /// For each percentile, the places in the sorted samples that bound it whatever their
     /// distribution; `None` where the samples are too few.
     pub(super) ranks: [(Option<usize>, Option<usize>); PERCENTILES.len()],
-    pub(super) t: Option<f64>,
+    pub(super) critical: Option<Critical>,
 }
 
-impl Confidence {
-    pub(crate) fn new(level: f64, samples: usize) -> Self {
-        let tail = (1.0 - level) / 2.0;
-        let ranks = PERCENTILES.map(|fraction| {
-            let [low, high] = binomial_quantiles(samples, fraction, [tail, 1.0 - tail]);
-            (low.checked_sub(1), Some(high).filter(|high| *high < samples))
-        });
-        Self { ranks, t: student_t(level, samples) }
+/// How many standard errors an interval reaches to each side.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Critical {
+    /// Where the variance is estimated from the same samples.
+    pub(super) t: f64,
+    /// Where it is known.
+    pub(super) z: f64,
+}
+
+impl Critical {
+    pub(super) fn new(level: f64, samples: usize) -> Option<Self> {
+        Some(Self { t: student_t(level, samples)?, z: normal_z(level) })
     }
 }
 
+impl Confidence {
+    pub(super) fn new(level: f64, samples: usize) -> Self {
+        let ranks = PERCENTILES.map(|fraction| ranks_around(fraction, samples, level));
+        Self { ranks, critical: Critical::new(level, samples) }
+    }
+}
+
+/// The places among `count` sorted values that bound the quantile at `fraction`.
+pub(super) fn ranks_around(
+    fraction: f64,
+    count: usize,
+    level: f64,
+) -> (Option<usize>, Option<usize>) {
+    let tail = (1.0 - level) / 2.0;
+    let [low, high] = binomial_quantiles(count, fraction, [tail, 1.0 - tail]);
+    (low.checked_sub(1), Some(high).filter(|high| *high < count))
+}
+
+/// A share in percent, with Wilson's score interval.
+pub(crate) fn share_interval(part: u64, whole: u64, level: f64) -> Estimate {
+    if whole == 0 {
+        return Estimate::default();
+    }
+    let (part, whole, z) = (part.min(whole) as f64, whole as f64, normal_z(level));
+    let reach = z * (part * (whole - part) / whole + z * z / 4.0).sqrt();
+    let bound = |sign: f64| 100.0 * (part + z * z / 2.0 + sign * reach) / (whole + z * z);
+    Estimate { value: Some(100.0 * part / whole), low: Some(bound(-1.0)), high: Some(bound(1.0)) }
+}
+
+fn normal_z(level: f64) -> f64 {
+    Normal::standard().inverse_cdf((1.0 + level) / 2.0)
+}
+
 /// How many standard errors the interval of a mean of `count` values reaches to each side.
-pub(super) fn student_t(level: f64, count: usize) -> Option<f64> {
+pub(crate) fn student_t(level: f64, count: usize) -> Option<f64> {
     // Past this the library's inversion loses digits, and the series needs only two terms.
     const MANY: f64 = 1000.0;
     let (freedom, probability) = (count as f64 - 1.0, (1.0 + level) / 2.0);
@@ -32,7 +69,7 @@ pub(super) fn student_t(level: f64, count: usize) -> Option<f64> {
         return Some(StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(probability));
     }
     // Abramowitz and Stegun, 26.7.5.
-    let z = Normal::standard().inverse_cdf(probability);
+    let z = normal_z(level);
     let second = (5.0 * z.powi(5) + 16.0 * z.powi(3) + 3.0 * z) / (96.0 * freedom * freedom);
     Some(z + (z.powi(3) + z) / (4.0 * freedom) + second)
 }

@@ -2,18 +2,25 @@
 //! it ranks above all others, and whatever depends on it is `None`.
 
 mod confidence;
+mod estimator;
+mod moments;
+mod recordings;
 mod rounds;
+mod sampling;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Value;
-pub(crate) use confidence::Confidence;
-pub(crate) use rounds::Rounds;
+use confidence::Confidence;
+pub(crate) use confidence::{share_interval, student_t};
+pub use estimator::Estimator;
+use moments::Moments;
+pub use recordings::{Recordings, Shifts};
+pub use sampling::Sampling;
 
 /// The percentiles that a summary has, and the order of [`Statistics::estimates`].
 const PERCENTILES: [f64; 5] = [0.25, 0.5, 0.75, 0.95, 0.99];
 const ESTIMATES: usize = PERCENTILES.len() + 2;
-pub(crate) type Margins = [f64; ESTIMATES];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Statistics {
@@ -36,31 +43,51 @@ pub struct Estimate {
     pub high: Option<f64>,
 }
 
+impl Estimate {
+    /// Adds an independent uncertainty below and above. An infinite one leaves no bound.
+    pub fn widened(self, [below, above]: [f64; 2]) -> Self {
+        let Some(value) = self.value else { return self };
+        let widen = |bound: Option<f64>, margin: f64, sign: f64| match margin > 0.0 {
+            true => finite(value + sign * (bound? - value).hypot(margin)).map(|ms| ms.max(0.0)),
+            false => bound,
+        };
+        Self { low: widen(self.low, below, -1.0), high: widen(self.high, above, 1.0), ..self }
+    }
+
+    pub fn is_bounded(&self) -> bool {
+        self.low.is_some() && self.high.is_some()
+    }
+
+    pub(crate) fn map(self, convert: impl Fn(f64) -> Option<f64>) -> Self {
+        let [value, low, high] = [self.value, self.low, self.high].map(|each| convert(each?));
+        Self { value, low, high }
+    }
+
+    /// How far the interval reaches below and above; infinite where it has no bound.
+    pub fn margins(&self) -> [f64; 2] {
+        [self.low, self.high].map(|bound| {
+            bound.zip(self.value).map_or(f64::INFINITY, |(bound, value)| (bound - value).abs())
+        })
+    }
+}
+
 impl Statistics {
     /// Of CPU times, each with the round that it was taken in.
     pub fn of_rounds(samples: &[(u32, f64)], confidence_level: f64) -> Self {
         let (rounds, times): (Vec<u32>, Vec<f64>) = samples.iter().copied().unzip();
-        let spread = Rounds::new(rounds, confidence_level).spread(times);
-        let mut statistics =
-            Self::of_sorted(&spread.sorted, &Confidence::new(confidence_level, samples.len()));
-        statistics.widen(spread.cpu_margins(&spread.margins));
-        statistics
+        let cpu = [times.clone(), vec![0.0; times.len()]];
+        Estimator::new(confidence_level, Sampling::default(), rounds, cpu).statistics(times)
     }
 
     /// With intervals for the chance in sampling alone.
-    pub(crate) fn of_sorted(sorted: &[f64], confidence: &Confidence) -> Self {
+    fn of_sorted(sorted: &[f64], confidence: &Confidence) -> Self {
         let at_rank = |rank: Option<usize>| rank.and_then(|rank| finite(*sorted.get(rank)?));
         let [p25, p50, p75, p95, p99] = std::array::from_fn(|index| {
             let (low, high) = confidence.ranks[index];
             let value = quantile(sorted, PERCENTILES[index]);
             Estimate { value, low: value.and(at_rank(low)), high: at_rank(high) }
         });
-        let moments = Moments::of(sorted);
-        let around = |value: Option<f64>, error: Option<f64>| {
-            let margin = error.zip(confidence.t).map(|(error, t)| error * t);
-            let bound = |sign: f64| Some((value? + sign * margin?).max(0.0));
-            Estimate { value, low: bound(-1.0), high: bound(1.0) }
-        };
+        let (mean, variance) = Moments::intervals(sorted, confidence.critical);
         Self {
             min: at_rank(Some(0)),
             max: at_rank(sorted.len().checked_sub(1)),
@@ -69,8 +96,8 @@ impl Statistics {
             p75,
             p95,
             p99,
-            mean: around(moments.mean, moments.error_of_mean()),
-            stddev: around(moments.stddev, moments.error_of_stddev()),
+            mean,
+            stddev: variance.map(|variance| Some(variance.sqrt())),
         }
     }
 
@@ -103,14 +130,18 @@ impl Statistics {
         columns
     }
 
-    /// Adds an independent uncertainty to each of [`Self::estimates`].
-    pub(crate) fn widen(&mut self, margins: [f64; ESTIMATES]) {
-        let Self { p25, p50, p75, p95, p99, mean, stddev, .. } = self;
-        for (estimate, margin) in [p25, p50, p75, p95, p99, mean, stddev].into_iter().zip(margins) {
-            let Some(value) = estimate.value.filter(|_| margin > 0.0) else { continue };
-            estimate.low = estimate.low.map(|low| (value - (value - low).hypot(margin)).max(0.0));
-            estimate.high = estimate.high.map(|high| value + (high - value).hypot(margin));
+    /// With every interval this many times as wide.
+    pub(crate) fn stretched(mut self, factor: f64) -> Self {
+        for estimate in self.estimates_mut() {
+            let Some(value) = estimate.value else { continue };
+            *estimate = estimate.map(|bound| Some((value + factor * (bound - value)).max(0.0)));
         }
+        self
+    }
+
+    fn estimates_mut(&mut self) -> [&mut Estimate; ESTIMATES] {
+        let Self { p25, p50, p75, p95, p99, mean, stddev, .. } = self;
+        [p25, p50, p75, p95, p99, mean, stddev]
     }
 }
 
@@ -131,38 +162,10 @@ fn finite(value: f64) -> Option<f64> {
     value.is_finite().then_some(value)
 }
 
-struct Moments {
-    count: f64,
-    mean: Option<f64>,
-    /// With `n - 1` in the denominator.
-    stddev: Option<f64>,
-    fourth: f64,
-}
-
-impl Moments {
-    fn of(values: &[f64]) -> Self {
-        let count = values.len() as f64;
-        // Summing offsets keeps the mean of equal values exact.
-        let origin = values.first().copied().unwrap_or_default();
-        let mean = origin + values.iter().map(|value| value - origin).sum::<f64>() / count;
-        let (second, fourth) = values.iter().fold((0.0, 0.0), |(second, fourth), value| {
-            let square = (value - mean) * (value - mean);
-            (second + square, fourth + square * square)
-        });
-        let stddev = finite(mean).and(finite((second / (count - 1.0)).sqrt()));
-        Self { count, mean: finite(mean), stddev, fourth: fourth / count }
-    }
-
-    fn error_of_mean(&self) -> Option<f64> {
-        Some(self.stddev? / self.count.sqrt())
-    }
-
-    /// By the delta method, which unlike the chi-squared interval allows for a heavy tail.
-    fn error_of_stddev(&self) -> Option<f64> {
-        let (stddev, n) = (self.stddev?, self.count);
-        let variance_of_variance = (self.fourth - stddev.powi(4) * (n - 3.0) / (n - 1.0)) / n;
-        Some(if stddev > 0.0 { variance_of_variance.max(0.0).sqrt() / (2.0 * stddev) } else { 0.0 })
-    }
+/// The least and the greatest of the finite values; both 0 if there are none.
+fn extremes(values: &[f64]) -> [f64; 2] {
+    let finite = || values.iter().copied().filter(|value| value.is_finite());
+    [finite().reduce(f64::min), finite().reduce(f64::max)].map(Option::unwrap_or_default)
 }
 
 #[cfg(test)]

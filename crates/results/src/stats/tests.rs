@@ -87,7 +87,7 @@ fn ranks_match_scipy_for_ten_million_samples() {
         (9_899_188, 9_900_810),
     ];
     assert_eq!(confidence.ranks, expected.map(|(low, high)| (Some(low), Some(high))));
-    assert_close(&[confidence.t], &[2.575_829_795]);
+    assert_close(&[confidence.critical.map(|critical| critical.t)], &[2.575_829_795]);
 }
 
 #[test]
@@ -108,13 +108,10 @@ fn one_sample_has_values_and_no_intervals() {
 
 /// The mean's interval when `times[r]` and `cpu[r]` are all that round `r` ever shows.
 fn mean_with_rounds(times: [f64; 10], cpu: [f64; 10], samples: usize) -> Estimate {
-    let rounds = Rounds::new((0..samples).map(|index| index as u32 % 10).collect(), 0.95);
-    let column =
-        |values: [f64; 10]| rounds.spread((0..samples).map(|index| values[index % 10]).collect());
-    let times = column(times);
-    let mut all = Statistics::of_sorted(&times.sorted, &Confidence::new(0.95, samples));
-    all.widen(times.cpu_margins(&column(cpu).margins));
-    all.mean
+    let rounds = (0..samples).map(|index| index as u32 % 10).collect();
+    let column = |values: [f64; 10]| (0..samples).map(|index| values[index % 10]).collect();
+    let cpu = [column(cpu), column([0.0; 10])];
+    Estimator::new(0.95, Sampling::default(), rounds, cpu).statistics(column(times)).mean
 }
 
 #[test]

@@ -106,10 +106,8 @@ impl Conclusion {
             (count(|each| each.excess <= 0.0), count(|each| !each.is_surely_out));
         let needed = ((self.share * comparisons.len() as f64 - 1e-9).ceil() as usize).max(1);
         let verdict = match &self.depends_on {
-            // Among many, some one case is bound to get there by chance.
-            _ if kept >= needed && (self.share > 0.0 || count(|each| each.is_surely_in) > 0) => {
-                Verdict::Holds
-            }
+            // Cases may all get there by chance, so one at least must do so with its whole interval.
+            _ if kept >= needed && count(|each| each.is_surely_in) > 0 => Verdict::Holds,
             _ if possible >= needed => Verdict::TooClose,
             Some(_) => Verdict::Depends,
             None => Verdict::Fails,
