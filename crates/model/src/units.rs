@@ -32,7 +32,10 @@ impl FromStr for Percent {
         if unit == "%" || (unit.is_empty() && number == 0.0) {
             return Self::checked(number, text);
         }
-        Err(Invalid(format!("{text:?} needs the unit %; write \"{number}%\"")))
+        Err(Invalid(match unit {
+            "" => format!("{text:?} needs the unit %; write \"{number}%\""),
+            _ => format!("cannot read {text:?}; give a percentage, such as 0.5%"),
+        }))
     }
 }
 
@@ -77,11 +80,15 @@ impl FromStr for Rate {
                 "{text:?} needs a unit; write \"{number}mbit\" or \"{number}kbit\""
             )));
         }
-        if unit.ends_with("Bps") || unit.ends_with("B/s") || unit.ends_with('B') {
-            let prefix = unit.split('B').next().unwrap_or_default().to_lowercase();
+        if let Some(size) = ["ps", "/s", ""].iter().find_map(|end| unit.strip_suffix(end))
+            && size.ends_with('B')
+        {
+            let bits =
+                byte_scale(size).and_then(|scale| Self::checked(number * scale * 8.0, text).ok());
+            let fix = bits
+                .map_or("give a rate such as 10mbit".into(), |bits| format!("write \"{bits}\""));
             return Err(Invalid(format!(
-                "{text:?} looks like bytes, and rates are in bits; write \"{}{prefix}bit\"",
-                number * 8.0
+                "{text:?} looks like bytes, and rates are in bits; {fix}"
             )));
         }
         let lower = unit.to_lowercase();
@@ -125,21 +132,31 @@ where
     }
 }
 
-const BYTE_UNITS: [(&str, f64); 5] =
-    [("MiB", 1_048_576.0), ("KiB", 1024.0), ("MB", 1e6), ("kB", 1e3), ("B", 1.0)];
+const BYTE_UNITS: [(&str, f64); 7] = [
+    ("GiB", 1_073_741_824.0),
+    ("GB", 1e9),
+    ("MiB", 1_048_576.0),
+    ("KiB", 1024.0),
+    ("MB", 1e6),
+    ("kB", 1e3),
+    ("B", 1.0),
+];
+
+fn byte_scale(unit: &str) -> Option<f64> {
+    BYTE_UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)).map(|(_, scale)| *scale)
+}
 
 /// Such as `16KiB`, up to `most`.
 pub fn parse_bytes(text: &str, most: u32) -> Result<u32, Invalid> {
     let (number, unit) = split_quantity(text, "16KiB")?;
-    let scale = match BYTE_UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)) {
-        Some((_, scale)) => *scale,
+    let scale = match byte_scale(unit) {
+        Some(scale) => scale,
         None if unit.is_empty() && number == 0.0 => 0.0,
         None if unit.is_empty() => {
             return Err(Invalid(format!(
                 "{text:?} needs a unit; write \"{number}B\" or \"{number}KiB\""
             )));
         }
-        None if unit.to_lowercase().starts_with('g') => f64::INFINITY,
         None => return Err(Invalid::unknown("size unit", unit, BYTE_UNITS.map(|(name, _)| name))),
     };
     let bytes = Some((number * scale).round()).filter(|bytes| *bytes <= f64::from(most));
@@ -163,14 +180,20 @@ pub fn parse_factor(text: &str) -> Result<f64, Invalid> {
     }
 }
 
-/// Splits `"1.5 ms"` into its number, which may not be negative, and its unit.
+/// Splits `"1.5 ms"` or `"1e-3%"` into its number, which may not be negative, and its unit.
 pub(crate) fn split_quantity<'a>(text: &'a str, example: &str) -> Result<(f64, &'a str), Invalid> {
     let text = text.trim();
     if text.starts_with('-') {
         return Err(Invalid(format!("{text:?} is negative; give a value such as {example}")));
     }
-    let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
-    let (number, unit) = text.split_at(end);
+    let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let exponent =
+        unit.strip_prefix(['e', 'E']).map(|rest| rest.strip_prefix(['+', '-']).unwrap_or(rest));
+    let unit = match exponent.filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) {
+        Some(rest) => rest.trim_start_matches(|c: char| c.is_ascii_digit()),
+        None => unit,
+    };
+    let number = &text[..text.len() - unit.len()];
     if unit.starts_with(',') {
         return Err(Invalid(format!(
             "{text:?} has a comma; write a decimal point, and no thousands separator"
@@ -196,6 +219,25 @@ mod tests {
     #[test]
     fn a_rate_in_bytes_is_refused_rather_than_misread() {
         assert!("10MB/s".parse::<Rate>().unwrap_err().0.contains("\"80mbit\""));
+    }
+
+    #[test]
+    fn a_number_may_have_an_exponent() {
+        assert_eq!("1e-3%".parse(), Ok(Percent(0.001)));
+        assert_eq!("1.5E+2ms".parse(), Ok(Nanos::millis(150)));
+        assert_eq!("1e9bit".parse(), Ok(Rate(1_000_000_000)));
+        assert_eq!((parse_bytes("1e3B", 1000), parse_factor("5e-1")), (Ok(1000), Ok(0.5)));
+        assert!("1e999%".parse::<Percent>().is_err());
+    }
+
+    #[test]
+    fn a_suggested_value_is_never_another_value() {
+        for text in ["1e%", "1/2%", "1_0%", "5‰", "0x10%"] {
+            assert!(!text.parse::<Percent>().unwrap_err().0.contains("write"), "{text}");
+        }
+        assert!(!crate::Wifi::parse_distance("70ft").unwrap_err().0.contains("write"));
+        assert!("1MiB/s".parse::<Rate>().unwrap_err().0.contains("\"8.388608mbit\""));
+        assert!("1e-3".parse::<Percent>().unwrap_err().0.contains("\"0.001%\""));
     }
 
     #[test]

@@ -35,11 +35,12 @@ impl Wifi {
             (number, "m") => number,
             (number, "km") => number * 1e3,
             (0.0, "") => 0.0,
-            (number, _) => {
+            (number, "") => {
                 return Err(Invalid(format!(
                     "{text:?} needs the unit m or km; write \"{number}m\""
                 )));
             }
+            (_, unit) => return Err(Invalid::unknown("unit of distance", unit, ["m", "km"])),
         };
         Some(metres)
             .filter(|metres| *metres <= 1e6)
