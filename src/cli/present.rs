@@ -1,5 +1,6 @@
 //! What the user sees at the end of a run.
 
+use pqshake_model::Metric;
 use pqshake_report::{Destination, Format, PAGE, Report, plural, write_results};
 use pqshake_results::{FolderWriter, Results};
 use pqshake_study::{Outcome, Study};
@@ -12,7 +13,7 @@ use crate::runner;
 /// Prints the results of a finished run, and tells of all that went amiss.
 pub(super) fn present(results: &Results, format: Format) -> Result<(), Error> {
     let (manifest, folder) = (&results.manifest, results.folder.display());
-    let study = study_outcome(results)?;
+    let study = study_outcome(results, None)?;
     match &study {
         Some(outcome) if !format.is_data() => print(|out| Ok(outcome.write(out, format)?))?,
         _ if format.is_data() || manifest.shard.is_none() => {
@@ -48,14 +49,19 @@ pub(super) fn present(results: &Results, format: Format) -> Result<(), Error> {
     }
 }
 
-/// `None` unless these are all the results of a study.
-pub(super) fn study_outcome(results: &Results) -> Result<Option<Outcome>, Error> {
+/// `None` unless these are all the results of a study. Its views show `metric`, if one is given.
+pub(super) fn study_outcome(
+    results: &Results,
+    metric: Option<Metric>,
+) -> Result<Option<Outcome>, Error> {
     let path = Results::plan_file(&results.folder);
     let text = Results::plan_text(&results.folder)?;
     let Some(text) = text.filter(|_| results.manifest.shard.is_none()) else { return Ok(None) };
     let study =
         Study::in_plan(&text).map_err(|problem| Error::at(&path.display().to_string(), problem))?;
-    Ok(study.map(|study| study.outcome(results)).transpose()?)
+    let Some(mut study) = study else { return Ok(None) };
+    study.metric = metric.or(study.metric);
+    Ok(Some(study.outcome(results)?))
 }
 
 fn save_study(results: &Results, outcome: Outcome) -> Result<(), Error> {

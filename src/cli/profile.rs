@@ -30,6 +30,8 @@ impl KeySet for ProfileKeys {
             "scts",
             "ocsp",
             "handshake",
+            "key-shares",
+            "hello",
             "cert",
             "flush",
             "level",

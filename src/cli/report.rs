@@ -66,7 +66,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     }
     let (mut report, out) =
         (Report::of(&results)?, arguments.out.as_ref().unwrap_or(&arguments.dir));
-    if let Some(outcome) = super::present::study_outcome(&results)? {
+    if let Some(outcome) = super::present::study_outcome(&results, arguments.metric)? {
         outcome.lead(&mut report);
     }
     let is_page_alone = out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("html"));

@@ -59,8 +59,7 @@ pub(super) fn with_sbatch_options(
 pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
     let interrupt = Interrupt::on_signals()?;
     if request.dry_run {
-        let section = forecast_section(&runner::forecast(request, &interrupt)?, request.format);
-        return print(|out| Ok(section.write(out, request.format)?));
+        return foretell(request, &interrupt);
     }
     let results = runner::run(request, &interrupt)?;
     if request.record_only && !interrupt.is_requested() {
@@ -74,6 +73,15 @@ pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
         return Err(interrupted(request, &results));
     }
     present(&results, request.format)
+}
+
+fn foretell(request: &Request, interrupt: &Interrupt) -> Result<(), Error> {
+    let forecasts = runner::forecast(request, interrupt)?;
+    print(|out| Ok(forecast_section(&forecasts, request.format).write(out, request.format)?))?;
+    request.warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+    let errors: Vec<&String> = forecasts.iter().flat_map(|each| &each.errors).collect();
+    errors.iter().for_each(|error| tell(format_args!("error: {error}")));
+    if errors.is_empty() { Ok(()) } else { Err(Error::Failed("some cells could not run".into())) }
 }
 
 fn interrupted(request: &Request, results: &Results) -> Error {
@@ -127,7 +135,7 @@ fn forecast_section(forecasts: &[Forecast], format: Format) -> Section {
     let total = row("all", [None; 3], sum(|each| each.seconds), sum(|each| each.bytes));
     Section {
         table: Table::from_named(rows.chain([total])),
-        legend: vec!["Estimates for this machine, from a brief trial of each kind of work. A few slow algorithms among those not tried can make it take much longer. Nothing was saved.".into()],
+        legend: vec!["Estimates for this machine, from a brief trial of each kind of work. A few slow algorithms among those not tried can make it take much longer. The report is not counted. Nothing was saved.".into()],
         ..Section::default()
     }
 }

@@ -50,12 +50,16 @@ pub(super) fn execute(
             ));
         }
     };
+    let idle = flags.0.entries().find(|(key, _)| print_plan && !key.shapes_results());
+    if let Some((key, _)) = idle {
+        return Err(flags.0.error(key.name, "--print-plan runs nothing; drop one of them"));
+    }
     let is_as_written = !quick && !flags.0.shapes_results();
-    let request = Request::of_study(&study, &text, quick, flags.0)?;
+    let request = with_sbatch_options(Request::of_study(&study, &text, quick, flags.0)?, sbatch)?;
     if print_plan {
         return print(|out| {
             Ok(out.write_all(if is_as_written { &text } else { &request.plan_text }.as_bytes())?)
         });
     }
-    carry_out(&with_sbatch_options(request, sbatch)?)
+    carry_out(&request)
 }

@@ -15,48 +15,88 @@ const SIM_SAMPLES: u64 = 10_000;
 const SLOWER_ENGINES_SAMPLES: u64 = 200;
 const MOST_SAMPLES: u64 = 100_000_000;
 
-/// Adds the experiment to the plan. Algorithms vary fastest, so rivals stand next to each other.
+/// Adds the experiment to the plan, from its settings for each engine.
 pub(super) fn add_experiment(
     plan: &mut Plan,
     name: &str,
-    layer: &Layer,
+    layers: &[Layer],
     defined_networks: &[Network],
     stock: &Stock,
 ) -> Result<(), Error> {
+    let mut added: Vec<(Metric, Vec<PlannedCell>)> = Vec::new();
+    for layer in layers {
+        let part = cells(layer, defined_networks, stock)?;
+        let metric = part.0;
+        // Two engines may both hand the experiment to a third.
+        if added.contains(&part) {
+            continue;
+        }
+        if added.last().is_none_or(|(last, _)| *last != metric) {
+            plan.experiments.push(Experiment { name: name.into(), metric });
+        }
+        let (first, experiment) = (plan.cells.len(), plan.experiments.len() - 1);
+        check_size(first + part.1.len())?;
+        plan.cells.extend(part.1.iter().map(|planned| PlannedCell {
+            id: first + planned.id,
+            experiment,
+            baseline: planned.baseline.map(|place| first + place),
+            ..planned.clone()
+        }));
+        added.push(part);
+    }
+    Ok(())
+}
+
+pub(super) fn usual_samples(engine: EngineKind, duration: Option<Nanos>) -> u64 {
+    match duration {
+        Some(_) => MOST_SAMPLES,
+        None if engine == EngineKind::Sim => SIM_SAMPLES,
+        None => SLOWER_ENGINES_SAMPLES,
+    }
+}
+
+/// Numbered from 0. Algorithms vary fastest, so rivals stand next to each other.
+fn cells(
+    layer: &Layer,
+    defined_networks: &[Network],
+    stock: &Stock,
+) -> Result<(Metric, Vec<PlannedCell>), Error> {
     let pairs = pairs::swept(layer, &stock.catalogue)?;
     let baselines = pairs::baselines(layer, &pairs, &stock.catalogue)?;
     let samples = layer.one("samples", |text| parse_count(text, 1..=MOST_SAMPLES))?;
     let duration = layer.one("duration", positive_time)?;
     let setups = setups::swept(layer, stock)?;
     let metric = metric(layer, &setups)?;
+    let mut cells: Vec<PlannedCell> = Vec::new();
     for setting in
         sweep(settings(layer, defined_networks)?, Some(setups), |cell, tls| cell.tls = tls)?
     {
-        let usual_samples = match duration {
-            Some(_) => MOST_SAMPLES,
-            None if setting.engine == EngineKind::Sim => SIM_SAMPLES,
-            None => SLOWER_ENGINES_SAMPLES,
-        };
-        let first = plan.cells.len();
+        let (first, mut ids) = (cells.len(), Vec::new());
         check_size(first + pairs.len())?;
-        for (pair, baseline) in pairs.iter().zip(&baselines) {
+        // A chain with no swept level is the same for every signature, and seldom a classical one.
+        let is_fixed = setting.tls.chain.fixed_leaf().is_some();
+        for pair in &pairs {
             let tls = setups::with_pair(&setting.tls, pair, layer, stock)?;
-            let is_fixed = tls.chain.fixed_leaf().is_some();
-            if is_fixed && plan.cells[first..].iter().any(|planned| planned.cell.tls == tls) {
-                continue;
+            let same = cells[first..].iter().find(|planned| is_fixed && planned.cell.tls == tls);
+            ids.push(same.map_or(cells.len(), |planned| planned.id));
+            if same.is_none() {
+                cells.push(PlannedCell {
+                    id: cells.len(),
+                    experiment: 0,
+                    samples: samples.unwrap_or(usual_samples(setting.engine, duration)),
+                    duration,
+                    baseline: None,
+                    cell: Cell { tls, ..setting.clone() },
+                });
             }
-            plan.cells.push(PlannedCell {
-                id: plan.cells.len(),
-                experiment: plan.experiments.len(),
-                samples: samples.unwrap_or(usual_samples),
-                duration,
-                baseline: baseline.filter(|_| !is_fixed).map(|place| first + place),
-                cell: Cell { tls, ..setting.clone() },
-            });
+        }
+        if !is_fixed || layer.get("baseline").is_some() {
+            for (id, baseline) in ids.iter().zip(&baselines) {
+                cells[*id].baseline = baseline.map(|place| ids[place]).or(cells[*id].baseline);
+            }
         }
     }
-    plan.experiments.push(Experiment { name: name.into(), metric });
-    Ok(())
+    Ok((metric, cells))
 }
 
 /// Every combination of the axes that do not shape the handshake itself.

@@ -9,6 +9,9 @@ use super::layer::{Given, Layer};
 use crate::error::Error;
 use crate::files::read_text;
 
+/// The first line of a plan that was saved with results, and so has its flags merged into it.
+pub(super) const SAVED: &str = "# Give this file to `pqshake run` for the same cells and samples.";
+
 /// A plan as it was written, before defaults and sweeps.
 #[derive(Debug, Clone, Default)]
 pub(super) struct PlanFile {
@@ -19,6 +22,10 @@ pub(super) struct PlanFile {
     pub(super) when: Conditions,
     /// As it was written, to be saved with the results.
     pub(super) study: Option<toml::Value>,
+    /// Whether it comes with pqshake, so that the user did not choose its settings.
+    pub(super) is_built_in: bool,
+    /// About how it was found.
+    pub(super) warnings: Vec<String>,
 }
 
 /// The settings under `when.quick`, and under `when.ENGINE`.
@@ -41,27 +48,6 @@ pqshake_model::keywords! {
     }
 }
 
-impl Kind {
-    /// The keys that such an experiment may have of its own; `None` is all.
-    pub(super) fn keys(self) -> Option<&'static [&'static str]> {
-        match self {
-            Kind::Run => None,
-            Kind::Speed => Some(&["groups", "sigs", "samples", "level"]),
-            Kind::Profile => Some(&[
-                "groups",
-                "sigs",
-                "level",
-                "chain",
-                "scts",
-                "ocsp",
-                "handshake",
-                "flush",
-                "duration",
-            ]),
-        }
-    }
-}
-
 impl WrittenExperiment {
     /// The one experiment of a plan that has no others.
     pub(super) fn sole(kind: Kind) -> Self {
@@ -79,11 +65,39 @@ impl PlanFile {
         Self::parse(&name, &text)
     }
 
+    /// A plan without experiments is one of handshakes.
+    pub(super) fn has(&self, kind: Kind) -> bool {
+        let mut kinds = self.experiments.iter().map(|experiment| experiment.kind);
+        (self.experiments.is_empty() && kind == Kind::Run) || kinds.any(|own| own == kind)
+    }
+
+    /// Whether the key acts on any of the experiments.
+    pub(super) fn takes(&self, key: &Key) -> bool {
+        key.kinds.iter().any(|kind| self.has(*kind))
+    }
+
+    pub(super) fn experiments_or_sole(&self) -> Vec<WrittenExperiment> {
+        let sole =
+            WrittenExperiment { when: self.when.clone(), ..WrittenExperiment::sole(Kind::Run) };
+        if self.experiments.is_empty() { vec![sole] } else { self.experiments.clone() }
+    }
+
+    /// Its own settings over the common ones.
+    pub(super) fn settings_of(&self, experiment: &WrittenExperiment) -> Result<Layer, Error> {
+        self.handed_down(&self.common, experiment.kind).under(&experiment.layer)
+    }
+
+    /// The common settings, and each experiment's.
+    pub(super) fn layers_mut(&mut self) -> impl Iterator<Item = &mut Layer> {
+        let own = self.experiments.iter_mut().map(|experiment| &mut experiment.layer);
+        own.chain([&mut self.common])
+    }
+
     /// What an experiment takes of settings that are meant for all. A count that suits handshakes
     /// would take hours for a slow primitive, so beside them the other kinds keep their own.
     pub(super) fn handed_down(&self, settings: &Layer, kind: Kind) -> Layer {
-        let mut settings = settings.clone();
-        if kind != Kind::Run && self.experiments.iter().any(|other| other.kind == Kind::Run) {
+        let mut settings = settings.only(|key| key.is_for(kind));
+        if kind != Kind::Run && self.has(Kind::Run) {
             settings.remove(&["samples", "duration"]);
         }
         settings
@@ -91,17 +105,15 @@ impl PlanFile {
 
     /// The same plan as a file, less what concerns only one sitting.
     pub(super) fn to_toml(&self) -> String {
-        let named = |WrittenExperiment { name, kind, layer, .. }: &WrittenExperiment| {
-            let mut table = to_table(layer);
+        let named = |WrittenExperiment { name, kind, layer, when }: &WrittenExperiment| {
+            let mut table = with_conditions(layer, when);
             table.insert("name".into(), name.as_str().into());
             table.insert("kind".into(), kind.name().into());
             table
         };
-        let mut plan = to_table(&self.common);
+        let mut plan = with_conditions(&self.common, &self.when);
         if !self.networks.is_empty() {
-            let networks =
-                self.networks.iter().map(|(name, layer)| (name.clone(), to_table(layer).into()));
-            plan.insert("networks".into(), networks.collect::<toml::Table>().into());
+            plan.insert("networks".into(), to_tables(&self.networks));
         }
         if !self.experiments.is_empty() {
             plan.insert(
@@ -110,8 +122,19 @@ impl PlanFile {
             );
         }
         plan.extend(self.study.clone().map(|study| ("study".into(), study)));
-        format!("# Give this file to `pqshake run` for the same cells and samples.\n{plan}")
+        format!("{SAVED}\n{plan}")
     }
+}
+
+fn with_conditions(layer: &Layer, when: &Conditions) -> toml::Table {
+    let mut table = to_table(layer);
+    table.extend((!when.is_empty()).then(|| ("when".into(), to_tables(when))));
+    table
+}
+
+fn to_tables(named: &[(String, Layer)]) -> toml::Value {
+    let tables = named.iter().map(|(name, layer)| (name.clone(), to_table(layer).into()));
+    tables.collect::<toml::Table>().into()
 }
 
 fn to_table(layer: &Layer) -> toml::Table {

@@ -1,6 +1,6 @@
 //! Settings as the user wrote them, each with the flag or line that it came from.
 
-use pqshake_model::Invalid;
+use pqshake_model::{Invalid, netem_properties};
 
 use super::keys::{Key, RIVALS, Shape};
 use crate::error::Error;
@@ -50,7 +50,7 @@ impl Layer {
         self.0.iter().find(|(key, _)| key.name == name).map(|(_, given)| given)
     }
 
-    pub(super) fn entries(&self) -> impl Iterator<Item = (&'static Key, &Given)> {
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (&'static Key, &Given)> {
         self.0.iter().map(|(key, given)| (*key, given))
     }
 
@@ -66,13 +66,34 @@ impl Layer {
         self.0.retain(|(key, _)| !names.contains(&key.name));
     }
 
-    pub(super) fn keep_only(&mut self, names: &[&str]) {
-        self.0.retain(|(key, _)| names.contains(&key.name));
+    pub(super) fn only(&self, is_kept: impl Fn(&Key) -> bool) -> Layer {
+        Layer(self.0.iter().filter(|(key, _)| is_kept(key)).cloned().collect())
+    }
+
+    /// The keys that say what this layer's `netem` says too.
+    pub(super) fn covered_by_netem(&self) -> Vec<&'static str> {
+        let mut names = self.text("netem").map_or_else(Vec::new, |text| netem_properties(&text));
+        if names.contains(&"rtt") {
+            names.push("delay");
+        }
+        names
+    }
+
+    /// Refuses a layer that gives one property of the network twice.
+    pub(super) fn check_netem(&self) -> Result<(), Error> {
+        match self.covered_by_netem().into_iter().find(|name| self.get(name).is_some()) {
+            Some(name) => Err(self.error(
+                name,
+                format!("{} sets that too; keep it in one place", self.origin("netem")),
+            )),
+            None => Ok(()),
+        }
     }
 
     /// This layer with `upper`'s settings in place of its own.
     pub(super) fn under(&self, upper: &Layer) -> Result<Layer, Error> {
         let mut merged = self.clone();
+        merged.remove(&upper.covered_by_netem());
         for rivals in RIVALS {
             match rivals.map(|name| upper.get(name)) {
                 [Some(first), Some(second)] => {
@@ -134,10 +155,7 @@ impl Layer {
     }
 
     pub(super) fn switch(&self, name: &str) -> Result<bool, Error> {
-        let parse = |text: &str| {
-            text.parse().map_err(|_| Invalid(format!("{text:?} is not true or false")))
-        };
-        Ok(self.one(name, parse)?.unwrap_or(false))
+        Ok(self.one(name, parse_toggle)?.unwrap_or(false))
     }
 
     /// Where the key came from, or its flag if it was left at its default.
@@ -145,7 +163,15 @@ impl Layer {
         self.get(name).map_or_else(|| format!("--{name}"), |given| given.origin.clone())
     }
 
-    pub(super) fn error(&self, name: &str, problem: impl std::fmt::Display) -> Error {
+    pub(crate) fn error(&self, name: &str, problem: impl std::fmt::Display) -> Error {
         Error::at(&self.origin(name), problem)
+    }
+}
+
+pub(super) fn parse_toggle(text: &str) -> Result<bool, Invalid> {
+    match text.to_lowercase().as_str() {
+        "on" | "true" | "yes" => Ok(true),
+        "off" | "false" | "no" => Ok(false),
+        _ => Err(Invalid(format!("{text:?} is not on or off, nor true or false"))),
     }
 }

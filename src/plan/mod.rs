@@ -1,6 +1,9 @@
 //! From flags and a plan file to the cells of a run. All bad input is found here, before any work.
 
 mod cluster;
+mod conditions;
+mod earlier;
+mod effect;
 mod expand;
 mod file;
 mod keys;
@@ -12,6 +15,7 @@ mod parse;
 mod primitives;
 mod profiles;
 mod providers;
+mod rebuild;
 mod setups;
 mod stock;
 mod sweep;
@@ -20,11 +24,13 @@ use std::path::{Path, PathBuf};
 
 use pqshake_model::{Invalid, Keyword, Percent, parse_count};
 use pqshake_report::Format;
-use pqshake_results::{Plan, Results, Shard};
+use pqshake_results::{Plan, Shard};
+use pqshake_study::STUDIES;
 
 use crate::error::Error;
 use crate::runner::Takes;
 pub(crate) use cluster::Cluster;
+pub(crate) use earlier::holds_a_run;
 pub(crate) use expand::positive_time;
 pub(crate) use file::Kind;
 use file::{PlanFile, WrittenExperiment};
@@ -57,7 +63,7 @@ pub(crate) struct Request {
 }
 
 /// A folder that the user named, and where.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Folder {
     pub(crate) path: PathBuf,
     pub(crate) origin: String,
@@ -78,7 +84,7 @@ impl Request {
     pub(crate) fn new(plan_file: Option<&Path>, flags: Layer) -> Result<Self, Error> {
         let file = match plan_file {
             Some(path) => PlanFile::read(path)?,
-            None => earlier_plan(&flags)?.unwrap_or_default(),
+            None => earlier::plan(&flags)?.unwrap_or_default(),
         };
         Self::from_file(file, &flags)
     }
@@ -90,7 +96,8 @@ impl Request {
         is_quick: bool,
         flags: Layer,
     ) -> Result<Self, Error> {
-        let file = PlanFile::parse(name, text)?;
+        let is_built_in = STUDIES.iter().any(|(known, _)| known.eq_ignore_ascii_case(name));
+        let file = PlanFile { is_built_in, ..PlanFile::parse(name, text)? };
         if file.study.is_none() {
             return Err(Error::at(
                 name,
@@ -116,20 +123,31 @@ impl Request {
     pub(crate) fn of_kind(kind: Kind, flags: Layer) -> Result<Self, Error> {
         let fresh =
             || PlanFile { experiments: vec![WrittenExperiment::sole(kind)], ..PlanFile::default() };
-        Self::from_file(earlier_plan(&flags)?.unwrap_or_else(fresh), &flags)
+        let file = earlier::plan(&flags)?.unwrap_or_else(fresh);
+        if !file.has(kind) {
+            let problem =
+                format!("that run has no {kind} experiment; finish it with `pqshake run --resume`");
+            return Err(flags.error("out", problem));
+        }
+        Self::from_file(file, &flags)
     }
 
     /// The plan's common keys always apply; its experiments, unless the flags name an axis other than loss.
     pub(crate) fn with_default_plan(text: &str, flags: Layer) -> Result<Self, Error> {
         let mut file = PlanFile::parse("the built-in plan", text)?;
+        let mut flags = flags;
         if flags.entries().any(|(key, _)| key.is_axis() && key.name != "loss") {
             file.experiments.clear();
+            flags = file.common.under(&flags)?;
         }
         Self::from_file(file, &flags)
     }
 
     fn from_file(file: PlanFile, flags: &Layer) -> Result<Self, Error> {
         let mut file = overrides::with_flags(file, flags)?;
+        effect::check_kinds(&file.common, &file)?;
+        let mut warnings =
+            [file.warnings.clone(), effect::overridden_flags(flags, &file)?].concat();
         let stock = Stock::named_in(&file.common)?;
         if let Some(own) = &stock.own {
             file.common.give("cert", &own.pem());
@@ -138,21 +156,19 @@ impl Request {
         let unused = file.networks.iter().filter(|(name, _)| {
             plan.cells.iter().all(|planned| planned.cell.network.name != *name)
         });
-        let unused = unused.map(|(name, _)| {
+        warnings.extend(unused.map(|(name, _)| {
             format!(
                 "the plan defines the network {name:?}, and no cell uses it; add network = {name:?}"
             )
-        });
+        }));
+        warnings.extend(stock.own.iter().flat_map(|own| own.warnings.clone()));
         let request = Self {
-            warnings: unused.chain(stock.own.iter().flat_map(|own| own.warnings.clone())).collect(),
+            warnings,
             plan,
-            plan_text: file.to_toml(),
+            plan_text: String::new(),
             stock,
             seed: common.one("seed", |text| parse_count(text, 0..=u64::MAX))?.unwrap_or(1),
-            takes: common
-                .one("recordings", |text| parse_count(text, 2..=100_000).map(Takes::Exactly))?
-                .or(common.one("recording-time", |text| positive_time(text).map(Takes::Within))?)
-                .unwrap_or(Takes::USUAL),
+            takes: takes(common)?,
             jobs: common.one("jobs", |text| parse_count(text, 1..=1024))?,
             out: Folder::named(common, "out")?,
             replay: Folder::named(common, "replay")?,
@@ -163,56 +179,18 @@ impl Request {
             cluster: Cluster::named_in(common)?,
             format: common.one("format", Format::parse)?.unwrap_or(Format::Table),
         };
-        if request.replay.is_some() && flags.get("recordings").is_some() {
-            return Err(flags.error("recordings", "a replay records nothing; drop it or --replay"));
+        effect::check_modes(&request, common, flags)?;
+        if file.has(Kind::Run) {
+            earlier::keep_recording_settings(&mut file, flags)?;
         }
-        if request.replay.is_some() && request.plan.cells.is_empty() {
-            return Err(common.error(
-                "replay",
-                "timings of primitives and profiles cannot be replayed; run them anew",
-            ));
-        }
-        if request.record_only
-            && request.plan.cells.iter().all(|planned| planned.cell.engine.is_live())
-        {
-            return Err(
-                common.error("record-only", "only simulated cells replay transcripts; drop it")
-            );
-        }
-        if request.resume && request.out.is_none() {
-            return Err(common.error("resume", "name the run to finish with --out DIR"));
-        }
-        Ok(request)
+        Ok(Self { takes: takes(&file.common)?, plan_text: file.to_toml(), ..request })
     }
 }
 
-/// What an earlier run gives to one with no plan file: all its plan, or to a replay with axes of
-/// its own, only the algorithms.
-fn earlier_plan(flags: &Layer) -> Result<Option<PlanFile>, Error> {
-    let resumes = flags.switch("resume")?;
-    let Some(folder) = Folder::named(flags, if resumes { "out" } else { "replay" })? else {
-        return Ok(None);
-    };
-    let names_algorithms = flags.get("groups").or(flags.get("sigs")).is_some();
-    let path = Results::plan_file(&folder.path);
-    if names_algorithms || (resumes && flags.names_an_axis()) {
-        return Ok(None);
-    }
-    if !path.exists() {
-        let nothing = || {
-            folder
-                .error(format!("{} holds no run to resume; check its name", folder.path.display()))
-        };
-        return if resumes { Err(nothing()) } else { Ok(None) };
-    }
-    let mut plan = PlanFile::read(&path)?;
-    if flags.names_an_axis() {
-        plan.study = None;
-        plan.experiments.retain(|experiment| experiment.kind == Kind::Run);
-        let layers = plan.experiments.iter_mut().map(|experiment| &mut experiment.layer);
-        layers.chain([&mut plan.common]).for_each(|layer| layer.keep_only(keys::SETUP_KEYS));
-    }
-    Ok(Some(plan))
+fn takes(settings: &Layer) -> Result<Takes, Error> {
+    let count = settings.one("recordings", |text| parse_count(text, 2..=100_000))?;
+    let time = settings.one("recording-time", positive_time)?;
+    Ok(count.map(Takes::Exactly).or(time.map(Takes::Within)).unwrap_or(Takes::USUAL))
 }
 
 fn resolve(file: &PlanFile, stock: &Stock) -> Result<Plan, Error> {
@@ -223,14 +201,14 @@ fn resolve(file: &PlanFile, stock: &Stock) -> Result<Plan, Error> {
         ..Plan::new(confidence)
     };
     let networks = networks::define(&file.networks)?;
-    let sole = [WrittenExperiment::sole(Kind::Run)];
-    for experiment in if file.experiments.is_empty() { &sole[..] } else { &file.experiments } {
-        let (name, layer) = (
-            &experiment.name,
-            &file.handed_down(&file.common, experiment.kind).under(&experiment.layer)?,
-        );
+    for experiment in file.experiments_or_sole() {
+        let (name, layer) = (&experiment.name, &file.settings_of(&experiment)?);
         match experiment.kind {
-            Kind::Run => expand::add_experiment(&mut plan, name, layer, &networks, stock)?,
+            Kind::Run => {
+                let variants = conditions::variants(layer, &experiment.when)?;
+                let layers: Vec<Layer> = variants.into_iter().map(|each| each.layer).collect();
+                expand::add_experiment(&mut plan, name, &layers, &networks, stock)?
+            }
             Kind::Speed => primitives::add_experiment(&mut plan, name, layer, &stock.catalogue)?,
             Kind::Profile => profiles::add_experiment(&mut plan, name, layer, stock)?,
         }
@@ -244,3 +222,6 @@ pub(crate) fn parse_confidence(text: &str) -> Result<f64, Invalid> {
     fraction
         .ok_or_else(|| Invalid(format!("{text:?} is not a level from 50% to 99.99%, such as 99%")))
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,10 +7,10 @@ use pqshake_study::Study;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::file::{Conditions, Kind, PlanFile, WrittenExperiment};
+use super::conditions::QUICK;
+use super::file::{Conditions, Kind, PlanFile, SAVED, WrittenExperiment};
 use super::keys::{KEYS, Key, NETWORK_KEYS};
 use super::layer::{Given, Layer};
-use super::overrides::QUICK;
 use crate::error::Error;
 
 const MOST_EXPERIMENTS: usize = 1000;
@@ -78,6 +78,15 @@ impl Source<'_> {
                 _ => self.add(&mut plan.common, Place::Top, (key, value))?,
             }
         }
+        // A saved plan has the flags that amended its netem beside it.
+        if !self.text.starts_with(SAVED) {
+            let own = plan.experiments.iter().map(|each| (&each.layer, &each.when));
+            for (layer, tables) in own.chain([(&plan.common, &plan.when)]) {
+                layer.check_netem()?;
+                tables.iter().try_for_each(|(_, layer)| layer.check_netem())?;
+            }
+            plan.networks.iter().try_for_each(|(_, layer)| layer.check_netem())?;
+        }
         Ok(plan)
     }
 
@@ -100,15 +109,13 @@ impl Source<'_> {
                 _ => self.add(&mut layer, Place::Experiment, (key, value))?,
             }
         }
-        let is_idle = |key: &&Key| kind.keys().is_some_and(|keys| !keys.contains(&key.name));
-        if let Some(key) = layer.entries().map(|(key, _)| key).find(is_idle) {
-            return Err(layer.error(
-                key.name,
-                format!(
-                    "a {kind} experiment takes only {}",
-                    kind.keys().unwrap_or_default().join(", ")
-                ),
-            ));
+        for layer in when.iter().map(|(_, layer)| layer).chain([&layer]) {
+            if let Some((key, _)) = layer.entries().find(|(key, _)| !key.is_for(kind)) {
+                let taken: Vec<&str> =
+                    KEYS.iter().filter(|key| key.is_for(kind)).map(|key| key.name).collect();
+                let problem = format!("a {kind} experiment takes only {}", taken.join(", "));
+                return Err(layer.error(key.name, format!("{problem}; drop it")));
+            }
         }
         if earlier.iter().any(|other| other.name == name) {
             return Err(
@@ -136,8 +143,8 @@ impl Source<'_> {
 
     fn network(&self, (name, table): Entry) -> Result<(String, Layer), Error> {
         let text = self.name(name.get_ref(), name.span())?;
-        let is_taken =
-            Preset::named(&text).is_some() || [Network::CUSTOM, "netem"].contains(&text.as_str());
+        let is_taken = Preset::named(&text).is_some()
+            || [Network::CUSTOM, Network::NETEM].contains(&text.as_str());
         if is_taken || text.contains(',') {
             return Err(self.error(
                 name.span(),

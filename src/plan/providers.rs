@@ -10,7 +10,8 @@ pub(crate) fn catalogue_with(providers: &[impl AsRef<Path>]) -> Result<Catalogue
         let problem =
             |problem: &dyn std::fmt::Display| Invalid(format!("{}: {problem}", path.display()));
         // OpenSSL would look for a relative path in its own modules folder.
-        let module = path.canonicalize().map_err(|error| problem(&error))?;
+        let module =
+            path.canonicalize().map_err(|error| problem(&format!("{error}; check the path")))?;
         let algorithms = pqshake_tls::read_provider(&module).map_err(|error| {
             problem(&format!(
                 "{error}; name a provider's shared library, built for OpenSSL 3 or later"

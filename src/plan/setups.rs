@@ -1,10 +1,10 @@
 //! The axes, beside the algorithms, that shape a handshake.
 
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Chain, Invalid, Keyword, TlsSetup, parse_bytes, parse_count};
+use pqshake_model::{Chain, Hello, Invalid, Keyword, TlsSetup, parse_bytes, parse_count};
 use pqshake_tls::Recipe;
 
-use super::layer::Layer;
+use super::layer::{Layer, parse_toggle};
 use super::pairs::Pair;
 use super::sweep::sweep;
 use super::{Stock, fit_for_tls};
@@ -44,7 +44,7 @@ pub(super) fn swept(layer: &Layer, stock: &Stock) -> Result<Vec<TlsSetup>, Error
         layer.list("scts", |text| parse_count(text, 0..=MOST_SCTS))?,
         |tls, scts| tls.scts = Some(scts),
     )?;
-    let setups = sweep(setups, layer.list("ocsp", toggle)?, |tls, ocsp| tls.ocsp = ocsp)?;
+    let setups = sweep(setups, layer.list("ocsp", parse_toggle)?, |tls, ocsp| tls.ocsp = ocsp)?;
     sweep(setups, layer.list("flush", Keyword::parse)?, |tls, flush| tls.flush = flush)
 }
 
@@ -68,6 +68,14 @@ pub(super) fn with_pair(
         leaf => leaf.unwrap_or(&pair.sig.name),
     };
     let tls = TlsSetup { group: pair.group.name.clone(), sig: sig.into(), ..setup.clone() };
+    let mut more: Vec<&str> = tls.key_shares.iter().map(String::as_str).collect();
+    more.retain(|name| ![tls.group.as_str(), "x25519"].contains(name));
+    if tls.hello == Hello::Browser && tls.group != "x25519" && more.len() == MOST_MORE_SHARES {
+        return Err(layer.error(
+            "key-shares",
+            "with them, OpenSSL has no room for the browser hello's X25519 share; name one fewer",
+        ));
+    }
     if tls.cert.is_some() || tls.chain == Chain::Own {
         Recipe::of(&tls, &stock.catalogue, stock.own.as_ref())
             .map_err(|problem| layer.error("chain", problem))?;
@@ -100,13 +108,5 @@ fn shares(text: &str, catalogue: &Catalogue) -> Result<Vec<String>, Invalid> {
             "OpenSSL sends at most {MOST_MORE_SHARES} shares beside the client's own; name fewer"
         ))),
         groups => Ok(groups.iter().map(|group| group.name.clone()).collect()),
-    }
-}
-
-fn toggle(text: &str) -> Result<bool, Invalid> {
-    match text.to_lowercase().as_str() {
-        "on" | "true" | "yes" => Ok(true),
-        "off" | "false" | "no" => Ok(false),
-        _ => Err(Invalid(format!("{text:?} is not on or off"))),
     }
 }

@@ -1,12 +1,13 @@
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use pqshake_kernel::Kernel;
 use pqshake_model::{Engine, EngineKind, Invalid, Metric, Server, TlsSetup};
 use pqshake_ns3::Ns3;
-use pqshake_results::PlannedCell;
+use pqshake_results::{PlannedCell, Results};
 use pqshake_sim::Sim;
 use pqshake_tls::Endpoints;
 
+use super::Progress;
 use crate::error::Error;
 use crate::plan::Request;
 
@@ -24,6 +25,39 @@ impl<'a> Engines<'a> {
         concurrency: Option<usize>,
     ) -> Self {
         Self { kernel: Kernel::new(endpoints, concurrency), ns3: Ns3::default() }
+    }
+
+    /// Notes in the manifest which ns-3 and nginx the remaining cells will meet, and says whether
+    /// they meet any. A resumed run must meet those that it began with.
+    pub(super) fn note_versions(&self, results: &mut Results) -> Result<bool, Error> {
+        let pending = results.pending();
+        let has_ns3 = pending.iter().any(|planned| planned.cell.engine == EngineKind::Ns3);
+        let has_nginx = pending.iter().any(|planned| planned.cell.server == Server::Nginx);
+        let note = |noted: &mut BTreeMap<String, String>, settings, refusal| {
+            if !noted.is_empty() && *noted != settings {
+                return Err(Error::at(
+                    "--resume",
+                    format!("the run was begun with another {refusal}"),
+                ));
+            }
+            *noted = settings;
+            Ok(())
+        };
+        if has_ns3 {
+            let _waiting = Progress::new("Preparing ns-3", 1);
+            // If this fails, so does each of its cells, with the reason.
+            if let Ok(settings) = self.ns3.settings() {
+                note(&mut results.manifest.ns3, settings, "ns-3; start anew with --replay")?;
+            }
+        }
+        if has_nginx {
+            note(
+                &mut results.manifest.nginx,
+                self.kernel.nginx()?.settings(),
+                "nginx; start anew",
+            )?;
+        }
+        Ok(has_ns3 || has_nginx)
     }
 
     pub(super) fn get(&self, kind: EngineKind) -> &dyn Engine {

@@ -1,9 +1,12 @@
 //! Runs cells in real time, interleaved, and saves each as its last sample comes in.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
-use pqshake_model::{Cell, Engine, EngineError, Handshake, Job, Metric, Recording, Sample, Sink};
-use pqshake_results::{CellResult, PlannedCell, ResultsError, Summary, Timeline, Timelines};
+use pqshake_model::{
+    Cell, Engine, EngineError, Handshake, Job, Metric, Nanos, Recording, Sample, Sink,
+};
+use pqshake_results::{CellResult, Plan, PlannedCell, ResultsError, Summary, Timeline, Timelines};
 
 use super::cell_output::{Capture, Findings, save_cell};
 use super::simulate::ROW_GROUP;
@@ -12,13 +15,16 @@ use super::{Run, Stop, doubts};
 /// A live sample cannot be run again, so the p95 timeline is chosen from this many first ones.
 const TIMELINES_KEPT: usize = 500;
 
-/// How much of a progress bar a cell is.
-pub(super) fn work(planned: &PlannedCell) -> u64 {
-    planned.duration.map_or(planned.samples, |_| ROUND_WORK * 10)
+/// About how many nanoseconds each cell will take.
+pub(super) fn work(plan: &Plan, cells: &[(&PlannedCell, &Recording)]) -> Vec<u64> {
+    let of_cell = |(planned, recording): &(&PlannedCell, &Recording)| {
+        let latency = planned.cell.network.rtt * 2;
+        let spacing = pqshake_kernel::spacing(&Job::new(&planned.cell, recording, 0, 0..1));
+        let each = spacing.max(plan.concurrency.map_or(Nanos::ZERO, |most| latency / most as u64));
+        (each * planned.samples).min(planned.duration.unwrap_or(Nanos::NEVER)).0
+    };
+    cells.iter().map(of_cell).collect()
 }
-
-/// A cell with a duration advances by rounds, since its number of samples is not known.
-const ROUND_WORK: u64 = 100;
 
 /// Each cell's result, in order.
 pub(super) fn run_cells(
@@ -39,15 +45,23 @@ pub(super) fn run_cells(
         ..Job::new(&planned.cell, recording, seed, 0..planned.samples)
     });
 
-    let mut gatherer =
-        Gatherer { run, cells, states: Vec::new(), outcomes: HashMap::new(), is_warming_up: true };
+    let mut gatherer = Gatherer {
+        run,
+        cells,
+        states: Vec::new(),
+        outcomes: HashMap::new(),
+        is_warming_up: true,
+        latest: Instant::now(),
+    };
     let outcome = engine.round_trips(&clean_jobs).and_then(|round_trips| {
         gatherer.states = round_trips
             .into_iter()
-            .map(|round_trips| State { round_trips, ..State::default() })
+            .zip(work(&run.manifest.plan, cells))
+            .map(|(round_trips, work)| State { round_trips, work, ..State::default() })
             .collect();
         engine.run(&clean_jobs, &mut gatherer)?;
-        gatherer.is_warming_up = false;
+        (gatherer.is_warming_up, gatherer.latest) = (false, Instant::now());
+        run.progress.restart_clock();
         engine.run(&jobs.collect::<Vec<_>>(), &mut gatherer)
     });
     let unfinished = || Err(outcome.clone().map_or_else(Stop::from, |()| Stop::Interrupted));
@@ -62,6 +76,8 @@ struct Gatherer<'a> {
     states: Vec<State>,
     outcomes: HashMap<usize, Result<CellResult, Stop>>,
     is_warming_up: bool,
+    /// When the latest sample came.
+    latest: Instant,
 }
 
 #[derive(Default)]
@@ -71,7 +87,9 @@ struct State {
     samples: Vec<Sample>,
     timelines: Vec<Timeline>,
     capture: Option<Capture>,
-    rounds_shown: u64,
+    /// Its share of the progress bar, and how much of that is shown as done.
+    work: u64,
+    shown: u64,
 }
 
 impl Sink for Gatherer<'_> {
@@ -106,9 +124,14 @@ impl Gatherer<'_> {
         if handshake.sample.index < TIMELINES_KEPT as u64 {
             state.timelines.push(Timeline::of(handshake));
         }
-        let rounds = state.rounds_shown.max(handshake.sample.round.into());
-        let new_rounds = rounds - std::mem::replace(&mut state.rounds_shown, rounds);
-        self.run.progress.advance(planned.duration.map_or(1, |_| new_rounds * ROUND_WORK));
+        let waited = Nanos::from(std::mem::replace(&mut self.latest, Instant::now()).elapsed());
+        let step = match planned.duration {
+            Some(duration) if duration.0 == state.work => waited.0,
+            _ => state.work / planned.samples,
+        };
+        let step = step.min(state.work - state.shown);
+        state.shown += step;
+        self.run.progress.advance(step);
         if self.run.manifest.plan.pcap && state.capture.is_none() {
             state.capture = Some(Capture::begin(self.run, planned)?);
         }
@@ -117,8 +140,9 @@ impl Gatherer<'_> {
 
     fn save(&mut self, job: usize) -> Result<CellResult, ResultsError> {
         let ((planned, recording), plan) = (self.cells[job], &self.run.manifest.plan);
-        let State { round_trips, clean, mut samples, timelines, capture, .. } =
+        let State { round_trips, clean, mut samples, timelines, capture, work, shown } =
             std::mem::take(&mut self.states[job]);
+        self.run.progress.advance(work - shown);
         capture.map_or(Ok(()), Capture::finish)?;
         samples.sort_by_key(|sample| sample.index);
         let mut writer = self.run.folder.begin_samples(plan, planned)?;

@@ -18,7 +18,7 @@ mod speed;
 mod start;
 mod transcripts;
 
-use pqshake_model::{EngineError, EngineKind, Server};
+use pqshake_model::{EngineError, EngineKind};
 use pqshake_results::{
     CellError, FolderWriter, Manifest, Results, ResultsError, RunStatus, Shards,
 };
@@ -36,7 +36,7 @@ pub(crate) use record::Takes;
 pub(crate) use rounds::{ROUNDS, share, turns};
 pub(crate) use simulate::ROW_GROUP;
 pub(crate) use start::new_folder;
-
+use transcripts::Replay;
 pub(crate) use transcripts::{Material, Recordings, distinct_setups, record_fresh};
 
 /// Classic McEliece and MAYO keep megabytes on the stack.
@@ -45,20 +45,25 @@ const STACK_BYTES: usize = 64 << 20;
 /// Gives the results as they stand at the end, or when interrupted.
 pub(crate) fn run(request: &Request, interrupt: &Interrupt) -> Result<Results, Error> {
     engines::check(request)?;
-    let replay =
-        request.replay.as_ref().map(|replay| transcripts::open_replay(replay, &request.plan.cells));
-    let (replayed, replayed_recordings) = replay.transpose()?.unzip();
+    let replay = Replay::open(request)?;
     let threads = thread_pool(request.jobs)?;
-    let (folder, mut results) = start::open_folder(request, replayed.as_ref())?;
+    let (folder, mut results) = start::open_folder(request, replay.as_ref())?;
 
-    let replayed = replayed_recordings.unwrap_or_default();
-    let outcome = match &request.cluster {
-        Some(cluster) => transcripts::adopt(&results, &folder, replayed)
-            .and_then(|()| slurm::run(cluster, request, &mut results, &folder, interrupt)),
-        None => threads.install(|| run_here(request, &mut results, &folder, replayed, interrupt)),
-    };
+    // First, so that a stopped replay has what it needs to be resumed.
+    let adopted = replay.map_or(Ok(()), |replay| transcripts::adopt(&results, &folder, replay));
+    let outcome = adopted.and_then(|()| match &request.cluster {
+        Some(cluster) => slurm::run(cluster, request, &mut results, &folder, interrupt),
+        None => threads.install(|| run_here(request, &mut results, &folder, interrupt)),
+    });
     let saved = wind_up(&mut results, &folder, &request.warnings);
     outcome.and(saved).map(|()| results)
+}
+
+/// What [`run`] would begin with, or its refusal, with nothing written.
+pub(crate) fn inspect(request: &Request) -> Result<(Results, Option<Replay>), Error> {
+    engines::check(request)?;
+    let replay = Replay::open(request)?;
+    Ok((start::inspect_folder(request, replay.as_ref())?, replay))
 }
 
 /// Joins the shards of a run in a new folder.
@@ -71,11 +76,8 @@ fn run_here(
     request: &Request,
     results: &mut Results,
     folder: &FolderWriter,
-    replayed: Recordings,
     interrupt: &Interrupt,
 ) -> Result<(), Error> {
-    // First, so that a stopped replay has what it needs to be resumed.
-    transcripts::adopt(results, folder, replayed)?;
     if !request.record_only && results.manifest.portion().has_timings {
         speed::time_primitives(results, folder, &request.stock.catalogue, interrupt)?;
         profile::profile_all(results, folder, &request.stock, interrupt)?;
@@ -175,26 +177,7 @@ fn run_cells(
     interrupt: &Interrupt,
 ) -> Result<(), Error> {
     let engines = Engines::new(&material.endpoints, results.manifest.plan.concurrency);
-    if results.pending().iter().any(|planned| planned.cell.engine == EngineKind::Ns3) {
-        let _waiting = Progress::new("Preparing ns-3", 1);
-        // If this fails, so does each of its cells, with the reason.
-        if let Ok(settings) = engines.ns3.settings() {
-            if !results.manifest.ns3.is_empty() && results.manifest.ns3 != settings {
-                return Err(Error::at(
-                    "--resume",
-                    "the run was begun with another ns-3; start anew with --replay",
-                ));
-            }
-            results.manifest.ns3 = settings;
-            folder.save(results)?;
-        }
-    }
-    if results.pending().iter().any(|planned| planned.cell.server == Server::Nginx) {
-        let settings = engines.kernel.nginx()?.settings();
-        if !results.manifest.nginx.is_empty() && results.manifest.nginx != settings {
-            return Err(Error::at("--resume", "the run was begun with another nginx; start anew"));
-        }
-        results.manifest.nginx = settings;
+    if engines.note_versions(results)? {
         folder.save(results)?;
     }
     let manifest = &results.manifest;
@@ -207,21 +190,29 @@ fn run_cells(
         }
     }
 
-    // One after the other, so that simulation never disturbs a live handshake.
-    let work = simulated.iter().map(|(planned, _)| planned.samples).sum();
-    let run = Run { manifest, folder, interrupt, progress: Progress::new("Simulating", work) };
-    outcomes.par_extend(simulated.into_par_iter().with_max_len(1).map(|(planned, recording)| {
-        let outcome = match interrupt.is_requested() {
-            true => Err(Stop::Interrupted),
-            false => {
-                simulate::simulate_cell(&run, engines.get(planned.cell.engine), planned, recording)
-            }
-        };
-        (planned.id, outcome)
-    }));
-    drop(run);
+    // One engine after the other, so that simulation never disturbs a live handshake, and the
+    // pace of one is never taken for the pace of the next.
+    for (engine, activity) in [(EngineKind::Sim, "Simulating"), (EngineKind::Ns3, "Running ns-3")] {
+        let own = simulated.iter().filter(|(planned, _)| planned.cell.engine == engine);
+        let own = own.map(|(planned, recording)| {
+            (*planned, *recording, progress::sample_cost(&planned.cell, recording))
+        });
+        let own: Vec<_> = own.collect();
+        let work = own.iter().map(|(planned, _, cost)| planned.samples * cost).sum();
+        let progress = Progress::new(activity, work);
+        outcomes.par_extend(own.into_par_iter().with_max_len(1).map(
+            |(planned, recording, cost)| {
+                let run = Run { manifest, folder, interrupt, progress: progress.weighted(cost) };
+                let outcome = match interrupt.is_requested() {
+                    true => Err(Stop::Interrupted),
+                    false => simulate::simulate_cell(&run, engines.get(engine), planned, recording),
+                };
+                (planned.id, outcome)
+            },
+        ));
+    }
     if !live.is_empty() && !interrupt.is_requested() {
-        let work = live.iter().map(|(planned, _)| live::work(planned)).sum();
+        let work = live::work(&manifest.plan, &live).into_iter().fold(0, u64::saturating_add);
         let run = Run { manifest, folder, interrupt, progress: Progress::new("Measuring", work) };
         let measured = live::run_cells(&run, engines.get(EngineKind::Kernel), &live);
         outcomes.extend(live.iter().map(|(planned, _)| planned.id).zip(measured));

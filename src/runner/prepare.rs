@@ -78,9 +78,8 @@ fn key_shares(
     group: &Algorithm,
     catalogue: &Catalogue,
 ) -> Result<Vec<Algorithm>, Invalid> {
-    const MOST: usize = 3;
     let mut names = tls.key_shares.clone();
-    names.extend((tls.hello == Hello::Browser && names.len() < MOST).then(|| "x25519".into()));
+    names.extend((tls.hello == Hello::Browser).then(|| "x25519".into()));
     let mut shares = catalogue.select_all(Role::Group, &names)?;
     shares.retain(|share| share.code_point != group.code_point);
     if tls.handshake.retry && shares.is_empty() {

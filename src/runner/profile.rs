@@ -6,7 +6,7 @@ use std::io;
 use pqshake_model::{Library, Nanos, Side, Sides};
 use pqshake_profile::{Instrument, SideSlice, Slice, Unwinder, check_sampling, run_slice};
 use pqshake_results::{
-    CellError, FolderWriter, PlannedProfile, ProfileResult, Results, SideProfile, Statistics,
+    CellError, FolderWriter, PlannedProfile, ProfileResult, Results, SideProfile,
 };
 use pqshake_tls::Endpoints;
 
@@ -39,26 +39,24 @@ pub(super) fn profile_all(
             .into_iter()
             .map(|endpoints| Ok((endpoints?, Vec::new())))
             .collect();
-    let progress = Progress::new("Profiling", 2 * u64::from(ROUNDS) * pending.len() as u64);
+    let progress =
+        Progress::new("Profiling", pending.iter().map(|planned| planned.duration).sum::<Nanos>().0);
     for (_, place) in turns(pending.len()).take_while(|_| !interrupt.is_requested()) {
         // A slow signer would take many times its duration.
         let has_had_enough = |slices: &[Slice]| {
             slices.len() >= 3
                 && slices.iter().map(|slice| slice.wall).sum::<Nanos>() > pending[place].duration
         };
+        let turn = pending[place].duration / (2 * u64::from(ROUNDS));
         if let Ok((endpoints, slices)) = &mut candidates[place]
             && !has_had_enough(slices)
         {
-            match run_slice(
-                endpoints,
-                pending[place].duration / (2 * u64::from(ROUNDS)),
-                Instrument::Clock,
-            ) {
+            match run_slice(endpoints, turn, Instrument::Clock) {
                 Ok(slice) => slices.push(slice),
                 Err(error) => candidates[place] = Err(error.to_string()),
             }
         }
-        progress.advance(1);
+        progress.advance(turn.0);
     }
     let unwinder = check_sampling().and_then(|_| Unwinder::of_this_process());
     for (planned, candidate) in
@@ -85,7 +83,7 @@ pub(super) fn profile_all(
                 results.manifest.profile_errors.push(CellError { cell: planned.id, message })
             }
         }
-        progress.advance(ROUNDS.into());
+        progress.advance(planned.duration.0 / 2);
     }
     Ok(())
 }
@@ -100,12 +98,9 @@ fn summarise(
     let each =
         |time: &dyn Fn(&Slice) -> Nanos| timed.iter().map(time).sum::<Nanos>().as_ms() / handshakes;
     let side = |side: Side| {
-        let rounds = (0..).zip(timed).flat_map(|(round, slice)| {
-            slice.sides[side].cpu.iter().map(move |cpu| (round, cpu.as_ms()))
-        });
         let tasks = timed.iter().flat_map(|slice| slice.sides[side].tasks.keys());
         let mut own = SideProfile {
-            cpu_ms: Statistics::of_rounds(&rounds.collect::<Vec<_>>(), confidence),
+            rounds_ns: timed.iter().map(|slice| slice.sides[side].cpu.clone()).collect(),
             user_ms: each(&|slice| slice.sides[side].user),
             system_ms: each(&|slice| slice.sides[side].system),
             packets: timed.iter().map(|slice| slice.packets[side]).min().unwrap_or(0),
@@ -129,14 +124,16 @@ fn summarise(
     let sides = Sides::from_fn(side);
     let warnings = warnings(&sides, sampled);
 
-    ProfileResult {
+    let mut result = ProfileResult {
         host: Some(pqshake_results::this_host()),
         handshakes: handshakes as u64,
         per_wall_second: 1e3 / each(&|slice| slice.wall),
         process_cpu_ms: each(&|slice| slice.process_cpu),
         sides,
         warnings,
-    }
+    };
+    result.set_confidence(confidence);
+    result
 }
 
 /// Where the kernel cannot be sampled, its share is that of the thread's system time.

@@ -35,6 +35,16 @@ impl Takes {
     }
 }
 
+/// As its flag is written.
+impl std::fmt::Display for Takes {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Takes::Exactly(count) => write!(f, "--recordings {count}"),
+            Takes::Within(time) => write!(f, "--recording-time {time}"),
+        }
+    }
+}
+
 /// Each setup's recording, in order, or why it has none; `None` if interrupted.
 pub(super) fn record(
     setups: &[(&TlsSetup, &Endpoints)],

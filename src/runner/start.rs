@@ -5,28 +5,55 @@ use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::Role;
 use pqshake_model::{Chain, Keyword};
-use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results};
+use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results, ResultsError};
 
 use super::environment::{describe_algorithm, new_manifest, this_environment};
+use super::transcripts::{self, Replay};
 use crate::error::Error;
-use crate::plan::{Folder, Request};
+use crate::plan::{Folder, Request, holds_a_run};
+
+const USUAL_PARENT: &str = "pqshake-results";
 
 pub(super) fn open_folder(
     request: &Request,
-    replayed: Option<&Results>,
+    replay: Option<&Replay>,
 ) -> Result<(FolderWriter, Results), Error> {
-    match &request.out {
-        Some(out)
-            if request.resume
-                && (Results::plan_file(&out.path).exists() || Results::open(&out.path).is_ok()) =>
-        {
-            resume(request, out)
-        }
-        Some(out) => create(request, out, replayed),
-        None => {
-            create(request, &Folder { path: unused_folder(), origin: "--out".into() }, replayed)
-        }
+    if let Some(out) = begun_folder(request) {
+        let (writer, results) = resume(request, out, replay)?;
+        // Its study may have been mended since.
+        writer.save_plan_file(&request.plan_text)?;
+        return Ok((writer, results));
     }
+    let unnamed = || Folder { path: unused_folder(), origin: "--out".into() };
+    let out = request.out.clone().unwrap_or_else(unnamed);
+    let results = begin(request, &out.path, replay);
+    let writer = FolderWriter::create(&out.path).map_err(|error| out.error(error))?;
+    let saved = writer.save(&results).and_then(|()| writer.save_plan_file(&request.plan_text));
+    saved.map_err(|error| out.error(error))?;
+    Ok((writer, results))
+}
+
+/// The results that [`open_folder`] would give, or its refusal, with nothing written.
+pub(super) fn inspect_folder(request: &Request, replay: Option<&Replay>) -> Result<Results, Error> {
+    let usual = Folder { path: USUAL_PARENT.into(), origin: "--out".into() };
+    let out = request.out.as_ref().unwrap_or(&usual);
+    let results = match begun_folder(request) {
+        Some(out) => resume(request, out, replay)?.1,
+        None => {
+            if request.out.is_some() && out.path.exists() {
+                FolderWriter::create(&out.path).map_err(|error| out.error(error))?;
+            }
+            begin(request, &out.path, replay)
+        }
+    };
+    let nearest = out.path.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
+    tempfile::tempfile_in(nearest)
+        .map_err(|error| out.error(ResultsError::writing(&out.path, error.kind())))?;
+    Ok(results)
+}
+
+fn begun_folder(request: &Request) -> Option<&Folder> {
+    request.out.as_ref().filter(|out| request.resume && holds_a_run(&out.path))
 }
 
 /// The one that `--out` names, or else the next under `pqshake-results`.
@@ -36,8 +63,8 @@ pub(crate) fn new_folder(out: Option<&Path>) -> Result<FolderWriter, Error> {
 }
 
 fn unused_folder() -> PathBuf {
-    let name = jiff::Timestamp::now().strftime("pqshake-results/%Y%m%d-%H%M%S").to_string();
-    let _ = std::fs::create_dir("pqshake-results");
+    let name = format!("{USUAL_PARENT}/{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
+    let _ = std::fs::create_dir(USUAL_PARENT);
     let numbered = (2..).map(|number| format!("{name}-{number}"));
     // Making the folder claims it, even against a run that starts in the same second.
     let is_taken = |path: &String| {
@@ -51,13 +78,9 @@ fn unused_folder() -> PathBuf {
         .into()
 }
 
-fn create(
-    request: &Request,
-    out: &Folder,
-    replayed: Option<&Results>,
-) -> Result<(FolderWriter, Results), Error> {
+fn begin(request: &Request, folder: &Path, replay: Option<&Replay>) -> Results {
     let mut algorithms = algorithms(request);
-    if let Some(earlier) = replayed.map(|results| &results.manifest.algorithms) {
+    if let Some(earlier) = replay.map(|replay| &replay.manifest.algorithms) {
         // What ran is what ran when the transcripts were recorded.
         let same = |a: &AlgorithmInfo, b: &AlgorithmInfo| a.name == b.name && a.role == b.role;
         for algorithm in &mut algorithms {
@@ -66,10 +89,7 @@ fn create(
             }
         }
     }
-    let recorded_on = replayed.map(|results| results.manifest.recording_environment().clone());
-    let recorded_at = replayed
-        .map(|results| &results.manifest)
-        .map(|earlier| earlier.recorded_at.clone().unwrap_or_else(|| earlier.started.clone()));
+    let (recorded_on, recorded_at) = replay.map(Replay::origin).unzip();
     let manifest = Manifest {
         recorded_on,
         recorded_at,
@@ -77,16 +97,16 @@ fn create(
         shard: request.shard,
         ..new_manifest(request.plan.clone(), request.seed)
     };
-    let results = Results::begun(out.path.clone(), manifest);
-    let writer = FolderWriter::create(&out.path).map_err(|error| out.error(error))?;
-    let saved = writer.save(&results).and_then(|()| writer.save_plan_file(&request.plan_text));
-    saved.map_err(|error| out.error(error))?;
-    Ok((writer, results))
+    Results::begun(folder.into(), manifest)
 }
 
-fn resume(request: &Request, out: &Folder) -> Result<(FolderWriter, Results), Error> {
+fn resume(
+    request: &Request,
+    out: &Folder,
+    replay: Option<&Replay>,
+) -> Result<(FolderWriter, Results), Error> {
     let writer = FolderWriter::reopen(&out.path).map_err(|error| out.error(error))?;
-    let mut results = Results::open(&out.path).map_err(|error| out.error(error))?;
+    let mut results = Results::open_to_resume(&out.path).map_err(|error| out.error(error))?;
     let manifest = &mut results.manifest;
     let path = out.path.display();
     if manifest.plan != request.plan || manifest.seed != request.seed {
@@ -111,11 +131,10 @@ fn resume(request: &Request, out: &Folder) -> Result<(FolderWriter, Results), Er
              mix; finish it there, or start anew with --replay {path}"
         )));
     }
-    // Its study may have been mended since.
-    writer.save_plan_file(&request.plan_text)?;
     manifest.errors.clear();
     manifest.primitive_errors.clear();
     manifest.profile_errors.clear();
+    transcripts::check_resumed(&results, replay)?;
     Ok((writer, results))
 }
 

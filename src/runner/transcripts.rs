@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use pqshake_model::{Recording, TlsSetup};
-use pqshake_results::{FolderWriter, PlannedCell, Results};
+use pqshake_results::{Environment, FolderWriter, Manifest, PlannedCell, Results};
 use pqshake_tls::Endpoints;
 
 use super::{Interrupt, Takes, prepare, record};
@@ -20,36 +20,82 @@ pub(crate) struct Material {
     pub(crate) endpoints: HashMap<TlsSetup, Endpoints>,
 }
 
-/// Opens the run to replay, and refuses it unless it has every transcript that the plan needs.
-pub(super) fn open_replay(
-    replay: &Folder,
-    cells: &[PlannedCell],
-) -> Result<(Results, Recordings), Error> {
-    let earlier = Results::open(&replay.path).map_err(|error| replay.error(error))?;
-    let mut recordings = Recordings::new();
-    for setup in distinct_setups(cells.iter().filter(|planned| !planned.cell.engine.is_live())) {
-        let Some(recording) = earlier.recording(setup).map_err(|error| replay.error(error))? else {
-            let recorded = earlier.finished().next().map(|(planned, _)| &planned.cell.tls);
-            let example = recorded.map_or(String::new(), |setup| format!(", such as {setup}"));
-            return Err(replay.error(format!(
-                "{} has no transcripts of {setup}; name only what that run recorded{example}",
-                replay.path.display()
-            )));
-        };
-        recordings.insert(setup.clone(), Ok(recording));
+/// An earlier run, with the recordings that the plan needs of it.
+pub(crate) struct Replay {
+    folder: Folder,
+    pub(super) manifest: Manifest,
+    pub(super) recordings: HashMap<TlsSetup, Recording>,
+}
+
+impl Replay {
+    /// Refuses the run that the request replays unless it has every transcript that the plan needs.
+    pub(super) fn open(request: &Request) -> Result<Option<Self>, Error> {
+        let Some(folder) = request.replay.clone() else { return Ok(None) };
+        let earlier = Results::open(&folder.path).map_err(|error| folder.error(error))?;
+        let mut recordings = HashMap::new();
+        for setup in simulated_setups(&request.plan.cells) {
+            let Some(recording) = earlier.recording(setup).map_err(|error| folder.error(error))?
+            else {
+                let recorded = earlier.finished().next().map(|(planned, _)| &planned.cell.tls);
+                let example = recorded.map_or(String::new(), |setup| format!(", such as {setup}"));
+                return Err(folder.error(format!(
+                    "{} has no transcripts of {setup}; name only what that run recorded{example}",
+                    folder.path.display()
+                )));
+            };
+            recordings.insert(setup.clone(), recording);
+        }
+        Ok(Some(Self { folder, manifest: earlier.manifest, recordings }))
     }
-    Ok((earlier, recordings))
+
+    /// Where and when its transcripts were recorded.
+    pub(super) fn origin(&self) -> (Environment, String) {
+        let Manifest { recorded_at, started, .. } = &self.manifest;
+        let when = recorded_at.as_ref().unwrap_or(started);
+        (self.manifest.recording_environment().clone(), when.clone())
+    }
+}
+
+/// `None` also if it is damaged, so that it is made anew.
+pub(super) fn own_recording(results: &Results, setup: &TlsSetup) -> Option<Recording> {
+    results.recording(setup).ok().flatten()
+}
+
+/// Refuses to finish a run with other transcripts than it began with.
+pub(super) fn check_resumed(results: &Results, replay: Option<&Replay>) -> Result<(), Error> {
+    let Manifest { recorded_on, recorded_at, .. } = &results.manifest;
+    let Some(replay) = replay else {
+        for setup in simulated_setups(results.pending()) {
+            if recorded_on.is_some() && own_recording(results, setup).is_none() {
+                let problem = "this run replays another; give its --replay again";
+                return Err(Error::at("--resume", problem));
+            }
+        }
+        return Ok(());
+    };
+    let (machine, time) = replay.origin();
+    let has_that_origin = recorded_on.as_ref() == Some(&machine)
+        && recorded_at.as_ref().is_none_or(|recorded_at| *recorded_at == time);
+    let finished = results.finished().map(|(planned, _)| planned);
+    for setup in simulated_setups(finished.chain(results.pending())) {
+        let own = own_recording(results, setup);
+        if !own.map_or(has_that_origin, |own| Some(&own) == replay.recordings.get(setup)) {
+            return Err(replay.folder.error(format!(
+                "{} was not begun with the transcripts of {}; to finish it drop --replay, and to \
+                 replay name a new folder",
+                results.folder.display(),
+                replay.folder.path.display()
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Saves the replayed recordings that the folder's own cells need.
-pub(super) fn adopt(
-    results: &Results,
-    folder: &FolderWriter,
-    replayed: Recordings,
-) -> Result<(), Error> {
+pub(super) fn adopt(results: &Results, folder: &FolderWriter, replay: Replay) -> Result<(), Error> {
     for setup in distinct_setups(results.pending()) {
-        if let Some(Ok(recording)) = replayed.get(setup)
-            && results.recording(setup)?.is_none()
+        if let Some(recording) = replay.recordings.get(setup)
+            && own_recording(results, setup).is_none()
         {
             folder.save_recording(&results.manifest.plan, recording)?;
         }
@@ -66,16 +112,12 @@ pub(super) fn gather(
 ) -> Result<Option<Material>, Error> {
     let (plan, mut pending) = (&results.manifest.plan, results.pending());
     pending.retain(|planned| !(request.record_only && planned.cell.engine.is_live()));
-    let [live, simulated] = [true, false].map(|is_live| {
-        let cells = pending.iter().filter(|planned| planned.cell.engine.is_live() == is_live);
-        cells.map(|planned| &planned.cell.tls).collect::<HashSet<_>>()
-    });
+    let live = pending.iter().filter(|planned| planned.cell.engine.is_live());
+    let live: HashSet<_> = live.map(|planned| &planned.cell.tls).collect();
     let (mut stored, mut missing) = (Recordings::new(), Vec::new());
     for setup in distinct_setups(pending) {
-        if let Some(own) = results.recording(setup)? {
+        if let Some(own) = own_recording(results, setup) {
             stored.insert(setup.clone(), Ok(own));
-        } else if results.manifest.recorded_on.is_some() && simulated.contains(setup) {
-            return Err(Error::at("--resume", "this run replays another; give its --replay again"));
         }
         // Live cells need endpoints, and recording them warms those up.
         if !stored.contains_key(setup) || live.contains(setup) {
@@ -121,4 +163,8 @@ pub(crate) fn distinct_setups<'a>(
 ) -> Vec<&'a TlsSetup> {
     let mut seen = HashSet::new();
     cells.into_iter().map(|planned| &planned.cell.tls).filter(|setup| seen.insert(*setup)).collect()
+}
+
+fn simulated_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
+    distinct_setups(cells.into_iter().filter(|planned| !planned.cell.engine.is_live()))
 }

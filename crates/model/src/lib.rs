@@ -1,6 +1,7 @@
 //! The words that all of pqshake shares: units, networks, cells, transcripts and
 //! samples, the engine trait, and each metric's one definition.
 
+mod axis;
 mod cell;
 mod chain;
 mod engine;
@@ -21,13 +22,14 @@ mod units;
 mod wifi;
 mod work;
 
+pub use axis::{Axis, OTHER_AXES};
 pub use cell::{Cell, CongestionControl, Drops, EngineKind, Server, TcpProfile};
 pub use chain::Chain;
 pub use engine::{Engine, EngineError, Handshake, Job, Sink};
 pub use invalid::{Invalid, nearest};
 pub use keyword::Keyword;
 pub use metric::{Event, Events, Metric};
-pub use netem::parse_netem;
+pub use netem::{netem_properties, parse_netem};
 pub use network::{Loss, Network, Queue};
 pub use packet::{ByteRange, Packet, SackBlocks, Segment, SegmentKind};
 pub use presets::{PRESETS, Preset};

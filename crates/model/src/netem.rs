@@ -14,35 +14,58 @@ const UNSUPPORTED: [&str; 8] =
 
 /// Reads netem's options, such as `delay 100ms loss 10%`, as one direction of a network.
 pub fn parse_netem(text: &str) -> Result<Network, Invalid> {
-    let mut network = Network { name: "netem".into(), ..Network::ideal() };
+    parse_options(text).map(|(network, _)| network)
+}
+
+/// The fields of [`Network`] that the options set; none if they cannot be read.
+pub fn netem_properties(text: &str) -> Vec<&'static str> {
+    parse_options(text).map_or_else(|_| Vec::new(), |(_, properties)| properties)
+}
+
+fn parse_options(text: &str) -> Result<(Network, Vec<&'static str>), Invalid> {
+    let mut network = Network { name: Network::NETEM.into(), ..Network::ideal() };
+    let mut properties = Vec::new();
     let mut words = text.split_whitespace().peekable();
     words.next_if_eq(&"netem");
     if words.peek().is_none() {
         return Err(Invalid::new("no netem options; give some, such as 'delay 100ms loss 10%'"));
     }
     while let Some(word) = words.next() {
-        match word {
+        let property = match word {
             "delay" | "latency" => {
                 network.rtt = time(required(&mut words, word, "100ms")?)? * 2;
-                network.jitter = number(&mut words).map_or(Ok(Nanos::ZERO), time)?;
+                if let Some(jitter) = number(&mut words) {
+                    network.jitter = time(jitter)?;
+                    properties.push("jitter");
+                }
                 refuse_correlation(&mut words, word)?;
+                "rtt"
             }
-            "loss" | "drop" => network.loss = loss(&mut words)?,
+            "loss" | "drop" => {
+                network.loss = loss(&mut words)?;
+                "loss"
+            }
             "rate" => {
                 network.rate = Some(rate(required(&mut words, word, "10mbit")?)?);
                 if number(&mut words).is_some() {
                     return Err(not_modelled("a packet overhead after the rate"));
                 }
+                "rate"
             }
             "limit" => {
                 let packets = parse_count(required(&mut words, word, "1000")?, Queue::RANGE)?;
                 network.queue = Queue { packets, counts_delayed: true };
+                "queue"
             }
             _ if UNSUPPORTED.contains(&word) => return Err(not_modelled(word)),
             _ => return Err(Invalid::unknown("netem option", word, SUPPORTED)),
+        };
+        if properties.contains(&property) {
+            return Err(Invalid(format!("{word} is given twice; keep one")));
         }
+        properties.push(property);
     }
-    Ok(network)
+    Ok((network, properties))
 }
 
 fn loss(words: &mut Words) -> Result<Loss, Invalid> {

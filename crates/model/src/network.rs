@@ -30,6 +30,8 @@ impl Network {
     pub const MTU_RANGE: RangeInclusive<u32> = 576..=9216;
     /// The name of a network that is no preset and that the user did not name.
     pub const CUSTOM: &str = "custom";
+    /// The name of one that was given in netem's words.
+    pub const NETEM: &str = "netem";
 
     pub fn ideal() -> Self {
         Self {
@@ -63,7 +65,7 @@ impl Network {
             (self.loss != ideal.loss).then(|| format!("{} loss", self.loss)),
             self.rate.map(|rate| rate.to_string()),
             (self.mtu != ideal.mtu).then(|| format!("MTU {}", self.mtu)),
-            (self.queue != ideal.queue).then(|| format!("queue {}", self.queue.packets)),
+            (self.queue != ideal.queue).then(|| self.queue.to_string()),
         ];
         let parts: Vec<String> = parts.into_iter().flatten().collect();
         if parts.is_empty() { "no delay, loss or rate limit".into() } else { parts.join(", ") }
@@ -83,6 +85,12 @@ impl Queue {
 
     pub fn of(packets: u32) -> Self {
         Self { packets, counts_delayed: false }
+    }
+}
+
+impl fmt::Display for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", if self.counts_delayed { "limit" } else { "queue" }, self.packets)
     }
 }
 

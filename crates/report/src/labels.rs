@@ -1,8 +1,7 @@
 //! What cells are called.
 
-use pqshake_model::{Cell, Network, Preset, describe_bytes};
-
-pub(crate) type Axis = (&'static str, fn(&Cell) -> String);
+pub(crate) use pqshake_model::{Axis, OTHER_AXES};
+use pqshake_model::{Cell, Network, Preset};
 
 /// Every table of cells has these.
 pub(crate) const MAIN_AXES: [Axis; 3] = [
@@ -11,30 +10,6 @@ pub(crate) const MAIN_AXES: [Axis; 3] = [
     }),
     ("group", |cell| cell.tls.group.clone()),
     ("sig", |cell| cell.tls.sig.clone()),
-];
-
-pub(crate) const OTHER_AXES: &[Axis] = &[
-    ("engine", |cell| cell.engine.to_string()),
-    ("server", |cell| cell.server.name().unwrap_or_default().into()),
-    ("handshake", |cell| cell.tls.handshake.to_string()),
-    ("chain", |cell| cell.tls.chain.to_string()),
-    ("scts", |cell| cell.tls.scts.map_or("usual".into(), |scts| scts.to_string())),
-    ("ocsp", |cell| if cell.tls.ocsp { "on" } else { "off" }.into()),
-    ("hello", |cell| cell.tls.hello.to_string()),
-    ("key-shares", |cell| {
-        if cell.tls.key_shares.is_empty() { "none".into() } else { cell.tls.key_shares.join("+") }
-    }),
-    ("response", |cell| cell.tls.response.map_or("none".into(), describe_bytes)),
-    ("flush", |cell| cell.tls.flush.to_string()),
-    ("initcwnd", |cell| cell.initcwnd.server.to_string()),
-    ("client-initcwnd", |cell| cell.initcwnd.client.to_string()),
-    ("tcp", |cell| cell.tcp.to_string()),
-    ("cc", |cell| cell.cc.to_string()),
-    ("nagle", |cell| if cell.nagle { "on" } else { "off" }.into()),
-    ("drop", |cell| cell.drops.to_string()),
-    ("client-cpu-scale", |cell| cell.cpu_scale.client.to_string()),
-    ("server-cpu-scale", |cell| cell.cpu_scale.server.to_string()),
-    ("timeout", |cell| cell.timeout.to_string()),
 ];
 
 /// The axes that tell these cells apart.
@@ -87,7 +62,9 @@ pub(crate) fn with_main_axes(mut axes: Vec<Axis>) -> Vec<Axis> {
 pub fn network_label(network: &Network) -> String {
     match Preset::named(&network.name) {
         Some(preset) if preset.network() == *network => network.name.clone(),
-        _ if [Network::CUSTOM, "netem"].contains(&network.name.as_str()) => network.describe(),
+        _ if [Network::CUSTOM, Network::NETEM].contains(&network.name.as_str()) => {
+            network.describe()
+        }
         _ => format!("{} ({})", network.name, network.describe()),
     }
 }

@@ -1,17 +1,33 @@
 //! What `profile` prints for people.
 
-use pqshake_model::{Keyword, Library, Side, Task, TlsSetup};
-use pqshake_results::{PlannedProfile, ProfileResult, Results, SideProfile, Table, Value};
+use pqshake_model::{Cell, Keyword, Library, Network, Side, Task, TlsSetup};
+use pqshake_results::{
+    Estimate, PlannedProfile, ProfileResult, Results, SideProfile, Table, Value,
+};
 
+use crate::labels::{OTHER_AXES, describe, varying, with_main_axes};
 use crate::overview::cpu_time;
 use crate::{Section, grouped, significant};
 
+/// Its algorithms, and whatever else tells it from the run's other profiles.
 pub(crate) fn name(results: &Results, planned: &PlannedProfile) -> String {
-    let (tls, all) = (&planned.tls, &results.manifest.plan.profiles);
-    let is_plain = all.iter().all(|other| {
-        TlsSetup { group: tls.group.clone(), sig: tls.sig.clone(), ..other.tls.clone() } == *tls
+    let all: Vec<Cell> = results.manifest.plan.profiles.iter().map(as_cell).collect();
+    describe(&as_cell(planned), &with_main_axes(varying(all.iter())), &["network"])
+}
+
+fn as_cell(planned: &PlannedProfile) -> Cell {
+    Cell::new(planned.tls.clone(), Network::ideal())
+}
+
+/// What these profiles share: the chain, and whatever else is off its default.
+fn shared_settings(profiles: &[Cell]) -> Vec<String> {
+    let plain = Cell::new(TlsSetup::new("", ""), Network::ideal());
+    let shared = OTHER_AXES.iter().filter_map(|(name, value)| {
+        let own = value(profiles.first()?);
+        let is_shared = profiles.iter().all(|other| value(other) == own);
+        (is_shared && (*name == "chain" || own != value(&plain))).then(|| format!("{name} {own}"))
     });
-    if is_plain { format!("{} + {}", tls.group, tls.sig) } else { tls.to_string() }
+    shared.collect()
 }
 
 /// `None` if the experiment profiled nothing.
@@ -30,6 +46,7 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
             ("pair", name(results, planned)),
             ("side", side.to_string()),
             ("CPU", cpu_time(mean)),
+            ("interval", interval(own.cpu_ms.mean)),
             ("a second", if mean > 10.0 { significant(1e3 / mean) } else { grouped(1e3 / mean) }),
             ("packets", own.packets.to_string()),
         ];
@@ -43,24 +60,34 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
         }
         row.into_iter().map(|(name, text)| (name, Value::Text(text))).collect()
     };
-    let mut legend =
-        vec!["a second: handshakes for one core. packets: sent, as on Ethernet.".to_string()];
+    let mut legend = vec![format!(
+        "interval: of the mean, at {}% confidence. a second: handshakes for one core. packets: sent, as on Ethernet.",
+        (results.manifest.plan.confidence * 1e4).round() / 100.0
+    )];
     legend.extend(sides().any(|(_, result, side)| !result.sides[side].shares_percent.is_empty()).then(|| {
         "crypto: libcrypto, with OpenSSL's own ML-KEM, ML-DSA and SLH-DSA. pq: liboqs and PQClean. own: pqshake.".into()
     }));
     let steps = |(planned, result, side): (&PlannedProfile, &ProfileResult, Side)| {
         format!("{}, {side}: {}", name(results, planned), steps(&result.sides[side]))
     };
-    Some(Section {
+    let cells: Vec<Cell> = profiled.iter().map(|(planned, _)| as_cell(planned)).collect();
+    let setting =
+        [vec![results.manifest.environment.cpu.clone()], shared_settings(&cells)].concat();
+    (!cells.is_empty()).then(|| Section {
         caption: vec![format!(
-            "Mean milliseconds of CPU time per handshake, measured over loopback on {}, chain {}.",
-            results.manifest.environment.cpu,
-            profiled.first()?.0.tls.chain
+            "Mean milliseconds of CPU time per handshake, measured over loopback on {}.",
+            setting.join(", ")
         )],
         table: Table::from_named(sides().map(row)),
         legend,
         findings: sides().map(steps).collect(),
     })
+}
+
+/// As the margin on its wider side.
+fn interval(Estimate { value, low, high }: Estimate) -> String {
+    let (Some(value), Some(low), Some(high)) = (value, low, high) else { return "-".into() };
+    format!("±{:.0}%", (100.0 * (high - value).max(value - low) / value).ceil())
 }
 
 fn steps(own: &SideProfile) -> String {

@@ -44,6 +44,9 @@ pub const AXES: &[Axis] = &[
     chosen("jitter_ms", Float, |_, p| p.cell.network.jitter.as_ms().into()),
     chosen("mtu", Int, |_, p| p.cell.network.mtu.into()),
     chosen("queue", Int, |_, p| p.cell.network.queue.packets.into()),
+    chosen("queue_model", Text, |_, p| {
+        if p.cell.network.queue.counts_delayed { "netem" } else { "fifo" }.into()
+    }),
     chosen("wifi", Text, |_, p| p.cell.network.wifi.map(|wifi| wifi.standard.to_string()).into()),
     chosen("distance_m", Float, |_, p| p.cell.network.wifi.map(|wifi| wifi.distance_m).into()),
     chosen("initcwnd", Int, |_, p| p.cell.initcwnd.server.into()),

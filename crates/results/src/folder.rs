@@ -155,6 +155,9 @@ impl Results {
             }
             self.primitives[planned.id] = Some(result);
         }
+        if level != self.manifest.plan.confidence {
+            self.profiles.iter_mut().flatten().for_each(|result| result.set_confidence(level));
+        }
         self.manifest.plan.confidence = level;
         self.has_fresh_intervals = true;
         Ok(self)

@@ -35,6 +35,9 @@ pub struct ProfileResult {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SideProfile {
     pub cpu_ms: Statistics,
+    /// Each handshake's CPU time, round by round. Older folders lack it.
+    #[serde(default)]
+    pub rounds_ns: Vec<Vec<Nanos>>,
     pub user_ms: f64,
     pub system_ms: f64,
     pub packets: u32,
@@ -47,6 +50,31 @@ pub struct SideProfile {
     pub stacks: BTreeMap<String, u64>,
     pub heap_peak_bytes: Option<u64>,
     pub stack_peak_bytes: Option<u64>,
+}
+
+impl ProfileResult {
+    /// Works out the statistics of CPU time. Without each handshake's, the intervals are emptied.
+    pub fn set_confidence(&mut self, level: f64) {
+        const NO_TIMES: &str = "this profile was saved without each handshake's time, so it has intervals only at the confidence that it ran with; profile again with --confidence";
+        for side in Side::BOTH {
+            let SideProfile { cpu_ms, rounds_ns, .. } = &mut self.sides[side];
+            let rounds = (0..).zip(&*rounds_ns);
+            let times: Vec<(u32, f64)> = rounds
+                .flat_map(|(round, times)| times.iter().map(move |time| (round, time.as_ms())))
+                .collect();
+            if !times.is_empty() {
+                *cpu_ms = Statistics::of_rounds(&times, level);
+                continue;
+            }
+            let Statistics { p25, p50, p75, p95, p99, mean, stddev, .. } = cpu_ms;
+            for estimate in [p25, p50, p75, p95, p99, mean, stddev] {
+                (estimate.low, estimate.high) = (None, None);
+            }
+            if !self.warnings.iter().any(|warning| warning == NO_TIMES) {
+                self.warnings.push(NO_TIMES.into());
+            }
+        }
+    }
 }
 
 impl Results {
@@ -80,6 +108,9 @@ impl Results {
             ("handshake", Value::text(tls.handshake)),
             ("scts", tls.sct_count().into()),
             ("ocsp", tls.ocsp.into()),
+            ("cert", tls.cert.as_deref().into()),
+            ("key_shares", Some(tls.key_shares.join("+")).filter(|names| !names.is_empty()).into()),
+            ("hello", Value::text(tls.hello)),
             ("side", Value::text(side)),
             ("handshakes", result.handshakes.into()),
             ("cpu_ms", Value::rounded(mean)),

@@ -13,7 +13,7 @@ mod view;
 
 use std::collections::BTreeMap;
 
-use pqshake_model::Invalid;
+use pqshake_model::{Invalid, Metric};
 use serde::Deserialize;
 
 pub use built_in::STUDIES;
@@ -26,6 +26,8 @@ pub struct Study {
     /// Whose the published figures are.
     #[serde(default)]
     pub credit: String,
+    /// What the views show, in place of the times that they name. `--metric` sets it.
+    pub metric: Option<Metric>,
     /// How this differs from the paper's method.
     #[serde(default)]
     notes: Vec<String>,

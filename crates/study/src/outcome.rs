@@ -56,12 +56,18 @@ impl Study {
         let (agreement, tallies) = self.agreement(&data, &published);
         let credit = (!self.credit.is_empty())
             .then(|| format!("Published figures and conclusions are from {}", self.credit));
-        let views = self.views.iter().map(|view| view.chapter(&data));
+        let views = self.views.iter().map(|view| match self.metric {
+            Some(metric) => view.of_metric(metric).chapter(&data),
+            None => view.chapter(&data),
+        });
+        let metric_note = self.metric.map(|metric| {
+            format!("The views show {metric}. Agreement and conclusions keep the columns that they name.")
+        });
         Ok(Outcome {
             title: self.title.clone(),
             introduction: Section {
                 caption: Vec::from_iter(credit),
-                findings: self.notes.clone(),
+                findings: self.notes.iter().cloned().chain(metric_note).collect(),
                 ..Section::default()
             },
             views: views

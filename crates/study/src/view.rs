@@ -1,6 +1,6 @@
 //! One of a paper's tables or figures, redrawn from our results.
 
-use pqshake_model::Invalid;
+use pqshake_model::{Invalid, Keyword, Metric};
 use pqshake_report::{Chapter, Figure, Section, grouped, significant};
 use pqshake_results::{Table, Value};
 use serde::Deserialize;
@@ -61,6 +61,29 @@ impl View {
             return Ok(());
         };
         Err(Invalid(format!("the view {:?}: {problem}", self.title)))
+    }
+
+    /// With the same statistics of `metric` in place of those of other times, unless it shows
+    /// that one already.
+    pub(crate) fn of_metric(&self, metric: Metric) -> Self {
+        let statistic = |column: &str, metric: Metric| {
+            column
+                .strip_prefix(metric.name())
+                .filter(|rest| rest.starts_with('_'))
+                .map(String::from)
+        };
+        if self.values.iter().any(|column| statistic(column, metric).is_some()) {
+            return self.clone();
+        }
+        let mut values = Vec::new();
+        for column in &self.values {
+            let own = Metric::ALL.iter().find_map(|other| statistic(column, *other));
+            let column = own.map_or(column.clone(), |statistic| format!("{metric}{statistic}"));
+            if !values.contains(&column) {
+                values.push(column);
+            }
+        }
+        Self { values, ..self.clone() }
     }
 
     pub(crate) fn chapter(&self, data: &Data) -> Chapter {
@@ -224,7 +247,7 @@ impl View {
 
 /// Such as `simulated (sim)`.
 pub(crate) fn provenance(rows: &[Row]) -> String {
-    use pqshake_model::{EngineKind, Keyword};
+    use pqshake_model::EngineKind;
     let engines = split(rows, &["engine".into()]).into_iter().map(|(name, _)| {
         match EngineKind::parse(&name[0]) {
             Ok(engine) => format!("{} ({engine})", engine.provenance()),

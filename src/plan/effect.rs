@@ -1,0 +1,94 @@
+//! Refuses settings that would have no effect. What an engine cannot honour, it refuses itself.
+
+use pqshake_model::Keyword;
+
+use super::file::{Kind, PlanFile};
+use super::keys::RECORDING_KEYS;
+use super::layer::Layer;
+use super::{Request, conditions};
+use crate::error::Error;
+
+/// Refuses a setting that acts on none of the plan's experiments.
+pub(super) fn check_kinds(settings: &Layer, file: &PlanFile) -> Result<(), Error> {
+    let Some((key, _)) = settings.entries().find(|(key, _)| !file.takes(key)) else {
+        return Ok(());
+    };
+    let kinds: Vec<&str> = key.kinds.iter().map(|kind| kind.name()).collect();
+    let problem = match key.name {
+        "replay" => "timings of primitives and profiles cannot be replayed; run them anew".into(),
+        _ => format!(
+            "it acts only on experiments of kind {}, and this plan has none; drop it",
+            kinds.join(" or ")
+        ),
+    };
+    Err(settings.error(key.name, problem))
+}
+
+/// Refuses a setting that the way in which the run is carried out leaves idle. A plan's own format
+/// is left alone, since the same plan serves to record, to run shards and to run whole.
+pub(super) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> Result<(), Error> {
+    const RECORDS_NOTHING: &str = "a replay records nothing; drop it or --replay";
+    let (replays, is_flag) = (request.replay.is_some(), |name| flags.get(name).is_some());
+    let is_all_live = request.plan.cells.iter().all(|planned| planned.cell.engine.is_live());
+    let prints_results = is_flag("format") && !request.dry_run;
+    let [count, time] = RECORDING_KEYS;
+    let refusals = [
+        (count, replays && is_flag(count), RECORDS_NOTHING),
+        (time, replays && is_flag(time), RECORDS_NOTHING),
+        ("record-only", replays && request.record_only, RECORDS_NOTHING),
+        (
+            "record-only",
+            request.record_only && is_all_live,
+            "only simulated cells replay transcripts; drop it",
+        ),
+        (
+            "shard",
+            request.record_only && request.shard.is_some(),
+            "all shards share one recording; drop it or --record-only",
+        ),
+        (
+            "format",
+            prints_results && request.record_only,
+            "--record-only prints no results; give it to the replay",
+        ),
+        (
+            "format",
+            prints_results && request.shard.is_some() && !request.format.is_data(),
+            "a shard has no overview; use csv or json, or give it to `pqshake merge`",
+        ),
+        (
+            "resume",
+            request.resume && request.out.is_none(),
+            "name the run to finish with --out DIR",
+        ),
+    ];
+    let refusal = refusals.into_iter().find(|(_, applies, _)| *applies);
+    refusal.map_or(Ok(()), |(name, _, problem)| Err(common.error(name, problem)))
+}
+
+/// A warning for each flag that `when.ENGINE` overrides wherever it would act.
+pub(super) fn overridden_flags(flags: &Layer, file: &PlanFile) -> Result<Vec<String>, Error> {
+    let mut used = vec![file.common.only(|key| key.is_for_whole_run())];
+    for experiment in file.experiments_or_sole() {
+        let layer = file.settings_of(&experiment)?;
+        match experiment.kind {
+            Kind::Run => used.extend(
+                conditions::variants(&layer, &experiment.when)?.into_iter().map(|each| each.layer),
+            ),
+            Kind::Speed | Kind::Profile => used.push(layer),
+        }
+    }
+    let is_used = |name: &str, texts: &[String]| {
+        let mut given = used.iter().filter_map(|layer| layer.get(name));
+        given.any(|given| given.origin == flags.origin(name) || given.texts == texts)
+    };
+    let idle = flags.entries().filter(|(key, given)| !is_used(key.name, &given.texts));
+    Ok(idle
+        .map(|(_, given)| {
+            format!(
+                "{} has no effect, since the plan's settings for the engine override flags; change them under `when`",
+                given.origin
+            )
+        })
+        .collect())
+}
