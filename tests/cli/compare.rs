@@ -48,6 +48,7 @@ fn a_before_and_an_after_line_up_and_differing_machines_are_named() {
             "run --groups {groups} --rtt 100ms --samples 20 --recordings 2 {NO_CPU} --out {out}"
         ));
     }
+    std::fs::remove_file(sandbox.path("after/SHA256SUMS")).unwrap();
     let mut manifest = sandbox.json("after/manifest.json");
     manifest["environment"]["cpu"] = "another".into();
     sandbox.write("after/manifest.json", manifest.to_string());

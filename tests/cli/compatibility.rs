@@ -1,39 +1,151 @@
 //! What a release stored, and the names that scripts use, must keep working in every later one.
 
-use crate::sandbox::{Row, Sandbox, parse_csv};
+use crate::sandbox::{Row, Sandbox, column, parse_csv};
 
-const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/format-1");
+/// Each has a folder of every kind, written by the release that brought its format.
+const RELEASES: [&str; 1] = ["format-1-kinds"];
+const WITH_SAMPLES: [&str; 8] =
+    ["sim", "kernel", "nginx", "ns3", "probe", "analyze", "speed", "study"];
 
 /// Later releases may add columns, but not drop or change any.
 #[track_caller]
 fn assert_holds(now: &[Row], then: &[Row]) {
-    assert_eq!(now.len(), then.len());
+    assert!(now.len() == then.len() && !then.is_empty());
     for (now, then) in now.iter().zip(then) {
         then.0.iter().for_each(|(name, value)| assert_eq!(now.text(name), value, "{name}"));
     }
 }
 
+fn stored(sandbox: &Sandbox, file: &str) -> Vec<Row> {
+    parse_csv(&sandbox.read(file))
+}
+
+/// Without the columns that say where and when a row was made.
+fn without_host(mut rows: Vec<Row>) -> Vec<Row> {
+    rows.iter_mut().for_each(|row| drop(row.0.remove("host")));
+    rows
+}
+
 #[test]
 fn format_1_opens_whole() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::with_fixture("format-1", "old");
+    assert_holds(&sandbox.rows("export old"), &parse_csv(include_str!("../data/format-1.csv")));
     assert_holds(
-        &sandbox.rows(&format!("export '{FORMAT_1}'")),
-        &parse_csv(include_str!("../data/format-1.csv")),
-    );
-    assert_holds(
-        &sandbox.rows(&format!("export '{FORMAT_1}' --speed")),
+        &sandbox.rows("export old --speed"),
         &parse_csv(include_str!("../data/format-1-speed.csv")),
     );
+    assert_holds(&sandbox.rows("report old"), &stored(&sandbox, "old/summary.csv"));
 }
 
 #[test]
 fn format_1s_plan_and_transcripts_replay_with_all_their_columns() {
-    let sandbox = Sandbox::new();
-    sandbox.succeed(&format!("run --replay '{FORMAT_1}' --out again"));
+    let sandbox = Sandbox::with_fixture("format-1", "old");
+    sandbox.succeed("run --replay old --out again");
     for file in ["summary.csv", "speed.csv"] {
-        let then = parse_csv(&std::fs::read_to_string(format!("{FORMAT_1}/{file}")).unwrap());
-        let now = parse_csv(&sandbox.read(&format!("again/{file}")));
+        let [then, now] = ["old", "again"].map(|run| stored(&sandbox, &format!("{run}/{file}")));
         assert_eq!(now.len(), then.len());
         assert!(then[0].0.keys().all(|name| now[0].0.contains_key(name)), "{file} lost a column");
+    }
+    assert_holds(&sandbox.rows("export again"), &parse_csv(include_str!("../data/format-1.csv")));
+}
+
+#[test]
+fn a_column_that_an_older_folder_lacks_has_its_default() {
+    let sandbox = Sandbox::with_fixture("format-1", "old");
+    let (samples, summary) = (sandbox.rows("export old"), sandbox.rows("report old"));
+    for (name, default) in [("server", "pqshake"), ("handshake", "full"), ("hello", "minimal")] {
+        assert_eq!(column(&samples, name), [default; 8]);
+    }
+    assert_eq!(column(&samples, "host"), [summary[0].text("host"); 8]);
+    assert_eq!(sandbox.rows("export old --speed")[0].text("host"), summary[0].text("host"));
+    let wider = sandbox.rows("report old --confidence 99%");
+    assert_eq!(column(&wider, "total_ms_p50"), column(&summary, "total_ms_p50"));
+    assert_eq!(column(&wider, "last_byte_ms_p50"), ["", ""]);
+}
+
+#[test]
+fn intervals_that_format_1_stored_get_a_warning_and_can_be_worked_out_anew() {
+    let sandbox = Sandbox::with_fixture("format-1-kinds/sim", "old");
+    let report = |flags: &str| sandbox.succeed(&format!("report old --format csv {flags}"));
+    let (kept, anew) = (report(""), report("--confidence 95%"));
+    assert!(kept.stderr.contains("--confidence 95%") && !anew.stderr.contains("earlier release"));
+    let [kept, anew] = [kept, anew].map(|output| parse_csv(&output.stdout).remove(0));
+    assert_eq!(kept.text("total_ms_mean"), anew.text("total_ms_mean"));
+    // Eight samples at 10% loss are too few for the mean.
+    assert!(
+        !kept.text("total_ms_mean_high").is_empty() && anew.text("total_ms_mean_high").is_empty()
+    );
+}
+
+#[test]
+fn every_kind_exports_and_reports_the_values_that_its_release_did() {
+    for release in RELEASES {
+        let sandbox = Sandbox::with_fixture(release, "");
+        for kind in WITH_SAMPLES {
+            assert_holds(
+                &sandbox.rows(&format!("export {kind}")),
+                &stored(&sandbox, &format!("{kind}.csv")),
+            );
+        }
+        assert_holds(&sandbox.rows("export profile"), &stored(&sandbox, "profile/profile.csv"));
+        for kind in WITH_SAMPLES.into_iter().chain(["profile"]) {
+            assert_holds(
+                &sandbox.rows(&format!("report {kind}")),
+                &stored(&sandbox, &format!("{kind}/summary.csv")),
+            );
+            let output = sandbox.succeed(&format!("report {kind}"));
+            assert!(!output.stderr.contains("warning"), "{kind}: {}", output.stderr);
+            assert!(sandbox.read(&format!("{kind}/report.html")).contains("x25519"), "{kind}");
+        }
+        let evidence = stored(&sandbox, "study/conclusions.csv").remove(0);
+        assert!(sandbox.read("study/report.html").contains(evidence.text("evidence")));
+    }
+}
+
+#[test]
+fn every_kind_compares_by_its_stored_values_and_passes_against_itself() {
+    for release in RELEASES {
+        let sandbox = Sandbox::with_fixture(release, "");
+        for kind in WITH_SAMPLES.into_iter().chain(["profile"]) {
+            let rows = sandbox.rows(&format!("compare {kind} {kind} --fail-above 0"));
+            let summary = stored(&sandbox, &format!("{kind}/summary.csv"));
+            let (ours, theirs) = match kind {
+                "speed" => ("b_us", "us_p50".into()),
+                "profile" => ("b_ms", "cpu_ms_p50".into()),
+                _ => ("b_ms", format!("{}_p50", summary[0].text("metric"))),
+            };
+            assert_eq!(column(&rows, ours), column(&summary, &theirs), "{kind}");
+            assert_eq!(column(&rows, "verdict"), vec!["same"; summary.len()], "{kind}");
+        }
+    }
+}
+
+#[test]
+fn simulated_kinds_replay_to_the_samples_that_their_release_gave() {
+    for release in RELEASES {
+        let sandbox = Sandbox::with_fixture(release, "");
+        for kind in ["sim", "ns3", "study"] {
+            sandbox.succeed(&format!("run --replay {kind} --out {kind}-again"));
+            assert_holds(
+                &sandbox.rows(&format!("export {kind}-again")),
+                &without_host(stored(&sandbox, &format!("{kind}.csv"))),
+            );
+        }
+        assert_holds(
+            &stored(&sandbox, "study-again/conclusions.csv"),
+            &stored(&sandbox, "study/conclusions.csv"),
+        );
+    }
+}
+
+#[test]
+fn a_live_runs_transcripts_replay_on_sim() {
+    for release in RELEASES {
+        let sandbox = Sandbox::with_fixture(release, "");
+        let rows = sandbox.rows("run --replay kernel --engine sim --rtt 10ms --samples 8");
+        let live = stored(&sandbox, "kernel/summary.csv");
+        for name in ["group", "client_flight_bytes", "server_flight_bytes", "round_trips"] {
+            assert_eq!(column(&rows, name), column(&live, name));
+        }
     }
 }

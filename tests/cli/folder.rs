@@ -48,7 +48,7 @@ fn the_folder_names_the_machine_and_the_code_and_keeps_two_timelines() {
     let summary = &sandbox
         .rows("run --groups x25519 --rtt 50ms --loss 10% --samples 101 --recordings 10 --out r")[0];
     let manifest = sandbox.json("r/manifest.json");
-    assert_eq!((&manifest["format_version"], &manifest["status"]), (&1.into(), &"finished".into()));
+    assert_eq!((&manifest["format_version"], &manifest["status"]), (&2.into(), &"finished".into()));
     assert!(manifest["environment"]["versions"]["openssl"].is_string());
     assert_eq!(manifest["algorithms"][0]["implementation"], "openssl");
     let timelines = sandbox.json("r/timelines/00000.json");

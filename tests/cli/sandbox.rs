@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -26,6 +26,14 @@ pub struct Row(pub HashMap<String, String>);
 impl Sandbox {
     pub fn new() -> Self {
         Self(TempDir::new().unwrap())
+    }
+
+    /// With a copy of a folder under `tests/data`, called `name`.
+    pub fn with_fixture(fixture: &str, name: &str) -> Self {
+        let (sandbox, data) =
+            (Self::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data"));
+        copy_folder(&data.join(fixture), &sandbox.path(name));
+        sandbox
     }
 
     /// `None`, with a notice, where the kernel engine cannot run.
@@ -152,6 +160,27 @@ pub fn children_of(process: u32) -> Vec<String> {
     let lists = threads
         .map(|thread| std::fs::read_to_string(thread.path().join("children")).unwrap_or_default());
     lists.collect::<String>().split_whitespace().map(String::from).collect()
+}
+
+/// By their paths within the folder, in order.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        let name = PathBuf::from(entry.file_name());
+        match entry.path().is_dir() {
+            true => files.extend(files_in(&entry.path()).iter().map(|file| name.join(file))),
+            false => files.push(name),
+        }
+    }
+    files.sort();
+    files
+}
+
+pub fn copy_folder(from: &Path, to: &Path) {
+    for file in files_in(from) {
+        std::fs::create_dir_all(to.join(&file).parent().unwrap()).unwrap();
+        std::fs::copy(from.join(&file), to.join(&file)).unwrap();
+    }
 }
 
 pub fn parse_csv(text: &str) -> Vec<Row> {

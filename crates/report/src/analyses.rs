@@ -222,3 +222,40 @@ fn findings(topic: Topic, rows: &[Row], name: &dyn Fn(&Row) -> String) -> Vec<St
     };
     sentences.into_iter().flatten().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each row has its value and, if there is one, its margin.
+    fn finding(topic: Topic, column: &str, rows: &[(f64, Option<f64>)]) -> String {
+        let row = |(cell, (value, margin)): (usize, &(f64, Option<f64>))| {
+            let ends = [("", Some(0.0)), ("_low", margin.map(|by| -by)), ("_high", *margin)];
+            let value = |(end, by): (&str, Option<f64>)| {
+                (format!("{column}{end}"), by.map(|by| value + by).into())
+            };
+            Row { cell, values: ends.map(value).into() }
+        };
+        let rows: Vec<Row> = rows.iter().enumerate().map(row).collect();
+        findings(topic, &rows, &|row| format!("cell {}", row.cell)).concat()
+    }
+
+    #[test]
+    fn no_difference_is_claimed_only_where_there_is_an_interval() {
+        let hybrid = |rows| finding(Topic::Hybrid, "overhead_ms", rows);
+        assert!(hybrid(&[(50.0, None)]).starts_with("Cannot tell"));
+        assert_eq!(
+            hybrid(&[(50.0, None), (1.0, Some(2.0))]),
+            "No hybrid is detectably slower than its half in 1 case. In 1 case there is no interval to tell by."
+        );
+    }
+
+    #[test]
+    fn most_is_claimed_only_of_a_row_that_stands_apart() {
+        let loss = |margin| {
+            finding(Topic::Loss, "p95_added_ms", &[(100.0, Some(margin)), (110.0, Some(margin))])
+        };
+        assert!(loss(1.0).ends_with("most of all, by +110.0 ms with cell 1."), "{}", loss(1.0));
+        assert!(loss(20.0).ends_with("for one, by +110.0 ms with cell 1."), "{}", loss(20.0));
+    }
+}

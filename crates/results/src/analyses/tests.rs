@@ -123,6 +123,26 @@ fn ranks_are_even_in_the_logarithm() {
 }
 
 #[test]
+fn rivals_that_hardly_differ_share_a_rank() {
+    let ranks = |cells: &[(&str, f64)]| {
+        let results = results(cells.iter().map(|(group, ms)| (cell(group, "r"), *ms)).collect());
+        columns(&Analyses { results: &results }.ranking(), ["latency_rank", "bytes_rank"])
+    };
+    assert_eq!(ranks(&[("a", 101.1), ("b", 101.3)]), ["0 0", "0 0"]);
+    // A margin of 1 on each cannot tell 3 from 2. The square root of 2 is half of the least span.
+    assert_eq!(ranks(&[("a", 2.0), ("b", 3.0)]), ["0 0", "0 6"]);
+    assert_eq!(ranks(&[("a", 100.0), ("b", 141.0)]), ["0 0", "5 5"]);
+}
+
+#[test]
+fn a_square_of_pairs_is_one_case_whichever_corner_is_the_baseline() {
+    let pairs = [("x", "r"), ("k", "r"), ("x", "s"), ("k", "s")];
+    let mut results = results(pairs.map(|(group, sig)| (cell(group, sig), 10.0)).into());
+    results.manifest.plan.cells[2..].iter_mut().for_each(|planned| planned.baseline = Some(2));
+    assert_eq!(Analyses { results: &results }.independence().len(), 1);
+}
+
+#[test]
 fn a_hybrid_is_set_against_each_of_its_parts() {
     let mut results =
         results(vec![(cell("x", "r"), 10.0), (cell("k", "r"), 12.0), (cell("x_k", "r"), 15.0)]);

@@ -11,7 +11,7 @@ use super::{Estimate, Statistics};
 const MIN_LOSSES: f64 = 10.0;
 /// Each further loss of a packet doubles the wait. Past these chances of that, waits that are too
 /// rare to be seen make up much of the mean, and of the deviation.
-const MAX_REPEATED_LOSS: [f64; 2] = [0.155, 0.025];
+const MAX_REPEATED_LOSS: [f64; 2] = [0.155, 0.055];
 
 #[derive(Debug, Clone, Copy)]
 pub struct Sampling {
