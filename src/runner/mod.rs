@@ -24,6 +24,7 @@ use pqshake_results::{
 };
 use rayon::prelude::*;
 
+use crate::cli::tell;
 use crate::error::Error;
 use crate::plan::Request;
 pub(crate) use doubts::about_run;
@@ -49,8 +50,12 @@ pub(crate) fn run(request: &Request, interrupt: &Interrupt) -> Result<Results, E
     let threads = thread_pool(request.jobs)?;
     let (folder, mut results) = start::open_folder(request, replay.as_ref())?;
 
+    for (name, damage) in results.damage.iter().flatten() {
+        tell(format_args!("note: {} {damage}", results.folder.join(name).display()));
+    }
     // First, so that a stopped replay has what it needs to be resumed.
     let adopted = replay.map_or(Ok(()), |replay| transcripts::adopt(&results, &folder, replay));
+    let adopted = adopted.and_then(|()| Ok(results.recheck()?));
     let outcome = adopted.and_then(|()| match &request.cluster {
         Some(cluster) => slurm::run(cluster, request, &mut results, &folder, interrupt),
         None => threads.install(|| run_here(request, &mut results, &folder, interrupt)),
@@ -69,7 +74,17 @@ pub(crate) fn inspect(request: &Request) -> Result<(Results, Option<Replay>), Er
 /// Joins the shards of a run in a new folder.
 pub(crate) fn merge(shards: &Shards, folder: &FolderWriter) -> Result<Results, Error> {
     let mut results = shards.merge_into(folder)?;
-    wind_up(&mut results, folder, &[]).map(|()| results)
+    // Warnings about cells are worked out anew, for the whole run.
+    let mut warnings = Vec::new();
+    for shard in shards.iter() {
+        let about_cells = doubts::about_run(shard);
+        for warning in shard.manifest.warnings.iter().filter(|each| !about_cells.contains(each)) {
+            if !warnings.contains(warning) {
+                warnings.push(warning.clone());
+            }
+        }
+    }
+    wind_up(&mut results, folder, &warnings).map(|()| results)
 }
 
 fn run_here(
@@ -101,7 +116,8 @@ fn wind_up(results: &mut Results, folder: &FolderWriter, warnings: &[String]) ->
     let is_whole = done + results.manifest.failures() == all;
     results.manifest.status = if is_whole { RunStatus::Finished } else { RunStatus::Unfinished };
     results.manifest.warnings = [warnings, &doubts::about_run(results)].concat();
-    Ok(folder.save(results)?)
+    folder.save(results)?;
+    Ok(results.recheck()?)
 }
 
 pub(crate) fn thread_pool(jobs: Option<usize>) -> Result<rayon::ThreadPool, Error> {

@@ -107,6 +107,7 @@ fn resume(
 ) -> Result<(FolderWriter, Results), Error> {
     let writer = FolderWriter::reopen(&out.path).map_err(|error| out.error(error))?;
     let mut results = Results::open_to_resume(&out.path).map_err(|error| out.error(error))?;
+    let (done, all) = results.completion();
     let manifest = &mut results.manifest;
     let path = out.path.display();
     if manifest.plan != request.plan || manifest.seed != request.seed {
@@ -125,7 +126,7 @@ fn resume(
     let measures = (manifest.recorded_on.is_none() || manifest.portion().measures(&manifest.plan))
         && request.cluster.is_none();
     let has_moved = then.cpu != now.cpu || (manifest.shard.is_some() && then.host != now.host);
-    if then.versions != now.versions || (measures && has_moved) {
+    if done < all && (then.versions != now.versions || (measures && has_moved)) {
         return Err(out.error(format!(
             "{path} was begun on another machine or with other versions, and their numbers must not \
              mix; finish it there, or start anew with --replay {path}"

@@ -182,10 +182,7 @@ impl Results {
 
     /// With its files checked, and none read yet.
     pub(crate) fn audited(folder: &Path, manifest: Manifest) -> Result<Self, ResultsError> {
-        // A run that is still going on lists a file before it appears, so the list is read last.
-        let present = stored_files(folder);
-        let damage = Checksums::read(folder)?.map(|checksums| checksums.audit(folder, &present));
-        Ok(Self { damage, ..Self::begun(folder.into(), manifest) })
+        Ok(Self { damage: audit(folder)?, ..Self::begun(folder.into(), manifest) })
     }
 
     pub(crate) fn read_all<T: DeserializeOwned>(
@@ -221,6 +218,12 @@ impl Results {
 #[derive(Deserialize)]
 struct Version {
     format_version: u64,
+}
+
+pub(crate) fn audit(folder: &Path) -> Result<Option<BTreeMap<PathBuf, Damage>>, ResultsError> {
+    // A run that is still going on lists a file before it appears, so the list is read last.
+    let present = stored_files(folder);
+    Ok(Checksums::read(folder)?.map(|checksums| checksums.audit(folder, &present)))
 }
 
 pub(crate) fn read_manifest(folder: &Path, name: &Path) -> Result<Manifest, ResultsError> {

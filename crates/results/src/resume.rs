@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::folder::{parse_manifest, read_if_present, read_manifest, read_text};
+use crate::folder::{audit, parse_manifest, read_if_present, read_manifest, read_text};
 use crate::layout::{BACKUP, MANIFEST, PLAN, Part};
 use crate::{PlannedCell, Results, ResultsError, SampleReader};
 
@@ -45,6 +45,14 @@ impl Results {
         cells.into_iter().for_each(|id| results.cells[id] = None);
         primitives.into_iter().for_each(|id| results.primitives[id] = None);
         Ok(results)
+    }
+
+    /// Checks the files again, once damaged ones may have been replaced.
+    pub fn recheck(&mut self) -> Result<(), ResultsError> {
+        if self.damage.as_ref().is_none_or(|damage| !damage.is_empty()) {
+            self.damage = audit(&self.folder)?;
+        }
+        Ok(())
     }
 
     /// Like [`Results::plan_text`], but from the backup if the file is damaged.

@@ -10,7 +10,7 @@ use pqshake_model::{Cell, Invalid, Metric, Side, TlsSetup};
 use rayon::prelude::*;
 
 use crate::samples::Field;
-use crate::stats::{share_interval, student_t};
+use crate::stats::share_interval;
 use crate::{Estimate, Results, ResultsError, Statistics};
 pub use subject::Subject;
 pub use verdict::{Basis, Compared, Gate, Verdict};
@@ -169,16 +169,13 @@ impl Comparer<'_> {
                 run.timings(&plan.primitives[id])?.operation(&operation, level)
             }
             Subject::Profile(id, side) => {
-                let stored = run.profiles[id].as_ref().map(|result| result.sides[side].cpu_ms);
-                Ok(stored.unwrap_or_default().stretched(stretch(plan.confidence, level)))
+                let mut result = run.profiles[id].clone();
+                // An older profile has intervals only at its own level, and keeps none at another.
+                result.iter_mut().for_each(|result| result.set_confidence(level));
+                Ok(result.map(|result| result.sides[side].cpu_ms).unwrap_or_default())
             }
         }
     }
-}
-
-/// How much wider an interval from ten rounds is at another level.
-fn stretch(from: f64, to: f64) -> f64 {
-    student_t(to, 10).zip(student_t(from, 10)).map_or(1.0, |(to, from)| to / from)
 }
 
 fn cells_of(runs: [&Results; 2], subjects: [Subject; 2]) -> Option<[&Cell; 2]> {

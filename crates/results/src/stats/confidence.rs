@@ -61,7 +61,7 @@ fn normal_z(level: f64) -> f64 {
 }
 
 /// How many standard errors the interval of a mean of `count` values reaches to each side.
-pub(crate) fn student_t(level: f64, count: usize) -> Option<f64> {
+pub(super) fn student_t(level: f64, count: usize) -> Option<f64> {
     // Past this the library's inversion loses digits, and the series needs only two terms.
     const MANY: f64 = 1000.0;
     let (freedom, probability) = (count as f64 - 1.0, (1.0 + level) / 2.0);

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Value;
 use confidence::Confidence;
-pub(crate) use confidence::{share_interval, student_t};
+pub(crate) use confidence::share_interval;
 pub use estimator::Estimator;
 use moments::Moments;
 pub use recordings::{Recordings, Shifts};
@@ -128,15 +128,6 @@ impl Statistics {
             ]);
         }
         columns
-    }
-
-    /// With every interval this many times as wide.
-    pub(crate) fn stretched(mut self, factor: f64) -> Self {
-        for estimate in self.estimates_mut() {
-            let Some(value) = estimate.value else { continue };
-            *estimate = estimate.map(|bound| Some((value + factor * (bound - value)).max(0.0)));
-        }
-        self
     }
 
     fn estimates_mut(&mut self) -> [&mut Estimate; ESTIMATES] {

@@ -58,22 +58,32 @@ fn point_statistics_match_numpy() {
 fn intervals_match_scipy() {
     const NONE: f64 = f64::NAN;
     for (count, expected) in [
-        // SciPy's mean reaches down to -2.7, and no time is negative.
-        (7, [0.0, 510.0982975, 3.0, 735.736, 305.5, NONE, 497.209, NONE]),
-        (200, [302.9272333, 388.3716267, 192.225, 338.241, 869.761, 989.049, 973.225, NONE]),
-        (5000, [333.5870098, 350.4104502, 243.1, 271.324, 909.304, 932.296, 995.016, 1005.001]),
+        (7, [3.0, 735.736, 305.5, NONE, 497.209, NONE]),
+        (200, [192.225, 338.241, 869.761, 989.049, 973.225, NONE]),
+        (5000, [243.1, 271.324, 909.304, 932.296, 995.016, 1005.001]),
     ] {
         let all = statistics(vector(count));
-        let bounds = [all.mean, all.p50, all.p95, all.p99].map(|each| [each.low, each.high]);
+        let bounds = [all.p50, all.p95, all.p99].map(|each| [each.low, each.high]);
         assert_close(bounds.as_flattened(), &expected);
     }
 }
 
 #[test]
-fn the_deviations_interval_is_near_scipys_bootstrap() {
-    let stddev = statistics(vector(5000)).stddev;
-    assert!((stddev.low.unwrap() - 298.97).abs() < 0.2, "{stddev:?}");
-    assert!((stddev.high.unwrap() - 307.90).abs() < 0.2, "{stddev:?}");
+fn with_many_samples_the_moments_intervals_are_a_little_wider_than_scipys() {
+    let all = statistics(vector(5000));
+    // Student's interval of the mean, and the bootstrap's of the deviation.
+    for (estimate, [low, high]) in [(all.mean, [333.587, 350.410]), (all.stddev, [298.97, 307.90])]
+    {
+        let beyond = [low - estimate.low.unwrap(), estimate.high.unwrap() - high];
+        assert!(beyond.iter().all(|by| (0.0..(high - low) / 6.0).contains(by)), "{estimate:?}");
+    }
+}
+
+#[test]
+fn the_mean_of_rare_events_has_the_upper_bound_of_a_count() {
+    let values = (0..10_000).map(|index| if index < 4 { 10_000.0 } else { 0.0 }).collect();
+    // The score interval of a Poisson count of 4 ends at 10.29, where Student's ends at 7.92.
+    assert!((statistics(values).mean.high.unwrap() - 10.29).abs() < 0.01);
 }
 
 #[test]
