@@ -1,4 +1,8 @@
-//! `analyze` beside tshark, and on ten times the capture.
+//! `analyze` beside tshark, on ten times the capture, and with many servers kept apart.
+
+use std::fs::File;
+use std::io::{BufReader, BufWriter, Read, Write};
+use std::path::Path;
 
 use crate::process::{Folder, PQSHAKE};
 use crate::{in_turns, show};
@@ -30,4 +34,39 @@ pub fn run(folder: &Folder) {
         "MB",
         "about 1",
     );
+
+    spread_over_servers(
+        &folder.path("large/captures/00000.pcapng"),
+        &folder.path("servers.pcapng"),
+    );
+    let [apart, pooled] = ["--per-server", ""]
+        .map(|flag| folder.measure(PQSHAKE, &format!("analyze servers.pcapng --summary {flag}")));
+    show(
+        "1,000,000 handshakes with 512 servers: --per-server, pooled",
+        (apart.megabytes, pooled.megabytes),
+        "MB",
+        "about 1",
+    );
+}
+
+/// Copies the simulator's capture, with the last 9 bits of each client's address in its server's.
+fn spread_over_servers(from: &Path, to: &Path) {
+    const PACKET_BLOCK: u32 = 6;
+    const SERVER: [u8; 4] = [10, 0, 0, 1];
+    let mut input = BufReader::new(File::open(from).unwrap());
+    let (mut output, mut header) = (BufWriter::new(File::create(to).unwrap()), [[0; 4]; 2]);
+    while input.read_exact(header.as_flattened_mut()).is_ok() {
+        let [kind, length] = header.map(u32::from_ne_bytes);
+        let mut body = vec![0; length as usize - 8];
+        input.read_exact(&mut body).unwrap();
+        if kind == PACKET_BLOCK {
+            // After the block's own 20 bytes, and 12 of the IP header.
+            let (source, destination) = body[32..40].split_at_mut(4);
+            let (server, client) =
+                if source == SERVER { (source, destination) } else { (destination, source) };
+            server[2..].copy_from_slice(&[client[2] & 1, client[3]]);
+        }
+        output.write_all(header.as_flattened()).and_then(|()| output.write_all(&body)).unwrap();
+    }
+    output.flush().unwrap();
 }

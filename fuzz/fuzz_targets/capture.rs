@@ -4,10 +4,12 @@
 
 use std::ops::ControlFlow;
 
-use pqshake_capture::Capture;
+use pqshake_capture::{Analysis, Capture};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     if let Ok(capture) = Capture::open(file) {
-        capture.analyze(|_| ControlFlow::Continue(()));
+        let mut analysis = Analysis::default();
+        analysis.read(capture, |_| ControlFlow::Continue(()));
+        analysis.finish(|_| ControlFlow::Continue(()));
     }
 });

@@ -1,22 +1,24 @@
 //! Captures into rows and a results folder, in one pass.
 
+mod inputs;
 mod pools;
 mod rows;
+mod spool;
+mod warnings;
 
-use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::Catalogue;
-use pqshake_capture::{Capture, Connection, Flaw, MOST_OPEN_FLOWS, Reading};
-use pqshake_report::{Format, RowWriter, grouped, plural};
+use pqshake_capture::{Analysis, Connection, Totals};
+use pqshake_report::{Format, RowWriter};
 use pqshake_results::{FolderWriter, Results, ResultsError, RunStatus};
 
 use crate::error::Error;
 use crate::runner::{Interrupt, about_run};
+pub(crate) use inputs::Input;
 use pools::Pools;
+use warnings::Tally;
 
 pub(crate) struct Request {
     pub(crate) inputs: Vec<Input>,
@@ -26,30 +28,12 @@ pub(crate) struct Request {
     pub(crate) confidence: f64,
 }
 
-/// A file that is known to be a capture.
-pub(crate) struct Input {
-    path: PathBuf,
-    /// A pipe cannot be opened twice, and a thousand files cannot all stay open.
-    opened: Option<Capture<'static>>,
-}
-
-impl Input {
-    pub(crate) fn check(path: &Path) -> Result<Self, Error> {
-        let capture = open(path)?;
-        Ok(Self {
-            path: path.into(),
-            opened: Some(capture).filter(|_| path == "-" || !path.is_file()),
-        })
-    }
-}
-
 pub(crate) fn run(
     request: Request,
     folder: &FolderWriter,
     interrupt: &Interrupt,
 ) -> Result<Results, Error> {
-    let (catalogue, mut counts, mut warnings) =
-        (Catalogue::built_in(), BTreeMap::new(), Vec::new());
+    let (catalogue, mut tally) = (Catalogue::built_in(), Tally::default());
     let mut pools = Pools::new(folder, &catalogue, request.per_server, request.confidence);
     let (mut out, mut file) = (BufWriter::new(io::stdout().lock()), folder.begin_connections()?);
     let path = file.path().to_owned();
@@ -61,39 +45,33 @@ pub(crate) fn run(
     let mut printed =
         request.rows.map(|format| RowWriter::new(&mut out, format, columns)).transpose()?;
 
-    let mut outcome = Ok(());
-    for Input { path, opened } in request.inputs {
-        let name = path.display().to_string();
-        let mut take = |connection: Connection| {
-            *counts.entry(connection.kind).or_default() += 1;
-            if connection.kind.may_be_tls_13() {
-                let row = rows::row(&connection, &name, &catalogue);
-                saved.write(&row).map_err(unsaved)?;
-                pools.add(&connection)?;
-                match (&mut printed, request.rows) {
-                    (Some(printed), Some(format)) if format.is_data() => printed.write(&row)?,
-                    (Some(printed), _) => {
-                        printed.write(&rows::row_for_people(&connection, &catalogue))?
-                    }
-                    (None, _) => {}
+    let mut take = |connection: Connection, file: &str| {
+        tally.add(&connection);
+        if connection.kind.may_be_tls_13() {
+            let row = rows::row(&connection, file, &catalogue);
+            saved.write(&row).map_err(unsaved)?;
+            pools.add(&connection)?;
+            match (&mut printed, request.rows) {
+                (Some(printed), Some(format)) if format.is_data() => printed.write(&row)?,
+                (Some(printed), _) => {
+                    printed.write(&rows::row_for_people(&connection, &catalogue))?
                 }
+                (None, _) => {}
             }
-            Ok::<_, Error>(())
-        };
-        if outcome.is_ok() && !interrupt.is_requested() {
-            let reading = opened.map_or_else(|| open(&path), Ok)?.analyze(|connection| {
-                outcome = take(connection);
-                if outcome.is_ok() && !interrupt.is_requested() {
-                    ControlFlow::Continue(())
-                } else {
-                    ControlFlow::Break(())
-                }
-            });
-            warnings.extend(about_reading(&reading).map(|warning| format!("{name}: {warning}")));
         }
-    }
+        Ok::<_, Error>(())
+    };
+    let mut outcome = Ok(());
+    let (totals, mut warnings) = read_all(request.inputs, |connection, file| {
+        outcome = take(connection, file);
+        if outcome.is_ok() && !interrupt.is_requested() {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    })?;
     let is_whole = outcome.is_ok() && !interrupt.is_requested();
-    let has_rows = counts.keys().any(|kind| kind.may_be_tls_13());
+    let has_rows = tally.kinds.keys().any(|kind| kind.may_be_tls_13());
     let printed = printed.filter(|_| has_rows || request.rows.is_some_and(Format::is_data));
     match outcome
         .and_then(|()| Ok(printed.map_or(Ok(()), RowWriter::finish)?))
@@ -106,6 +84,7 @@ pub(crate) fn run(
     file.commit()?;
 
     let mut results = pools.finish()?;
+    warnings.extend(warnings::about_totals(&totals).chain(tally.warnings()));
     warnings.extend(
         (!is_whole).then(|| "reading stopped early, so these results cover only a part".into()),
     );
@@ -113,42 +92,41 @@ pub(crate) fn run(
     let manifest = &mut results.manifest;
     manifest.status = if is_whole { RunStatus::Finished } else { RunStatus::Unfinished };
     manifest.connections =
-        counts.into_iter().map(|(kind, count)| (kind.name().into(), count)).collect();
+        tally.kinds.into_iter().map(|(kind, count)| (kind.name().into(), count)).collect();
+    manifest.skipped_packets =
+        totals.skipped.0.into_iter().map(|(reason, count)| (reason.to_string(), count)).collect();
     manifest.warnings = warnings;
     folder.save(&results)?;
     Ok(results)
 }
 
-fn open(path: &Path) -> Result<Capture<'static>, Error> {
-    let capture = match path == "-" {
-        true => Capture::open(io::stdin()),
-        false => File::open(path).map_err(Into::into).and_then(Capture::open),
-    };
-    capture.map_err(|problem| Error::at(&path.display().to_string(), problem))
-}
-
-fn about_reading(reading: &Reading) -> impl Iterator<Item = String> {
-    let packets = plural(reading.packets, "packet");
-    let links: Vec<String> = reading.unknown_links.iter().take(5).map(i32::to_string).collect();
-    [
-        reading.flaw.map(|flaw| match flaw {
-            Flaw::CutOff => format!("it is cut off after {packets}, and only those are analysed"),
-            Flaw::Damaged => format!("it is damaged after {packets}, and only those are analysed; `pcapfix` may recover more"),
-        }),
-        (reading.snapped > 0).then(|| {
-            format!("its snap length cut {} short, which leaves their handshakes partial; capture with `-s 0`", plural(reading.snapped, "packet"))
-        }),
-        (!links.is_empty()).then(|| {
-            format!("packets of link type {} were passed over; capture on an Ethernet, loopback or `any` interface", links.join(", "))
-        }),
-        (reading.crowded_out > 0).then(|| {
-            format!(
-                "{} were given up, since at most {} with 48 MiB of data can be open at once; filter the capture to TLS's ports",
-                plural(reading.crowded_out, "connection"),
-                grouped(MOST_OPEN_FLOWS as f64)
-            )
-        }),
-    ]
-    .into_iter()
-    .flatten()
+/// Shows `visit` each connection and the name of the file that it began in, until it asks to stop.
+/// Also gives the warnings about single files.
+fn read_all(
+    mut inputs: Vec<Input>,
+    mut visit: impl FnMut(Connection, &str) -> ControlFlow<()>,
+) -> Result<(Totals, Vec<String>), Error> {
+    let (mut analysis, mut names, mut warnings) = (Analysis::default(), Vec::new(), Vec::new());
+    let mut flow = ControlFlow::Continue(());
+    while flow.is_continue()
+        && let Some(input) = Input::take_next(&mut inputs, &analysis)
+    {
+        let name = input.name();
+        if names.contains(&name) {
+            warnings.push(format!("{name}: it is named twice, so its handshakes count twice"));
+        }
+        names.push(name.clone());
+        let reading = analysis.read(input.into_capture()?, |connection| {
+            let file = &names[connection.file];
+            flow = visit(connection, file);
+            flow
+        });
+        warnings.extend(warnings::about_file(&reading).map(|warning| format!("{name}: {warning}")));
+    }
+    let totals = analysis.finish(|connection| {
+        flow?;
+        let file = &names[connection.file];
+        visit(connection, file)
+    });
+    Ok((totals, warnings))
 }

@@ -1,23 +1,23 @@
 //! Connections of one group and kind of handshake, gathered into cells.
 
 use std::collections::{BTreeMap, HashMap};
+use std::io;
 use std::net::SocketAddr;
 
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_capture::{Connection, Kind, Vantage};
-use pqshake_model::{
-    Cell, EngineKind, HandshakeKind, Metric, Network, Outcome, Sample, Server, TlsSetup,
-};
+use pqshake_model::{Cell, EngineKind, HandshakeKind, Metric, Network, Outcome, Server, TlsSetup};
 use pqshake_results::{
     Captured, CellResult, Experiment, FolderWriter, Observed, Plan, PlannedCell, Results,
-    ResultsError, SampleWriter, Source, Summary, Timelines,
+    ResultsError, Source, Summary, Timelines,
 };
 
 use super::rows::{group_name, handshake};
+use super::spool::Spool;
 use crate::runner::{ROW_GROUP, describe_algorithm, new_manifest};
 
 /// Each has a file open. Later servers share a cell, and past twice this, so do later groups.
-const MOST_POOLS: usize = 400;
+const MAX_POOLS: usize = 400;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
@@ -40,13 +40,11 @@ pub(super) struct Pools<'a> {
     plan: Plan,
     places: HashMap<Key, usize>,
     pools: Vec<Pool>,
-    unwritten: u64,
 }
 
 struct Pool {
     group_id: Option<u16>,
-    writer: SampleWriter,
-    samples: Vec<Sample>,
+    samples: Spool,
     outcomes: BTreeMap<Outcome, u64>,
     vantages: BTreeMap<Vantage, u64>,
     first_server: SocketAddr,
@@ -64,41 +62,29 @@ impl<'a> Pools<'a> {
             experiments: vec![Experiment { name: "analyze".into(), metric: Metric::Tap }],
             ..Plan::new(confidence)
         };
-        Self {
-            folder,
-            catalogue,
-            per_server,
-            plan,
-            places: HashMap::new(),
-            pools: Vec::new(),
-            unwritten: 0,
-        }
+        Self { folder, catalogue, per_server, plan, places: HashMap::new(), pools: Vec::new() }
     }
 
-    /// A partly captured handshake is no sample: it is not known to have failed.
+    /// A partly captured handshake is no sample: it is not known to have failed. Nor is one without
+    /// times, which would rank above all the others.
     pub(super) fn add(&mut self, connection: &Connection) -> Result<(), ResultsError> {
         let Kind::Ended(outcome) = connection.kind else { return Ok(()) };
+        if connection.lacks_times() {
+            return Ok(());
+        }
         let place = self.place_for(connection)?;
-        let (pool, count) = (&mut self.pools[place], &mut self.plan.cells[place].samples);
-        let Connection { events, traffic, flight_bytes, .. } = *connection;
-        pool.samples.push(Sample {
-            events,
-            traffic: Some(traffic),
-            flight_bytes,
-            ..Sample::new(*count, 0, outcome)
-        });
-        *count += 1;
+        let pool = &mut self.pools[place];
+        pool.samples.push(outcome, connection).map_err(unsaved(self.folder))?;
+        self.plan.cells[place].samples += 1;
         *pool.outcomes.entry(outcome).or_default() += 1;
         if let Some(legs) = connection.legs {
             *pool.vantages.entry(legs.vantage()).or_default() += 1;
         }
         pool.has_other_servers |= connection.addresses.server != pool.first_server;
-        self.unwritten += 1;
-        if self.unwritten == ROW_GROUP { self.write() } else { Ok(()) }
+        Ok(())
     }
 
-    pub(super) fn finish(mut self) -> Result<Results, ResultsError> {
-        self.write()?;
+    pub(super) fn finish(self) -> Result<Results, ResultsError> {
         let groups = self.catalogue.all(Role::Group);
         let seen = groups.filter(|group| {
             self.plan.cells.iter().any(|planned| planned.cell.tls.group == group.name)
@@ -115,8 +101,14 @@ impl<'a> Pools<'a> {
         let mut results = Results::begun(self.folder.folder().into(), new_manifest(self.plan, 0));
         results.manifest.algorithms = algorithms;
         for (id, pool) in self.pools.into_iter().enumerate() {
-            let warnings = pool.warnings();
-            let summary = Summary::of(&pool.writer.finish()?, results.manifest.plan.confidence)?;
+            let (plan, warnings) = (&results.manifest.plan, pool.warnings(self.per_server));
+            let mut writer = self.folder.begin_samples(plan, &plan.cells[id])?;
+            let mut samples = pool.samples.into_samples().map_err(unsaved(self.folder))?;
+            for _ in 0..plan.cells[id].samples.div_ceil(ROW_GROUP) {
+                let group: io::Result<Vec<_>> = samples.by_ref().take(ROW_GROUP as usize).collect();
+                writer.append(&group.map_err(unsaved(self.folder))?)?;
+            }
+            let summary = Summary::of(&writer.finish()?, plan.confidence)?;
             let vantages = pool
                 .vantages
                 .into_iter()
@@ -141,10 +133,10 @@ impl<'a> Pools<'a> {
             handshake: handshake(connection),
             server: self.per_server.then_some(server),
         };
-        if self.pools.len() >= MOST_POOLS && !self.places.contains_key(&key) {
+        if self.pools.len() >= MAX_POOLS && !self.places.contains_key(&key) {
             key.server = None;
         }
-        if self.pools.len() >= 2 * MOST_POOLS && !self.places.contains_key(&key) {
+        if self.pools.len() >= 2 * MAX_POOLS && !self.places.contains_key(&key) {
             key.group = Group::Other;
         }
         if let Some(place) = self.places.get(&key) {
@@ -171,12 +163,10 @@ impl<'a> Pools<'a> {
             baseline: None,
             cell,
         };
-        let writer = self.folder.begin_samples(&self.plan, &planned)?;
-        let (samples, outcomes, vantages) = Default::default();
+        let (outcomes, vantages) = Default::default();
         self.pools.push(Pool {
             group_id,
-            writer,
-            samples,
+            samples: Spool::new(self.folder.folder()).map_err(unsaved(self.folder))?,
             outcomes,
             vantages,
             first_server: server,
@@ -186,25 +176,24 @@ impl<'a> Pools<'a> {
         self.plan.cells.push(planned);
         Ok(self.pools.len() - 1)
     }
-
-    fn write(&mut self) -> Result<(), ResultsError> {
-        self.unwritten = 0;
-        let mut waiting = self.pools.iter_mut().filter(|pool| !pool.samples.is_empty());
-        waiting.try_for_each(|pool| pool.writer.append(&std::mem::take(&mut pool.samples)))
-    }
 }
 
 impl Pool {
-    fn warnings(&self) -> Vec<String> {
+    fn warnings(&self, per_server: bool) -> Vec<String> {
         let count = |vantage| self.vantages.get(&vantage).copied().unwrap_or(0);
         let has_both_ends =
             count(Vantage::Client).min(count(Vantage::Server)) * 20 > self.vantages.values().sum();
         [
-            (self.has_other_servers, "the summary pools several servers, whose distances may differ more than their groups do; add --per-server"),
+            (self.has_other_servers && per_server, "there are too many servers to keep apart, so the later ones are pooled; filter the capture, or group connections.csv by server"),
+            (self.has_other_servers && !per_server, "the summary pools several servers, whose distances may differ more than their groups do; add --per-server"),
             (has_both_ends, "some handshakes were captured at their client and some at their server, so only tap_ms can be pooled; add --per-server"),
         ]
         .into_iter()
         .filter(|(applies, _)| *applies).map(|(_, text)| text.into())
         .collect()
     }
+}
+
+fn unsaved(folder: &FolderWriter) -> impl Fn(io::Error) -> ResultsError {
+    |error| ResultsError::writing(folder.folder(), error)
 }

@@ -9,7 +9,7 @@ use pqshake_results::Value;
 pub(super) fn columns() -> Vec<String> {
     let names = "client server outcome group group_id hello_retry resumed tap_a_ms tap_b_ms tap_ms vantage rtt_ms \
                  client_rtt_ms server_rtt_ms client_flight_bytes server_flight_bytes client_bytes server_bytes \
-                 client_packets server_packets server_name offered alert time file";
+                 client_packets server_packets server_name offered alert time file version";
     names.split(' ').map(String::from).collect()
 }
 
@@ -19,6 +19,11 @@ pub(super) fn row(connection: &Connection, file: &str, catalogue: &Catalogue) ->
     let leg = |leg: fn(Legs) -> Nanos| Value::rounded(legs.map(|legs| leg(legs).as_ms()));
     let offered: Vec<String> =
         connection.offered.iter().map(|id| group_name(*id, catalogue)).collect();
+    let began = began.and_then(|time| jiff::Timestamp::from_nanosecond(time.0.into()).ok());
+    let version = connection.version.map(|_| match connection.draft() {
+        Some(draft) => format!("1.3 draft {draft:#06x}"),
+        None => "1.3".into(),
+    });
     vec![
         Value::text(addresses.client),
         Value::text(addresses.server),
@@ -43,8 +48,9 @@ pub(super) fn row(connection: &Connection, file: &str, catalogue: &Catalogue) ->
         connection.server_name.as_deref().into(),
         (!offered.is_empty()).then(|| offered.join(" ")).into(),
         connection.alert.map(pqshake_tls::alert_name).into(),
-        jiff::Timestamp::from_nanosecond(began.0.into()).ok().map(|time| time.to_string()).into(),
+        began.map(|time| time.to_string()).into(),
         file.into(),
+        version.into(),
     ]
 }
 

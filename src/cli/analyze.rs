@@ -51,7 +51,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
         print(|out| Ok(write_results(out, format, &results)?))?;
     }
     if !has_overview || format.is_data() {
-        tell(describe_connections(&results.manifest.connections));
+        describe_connections(&results.manifest).into_iter().for_each(tell);
     }
     tell_warnings(&results);
     conclude(&results);

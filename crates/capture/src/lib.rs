@@ -6,7 +6,8 @@ mod encode;
 mod writer;
 
 pub use analysis::{
-    Capture, Connection, Flaw, Kind, Legs, MOST_OPEN_FLOWS, NoCapture, Reading, Vantage,
+    Analysis, Capture, Connection, Flaw, Kind, Legs, MAX_OPEN_FLOWS, NoCapture, Reading, Skipped,
+    SkippedCounts, Succession, Totals, Vantage,
 };
 pub use decode::decode_connection;
 pub use writer::CaptureWriter;

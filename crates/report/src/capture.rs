@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use pqshake_model::Metric;
-use pqshake_results::{Results, Source, Table, Value};
+use pqshake_results::{Manifest, Results, Source, Table, Value};
 
 use crate::overview::Entry;
 use crate::{Section, grouped, plural, significant};
@@ -46,18 +46,26 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
         caption: vec!["Median milliseconds, measured at the capture's tap.".into()],
         table: Table::from_named(entries.iter().map(row)),
         legend: legend.map(String::from).into(),
-        findings: vec![describe_connections(&results.manifest.connections)],
+        findings: describe_connections(&results.manifest),
     }
 }
 
-/// From how many connections there were of each kind.
-pub fn describe_connections(counts: &BTreeMap<String, u64>) -> String {
+/// A sentence on the connections of each kind, and one on the packets that added to none.
+pub fn describe_connections(manifest: &Manifest) -> Vec<String> {
+    let connections = match breakdown(&manifest.connections) {
+        (0, _) => "There are no TCP or QUIC connections in the capture.".into(),
+        (all, kinds) => format!("{}: {kinds}.", plural(all, "connection")),
+    };
+    let (all, reasons) = breakdown(&manifest.skipped_packets);
+    let skipped = (all > 0).then(|| format!("{} skipped: {reasons}.", plural(all, "packet")));
+    [connections].into_iter().chain(skipped).collect()
+}
+
+/// The sum of the counts, and a list of them with the largest first.
+fn breakdown(counts: &BTreeMap<String, u64>) -> (u64, String) {
     let mut kinds: Vec<(&String, &u64)> = counts.iter().collect();
     kinds.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
     let kinds: Vec<String> =
         kinds.iter().map(|(kind, count)| format!("{} {kind}", grouped(**count as f64))).collect();
-    match counts.values().sum() {
-        0 => "There are no TCP or QUIC connections in the capture.".into(),
-        all => format!("{}: {}.", plural(all, "connection"), kinds.join(", ")),
-    }
+    (counts.values().sum(), kinds.join(", "))
 }

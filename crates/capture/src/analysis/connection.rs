@@ -1,6 +1,6 @@
 use std::net::SocketAddr;
 
-use pqshake_model::{Events, Keyword, Nanos, Outcome, Sides, Traffic};
+use pqshake_model::{Events, Keyword, Metric, Nanos, Outcome, Sides, Traffic};
 
 use super::Legs;
 
@@ -9,7 +9,14 @@ use super::Legs;
 pub struct Connection {
     pub kind: Kind,
     pub addresses: Sides<SocketAddr>,
-    pub began: Nanos,
+    /// Which of the files that were read has its first packet, counted from 0.
+    pub file: usize,
+    /// `None` if its packets have no timestamps.
+    pub began: Option<Nanos>,
+    /// The capture has the packets of only one direction.
+    pub is_one_sided: bool,
+    /// The one that the server chose: 0x0304, or a draft's.
+    pub version: Option<u16>,
     /// With every byte outside printable ASCII escaped.
     pub server_name: Option<String>,
     /// The groups of the first ClientHello's key shares.
@@ -30,13 +37,19 @@ pub struct Connection {
 pub enum Kind {
     /// A TLS 1.3 handshake, or an attempt at one, whose end was seen.
     Ended(Outcome),
-    /// The capture lacks some of it, so it neither completed nor failed.
+    /// The capture does not show whether it completed or failed.
     Partial,
     /// TLS whose handshake was over before the capture began.
     UnderWay,
     Tls12,
+    /// A draft of TLS 1.3 with another layout, or a version that is not known.
+    OtherVersion,
     Quic,
     NotTls,
+    /// TCP whose first bytes the capture lacks.
+    Unknown,
+    /// The same connection as another, after address translation.
+    Translated,
 }
 
 impl Kind {
@@ -46,6 +59,9 @@ impl Kind {
             Kind::Partial => "partial",
             Kind::UnderWay => "TLS begun before the capture",
             Kind::Tls12 => "TLS 1.2 or older",
+            Kind::OtherVersion => "early draft of TLS 1.3 or unknown version",
+            Kind::Unknown => "TCP whose data was not captured",
+            Kind::Translated => "seen again after NAT",
             Kind::Quic => "QUIC",
             Kind::NotTls => "TCP without TLS",
         }
@@ -57,12 +73,31 @@ impl Kind {
 }
 
 impl Connection {
+    /// Its version, if that is a draft of TLS 1.3.
+    pub fn draft(&self) -> Option<u16> {
+        self.version.filter(|version| *version != 0x0304)
+    }
+
+    /// Whether the capture cannot show the times that its outcome should have.
+    pub fn lacks_times(&self) -> bool {
+        let is_complete = self.kind == Kind::Ended(Outcome::Complete);
+        self.began.is_none() || (is_complete && Metric::Tap.of(&self.events).is_none())
+    }
+
     /// With nothing known of its handshake.
-    pub(super) fn new(kind: Kind, addresses: Sides<SocketAddr>, began: Nanos) -> Self {
+    pub(super) fn new(
+        kind: Kind,
+        addresses: Sides<SocketAddr>,
+        file: usize,
+        began: Option<Nanos>,
+    ) -> Self {
         Self {
             kind,
             addresses,
+            file,
             began,
+            is_one_sided: false,
+            version: None,
             server_name: None,
             offered: Vec::new(),
             group: None,

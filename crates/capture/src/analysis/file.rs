@@ -6,19 +6,25 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use flate2::read::MultiGzDecoder;
-use pcap_parser::traits::PcapReaderIterator;
-use pcap_parser::{Block, PcapBlockOwned, PcapError, create_reader};
+use pcap_parser::traits::{PcapNGPacketBlock, PcapReaderIterator};
+use pcap_parser::{
+    Block, InterfaceDescriptionBlock, OptionCode, PcapBlockOwned, PcapError, create_reader,
+};
 use pqshake_model::Nanos;
 
+use super::Skipped;
+
 /// Far above the largest offloaded packet, and any block of names or secrets.
-const MOST_BLOCK_BYTES: usize = 16 << 20;
+const MAX_BLOCK_BYTES: usize = 16 << 20;
 const USUAL_BUFFER_BYTES: usize = 1 << 18;
 /// Enough for a file's header with all its comments.
 const HEAD_BYTES: u64 = 1 << 16;
 
 pub(super) struct Frame<'a> {
+    pub(super) interface: usize,
     pub(super) link_type: i32,
-    pub(super) time: Nanos,
+    /// A Simple Packet Block has none.
+    pub(super) time: Option<Nanos>,
     pub(super) bytes: &'a [u8],
 }
 
@@ -56,12 +62,12 @@ pub(super) fn open<'a>(input: impl Read + Send + 'a) -> Result<Reader<'a>, NoCap
     Ok(Reader { blocks: blocks.or(Err(NoCapture::Unrecognised))?, has_failed })
 }
 
-/// Shows `visit` every frame that can be read, and says why the rest cannot.
+/// Shows `visit` every frame, or block of an unknown type, and says why the rest cannot be read.
 pub(super) fn read_frames(
     Reader { blocks: mut reader, has_failed }: Reader,
-    mut visit: impl FnMut(Frame) -> ControlFlow<()>,
+    mut visit: impl FnMut(Result<Frame, Skipped>) -> ControlFlow<()>,
 ) -> Option<Flaw> {
-    let (mut interfaces, mut buffer_bytes) = (Vec::new(), USUAL_BUFFER_BYTES);
+    let (mut section, mut buffer_bytes) = (Section::default(), USUAL_BUFFER_BYTES);
     let is_pcapng = reader.data().starts_with(b"\n\r\r\n");
     loop {
         // The parser takes 12 from a block's length without always checking that it can.
@@ -71,7 +77,7 @@ pub(super) fn read_frames(
         }
         match reader.next() {
             Ok((length, block)) => {
-                let Ok(frame) = frame_in(&block, &mut interfaces) else {
+                let Ok(frame) = section.frame_in(&block) else {
                     return Some(Flaw::Damaged);
                 };
                 if frame.is_some_and(|frame| visit(frame).is_break()) {
@@ -85,7 +91,7 @@ pub(super) fn read_frames(
             }
             Err(PcapError::UnexpectedEof) => return Some(Flaw::CutOff),
             Err(PcapError::Incomplete(_)) => {}
-            Err(PcapError::BufferTooSmall) if buffer_bytes < MOST_BLOCK_BYTES => {
+            Err(PcapError::BufferTooSmall) if buffer_bytes < MAX_BLOCK_BYTES => {
                 buffer_bytes *= 2;
                 reader.grow(buffer_bytes);
             }
@@ -137,65 +143,126 @@ impl<R: Read> Read for UntilError<R> {
     }
 }
 
+/// What the headers so far say of the packets that follow. A pcap file is one section.
+#[derive(Default)]
+struct Section {
+    is_big_endian: bool,
+    interfaces: Vec<Interface>,
+}
+
 struct Interface {
     link_type: i32,
+    /// 0 for no limit.
+    snap_length: usize,
     ticks_per_second: u128,
     offset_seconds: i64,
 }
 
-impl Interface {
-    fn frame<'a>(&self, ticks: u128, bytes: &'a [u8]) -> Frame<'a> {
-        const SECOND: u128 = 1_000_000_000;
-        let nanos = (ticks * SECOND / self.ticks_per_second) as i128
-            + i128::from(self.offset_seconds) * SECOND as i128;
-        Frame {
-            link_type: self.link_type,
-            time: Nanos(nanos.clamp(0, i64::MAX.into()) as u64),
-            bytes,
-        }
+impl Section {
+    fn frame_in<'a>(
+        &mut self,
+        block: &'a PcapBlockOwned,
+    ) -> Result<Option<Result<Frame<'a>, Skipped>>, Flaw> {
+        /// The Packet Block, which the enhanced one replaced.
+        const OBSOLETE_PACKET: u32 = 2;
+        let frame = match block {
+            PcapBlockOwned::LegacyHeader(header) => {
+                self.interfaces.push(Interface {
+                    // The upper bits tell of a frame check sequence.
+                    link_type: header.network.0 & 0xffff,
+                    snap_length: header.snaplen as usize,
+                    ticks_per_second: 10u128.pow(if header.is_nanosecond_precision() {
+                        9
+                    } else {
+                        6
+                    }),
+                    offset_seconds: 0,
+                });
+                return Ok(None);
+            }
+            PcapBlockOwned::Legacy(packet) => {
+                let seconds = u128::from(packet.ts_sec) * self.interface(0)?.ticks_per_second;
+                self.frame(0, Some(seconds + u128::from(packet.ts_usec)), packet.data)
+            }
+            PcapBlockOwned::NG(Block::SectionHeader(header)) => {
+                *self = Self { is_big_endian: header.big_endian(), interfaces: Vec::new() };
+                return Ok(None);
+            }
+            PcapBlockOwned::NG(Block::InterfaceDescription(description)) => {
+                self.interfaces.push(self.described(description)?);
+                return Ok(None);
+            }
+            PcapBlockOwned::NG(Block::EnhancedPacket(packet)) => {
+                let ticks = u128::from(packet.ts_high) << 32 | u128::from(packet.ts_low);
+                self.frame(packet.if_id as usize, Some(ticks), packet.packet_data())
+            }
+            PcapBlockOwned::NG(Block::SimplePacket(packet)) => {
+                // Only the snap length tells the end of a packet that it cut from the block's padding.
+                let (bytes, limit) = (packet.packet_data(), self.interface(0)?.snap_length);
+                self.frame(0, None, bytes.get(..limit).filter(|_| limit > 0).unwrap_or(bytes))
+            }
+            PcapBlockOwned::NG(Block::Unknown(block)) => {
+                // The parser reads every block's type as little-endian.
+                match self.number(&block.block_type.to_le_bytes()) as u32 {
+                    OBSOLETE_PACKET => self.obsolete_packet(block.data),
+                    other => return Ok(Some(Err(Skipped::BlockType(other)))),
+                }
+            }
+            PcapBlockOwned::NG(_) => return Ok(None),
+        };
+        frame.map(|frame| Some(Ok(frame)))
     }
-}
 
-fn frame_in<'a>(
-    block: &'a PcapBlockOwned,
-    interfaces: &mut Vec<Interface>,
-) -> Result<Option<Frame<'a>>, Flaw> {
-    match block {
-        PcapBlockOwned::LegacyHeader(header) => interfaces.push(Interface {
-            // The upper bits tell of a frame check sequence.
-            link_type: header.network.0 & 0xffff,
-            ticks_per_second: if header.is_nanosecond_precision() {
-                1_000_000_000
-            } else {
-                1_000_000
-            },
-            offset_seconds: 0,
-        }),
-        PcapBlockOwned::Legacy(packet) => {
-            let interface = interfaces.first().ok_or(Flaw::Damaged)?;
-            let ticks =
-                u128::from(packet.ts_sec) * interface.ticks_per_second + u128::from(packet.ts_usec);
-            return Ok(Some(interface.frame(ticks, packet.data)));
-        }
-        PcapBlockOwned::NG(Block::SectionHeader(_)) => interfaces.clear(),
-        PcapBlockOwned::NG(Block::InterfaceDescription(description)) => {
-            let (base, power): (u128, _) =
-                (if description.if_tsresol < 0x80 { 10 } else { 2 }, description.if_tsresol & 0x7f);
-            interfaces.push(Interface {
-                link_type: description.linktype.0,
-                ticks_per_second: base.checked_pow(power.into()).ok_or(Flaw::Damaged)?,
-                offset_seconds: description.if_tsoffset,
-            });
-        }
-        PcapBlockOwned::NG(Block::EnhancedPacket(packet)) => {
-            let interface = interfaces.get(packet.if_id as usize).ok_or(Flaw::Damaged)?;
-            let bytes = packet.data.get(..packet.caplen as usize).ok_or(Flaw::Damaged)?;
-            return Ok(Some(
-                interface
-                    .frame(u128::from(packet.ts_high) << 32 | u128::from(packet.ts_low), bytes),
-            ));
-        }
-        PcapBlockOwned::NG(_) => {}
+    fn described(&self, description: &InterfaceDescriptionBlock) -> Result<Interface, Flaw> {
+        let resolution = description.if_tsresol;
+        let base: u128 = if resolution < 0x80 { 10 } else { 2 };
+        // The parser's own reading of the offset is little-endian in any section.
+        let offset = description.options.iter().find(|each| each.code == OptionCode::IfTsoffset);
+        Ok(Interface {
+            link_type: description.linktype.0,
+            snap_length: description.snaplen as usize,
+            ticks_per_second: base.checked_pow((resolution & 0x7f).into()).ok_or(Flaw::Damaged)?,
+            offset_seconds: offset.map_or(0, |offset| self.number(offset.value()) as i64),
+        })
     }
-    Ok(None)
+
+    /// Its fields are the interface, drops, the time's two halves, and both lengths.
+    fn obsolete_packet<'a>(&self, body: &'a [u8]) -> Result<Frame<'a>, Flaw> {
+        let (header, rest) = body.split_first_chunk::<20>().ok_or(Flaw::Damaged)?;
+        let ticks = self.number(&header[4..8]) << 32 | self.number(&header[8..12]);
+        let bytes = rest.get(..self.number(&header[12..16]) as usize).ok_or(Flaw::Damaged)?;
+        self.frame(self.number(&header[..2]) as usize, Some(ticks.into()), bytes)
+    }
+
+    fn frame<'a>(
+        &self,
+        interface: usize,
+        ticks: Option<u128>,
+        bytes: &'a [u8],
+    ) -> Result<Frame<'a>, Flaw> {
+        const SECOND: u128 = 1_000_000_000;
+        let Interface { link_type, ticks_per_second, offset_seconds, .. } =
+            *self.interface(interface)?;
+        let time = ticks.and_then(|ticks| {
+            let nanos = (ticks * SECOND / ticks_per_second) as i128
+                + i128::from(offset_seconds) * SECOND as i128;
+            // A time outside this range is not believed.
+            u64::try_from(i64::try_from(nanos).ok()?).ok().map(Nanos)
+        });
+        Ok(Frame { interface, link_type, time, bytes })
+    }
+
+    fn interface(&self, index: usize) -> Result<&Interface, Flaw> {
+        self.interfaces.get(index).ok_or(Flaw::Damaged)
+    }
+
+    /// In the section's byte order.
+    fn number(&self, bytes: &[u8]) -> u64 {
+        let append = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
+        if self.is_big_endian {
+            bytes.iter().fold(0, append)
+        } else {
+            bytes.iter().rfold(0, append)
+        }
+    }
 }

@@ -1,4 +1,6 @@
-//! Tells Finished from other encrypted records by their sizes alone.
+//! Tells the client's Finished from other encrypted records by their sizes alone.
+
+use super::handshake::Moment;
 
 /// What a record holds beside its message: the inner content type, and the tag.
 #[derive(Debug, Clone, Copy)]
@@ -11,11 +13,13 @@ pub(super) struct Sizes {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Guess {
     Alert,
+    EndOfEarlyData,
     Finished,
-    /// EndOfEarlyData, an empty Certificate, or a fragment of a longer message.
+    /// An empty Certificate, or a fragment of a longer message.
     NotTheEnd,
     /// A certificate or its signature; or Finished, padded or in one record with them.
-    MaybeTheEnd,
+    /// It holds this many bytes, padding included.
+    MaybeTheEnd(usize),
 }
 
 impl Sizes {
@@ -34,9 +38,51 @@ impl Sizes {
         let (content, finished) = (record_bytes.saturating_sub(self.overhead), 4 + self.hash);
         match content {
             2 => Guess::Alert,
+            4 => Guess::EndOfEarlyData,
             _ if content == finished => Guess::Finished,
             _ if content < finished || content >= FULL => Guess::NotTheEnd,
-            _ => Guess::MaybeTheEnd,
+            _ => Guess::MaybeTheEnd(content),
         }
+    }
+}
+
+/// The client's records that may hold its Finished, where none has exactly that size.
+#[derive(Debug)]
+pub(super) struct Candidates {
+    pub(super) first: Moment,
+    pub(super) last: Moment,
+    /// Of the first three, which would be Certificate, CertificateVerify and Finished.
+    sizes: Vec<usize>,
+}
+
+impl Candidates {
+    pub(super) fn new(bytes: usize, moment: Moment) -> Self {
+        Self { first: moment, last: moment, sizes: vec![bytes] }
+    }
+
+    pub(super) fn add(&mut self, bytes: usize, moment: Moment) {
+        self.last = moment;
+        if self.sizes.len() < 3 {
+            self.sizes.push(bytes);
+        }
+    }
+
+    /// When Finished came, if that can be told. A client that neither splits nor pads its messages
+    /// has put them all in its first record. With one that does, any record may be the last.
+    pub(super) fn finished(&self) -> Option<Moment> {
+        // The record limits of RFC 6066, and the smallest block that is worth padding to.
+        const LIMIT_STEP: usize = 512;
+        const PADDING_STEP: usize = 16;
+        let is_at_a_limit = self.sizes[0].is_multiple_of(LIMIT_STEP);
+        let is_ambiguous = match self.sizes[..] {
+            [first, second, ..] => {
+                // Padding rounds up the content together with its type.
+                let is_padded =
+                    self.sizes.iter().all(|size| (size + 1).is_multiple_of(PADDING_STEP));
+                (is_at_a_limit || is_padded || first == second) && self.first.time != self.last.time
+            }
+            _ => is_at_a_limit,
+        };
+        (!is_ambiguous).then_some(self.first)
     }
 }

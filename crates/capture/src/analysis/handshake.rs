@@ -1,14 +1,16 @@
 //! Follows one TLS handshake through the items of its two streams.
 
-use pqshake_model::{Event, Events, Nanos, Outcome, Side, Sides, Traffic};
+use pqshake_model::{Event, Nanos, Outcome, Side, Sides, Traffic};
 
-use super::finished::{Guess, Sizes};
-use super::hello::{ClientHello, ServerHello};
-use super::records::Item;
+use super::finished::{Candidates, Guess, Sizes};
+use super::hello::{ClientHello, ServerHello, Version};
+use super::records::{CLIENT_HELLO, Item, SERVER_HELLO};
 use super::{Connection, Kind};
 
-pub(super) const CLIENT_HELLO: u8 = 1;
-pub(super) const SERVER_HELLO: u8 = 2;
+/// An alert that comes later than this after the client's Finished closes an idle connection.
+const MAX_REFUSAL_DELAY: Nanos = Nanos::secs(5);
+/// So does one that answers the client's own close, if the server had this long to refuse before it.
+const USUAL_REFUSAL_DELAY: Nanos = Nanos::millis(250);
 
 /// How things stood when an item was complete.
 #[derive(Debug, Clone, Copy)]
@@ -30,13 +32,23 @@ pub(super) struct Handshake {
     retry_end: Option<u32>,
     /// Where the server's first encrypted records end, and what they may be.
     server_records: Vec<(u32, Guess)>,
-    /// The client's first record that may hold Finished, and how many such there have been.
-    candidate: Option<(Moment, usize)>,
-    /// The server has answered that record, or the client has gone on to send data.
-    is_candidate_borne_out: bool,
-    finished: Option<Moment>,
+    client_flight: ClientFlight,
+    /// When the client closed the connection, and where in its stream.
+    client_close: Option<(Nanos, u32)>,
     alert: Option<u8>,
     pub(super) verdict: Option<Kind>,
+}
+
+/// The client's encrypted records since it heard the server.
+#[derive(Debug, Default)]
+struct ClientFlight {
+    /// A record came before Finished, so the server has a Certificate message to judge.
+    has_certificate: bool,
+    /// A record of exactly that size.
+    finished: Option<Moment>,
+    candidates: Option<Candidates>,
+    /// The server has answered the candidates, or the client has closed after them.
+    is_over: bool,
 }
 
 impl Handshake {
@@ -44,118 +56,199 @@ impl Handshake {
         self.client_hello.is_some() || self.server_hello.is_some() || self.retry.is_some()
     }
 
+    pub(super) fn has_finished(&self) -> bool {
+        self.client_flight.finished.is_some() || self.client_flight.is_over
+    }
+
     pub(super) fn take(&mut self, from: Side, item: Item, moment: Moment) {
         if self.verdict.is_some() {
             return;
         }
         match (from, item) {
-            (Side::Client, Item::Message { kind: CLIENT_HELLO, body })
+            (Side::Client, Item::Hello { kind: CLIENT_HELLO, body, .. })
                 if self.client_hello.is_none() =>
             {
                 self.client_hello = ClientHello::parse(body).map(|hello| (hello, moment));
                 self.verdict = match &self.client_hello {
-                    Some((hello, _)) => (!hello.offers_tls_13).then_some(Kind::Tls12),
+                    Some((hello, _)) => (hello.version == Version::Old).then_some(Kind::Tls12),
                     None => Some(Kind::NotTls),
                 };
             }
-            (Side::Server, Item::Message { kind: SERVER_HELLO, body })
+            (Side::Server, Item::Hello { kind: SERVER_HELLO, body, start, has_preamble })
                 if self.server_hello.is_none() =>
             {
                 match ServerHello::parse(body) {
-                    Some(hello) if !hello.is_tls_13 => self.verdict = Some(Kind::Tls12),
-                    Some(hello) if hello.is_retry => self.retry = Some(hello),
-                    Some(hello) => {
-                        // The headers of the message and of its record.
-                        self.retry_end =
-                            self.retry.map(|_| moment.end.saturating_sub(body.len() as u32 + 9));
+                    Ok(hello) if hello.is_retry => self.retry = Some(hello),
+                    Ok(hello) => {
+                        self.retry_end = self.retry.map(|_| start);
                         self.server_hello = Some((hello, moment));
                     }
-                    None => self.end(Outcome::ProtocolError),
+                    Err(Some(Version::Old)) => self.verdict = Some(Kind::Tls12),
+                    Err(Some(_)) => self.verdict = Some(Kind::OtherVersion),
+                    Err(None) => self.take(from, Item::Garbage { has_preamble }, moment),
                 }
             }
-            (_, Item::Alert(description)) if self.has_begun() => {
+            (_, Item::Alert(description)) => {
                 self.alert = Some(description);
-                self.end(Outcome::Alert);
+                if self.has_begun() {
+                    self.end(Outcome::Alert);
+                }
             }
             (_, Item::Encrypted(bytes)) => self.take_encrypted(from, bytes, moment),
-            (_, Item::Garbage) => self.end(Outcome::ProtocolError),
-            _ => {}
+            (_, Item::Tls12) if self.has_begun() && self.server_hello.is_none() => {
+                self.verdict = Some(Kind::Tls12)
+            }
+            // Another protocol puts its own headers between pieces of TLS.
+            (_, Item::Garbage { has_preamble: true }) => self.verdict = Some(Kind::NotTls),
+            (_, Item::Garbage { .. } | Item::Tls12) => self.end(Outcome::ProtocolError),
+            (_, Item::Hello { .. }) => {}
         }
     }
 
-    /// Its fate if nothing more comes. `ending` is how the connection ended, if that is known.
-    pub(super) fn kind(&self, ending: Option<Outcome>) -> Kind {
-        match self.verdict {
-            Some(Kind::Ended(Outcome::Complete)) | None if self.client_hello.is_none() => {
-                Kind::Partial
+    pub(super) fn note_clients_close(&mut self, time: Nanos, position: u32) {
+        self.client_close.get_or_insert((time, position));
+    }
+
+    /// Some servers refuse a certificate with a reset, and some end every connection with one.
+    pub(super) fn take_reset(&mut self, from: Side) {
+        if from == Side::Server && self.client_close.is_none() && self.awaits_server() {
+            self.verdict.get_or_insert(Kind::Partial);
+        }
+    }
+
+    /// Its fate if nothing more comes, or `None` if no hello was seen.
+    /// `ending` is how the connection ended, if that is known.
+    pub(super) fn kind(&self, ending: Option<Outcome>) -> Option<Kind> {
+        let Some((hello, _)) = &self.client_hello else {
+            return match self.verdict {
+                Some(Kind::Ended(_)) | None => self.has_begun().then_some(Kind::Partial),
+                other => other,
+            };
+        };
+        Some(match self.verdict {
+            Some(Kind::Ended(_)) | None
+                if hello.version == Version::Other && self.server_hello.is_none() =>
+            {
+                Kind::OtherVersion
             }
             Some(kind) => kind,
-            None if self.finished().is_some() => Kind::Ended(Outcome::Complete),
-            None if self.candidate.is_some() => Kind::Partial,
+            None if self.has_finished() => Kind::Ended(Outcome::Complete),
+            None if self.client_flight.candidates.is_some() => Kind::Partial,
             None => ending.map_or(Kind::Partial, Kind::Ended),
-        }
+        })
     }
 
     /// `starts` is where each stream's first record begins.
     pub(super) fn describe(self, connection: &mut Connection, starts: Sides<u32>) {
-        let (finished, mut events) = (self.finished(), Events::default());
-        if let Some(finished) = finished {
-            events.record(Event::ClientFinishedArrived, finished.time);
-            connection.traffic = finished.traffic;
+        let ClientFlight { finished, ref candidates, is_over, .. } = self.client_flight;
+        let candidates = candidates.as_ref().filter(|_| is_over);
+        let finished = finished.or(candidates.and_then(Candidates::finished));
+        if let Some(last) = finished.or(candidates.map(|candidates| candidates.last)) {
+            connection.traffic = last.traffic;
+        }
+        if let Some(reply) = finished.or(candidates.map(|candidates| candidates.first)) {
             connection.flight_bytes.server = self
-                .server_flight_end(finished.heard)
+                .server_flight_end(reply.heard)
                 .map(|end| end.saturating_sub(self.retry_end.unwrap_or(starts.server)));
         }
-        if let Some((hello, moment)) = self.server_hello {
-            events.record(Event::ServerHelloArrived, moment.time);
-            connection.resumed = hello.resumes;
+        let moments = [
+            (Event::ClientHelloArrived, self.client_hello.as_ref().map(|(_, moment)| *moment)),
+            (Event::ServerHelloArrived, self.server_hello.map(|(_, moment)| moment)),
+            (Event::ClientFinishedArrived, finished),
+        ];
+        let times = moments.iter().filter_map(|(event, moment)| Some((*event, (*moment)?.time)));
+        // A clock that was set back, or two that disagree, can put an answer before its question.
+        if connection.began.is_some() && times.clone().is_sorted_by_key(|(_, time)| time) {
+            times.for_each(|(event, time)| connection.events.record(event, time));
         }
         if let Some((hello, moment)) = self.client_hello {
-            events.record(Event::ClientHelloArrived, moment.time);
             connection.flight_bytes.client = Some(moment.end - starts.client);
             (connection.server_name, connection.offered) = (hello.server_name, hello.key_shares);
         }
-        connection.group =
-            self.server_hello.map(|(hello, _)| hello).or(self.retry).and_then(|hello| hello.group);
-        (connection.events, connection.hello_retry, connection.alert) =
-            (events, self.retry.is_some(), self.alert);
+        if let Some(hello) = self.server_hello.map(|(hello, _)| hello).or(self.retry) {
+            (connection.group, connection.resumed) = (hello.group, hello.resumes);
+            connection.version = Some(hello.version);
+        }
+        (connection.hello_retry, connection.alert) = (self.retry.is_some(), self.alert);
     }
 
     fn take_encrypted(&mut self, from: Side, bytes: usize, moment: Moment) {
-        const MOST_SERVER_RECORDS: usize = 64;
-        // Certificate and CertificateVerify.
-        const MOST_BEFORE_FINISHED: usize = 2;
         let Some((hello, answered)) = self.server_hello else { return };
         let guess = Sizes::of(hello.cipher_suite).guess(bytes);
-        match (from, guess, &mut self.candidate) {
+        match from {
             // Early data, sent before the client had heard the server.
-            (Side::Client, ..) if moment.heard < answered.end => {}
-            (Side::Client, Guess::Finished, _) => {
-                self.finished = Some(moment);
-                self.end(Outcome::Complete);
+            Side::Client if moment.heard < answered.end => {}
+            Side::Client => self.take_clients_record(guess, moment),
+            Side::Server if guess == Guess::Alert => self.take_servers_alert(moment),
+            Side::Server => self.take_servers_record(guess, moment),
+        }
+    }
+
+    fn take_clients_record(&mut self, guess: Guess, moment: Moment) {
+        let (is_resumed, may_be_early) = (self.is_resumed(), self.may_have_early_data());
+        let has_finished = self.has_finished();
+        let flight = &mut self.client_flight;
+        match (guess, &mut flight.candidates) {
+            (Guess::EndOfEarlyData, _) if may_be_early => *flight = ClientFlight::default(),
+            (Guess::Alert, None) if !has_finished => self.end(Outcome::Alert),
+            (Guess::Alert, _) => {
+                flight.is_over = true;
+                self.note_clients_close(moment.time, moment.end);
             }
-            (_, Guess::Alert, None) => self.end(Outcome::Alert),
-            (Side::Client, Guess::MaybeTheEnd, None) => self.candidate = Some((moment, 1)),
-            (Side::Client, Guess::MaybeTheEnd, Some((_, count)))
-                if *count < MOST_BEFORE_FINISHED =>
-            {
-                *count += 1
+            _ if has_finished => {}
+            (Guess::Finished, _) => {
+                flight.finished = Some(moment);
+                if !flight.has_certificate {
+                    self.end(Outcome::Complete);
+                }
             }
-            (Side::Client, Guess::MaybeTheEnd | Guess::Alert, Some(_)) => {
-                self.is_candidate_borne_out = true;
-                self.end(Outcome::Complete);
+            (_, candidates) => {
+                flight.has_certificate = !is_resumed;
+                match (guess, candidates) {
+                    (Guess::MaybeTheEnd(bytes), Some(known)) => known.add(bytes, moment),
+                    (Guess::MaybeTheEnd(bytes), none) => {
+                        *none = Some(Candidates::new(bytes, moment))
+                    }
+                    _ => {}
+                }
             }
-            (Side::Client, ..) => {}
-            (Side::Server, Guess::Alert, Some(_)) if !self.is_candidate_borne_out => {
-                self.end(Outcome::Alert)
+        }
+    }
+
+    fn take_servers_record(&mut self, guess: Guess, moment: Moment) {
+        const MAX_SERVER_RECORDS: usize = 1024;
+        match self.earliest_finished() {
+            Some(finished) if moment.heard >= finished.end => {
+                self.client_flight.is_over = true;
+                // What it answered may yet turn out to be early data.
+                if !self.may_have_early_data() {
+                    self.end(Outcome::Complete);
+                }
             }
-            (Side::Server, _, Some((candidate, _))) => {
-                self.is_candidate_borne_out |= moment.heard >= candidate.end
-            }
-            (Side::Server, _, None) if self.server_records.len() < MOST_SERVER_RECORDS => {
+            None if self.server_records.len() < MAX_SERVER_RECORDS => {
                 self.server_records.push((moment.end, guess));
             }
-            (Side::Server, ..) => {}
+            _ => {}
+        }
+    }
+
+    /// A refusal and a close_notify have the same size, so only their place tells them apart.
+    fn take_servers_alert(&mut self, moment: Moment) {
+        let answered_close = self.client_close.filter(|(_, position)| moment.heard >= *position);
+        let is_late = |finished: Moment| {
+            moment.time - finished.time > MAX_REFUSAL_DELAY
+                || answered_close
+                    .is_some_and(|(time, _)| time - finished.time > USUAL_REFUSAL_DELAY)
+        };
+        match () {
+            // A server may answer early data and close before the client's Finished arrives.
+            () if self.may_have_early_data() => {}
+            () if !self.has_finished() => self.end(Outcome::Alert),
+            () if !self.awaits_server() || self.earliest_finished().is_some_and(is_late) => {
+                self.end(Outcome::Complete)
+            }
+            () if answered_close.is_some() => self.verdict = Some(Kind::Partial),
+            () => self.end(Outcome::Alert),
         }
     }
 
@@ -163,16 +256,29 @@ impl Handshake {
         self.verdict = Some(if self.has_begun() { Kind::Ended(outcome) } else { Kind::NotTls });
     }
 
-    fn finished(&self) -> Option<Moment> {
-        self.finished
-            .or(self.candidate.filter(|_| self.is_candidate_borne_out).map(|(moment, _)| moment))
+    fn is_resumed(&self) -> bool {
+        self.server_hello.is_some_and(|(hello, _)| hello.resumes)
+    }
+
+    fn may_have_early_data(&self) -> bool {
+        self.is_resumed()
+            && self.client_hello.as_ref().is_some_and(|(hello, _)| hello.offers_early_data)
+    }
+
+    fn awaits_server(&self) -> bool {
+        self.has_finished() && self.client_flight.has_certificate
+    }
+
+    fn earliest_finished(&self) -> Option<Moment> {
+        let ClientFlight { finished, candidates, .. } = &self.client_flight;
+        finished.or(candidates.as_ref().map(|candidates| candidates.first))
     }
 
     /// Tickets and data may follow the server's Finished at once, so this is known only if that has
     /// a record of its own, or if the client heard just one record that can hold it.
     fn server_flight_end(&self, heard: u32) -> Option<u32> {
         let records = || self.server_records.iter().filter(|(end, _)| *end <= heard);
-        let mut possible = records().filter(|(_, guess)| *guess == Guess::MaybeTheEnd);
+        let mut possible = records().filter(|(_, guess)| matches!(guess, Guess::MaybeTheEnd(_)));
         let only = possible.next().filter(|(end, _)| *end == heard && possible.next().is_none());
         records().rfind(|(_, guess)| *guess == Guess::Finished).or(only).map(|(end, _)| *end)
     }

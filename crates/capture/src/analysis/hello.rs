@@ -7,23 +7,35 @@ use tls_parser::{
 
 const SERVER_NAME: u16 = 0;
 const PRE_SHARED_KEY: u16 = 41;
+const EARLY_DATA: u16 = 42;
 const SUPPORTED_VERSIONS: u16 = 43;
 const KEY_SHARE: u16 = 51;
 /// How the random of a HelloRetryRequest begins.
 const RETRY_RANDOM: [u8; 8] = [0xcf, 0x21, 0xad, 0x74, 0xe5, 0x9a, 0x61, 0x11];
-const MOST_NAME_BYTES: usize = 255;
-const MOST_SHARES: usize = 16;
+const MAX_NAME_BYTES: usize = 255;
+const MAX_SHARES: usize = 16;
+
+/// In the order in which a client's offers decide what its connection may be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Version {
+    /// TLS 1.2 or older.
+    Old,
+    Other,
+    /// The standard, or a draft with the same messages.
+    Tls13,
+}
 
 #[derive(Debug)]
 pub(super) struct ClientHello {
-    pub(super) offers_tls_13: bool,
+    pub(super) version: Version,
+    pub(super) offers_early_data: bool,
     pub(super) server_name: Option<String>,
     pub(super) key_shares: Vec<u16>,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct ServerHello {
-    pub(super) is_tls_13: bool,
+    pub(super) version: u16,
     pub(super) is_retry: bool,
     pub(super) cipher_suite: u16,
     pub(super) group: Option<u16>,
@@ -33,9 +45,15 @@ pub(super) struct ServerHello {
 impl ClientHello {
     pub(super) fn parse(body: &[u8]) -> Option<Self> {
         let (_, hello) = parse_tls_handshake_client_hello(body).ok()?;
-        let versions = extension(hello.ext, SUPPORTED_VERSIONS).and_then(|list| list.get(1..));
+        if !is_well_formed(hello.ext) {
+            return None;
+        }
+        let list = extension(hello.ext, SUPPORTED_VERSIONS).and_then(|list| list.get(1..));
+        let versions = list.unwrap_or_default().as_chunks().0.iter().copied();
+        let versions = versions.filter(|version| !is_grease(*version)).map(Version::of);
         Some(Self {
-            offers_tls_13: versions.is_some_and(|versions| versions.chunks(2).any(is_tls_13)),
+            version: versions.max().unwrap_or(Version::Old),
+            offers_early_data: extension(hello.ext, EARLY_DATA).is_some(),
             server_name: extension(hello.ext, SERVER_NAME).and_then(first_name),
             key_shares: extension(hello.ext, KEY_SHARE).map_or_else(Vec::new, shared_groups),
         })
@@ -43,10 +61,24 @@ impl ClientHello {
 }
 
 impl ServerHello {
-    pub(super) fn parse(body: &[u8]) -> Option<Self> {
-        let (_, hello) = parse_tls_handshake_server_hello(body).ok()?;
-        Some(Self {
-            is_tls_13: extension(hello.ext, SUPPORTED_VERSIONS).is_some_and(is_tls_13),
+    /// Fails with the version unless that is TLS 1.3, or with `None` if it is malformed.
+    pub(super) fn parse(body: &[u8]) -> Result<Self, Option<Version>> {
+        // Drafts before the 22nd have their version here, and other fields after it.
+        let legacy_version = *body.first_chunk().ok_or(None)?;
+        if legacy_version[0] != 3 {
+            return Err(Some(Version::Other));
+        }
+        let (_, hello) = parse_tls_handshake_server_hello(body).or(Err(None))?;
+        if !is_well_formed(hello.ext) {
+            return Err(None);
+        }
+        let chosen = extension(hello.ext, SUPPORTED_VERSIONS).and_then(<[u8]>::first_chunk);
+        let version = *chosen.unwrap_or(&legacy_version);
+        if Version::of(version) != Version::Tls13 {
+            return Err(Some(Version::of(version)));
+        }
+        Ok(Self {
+            version: u16::from_be_bytes(version),
             is_retry: hello.random.starts_with(&RETRY_RANDOM),
             cipher_suite: hello.cipher.0,
             group: extension(hello.ext, KEY_SHARE)
@@ -54,6 +86,26 @@ impl ServerHello {
             resumes: extension(hello.ext, PRE_SHARED_KEY).is_some(),
         })
     }
+}
+
+impl Version {
+    fn of(version: [u8; 2]) -> Self {
+        match version {
+            [3, 0..=3] => Version::Old,
+            // The IETF's drafts, and Facebook's variants of them. Key shares moved in the 23rd.
+            [3, 4] | [0x7f | 0xfb, 23..=0xff] => Version::Tls13,
+            _ => Version::Other,
+        }
+    }
+}
+
+/// Whether the extensions' lengths add up, which they seldom do if other bytes got in between.
+fn is_well_formed(all: Option<&[u8]>) -> bool {
+    let mut rest = all.unwrap_or_default();
+    while let Ok((after, _)) = parse_tls_extension_unknown(rest) {
+        rest = after;
+    }
+    rest.is_empty()
 }
 
 /// The others stay unparsed, so that an odd one cannot hide it.
@@ -67,9 +119,9 @@ fn extension(all: Option<&[u8]>, wanted: u16) -> Option<&[u8]> {
     }
 }
 
-/// The standard, or a late draft of it.
-fn is_tls_13(version: &[u8]) -> bool {
-    matches!(version, [3, 4] | [0x7f, 23..=0xff])
+/// The reserved values that clients add to keep servers tolerant (RFC 8701).
+fn is_grease([high, low]: [u8; 2]) -> bool {
+    high == low && low & 0x0f == 0x0a
 }
 
 fn first_name(data: &[u8]) -> Option<String> {
@@ -77,18 +129,16 @@ fn first_name(data: &[u8]) -> Option<String> {
         return None;
     };
     let (_, name) = names.first()?;
-    Some(name[..name.len().min(MOST_NAME_BYTES)].escape_ascii().to_string())
+    Some(name[..name.len().min(MAX_NAME_BYTES)].escape_ascii().to_string())
 }
 
-/// Without the reserved values that clients add to keep servers tolerant (RFC 8701).
 fn shared_groups(data: &[u8]) -> Vec<u16> {
     let (mut rest, mut groups) = (data.get(2..).unwrap_or_default(), Vec::new());
     // A share is laid out as an extension is.
     while let Ok((after, TlsExtension::Unknown(group, _))) = parse_tls_extension_unknown(rest) {
-        let [high, low] = group.0.to_be_bytes();
-        groups.extend(
-            (groups.len() < MOST_SHARES && (high != low || low & 0x0f != 0x0a)).then_some(group.0),
-        );
+        if groups.len() < MAX_SHARES && !is_grease(group.0.to_be_bytes()) {
+            groups.push(group.0);
+        }
         rest = after;
     }
     groups

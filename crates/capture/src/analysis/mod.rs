@@ -3,6 +3,7 @@
 //! Each layer hands on to the next: `file`, `frame`, `flows`, `flow`, `stream`, `records`, `handshake`.
 
 mod connection;
+mod duplicates;
 mod file;
 mod finished;
 mod flow;
@@ -11,34 +12,25 @@ mod frame;
 mod handshake;
 mod hello;
 mod records;
+mod skipped;
 mod stream;
 mod vantage;
+mod window;
 
-use std::collections::BTreeSet;
 use std::io::Read;
 use std::ops::ControlFlow;
 
+use pqshake_model::Nanos;
+
 pub use connection::{Connection, Kind};
 pub use file::{Flaw, NoCapture};
-pub use flows::MOST_OPEN_FLOWS;
+pub use flows::MAX_OPEN_FLOWS;
+pub use skipped::{Skipped, SkippedCounts};
 pub use vantage::{Legs, Vantage};
 
+use file::Frame;
 use flows::Flows;
-use frame::Content;
-
-/// What there is to say of a capture as a whole.
-#[derive(Debug, Default)]
-pub struct Reading {
-    pub packets: u64,
-    /// Why reading ended before the file did.
-    pub flaw: Option<Flaw>,
-    /// TCP packets that were cut short by the capture's snap length.
-    pub snapped: u64,
-    /// The link types that were passed over, by their numbers.
-    pub unknown_links: BTreeSet<i32>,
-    /// Connections that were given up to stay within [`MOST_OPEN_FLOWS`] and its memory.
-    pub crowded_out: u64,
-}
+use frame::{Fragments, Packet};
 
 /// A pcap or pcapng capture whose header has been read.
 pub struct Capture<'a>(file::Reader<'a>);
@@ -48,29 +40,144 @@ impl<'a> Capture<'a> {
         file::open(input).map(Self)
     }
 
-    /// Shows `visit` each connection once its handshake's fate is known, until it asks to stop.
-    pub fn analyze(self, mut visit: impl FnMut(Connection) -> ControlFlow<()>) -> Reading {
-        let (mut reading, mut flows) = (Reading::default(), Flows::default());
-        let mut has_stopped = false;
-        reading.flaw = file::read_frames(self.0, |frame| {
-            reading.packets += 1;
-            match frame::content(frame.link_type, frame.bytes) {
-                Content::Tcp(segment) => {
-                    reading.snapped += u64::from(segment.is_snapped);
-                    flows.add_tcp(frame.time, &segment);
-                }
-                Content::QuicInitial { from, to } => flows.add_quic(frame.time, from, to),
-                Content::UnknownLink => reading.unknown_links.extend([frame.link_type]),
-                Content::Other => {}
-            }
-            let flow = flows.ended.drain(..).try_for_each(&mut visit);
-            has_stopped = flow.is_break();
-            flow
+    /// The time of its first packet.
+    pub fn start(self) -> Option<Nanos> {
+        let mut start = None;
+        file::read_frames(self.0, |frame| {
+            let Ok(frame) = frame else { return ControlFlow::Continue(()) };
+            start = frame.time;
+            ControlFlow::Break(())
         });
-        reading.crowded_out = flows.crowded_out;
-        if !has_stopped {
-            let _ = flows.finish().try_for_each(visit);
-        }
+        start
+    }
+}
+
+/// Follows connections through one capture file, or through several that continue each other.
+#[derive(Default)]
+pub struct Analysis {
+    flows: Flows,
+    fragments: Fragments,
+    /// The times of the first and the latest packet of the file that was read last.
+    span: Option<(Nanos, Nanos)>,
+    files: usize,
+    totals: Totals,
+}
+
+/// What there is to say of one file.
+#[derive(Debug, Default)]
+pub struct Reading {
+    pub packets: u64,
+    /// Why reading ended before the file did.
+    pub flaw: Option<Flaw>,
+    /// TCP packets that were cut short by the capture's snap length.
+    pub snapped: u64,
+}
+
+/// What there is to say of all the files.
+#[derive(Debug, Default)]
+pub struct Totals {
+    pub skipped: SkippedCounts,
+    /// Connections that were given up to stay within [`MAX_OPEN_FLOWS`] and its memory.
+    pub crowded_out: u64,
+}
+
+/// How a file stands to the one that was read before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Succession {
+    /// It begins as the other ends, as when tcpdump rotates its files.
+    Seamless,
+    /// Connections may go on in it, but packets in between may be missing.
+    AfterGap,
+    /// It overlaps the other or comes before it, so it is a capture of its own.
+    Unrelated,
+}
+
+impl Analysis {
+    /// Shows `visit` each connection once its handshake's fate is known, until it asks to stop.
+    pub fn read(
+        &mut self,
+        capture: Capture,
+        mut visit: impl FnMut(Connection) -> ControlFlow<()>,
+    ) -> Reading {
+        let mut reading = Reading::default();
+        reading.flaw = file::read_frames(capture.0, |frame| match frame {
+            Ok(frame) => {
+                if reading.packets == 0 {
+                    self.begin_file(frame.time, &mut visit)?;
+                }
+                reading.packets += 1;
+                reading.snapped += self.add(&frame);
+                self.flows.ended.drain(..).try_for_each(&mut visit)
+            }
+            Err(reason) => {
+                self.totals.skipped.add(reason, 1);
+                ControlFlow::Continue(())
+            }
+        });
+        self.files += 1;
         reading
+    }
+
+    /// For a file whose first packet has this time.
+    pub fn succession(&self, start: Option<Nanos>) -> Succession {
+        // Packets from different queues are written a little out of order.
+        const MAX_OVERLAP: Nanos = Nanos::millis(10);
+        // Shorter than a retransmission timeout that has backed off, so a live flow shows after it.
+        const MAX_SEAM: Nanos = Nanos::secs(1);
+        match start.zip(self.span) {
+            Some((start, (first, last)))
+                if start > first && last - start <= MAX_OVERLAP.min((last - first) / 2) =>
+            {
+                if start - last <= MAX_SEAM { Succession::Seamless } else { Succession::AfterGap }
+            }
+            _ => Succession::Unrelated,
+        }
+    }
+
+    /// Shows `visit` the connections that are still open, until it asks to stop.
+    pub fn finish(mut self, visit: impl FnMut(Connection) -> ControlFlow<()>) -> Totals {
+        let _ = self.end_capture(visit);
+        self.totals
+    }
+
+    fn begin_file(
+        &mut self,
+        start: Option<Nanos>,
+        visit: impl FnMut(Connection) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        match (self.succession(start), start) {
+            (Succession::Unrelated, _) | (_, None) => self.end_capture(visit)?,
+            (succession, Some(start)) => {
+                self.flows.resume_at(start, succession == Succession::Seamless)
+            }
+        }
+        self.span = start.zip(start);
+        ControlFlow::Continue(())
+    }
+
+    /// Gives the number of TCP packets in the frame that are cut short.
+    fn add(&mut self, frame: &Frame) -> u64 {
+        if let (Some((_, last)), Some(time)) = (&mut self.span, frame.time) {
+            *last = time;
+        }
+        let (Self { flows, fragments, files, totals, .. }, mut snapped) = (self, 0);
+        let dissected = frame::dissect(frame, fragments, |packet| {
+            snapped += u64::from(matches!(&packet, Packet::Tcp(segment) if segment.is_snapped()));
+            if let Err(reason) = flows.add(frame.time, *files, &packet) {
+                totals.skipped.add(reason, 1);
+            }
+        });
+        if let Err(reason) = dissected {
+            totals.skipped.add(reason, 1);
+        }
+        snapped
+    }
+
+    fn end_capture(&mut self, visit: impl FnMut(Connection) -> ControlFlow<()>) -> ControlFlow<()> {
+        let (flows, fragments) =
+            (std::mem::take(&mut self.flows), std::mem::take(&mut self.fragments));
+        self.totals.skipped.add(Skipped::LoneFragment, fragments.finish());
+        self.totals.crowded_out += flows.crowded_out;
+        flows.finish().try_for_each(visit)
     }
 }

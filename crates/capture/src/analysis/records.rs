@@ -1,29 +1,36 @@
 //! TLS records in a byte stream that may begin with something else (RFC 8446, section 5.1).
 
+pub(super) const CLIENT_HELLO: u8 = 1;
+pub(super) const SERVER_HELLO: u8 = 2;
+
 const HEADER_BYTES: usize = 5;
 const CHANGE_CIPHER_SPEC: u8 = 20;
 const ALERT: u8 = 21;
 const HANDSHAKE: u8 = 22;
 const ENCRYPTED: u8 = 23;
 /// A plaintext preamble, such as STARTTLS or an HTTP CONNECT, is shorter than this.
-const MOST_PREAMBLE_BYTES: u32 = 1 << 15;
+const MAX_PREAMBLE_BYTES: u32 = 1 << 15;
 /// Two key shares of the largest size, and more.
-const MOST_HELLO_BYTES: usize = 1 << 18;
-/// What it takes to know a first record.
-const SIGN_BYTES: usize = HEADER_BYTES + 1;
+const MAX_HELLO_BYTES: usize = 1 << 18;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Item<'a> {
-    /// A whole handshake message in the clear.
-    Message {
+    /// A whole ClientHello or ServerHello, and where in the stream its first record begins.
+    Hello {
         kind: u8,
         body: &'a [u8],
+        start: u32,
+        has_preamble: bool,
     },
     Alert(u8),
     /// A whole encrypted record, with this many bytes after its header.
     Encrypted(usize),
-    /// It is no TLS, or no longer is.
-    Garbage,
+    /// A handshake record with no hello, or an encrypted alert that shows its type. TLS 1.3 has neither.
+    Tls12,
+    /// It is no TLS, or no longer is. A preamble is what came before its first record.
+    Garbage {
+        has_preamble: bool,
+    },
 }
 
 #[derive(Debug, Default)]
@@ -38,12 +45,21 @@ pub(super) struct Records {
     taken: usize,
     /// The bodies of records in the clear, until they make a whole message.
     clear: Vec<u8>,
+    /// Where the first of those records begins.
+    clear_start: u32,
     is_garbage: bool,
 }
 
 impl Records {
-    pub(super) fn start(&self) -> u32 {
-        self.start.unwrap_or(0)
+    /// What it takes to know a first record.
+    pub(super) const SIGNATURE_BYTES: usize = HEADER_BYTES + 1;
+
+    pub(super) fn start(&self) -> Option<u32> {
+        self.start
+    }
+
+    pub(super) fn is_within_hello(&self) -> bool {
+        !self.clear.is_empty()
     }
 
     pub(super) fn held_bytes(&self) -> usize {
@@ -59,8 +75,12 @@ impl Records {
             if self.start.is_some() { self.frame(bytes, visit) } else { self.hunt(bytes, visit) };
         if !is_sound {
             self.is_garbage = true;
-            visit(Item::Garbage, self.position);
+            visit(Item::Garbage { has_preamble: self.has_preamble() }, self.position);
         }
+    }
+
+    fn has_preamble(&self) -> bool {
+        self.start.is_some_and(|start| start > 0)
     }
 
     fn hunt(&mut self, bytes: &[u8], visit: &mut impl FnMut(Item, u32)) -> bool {
@@ -69,8 +89,8 @@ impl Records {
         let end = self.position + bytes.len() as u32;
         let Some(first) = find_first_record(&text) else {
             (self.position, self.header) =
-                (end, text[text.len().saturating_sub(SIGN_BYTES - 1)..].into());
-            return end <= MOST_PREAMBLE_BYTES;
+                (end, text[text.len().saturating_sub(Self::SIGNATURE_BYTES - 1)..].into());
+            return end <= MAX_PREAMBLE_BYTES;
         };
         self.position = end - (text.len() - first) as u32;
         self.start = Some(self.position);
@@ -86,6 +106,9 @@ impl Records {
                 return false;
             }
             let length = usize::from(u16::from_be_bytes([high, low]));
+            if self.clear.is_empty() {
+                self.clear_start = self.position.saturating_sub(HEADER_BYTES as u32);
+            }
             let body = self.take(&mut bytes, length - self.taken);
             self.taken += body.len();
             if matches!(kind, HANDSHAKE | ALERT) {
@@ -94,7 +117,7 @@ impl Records {
             if self.taken == length {
                 self.end_record(kind, visit);
             }
-            if self.clear.len() > MOST_HELLO_BYTES {
+            if self.clear.len() > MAX_HELLO_BYTES {
                 return false;
             }
         }
@@ -104,24 +127,27 @@ impl Records {
     fn end_record(&mut self, kind: u8, visit: &mut impl FnMut(Item, u32)) {
         self.header.clear();
         let length = std::mem::take(&mut self.taken);
-        match kind {
-            ENCRYPTED => visit(Item::Encrypted(length), self.position),
-            ALERT => visit(
-                Item::Alert(std::mem::take(&mut self.clear).last().copied().unwrap_or(0)),
-                self.position,
-            ),
-            HANDSHAKE => {
-                if let [kind, high, middle, low, ref rest @ ..] = self.clear[..]
-                    && let Some(body) =
-                        rest.get(..u32::from_be_bytes([0, high, middle, low]) as usize)
-                {
-                    visit(Item::Message { kind, body }, self.position);
-                    // Only TLS 1.2 puts more in a hello's record.
-                    self.clear = Vec::new();
+        let item = match (kind, &self.clear[..]) {
+            (ENCRYPTED, _) => return visit(Item::Encrypted(length), self.position),
+            (ALERT, &[.., description]) if length <= 2 => Item::Alert(description),
+            (
+                HANDSHAKE,
+                &[kind @ (CLIENT_HELLO | SERVER_HELLO), high, middle, low, ref rest @ ..],
+            ) => {
+                let length = u32::from_be_bytes([0, high, middle, low]) as usize;
+                let (start, has_preamble) = (self.clear_start, self.has_preamble());
+                match rest.get(..length) {
+                    Some(body) => Item::Hello { kind, body, start, has_preamble },
+                    None if length > MAX_HELLO_BYTES => Item::Tls12,
+                    None => return,
                 }
             }
-            _ => {}
-        }
+            (ALERT | HANDSHAKE, [_, _, _, _, ..]) => Item::Tls12,
+            _ => return,
+        };
+        visit(item, self.position);
+        // Only TLS 1.2 puts more in a hello's record.
+        self.clear = Vec::new();
     }
 
     fn take<'a>(&mut self, bytes: &mut &'a [u8], most: usize) -> &'a [u8] {
@@ -134,7 +160,7 @@ impl Records {
 
 /// Where a record begins that could be a side's first: one with a hello, or a fatal alert.
 pub(super) fn find_first_record(bytes: &[u8]) -> Option<usize> {
-    bytes.windows(SIGN_BYTES).position(|sign| {
+    bytes.windows(Records::SIGNATURE_BYTES).position(|sign| {
         matches!(sign, [HANDSHAKE, 3, 0..=4, 0..=0x40, _, 1 | 2] | [ALERT, 3, 0..=4, 0, 2, 2])
     })
 }

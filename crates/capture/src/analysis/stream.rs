@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::records::find_first_record;
 
 /// What may wait behind a gap. A handshake's flight is far smaller.
-const MOST_EARLY_BYTES: usize = 1 << 20;
+const MAX_EARLY_BYTES: usize = 1 << 20;
 /// The same, while nothing shows where the stream begins.
-const MOST_UNPLACED_BYTES: usize = 1 << 15;
+const MAX_UNPLACED_BYTES: usize = 1 << 15;
 /// What it costs to keep a segment, beyond its bytes.
 const SEGMENT_OVERHEAD: usize = 64;
 
@@ -19,8 +19,6 @@ pub(super) struct Stream {
     /// By position; until there is an origin, by sequence number.
     early: BTreeMap<u32, Vec<u8>>,
     early_bytes: usize,
-    /// The latest sequence number that the receiver has acknowledged.
-    acknowledged: Option<u32>,
 }
 
 impl Stream {
@@ -58,28 +56,13 @@ impl Stream {
         }
     }
 
-    pub(super) fn acknowledge(&mut self, number: u32) {
-        if self.acknowledged.is_none_or(|before| position(number, before).is_some()) {
-            self.acknowledged = Some(number);
-        }
-    }
-
-    /// How much of the stream the receiver has had.
-    pub(super) fn acknowledged_bytes(&self) -> u32 {
-        self.acknowledged
-            .zip(self.origin)
-            .and_then(|(number, origin)| position(number, origin))
-            .unwrap_or(0)
-    }
-
-    /// Whether the receiver has had bytes that the capture lacks. A FIN counts as one.
-    pub(super) fn has_missed_bytes(&self) -> bool {
-        self.origin.is_none() || self.acknowledged_bytes() > self.delivered.saturating_add(1)
+    pub(super) fn delivered(&self) -> u32 {
+        self.delivered
     }
 
     /// Whether so much waits for a gap to be filled that it never will be.
     pub(super) fn is_hopeless(&self) -> bool {
-        self.early_bytes > self.origin.map_or(MOST_UNPLACED_BYTES, |_| MOST_EARLY_BYTES)
+        self.early_bytes > self.origin.map_or(MAX_UNPLACED_BYTES, |_| MAX_EARLY_BYTES)
     }
 
     pub(super) fn held_bytes(&self) -> usize {
@@ -106,6 +89,6 @@ impl Stream {
 }
 
 /// `None` for a sequence number from before the origin.
-fn position(number: u32, origin: u32) -> Option<u32> {
+pub(super) fn position(number: u32, origin: u32) -> Option<u32> {
     u32::try_from(number.wrapping_sub(origin) as i32).ok()
 }

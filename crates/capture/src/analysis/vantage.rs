@@ -49,10 +49,9 @@ pub(super) struct Opening {
 
 impl Opening {
     pub(super) fn note_syn(&mut self, has_ack: bool, time: Nanos) {
-        // One packet, captured on two interfaces.
-        const TWICE: Nanos = Nanos::millis(1);
         let first = if has_ack { &mut self.syn_ack } else { &mut self.syn };
-        self.is_ambiguous |= time - *first.get_or_insert(time) > TWICE;
+        self.is_ambiguous |= first.is_some();
+        first.get_or_insert(time);
     }
 
     pub(super) fn note_clients_ack(&mut self, time: Nanos) {
@@ -61,6 +60,7 @@ impl Opening {
 
     pub(super) fn legs(&self) -> Option<Legs> {
         let (syn, syn_ack, ack) = (self.syn?, self.syn_ack?, self.ack?);
-        (!self.is_ambiguous).then_some(Legs { client: ack - syn_ack, server: syn_ack - syn })
+        let is_sound = !self.is_ambiguous && [syn, syn_ack, ack].is_sorted();
+        is_sound.then_some(Legs { client: ack - syn_ack, server: syn_ack - syn })
     }
 }

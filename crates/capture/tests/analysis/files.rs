@@ -1,65 +1,72 @@
 use std::io::Write;
-use std::ops::ControlFlow;
 
-use etherparse::PacketBuilder;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use pqshake_capture::{Capture, Flaw};
+use pqshake_model::Nanos;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::links::{ethernet, framings, udp};
 use crate::script::*;
-
-fn ether_type(packet: &[u8]) -> [u8; 2] {
-    if packet[0] >> 4 == 6 { [0x86, 0xdd] } else { [8, 0] }
-}
-
-fn ethernet(packet: &[u8]) -> Vec<u8> {
-    [&[2; 12][..], &ether_type(packet), packet].concat()
-}
-
-fn udp(port: u16, payload: &[u8]) -> Vec<u8> {
-    let mut frame = Vec::new();
-    PacketBuilder::ethernet2([2; 6], [4; 6])
-        .ipv4([9; 4], [8; 4], 64)
-        .udp(999, port)
-        .write(&mut frame, payload)
-        .unwrap();
-    frame
-}
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::none());
     encoder.write_all(bytes).and_then(|()| encoder.finish()).unwrap()
 }
 
-#[test]
-fn every_link_type_gives_the_same_handshake() {
-    type Framing = (u32, fn(&[u8]) -> Vec<u8>);
-    let framings: [Framing; 9] = [
-        (RAW_IP, <[u8]>::to_vec),
-        (1, ethernet),
-        (1, |packet| [ethernet(packet), vec![0xfc; 10]].concat()),
-        (1, |packet| {
-            [&[2; 12][..], &[0x88, 0xa8, 0, 5, 0x81, 0, 0, 6], &ether_type(packet), packet].concat()
-        }),
-        (1, |packet| udp(4789, &[&[8, 0, 0, 0, 0, 0, 1, 0][..], &ethernet(packet)].concat())),
-        (0, |packet| [&[30, 0, 0, 0], packet].concat()),
-        (9, |packet| [&[0, 0x21], packet].concat()),
-        (113, |packet| [&[0; 14][..], &ether_type(packet), packet].concat()),
-        (276, |packet| [&ether_type(packet)[..], &[0; 18], packet].concat()),
-    ];
-    for (is_ipv6, (link_type, frame)) in
-        [false, true].into_iter().flat_map(|is_ipv6| framings.map(|each| (is_ipv6, each)))
-    {
-        let mut script = Script::new();
-        script.is_ipv6 = is_ipv6;
-        assert_eq!(
-            outline(&read(&script.whole().pcap(link_type, frame)).0),
-            "complete 12 4",
-            "link type {link_type}"
-        );
+/// With one Ethernet interface that counts milliseconds from 100 seconds after 1970.
+fn pcapng(script: &Script, block_type: u32, is_big_endian: bool) -> Vec<u8> {
+    let number = |value: u64, bytes: usize| {
+        let mut field = value.to_le_bytes()[..bytes].to_vec();
+        if is_big_endian {
+            field.reverse();
+        }
+        field
+    };
+    let block = |kind: u32, fields: &[(u64, usize)], data: &[u8]| {
+        let mut body: Vec<u8> =
+            fields.iter().flat_map(|(value, bytes)| number(*value, *bytes)).collect();
+        body.extend(data);
+        body.resize(body.len().next_multiple_of(4), 0);
+        let length = number(body.len() as u64 + 12, 4);
+        [number(kind.into(), 4), length.clone(), body, length].concat()
+    };
+    let mut file = block(0x0a0d_0d0a, &[(0x1a2b_3c4d, 4), (1, 2), (0, 2), (u64::MAX, 8)], &[]);
+    let (resolution, offset) = ([(9, 2), (1, 2), (3, 1), (0, 3)], [(14, 2), (8, 2), (100, 8)]);
+    file.extend(block(1, &[&[(1, 2), (0, 6)][..], &resolution, &offset, &[(0, 4)]].concat(), &[]));
+    for (time, packet) in &script.packets {
+        let frame = ethernet(packet);
+        let length = (frame.len() as u64, 4);
+        // The obsolete block counts drops where the enhanced one has more bits of its interface.
+        let drops = u64::from(block_type == 2);
+        let fields = [(0, 2), (drops, 2), (0, 4), (u64::from(*time), 4), length, length];
+        file.extend(block(block_type, &fields[if block_type == 3 { 5 } else { 0 }..], &frame));
     }
+    file
+}
+
+#[test]
+fn every_pcapng_block_with_a_packet_is_read_in_both_byte_orders() {
+    let script = Script::new().whole();
+    let start = Some(Nanos::secs(100));
+    for is_big_endian in [false, true] {
+        for (block_type, expected, began) in
+            [(6, "complete 12 4", start), (2, "complete 12 4", start), (3, "complete", None)]
+        {
+            let connections = read(&pcapng(&script, block_type, is_big_endian)).0;
+            assert_eq!((&*outline(&connections), connections[0].began), (expected, began));
+            assert_eq!(connections[0].legs.is_some(), began.is_some());
+        }
+        assert_eq!(skipped(&pcapng(&script, 0x204, is_big_endian)), "7 pcapng block type 0x204");
+    }
+}
+
+#[test]
+fn a_clock_that_runs_backwards_gives_no_times() {
+    let mut script = Script::new().whole();
+    script.packets[4].0 = 5;
+    assert_eq!((&*script.outline(), script.connections()[0].lacks_times()), ("complete", true));
 }
 
 #[test]
@@ -69,12 +76,14 @@ fn an_offloaded_packet_may_have_no_length_in_its_header() {
 }
 
 #[test]
-fn a_short_snap_length_an_unknown_link_and_quic_are_told_of() {
+fn a_short_snap_length_and_quic_are_told_of() {
     let script = Script::new().whole();
     let (connections, reading) =
         read(&script.pcap(RAW_IP, |packet| packet[..packet.len().min(200)].into()));
     assert_eq!((outline(&connections), reading.snapped), ("partial".into(), 3));
-    assert_eq!(read(&script.pcap(105, ethernet)).1.unknown_links, [105].into());
+    assert_eq!(connections[0].traffic.client.packets, 4);
+    let headers_only = script.pcap(RAW_IP, |packet| packet[..40].into());
+    assert_eq!(outline(&read(&headers_only).0), "TCP whose data was not captured");
     assert_eq!(outline(&read(&script.pcap(1, |_| udp(443, &[0xc3, 0, 0, 0, 1, 8]))).0), "QUIC");
 }
 
@@ -101,16 +110,16 @@ proptest! {
     #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn no_damage_panics_or_makes_more_connections_than_packets(changes in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..40)) {
-        let mut file = Script::new().whole().pcap(1, ethernet);
+    fn no_damage_panics_or_makes_more_connections_than_packets(changes in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..40), framing in any::<prop::sample::Index>(), has_headers_only in any::<bool>()) {
+        let (link_type, frame) = *framing.get(&framings());
+        let length = if has_headers_only { 140 } else { usize::MAX };
+        let mut file = Script::new().whole().pcap(link_type, |packet| frame(packet).into_iter().take(length).collect());
         for (place, byte) in changes {
             *place.get_mut(&mut file) = byte;
         }
-        let mut connections = 0;
-        let reading = Capture::open(&file[..]).map(|capture| capture.analyze(|_| {
-            connections += 1;
-            ControlFlow::Continue(())
-        }));
-        prop_assert!(connections <= reading.map_or(0, |reading| reading.packets));
+        if Capture::open(&file[..]).is_ok() {
+            let (connections, reading) = read(&file);
+            prop_assert!(connections.len() as u64 <= reading.packets);
+        }
     }
 }

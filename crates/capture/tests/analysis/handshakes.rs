@@ -1,4 +1,4 @@
-use pqshake_capture::{MOST_OPEN_FLOWS, Vantage};
+use pqshake_capture::{MAX_OPEN_FLOWS, Vantage};
 use pqshake_model::Side::{Client, Server};
 
 use crate::script::*;
@@ -165,14 +165,13 @@ fn ports_may_be_used_again() {
 #[test]
 fn a_flood_of_syns_is_given_up_and_a_later_handshake_still_found() {
     let mut flood = Script::new();
-    for client_port in 0..=MOST_OPEN_FLOWS as u16 {
+    for client_port in 0..=MAX_OPEN_FLOWS as u16 {
         flood = flood.with_port(client_port).flagged(0, Client, "S", &[]);
     }
-    let (connections, reading) =
-        read(&flood.with_port(60_000).whole().pcap(RAW_IP, <[u8]>::to_vec));
+    let (connections, _, totals) = read_all(&[&flood.with_port(60_000).whole().file()]);
     assert_eq!(
-        (connections.len(), reading.crowded_out),
-        (MOST_OPEN_FLOWS + 2, MOST_OPEN_FLOWS as u64 / 2 + 1)
+        (connections.len(), totals.crowded_out),
+        (MAX_OPEN_FLOWS + 2, MAX_OPEN_FLOWS as u64 / 2 + 1)
     );
     assert!(outline(&connections).contains("complete 12 4"));
 }

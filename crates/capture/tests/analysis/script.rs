@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use etherparse::PacketBuilder;
-use pqshake_capture::{Capture, Connection, Reading};
+use pqshake_capture::{Analysis, Capture, Connection, Reading, Totals};
 use pqshake_model::{Metric, Side, Sides};
 
 pub const RAW_IP: u32 = 101;
@@ -40,11 +40,16 @@ fn share(group: u16) -> Vec<u8> {
 
 /// The message, not yet in a record.
 pub fn client_hello(version: u8) -> Vec<u8> {
-    let shares = sized(&[share(0x1a1a), share(0x11ec)].concat());
-    let name = sized(&[&[0][..], &sized(b"a.example")].concat());
-    hello(1, [1; 32], &[0, 2, 0x13, 1, 1, 0], &[(0, name), (43, vec![2, 3, version]), (51, shares)])
+    client_hello_with(&[(43, vec![2, 3, version])])
 }
 
+pub fn client_hello_with(more: &[(u16, Vec<u8>)]) -> Vec<u8> {
+    let shares = sized(&[share(0x1a1a), share(0x11ec)].concat());
+    let name = sized(&[&[0][..], &sized(b"a.example")].concat());
+    hello(1, [1; 32], &[0, 2, 0x13, 1, 1, 0], &[&[(0, name)], more, &[(51, shares)]].concat())
+}
+
+/// Of two extensions of one type, that in `more` counts.
 pub fn server_hello(group: u16, more: &[(u16, Vec<u8>)]) -> Vec<u8> {
     record(
         22,
@@ -52,7 +57,7 @@ pub fn server_hello(group: u16, more: &[(u16, Vec<u8>)]) -> Vec<u8> {
             2,
             [2; 32],
             &[0x13, 1, 0],
-            &[&[(43, vec![3, 4]), (51, share(group))], more].concat(),
+            &[more, &[(43, vec![3, 4]), (51, share(group))]].concat(),
         ),
     )
 }
@@ -95,6 +100,12 @@ impl Script {
 
     pub fn with_port(self, client_port: u16) -> Self {
         Self { client_port, ..self }
+    }
+
+    /// Moves a side's sequence number, as a forger or a lost packet would.
+    pub fn skip(mut self, side: Side, bytes: i32) -> Self {
+        self.next[side] = self.next[side].wrapping_add_signed(bytes);
+        self
     }
 
     /// As seen at the client, 10 ms from the server.
@@ -165,8 +176,12 @@ impl Script {
         file
     }
 
+    pub fn file(&self) -> Vec<u8> {
+        self.pcap(RAW_IP, <[u8]>::to_vec)
+    }
+
     pub fn connections(&self) -> Vec<Connection> {
-        read(&self.pcap(RAW_IP, <[u8]>::to_vec)).0
+        read(&self.file()).0
     }
 
     /// Such as `complete 12 4`, with `tap_a_ms` and `tap_b_ms`.
@@ -176,12 +191,25 @@ impl Script {
 }
 
 pub fn read(file: &[u8]) -> (Vec<Connection>, Reading) {
-    let mut connections = Vec::new();
-    let reading = Capture::open(file).unwrap().analyze(|connection| {
+    let (connections, mut readings, _) = read_all(&[file]);
+    (connections, readings.remove(0))
+}
+
+pub fn read_all(files: &[&[u8]]) -> (Vec<Connection>, Vec<Reading>, Totals) {
+    let (mut analysis, mut connections) = (Analysis::default(), Vec::new());
+    let mut keep = |connection| {
         connections.push(connection);
         ControlFlow::Continue(())
-    });
-    (connections, reading)
+    };
+    let readings = files.iter().map(|file| analysis.read(Capture::open(*file).unwrap(), &mut keep));
+    let (readings, totals) = (readings.collect(), analysis.finish(keep));
+    (connections, readings, totals)
+}
+
+/// Such as `7 duplicates`.
+pub fn skipped(file: &[u8]) -> String {
+    let counts = read_all(&[file]).2.skipped.0;
+    counts.iter().map(|(reason, count)| format!("{count} {reason}")).collect::<Vec<_>>().join(", ")
 }
 
 pub fn outline(connections: &[Connection]) -> String {

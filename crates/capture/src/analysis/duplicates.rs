@@ -1,0 +1,103 @@
+//! Tells a second capture of one packet from a retransmission.
+
+use std::collections::VecDeque;
+use std::hash::{DefaultHasher, Hasher};
+
+use pqshake_model::Nanos;
+
+use super::frame::TcpSegment;
+
+/// Copies from a mirror port look alike, and come sooner than any retransmission timer fires.
+const MAX_DELAY_ON_ONE_PATH: Nanos = Nanos::millis(1);
+/// A packet may wait in a queue between two interfaces.
+const MAX_DELAY: Nanos = Nanos::secs(1);
+const MAX_REMEMBERED: usize = 128;
+
+/// The latest packets of one direction of a connection.
+#[derive(Debug, Default)]
+pub(super) struct RecentSegments(VecDeque<Seen>);
+
+/// What tells a segment from its copies and from others.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Seen {
+    time: Nanos,
+    path: u64,
+    /// A hash of what forwarding leaves as it is.
+    headers: u64,
+    sequence: u32,
+    length: u32,
+}
+
+impl RecentSegments {
+    /// Remembers the segment and gives `true`, unless it is a copy.
+    pub(super) fn insert(&mut self, time: Nanos, segment: &TcpSegment) -> bool {
+        let new = Seen::new(time, segment);
+        if self.0.iter().any(|earlier| new.is_copy_of(earlier)) {
+            return false;
+        }
+        if self.0.len() == MAX_REMEMBERED {
+            self.0.pop_front();
+        }
+        self.0.push_back(new);
+        true
+    }
+
+    pub(super) fn held_bytes(&self) -> usize {
+        self.0.capacity() * size_of::<Seen>()
+    }
+}
+
+impl Seen {
+    pub(super) fn new(time: Nanos, segment: &TcpSegment) -> Self {
+        let (tcp, length) = (&segment.tcp, segment.payload_bytes);
+        let mut headers = DefaultHasher::new();
+        headers.write_u16(segment.ip.id);
+        // Both numbers, the flags and the window. A router may lower the MSS in a SYN's options.
+        headers.write(&tcp.header_slice()[4..16]);
+        headers.write(if tcp.syn() { &[] } else { tcp.options() });
+        Self {
+            time,
+            path: segment.path,
+            headers: headers.finish(),
+            sequence: tcp.sequence_number(),
+            length,
+        }
+    }
+
+    pub(super) fn is_copy_of(&self, earlier: &Seen) -> bool {
+        // dumpcap writes each interface's packets in batches, so the copy may have the earlier time.
+        let delay = Nanos(self.time.0.abs_diff(earlier.time.0));
+        let is_same = (self.headers, self.length) == (earlier.headers, earlier.length);
+        if self.path == earlier.path {
+            return is_same && delay <= MAX_DELAY_ON_ONE_PATH;
+        }
+        // Offloading splits and joins segments between one interface and the next.
+        let is_resegmented = self.length != earlier.length
+            && self.length.min(earlier.length) > 0
+            && (self.sequence.wrapping_sub(earlier.sequence) < earlier.length
+                || earlier.sequence.wrapping_sub(self.sequence) < self.length);
+        (is_same || is_resegmented) && delay <= MAX_DELAY
+    }
+}
+
+/// The latest SYNs of all connections. A host that translates addresses shows each under two names.
+#[derive(Debug, Default)]
+pub(super) struct RecentSyns(VecDeque<(Nanos, Syn)>);
+
+/// Its sequence number, IP identification and hop limit.
+type Syn = (u32, u16, u8);
+
+impl RecentSyns {
+    /// Remembers the SYN and gives `true`, unless it has just been seen one hop earlier.
+    pub(super) fn insert(&mut self, time: Nanos, syn: &TcpSegment) -> bool {
+        let (sequence, id, hops) = (syn.tcp.sequence_number(), syn.ip.id, syn.ip.hop_limit);
+        let before_this_hop = (sequence, id, hops.wrapping_add(1));
+        let mut recent = self.0.iter().rev().take_while(|(seen, _)| time - *seen <= MAX_DELAY);
+        let is_copy = recent.any(|(_, earlier)| *earlier == before_this_hop);
+        if self.0.len() == MAX_REMEMBERED {
+            self.0.pop_front();
+        }
+        self.0.push_back((time, (sequence, id, hops)));
+        !is_copy
+    }
+}
