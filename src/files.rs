@@ -9,35 +9,35 @@ use pqshake_report::grouped;
 
 use crate::error::Error;
 
-const MOST_TEXT_BYTES: u64 = 1 << 20;
+const MAX_TEXT_BYTES: u64 = 1 << 20;
 /// Room for a bundle of a thousand roots.
-const MOST_CERTIFICATE_BYTES: u64 = 4 << 20;
+const MAX_CERTIFICATE_BYTES: u64 = 4 << 20;
 
 pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
-    read(path, MOST_TEXT_BYTES, decode_text)
+    read(path, MAX_TEXT_BYTES, decode_text)
 }
 
 /// In DER.
 pub(crate) fn read_certificates(path: &Path) -> Result<Vec<Vec<u8>>, Error> {
-    read(path, MOST_CERTIFICATE_BYTES, pqshake_tls::read_certificates)
+    read(path, MAX_CERTIFICATE_BYTES, pqshake_tls::read_certificates)
 }
 
 pub(crate) fn read_private_key(path: &Path) -> Result<Vec<u8>, Error> {
-    read(path, MOST_CERTIFICATE_BYTES, pqshake_tls::Credential::read_key)
+    read(path, MAX_CERTIFICATE_BYTES, pqshake_tls::Credential::read_key)
 }
 
 fn read<T>(
     path: &Path,
-    most_bytes: u64,
+    max_bytes: u64,
     parse: fn(&[u8]) -> Result<T, Invalid>,
 ) -> Result<T, Error> {
     let mut bytes = Vec::new();
     let parsed =
-        match File::open(path).and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes)) {
+        match File::open(path).and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes)) {
             Err(error) => Err(Invalid(format!("cannot read it: {error}"))),
-            Ok(length) if length as u64 > most_bytes => Err(Invalid(format!(
+            Ok(length) if length as u64 > max_bytes => Err(Invalid(format!(
                 "it is over the limit of {} bytes; split it",
-                grouped(most_bytes as f64)
+                grouped(max_bytes as f64)
             ))),
             Ok(_) => parse(&bytes),
         };

@@ -76,7 +76,7 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
         take_from_server(target, &arguments.reaching, &mut layer, &interrupt)?;
         run_flags += " --cert CHAIN.pem";
     }
-    let Request { plan, stock, seed, format, warnings, .. } = Request::new(None, layer)?;
+    let Request { plan, stock, seed, format, mut warnings, .. } = Request::new(None, layer)?;
     let today = plan.cells[0].cell.clone();
     if plan.cells.iter().any(|planned| {
         Cell { network: today.network.clone(), ..planned.cell.clone() } != today
@@ -95,7 +95,8 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
             .map(|planned| (planned.cell.network.clone(), 1.0 / plan.cells.len() as f64))
             .collect()
     };
-    let mut networks: Vec<_> = audience.unwrap_or_else(equal);
+    warnings.extend(audience.iter().flat_map(|audience| audience.warnings.clone()));
+    let mut networks: Vec<_> = audience.map_or_else(equal, |audience| audience.networks);
     networks.iter_mut().for_each(|(network, _)| network.mtu = today.network.mtu);
     let Arguments { level, budget, resumed, .. } = arguments;
     let question = Question {

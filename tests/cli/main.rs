@@ -30,3 +30,5 @@ mod sandbox;
 mod serve;
 mod snapshots;
 mod studies;
+mod user_captures;
+mod user_files;

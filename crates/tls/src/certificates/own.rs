@@ -16,8 +16,8 @@ use super::{Holder, extensions, files};
 use crate::TlsError;
 use crate::sct::{self, Log};
 
-const MOST_CERTIFICATES: usize = 200;
-const MOST_BYTES: usize = 256 << 10;
+const MAX_CERTIFICATES: usize = 200;
+const MAX_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Clone)]
 pub struct OwnChain {
@@ -37,7 +37,7 @@ impl OwnChain {
 
     /// From certificates in any order.
     pub fn new(ders: &[Vec<u8>], catalogue: &Catalogue) -> Result<Self, Invalid> {
-        if ders.len() > MOST_CERTIFICATES {
+        if ders.len() > MAX_CERTIFICATES {
             return Err(Invalid(format!(
                 "it holds {} certificates; give only the server's chain",
                 ders.len()
@@ -61,16 +61,17 @@ impl OwnChain {
             warnings: Vec::new(),
         };
         if chain.depth() > Chain::MOST_LEVELS
-            || chain.sent().iter().map(Vec::len).sum::<usize>() > MOST_BYTES
+            || chain.sent().iter().map(Vec::len).sum::<usize>() > MAX_BYTES
         {
             return Err(Invalid(format!(
-                "a chain may have {} levels and {MOST_BYTES} bytes at most",
+                "a chain may have {} levels and {MAX_BYTES} bytes at most",
                 Chain::MOST_LEVELS
             )));
         }
         if let left @ 1.. = all.len() - chain.certificates.len() {
             chain.warnings.push(format!("{left} of its certificates are not on the leaf's way to its root, and are left out; a server that sends them pays more"));
         }
+        chain.warnings.extend(chain.missing_issuer(&all));
         let roots_key = (!has_root).then(|| signers_key(&chain.certificates[0], catalogue));
         let keys: Vec<String> = roots_key
             .into_iter()
@@ -202,6 +203,20 @@ impl OwnChain {
                 .authority_cert_serial_number
                 .unwrap_or(draft.serial_number.clone()),
             ..draft
+        })
+    }
+
+    /// The highest certificate's issuer is taken for the root, which a server does not send. That is
+    /// doubtful for a leaf's issuer, and where the file has another root that the chain does not reach.
+    fn missing_issuer(&self, all: &[Certificate]) -> Option<String> {
+        let has_gap = self.certificates.len() == 1 || all.iter().any(is_self_signed);
+        let issuer = self.certificates[0].tbs_certificate.issuer.to_string();
+        (has_gap && !self.has_root).then(|| {
+            format!(
+                "the issuer {issuer:?} is missing, and is taken for a root, which is not sent; if it is an \
+                 intermediate, as with any public CA, these figures are too hopeful; give the full chain, as \
+                 in fullchain.pem, or add the root if it signs directly"
+            )
         })
     }
 
