@@ -77,7 +77,7 @@ impl Engine for Kernel<'_> {
         }
         if cell.server == Server::Nginx && cell.tls.flush != Flush::Openssl {
             return Err(Invalid::new(
-                "nginx buffers its flight in its own way; drop --flush, or use --server pqshake",
+                "nginx always writes its flight as --flush openssl does; drop --flush, or use --server pqshake",
             ));
         }
         Ok(())
