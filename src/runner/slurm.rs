@@ -145,7 +145,7 @@ impl Campaign<'_> {
                 let log = self.work.join(format!("{first}.log"));
                 let text = fs::read_to_string(&log).unwrap_or_default();
                 return Err(Error::Failed(format!(
-                    "{} failed {ATTEMPTS} times. {} ends with: {}\nFinished work is kept, so mend that and add --resume",
+                    "{} failed {ATTEMPTS} times. Finished work is kept, so fix the cause and add --resume. {} ends with: {}",
                     plural(tasks.len() as u64, "Slurm task"),
                     log.display(),
                     text.lines().last().unwrap_or("nothing"),
@@ -172,7 +172,11 @@ impl Campaign<'_> {
         // The later of two options wins, so the user may rename the job but not reshape it.
         sbatch.arg("--job-name=pqshake").args(&self.cluster.options);
         sbatch.args(["--parsable", "--open-mode=append", &format!("--array={}", tasks.join(","))]);
-        sbatch.arg(format!("--output={}/%a.log", self.work.to_string_lossy().replace('%', "%%")));
+        // A log's name is a pattern, in which a backslash cannot be quoted. The working folder
+        // is taken as it is, so the logs are named from there.
+        sbatch.args(["--output=%a.log", "--error=%a.log", "--chdir"]).arg(&self.work);
+        // Waiting, sbatch would give the job's number too late, and fail with any task.
+        sbatch.env_remove("SBATCH_WAIT");
         sbatch
             .arg(self.work.join("task.sh"))
             .arg(std::env::current_dir()?)
@@ -204,7 +208,7 @@ impl Campaign<'_> {
         let (mut pause, mut silences, mut ended) = (5 * STEP, 0, 0);
         let (number, cluster) = number_and_cluster(job);
         loop {
-            let mut squeue = Command::new("squeue");
+            let mut squeue = unfiltered("squeue");
             squeue.args(["--noheader", "--array", "--format=%i", "--jobs", number]).args(&cluster);
             let queued =
                 |queue: String| queue.lines().filter(|line| line.starts_with(number)).count();
@@ -230,7 +234,7 @@ impl Campaign<'_> {
                 std::thread::sleep(STEP);
             }
             if self.interrupt.is_requested() {
-                return output(Command::new("scancel").args(&cluster).arg(number))
+                return output(unfiltered("scancel").args(&cluster).arg(number))
                     .map(drop)
                     .map_err(Error::Failed);
             }
@@ -249,6 +253,20 @@ impl Campaign<'_> {
 fn number_and_cluster(job: &str) -> (&str, Option<String>) {
     job.split_once(';')
         .map_or((job, None), |(number, name)| (number, Some(format!("--clusters={name}"))))
+}
+
+/// `squeue` or `scancel`, without the variables that would hide our job from it, such as
+/// `SQUEUE_PARTITION`. `sbatch` keeps its own, by which users and sites choose where jobs run.
+fn unfiltered(program: &str) -> Command {
+    let (mut command, prefix) = (Command::new(program), program.to_uppercase() + "_");
+    for (name, _) in std::env::vars_os() {
+        if name.as_encoded_bytes().starts_with(prefix.as_bytes()) {
+            command.env_remove(name);
+        }
+    }
+    // The job's own name says which cluster has it.
+    command.env_remove("SLURM_CLUSTERS");
+    command
 }
 
 fn output(command: &mut Command) -> Result<String, String> {

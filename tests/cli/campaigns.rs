@@ -202,3 +202,51 @@ fn slurm_records_on_a_node_and_a_refused_job_can_be_resumed() {
     assert_eq!(column(&parse_csv(&output.stdout), "host"), ["node"; 6]);
     assert_eq!(sandbox.json("r/manifest.json")["recorded_on"]["host"], "node");
 }
+
+#[test]
+fn no_variable_hides_our_jobs_or_their_logs() {
+    let sandbox = with_plain_run();
+    // The job waits a while, so that `squeue` is asked before it has run.
+    let script = r#"
+        export SQUEUE_PARTITION=other SQUEUE_STATES=suspended SQUEUE_NAMES=theirs SQUEUE_USERS=nobody
+        export SQUEUE_ACCOUNT=theirs SQUEUE_LICENSES=theirs SQUEUE_FORMAT2=name SQUEUE_FORMAT=%j
+        export SBATCH_ERROR=elsewhere.log SBATCH_OUTPUT=elsewhere.log SBATCH_ARRAY_INX=7 SBATCH_WAIT=1
+        "$1" run --replay plain --on slurm --shards 2 --out r -- --begin now+2"#;
+    let Some(output) = on_slurm(&sandbox, script) else { return };
+    assert_eq!(output.status, Some(0), "{}", output.stderr);
+    assert!(!output.stderr.contains("Resubmitted"), "{}", output.stderr);
+    assert_eq!(sandbox.read("r/slurm/1.log").matches("Shard 1/2").count(), 1);
+}
+
+#[test]
+fn no_variable_keeps_an_interrupted_run_from_cancelling_its_job() {
+    let sandbox = with_plain_run();
+    let script = r#"
+        SBATCH_WAIT=1 SCANCEL_PARTITION=other SCANCEL_NAME=theirs SCANCEL_STATE=running SCANCEL_INTERACTIVE=true \
+            "$1" run --replay plain --on slurm --shards 2 --out r -- --hold &
+        until [ -e r/slurm/job ]; do kill -0 $! && sleep 0.1 || exit 1; done
+        squeue --noheader --format before:%T
+        kill -TERM $!
+        wait $!
+        squeue --noheader --format after:%T"#;
+    let Some(output) = on_slurm(&sandbox, script) else { return };
+    assert!(
+        output.stdout.contains("before:PENDING") && !output.stdout.contains("after:"),
+        "{output:?}"
+    );
+}
+
+#[test]
+fn slurm_takes_any_folders_name() {
+    let sandbox = Sandbox::new();
+    let name = "a\\b %j 100%% \"it's\" $HOME;,\nnext\\";
+    sandbox.write("plan.toml", PLAN);
+    sandbox.write("name", name);
+    let script = r#"
+        name=$(cat name)
+        mkdir "$name" && cd "$name" && "$1" run ../plan.toml --on slurm --shards 2 --out "$name" --format csv"#;
+    let Some(output) = on_slurm(&sandbox, script) else { return };
+    assert_eq!(output.status, Some(0), "{}", output.stderr);
+    assert_eq!(column(&parse_csv(&output.stdout), "host"), ["node"; 6]);
+    assert!(sandbox.read(&format!("{name}/{name}/slurm/2.log")).contains("Shard 2/2"));
+}
