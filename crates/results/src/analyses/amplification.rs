@@ -10,8 +10,8 @@ use crate::{Change, Estimate, ResultsError};
 
 /// What a QUIC server may send for each byte from an unproven address (RFC 9000, section 8).
 pub const QUIC_LIMIT: f64 = 3.0;
-/// A QUIC client pads its first datagram to this (RFC 9000, section 14.1).
-const QUIC_LEAST_HELLO: f64 = 1200.0;
+/// A QUIC client pads each datagram of its hello to this (RFC 9000, section 14.1).
+const QUIC_MIN_DATAGRAM: f64 = 1200.0;
 
 impl Analyses<'_> {
     /// For each kind of handshake, from its cell with the least loss.
@@ -53,8 +53,8 @@ pub(super) fn amplification(
     let ratio = |server: Option<f64>, client: Option<f64>| {
         Some(server? / client.filter(|client| *client > 0.0)?)
     };
-    let flight_ratio =
-        ratio(server.flight_bytes, client.flight_bytes.map(|bytes| bytes.max(QUIC_LEAST_HELLO)));
+    let padded = |hello: f64| (hello / QUIC_MIN_DATAGRAM).ceil() * QUIC_MIN_DATAGRAM;
+    let flight_ratio = ratio(server.flight_bytes, client.flight_bytes.map(padded));
     let log = |Estimate { value, low, high }: Estimate| {
         let [value, low, high] =
             [value, low, high].map(|number| number.filter(|number| *number > 0.0).map(f64::ln));
