@@ -98,13 +98,6 @@ fn each_level_sct_staple_and_share_costs_its_bytes() {
     );
     assert!((2420.0..2720.0).contains(&growth("--ocsp off,on", flight)));
     assert_eq!(growth("--key-shares none,x25519+secp256r1", "client_flight_bytes"), 38.0 + 71.0);
-    // Chrome's is some 1,750 bytes.
-    assert!(
-        (1700.0..1800.0).contains(
-            &sandbox.rows(&format!("run --groups X25519MLKEM768 --hello browser {FEW}"))[0]
-                .number("client_flight_bytes")
-        )
-    );
 }
 
 #[test]

@@ -111,11 +111,12 @@ fn trust(
     parameters.set_purpose(X509PurposeId::ANY).doing(CONFIGURE)
 }
 
-/// Beside its key shares, Chrome's ClientHello has about 490 bytes, and ours about 160.
+/// With shares for X25519MLKEM768 and X25519, Chromium 156's ClientHello has 1,923, 1,955, 1,987
+/// or 2,019 bytes, at random. This brings ours to the second of those.
 fn pad_like_a_browser(context: &mut SslContextBuilder) -> Result<(), TlsError> {
     /// Reserved, so that servers pass over it (RFC 8701).
     const GREASE: u16 = 0x1a1a;
-    static PADDING: [u8; 325] = [0; 325];
+    static PADDING: [u8; 534] = [0; 534];
     let add = |_: &mut SslRef, _, _: Option<(usize, &openssl::x509::X509Ref)>| Ok(Some(&PADDING));
     context
         .add_custom_ext(GREASE, ExtensionContext::CLIENT_HELLO, add, |_, _, _, _| Ok(()))
