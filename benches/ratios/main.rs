@@ -1,6 +1,7 @@
 //! The commands beside their rivals, and at two sizes, in one run. Arguments pick benchmarks by name.
 
 mod analyze;
+mod baselines;
 mod engines;
 mod probe;
 mod process;
@@ -11,7 +12,8 @@ fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     type Benchmark = (&'static str, fn(&process::Folder));
-    let benchmarks: [Benchmark; 6] = [
+    let benchmarks: [Benchmark; 7] = [
+        ("baselines", baselines::run),
         ("engines", engines::run),
         ("recording", recording::run),
         ("scaling", scaling::run),
