@@ -21,7 +21,11 @@ type Check = (String, Result<String, String>);
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let environment = runner::this_environment();
     let tls = TlsSetup { flush: Flush::Push, ..TlsSetup::new("X25519MLKEM768", "mldsa44") };
-    let mut checks = vec![("sim".into(), handshake(&tls)), ("vector code".into(), vector_code())];
+    let mut checks = vec![
+        ("sim".into(), handshake(&tls)),
+        ("vector code".into(), vector_code()),
+        ("tuned curves".into(), tuned_curves()),
+    ];
     checks.extend(kernel_checks(&Cell::new(tls, Network::ideal())));
 
     let ns3 = pqshake_ns3::Installation::find()
@@ -84,7 +88,7 @@ fn handshake(tls: &TlsSetup) -> Result<String, String> {
 
 fn vector_code() -> Result<String, String> {
     let catalogue = Catalogue::built_in();
-    let all = || catalogue.all(Role::Group).chain(catalogue.all(Role::Sig));
+    let all = || catalogue.listed(Role::Group).chain(catalogue.listed(Role::Sig));
     match catalogue.find(Role::Group, "mlkem768@liboqs").map(|group| group.code) {
         Ok(Code::Vector) => {
             let vector = all().filter(|algorithm| algorithm.code == Code::Vector).count();
@@ -98,6 +102,13 @@ fn vector_code() -> Result<String, String> {
              server's; in a virtual machine, pass the host's processor through"
                 .into(),
         ),
+    }
+}
+
+fn tuned_curves() -> Result<String, String> {
+    match pqshake_tls::generic_curves() {
+        [] => Ok("each NIST curve has code of its own, as in distributions".into()),
+        _ => Err(runner::GENERIC_CURVES.into()),
     }
 }
 

@@ -1,4 +1,4 @@
-use pqshake_algorithms::{Algorithm, Role, Status};
+use pqshake_algorithms::{Algorithm, Kind, Role, Status};
 use pqshake_model::{PRESETS, Preset};
 use pqshake_report::{Format, Section};
 use pqshake_results::{Table, Value};
@@ -24,6 +24,8 @@ enum Listing {
     Groups,
     /// Those, and the ones that only `speed` can time
     Kems,
+    /// Every classical group with every KEM, most of which the other lists leave out
+    Hybrids,
     /// Signatures
     #[value(alias = "signatures")]
     Sigs,
@@ -38,8 +40,12 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let fits_tls = |group: &&Algorithm| group.code_point.is_some();
     let format = arguments.format;
     let section = match arguments.what {
-        Listing::Groups => algorithms(catalogue.all(Role::Group).filter(fits_tls), format),
-        Listing::Kems => algorithms(catalogue.all(Role::Group), format),
+        Listing::Groups => algorithms(catalogue.listed(Role::Group).filter(fits_tls), format),
+        Listing::Kems => algorithms(catalogue.listed(Role::Group), format),
+        Listing::Hybrids => {
+            let hybrids = catalogue.all(Role::Group).filter(|group| group.kind == Kind::Hybrid);
+            algorithms(hybrids, format)
+        }
         Listing::Sigs => algorithms(catalogue.all(Role::Sig), format),
         Listing::Studies => Section {
             table: Table::from_named(STUDIES.iter().filter_map(study_row)),
@@ -73,7 +79,7 @@ fn algorithms<'a>(algorithms: impl Iterator<Item = &'a Algorithm>, format: Forma
             (key, key_bytes.into()),
             (output, output_bytes.into()),
             ("implementation", Value::text(&algorithm.implementation)),
-            ("code", Value::text(algorithm.code)),
+            ("code", Value::text(pqshake_tls::code_of(algorithm))),
             ("status", Value::text(algorithm.status)),
         ];
         if format.is_data() {
@@ -92,6 +98,7 @@ fn algorithms<'a>(algorithms: impl Iterator<Item = &'a Algorithm>, format: Forma
         "level: NIST's category. A classical algorithm has that of its strength against classical attacks.",
         "Superseded algorithms are here for comparison only: do not deploy them.",
         "Sets: all, classical, hybrid, post-quantum, a status, level3 (exactly), level3+ and so on.",
+        "Any classical group goes with any KEM, as in p384_bikel1. Those that only `list hybrids` shows are in no set.",
     ];
     Section {
         table: Table::from_named(algorithms.map(row)),

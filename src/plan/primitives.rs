@@ -19,7 +19,9 @@ pub(super) fn add_experiment(
 ) -> Result<(), Error> {
     let mut algorithms =
         match (select(layer, Role::Group, catalogue)?, select(layer, Role::Sig, catalogue)?) {
-            (None, None) => catalogue.all(Role::Group).chain(catalogue.all(Role::Sig)).collect(),
+            (None, None) => {
+                catalogue.listed(Role::Group).chain(catalogue.listed(Role::Sig)).collect()
+            }
             (groups, sigs) => [groups.unwrap_or_default(), sigs.unwrap_or_default()].concat(),
         };
     if let Some(levels) = levels(layer)? {

@@ -16,7 +16,10 @@ use pqshake_tls::Outline;
 use super::candidate::{Candidate, Record};
 use super::{Effort, Request, Survey};
 use crate::error::Error;
-use crate::runner::{Interrupt, ROW_GROUP, about_run, describe_algorithm, new_manifest};
+use crate::runner::{
+    Interrupt, ROW_GROUP, about_algorithms, about_run, describe_algorithm, new_manifest,
+    this_environment,
+};
 
 pub(super) fn save(
     request: &Request,
@@ -177,6 +180,8 @@ fn warnings(
     is_retry: bool,
 ) -> Vec<String> {
     let (record, mut warnings) = (&candidate.record, candidate.warnings.clone());
+    let group = describe_algorithm(candidate.group, request.catalogue);
+    warnings.extend(about_algorithms(&[&group], Some(&this_environment())));
     let is_control = request.control.is_some_and(|control| control.name == candidate.group.name);
     warnings.extend(record.failure.as_ref().and_then(|(outcome, reason)| match record.works() {
         true if summary.failures > 0 => Some(format!("some handshakes failed, and rank above all that did not; the first was {outcome}: {reason}")),

@@ -1,9 +1,19 @@
 //! Warnings about numbers that may mislead. Each names its remedy, and is saved with the number.
 
-use pqshake_model::{Cell, Metric, Nanos, Recording, Sample, Side};
+use pqshake_algorithms::{Role, Status};
+use pqshake_model::{Cell, Chain, Keyword, Metric, Nanos, Recording, Sample, Side, TlsSetup};
 use pqshake_report::{network_label, plural};
-use pqshake_results::{Estimate, Manifest, OperationResult, PlannedCell, Results, Summary};
+use pqshake_results::{
+    AlgorithmInfo, Environment, Estimate, Manifest, OperationResult, PlannedCell, PlannedPrimitive,
+    Results, Summary,
+};
 use pqshake_tls::DEFAULT_CERTIFICATE_LIMIT;
+
+use super::environment::ran_generic_curve;
+
+pub(crate) const GENERIC_CURVES: &str = "P-384 and P-521 are timed in OpenSSL's generic code, several times \
+    slower than in distributions' builds, which flatters what they are compared with; measure with a \
+    pqshake from `make build`, or from `cargo install --locked --path` of a checkout";
 
 /// The wording is the same for every cell, so that a run can give each warning once.
 pub(super) fn about_cell(
@@ -13,7 +23,6 @@ pub(super) fn about_cell(
 ) -> Vec<String> {
     let cell = &planned.cell;
     let metric = manifest.plan.experiments[planned.experiment].metric;
-    let algorithms = [manifest.group(cell), manifest.sig(cell)];
     let flight_bytes = summary.medians.server.flight_bytes.unwrap_or_default();
     let never_sent = |side: Side| {
         let last_drop = cell.drops.0[side].last().copied().map(f64::from);
@@ -40,13 +49,34 @@ pub(super) fn about_cell(
             "the server's flight passes 102,400 bytes, and stock OpenSSL clients refuse a chain that \
              does; they would need SSL_CTX_set_max_cert_list",
         ),
-        (
-            algorithms.iter().flatten().any(|info| info.status == "superseded"),
-            "a superseded algorithm is for comparison only; deploy one from the set `standard`",
-        ),
     ]);
+    let has_compute_time = cell.cpu_scale.client != 0.0 || cell.cpu_scale.server != 0.0;
+    let timed_on = match cell.engine.is_live() {
+        true => Some(&manifest.environment),
+        false => has_compute_time.then(|| manifest.recording_environment()),
+    };
+    doubts.extend(about_algorithms(&algorithms_of(&cell.tls, manifest), timed_on));
     doubts.extend(about_precision(summary, metric));
     doubts
+}
+
+pub(super) fn about_profile(manifest: &Manifest, tls: &TlsSetup) -> Vec<String> {
+    about_algorithms(&algorithms_of(tls, manifest), Some(&manifest.environment))
+}
+
+/// `timed_on` is where their compute time was taken, if that counts.
+pub(crate) fn about_algorithms(
+    algorithms: &[&AlgorithmInfo],
+    timed_on: Option<&Environment>,
+) -> Vec<String> {
+    let is_generic = |info: &&AlgorithmInfo| timed_on.is_some_and(|on| ran_generic_curve(info, on));
+    raised([
+        (
+            algorithms.iter().any(|info| info.status == Status::Superseded.name()),
+            "a superseded algorithm is for comparison only; deploy one from the set `standard`",
+        ),
+        (algorithms.iter().any(is_generic), GENERIC_CURVES),
+    ])
 }
 
 pub(super) fn about_recording(cell: &Cell, recording: &Recording) -> Vec<String> {
@@ -82,10 +112,16 @@ pub(super) fn about_disturbance(samples: &[Sample]) -> Vec<String> {
     )])
 }
 
-pub(super) fn about_operation(result: &OperationResult) -> Vec<String> {
+pub(super) fn about_operation(
+    manifest: &Manifest,
+    planned: &PlannedPrimitive,
+    result: &OperationResult,
+) -> Vec<String> {
+    let algorithm = manifest.algorithm(&planned.role, &planned.algorithm);
+    let mut doubts = about_algorithms(algorithm.as_slice(), Some(&manifest.environment));
     let Estimate { value, low, high } = result.us.p50;
     let width = low.zip(high).zip(value).map(|((low, high), value)| (high - low) / value);
-    raised([
+    doubts.extend(raised([
         (
             width.is_none(),
             "there are too few samples to bound the median; use --samples 30 or more",
@@ -94,7 +130,8 @@ pub(super) fn about_operation(result: &OperationResult) -> Vec<String> {
             width.is_some_and(|width| width > 0.5),
             "the interval of the median is over half its value; close other programs, or raise --samples",
         ),
-    ])
+    ]));
+    doubts
 }
 
 /// Each distinct warning once, with how many cells have it and the first of them.
@@ -124,6 +161,14 @@ pub(crate) fn about_run(results: &Results) -> Vec<String> {
         .map(|(warning, first, count)| format!("{}: {warning}", and_more(&first, count)))
         .chain(about_hosts(&results.manifest))
         .collect()
+}
+
+/// The group and every other key share, and the signature of each level of the chain.
+fn algorithms_of<'a>(tls: &TlsSetup, manifest: &'a Manifest) -> Vec<&'a AlgorithmInfo> {
+    let levels = if let Chain::Levels(levels) = &tls.chain { &levels[..] } else { &[] };
+    let groups = tls.key_shares.iter().chain([&tls.group]).map(|name| (Role::Group, name));
+    let sigs = levels.iter().chain([&tls.sig]).map(|name| (Role::Sig, name));
+    groups.chain(sigs).filter_map(|(role, name)| manifest.algorithm(role.name(), name)).collect()
 }
 
 fn about_hosts(manifest: &Manifest) -> Vec<String> {

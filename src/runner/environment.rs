@@ -3,8 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use pqshake_algorithms::{Algorithm, Catalogue};
+use pqshake_algorithms::{Algorithm, Catalogue, Code};
+use pqshake_model::Keyword;
 use pqshake_results::{AlgorithmInfo, Environment, FORMAT_VERSION, Manifest, Plan, RunStatus};
+use pqshake_tls::{code_of, generic_curves};
+
+/// Among the versions: the code of P-384 and P-521. Results that lack it had the generic one.
+const CURVES: &str = "openssl-curves";
 
 /// Of a run that begins here and now.
 pub(crate) fn new_manifest(plan: Plan, seed: u64) -> Manifest {
@@ -39,6 +44,7 @@ pub(crate) fn this_environment() -> Environment {
     let versions = [
         ("pqshake", env!("CARGO_PKG_VERSION").into()),
         ("openssl", pqshake_tls::openssl_version()),
+        (CURVES, if generic_curves().is_empty() { Code::Tuned } else { Code::Generic }.to_string()),
     ];
     Environment {
         host: pqshake_results::this_host(),
@@ -56,6 +62,29 @@ pub(crate) fn this_environment() -> Environment {
     }
 }
 
+/// Whether numbers made here and now may join those of the run. A library that it does not name
+/// came later, so it used none of that.
+pub(super) fn has_same_libraries(manifest: &Manifest) -> bool {
+    let (then, now) = (&manifest.environment, this_environment());
+    let curves_differ =
+        |info: &AlgorithmInfo| ran_generic_curve(info, then) != ran_generic_curve(info, &now);
+    then.versions.iter().all(|(name, version)| now.versions.get(name) == Some(version))
+        && !manifest.algorithms.iter().any(curves_differ)
+}
+
+/// Whether the algorithm, or a half of it, ran in OpenSSL's code for any curve.
+pub(super) fn ran_generic_curve(info: &AlgorithmInfo, environment: &Environment) -> bool {
+    const AFFECTED: [&str; 4] = ["secp384r1", "secp521r1", "ecdsa-p384", "ecdsa-p521"];
+    let is_affected = |name: &String| AFFECTED.contains(&name.as_str());
+    match environment.versions.get(CURVES) {
+        Some(code) if code != Code::Generic.name() => false,
+        _ => {
+            info.code.starts_with(Code::Generic.name())
+                || info.parts.iter().chain([&info.name]).any(is_affected)
+        }
+    }
+}
+
 pub(crate) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
@@ -68,7 +97,7 @@ pub(crate) fn describe_algorithm(algorithm: &Algorithm, catalogue: &Catalogue) -
         level: algorithm.level,
         status: algorithm.status.to_string(),
         implementation: algorithm.implementation.clone(),
-        code: algorithm.code.to_string(),
+        code: code_of(algorithm),
         parts: catalogue
             .parts_of(algorithm)
             .into_iter()

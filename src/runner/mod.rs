@@ -27,7 +27,7 @@ use rayon::prelude::*;
 use crate::cli::tell;
 use crate::error::Error;
 use crate::plan::Request;
-pub(crate) use doubts::about_run;
+pub(crate) use doubts::{GENERIC_CURVES, about_algorithms, about_run};
 use engines::Engines;
 pub(crate) use environment::{cores, describe_algorithm, new_manifest, this_environment};
 pub(crate) use forecast::{Forecast, forecast};

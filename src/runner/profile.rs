@@ -75,7 +75,10 @@ pub(super) fn profile_all(
             Ok(summarise(&timed, &sampled, &memory, results.manifest.plan.confidence))
         };
         match candidate.and_then(finish) {
-            Ok(result) => {
+            Ok(mut result) => {
+                result
+                    .warnings
+                    .extend(super::doubts::about_profile(&results.manifest, &planned.tls));
                 folder.save_profile(planned.id, &result)?;
                 results.profiles[planned.id] = Some(result);
             }

@@ -39,7 +39,8 @@ pub(super) fn time_primitives(
                 let timings = candidate.operations.map(|each| each.timings);
                 let summarise = |timings| {
                     let result = OperationResult::of(timings, results.manifest.plan.confidence);
-                    OperationResult { warnings: doubts::about_operation(&result), ..result }
+                    let warnings = doubts::about_operation(&results.manifest, planned, &result);
+                    OperationResult { warnings, ..result }
                 };
                 let result = PrimitiveResult {
                     operations: timings.iter().map(summarise).collect(),

@@ -7,7 +7,7 @@ use pqshake_algorithms::Role;
 use pqshake_model::{Chain, Keyword};
 use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results, ResultsError};
 
-use super::environment::{describe_algorithm, new_manifest, this_environment};
+use super::environment::{describe_algorithm, has_same_libraries, new_manifest, this_environment};
 use super::transcripts::{self, Replay};
 use crate::error::Error;
 use crate::plan::{Folder, Request, holds_a_run};
@@ -81,11 +81,11 @@ fn unused_folder() -> PathBuf {
 fn begin(request: &Request, folder: &Path, replay: Option<&Replay>) -> Results {
     let mut algorithms = algorithms(request);
     if let Some(earlier) = replay.map(|replay| &replay.manifest.algorithms) {
-        // What ran is what ran when the transcripts were recorded.
+        // What ran is what ran when the transcripts were recorded, but its status is today's.
         let same = |a: &AlgorithmInfo, b: &AlgorithmInfo| a.name == b.name && a.role == b.role;
         for algorithm in &mut algorithms {
             if let Some(old) = earlier.iter().find(|old| same(old, algorithm)) {
-                algorithm.clone_from(old);
+                *algorithm = AlgorithmInfo { status: algorithm.status.clone(), ..old.clone() };
             }
         }
     }
@@ -126,7 +126,7 @@ fn resume(
     let measures = (manifest.recorded_on.is_none() || manifest.portion().measures(&manifest.plan))
         && request.cluster.is_none();
     let has_moved = then.cpu != now.cpu || (manifest.shard.is_some() && then.host != now.host);
-    if done < all && (then.versions != now.versions || (measures && has_moved)) {
+    if done < all && (!has_same_libraries(manifest) || (measures && has_moved)) {
         return Err(out.error(format!(
             "{path} was begun on another machine or with other versions, and their numbers must not \
              mix; finish it there, or start anew with --replay {path}"

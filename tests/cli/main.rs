@@ -4,6 +4,7 @@ mod advise;
 mod algorithms;
 mod analyze;
 mod bad_input;
+mod baselines;
 mod browser;
 mod campaigns;
 mod captures;

@@ -1,6 +1,6 @@
 use pqshake_model::keywords;
 
-use crate::Backend;
+use crate::{Backend, KeyParameter, Native};
 
 /// One entry of the catalogue.
 #[derive(Debug, Clone)]
@@ -30,6 +30,8 @@ pub struct Algorithm {
     /// Of a hybrid, that of its post-quantum part.
     pub code: Code,
     pub backend: Backend,
+    /// False for a hybrid that only pqshake composes. It can be named, but is in no set.
+    pub is_listed: bool,
 }
 
 impl Algorithm {
@@ -50,6 +52,7 @@ impl Algorithm {
             implementation: String::new(),
             code: Code::Unknown,
             backend,
+            is_listed: true,
         }
     }
 
@@ -63,6 +66,19 @@ impl Algorithm {
         match &self.backend {
             Backend::External(external) => external.is_kem,
             _ => self.role == Role::Group && self.kind != Kind::Classical,
+        }
+    }
+
+    /// NIST's name for the curve that it or its classical half uses, if it is one of theirs.
+    pub fn nist_curve(&self) -> Option<&'static str> {
+        match &self.backend {
+            Backend::Native(Native { parameter: Some(KeyParameter::Curve(curve)), .. }) => {
+                Some(curve)
+            }
+            Backend::Native(_) if self.key_type.starts_with("SecP256r1") => Some("P-256"),
+            Backend::Native(_) if self.key_type.starts_with("SecP384r1") => Some("P-384"),
+            Backend::Provided(provided) => provided.classical?.nist_curve(),
+            Backend::Native(_) | Backend::External(_) => None,
         }
     }
 
@@ -94,7 +110,7 @@ keywords! {
         /// Chosen by NIST; the standard is not final.
         Selected = "selected",
         /// Proposed and still maintained, but not chosen by NIST.
-Candidate = "candidate",
+        Candidate = "candidate",
         /// Replaced or withdrawn: for comparison only.
         Superseded = "superseded",
     }
@@ -103,14 +119,18 @@ Candidate = "candidate",
 keywords! {
     /// What kind of code runs on this machine. It can change a time severalfold.
     Code, "kind of code" {
-        /// Plain C.
+        /// OpenSSL's code for any curve, which is several times slower than a curve's own.
+        Generic = "generic",
+        /// Plain C or Rust.
         Portable = "portable",
+        /// C that is written for one curve and for 64-bit processors.
+        Tuned = "tuned",
         /// Hand-written for this processor, without vector instructions.
         Assembly = "assembly",
         /// Uses the processor's vector instructions.
         Vector = "vector",
-/// From a user's provider.
-Unknown = "unknown",
+        /// From a user's provider.
+        Unknown = "unknown",
     }
 }
 

@@ -65,6 +65,20 @@ pub enum Classical {
 }
 
 impl Classical {
+    /// Those that agree on a secret.
+    pub const GROUPS: [Classical; 5] =
+        [Classical::X25519, Classical::X448, Classical::P256, Classical::P384, Classical::P521];
+
+    /// NIST's name for a curve of its own.
+    pub fn nist_curve(self) -> Option<&'static str> {
+        match self {
+            Classical::P256 => Some("P-256"),
+            Classical::P384 => Some("P-384"),
+            Classical::P521 => Some("P-521"),
+            Classical::X25519 | Classical::X448 | Classical::Rsa3072 => None,
+        }
+    }
+
     /// What a hybrid's name begins with.
     pub fn prefix(self) -> &'static str {
         match self {

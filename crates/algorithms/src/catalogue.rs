@@ -14,18 +14,31 @@ impl Catalogue {
         Self { algorithms: tables::all() }
     }
 
-    /// Adds an algorithm from a user's provider. If its name is taken, it becomes `NAME@LIBRARY`.
+    /// Adds an algorithm from a user's provider. If its name is taken, it becomes `NAME@LIBRARY`;
+    /// but an unlisted hybrid gives way, and takes that form itself.
     pub fn add(&mut self, mut algorithm: Algorithm) {
-        if self.lookup(algorithm.role, &algorithm.name).is_some()
-            || Set::named(&algorithm.name).is_some()
-        {
-            algorithm.name = format!("{}@{}", algorithm.name, algorithm.library());
+        let qualify = |each: &mut Algorithm| {
+            each.name = format!("{}@{}", each.name, each.library());
+            each.aliases.clear();
+        };
+        let mut known = self.algorithms.iter_mut().filter(|known| known.role == algorithm.role);
+        match known.find(|known| is_spelt(known, &algorithm.name)) {
+            Some(known) if !known.is_listed => qualify(known),
+            Some(_) => qualify(&mut algorithm),
+            None if Set::named(&algorithm.name).is_some() => qualify(&mut algorithm),
+            None => {}
         }
         self.algorithms.push(algorithm);
     }
 
+    /// All that can be named.
     pub fn all(&self, role: Role) -> impl Iterator<Item = &Algorithm> {
         self.algorithms.iter().filter(move |algorithm| algorithm.role == role)
+    }
+
+    /// Those that sets are drawn from.
+    pub fn listed(&self, role: Role) -> impl Iterator<Item = &Algorithm> {
+        self.all(role).filter(|algorithm| algorithm.is_listed)
     }
 
     /// The algorithm of that name or alias, in any letter case and punctuation.
@@ -36,7 +49,8 @@ impl Catalogue {
     /// The members of a set such as `all` or `level3+`, or else the one algorithm of that name.
     pub fn select(&self, role: Role, name: &str) -> Result<Vec<&Algorithm>, Invalid> {
         let Some(set) = Set::named(name) else { return Ok(vec![self.find(role, name)?]) };
-        let members: Vec<&Algorithm> = self.all(role).filter(|each| set.contains(each)).collect();
+        let members: Vec<&Algorithm> =
+            self.listed(role).filter(|each| set.contains(each)).collect();
         if members.is_empty() {
             return Err(Invalid(format!("the set {name:?} holds no {role}; {}", see_list(role))));
         }
@@ -75,10 +89,8 @@ impl Catalogue {
     }
 
     fn lookup(&self, role: Role, name: &str) -> Option<&Algorithm> {
-        let spelt = |wanted: &str| {
-            self.all(role)
-                .find(|algorithm| spellings(algorithm).any(|known| plain(known).eq(plain(wanted))))
-        };
+        let exactly = |wanted: &str| self.all(role).find(|algorithm| is_spelt(algorithm, wanted));
+        let spelt = |wanted: &str| exactly(wanted).or_else(|| exactly(&with_short_curve(wanted)?));
         spelt(name).or_else(|| {
             let (name, library) = name.split_once('@')?;
             self.implementations_of(spelt(name)?)
@@ -172,6 +184,22 @@ impl Set {
 
 fn spellings(algorithm: &Algorithm) -> impl Iterator<Item = &str> {
     std::iter::once(&algorithm.name).chain(&algorithm.aliases).map(String::as_str)
+}
+
+fn is_spelt(algorithm: &Algorithm, name: &str) -> bool {
+    spellings(algorithm).any(|known| plain(known).eq(plain(name)))
+}
+
+/// A hybrid's curve may be spelt as it is alone: `secp384r1_bikel1` is `p384_bikel1`.
+fn with_short_curve(name: &str) -> Option<String> {
+    const CURVES: [(&str, &str); 4] = [
+        ("secp256r1", "p256"),
+        ("prime256v1", "p256"),
+        ("secp384r1", "p384"),
+        ("secp521r1", "p521"),
+    ];
+    let name = name.to_lowercase();
+    CURVES.iter().find_map(|(long, short)| Some(format!("{short}{}", name.strip_prefix(long)?)))
 }
 
 fn plain(name: &str) -> impl Iterator<Item = u8> {

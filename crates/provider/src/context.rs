@@ -54,7 +54,9 @@ macro_rules! constructors {
     };
 }
 
-const CONSTRUCTORS: [[Constructors; 16]; 16] = constructors!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+/// Enough for the whole catalogue at once.
+const CONSTRUCTORS: [[Constructors; 16]; 24] =
+    constructors!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23);
 
 impl Constructors {
     const fn numbered<const NUMBER: usize>() -> Self {

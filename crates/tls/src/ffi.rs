@@ -85,6 +85,9 @@ unsafe extern "C" {
         key: *mut EVP_PKEY,
         encoded: *mut *mut c_uchar,
     ) -> usize;
+    pub(crate) fn EC_GROUP_method_of(group: *const EC_GROUP) -> *const c_void;
+    pub(crate) fn EC_GFp_mont_method() -> *const c_void;
+    pub(crate) fn EC_GFp_nist_method() -> *const c_void;
     pub(crate) fn SSL_SESSION_has_ticket(session: *const SSL_SESSION) -> c_int;
     pub(crate) fn SSL_SESSION_dup(session: *const SSL_SESSION) -> *mut SSL_SESSION;
     pub(crate) fn SSL_CTX_set_timeout(context: *mut SSL_CTX, seconds: c_long) -> c_long;

@@ -35,7 +35,7 @@ const OURS: &CStr = c"pqshake";
 struct Additions {
     /// By their catalogue names.
     provided: BTreeSet<String>,
-    /// Groups cost nothing to have, so one library serves all but second implementations.
+    /// Groups cost nothing to have, so one library serves all listed ones but second implementations.
     usual_groups: bool,
     modules: BTreeSet<PathBuf>,
 }
@@ -53,9 +53,7 @@ impl Library {
         for algorithm in algorithms {
             match &algorithm.backend {
                 Backend::Native(_) => {}
-                Backend::Provided(_) if algorithm.role == Role::Group && !algorithm.is_twin() => {
-                    additions.usual_groups = true;
-                }
+                Backend::Provided(_) if is_usual_group(algorithm) => additions.usual_groups = true,
                 Backend::Provided(_) => additions.provided.extend([algorithm.name.clone()]),
                 Backend::External(external) => additions.modules.extend([external.module.clone()]),
             }
@@ -149,12 +147,8 @@ impl Library {
         let mut names: Vec<String> = additions.provided.iter().cloned().collect();
         if additions.usual_groups {
             let catalogue = Catalogue::built_in();
-            let is_usual = |group: &&Algorithm| {
-                matches!(group.backend, Backend::Provided(_)) && !group.is_twin()
-            };
-            names.extend(
-                catalogue.all(Role::Group).filter(is_usual).map(|group| group.name.clone()),
-            );
+            let usual = catalogue.all(Role::Group).filter(|group| is_usual_group(group));
+            names.extend(usual.map(|group| group.name.clone()));
         }
         if !names.is_empty() {
             library.load_ours(&c_name(&names.join(",")))?;
@@ -218,6 +212,13 @@ impl Library {
             }),
         }
     }
+}
+
+fn is_usual_group(algorithm: &Algorithm) -> bool {
+    matches!(algorithm.backend, Backend::Provided(_))
+        && algorithm.role == Role::Group
+        && algorithm.is_listed
+        && !algorithm.is_twin()
 }
 
 fn module_name(module: &Path) -> CString {

@@ -1,6 +1,8 @@
 //! The post-quantum libraries, behind one safe interface that checks every length.
 
 #[cfg(feature = "all-algorithms")]
+pub(crate) mod hqc;
+#[cfg(feature = "all-algorithms")]
 pub(crate) mod liboqs;
 #[cfg(feature = "all-algorithms")]
 pub(crate) mod pqclean;
@@ -60,6 +62,8 @@ pub(crate) struct Implementation<T> {
 pub fn library_versions() -> Vec<(&'static str, String)> {
     vec![
         #[cfg(feature = "all-algorithms")]
+        (hqc::NAME, hqc::VERSION.into()),
+        #[cfg(feature = "all-algorithms")]
         (liboqs::NAME, liboqs::version()),
         #[cfg(feature = "all-algorithms")]
         (pqclean::NAME, pqclean::VERSIONS.into()),
@@ -69,4 +73,21 @@ pub fn library_versions() -> Vec<(&'static str, String)> {
 #[cfg(feature = "all-algorithms")]
 fn require(condition: bool) -> Result<(), Failed> {
     if condition { Ok(()) } else { Err(Failed) }
+}
+
+#[cfg(all(test, feature = "all-algorithms"))]
+mod tests {
+    use super::{hqc, pqclean};
+
+    #[test]
+    fn the_versions_that_results_name_are_those_that_are_locked() {
+        let lock = include_str!("../../../../Cargo.lock");
+        let frozen = pqclean::VERSIONS.split(", ").filter_map(|each| each.split_once(' '));
+        for (name, version) in frozen.chain([(hqc::NAME, hqc::VERSION)]) {
+            assert!(
+                lock.contains(&format!("name = \"{name}\"\nversion = \"{version}\"")),
+                "{name}"
+            );
+        }
+    }
 }

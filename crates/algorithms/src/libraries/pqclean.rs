@@ -169,17 +169,3 @@ impl Signer for CleanSigner {
         (self.verify)(public_key, message, signature)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_versions_that_results_name_are_those_that_are_locked() {
-        let lock = include_str!("../../../../Cargo.lock");
-        for (name, version) in super::VERSIONS.split(", ").filter_map(|each| each.split_once(' ')) {
-            assert!(
-                lock.contains(&format!("name = \"{name}\"\nversion = \"{version}\"")),
-                "{name}"
-            );
-        }
-    }
-}

@@ -1,7 +1,8 @@
 //! The algorithms that OpenSSL has of its own.
 //!
 //! OpenSSL cannot be asked which code it runs, so `code` follows its 4.1 sources. A test
-//! fails when the vendored version changes, as a reminder to read them again.
+//! fails when the vendored version changes, as a reminder to read them again. The exception is
+//! whether a NIST curve has code of its own: that depends on the build, so `pqshake-tls` asks.
 
 use crate::algorithm::has_avx2;
 use crate::{Algorithm, Backend, Code, KeyParameter, Kind, Native, Role, Status};
@@ -156,6 +157,7 @@ fn rsa(bits: u32) -> Algorithm {
 fn curve_code(curve: &str) -> Code {
     match curve {
         "P-256" => Code::Assembly,
+        "P-384" | "P-521" => Code::Tuned,
         "x25519" if cfg!(target_arch = "x86_64") => Code::Assembly,
         _ => Code::Portable,
     }

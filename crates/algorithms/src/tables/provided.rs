@@ -81,8 +81,9 @@ impl Row {
     }
 
     /// Adds a hybrid.
-    pub(super) fn with(mut self, classical: Classical, code_point: u16) -> Self {
+    pub(super) fn with(mut self, classical: Classical, code_point: impl Into<Option<u16>>) -> Self {
         let Some(base) = self.entries.first() else { return self };
+        let is_ml_kem = base.key_type.starts_with("ML-KEM");
         let prefixed = |name: &String| format!("{}_{name}", classical.prefix());
         let (key_bytes, output_bytes) = match base.role {
             Role::Group => (classical.public_key_bytes(), classical.public_key_bytes()),
@@ -99,7 +100,7 @@ impl Row {
             kind: Kind::Hybrid,
             // No body has chosen the combination, whatever became of its parts.
             status: base.status.max(Status::Candidate),
-            code_point: Some(code_point),
+            code_point: code_point.into(),
             public_key_bytes: base.public_key_bytes.map(|bytes| bytes + key_bytes),
             output_bytes: base.output_bytes.map(|bytes| bytes + output_bytes),
             implementation: format!("openssl+{}", base.implementation),
@@ -109,7 +110,41 @@ impl Row {
             provided.classical = Some(classical);
         }
         self.entries.push(hybrid);
+        if is_ml_kem && matches!(classical, Classical::X25519 | Classical::X448) {
+            return self.reversed();
+        }
         self
+    }
+
+    /// Adds an unlisted hybrid with each classical group that the KEM has none with yet. They
+    /// take the code points from `first` on, in the order of [`Classical::GROUPS`].
+    pub(super) fn with_the_rest(mut self, first: impl Into<Option<u16>>) -> Self {
+        let mut code_point = first.into();
+        for classical in Classical::GROUPS {
+            if self.entries.iter().all(|entry| classical_half(entry) != Some(classical)) {
+                self = self.with(classical, code_point).amend(|entry| entry.is_listed = false);
+                code_point = code_point.map(|taken| taken + 1);
+            }
+        }
+        self
+    }
+
+    /// The same KEM and hybrids in another library's code. Only the KEM itself is listed.
+    pub(super) fn twin(&self, implementation: Option<Implementation<Arc<dyn Kem>>>) -> Self {
+        let Some((base, hybrids)) = self.entries.split_first() else {
+            return Self { entries: Vec::new() };
+        };
+        let mut twin =
+            Self::kem(&base.name, base.level, base.status, base.code_point, implementation)
+                .twin_of(&base.name, &base.key_type, base.status);
+        for hybrid in hybrids {
+            let Some(classical) = classical_half(hybrid) else { continue };
+            twin = twin
+                .with(classical, hybrid.code_point)
+                .twin_of(&hybrid.name, &hybrid.key_type, hybrid.status)
+                .amend(|entry| entry.is_listed = false);
+        }
+        twin
     }
 
     /// Adds the hybrid signature with the NIST curve of the same level.
@@ -128,8 +163,8 @@ impl Row {
         row.with(Classical::Rsa3072, code_point + 1).with_oid(next_oid)
     }
 
-    /// In the latest entry's shares the post-quantum part comes first.
-    pub(super) fn reversed(self) -> Self {
+    /// In the latest entry's shares the post-quantum part comes first, as in X25519MLKEM768.
+    fn reversed(self) -> Self {
         self.construct(|construction| {
             if let Construction::Kem { classical_first, .. } = construction {
                 *classical_first = false;
@@ -180,6 +215,13 @@ impl Row {
 
 pub(super) fn entries(rows: impl IntoIterator<Item = Row>) -> Vec<Algorithm> {
     rows.into_iter().flat_map(|row| row.entries).collect()
+}
+
+fn classical_half(entry: &Algorithm) -> Option<Classical> {
+    match &entry.backend {
+        Backend::Provided(provided) => provided.classical,
+        _ => None,
+    }
 }
 
 fn entry<T>(

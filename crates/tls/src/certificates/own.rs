@@ -1,6 +1,6 @@
 //! The user's own chain, from which twins are made.
 
-use pqshake_algorithms::{Algorithm, Backend, Catalogue, KeyParameter, Native, Role};
+use pqshake_algorithms::{Algorithm, Backend, Catalogue, Code, KeyParameter, Native, Role};
 use pqshake_model::{Chain, Invalid};
 use x509_cert::der::oid::db::rfc5912::ID_RSASSA_PSS;
 use x509_cert::der::{Decode, Encode};
@@ -110,12 +110,21 @@ impl OwnChain {
             .collect()
     }
 
-    /// The leaf's algorithm under the name [`Self::SAME`].
+    /// The leaf's algorithm under the name [`Self::SAME`]. It stands for the whole chain, so it
+    /// has the worst status of any level, and generic code if any has.
     pub fn same(&self) -> Algorithm {
+        let leaf = &self.levels[self.levels.len() - 1].algorithm;
+        let all = || self.levels.iter().map(|level| &level.algorithm);
         Algorithm {
             name: Self::SAME.into(),
             aliases: Vec::new(),
-            ..self.levels[self.levels.len() - 1].algorithm.clone()
+            status: all().map(|each| each.status).fold(leaf.status, Ord::max),
+            code: if all().any(crate::curves::has_generic_curve) {
+                Code::Generic
+            } else {
+                leaf.code
+            },
+            ..leaf.clone()
         }
     }
 

@@ -18,7 +18,9 @@ const SIGS: [&str; 7] = [
     "sphincs128",
     "p256_dilithium2",
 ];
-const GROUPS: [&str; 8] = [
+const GROUPS: [&str; 10] = [
+    "hqc1",
+    "x448_mlkem1024",
     "mlkem768",
     "mlkem768@liboqs",
     "X25519MLKEM768@liboqs",
