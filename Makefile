@@ -37,7 +37,7 @@ lint:
 	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	npx --yes @biomejs/biome@2.3.8 ci --indent-style=space $(PAGE)/script.js $(PAGE)/style.css
 	npx --yes --package typescript@5.9.3 tsc --noEmit --strict --allowJs --checkJs --target es2022 $(PAGE)/script.js
-	shellcheck .ci/run scripts/* tests/peers/with-slurm
+	shellcheck .ci/run scripts/* tests/peers/with-slurm tests/data/write-fixtures
 
 bench:
 	@scripts/setup bench

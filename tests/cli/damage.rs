@@ -39,7 +39,7 @@ fn inflict(seed: u64, folder: &Path, files: &[PathBuf]) -> (PathBuf, &'static st
         "swap" => {
             let siblings =
                 files.iter().filter(|other| other.parent() == name.parent() && *other != name);
-            let siblings: Vec<&PathBuf> = siblings.collect();
+            let siblings: Vec<&PathBuf> = siblings.chain([&files[0]]).collect();
             bytes = fs::read(folder.join(siblings[below(siblings.len())])).unwrap();
         }
         _ => {}
