@@ -101,3 +101,33 @@ impl Distribution {
         Some(*ms).filter(|ms| ms.is_finite())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use pqshake_model::{Nanos, Network};
+
+    use super::*;
+
+    #[test]
+    fn the_interval_is_that_of_the_recordings_however_many_samples_play_them() {
+        let json = include_str!("../../tests/data/format-1/transcripts/00000.json");
+        let mut recording: Recording = serde_json::from_str(json).unwrap();
+        let mut first = recording.transcripts[0].clone();
+        let steps = &mut first.steps;
+        steps
+            .client
+            .iter_mut()
+            .chain(&mut steps.server)
+            .for_each(|step| step.compute = Nanos::ZERO);
+        let taking = |ms| {
+            let mut transcript = first.clone();
+            transcript.steps.client[0].compute = Nanos::millis(ms);
+            transcript
+        };
+        recording.transcripts = (1..=25).map(taking).collect();
+        let cell = Cell::new(recording.setup.clone(), Network::ideal());
+        let median = Blend::of(&[(cell, &recording, 1.0)], Metric::Total, 1).percentile(50.0);
+        // The 8th and the 18th of 25 values bound their median.
+        assert_eq!([median.low, median.value, median.high], [8.0, 13.0, 18.0].map(Some));
+    }
+}

@@ -5,7 +5,7 @@ use pqshake_model::{Cell, Chain, Keyword, Metric, Nanos, Recording, Sample, Side
 use pqshake_report::{network_label, plural};
 use pqshake_results::{
     AlgorithmInfo, Environment, Estimate, Manifest, OperationResult, PlannedCell, PlannedPrimitive,
-    Results, Summary,
+    Results, Sampling, Summary,
 };
 use pqshake_tls::DEFAULT_CERTIFICATE_LIMIT;
 
@@ -56,7 +56,7 @@ pub(super) fn about_cell(
         false => has_compute_time.then(|| manifest.recording_environment()),
     };
     doubts.extend(about_algorithms(&algorithms_of(&cell.tls, manifest), timed_on));
-    doubts.extend(about_precision(summary, metric));
+    doubts.extend(about_precision(cell, summary, metric));
     doubts
 }
 
@@ -88,7 +88,7 @@ pub(super) fn about_recording(cell: &Cell, recording: &Recording) -> Vec<String>
         (
             recording.transcripts.len() < ENOUGH_RECORDINGS,
             "compute times come from under 30 real handshakes (see the column `recordings`); \
-             --recordings 30 takes longer and says more",
+             --recordings 100 takes longer and says more",
         ),
         (
             is_unsteady(recording),
@@ -201,7 +201,7 @@ pub(super) fn and_more(first: &str, count: u64) -> String {
     }
 }
 
-fn about_precision(summary: &Summary, metric: Metric) -> Vec<String> {
+fn about_precision(cell: &Cell, summary: &Summary, metric: Metric) -> Vec<String> {
     let statistics = summary.statistics(metric);
     let is_wide = |estimate: Estimate| match estimate {
         Estimate { value: Some(value), low: Some(low), high: Some(high) } => {
@@ -209,10 +209,21 @@ fn about_precision(summary: &Summary, metric: Metric) -> Vec<String> {
         }
         _ => false,
     };
+    let lacks_p95 = summary.failures == 0 && statistics.p95.high.is_none();
+    let sampling = Sampling { loss: cell.network.loss, ..Sampling::default() };
     raised([
         (
-            summary.failures == 0 && statistics.p95.high.is_none(),
+            lacks_p95 && summary.samples < 200,
             "there are too few samples to bound the p95; use --samples 200 or more",
+        ),
+        (
+            lacks_p95 && summary.samples >= 200,
+            "there are too few recordings to bound the p95; use --recordings 100 or more",
+        ),
+        (
+            statistics.mean.value.is_some() && sampling.has_few_losses(summary.samples),
+            "loss is too rare in so few samples to give the mean and the deviation an interval, and \
+             they may be far too low; use --samples of 10 divided by the loss, as 10000 at 0.1%",
         ),
         (
             is_wide(statistics.p50) || is_wide(statistics.p95),

@@ -14,6 +14,7 @@ mod damage;
 mod extremes;
 mod folder;
 mod gates;
+mod intervals;
 mod kernel;
 mod kinds;
 mod module;

@@ -39,7 +39,7 @@ impl ComparisonReport<'_> {
         let rows = &self.comparison.rows;
         let metrics: BTreeSet<String> =
             rows.iter().filter_map(|each| Some(each.metric?.to_string())).collect();
-        let (axes, [a, b]) = (self.axes(), [0, 1].map(|side| self.name(side)));
+        let axes = self.axes();
         let section = |kind: &[Compared]| {
             let what = match kind[0].subjects[1] {
                 Subject::Cell(_) => Vec::from_iter(metrics.clone()).join(" or "),
@@ -54,7 +54,8 @@ impl ComparisonReport<'_> {
                 row.extend(self.threshold.map(|at| ("gate".into(), Value::text(each.gate(at)))));
                 row
             };
-            let statistic = self.question.statistic;
+            let (statistic, [a, b]) =
+                (self.question.statistic, [0, 1].map(|side| self.name(side, &kind[0])));
             Section {
                 caption: vec![format!("The {statistic} of {what}, in A: {a}, and B: {b}.")],
                 table: Table::from_named(kind.iter().map(row)),
@@ -202,8 +203,12 @@ impl ComparisonReport<'_> {
         sentences.join(" ").trim().into()
     }
 
-    fn name(&self, side: usize) -> String {
+    /// The folder, and how its rows of that kind were made.
+    fn name(&self, side: usize, example: &Compared) -> String {
         let run = self.runs[side];
+        if self.cells(example).is_none() {
+            return format!("{} (measured)", run.folder.display());
+        }
         let engines: BTreeSet<_> = run.finished().map(|(planned, _)| planned.cell.engine).collect();
         let engines: String =
             engines.iter().map(|engine| format!(" ({}, {engine})", engine.provenance())).collect();

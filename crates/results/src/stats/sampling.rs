@@ -33,16 +33,15 @@ impl Sampling {
     /// Fewer compute times than this show too little of their tail to bound a deviation.
     pub(super) const MIN_FOR_DEVIATION: usize = 100;
 
-    /// How many samples the mean and the deviation need for an interval, if they have too few.
-    pub fn samples_needed_for_mean(&self, samples: u64) -> Option<u64> {
+    /// Whether loss is possible, yet too rare in so many samples to bound the mean or the deviation.
+    pub fn has_few_losses(&self, samples: u64) -> bool {
         let chance = self.loss.mean().fraction();
-        let needed = (MIN_LOSSES / chance).round() as u64;
-        (chance > 0.0 && samples < needed).then_some(needed)
+        chance > 0.0 && (samples as f64) < (MIN_LOSSES / chance).round()
     }
 
     /// Takes the intervals that these samples cannot support from the mean and the deviation.
     pub(super) fn withhold(&self, statistics: &mut Statistics, samples: usize) {
-        let has_few_losses = self.samples_needed_for_mean(samples as u64).is_some();
+        let has_few_losses = self.has_few_losses(samples as u64);
         let [mean, stddev] = self.has_heavy_tail().map(|is_heavy| is_heavy || has_few_losses);
         for (estimate, is_withheld) in [
             (&mut statistics.mean, mean),
@@ -64,9 +63,7 @@ impl Sampling {
             unbounded.map(|(name, _)| name).partition(|name| heavy.contains(name));
         let remedy = match self.recordings {
             _ if statistics.max.is_none() => "a longer --timeout, or more samples",
-            Some(count) if (count as u64) < samples && samples >= 10_000 => self
-                .samples_needed_for_mean(samples)
-                .map_or("more --recordings", |_| "more --samples and --recordings"),
+            Some(_) if samples >= 10_000 && !self.has_few_losses(samples) => "more --recordings",
             Some(_) => "more --samples and --recordings",
             None => "more samples",
         };
