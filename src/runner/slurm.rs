@@ -18,6 +18,8 @@ use crate::plan::{Cluster, Request};
 
 const ATTEMPTS: usize = 3;
 const USUAL_SHARDS: usize = 8;
+/// Within the results folder.
+const WORK: &str = "slurm";
 /// Paths and the command come as arguments, so no text is ever quoted.
 const SCRIPT: &str = r#"#!/bin/sh
 cd "$1" || exit 1
@@ -44,17 +46,12 @@ pub(super) fn run(
     interrupt: &Interrupt,
 ) -> Result<(), Error> {
     let (plan, out) = (&request.plan, std::path::absolute(folder.folder())?);
-    let work = out.join("slurm");
+    let work = out.join(WORK);
     let (done, all) = results.completion();
     if done == all {
         return Ok(());
     }
-    if done > 0 && !work.exists() {
-        return Err(Error::at(
-            "--on slurm",
-            "this run was begun without it; finish it here, or name a new folder",
-        ));
-    }
+    let count = shard_count(cluster, results)?;
     save_file(work.join("task.sh"), SCRIPT.as_bytes())?;
     let mut command = vec![
         std::env::current_exe()?.into(),
@@ -82,7 +79,6 @@ pub(super) fn run(
         })?;
         campaign.command.extend(["--replay".into(), transcripts.into()]);
     }
-    let count = campaign.shard_count(plan);
     let folders: Vec<PathBuf> =
         (1..=count).map(|index| campaign.work.join(index.to_string())).collect();
     campaign.until_done(count, |attempt| {
@@ -105,6 +101,36 @@ pub(super) fn run(
     Ok(())
 }
 
+/// Refuses what [`run`] or `sbatch` would, and submits nothing.
+pub(super) fn check(cluster: &Cluster, results: &Results) -> Result<(), Error> {
+    let (done, all) = results.completion();
+    if done == all {
+        return Ok(());
+    }
+    let array = format!("--array=1-{}", shard_count(cluster, results)?);
+    let mut sbatch = Command::new("sbatch");
+    sbatch.args(&cluster.options).args([&array, "--test-only", "--wrap=true"]);
+    output(&mut sbatch).map(drop).map_err(|problem| Error::at("--on slurm", problem))
+}
+
+/// A resumed run keeps the number that it began with.
+fn shard_count(cluster: &Cluster, results: &Results) -> Result<usize, Error> {
+    let work = results.folder.join(WORK);
+    if results.completion().0 > 0 && !work.exists() {
+        let problem = "this run was begun without it; finish it here, or name a new folder";
+        return Err(Error::at("--on slurm", problem));
+    }
+    let most = Shard::most_useful(&results.manifest.plan);
+    let wanted = cluster.shards.unwrap_or(USUAL_SHARDS).min(most);
+    let mut begun = fs::read_dir(work).into_iter().flatten().flatten();
+    match begun.find_map(|entry| Results::open(&entry.path()).ok()?.manifest.shard) {
+        Some(Shard { count, .. }) if cluster.shards.is_some() && count != wanted => {
+            Err(Error::at("--shards", format!("this run was begun with {count}; drop it")))
+        }
+        begun => Ok(begun.map_or(wanted, |shard| shard.count)),
+    }
+}
+
 fn has_transcripts(recorded: &Results, plan: &Plan) -> bool {
     let simulated = plan.cells.iter().filter(|planned| !planned.cell.engine.is_live());
     super::distinct_setups(simulated)
@@ -123,14 +149,6 @@ fn is_finished(folder: &Path, attempt: usize) -> bool {
 }
 
 impl Campaign<'_> {
-    /// A resumed run keeps the number that it began with.
-    fn shard_count(&self, plan: &Plan) -> usize {
-        let begun = fs::read_dir(&self.work).into_iter().flatten().flatten();
-        let mut begun = begun.filter_map(|entry| Results::open(&entry.path()).ok()?.manifest.shard);
-        let wanted = self.cluster.shards.unwrap_or(USUAL_SHARDS).min(Shard::most_useful(plan));
-        begun.next().map_or(wanted, |shard| shard.count)
-    }
-
     /// `count` is that of the shards, or 0 for the one task that records.
     fn until_done(
         &self,

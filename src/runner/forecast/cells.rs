@@ -10,11 +10,15 @@ use pqshake_results::{FolderWriter, PlannedCell, Results, Summary};
 use super::{Cost, Forecast, extrapolate, interrupted};
 use crate::error::Error;
 use crate::runner::engines::Engines;
+use crate::runner::progress::sample_cost;
 use crate::runner::{Interrupt, Progress, ROW_GROUP, Run, Stop, simulate};
 
 /// The first of a cell's two trials, which shows what it costs whatever its size.
 const FEW_SAMPLES: u64 = 16;
-const SECONDS_PER_CELL: f64 = 0.25;
+/// How many packets the second may have.
+const SIM_PACKETS: u64 = 500_000;
+const CAPTURED_PACKETS: u64 = 20_000;
+const NS3_PACKETS: u64 = 2_000;
 /// A cell's entries in the manifest and its backup, its checksums, and its row of the summary.
 const LISTING_BYTES: f64 = 4e3;
 /// No two live times are alike, so each takes eight bytes and a place in its column's dictionary.
@@ -83,22 +87,20 @@ impl Bench<'_> {
             pqshake_kernel::try_namespaces(&planned.cell)?;
         }
         let few = self.take(planned, recording, FEW_SAMPLES)?;
-        // The second is as near a whole row group as time allows. What the first took is mostly
-        // overhead if samples are quick, so their number grows in steps.
-        let (group, mut many) = (planned.samples.min(ROW_GROUP) as f64, None::<Taken>);
-        loop {
-            let last = many.as_ref().unwrap_or(&few);
-            let next = (last.samples * SECONDS_PER_CELL / last.seconds).min(group);
-            if next <= last.samples || (next < group.min(2.0 * last.samples) && many.is_some()) {
-                break;
-            }
-            many = Some(self.take(planned, recording, next.ceil() as u64)?);
-        }
-        let many = many.as_ref().unwrap_or(&few);
+        // The second is as near a whole row group as is quick, since each is compressed on its own.
+        let packets = match planned.cell.engine {
+            EngineKind::Ns3 => NS3_PACKETS,
+            _ if self.results.manifest.plan.pcap => CAPTURED_PACKETS,
+            _ => SIM_PACKETS,
+        };
+        let size =
+            (packets / sample_cost(&planned.cell, recording)).clamp(2 * FEW_SAMPLES, ROW_GROUP);
+        let many = self.take(planned, recording, size)?;
+        let group = planned.samples.min(ROW_GROUP) as f64;
         let at = |samples: f64, part: fn(&Taken) -> f64| match many.samples > few.samples {
             true => {
-                let slope = (part(many) - part(&few)).max(0.0) / (many.samples - few.samples);
-                part(many) + slope * (samples - many.samples)
+                let slope = (part(&many) - part(&few)).max(0.0) / (many.samples - few.samples);
+                part(&many) + slope * (samples - many.samples)
             }
             false => part(&few) * samples / few.samples,
         };

@@ -10,7 +10,7 @@ use pqshake_model::EngineKind;
 use pqshake_results::Results;
 
 use super::engines::Engines;
-use super::{Interrupt, speed};
+use super::{Interrupt, slurm, speed};
 use crate::error::Error;
 use crate::plan::Request;
 
@@ -49,7 +49,9 @@ pub(crate) fn forecast(request: &Request, interrupt: &Interrupt) -> Result<Vec<F
     let threads = super::thread_pool(request.jobs)?.current_num_threads();
     let no_endpoints = HashMap::new();
     let engines = Engines::new(&no_endpoints, None);
-    if request.cluster.is_none() && !request.record_only {
+    if let Some(cluster) = &request.cluster {
+        slurm::check(cluster, &results)?;
+    } else if !request.record_only {
         engines.note_versions(&mut results)?;
     }
 
