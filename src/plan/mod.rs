@@ -110,9 +110,10 @@ impl Request {
     /// For the library, which only runs a plan here and now.
     pub(crate) fn of_text(text: &str, out: &Path) -> Result<Self, Error> {
         let mut file = PlanFile::parse("the plan", text)?;
-        if let Some(key) = ["on", "dry-run"].into_iter().find(|key| file.common.get(key).is_some())
-        {
-            return Err(file.common.error(key, "only the command line does that; drop it"));
+        for layer in file.when.iter().map(|(_, layer)| layer).chain([&file.common]) {
+            if let Some(key) = ["on", "dry-run"].into_iter().find(|key| layer.get(key).is_some()) {
+                return Err(layer.error(key, "only the command line does that; drop it"));
+            }
         }
         file.common.give("out", &out.to_string_lossy());
         let out = Some(Folder { path: out.into(), origin: "out".into() });

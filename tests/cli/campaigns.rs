@@ -146,7 +146,7 @@ fn a_full_disk_loses_no_finished_cell() {
 }
 
 /// Runs the script, in which `$1` is pqshake, beside a Slurm of its own.
-fn on_slurm(sandbox: &Sandbox, script: &str) -> Option<Output> {
+pub fn on_slurm(sandbox: &Sandbox, script: &str) -> Option<Output> {
     if !std::path::Path::new("/usr/sbin/slurmctld").exists() {
         return skip("Slurm is not installed");
     }
