@@ -83,7 +83,7 @@ fn what_cannot_be_read_is_counted_and_named_and_saved() {
     sandbox.write("odd.pcap", bytes);
     let stderr = sandbox.succeed("analyze odd.pcap --out a").stderr;
     let manifest = sandbox.json("a/manifest.json");
-    assert!(stderr.contains("24 packets skipped: 24 link type 147"), "{stderr}");
+    assert!(stderr.contains("24 packets skipped: link type 147 (24)"), "{stderr}");
     assert_eq!(manifest["skipped_packets"], serde_json::json!({ "link type 147": 24 }));
     assert!(manifest["warnings"][0].as_str().unwrap().starts_with("24 packets could not be read"));
 }

@@ -52,20 +52,22 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
 
 /// A sentence on the connections of each kind, and one on the packets that added to none.
 pub fn describe_connections(manifest: &Manifest) -> Vec<String> {
-    let connections = match breakdown(&manifest.connections) {
-        (0, _) => "There are no TCP or QUIC connections in the capture.".into(),
-        (all, kinds) => format!("{}: {kinds}.", plural(all, "connection")),
-    };
-    let (all, reasons) = breakdown(&manifest.skipped_packets);
+    let connections =
+        match breakdown(&manifest.connections, |kind, count| format!("{count} {kind}")) {
+            (0, _) => "There are no TCP or QUIC connections in the capture.".into(),
+            (all, kinds) => format!("{}: {kinds}.", plural(all, "connection")),
+        };
+    let (all, reasons) =
+        breakdown(&manifest.skipped_packets, |reason, count| format!("{reason} ({count})"));
     let skipped = (all > 0).then(|| format!("{} skipped: {reasons}.", plural(all, "packet")));
     [connections].into_iter().chain(skipped).collect()
 }
 
 /// The sum of the counts, and a list of them with the largest first.
-fn breakdown(counts: &BTreeMap<String, u64>) -> (u64, String) {
+fn breakdown(counts: &BTreeMap<String, u64>, show: fn(&str, &str) -> String) -> (u64, String) {
     let mut kinds: Vec<(&String, &u64)> = counts.iter().collect();
     kinds.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
     let kinds: Vec<String> =
-        kinds.iter().map(|(kind, count)| format!("{} {kind}", grouped(**count as f64))).collect();
+        kinds.iter().map(|(kind, count)| show(kind, &grouped(**count as f64))).collect();
     (counts.values().sum(), kinds.join(", "))
 }
