@@ -22,8 +22,9 @@ const USUAL_SHARDS: usize = 8;
 const WORK: &str = "slurm";
 /// Paths and the command come as arguments, so no text is ever quoted.
 const SCRIPT: &str = r#"#!/bin/sh
-cd "$1" || exit 1
 folder=$2 count=$3
+exec >>"$folder/$SLURM_ARRAY_TASK_ID.log" 2>&1
+cd "$1" || exit 1
 shift 3
 if [ "$count" = 0 ]; then exec "$@" --out "$folder/transcripts" --record-only; fi
 exec "$@" --out "$folder/$SLURM_ARRAY_TASK_ID" --shard "$SLURM_ARRAY_TASK_ID/$count"
@@ -190,9 +191,8 @@ impl Campaign<'_> {
         // The later of two options wins, so the user may rename the job but not reshape it.
         sbatch.arg("--job-name=pqshake").args(&self.cluster.options);
         sbatch.args(["--parsable", "--open-mode=append", &format!("--array={}", tasks.join(","))]);
-        // A log's name is a pattern, in which a backslash cannot be quoted. The working folder
-        // is taken as it is, so the logs are named from there.
-        sbatch.args(["--output=%a.log", "--error=%a.log", "--chdir"]).arg(&self.work);
+        let log = log_pattern(&self.work);
+        sbatch.args([format!("--output={log}"), format!("--error={log}")]);
         // Waiting, sbatch would give the job's number too late, and fail with any task.
         sbatch.env_remove("SBATCH_WAIT");
         sbatch
@@ -264,6 +264,15 @@ impl Campaign<'_> {
 
     fn job_file(&self) -> PathBuf {
         self.work.join("job")
+    }
+}
+
+/// Where Slurm adds its own messages, such as that of a time limit: to the log that the script
+/// writes. No pattern can hold both a backslash and the task's number, so then they are dropped.
+fn log_pattern(folder: &Path) -> String {
+    match folder.to_str().filter(|folder| !folder.contains('\\')) {
+        Some(folder) => format!("{}/%a.log", folder.replace('%', "%%")),
+        None => "/dev/null".into(),
     }
 }
 

@@ -238,15 +238,17 @@ fn no_variable_keeps_an_interrupted_run_from_cancelling_its_job() {
 
 #[test]
 fn slurm_takes_any_folders_name() {
-    let sandbox = Sandbox::new();
-    let name = "a\\b %j 100%% \"it's\" $HOME;,\nnext\\";
-    sandbox.write("plan.toml", PLAN);
-    sandbox.write("name", name);
+    // It is the name of the current folder too.
     let script = r#"
         name=$(cat name)
         mkdir "$name" && cd "$name" && "$1" run ../plan.toml --on slurm --shards 2 --out "$name" --format csv"#;
-    let Some(output) = on_slurm(&sandbox, script) else { return };
-    assert_eq!(output.status, Some(0), "{}", output.stderr);
-    assert_eq!(column(&parse_csv(&output.stdout), "host"), ["node"; 6]);
-    assert!(sandbox.read(&format!("{name}/{name}/slurm/2.log")).contains("Shard 2/2"));
+    for name in ["a\\b %j\\", "%j 100%% \"it's\" $HOME;,\nnext"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("plan.toml", PLAN);
+        sandbox.write("name", name);
+        let Some(output) = on_slurm(&sandbox, script) else { return };
+        assert_eq!(output.status, Some(0), "{}", output.stderr);
+        assert_eq!(column(&parse_csv(&output.stdout), "host"), ["node"; 6]);
+        assert!(sandbox.read(&format!("{name}/{name}/slurm/2.log")).contains("Shard 2/2"));
+    }
 }
