@@ -1,3 +1,5 @@
+use std::sync::{Arc, LazyLock};
+
 use pqshake_model::{Invalid, Keyword, nearest};
 
 use crate::{Algorithm, Kind, Role, Status, tables};
@@ -5,13 +7,15 @@ use crate::{Algorithm, Kind, Role, Status, tables};
 /// All the algorithms that can be named.
 #[derive(Debug, Clone)]
 pub struct Catalogue {
-    algorithms: Vec<Algorithm>,
+    algorithms: Arc<Vec<Algorithm>>,
 }
 
 impl Catalogue {
     /// The algorithms in this binary.
     pub fn built_in() -> Self {
-        Self { algorithms: tables::all() }
+        // Each library context and each instance of the provider asks for it again.
+        static BUILT_IN: LazyLock<Arc<Vec<Algorithm>>> = LazyLock::new(|| Arc::new(tables::all()));
+        Self { algorithms: Arc::clone(&BUILT_IN) }
     }
 
     /// Adds an algorithm from a user's provider. If its name is taken, it becomes `NAME@LIBRARY`;
@@ -21,14 +25,15 @@ impl Catalogue {
             each.name = format!("{}@{}", each.name, each.library());
             each.aliases.clear();
         };
-        let mut known = self.algorithms.iter_mut().filter(|known| known.role == algorithm.role);
+        let algorithms = Arc::make_mut(&mut self.algorithms);
+        let mut known = algorithms.iter_mut().filter(|known| known.role == algorithm.role);
         match known.find(|known| is_spelt(known, &algorithm.name)) {
             Some(known) if !known.is_listed => qualify(known),
             Some(_) => qualify(&mut algorithm),
             None if Set::named(&algorithm.name).is_some() => qualify(&mut algorithm),
             None => {}
         }
-        self.algorithms.push(algorithm);
+        algorithms.push(algorithm);
     }
 
     /// All that can be named.
@@ -220,7 +225,7 @@ mod tests {
     #[test]
     fn every_spelling_leads_to_its_own_algorithm() {
         let catalogue = Catalogue::built_in();
-        for algorithm in &catalogue.algorithms {
+        for algorithm in catalogue.algorithms.iter() {
             for spelling in spellings(algorithm) {
                 let found = catalogue.find(algorithm.role, &spelling.to_uppercase()).unwrap();
                 assert_eq!(found.name, algorithm.name);

@@ -20,5 +20,7 @@ pub(crate) fn all() -> Vec<Algorithm> {
         #[cfg(feature = "all-algorithms")]
         signatures::signatures(),
     ]
-    .concat()
+    .into_iter()
+    .flatten()
+    .collect()
 }
