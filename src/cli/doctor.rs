@@ -107,7 +107,7 @@ fn vector_code() -> Result<String, String> {
 
 fn tuned_curves() -> Result<String, String> {
     match pqshake_tls::generic_curves() {
-        [] => Ok("each NIST curve has code of its own, as in distributions".into()),
+        [] => Ok("each NIST curve has code of its own".into()),
         _ => Err(runner::GENERIC_CURVES.into()),
     }
 }

@@ -33,7 +33,7 @@ pub(super) struct Arguments {
     /// An address and port, or either alone. Port 0 takes a free one
     #[arg(long, visible_alias = "port", value_name = "ADDRESS", default_value = "127.0.0.1:4433", value_parser = parse_address)]
     listen: SocketAddr,
-    /// The key exchanges to accept
+    /// The key exchanges to accept. A hybrid that `list groups` leaves out must be named
     #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "all")]
     groups: Vec<String>,
     /// Signatures to issue a chain for; each client gets the first that it offers

@@ -114,3 +114,25 @@ fn field(path: &str, name: &str, separator: char) -> Option<String> {
         .find(|(key, _)| key.trim() == name)
         .map(|(_, value)| value.trim().trim_matches('"').into())
 }
+
+#[cfg(test)]
+mod tests {
+    use pqshake_algorithms::Role;
+
+    use super::*;
+
+    #[test]
+    fn a_run_with_generic_curves_goes_on_only_if_it_used_none() {
+        let catalogue = Catalogue::built_in();
+        let goes_on = |group: &str| {
+            let mut manifest = new_manifest(Plan::new(0.95), 0);
+            let group = catalogue.find(Role::Group, group).unwrap();
+            manifest.algorithms = vec![describe_algorithm(group, &catalogue)];
+            assert!(has_same_libraries(&manifest));
+            // As the first release wrote it.
+            manifest.environment.versions.retain(|name, _| name != CURVES && name != "hqc-kem");
+            has_same_libraries(&manifest)
+        };
+        assert_eq!(["x25519", "secp521r1", "p384_bikel3"].map(goes_on), [true, false, false]);
+    }
+}

@@ -98,7 +98,7 @@ fn question(topic: Topic) -> &'static str {
         }
         Topic::Flush => "What each flush policy takes off the time with another.",
         _ => {
-            "The server's bytes and CPU time over the client's. quic_ratio: its flight over a hello of at least 1,200 bytes."
+            "The server's bytes and CPU time over the client's. quic_ratio: its flight over the hello, in datagrams that are each padded to 1,200 bytes."
         }
     }
 }
