@@ -1,10 +1,11 @@
 //! Refuses settings that would have no effect. What an engine cannot honour, it refuses itself.
 
-use pqshake_model::Keyword;
+use pqshake_model::{Hello, Keyword, TlsSetup};
 
 use super::file::{Kind, PlanFile};
 use super::keys::RECORDING_KEYS;
 use super::layer::Layer;
+use super::setups::MOST_MORE_SHARES;
 use super::{Request, conditions};
 use crate::error::Error;
 
@@ -31,6 +32,12 @@ pub(super) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> R
     let (replays, is_flag) = (request.replay.is_some(), |name| flags.get(name).is_some());
     let is_all_live = request.plan.cells.iter().all(|planned| planned.cell.engine.is_live());
     let prints_results = is_flag("format") && !request.dry_run;
+    // A replay's hellos are as they were recorded.
+    let plan = &request.plan;
+    let made = plan.cells.iter().filter(|planned| !replays || planned.cell.engine.is_live());
+    let mut setups = made
+        .map(|planned| &planned.cell.tls)
+        .chain(plan.profiles.iter().map(|planned| &planned.tls));
     let [count, time] = RECORDING_KEYS;
     let refusals = [
         (count, replays && is_flag(count), RECORDS_NOTHING),
@@ -60,6 +67,11 @@ pub(super) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> R
             "resume",
             request.resume && request.out.is_none(),
             "name the run to finish with --out DIR",
+        ),
+        (
+            "key-shares",
+            setups.any(crowds_out_x25519),
+            "with them, OpenSSL has no room for the browser hello's X25519 share; name one fewer",
         ),
     ];
     let refusal = refusals.into_iter().find(|(_, applies, _)| *applies);
@@ -91,4 +103,10 @@ pub(super) fn overridden_flags(flags: &Layer, file: &PlanFile) -> Result<Vec<Str
             )
         })
         .collect())
+}
+
+fn crowds_out_x25519(tls: &TlsSetup) -> bool {
+    let others =
+        tls.key_shares.iter().filter(|name| ![&*tls.group, "x25519"].contains(&name.as_str()));
+    tls.hello == Hello::Browser && tls.group != "x25519" && others.count() == MOST_MORE_SHARES
 }

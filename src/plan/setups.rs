@@ -1,7 +1,7 @@
 //! The axes, beside the algorithms, that shape a handshake.
 
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Chain, Hello, Invalid, Keyword, TlsSetup, parse_bytes, parse_count};
+use pqshake_model::{Chain, Invalid, Keyword, TlsSetup, parse_bytes, parse_count};
 use pqshake_tls::Recipe;
 
 use super::layer::{Layer, parse_toggle};
@@ -11,7 +11,7 @@ use super::{Stock, fit_for_tls};
 use crate::error::Error;
 
 /// With the client's own, all that OpenSSL sends.
-const MOST_MORE_SHARES: usize = 3;
+pub(super) const MOST_MORE_SHARES: usize = 3;
 const MOST_RESPONSE_BYTES: u32 = 16 << 20;
 const MOST_SCTS: u8 = 20;
 
@@ -68,14 +68,6 @@ pub(super) fn with_pair(
         leaf => leaf.unwrap_or(&pair.sig.name),
     };
     let tls = TlsSetup { group: pair.group.name.clone(), sig: sig.into(), ..setup.clone() };
-    let mut more: Vec<&str> = tls.key_shares.iter().map(String::as_str).collect();
-    more.retain(|name| ![tls.group.as_str(), "x25519"].contains(name));
-    if tls.hello == Hello::Browser && tls.group != "x25519" && more.len() == MOST_MORE_SHARES {
-        return Err(layer.error(
-            "key-shares",
-            "with them, OpenSSL has no room for the browser hello's X25519 share; name one fewer",
-        ));
-    }
     if tls.cert.is_some() || tls.chain == Chain::Own {
         Recipe::of(&tls, &stock.catalogue, stock.own.as_ref())
             .map_err(|problem| layer.error("chain", problem))?;
