@@ -138,7 +138,7 @@ fn json_and_csv_hold_the_same_columns() {
     let json: serde_json::Value = serde_json::from_str(&json).unwrap();
     let saved = &parse_csv(&sandbox.read("r/summary.csv"))[0];
     assert_eq!(json[0].as_object().unwrap().len(), saved.0.len());
-    assert_eq!(json[0]["total_ms_p95_high"].as_f64(), Some(saved.number("total_ms_p95_high")));
+    assert_eq!(json[0]["total_ms_p95"].as_f64(), Some(saved.number("total_ms_p95")));
     assert!(json[0]["rate_mbit"].is_null());
 }
 

@@ -189,4 +189,10 @@ fn a_profiles_intervals_follow_the_confidence() {
         row.number("cpu_ms_mean_high") - row.number("cpu_ms_mean")
     });
     assert!(wide > 1.5 * narrow, "{narrow} and {wide}");
+
+    // The first release kept no handshake's time, so its interval cannot be had at another level.
+    let old = Sandbox::with_fixture("format-1-kinds/profile", "old");
+    let row = &old.rows("report old --section profile --confidence 99%")[0];
+    assert!(row.number("cpu_ms") > 0.0 && row.text("cpu_ms_mean_high").is_empty());
+    assert!(row.text("warnings").contains("profile again"));
 }

@@ -46,7 +46,7 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
             ("pair", name(results, planned)),
             ("side", side.to_string()),
             ("CPU", cpu_time(mean)),
-            ("interval", interval(own.cpu_ms.mean)),
+            ("+/-", interval(own.cpu_ms.mean)),
             ("a second", if mean > 10.0 { significant(1e3 / mean) } else { grouped(1e3 / mean) }),
             ("packets", own.packets.to_string()),
         ];
@@ -61,9 +61,12 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
         row.into_iter().map(|(name, text)| (name, Value::Text(text))).collect()
     };
     let mut legend = vec![format!(
-        "interval: of the mean, at {}% confidence. a second: handshakes for one core. packets: sent, as on Ethernet.",
+        "+/-: the interval of the mean, at {}% confidence. a second: handshakes for one core. packets: sent, as on Ethernet.",
         (results.manifest.plan.confidence * 1e4).round() / 100.0
     )];
+    if sides().any(|(_, result, side)| result.sides[side].cpu_ms.mean.low.is_none()) {
+        legend.push("-: none can be given at this confidence; profile again with --confidence, or a longer --duration.".into());
+    }
     legend.extend(sides().any(|(_, result, side)| !result.sides[side].shares_percent.is_empty()).then(|| {
         "crypto: libcrypto, with OpenSSL's own ML-KEM, ML-DSA and SLH-DSA. pq: liboqs and PQClean. own: pqshake.".into()
     }));
@@ -87,7 +90,7 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
 /// As the margin on its wider side.
 fn interval(Estimate { value, low, high }: Estimate) -> String {
     let (Some(value), Some(low), Some(high)) = (value, low, high) else { return "-".into() };
-    format!("±{:.0}%", (100.0 * (high - value).max(value - low) / value).ceil())
+    format!("{:.0}%", (100.0 * (high - value).max(value - low) / value).ceil())
 }
 
 fn steps(own: &SideProfile) -> String {
