@@ -46,30 +46,6 @@ pub(super) fn swept(layer: &Layer, defined: &[Network]) -> Result<Vec<Network>, 
     Ok(networks)
 }
 
-/// The keys for what the networks that `layer` names say of themselves. A preset without loss
-/// says nothing of it, so a sweep of loss can go with it.
-pub(super) fn covered_by_names(layer: &Layer, tables: &[(String, Layer)]) -> Vec<&'static str> {
-    let mut keys = Vec::new();
-    for name in layer.get("network").iter().flat_map(|given| &given.texts) {
-        if let Some((_, table)) = tables.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))
-        {
-            keys.extend(table.entries().map(|(key, _)| key.name).chain(table.covered_by_netem()));
-        } else if let Some(network) = Preset::named(name).map(Preset::network) {
-            let stated = [
-                ("rtt", network.rtt != Nanos::ZERO),
-                ("loss", network.loss != Loss::NONE),
-                ("rate", network.rate.is_some()),
-            ];
-            let is_ideal = network == Network::ideal();
-            keys.extend(stated.into_iter().filter(|(_, is)| *is || is_ideal).map(|(key, _)| key));
-        }
-    }
-    if keys.contains(&"rtt") || keys.contains(&"delay") {
-        keys.extend(["rtt", "delay"]);
-    }
-    keys
-}
-
 pub(super) fn by_name(name: &str, defined: &[Network]) -> Result<Network, Invalid> {
     let own = defined.iter().find(|network| network.name.eq_ignore_ascii_case(name)).cloned();
     own.or_else(|| Preset::named(name).map(Preset::network)).ok_or_else(|| {

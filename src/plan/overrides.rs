@@ -6,7 +6,6 @@ use pqshake_model::{Keyword, Metric};
 use super::conditions::{self, QUICK};
 use super::file::PlanFile;
 use super::layer::Layer;
-use super::networks;
 use crate::error::Error;
 
 pub(super) fn quickened(file: PlanFile) -> Result<PlanFile, Error> {
@@ -27,9 +26,6 @@ pub(super) fn quickened(file: PlanFile) -> Result<PlanFile, Error> {
 
 pub(super) fn with_flags(mut file: PlanFile, flags: &Layer) -> Result<PlanFile, Error> {
     flags.check_netem()?;
-    // Left in the plan, these would amend the network that the flag names.
-    let covered = networks::covered_by_names(flags, &file.networks);
-    file.layers_mut().for_each(|layer| layer.remove(&covered));
     choose_metric_of_views(&mut file, flags)?;
     conditions::settle(written_over(file, flags)?)
 }

@@ -7,9 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use pqshake_report::plural;
-use pqshake_results::{
-    FolderWriter, Plan, Results, ResultsError, RunStatus, Shard, Shards, save_file,
-};
+use pqshake_results::{FolderWriter, Plan, Results, ResultsError, Shard, Shards, save_file};
 
 use super::{Interrupt, Progress};
 use crate::cli::tell;
@@ -142,11 +140,12 @@ fn has_transcripts(recorded: &Results, plan: &Plan) -> bool {
 /// An unfinished shard that measures is cleared, since its next try may land on another machine.
 /// One with cells that could not run gets another try when the run is resumed.
 fn is_finished(folder: &Path, attempt: usize) -> bool {
-    let Ok(Results { manifest, .. }) = Results::open(folder) else { return false };
-    if manifest.status != RunStatus::Finished && manifest.portion().measures(&manifest.plan) {
+    let Ok(shard) = Results::open_to_resume(folder) else { return false };
+    let (manifest, is_intact) = (&shard.manifest, shard.damage_warnings().is_empty());
+    if !shard.is_finished() && manifest.portion().measures(&manifest.plan) {
         let _ = fs::remove_dir_all(folder);
     }
-    manifest.status == RunStatus::Finished && (attempt > 0 || manifest.failures() == 0)
+    shard.is_finished() && is_intact && (attempt > 0 || manifest.failures() == 0)
 }
 
 impl Campaign<'_> {

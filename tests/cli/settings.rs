@@ -15,15 +15,15 @@ fn network(row: &Row) -> [&str; 3] {
 }
 
 #[test]
-fn a_network_named_by_a_flag_overrides_what_the_plan_says_of_the_same() {
+fn netem_as_a_flag_overrides_what_the_plan_says_of_the_same() {
     for experiment in ["", "[[experiment]]\n"] {
         let sandbox =
             with_plan(&format!("{experiment}rtt = '20ms'\nloss = '1%'\nrate = '9mbit'\n"));
         for (flag, expected) in [
             ("--netem 'delay 100ms loss 10%'", ["200", "10", "9"]),
             ("--netem 'loss gemodel 5%'", ["20", "5", "9"]),
-            ("--network lte", ["70", "1", "12"]),
-            ("--network ideal", ["0", "0", ""]),
+            // A preset is amended, wherever the amendments stand.
+            ("--network lte", ["20", "1", "9"]),
         ] {
             let rows = sandbox.rows(&format!("run plan.toml {flag} {FEW}"));
             assert_eq!(network(&rows[0]), expected, "{flag}");
