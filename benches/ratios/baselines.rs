@@ -61,7 +61,7 @@ fn compare(folder: &Folder, flag: &str, (name, theirs, hybrid): Baseline, operat
         };
         show(name, ours(name));
         if let Some([hybrid, post_quantum]) = halves {
-            show(&format!("  its half of {hybrid}"), ours(hybrid) - ours(post_quantum));
+            show(&format!("  in {hybrid}"), ours(hybrid) - ours(post_quantum));
         }
     }
 }
