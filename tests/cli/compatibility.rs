@@ -3,7 +3,7 @@
 use crate::sandbox::{Row, Sandbox, column, parse_csv};
 
 /// Each has a folder of every kind, written by the release that brought its format.
-const RELEASES: [&str; 1] = ["format-1-kinds"];
+const RELEASES: [&str; 2] = ["format-1-kinds", "format-2-kinds"];
 const WITH_SAMPLES: [&str; 8] =
     ["sim", "kernel", "nginx", "ns3", "probe", "analyze", "speed", "study"];
 
