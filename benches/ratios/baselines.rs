@@ -4,10 +4,13 @@
 use std::collections::HashMap;
 
 use crate::process::{Folder, PQSHAKE};
-use crate::{median, show};
+use crate::show;
 
 const OPENSSL: &str = "/usr/bin/openssl";
-const TURNS: usize = 3;
+const TURNS: usize = 7;
+
+/// Median microseconds, by `ALGORITHM OPERATION`.
+type Times = HashMap<String, f64>;
 
 /// Our name, `openssl speed`'s, and a hybrid that has it for a half. The other half is the
 /// quickest and steadiest there is, since its time is subtracted.
@@ -52,22 +55,23 @@ fn compare(folder: &Folder, flag: &str, (name, theirs, hybrid): Baseline, operat
         .map(|_| (pqshake_speed(folder, flag, &names), openssl_speed(folder, theirs)))
         .collect();
     for (place, operation) in operations.iter().enumerate() {
-        let theirs = median(turns.iter().map(|(_, theirs)| theirs[place]).collect());
-        let ours = |name: &str| {
-            median(turns.iter().map(|(ours, _)| ours[&format!("{name} {operation}")]).collect())
+        let time = |ours: &Times, name: &str| ours[&format!("{name} {operation}")];
+        // The machine's speed drifts from turn to turn, so only times of one turn are compared.
+        let show = |what: &str, time: &dyn Fn(&Times) -> f64| {
+            let mut pairs: Vec<_> =
+                turns.iter().map(|(ours, theirs)| (time(ours), theirs[place])).collect();
+            pairs.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
+            let what = format!("{what} {operation}: ours, openssl");
+            show(&what, pairs[TURNS / 2], "µs", "at most 1.5")
         };
-        let show = |what: &str, ours: f64| {
-            show(&format!("{what} {operation}: ours, openssl"), (ours, theirs), "µs", "at most 1.5")
-        };
-        show(name, ours(name));
+        show(name, &|ours| time(ours, name));
         if let Some([hybrid, post_quantum]) = halves {
-            show(&format!("  in {hybrid}"), ours(hybrid) - ours(post_quantum));
+            show(&format!("  in {hybrid}"), &|ours| time(ours, hybrid) - time(ours, post_quantum));
         }
     }
 }
 
-/// The median microseconds, by `ALGORITHM OPERATION`.
-fn pqshake_speed(folder: &Folder, flag: &str, names: &str) -> HashMap<String, f64> {
+fn pqshake_speed(folder: &Folder, flag: &str, names: &str) -> Times {
     folder.measure(PQSHAKE, &format!("speed {flag} {names} --format json"));
     let rows: Vec<serde_json::Value> = serde_json::from_str(&folder.output()).unwrap();
     let time = |row: &serde_json::Value| {
