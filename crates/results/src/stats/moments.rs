@@ -40,6 +40,12 @@ impl Moments {
         (moments.around(moments.mean, critical), squares.around(moments.variance, critical))
     }
 
+    /// The mean's interval, if a value that was not seen may lie so much past the extreme ones.
+    pub(super) fn mean_reaching(mut self, further: f64, critical: Option<Critical>) -> Estimate {
+        self.reach = self.reach.map(|reach| reach + further);
+        self.around(self.mean, critical)
+    }
+
     pub(super) fn error_of_mean(&self) -> Option<f64> {
         Some((self.variance? / self.count).sqrt())
     }

@@ -79,8 +79,11 @@ impl Recordings {
                     if is_a_guess && matters { f64::INFINITY } else { margin };
             }
         }
-        let (mean, variance) = Moments::intervals(&shifts.floors, self.critical);
-        margins[PERCENTILES.len()] = mean.margins();
+        // A few recordings seldom show the long tail of a signing time, so the mean allows for
+        // the same unseen ones as the median.
+        let floors = Moments::of(shifts.floors.iter().copied());
+        margins[PERCENTILES.len()] = floors.mean_reaching(shifts.range, self.critical).margins();
+        let (_, variance) = Moments::intervals(&shifts.floors, self.critical);
         margins[PERCENTILES.len() + 1] = self.deviation_margins(variance.margins(), sampled);
         margins
     }
