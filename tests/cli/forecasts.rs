@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crate::campaigns::on_slurm;
-use crate::sandbox::Sandbox;
+use crate::peers::{self, NGINX};
+use crate::sandbox::{Output, Sandbox};
 
 #[test]
 fn a_dry_run_refuses_what_the_run_refuses_in_the_same_words() {
@@ -58,6 +59,18 @@ fn a_dry_run_asks_slurm_and_keeps_to_the_shards_that_were_begun() {
 fn a_dry_run_names_a_cell_that_cannot_run() {
     let output = Sandbox::new().run("run --sigs slh-dsa-sha2-192f --dry-run");
     assert!(output.status == Some(1) && output.stderr.contains("--chain leaf"), "{output:?}");
+}
+
+#[test]
+fn a_dry_run_starts_nginx_and_fails_as_the_run_does() {
+    let Some((sandbox, _)) = Sandbox::with_kernel().zip(peers::installed(NGINX)) else { return };
+    let cell = "run --engine kernel --server nginx --groups x25519 --sigs dilithium3 --chain leaf --samples 2 --recordings 2";
+    sandbox.succeed(&format!("{cell} --dry-run"));
+    for dry in ["", "--dry-run"] {
+        let mut command = sandbox.command(&format!("{cell} {dry}"));
+        let output = Output::from(command.env("PQSHAKE_MODULE", "absent.so").output().unwrap());
+        assert!(output.status == Some(1) && output.stderr.contains("PQSHAKE_MODULE"), "{output:?}");
+    }
 }
 
 fn bytes_in(path: &Path) -> f64 {

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant, SystemTime};
 use nix::sched::CpuSet;
 use pqshake_capture::client_address;
 use pqshake_link::{Link, Luck};
-use pqshake_model::{EngineError, Handshake, Job, Nanos, Side, Sides, Sink};
+use pqshake_model::{Cell, EngineError, Handshake, Job, Nanos, Side, Sides, Sink};
 
 use crate::lab::{Lab, Profile, SocketSource};
 use crate::observation::Observation;
@@ -78,11 +78,7 @@ fn build_labs(jobs: &[Job], parts: &[Part]) -> (Vec<Lab>, Vec<Result<usize, Engi
     let (mut labs, mut places) = (Vec::new(), HashMap::new());
     let lab_of_job = jobs.iter().zip(parts).map(|(Job { cell, .. }, part)| {
         let build = || {
-            let site = match part {
-                Part::AgainstNginx(endpoints, nginx) => Some(nginx.prepare(cell, endpoints)?),
-                _ => None,
-            };
-            labs.push(Lab::build(Profile::of(cell), site.as_ref())?);
+            labs.push(build_lab(cell, *part)?);
             Ok(labs.len() - 1)
         };
         let configuration =
@@ -91,6 +87,14 @@ fn build_labs(jobs: &[Job], parts: &[Part]) -> (Vec<Lab>, Vec<Result<usize, Engi
     });
     let lab_of_job = lab_of_job.collect();
     (labs, lab_of_job)
+}
+
+pub(crate) fn build_lab(cell: &Cell, part: Part) -> Result<Lab, EngineError> {
+    let site = match part {
+        Part::AgainstNginx(endpoints, nginx) => Some(nginx.prepare(cell, endpoints)?),
+        _ => None,
+    };
+    Lab::build(Profile::of(cell), site.as_ref())
 }
 
 fn spawn<'scope>(

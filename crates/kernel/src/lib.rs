@@ -43,6 +43,11 @@ impl<'a> Kernel<'a> {
         self.nginx.get_or_init(Nginx::find).as_ref().map_err(EngineError::clone)
     }
 
+    /// Builds the cell's namespaces and starts its server, as a run would, and ends both.
+    pub fn try_start(&self, cell: &Cell) -> Result<(), EngineError> {
+        campaign::build_lab(cell, self.part(cell)?).map(drop)
+    }
+
     fn part(&self, cell: &Cell) -> Result<Part<'_>, EngineError> {
         let missing = || EngineError(format!("there are no endpoints for {}", cell.tls));
         let endpoints = self.endpoints.get(&cell.tls).ok_or_else(missing)?;

@@ -4,14 +4,16 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Instant;
 
+use pqshake_kernel::Kernel;
 use pqshake_model::{Cell, EngineKind, Job, Keyword, Metric, Recording, TlsSetup};
 use pqshake_results::{FolderWriter, PlannedCell, Results, Summary};
 
 use super::{Cost, Forecast, extrapolate, interrupted};
 use crate::error::Error;
+use crate::plan::Stock;
 use crate::runner::engines::Engines;
 use crate::runner::progress::sample_cost;
-use crate::runner::{Interrupt, Progress, ROW_GROUP, Run, Stop, simulate};
+use crate::runner::{Interrupt, Progress, ROW_GROUP, Run, Stop, prepare, simulate};
 
 /// The first of a cell's two trials, which shows what it costs whatever its size.
 const FEW_SAMPLES: u64 = 16;
@@ -28,6 +30,7 @@ const OTHER_LIVE_TIMES: usize = 5;
 
 pub(super) struct Bench<'a> {
     pub(super) results: &'a Results,
+    pub(super) stock: &'a Stock,
     pub(super) engines: &'a Engines<'a>,
     pub(super) recordings: HashMap<TlsSetup, Recording>,
     /// Whether the cells will run on this machine.
@@ -84,7 +87,7 @@ impl Bench<'_> {
     ) -> Result<Cost, Stop> {
         let is_live = planned.cell.engine.is_live();
         if is_live && self.is_here {
-            pqshake_kernel::try_namespaces(&planned.cell)?;
+            self.try_start(&planned.cell)?;
         }
         let few = self.take(planned, recording, FEW_SAMPLES)?;
         // The second is as near a whole row group as is quick, since each is compressed on its own.
@@ -120,6 +123,16 @@ impl Bench<'_> {
         }
         let capture_bytes = many.capture_bytes * samples / many.samples;
         Ok(Cost { seconds, bytes: sample_bytes + capture_bytes + many.other_bytes + LISTING_BYTES })
+    }
+
+    /// Its server may refuse the cell's algorithms or certificates, so it is really started.
+    fn try_start(&self, cell: &Cell) -> Result<(), Stop> {
+        let endpoints = prepare::endpoints(&[&cell.tls], self.stock, self.interrupt).remove(0);
+        if self.interrupt.is_requested() {
+            return Err(Stop::Interrupted);
+        }
+        let endpoints = HashMap::from([(cell.tls.clone(), endpoints.map_err(Stop::CannotRun)?)]);
+        Ok(Kernel::new(&endpoints, None).try_start(cell)?)
     }
 
     /// A live cell is tried on `sim`, which tells how long its handshakes last.

@@ -64,8 +64,14 @@ pub(crate) fn forecast(request: &Request, interrupt: &Interrupt) -> Result<Vec<F
             return Ok(forecasts);
         }
         let is_here = request.cluster.is_none();
-        let bench =
-            cells::Bench { results: &results, engines: &engines, recordings, is_here, interrupt };
+        let bench = cells::Bench {
+            results: &results,
+            stock: &request.stock,
+            engines: &engines,
+            recordings,
+            is_here,
+            interrupt,
+        };
         for (engine, work) in [
             (EngineKind::Sim, "cells on sim"),
             (EngineKind::Ns3, "cells on ns3"),
