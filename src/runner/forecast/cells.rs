@@ -7,6 +7,7 @@ use std::time::Instant;
 use pqshake_kernel::Kernel;
 use pqshake_model::{Cell, EngineKind, Job, Keyword, Metric, Recording, TlsSetup};
 use pqshake_results::{FolderWriter, PlannedCell, Results, Summary};
+use pqshake_tls::Endpoints;
 
 use super::{Cost, Forecast, extrapolate, interrupted};
 use crate::error::Error;
@@ -54,6 +55,7 @@ impl Bench<'_> {
         &self,
         work: &'static str,
         engine: EngineKind,
+        endpoints: &mut HashMap<TlsSetup, Endpoints>,
     ) -> Result<Forecast, Error> {
         let mut cells = self.results.pending();
         cells.retain(|planned| planned.cell.engine == engine);
@@ -65,7 +67,7 @@ impl Bench<'_> {
             let Some(recording) = self.recordings.get(&planned.cell.tls).or(stand_in) else {
                 return Ok(None);
             };
-            match self.cost(planned, recording, &mut slowest) {
+            match self.cost(planned, recording, endpoints, &mut slowest) {
                 Ok(cost) => Ok(Some(Ok(cost))),
                 Err(Stop::CannotRun(reason)) => Ok(Some(Err(reason))),
                 Err(Stop::Interrupted) => Err(interrupted()),
@@ -83,11 +85,12 @@ impl Bench<'_> {
         &self,
         planned: &PlannedCell,
         recording: &Recording,
+        endpoints: &mut HashMap<TlsSetup, Endpoints>,
         slowest: &mut f64,
     ) -> Result<Cost, Stop> {
         let is_live = planned.cell.engine.is_live();
         if is_live && self.is_here {
-            self.try_start(&planned.cell)?;
+            self.try_start(&planned.cell, endpoints)?;
         }
         let few = self.take(planned, recording, FEW_SAMPLES)?;
         // The second is as near a whole row group as is quick, since each is compressed on its own.
@@ -126,13 +129,20 @@ impl Bench<'_> {
     }
 
     /// Its server may refuse the cell's algorithms or certificates, so it is really started.
-    fn try_start(&self, cell: &Cell) -> Result<(), Stop> {
-        let endpoints = prepare::endpoints(&[&cell.tls], self.stock, self.interrupt).remove(0);
-        if self.interrupt.is_requested() {
-            return Err(Stop::Interrupted);
+    fn try_start(
+        &self,
+        cell: &Cell,
+        endpoints: &mut HashMap<TlsSetup, Endpoints>,
+    ) -> Result<(), Stop> {
+        // A pair that was stored, replayed or not tried has none yet.
+        if !endpoints.contains_key(&cell.tls) {
+            let issued = prepare::endpoints(&[&cell.tls], self.stock, self.interrupt).remove(0);
+            if self.interrupt.is_requested() {
+                return Err(Stop::Interrupted);
+            }
+            endpoints.insert(cell.tls.clone(), issued.map_err(Stop::CannotRun)?);
         }
-        let endpoints = HashMap::from([(cell.tls.clone(), endpoints.map_err(Stop::CannotRun)?)]);
-        Ok(Kernel::new(&endpoints, None).try_start(cell)?)
+        Ok(Kernel::new(endpoints, None).try_start(cell)?)
     }
 
     /// A live cell is tried on `sim`, which tells how long its handshakes last.

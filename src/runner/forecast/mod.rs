@@ -58,7 +58,9 @@ pub(crate) fn forecast(request: &Request, interrupt: &Interrupt) -> Result<Vec<F
     // A trial has one thread, and its time is shared out among those that the run will have.
     let cores = threads.min(super::cores()) as f64;
     let forecasts = super::thread_pool(Some(1))?.install(|| {
-        let (forecast, recordings) = recordings::try_some(request, &results, replay, interrupt)?;
+        let mut endpoints = HashMap::new();
+        let (forecast, recordings) =
+            recordings::try_some(request, &results, replay, &mut endpoints, interrupt)?;
         let mut forecasts = vec![forecast];
         if request.record_only {
             return Ok(forecasts);
@@ -77,7 +79,7 @@ pub(crate) fn forecast(request: &Request, interrupt: &Interrupt) -> Result<Vec<F
             (EngineKind::Ns3, "cells on ns3"),
             (EngineKind::Kernel, "cells on kernel"),
         ] {
-            let mut forecast = bench.try_some(work, engine)?;
+            let mut forecast = bench.try_some(work, engine, &mut endpoints)?;
             forecast.seconds /= if engine.is_live() { 1.0 } else { cores };
             forecasts.push(forecast);
         }

@@ -1,10 +1,11 @@
-//! The trial of recording, which also gives the other trials their transcripts.
+//! The trial of recording, which also gives the other trials their transcripts and endpoints.
 
 use std::collections::HashMap;
 use std::time::Instant;
 
 use pqshake_model::{Nanos, Recording, Side, TlsSetup};
 use pqshake_results::Results;
+use pqshake_tls::Endpoints;
 
 use super::{Cost, Forecast, extrapolate, interrupted};
 use crate::error::Error;
@@ -18,6 +19,7 @@ pub(super) fn try_some(
     request: &Request,
     results: &Results,
     replay: Option<Replay>,
+    endpoints: &mut HashMap<TlsSetup, Endpoints>,
     interrupt: &Interrupt,
 ) -> Result<(Forecast, HashMap<TlsSetup, Recording>), Error> {
     let mut pending = results.pending();
@@ -34,6 +36,7 @@ pub(super) fn try_some(
         let began = Instant::now();
         let material =
             record_fresh(&[setup], &request.stock, BRIEFLY, interrupt).ok_or_else(interrupted)?;
+        endpoints.extend(material.endpoints);
         let trial = material.recordings.into_values().next().map(|recording| {
             let mut recording = recording.map_err(|reason| format!("{setup}: {reason}"))?;
             let compute = Side::BOTH.map(|side| recording.typical().compute(side));
