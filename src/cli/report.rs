@@ -87,11 +87,11 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
 
 /// Says where a command's results are, having added their page if that is quick.
 pub(super) fn conclude(results: &Results) {
-    const MOST_CELLS: usize = 500;
-    const MOST_SAMPLES: u64 = 200_000;
+    const MAX_CELLS: usize = 500;
+    const MAX_SAMPLES: u64 = 200_000;
     let folder = results.folder.display();
-    if results.cells.len() > MOST_CELLS
-        || results.finished().any(|(_, result)| result.summary.samples > MOST_SAMPLES)
+    if results.cells.len() > MAX_CELLS
+        || results.finished().any(|(_, result)| result.summary.samples > MAX_SAMPLES)
     {
         return tell(format_args!(
             "Results are in {folder}; for figures, run: pqshake report {folder}"

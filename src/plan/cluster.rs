@@ -23,7 +23,7 @@ impl Cluster {
                 "{text:?} is not slurm; for any other scheduler, use --shard and merge"
             ))),
         })?;
-        let shards = layer.one("shards", |text| parse_count(text, 1..=Shard::MOST))?;
+        let shards = layer.one("shards", |text| parse_count(text, 1..=Shard::MAX_COUNT))?;
         let clash = ["shard", "record-only"].into_iter().find(|key| layer.get(key).is_some());
         match (scheduler, clash) {
             (None, _) if shards.is_some() => Err(layer

@@ -5,7 +5,7 @@ use pqshake_model::{Hello, Keyword, TlsSetup};
 use super::file::{Kind, PlanFile};
 use super::keys::RECORDING_KEYS;
 use super::layer::Layer;
-use super::setups::MOST_MORE_SHARES;
+use super::setups::MAX_MORE_SHARES;
 use super::{Request, conditions};
 use crate::error::Error;
 
@@ -108,5 +108,5 @@ pub(super) fn overridden_flags(flags: &Layer, file: &PlanFile) -> Result<Vec<Str
 fn crowds_out_x25519(tls: &TlsSetup) -> bool {
     let others =
         tls.key_shares.iter().filter(|name| ![&*tls.group, "x25519"].contains(&name.as_str()));
-    tls.hello == Hello::Browser && tls.group != "x25519" && others.count() == MOST_MORE_SHARES
+    tls.hello == Hello::Browser && tls.group != "x25519" && others.count() == MAX_MORE_SHARES
 }

@@ -13,7 +13,7 @@ use crate::error::Error;
 
 const SIM_SAMPLES: u64 = 10_000;
 const SLOWER_ENGINES_SAMPLES: u64 = 200;
-const MOST_SAMPLES: u64 = 100_000_000;
+const MAX_SAMPLES: u64 = 100_000_000;
 
 /// Adds the experiment to the plan, from its settings for each engine.
 pub(super) fn add_experiment(
@@ -49,7 +49,7 @@ pub(super) fn add_experiment(
 
 pub(super) fn usual_samples(engine: EngineKind, duration: Option<Nanos>) -> u64 {
     match duration {
-        Some(_) => MOST_SAMPLES,
+        Some(_) => MAX_SAMPLES,
         None if engine == EngineKind::Sim => SIM_SAMPLES,
         None => SLOWER_ENGINES_SAMPLES,
     }
@@ -63,7 +63,7 @@ fn cells(
 ) -> Result<(Metric, Vec<PlannedCell>), Error> {
     let pairs = pairs::swept(layer, &stock.catalogue)?;
     let baselines = pairs::baselines(layer, &pairs, &stock.catalogue)?;
-    let samples = layer.one("samples", |text| parse_count(text, 1..=MOST_SAMPLES))?;
+    let samples = layer.one("samples", |text| parse_count(text, 1..=MAX_SAMPLES))?;
     let duration = layer.one("duration", positive_time)?;
     let setups = setups::swept(layer, stock)?;
     let metric = metric(layer, &setups)?;

@@ -114,15 +114,15 @@ impl Layer {
         name: &str,
         parse: impl Fn(&str) -> Result<T, Invalid>,
     ) -> Result<Option<Vec<T>>, Error> {
-        const MOST_VALUES: usize = 10_000;
+        const MAX_VALUES: usize = 10_000;
         let Some(given) = self.get(name) else { return Ok(None) };
         if given.texts.is_empty() || given.texts.iter().any(String::is_empty) {
             return Err(Error::at(&given.origin, "a value is missing; look for a stray comma"));
         }
-        if given.texts.len() > MOST_VALUES {
+        if given.texts.len() > MAX_VALUES {
             return Err(Error::at(
                 &given.origin,
-                format!("a list may have {MOST_VALUES} values at most"),
+                format!("a list may have {MAX_VALUES} values at most"),
             ));
         }
         let mut values = Vec::new();

@@ -13,7 +13,7 @@ use super::keys::{KEYS, Key, NETWORK_KEYS};
 use super::layer::{Given, Layer};
 use crate::error::Error;
 
-const MOST_EXPERIMENTS: usize = 1000;
+const MAX_EXPERIMENTS: usize = 1000;
 
 impl PlanFile {
     /// `name` is what errors call it.
@@ -44,11 +44,11 @@ impl Source<'_> {
         for (key, value) in &top {
             match (key.get_ref().as_ref(), value.get_ref()) {
                 ("experiment", DeValue::Array(tables)) => {
-                    if let Some(table) = tables.get(MOST_EXPERIMENTS) {
+                    if let Some(table) = tables.get(MAX_EXPERIMENTS) {
                         return Err(self.error(
                             table.span(),
                             format!(
-                                "a plan may have {MOST_EXPERIMENTS} experiments at most; split it"
+                                "a plan may have {MAX_EXPERIMENTS} experiments at most; split it"
                             ),
                         ));
                     }

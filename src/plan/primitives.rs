@@ -9,7 +9,7 @@ use super::pairs::{levels, select, tier};
 use super::sweep::check_size;
 use crate::error::Error;
 
-const MOST_SAMPLES: u64 = 100_000;
+const MAX_SAMPLES: u64 = 100_000;
 
 pub(super) fn add_experiment(
     plan: &mut Plan,
@@ -30,7 +30,7 @@ pub(super) fn add_experiment(
             return Err(layer.error("level", "none of the named algorithms is at this level"));
         }
     }
-    let samples = layer.one("samples", |text| parse_count(text, 1..=MOST_SAMPLES))?;
+    let samples = layer.one("samples", |text| parse_count(text, 1..=MAX_SAMPLES))?;
     check_size(plan.primitives.len() + algorithms.len())?;
     for algorithm in algorithms {
         plan.primitives.push(PlannedPrimitive {

@@ -11,9 +11,9 @@ use super::{Stock, fit_for_tls};
 use crate::error::Error;
 
 /// With the client's own, all that OpenSSL sends.
-pub(super) const MOST_MORE_SHARES: usize = 3;
-const MOST_RESPONSE_BYTES: u32 = 16 << 20;
-const MOST_SCTS: u8 = 20;
+pub(super) const MAX_MORE_SHARES: usize = 3;
+const MAX_RESPONSE_BYTES: u32 = 16 << 20;
+const MAX_SCTS: u8 = 20;
 
 /// Every combination, with the algorithms' names left empty.
 pub(super) fn swept(layer: &Layer, stock: &Stock) -> Result<Vec<TlsSetup>, Error> {
@@ -23,7 +23,7 @@ pub(super) fn swept(layer: &Layer, stock: &Stock) -> Result<Vec<TlsSetup>, Error
             (Chain::Own, Some(own.fingerprint()), Some(own.scts()));
     }
     let response =
-        |text: &str| (text != "none").then(|| parse_bytes(text, MOST_RESPONSE_BYTES)).transpose();
+        |text: &str| (text != "none").then(|| parse_bytes(text, MAX_RESPONSE_BYTES)).transpose();
     let setups =
         sweep(vec![plain], layer.list("response", response)?, |tls, bytes| tls.response = bytes)?;
     let setups =
@@ -39,11 +39,10 @@ pub(super) fn swept(layer: &Layer, stock: &Stock) -> Result<Vec<TlsSetup>, Error
         sweep(setups, layer.list("chain", |text| chain(text, &stock.catalogue))?, |tls, chain| {
             tls.chain = chain
         })?;
-    let setups = sweep(
-        setups,
-        layer.list("scts", |text| parse_count(text, 0..=MOST_SCTS))?,
-        |tls, scts| tls.scts = Some(scts),
-    )?;
+    let setups =
+        sweep(setups, layer.list("scts", |text| parse_count(text, 0..=MAX_SCTS))?, |tls, scts| {
+            tls.scts = Some(scts)
+        })?;
     let setups = sweep(setups, layer.list("ocsp", parse_toggle)?, |tls, ocsp| tls.ocsp = ocsp)?;
     sweep(setups, layer.list("flush", Keyword::parse)?, |tls, flush| tls.flush = flush)
 }
@@ -96,8 +95,8 @@ fn shares(text: &str, catalogue: &Catalogue) -> Result<Vec<String>, Invalid> {
     let names: Vec<String> =
         text.split('+').filter(|name| *name != "none").map(String::from).collect();
     match fit_for_tls(catalogue, Role::Group, &names)? {
-        groups if groups.len() > MOST_MORE_SHARES => Err(Invalid(format!(
-            "OpenSSL sends at most {MOST_MORE_SHARES} shares beside the client's own; name fewer"
+        groups if groups.len() > MAX_MORE_SHARES => Err(Invalid(format!(
+            "OpenSSL sends at most {MAX_MORE_SHARES} shares beside the client's own; name fewer"
         ))),
         groups => Ok(groups.iter().map(|group| group.name.clone()).collect()),
     }

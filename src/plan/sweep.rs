@@ -1,6 +1,6 @@
 use crate::error::Error;
 
-pub(super) const MOST_CELLS: usize = 100_000;
+pub(super) const MAX_CELLS: usize = 100_000;
 
 /// Every item with every one of `values`, which vary fastest; unchanged if there are none.
 pub(super) fn sweep<T: Clone, V: Clone>(
@@ -19,9 +19,9 @@ pub(super) fn sweep<T: Clone, V: Clone>(
 }
 
 pub(super) fn check_size(cells: usize) -> Result<(), Error> {
-    if cells > MOST_CELLS {
+    if cells > MAX_CELLS {
         return Err(Error::Input(format!(
-            "the plan has over {MOST_CELLS} cells, which is the limit; sweep fewer values, or split the run"
+            "the plan has over {MAX_CELLS} cells, which is the limit; sweep fewer values, or split the run"
         )));
     }
     Ok(())

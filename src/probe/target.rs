@@ -11,7 +11,7 @@ use crate::cli::parse_host;
 use crate::error::Error;
 use crate::files::read_text;
 
-const MOST_HOSTS: usize = 10_000;
+const MAX_HOSTS: usize = 10_000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Target {
@@ -39,13 +39,10 @@ impl Target {
                 targets.extend(seen.insert(target.to_string()).then_some(target));
             }
         }
-        if !(1..=MOST_HOSTS).contains(&targets.len()) {
+        if !(1..=MAX_HOSTS).contains(&targets.len()) {
             return Err(Error::at(
                 &path.display().to_string(),
-                format!(
-                    "it names {} servers; give 1 to {MOST_HOSTS}, one to a line",
-                    targets.len()
-                ),
+                format!("it names {} servers; give 1 to {MAX_HOSTS}, one to a line", targets.len()),
             ));
         }
         Ok(targets)

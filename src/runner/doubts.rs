@@ -235,13 +235,13 @@ fn about_precision(cell: &Cell, summary: &Summary, metric: Metric) -> Vec<String
 
 /// Compares each round's quickest handshake, which a signature's own luck hardly moves.
 fn is_unsteady(recording: &Recording) -> bool {
-    const FEWEST_PER_ROUND: usize = 5;
+    const MIN_PER_ROUND: usize = 5;
     let mut rounds: std::collections::BTreeMap<u32, Vec<u64>> = Default::default();
     for transcript in &recording.transcripts {
         let total = transcript.compute(Side::Client) + transcript.compute(Side::Server);
         rounds.entry(transcript.round).or_default().push(total.0);
     }
-    let full_rounds = rounds.values().filter(|round| round.len() >= FEWEST_PER_ROUND);
+    let full_rounds = rounds.values().filter(|round| round.len() >= MIN_PER_ROUND);
     let quickest: Vec<u64> = full_rounds.filter_map(|round| round.iter().min().copied()).collect();
     let extremes = quickest.iter().min().zip(quickest.iter().max());
     extremes.is_some_and(|(least, most)| *most > least + least / 3)

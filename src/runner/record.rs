@@ -8,7 +8,7 @@ use super::{Interrupt, Progress};
 
 const USUAL_RECORDINGS: u32 = 200;
 /// Even the slowest signer gets this many, or nothing could be said of its variation.
-const FEWEST_RECORDINGS: u32 = 3;
+const MIN_RECORDINGS: u32 = 3;
 
 /// How many handshakes of each setup to record.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,7 +27,7 @@ impl Takes {
             Takes::Exactly(count) => count,
             Takes::Within(budget) => {
                 let count = (budget.0 / cost.0)
-                    .clamp(FEWEST_RECORDINGS.into(), USUAL_RECORDINGS.into())
+                    .clamp(MIN_RECORDINGS.into(), USUAL_RECORDINGS.into())
                     as u32;
                 if count > ROUNDS { count - count % ROUNDS } else { count }
             }
@@ -97,11 +97,11 @@ struct Candidate<'a> {
 impl<'a> Candidate<'a> {
     /// The first handshakes fill OpenSSL's caches and the processor's, and are thrown away.
     fn warm_up(setup: &TlsSetup, endpoints: &'a Endpoints, takes: Takes) -> Result<Self, TlsError> {
-        const MOST_HANDSHAKES: usize = 5;
+        const MAX_HANDSHAKES: usize = 5;
         const LONG_ENOUGH: Nanos = Nanos::millis(100);
         let began = thread_cpu_time();
         let mut cost = Nanos::NEVER;
-        for _ in 0..MOST_HANDSHAKES {
+        for _ in 0..MAX_HANDSHAKES {
             let before = thread_cpu_time();
             record_handshake(endpoints)?;
             cost = cost.min(thread_cpu_time() - before).max(Nanos(1));

@@ -218,7 +218,7 @@ impl Campaign<'_> {
     }
 
     fn follow(&self, job: &str, tasks: usize) -> Result<(), Error> {
-        const MOST_SILENCES: u32 = 20;
+        const MAX_SILENCES: u32 = 20;
         const LONGEST_PAUSE: Duration = Duration::from_secs(30);
         const STEP: Duration = Duration::from_millis(100);
         let progress = Progress::new("Waiting for Slurm", tasks as u64);
@@ -238,7 +238,7 @@ impl Campaign<'_> {
                 }
                 // Slurm forgets a job soon after its end.
                 Err(problem) if problem.contains("Invalid job id") => break,
-                Err(problem) if silences == MOST_SILENCES => {
+                Err(problem) if silences == MAX_SILENCES => {
                     return Err(Error::Failed(format!(
                         "{problem}; job {job} may go on, so add --resume to follow it"
                     )));

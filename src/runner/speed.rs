@@ -15,8 +15,8 @@ use crate::error::Error;
 
 /// The time that one operation gets, unless the user asks for a number of samples.
 const BUDGET: Nanos = Nanos::millis(100);
-const FEWEST_SAMPLES: u64 = 3;
-const MOST_SAMPLES: u64 = 2000;
+const MIN_SAMPLES: u64 = 3;
+const MAX_SAMPLES: u64 = 2000;
 
 /// Times and saves the plan's primitives that have no result yet.
 pub(super) fn time_primitives(
@@ -117,7 +117,7 @@ impl Candidate {
         let [first, second, third] = Operation::all_of(algorithm.role).map(|operation| {
             let cost = warm_cost(&mut primitive, operation).map_err(|error| error.to_string())?;
             let count =
-                planned.samples.unwrap_or((BUDGET.0 / cost.0).clamp(FEWEST_SAMPLES, MOST_SAMPLES));
+                planned.samples.unwrap_or((BUDGET.0 / cost.0).clamp(MIN_SAMPLES, MAX_SAMPLES));
             let timings = Timings { operation: operation.to_string(), samples: Vec::new() };
             Ok::<_, String>(Timed { operation, cost, count, timings })
         });
@@ -150,10 +150,10 @@ impl Candidate {
 
 /// The quickest of a few first runs, which are then thrown away.
 fn warm_cost(primitive: &mut Primitive, operation: Operation) -> Result<Nanos, TlsError> {
-    const MOST_RUNS: usize = 10;
+    const MAX_RUNS: usize = 10;
     const LONG_ENOUGH: Nanos = Nanos::millis(20);
     let (mut least, mut total) = (Nanos::NEVER, Nanos::ZERO);
-    for _ in 0..MOST_RUNS {
+    for _ in 0..MAX_RUNS {
         let time = time_once(primitive, operation)?;
         (least, total) = (least.min(time), total + time);
         if total >= LONG_ENOUGH {

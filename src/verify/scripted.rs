@@ -9,8 +9,8 @@ use crate::error::Error;
 
 pub(super) const TOLERANCE: f64 = 0.12;
 pub(super) const TOLERANCE_MS: f64 = 15.0;
-const MOST_SINGLES: usize = 160;
-const MOST_DISAGREEING_PERCENT: f64 = 5.0;
+const MAX_SINGLES: usize = 160;
+const MAX_DISAGREEING_PERCENT: f64 = 5.0;
 /// The kernel's timers race, so a case that differs gets this many more outcomes to match.
 const MORE_OUTCOMES: u64 = 4;
 /// `sim` stands for its median over this many positions of the timer tick.
@@ -41,7 +41,7 @@ pub(super) fn check(
     let tried = cases.len() as f64;
     let overall =
         Check::between("loss cases, tried and agreeing", tried, tried - disagreements.len() as f64);
-    verdict.add_overall(overall.within((tried * MOST_DISAGREEING_PERCENT / 100.0).floor()));
+    verdict.add_overall(overall.within((tried * MAX_DISAGREEING_PERCENT / 100.0).floor()));
     verdict.disagreements = disagreements;
     Ok(())
 }
@@ -62,7 +62,7 @@ fn cases(bench: &Bench, cell: &Cell, clean: &Trial, pairs: u64) -> Vec<Cell> {
     let seconds: Vec<(Side, u32)> =
         Side::BOTH.into_iter().flat_map(|side| numbered(side, 1)).collect();
     // Of a long response, every so many.
-    let step = singles.len().div_ceil(MOST_SINGLES).max(1);
+    let step = singles.len().div_ceil(MAX_SINGLES).max(1);
     let mut cases: Vec<Cell> =
         singles.iter().step_by(step).map(|single| losing(&[*single])).collect();
     let enough = cases.len() + pairs as usize;

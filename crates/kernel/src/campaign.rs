@@ -21,7 +21,7 @@ use crate::schedule::{Schedule, Turn};
 use crate::speaker::Part;
 use crate::worker::{Ending, Order, Orders, Report, SideLog, Worker};
 
-const MOST_UNDER_WAY: usize = 4000;
+const MAX_UNDER_WAY: usize = 4000;
 /// Some signers keep megabytes on the stack.
 const STACK_BYTES: usize = 64 << 20;
 
@@ -37,7 +37,7 @@ pub(crate) fn run<'a>(
         labs.into_iter().map(|lab| (lab.devices, (lab.listener, lab.sockets))).unzip();
     // Each handshake has two sockets, and the other half is left to the labs and the sink.
     let most_under_way =
-        concurrency.unwrap_or(MOST_UNDER_WAY).min((descriptors / 4) as usize).max(1);
+        concurrency.unwrap_or(MAX_UNDER_WAY).min((descriptors / 4) as usize).max(1);
 
     let broken = |error: io::Error| EngineError(format!("cannot start the kernel engine: {error}"));
     let (clock, began) = (Clock(Instant::now()), SystemTime::now());

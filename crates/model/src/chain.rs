@@ -22,7 +22,7 @@ pub enum Chain {
 impl Chain {
     /// Stands for the swept signature.
     pub const SWEPT: &str = "sig";
-    pub const MOST_LEVELS: usize = 10;
+    pub const MAX_LEVELS: usize = 10;
 
     /// The leaf's algorithm, if no level has the swept one.
     pub fn fixed_leaf(&self) -> Option<&str> {
@@ -58,8 +58,8 @@ impl FromStr for Chain {
             _ if levels.iter().any(String::is_empty) => {
                 Err(Invalid(format!("{text:?} has a level with no name; look for a stray >")))
             }
-            (_, ..=Self::MOST_LEVELS) => Ok(Chain::Levels(levels)),
-            _ => Err(Invalid(format!("a chain may have {} levels at most", Self::MOST_LEVELS))),
+            (_, ..=Self::MAX_LEVELS) => Ok(Chain::Levels(levels)),
+            _ => Err(Invalid(format!("a chain may have {} levels at most", Self::MAX_LEVELS))),
         }
     }
 }

@@ -173,10 +173,10 @@ pub fn describe_bytes(bytes: u32) -> String {
 
 /// A factor by which compute time is scaled.
 pub fn parse_factor(text: &str) -> Result<f64, Invalid> {
-    const MOST: f64 = 1e6;
+    const MAX: f64 = 1e6;
     match split_quantity(text, "1.5")? {
-        (number, "" | "x") if number <= MOST => Ok(number),
-        _ => Err(Invalid(format!("{text:?} is not a plain number from 0 to {MOST}"))),
+        (number, "" | "x") if number <= MAX => Ok(number),
+        _ => Err(Invalid(format!("{text:?} is not a plain number from 0 to {MAX}"))),
     }
 }
 

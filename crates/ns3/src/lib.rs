@@ -68,7 +68,7 @@ impl Ns3 {
 
     fn borrow(&self) -> Result<Process, EngineError> {
         let idle = self.idle().pop();
-        idle.map_or_else(|| Process::start(&self.program()?.1, process::PATIENCE), Ok)
+        idle.map_or_else(|| Process::start(&self.program()?.1, process::REPLY_TIMEOUT), Ok)
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Process>> {

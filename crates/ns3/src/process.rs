@@ -11,7 +11,7 @@ use std::time::Duration;
 use pqshake_model::EngineError;
 
 /// No one simulation takes nearly this long.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Process {
     /// The defaults of the ns-3 that it runs on.
@@ -49,8 +49,8 @@ impl Process {
     }
 
     pub(crate) fn note_complaint(&mut self, line: String) {
-        const MOST_KEPT: usize = 3;
-        if self.complaints.len() < MOST_KEPT && !line.trim().is_empty() {
+        const MAX_KEPT: usize = 3;
+        if self.complaints.len() < MAX_KEPT && !line.trim().is_empty() {
             self.complaints.push(line);
         }
     }
@@ -127,7 +127,7 @@ mod tests {
 
     #[test]
     fn a_process_that_ends_gives_its_last_words() {
-        let error = Process::start(Path::new("uname"), PATIENCE).err().unwrap();
+        let error = Process::start(Path::new("uname"), REPLY_TIMEOUT).err().unwrap();
         assert!(error.0.contains("ended early") && error.0.contains("Linux"), "{error}");
     }
 }

@@ -40,7 +40,7 @@ mod machine {
     }
 }
 
-const MOST_FRAMES: usize = 128;
+const MAX_FRAMES: usize = 128;
 /// Above these, a return address may hold an authentication code.
 const ADDRESS_BITS: u64 = (1 << 48) - 1;
 
@@ -189,7 +189,7 @@ impl Walker {
         let mut addresses = vec![registers[PC]];
         while let Some(&address) = addresses.last()
             && let Some(table) = table_at(address)
-            && addresses.len() < MOST_FRAMES
+            && addresses.len() < MAX_FRAMES
         {
             let caller = match self.rules.entry(address).or_insert_with(|| table.rules_at(address))
             {

@@ -7,7 +7,7 @@ use crate::{Section, grouped, plural, significant};
 
 /// Past this, neighbouring packets of one kind share a line.
 const FEW_PACKETS: usize = 30;
-const MOST_LINES: usize = 70;
+const MAX_LINES: usize = 70;
 
 pub(crate) struct Story {
     /// `clean` or `p95`.
@@ -177,9 +177,9 @@ fn lines(timeline: &Timeline, waits: &[Wait]) -> Vec<Line> {
         };
         lines.insert(lines.iter().position(is_later).unwrap_or(lines.len()), idle_line(wait));
     }
-    if lines.len() > MOST_LINES {
+    if lines.len() > MAX_LINES {
         lines.retain(|line| line.cause.is_some() || line.to.is_none());
-        lines.truncate(MOST_LINES);
+        lines.truncate(MAX_LINES);
     }
     lines
 }

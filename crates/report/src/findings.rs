@@ -9,7 +9,7 @@ use crate::overview::Entry;
 use crate::{grouped, plural, significant};
 
 /// More sentences of one kind than this would be a second table.
-const MOST_OF_A_KIND: usize = 3;
+const MAX_OF_A_KIND: usize = 3;
 /// A peer offers no more than this until it has sent an ACK, whatever the sender's window.
 const FIRST_RECEIVE_WINDOW: f64 = 64_240.0;
 
@@ -45,7 +45,7 @@ fn costs(results: &Results, entries: &[Entry]) -> Vec<String> {
             None => pairs.push((name, vec![change])),
         }
     }
-    if pairs.len() <= MOST_OF_A_KIND {
+    if pairs.len() <= MAX_OF_A_KIND {
         return pairs.iter().map(|(name, changes)| format!("{name} {}.", cost(changes))).collect();
     }
     let means = pairs.iter().map(|pair| (pair, Change::mean(&pair.1)));
@@ -114,8 +114,8 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
             sentences.push(sentence);
         }
     }
-    if sentences.len() > MOST_OF_A_KIND {
-        let more = sentences.split_off(MOST_OF_A_KIND - 1).len();
+    if sentences.len() > MAX_OF_A_KIND {
+        let more = sentences.split_off(MAX_OF_A_KIND - 1).len();
         sentences.push(format!("In {more} more cases {flight} overflows the initial window."));
     }
     sentences
@@ -153,7 +153,7 @@ fn split_hellos(entries: &[Entry]) -> Option<String> {
     }
     let which = match groups.len() {
         0 => return None,
-        1..=MOST_OF_A_KIND => groups.join(", "),
+        1..=MAX_OF_A_KIND => groups.join(", "),
         many => format!("{many} of the groups"),
     };
     Some(format!(

@@ -27,11 +27,11 @@ pub struct Portion {
 
 impl Shard {
     /// Slurm's default limit on a job array.
-    pub const MOST: usize = 1000;
+    pub const MAX_COUNT: usize = 1000;
     const WHOLE: Shard = Shard { index: 1, count: 1 };
 
     pub(crate) fn is_sound(self) -> bool {
-        (1..=self.count).contains(&self.index) && self.count <= Self::MOST
+        (1..=self.count).contains(&self.index) && self.count <= Self::MAX_COUNT
     }
 
     pub fn portion(self, plan: &Plan) -> Portion {
@@ -92,7 +92,7 @@ impl FromStr for Shard {
         shard.filter(|shard| shard.is_sound()).ok_or_else(|| {
             Invalid(format!(
                 "{text:?} is not a shard such as 3/8; they count from 1, up to {}",
-                Self::MOST
+                Self::MAX_COUNT
             ))
         })
     }

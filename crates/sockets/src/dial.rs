@@ -110,12 +110,12 @@ fn completed(progress: Result<Progress, TlsError>) -> Result<(), Failure> {
 }
 
 fn hang_up(mut session: Session<Line>, manner: Manner) {
-    const PATIENCE: Duration = Duration::from_millis(500);
+    const TIMEOUT: Duration = Duration::from_millis(500);
     if manner == Manner::Brisk {
         let _ = SockRef::from(&session.transport().socket).set_linger(Some(Duration::ZERO));
         return;
     }
-    session.transport().deadline = Instant::now() + PATIENCE;
+    session.transport().deadline = Instant::now() + TIMEOUT;
     session.say_goodbye();
     // Unread tickets would turn the close into a reset, and the next handshake would meet a busy server.
     let line = session.transport();

@@ -16,9 +16,9 @@ use crate::load::STACK_BYTES;
 
 const LISTENER: Token = Token(0);
 /// Past this, or out of descriptors, a thread drops its oldest connection for the newest.
-const MOST_CONNECTIONS: usize = 4096;
+const MAX_CONNECTIONS: usize = 4096;
 const LIFETIME: Duration = Duration::from_secs(120);
-const MOST_REQUEST_BYTES: usize = 1 << 16;
+const MAX_REQUEST_BYTES: usize = 1 << 16;
 
 /// Serves until told to stop. An HTTP request is answered with what was negotiated.
 pub fn serve(
@@ -103,7 +103,7 @@ impl Worker<'_> {
             }
             Err(error) => return error.kind() != ErrorKind::WouldBlock,
         };
-        if self.guests.len() >= MOST_CONNECTIONS {
+        if self.guests.len() >= MAX_CONNECTIONS {
             self.drop_oldest();
         }
         self.arrivals += 1;
@@ -178,7 +178,7 @@ impl Guest {
         while !request.ends_with(b"\r\n\r\n") && !request.ends_with(b"\n\n") {
             match self.session.read(&mut chunk) {
                 Ok(None) => return Progress::Waiting,
-                Ok(Some(count)) if request.len() < MOST_REQUEST_BYTES => {
+                Ok(Some(count)) if request.len() < MAX_REQUEST_BYTES => {
                     request.extend_from_slice(&chunk[..count])
                 }
                 _ => return Progress::Done,

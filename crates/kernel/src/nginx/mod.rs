@@ -121,7 +121,7 @@ pub(crate) struct Site {
 impl Site {
     /// In this process's namespaces. nginx runs as one process, which ends if this one does.
     pub(crate) fn start(&self) -> Result<Child, String> {
-        const PATIENCE: Duration = Duration::from_secs(60);
+        const START_TIMEOUT: Duration = Duration::from_secs(60);
         let folder = self.folder.path();
         let spawn = || {
             let log = File::create(folder.join("log"))?;
@@ -140,7 +140,7 @@ impl Site {
         let (mut nginx, began) =
             (spawn().map_err(|error| format!("cannot start nginx: {error}"))?, Instant::now());
         while !folder.join("nginx.pid").exists() {
-            if began.elapsed() > PATIENCE || !matches!(nginx.try_wait(), Ok(None)) {
+            if began.elapsed() > START_TIMEOUT || !matches!(nginx.try_wait(), Ok(None)) {
                 let _ = nginx.kill().and_then(|()| nginx.wait());
                 let log = fs::read_to_string(folder.join("log")).unwrap_or_default();
                 return Err(format!(

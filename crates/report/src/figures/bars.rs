@@ -11,7 +11,7 @@ use super::{Figure, Subject, shown_of, spread};
 use crate::overview::Entry;
 use crate::profile;
 
-const MOST_BARS: usize = 30;
+const MAX_BARS: usize = 30;
 
 type Bar = (String, Vec<f64>);
 
@@ -50,7 +50,7 @@ pub(super) fn phases(subject: &Subject, room: usize) -> Vec<Figure> {
             }
             Some((subject.name(&planned.cell, &["network"]), times))
         };
-        let bars = spread(entries.into_iter().filter_map(bar).collect(), MOST_BARS);
+        let bars = spread(entries.into_iter().filter_map(bar).collect(), MAX_BARS);
         let caption = format!(
             "The median of each phase. They need not add up to the median of the whole, and `to ServerHello` begins once the client has made its key.{}",
             shown_of(bars.len(), all)
@@ -83,7 +83,7 @@ pub(super) fn operations(results: &Results, experiment: usize) -> Vec<Figure> {
             .map(|(planned, result)| (planned.algorithm.clone(), times(result)))
             .collect();
         bars.sort_by(|a, b| a.1.iter().sum::<f64>().total_cmp(&b.1.iter().sum()));
-        let bars = spread(bars, MOST_BARS);
+        let bars = spread(bars, MAX_BARS);
         let caption =
             format!("Each operation on its own, on one core.{}", shown_of(bars.len(), timed.len()));
         Some(Figure::new(
@@ -108,7 +108,7 @@ pub(super) fn profiles(results: &Results, experiment: usize) -> Vec<Figure> {
         });
         sides
             .filter(|(_, values)| values.iter().any(|value| *value > 0.0))
-            .take(2 * MOST_BARS)
+            .take(2 * MAX_BARS)
             .collect()
     };
     let steps = bars(&|own| {

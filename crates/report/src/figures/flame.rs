@@ -12,8 +12,8 @@ use crate::profile;
 
 const ROW: f64 = 15.0;
 const MARGIN: f64 = 10.0;
-const MOST_DEPTH: usize = 40;
-const MOST_PAIRS: usize = 12;
+const MAX_DEPTH: usize = 40;
+const MAX_PAIRS: usize = 12;
 /// One for each step, light enough for black text.
 const TINTS: [&str; 6] = ["#9ecae1", "#fdd08a", "#9ad9c2", "#f4b38a", "#e3b8d0", "#d0d0d0"];
 
@@ -25,7 +25,7 @@ struct Frame<'a> {
 
 pub(super) fn flame_graphs(results: &Results, experiment: usize) -> Vec<Figure> {
     let profiled =
-        results.profiled().filter(|(planned, _)| planned.experiment == experiment).take(MOST_PAIRS);
+        results.profiled().filter(|(planned, _)| planned.experiment == experiment).take(MAX_PAIRS);
     let sides = profiled.flat_map(|(planned, result)| {
         [Side::Server, Side::Client].map(|side| (planned, side, &result.sides[side].stacks))
     });
@@ -33,7 +33,7 @@ pub(super) fn flame_graphs(results: &Results, experiment: usize) -> Vec<Figure> 
         let mut root = Frame::default();
         for (stack, samples) in stacks {
             root.samples += samples;
-            stack.split(';').take(MOST_DEPTH).fold(&mut root, |caller, name| {
+            stack.split(';').take(MAX_DEPTH).fold(&mut root, |caller, name| {
                 let frame = caller.callees.entry(name).or_default();
                 frame.samples += samples;
                 frame

@@ -15,8 +15,8 @@ use super::{Figure, Subject, split, spread};
 use crate::overview::Entry;
 use crate::{grouped, significant};
 
-const MOST_ROWS: usize = 40;
-const MOST_COLUMNS: usize = 16;
+const MAX_ROWS: usize = 40;
+const MAX_COLUMNS: usize = 16;
 const MARKERS: [MarkerShape; 3] = [MarkerShape::Circle, MarkerShape::Square, MarkerShape::Triangle];
 
 /// Groups by signatures if they are crossed; and algorithms by networks.
@@ -45,7 +45,7 @@ pub(super) fn heat_maps(subject: &Subject, room: usize) -> Vec<Figure> {
 }
 
 pub(super) fn size_against_time(subject: &Subject) -> Vec<Figure> {
-    const MOST_LABELS: usize = 8;
+    const MAX_LABELS: usize = 8;
     let point = |entry: &Entry| {
         let medians = &entry.1.summary.medians;
         Some((
@@ -63,7 +63,7 @@ pub(super) fn size_against_time(subject: &Subject) -> Vec<Figure> {
         };
         // Names go in the legend, where they cannot collide.
         let name = |(planned, _): &Entry| match entries.len() {
-            ..=MOST_LABELS => subject.name(&planned.cell, &["network"]),
+            ..=MAX_LABELS => subject.name(&planned.cell, &["network"]),
             _ => format!(
                 "{} group, {} signature",
                 kind(manifest.group(&planned.cell)),
@@ -173,7 +173,7 @@ fn heat_map(
     if all_rows.len() < 2 || all_columns.len() < 2 || (entries.len() * 2 <= all && all < 50) {
         return None;
     }
-    let (rows, columns) = (spread(all_rows, MOST_ROWS), spread(all_columns, MOST_COLUMNS));
+    let (rows, columns) = (spread(all_rows, MAX_ROWS), spread(all_columns, MAX_COLUMNS));
     let value = |entry: &Entry| {
         Some((
             (row_of(&entry.0.cell), column_of(&entry.0.cell)),

@@ -10,7 +10,7 @@ use crate::{escape, grouped};
 pub(super) const COLOURS: [&str; 8] =
     ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#000000", "#999999"];
 pub(super) const WIDTH: f64 = 960.0;
-const MOST_CHARACTERS: usize = 64;
+const MAX_CHARACTERS: usize = 64;
 
 pub(super) fn layout(plots: &[Plot], title: &str, setting: &str, x_label: &str) -> Layout {
     let title =
@@ -25,7 +25,7 @@ pub(super) fn layout(plots: &[Plot], title: &str, setting: &str, x_label: &str) 
 }
 
 pub(super) fn name(text: &str) -> String {
-    label(text, MOST_CHARACTERS)
+    label(text, MAX_CHARACTERS)
 }
 
 /// The library would take text between dollar signs for a formula.

@@ -32,7 +32,7 @@ pub struct Chapter {
 
 impl Report {
     pub fn of(results: &Results) -> Result<Self, ResultsError> {
-        const MOST_FINDINGS: usize = 16;
+        const MAX_FINDINGS: usize = 16;
         let analyses = Analyses { results };
         let (mut chapters, mut findings) = (figures::chapters(analyses)?, headline(analyses));
         // The summary already has these two.
@@ -41,7 +41,7 @@ impl Report {
         {
             let sections = topic.sections(analyses)?;
             let each = if *topic == Topic::Summary {
-                MOST_FINDINGS.div_ceil(sections.len().max(1) * 2) + 2
+                MAX_FINDINGS.div_ceil(sections.len().max(1) * 2) + 2
             } else {
                 2
             };
@@ -56,7 +56,7 @@ impl Report {
         }
         let mut seen = std::collections::HashSet::new();
         findings.retain(|finding| seen.insert(finding.clone()));
-        findings.truncate(MOST_FINDINGS);
+        findings.truncate(MAX_FINDINGS);
         let mut report = Self { findings, chapters, ..Self::of_method(results) };
         report.number_figures();
         Ok(report)

@@ -60,12 +60,12 @@ impl OwnChain {
             logs: Vec::new(),
             warnings: Vec::new(),
         };
-        if chain.depth() > Chain::MOST_LEVELS
+        if chain.depth() > Chain::MAX_LEVELS
             || chain.sent().iter().map(Vec::len).sum::<usize>() > MAX_BYTES
         {
             return Err(Invalid(format!(
                 "a chain may have {} levels and {MAX_BYTES} bytes at most",
-                Chain::MOST_LEVELS
+                Chain::MAX_LEVELS
             )));
         }
         if let left @ 1.. = all.len() - chain.certificates.len() {

@@ -8,7 +8,7 @@ use pqshake_model::Nanos;
 use crate::tcp::send::RttEstimator;
 use crate::tcp::{Config, Ticks};
 
-const MOST_QUICK_ACKS: u32 = 16;
+const MAX_QUICK_ACKS: u32 = 16;
 const SHORTEST_DELAY: Nanos = Nanos::millis(40);
 const LONGEST_DELAY: Nanos = Nanos::millis(200);
 /// RFC 1122, section 4.2.2.6: the segment size to assume until a larger one is seen.
@@ -16,7 +16,7 @@ const DEFAULT_SEGMENT: u32 = 536;
 /// Enough for the sender to find the loss at once (RFC 5681, section 3.2).
 const PROMPT_DUPLICATE_ACKS: u32 = 3;
 /// The sysctls `tcp_comp_sack_nr` and `tcp_comp_sack_delay_ns`: further SACKs are merged.
-const MOST_MERGED_SACKS: u32 = 44;
+const MAX_MERGED_SACKS: u32 = 44;
 const LONGEST_SACK_DELAY: Nanos = Nanos::millis(1);
 
 #[derive(Debug)]
@@ -88,7 +88,7 @@ impl AckTiming {
     /// A segment came, and there is a hole at `hole`.
     pub(super) fn handle_gap(&mut self, now: Nanos, hole: u32, rtt: &RttEstimator) {
         self.owed = true;
-        if self.is_quick() || self.merged_sacks >= MOST_MERGED_SACKS {
+        if self.is_quick() || self.merged_sacks >= MAX_MERGED_SACKS {
             self.due = true;
             return;
         }
@@ -165,7 +165,7 @@ impl AckTiming {
     }
 
     fn allow_quick_acks(&mut self, window: u32) {
-        let half_a_window = (window / (2 * self.largest_segment)).min(MOST_QUICK_ACKS);
+        let half_a_window = (window / (2 * self.largest_segment)).min(MAX_QUICK_ACKS);
         self.quick_acks_left = self.quick_acks_left.max(half_a_window);
     }
 }

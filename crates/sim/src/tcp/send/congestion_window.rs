@@ -6,7 +6,7 @@ use super::cubic::Cubic;
 use super::hystart::HyStart;
 use super::scoreboard::Scoreboard;
 
-const LEAST_THRESHOLD: u32 = 2;
+const MIN_THRESHOLD: u32 = 2;
 
 #[derive(Debug)]
 pub(super) struct CongestionWindow {
@@ -108,7 +108,7 @@ impl CongestionWindow {
             Some((cubic, _)) => cubic.threshold_after_loss(self.segments),
             None => self.segments / 2,
         };
-        self.slow_start_threshold = threshold.max(LEAST_THRESHOLD);
+        self.slow_start_threshold = threshold.max(MIN_THRESHOLD);
         self.credit = 0;
     }
 

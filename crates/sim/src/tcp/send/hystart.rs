@@ -5,12 +5,12 @@ use pqshake_model::Nanos;
 
 use super::scoreboard::Scoreboard;
 
-const LEAST_WINDOW: u32 = 16;
+const MIN_WINDOW: u32 = 16;
 /// ACKs this close together belong to one train.
 const TRAIN_SPACING: Nanos = Nanos::millis(2);
 const SAMPLES_PER_ROUND: u32 = 8;
-const LEAST_RISE: Nanos = Nanos::millis(4);
-const MOST_RISE: Nanos = Nanos::millis(16);
+const MIN_RISE: Nanos = Nanos::millis(4);
+const MAX_RISE: Nanos = Nanos::millis(16);
 
 #[derive(Debug, Default)]
 pub(super) struct HyStart {
@@ -44,7 +44,7 @@ impl HyStart {
                 is_done: false,
             };
         }
-        if window < LEAST_WINDOW {
+        if window < MIN_WINDOW {
             return false;
         }
         if now - self.train_end <= TRAIN_SPACING {
@@ -53,7 +53,7 @@ impl HyStart {
         self.least_rtt_of_round = self.least_rtt_of_round.min(rtt);
         self.samples += 1;
         let long_train = self.train_end - self.round_start > (least_rtt + Nanos::millis(1)) / 2;
-        let rise = (least_rtt / 8).clamp(LEAST_RISE, MOST_RISE);
+        let rise = (least_rtt / 8).clamp(MIN_RISE, MAX_RISE);
         let queueing =
             self.samples > SAMPLES_PER_ROUND && self.least_rtt_of_round > least_rtt + rise;
         self.is_done = long_train || queueing;

@@ -6,7 +6,7 @@ use super::Sender;
 use super::scoreboard::{AckNews, Losses, Status};
 
 /// How long the sysctl `tcp_retries2` lets one segment go unanswered.
-const PATIENCE: Nanos = Nanos::millis(924_600);
+const USER_TIMEOUT: Nanos = Nanos::millis(924_600);
 
 #[derive(Debug, Default)]
 pub(super) struct Recovery {
@@ -135,7 +135,7 @@ impl Sender {
     pub(super) fn handle_timeout(&mut self, now: Nanos) {
         let is_repeat = self.recovery.unanswered_since.is_some();
         self.timer.stop();
-        if now - *self.recovery.unanswered_since.get_or_insert(now) >= PATIENCE {
+        if now - *self.recovery.unanswered_since.get_or_insert(now) >= USER_TIMEOUT {
             self.recovery.has_given_up = true;
             return;
         }
