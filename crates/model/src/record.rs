@@ -1,0 +1,1 @@
+//! The framing of TLS records (RFC 8446, section 5.1).
