@@ -1,21 +1,25 @@
-//! The segments of one connection, from its IP packets.
+//! The transport headers of one connection, from its IP packets.
 
 use etherparse::{SlicedPacket, TcpOptionElement, TcpSlice, TransportSlice};
-use pqshake_model::{ByteRange, SackBlocks, Segment, SegmentKind, Side, Sides};
+use pqshake_model::tcp::{ByteRange, SackBlocks, Segment, SegmentKind};
+use pqshake_model::{Header, Side, Sides};
 
 /// Takes the packets in order of sending, from the first SYN on. One that is not TCP gives `None`.
 pub fn decode_connection<'a>(
     packets: impl IntoIterator<Item = (Side, &'a [u8])>,
-) -> Vec<Option<Segment>> {
+) -> Vec<Option<Header>> {
     let mut origins = Sides::<Origin>::default();
-    let decode = |(from, bytes)| match SlicedPacket::from_ip(bytes).ok()?.transport? {
-        TransportSlice::Tcp(tcp) => Some(segment(&tcp, from, &mut origins)),
-        _ => None,
-    };
-    packets.into_iter().map(decode).collect()
+    let mut headers = Vec::new();
+    for (from, bytes) in packets {
+        headers.push(match SlicedPacket::from_ip(bytes).ok().and_then(|packet| packet.transport) {
+            Some(TransportSlice::Tcp(tcp)) => Some(segment(&tcp, from, &mut origins).into()),
+            _ => None,
+        });
+    }
+    headers
 }
 
-/// What a side's SYN said of its later segments.
+/// What a side's SYN announced, which its later segments are relative to.
 #[derive(Default)]
 struct Origin {
     first_byte: u32,
@@ -40,7 +44,7 @@ fn segment(tcp: &TcpSlice, from: Side, origins: &mut Sides<Origin>) -> Segment {
         ts_echo: 0,
     };
     let peers_first_byte = origins[from.peer()].first_byte;
-    // A probe for the window points one byte before the stream.
+    // A window probe points one byte before the stream.
     let position =
         |number: u32, first_byte: u32| (number.wrapping_sub(first_byte) as i32).max(0) as u32;
     if tcp.syn() {

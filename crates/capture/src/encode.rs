@@ -4,12 +4,11 @@ use std::io;
 use std::net::SocketAddrV4;
 
 use etherparse::{PacketBuilder, TcpHeader, TcpOptionElement};
-use pqshake_model::{ByteRange, Packet, Segment, SegmentKind, Sides, Wire};
+use pqshake_model::tcp::{self, ByteRange, Segment, SegmentKind};
+use pqshake_model::{Header, IP_HEADER_BYTES, Packet, Sides, Wire};
 
 const WINDOW_SCALE: u8 = 7;
 const TIME_TO_LIVE: u8 = 64;
-/// IPv4 and TCP without options.
-const BARE_HEADER_BYTES: u32 = 40;
 /// Each SYN has sequence number 0.
 const FIRST_BYTE: u32 = 1;
 
@@ -19,27 +18,32 @@ pub(crate) fn encode(
     mtu: u32,
     wire: &Wire,
 ) -> io::Result<Vec<u8>> {
-    let (segment, from, to) =
-        (&packet.segment, addresses[packet.from], addresses[packet.from.peer()]);
+    let (from, to) = (addresses[packet.from], addresses[packet.from.peer()]);
+    let payload = packet.payload();
+    let data = wire.stream(packet.from).get(payload.start as usize..payload.end as usize);
+    let data = data.ok_or_else(|| io::Error::other("a segment lies outside its transcript"))?;
+    let ip = PacketBuilder::ipv4(from.ip().octets(), to.ip().octets(), TIME_TO_LIVE);
+    let mut bytes = Vec::with_capacity(packet.ip_bytes() as usize);
+    let written = match &packet.segment {
+        Header::Tcp(segment) => {
+            ip.tcp_header(tcp_header(segment, from.port(), to.port(), mtu)?).write(&mut bytes, data)
+        }
+    };
+    written.map_err(io::Error::other)?;
+    Ok(bytes)
+}
+
+fn tcp_header(segment: &Segment, from: u16, to: u16, mtu: u32) -> io::Result<TcpHeader> {
     let is_syn = matches!(segment.kind, SegmentKind::Syn | SegmentKind::SynAck);
     let window = if is_syn { segment.window } else { segment.window.div_ceil(1 << WINDOW_SCALE) };
     let sequence_number = if is_syn { 0 } else { FIRST_BYTE + segment.seq };
-    let mut header =
-        TcpHeader::new(from.port(), to.port(), sequence_number, window.min(65_535) as u16);
+    let mut header = TcpHeader::new(from, to, sequence_number, window.min(65_535) as u16);
     header.syn = is_syn;
     header.rst = segment.kind == SegmentKind::Reset;
     header.ack = matches!(segment.kind, SegmentKind::SynAck | SegmentKind::Ack);
     header.acknowledgment_number = if header.ack { FIRST_BYTE + segment.ack } else { 0 };
     header.set_options(&options(segment, mtu)).map_err(io::Error::other)?;
-
-    let payload = wire.stream(packet.from).get(segment.seq as usize..segment.end() as usize);
-    let payload =
-        payload.ok_or_else(|| io::Error::other("a segment lies outside its transcript"))?;
-    let mut bytes = Vec::with_capacity(segment.ip_bytes() as usize);
-    let builder =
-        PacketBuilder::ipv4(from.ip().octets(), to.ip().octets(), TIME_TO_LIVE).tcp_header(header);
-    builder.write(&mut bytes, payload).map_err(io::Error::other)?;
-    Ok(bytes)
+    Ok(header)
 }
 
 fn options(segment: &Segment, mtu: u32) -> Vec<TcpOptionElement> {
@@ -48,7 +52,7 @@ fn options(segment: &Segment, mtu: u32) -> Vec<TcpOptionElement> {
     match (segment.kind, segment.sack.as_slice()) {
         (SegmentKind::Reset, _) => Vec::new(),
         (SegmentKind::Syn | SegmentKind::SynAck, _) => {
-            let mss = MaximumSegmentSize((mtu - BARE_HEADER_BYTES) as u16);
+            let mss = MaximumSegmentSize((mtu - IP_HEADER_BYTES - tcp::HEADER_BYTES) as u16);
             vec![mss, SelectiveAcknowledgementPermitted, timestamp, Noop, WindowScale(WINDOW_SCALE)]
         }
         (SegmentKind::Ack, []) => vec![Noop, Noop, timestamp],
@@ -99,17 +103,12 @@ mod tests {
         let addresses =
             Sides { client: SocketAddrV4::new(client_address(0), 40_000), server: SERVER_ADDRESS };
         let encoded = segments.map(|(from, segment)| {
-            let bytes = encode(
-                &Packet { from, sent: Nanos::ZERO, arrived: None, segment },
-                addresses,
-                1500,
-                &wire,
-            )
-            .unwrap();
-            assert_eq!(bytes.len() as u32, segment.ip_bytes());
+            let packet = Packet { from, sent: Nanos::ZERO, arrived: None, segment: segment.into() };
+            let bytes = encode(&packet, addresses, 1500, &wire).unwrap();
+            assert_eq!(bytes.len() as u32, packet.ip_bytes());
             (from, bytes)
         });
         let decoded = decode_connection(encoded.iter().map(|(from, bytes)| (*from, &bytes[..])));
-        assert_eq!(decoded, segments.map(|(_, segment)| Some(segment)));
+        assert_eq!(decoded, segments.map(|(_, segment)| Some(segment.into())));
     }
 }

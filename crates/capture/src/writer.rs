@@ -44,15 +44,15 @@ impl<W: Write> CaptureWriter<W> {
         let start = handshake.captured.map_or(self.next_start, |(start, _)| since_epoch(start));
         let arrivals = handshake.packets.iter().enumerate();
         let mut arrivals: Vec<(Nanos, usize)> =
-            arrivals.filter_map(|(place, packet)| Some((packet.arrived?, place))).collect();
+            arrivals.filter_map(|(index, packet)| Some((packet.arrived?, index))).collect();
         arrivals.sort_unstable();
         let client = SocketAddrV4::new(client_address(handshake.sample.index), CLIENT_PORT);
-        for (arrived, place) in arrivals {
+        for (arrived, index) in arrivals {
             let data: Cow<[u8]> = match handshake.captured {
-                Some((_, bytes)) => bytes[place].as_slice().into(),
+                Some((_, bytes)) => bytes[index].as_slice().into(),
                 None => {
                     let addresses = Sides { client, server: SERVER_ADDRESS };
-                    encode(&handshake.packets[place], addresses, self.mtu, handshake.wire)?.into()
+                    encode(&handshake.packets[index], addresses, self.mtu, handshake.wire)?.into()
                 }
             };
             let (timestamp, original_len) = (start + Duration::from(arrived), data.len() as u32);
@@ -72,7 +72,7 @@ impl<W: Write> CaptureWriter<W> {
         Ok(())
     }
 
-    /// Gives back the capture and the key log.
+    /// Returns the capture and the key log.
     pub fn finish(self) -> (W, W) {
         (self.packets.into_inner(), self.key_log)
     }

@@ -4,8 +4,8 @@ use std::io::ErrorKind;
 
 use pqshake_capture::decode_connection;
 use pqshake_model::{
-    Disturbance, EngineError, Event, Events, Job, Nanos, Outcome, Packet, Sample, SegmentKind,
-    Side, Sides, Step, Traffic, Transcript, Wire,
+    Disturbance, EngineError, Event, Events, Job, Nanos, Outcome, Packet, PacketKind, Sample, Side,
+    Sides, Step, Traffic, Transcript, Wire,
 };
 
 use crate::relay::Seen;
@@ -96,8 +96,7 @@ impl Observation {
         let transcript = Transcript { round: turn.round, steps, marks, wire: 0 };
         let mut traffic = Sides::<Traffic>::default();
         for (packet, bytes) in packets.iter().zip(&bytes) {
-            traffic[packet.from].packets += 1;
-            traffic[packet.from].ip_bytes += bytes.len() as u64;
+            traffic[packet.from].count(bytes.len() as u32);
         }
         let sample = Sample {
             index: turn.index,
@@ -150,15 +149,15 @@ fn relay_disturbance(seen: &[Seen], called: Nanos) -> Disturbance {
 
 /// A packet still on the link at the end is taken to arrive when it was due.
 fn packets(seen: &[Seen], called: Nanos) -> (Vec<Packet>, Vec<Vec<u8>>) {
-    let segments = decode_connection(seen.iter().map(|packet| (packet.from, &packet.bytes[..])));
-    let packet = |(seen, segment): (&Seen, Option<_>)| {
+    let headers = decode_connection(seen.iter().map(|packet| (packet.from, &packet.bytes[..])));
+    let packet = |(seen, header): (&Seen, Option<_>)| {
         let arrived = seen.delivered.or(seen.due).map(|time| time - called);
         Some((
-            Packet { from: seen.from, sent: seen.read - called, arrived, segment: segment? },
+            Packet { from: seen.from, sent: seen.read - called, arrived, segment: header? },
             seen.bytes.clone(),
         ))
     };
-    seen.iter().zip(segments).filter_map(packet).unzip()
+    seen.iter().zip(headers).filter_map(packet).unzip()
 }
 
 /// Neighbouring stretches with the same input and no write between them are one step.
@@ -175,13 +174,14 @@ struct Arrivals(Vec<(u32, Nanos)>);
 impl Arrivals {
     fn of(sender: Side, packets: &[Packet]) -> Self {
         let (mut arrivals, mut early, mut in_order) = (Vec::new(), Vec::new(), 0);
+        // The client's opening packet does not yet open the connection for the server.
         let opens =
-            |packet: &&Packet| packet.from == sender && packet.segment.kind != SegmentKind::Syn;
-        for packet in packets.iter().filter(opens) {
+            |packet: &&Packet| sender == Side::Server || packet.kind() != PacketKind::Opening;
+        for packet in packets.iter().filter(|packet| packet.from == sender).filter(opens) {
             let Some(time) = packet.arrived else { continue };
-            early.push(packet.segment);
-            while let Some(place) = early.iter().position(|segment| segment.seq <= in_order) {
-                in_order = in_order.max(early.swap_remove(place).end());
+            early.push(packet.payload());
+            while let Some(index) = early.iter().position(|payload| payload.start <= in_order) {
+                in_order = in_order.max(early.swap_remove(index).end);
             }
             if arrivals.last().is_none_or(|(before, _)| in_order > *before) {
                 arrivals.push((in_order, time));

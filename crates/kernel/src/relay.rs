@@ -100,11 +100,11 @@ impl Relay {
                 self.take_in(*side, lab, &mut buffer, &mut deliveries)?;
             }
             // One at a time, so that what it provokes is read, and so timed, before the next.
-            if let Some(&Reverse((due, place, client))) = deliveries.peek()
+            if let Some(&Reverse((due, index, client))) = deliveries.peek()
                 && due <= self.clock.now()
             {
                 deliveries.pop();
-                self.deliver(client, place)?;
+                self.deliver(client, index)?;
             }
         }
     }
@@ -135,10 +135,10 @@ impl Relay {
         }
     }
 
-    fn deliver(&self, client: Ipv4Addr, place: usize) -> io::Result<()> {
+    fn deliver(&self, client: Ipv4Addr, index: usize) -> io::Result<()> {
         let mut flows = self.flows();
         let Some(flow) = flows.get_mut(&client) else { return Ok(()) };
-        let packet = &mut flow.packets[place];
+        let packet = &mut flow.packets[index];
         packet.delivered = Some(self.clock.now());
         (&self.devices[flow.lab][packet.from.peer()]).write_all(&packet.bytes)
     }

@@ -8,9 +8,9 @@ use pqshake_model::{Job, Nanos, Outcome, Sample, Side};
 const ROUNDS: u64 = 10;
 /// Starts are this many times a handshake's CPU cost apart, on average.
 const HEADROOM: f64 = 2.5;
-/// What the kernel and the relay are taken to spend on each connection, and on each segment.
+/// What the kernel and the relay are taken to spend on each connection, and on each packet.
 const CONNECTION_COST: Nanos = Nanos::micros(300);
-const SEGMENT_COST: Nanos = Nanos::micros(30);
+const PACKET_COST: Nanos = Nanos::micros(30);
 
 pub(crate) struct Schedule<'a> {
     jobs: &'a [Job<'a>],
@@ -146,8 +146,6 @@ fn recorded_cpu(job: &Job) -> Nanos {
 }
 
 fn overhead(job: &Job) -> Nanos {
-    let writes = Side::BOTH.into_iter().flat_map(|side| job.recording.transcripts[0].writes(side));
-    CONNECTION_COST
-        + SEGMENT_COST
-            * writes.map(|bytes| u64::from(bytes.div_ceil(job.cell.network.segment_bytes()))).sum()
+    let packets = job.recording.transcripts[0].data_packets(job.cell.max_payload());
+    CONNECTION_COST + PACKET_COST * packets
 }

@@ -1,4 +1,4 @@
-use pqshake_link::{Link, Luck};
+use pqshake_link::{Link, Seed};
 use pqshake_model::{Cell, Chain, Flush, Nanos, Queue, Side, TlsSetup, parse_netem};
 
 fn cell(netem: &str) -> Cell {
@@ -7,7 +7,7 @@ fn cell(netem: &str) -> Cell {
 }
 
 fn link(cell: &Cell, sample: u64) -> Link {
-    Link::new(cell, Side::Client, Luck::of_cell(1, cell).of_sample(sample))
+    Link::new(cell, Side::Client, Seed::of_cell(1, cell).of_sample(sample))
 }
 
 /// The arrival times of packets that are all sent at once and take 1 ms each at 8 Mbit/s.
@@ -45,7 +45,7 @@ fn only_netems_limit_counts_packets_that_sit_out_the_delay() {
 }
 
 #[test]
-fn scripted_drops_take_exactly_the_named_packets_of_their_side() {
+fn scripted_drops_lose_exactly_the_named_packets_of_their_side() {
     let mut cell = cell("delay 1ms");
     cell.drops = "client:2,server:1".parse().unwrap();
     assert_eq!(burst(&cell, 3), [Some(1.0), None, Some(1.0)]);

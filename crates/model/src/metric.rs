@@ -2,7 +2,7 @@
 
 use crate::{Keyword, Marks, Nanos, Side, TlsSetup};
 
-/// A moment in a handshake. *Written* is to the socket; *arrived* is delivered in order.
+/// A moment in a handshake. *Written* means handed to the transport; *arrived*, delivered in order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Event {
     ConnectCalled,
@@ -29,13 +29,13 @@ impl Events {
         self.0[event as usize]
     }
 
-    /// Notes the event, unless it has happened before.
+    /// Records the event, unless it has happened before.
     #[inline]
     pub fn record(&mut self, event: Event, time: Nanos) {
         self.0[event as usize].get_or_insert(time);
     }
 
-    /// Notes what follows from `writer` having written its first `bytes` by `time`.
+    /// Records the events reached when `writer` has written its first `bytes`.
     #[inline]
     pub fn record_written(&mut self, marks: &Marks, writer: Side, bytes: u32, time: Nanos) {
         for (end, written, _) in milestones(marks, writer) {
@@ -45,7 +45,7 @@ impl Events {
         }
     }
 
-    /// Notes what follows from the first `bytes` of `writer` having arrived by `time`.
+    /// Records the events reached when the first `bytes` from `writer` have arrived.
     #[inline]
     pub fn record_arrived(&mut self, marks: &Marks, writer: Side, bytes: u32, time: Nanos) {
         for (end, _, arrived) in milestones(marks, writer) {
@@ -65,7 +65,7 @@ impl Events {
         }
     }
 
-    /// Notes what follows from `side` having dealt with the first `bytes` of its peer's stream by `time`.
+    /// Records the events reached when `side` has processed the first `bytes` from its peer.
     #[inline]
     pub fn record_computed(&mut self, marks: &Marks, side: Side, bytes: u32, time: Nanos) {
         if side == Side::Server && bytes >= marks.client_finished_end {
@@ -74,7 +74,7 @@ impl Events {
     }
 }
 
-/// Where in the writer's stream a message ends, and the events of its writing and its arrival.
+/// The position at which each of the writer's messages ends, and its written and arrived events.
 fn milestones(marks: &Marks, writer: Side) -> impl Iterator<Item = (u32, Event, Event)> {
     use Event::*;
     [
@@ -111,7 +111,7 @@ impl Metric {
         Some(events.get(to)? - events.get(from)?)
     }
 
-    /// What it is natural to judge such a handshake by.
+    /// The default metric for this kind of handshake.
     pub fn usual_for(tls: &TlsSetup) -> Self {
         match tls {
             TlsSetup { response: Some(_), .. } => Metric::LastByte,

@@ -3,7 +3,6 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::packet::DATA_HEADER_BYTES;
 use crate::{Nanos, Percent, Rate, Wifi};
 
 /// A path between client and server. Each direction has these properties on its own.
@@ -48,11 +47,6 @@ impl Network {
 
     pub fn one_way_delay(&self) -> Nanos {
         self.rtt / 2
-    }
-
-    /// The payload of a full TCP segment.
-    pub fn segment_bytes(&self) -> u32 {
-        self.mtu - DATA_HEADER_BYTES
     }
 
     /// How this network differs from the ideal one, such as `50ms RTT, 1% loss`.

@@ -1,4 +1,4 @@
-use crate::{EngineError, Events, Metric, Nanos, Segment, Sides};
+use crate::{EngineError, Events, Metric, Nanos, Sides};
 
 /// One handshake's result. What its source cannot see is `None`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,22 +20,22 @@ pub struct Sample {
 /// Time that the measuring machine added to a live handshake.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Disturbance {
-    /// What the relay added to the typical packet's way, beyond the link's own delay.
+    /// The median delay that the relay added to a packet, beyond the link's own.
     pub relay_delay: Nanos,
     /// How late the relay delivered the worst packet.
     pub relay_late: Nanos,
-    /// How long the two sides, with their input at hand, waited for their turn.
+    /// How long the two sides waited for a CPU after their input had arrived.
     pub cpu_wait: Nanos,
 }
 
 impl Sample {
-    /// With nothing seen yet.
+    /// A sample with no events or counts yet.
     pub fn new(index: u64, round: u32, outcome: Outcome) -> Self {
         let (events, cpu, flight_bytes) = Default::default();
         Self { index, round, outcome, events, cpu, traffic: None, flight_bytes, disturbance: None }
     }
 
-    /// Of the sides whose CPU time was seen.
+    /// The sum over the sides whose CPU time is known.
     pub fn total_cpu(&self) -> Nanos {
         self.cpu.client.into_iter().chain(self.cpu.server).sum()
     }
@@ -46,7 +46,7 @@ impl Sample {
         metric.of(&self.events).filter(|_| self.outcome == Outcome::Complete)
     }
 
-    /// For a sample of an unhindered cell with this RTT.
+    /// The whole RTTs in `handshake_ms`, for a sample with no loss, rate limit or compute time.
     pub fn round_trips(&self, rtt: Nanos) -> Result<u32, EngineError> {
         let unfinished =
             || EngineError("the handshake does not finish even on a perfect link".into());
@@ -58,11 +58,11 @@ crate::keywords! {
     /// How a handshake ended.
     Outcome, "outcome" {
         Complete = "complete",
-        /// The time allowed ran out, or TCP gave up.
+        /// The time allowed ran out, or the transport gave up.
         Timeout = "timeout",
         /// The peer had forgotten the connection.
         Reset = "reset",
-        /// The peer closed the connection without a word. This and the rest need a real peer.
+        /// The peer closed the connection with no alert. This and the rest occur only with a real peer.
         Closed = "closed",
         Alert = "alert",
         /// Nothing listens there, or no route leads there.
@@ -85,8 +85,8 @@ pub struct Traffic {
 
 impl Traffic {
     #[inline]
-    pub fn count(&mut self, segment: &Segment) {
+    pub fn count(&mut self, ip_bytes: u32) {
         self.packets += 1;
-        self.ip_bytes += u64::from(segment.ip_bytes());
+        self.ip_bytes += u64::from(ip_bytes);
     }
 }

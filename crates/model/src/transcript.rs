@@ -1,4 +1,4 @@
-//! A recorded handshake. TCP delivers in order, so it holds under any loss.
+//! A recorded handshake. TLS reads its input in order, so a transcript holds under any loss.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use crate::{Nanos, Side, Sides, TlsSetup};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Recording {
     pub setup: TlsSetup,
-    /// Neighbours come from different rounds, so that even a few samples meet every round.
+    /// Interleaved by round, so that even a few samples cover every round.
     pub transcripts: Vec<Transcript>,
     /// Transcripts whose records have the same sizes share one handshake's bytes.
     pub wires: Vec<Wire>,
@@ -28,7 +28,7 @@ impl Recording {
         by_size[by_size.len() / 2]
     }
 
-    /// Whether engines can rely on it: what comes from a file may be damaged.
+    /// Whether it is consistent. One that was read from a file may be damaged.
     pub fn is_sound(&self) -> bool {
         let sound = |transcript: &Transcript| {
             self.wires.get(transcript.wire).is_some_and(|wire| transcript.is_sound(wire))
@@ -38,12 +38,16 @@ impl Recording {
 }
 
 /// What each side of one handshake waited for, computed and wrote.
+///
+/// A *position* is an offset into a side's output: all that it writes, in the order of writing.
+/// It is not a sequence number. TCP carries the output as one stream; a transport with a stream
+/// per encryption level cuts it at the [`Marks`], and reports how much has arrived with no gap.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Transcript {
     pub round: u32,
     pub steps: Sides<Vec<Step>>,
     pub marks: Marks,
-    /// Its place in [`Recording::wires`].
+    /// Its index in [`Recording::wires`].
     pub wire: usize,
 }
 
@@ -60,17 +64,23 @@ impl Transcript {
         self.marks.flights().map(|flight| flight.len() as u32)
     }
 
-    /// The segments that each first flight takes when no window holds it back.
-    pub fn flight_segments(&self, segment_bytes: u32) -> Sides<u32> {
+    /// The data packets of both sides, if each write starts a new packet and none is lost.
+    pub fn data_packets(&self, max_payload: u32) -> u64 {
+        let writes = Side::BOTH.into_iter().flat_map(|side| self.writes(side));
+        writes.map(|bytes| u64::from(bytes.div_ceil(max_payload))).sum()
+    }
+
+    /// The packets that each first flight takes when no window holds it back.
+    pub fn flight_segments(&self, max_payload: u32) -> Sides<u32> {
         Sides::from_fn(|side| {
-            let (flight, mut end) = (self.marks.flights()[side].clone(), 0);
-            let segments = |write: u32| {
-                end += write;
-                end.min(flight.end)
-                    .saturating_sub((end - write).max(flight.start))
-                    .div_ceil(segment_bytes)
-            };
-            self.writes(side).map(segments).sum()
+            let (flight, mut start, mut packets) = (&self.marks.flights()[side], 0, 0);
+            for bytes in self.writes(side) {
+                let in_flight =
+                    flight.end.min(start + bytes).saturating_sub(flight.start.max(start));
+                packets += in_flight.div_ceil(max_payload);
+                start += bytes;
+            }
+            packets
         })
     }
 
@@ -95,14 +105,14 @@ impl Transcript {
 /// Wait until this much has come from the peer, compute this long, then write this much at once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
-    /// Counted from the start of the peer's stream.
+    /// A position in the peer's output.
     pub needs: u32,
     #[serde(rename = "compute_ns")]
     pub compute: Nanos,
     pub writes: u32,
 }
 
-/// Where the messages that metrics speak of end, in their writers' streams.
+/// The positions at which the messages that define the metrics end.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Marks {
     pub client_hello_end: u32,

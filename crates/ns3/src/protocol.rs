@@ -1,6 +1,6 @@
-//! What goes over the pipes.
+//! The protocol between pqshake and its ns-3 program, over standard input and output.
 //!
-//! A batch is words: the cell, the wires that it uses, and each sample with its steps. Every
+//! A batch is a line of words: the cell, the wires that it uses, and each sample with its steps. Every
 //! list has its length first. For each sample the program answers with a line per event, in
 //! which side 0 is the client and times are nanoseconds, and then a line `end`.
 
@@ -8,7 +8,7 @@ use std::fmt::{Display, Write};
 use std::os::unix::ffi::OsStrExt;
 
 use pqshake_capture::decode_connection;
-use pqshake_link::Luck;
+use pqshake_link::Seed;
 use pqshake_model::{
     CongestionControl, EngineError, Event, Job, Loss, Marks, Nanos, Outcome, Packet, Sample, Side,
     Traffic,
@@ -16,7 +16,7 @@ use pqshake_model::{
 
 use crate::process::Process;
 
-/// At this rate no packet takes as much as one of ns-3's time steps.
+/// At this rate every packet takes less than one of ns-3's time steps.
 const UNLIMITED_RATE: u64 = 1_000_000_000_000_000;
 
 pub(crate) fn batch(job: &Job) -> String {
@@ -30,13 +30,13 @@ pub(crate) fn batch(job: &Job) -> String {
     for wire in wires.iter().map(|wire| &job.recording.wires[*wire]) {
         words.bytes(&wire.client).bytes(&wire.server);
     }
-    let luck = Luck::of_cell(job.seed, job.cell);
+    let seed = Seed::of_cell(job.seed, job.cell);
     words.add(job.samples.end - job.samples.start);
     for index in job.samples.clone() {
         let transcript = job.recording.transcript_for(index);
         words
             .add(index)
-            .add(luck.of_sample(index).run_number())
+            .add(seed.of_sample(index).run_number())
             .add(wires.partition_point(|wire| *wire < transcript.wire));
         for side in Side::BOTH {
             words.add(transcript.steps[side].len());
@@ -54,7 +54,7 @@ pub(crate) fn batch(job: &Job) -> String {
 fn add_cell(words: &mut Words, job: &Job) {
     let (cell, network) = (job.cell, &job.cell.network);
     words.add(network.one_way_delay().0).add(network.rate.map_or(UNLIMITED_RATE, |rate| rate.0));
-    words.add(network.mtu).add(network.segment_bytes()).add(network.queue.packets);
+    words.add(network.mtu).add(cell.max_payload()).add(network.queue.packets);
     match network.wifi {
         Some(wifi) => words.add(wifi.standard).add(wifi.distance_m),
         None => words.add("none").add(0),
@@ -89,7 +89,10 @@ impl Words {
     }
 
     fn all(&mut self, words: impl IntoIterator<Item: Display>) -> &mut Self {
-        words.into_iter().fold(self, |all, word| all.add(word))
+        for word in words {
+            self.add(word);
+        }
+        self
     }
 
     fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
@@ -104,7 +107,7 @@ pub(crate) fn read_sample(
     process: &mut Process,
 ) -> Result<(Sample, Vec<Packet>), EngineError> {
     let transcript = job.recording.transcript_for(index);
-    let mut reading = Reading {
+    let mut parser = SampleParser {
         sample: Sample {
             flight_bytes: transcript.flight_bytes().map(Some),
             ..Sample::new(index, transcript.round, Outcome::Timeout)
@@ -112,21 +115,21 @@ pub(crate) fn read_sample(
         sent: Vec::new(),
         has_ended: false,
     };
-    reading.sample.events.record(Event::ConnectCalled, Nanos::ZERO);
-    while !reading.has_ended {
+    parser.sample.events.record(Event::ConnectCalled, Nanos::ZERO);
+    while !parser.has_ended {
         let line = process.next_line()?;
-        if reading.take(&line, &transcript.marks).is_none() {
+        if parser.parse_line(&line, &transcript.marks).is_none() {
             process.note_complaint(line);
         }
     }
-    let segments = decode_connection(reading.sent.iter().map(|sent| (sent.from, &sent.bytes[..])));
-    let packet = |(sent, segment): (&Sent, Option<_>)| {
-        Some(Packet { from: sent.from, sent: sent.time, arrived: sent.arrived, segment: segment? })
+    let headers = decode_connection(parser.sent.iter().map(|sent| (sent.from, &sent.bytes[..])));
+    let packet = |(sent, header): (&Sent, Option<_>)| {
+        Some(Packet { from: sent.from, sent: sent.time, arrived: sent.arrived, segment: header? })
     };
-    Ok((reading.sample, reading.sent.iter().zip(segments).filter_map(packet).collect()))
+    Ok((parser.sample, parser.sent.iter().zip(headers).filter_map(packet).collect()))
 }
 
-struct Reading {
+struct SampleParser {
     sample: Sample,
     sent: Vec<Sent>,
     has_ended: bool,
@@ -139,9 +142,9 @@ struct Sent {
     arrived: Option<Nanos>,
 }
 
-impl Reading {
-    /// `None` if the line is no event.
-    fn take(&mut self, line: &str, marks: &Marks) -> Option<()> {
+impl SampleParser {
+    /// Applies one line of output. Returns `None` if it is not a valid event.
+    fn parse_line(&mut self, line: &str, marks: &Marks) -> Option<()> {
         let time = |word: &str| word.parse().ok().map(Nanos);
         let side = |word: &str| Side::BOTH.get(word.parse::<usize>().ok()?).copied();
         let sample = &mut self.sample;

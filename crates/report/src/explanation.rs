@@ -1,15 +1,17 @@
 //! One handshake, packet by packet, with the cause of each wait.
 
-use pqshake_model::{Metric, Nanos, Packet, SegmentKind, Side};
+use std::ops::Range;
+
+use pqshake_model::{Metric, Nanos, Packet, Side};
 use pqshake_results::{Cause, PlannedCell, Results, ResultsError, Table, Timeline, Value, Wait};
 
 use crate::{Section, grouped, plural, significant};
 
-/// Past this, neighbouring packets of one kind share a line.
-const FEW_PACKETS: usize = 30;
+/// With more packets than this, consecutive ones of one kind share a line.
+const MAX_UNMERGED_PACKETS: usize = 30;
 const MAX_LINES: usize = 70;
 
-pub(crate) struct Story {
+pub(crate) struct Explanation {
     /// `clean` or `p95`.
     pub(crate) kind: &'static str,
     pub(crate) metric: Metric,
@@ -19,14 +21,14 @@ pub(crate) struct Story {
     pub(crate) waits: Vec<Wait>,
 }
 
-/// A packet or a burst of them, or a wait in which nothing that matters is under way.
+/// A packet or a burst of them, or a wait with no packet in flight on the critical path.
 pub(crate) struct Line {
     pub(crate) from: Nanos,
     /// `None` for a packet that was lost.
     pub(crate) to: Option<Nanos>,
     pub(crate) side: Option<Side>,
     pub(crate) text: String,
-    /// If the handshake waited for it.
+    /// `None` if it is off the critical path.
     pub(crate) cause: Option<Cause>,
 }
 
@@ -36,7 +38,7 @@ pub fn explain(
     planned: &PlannedCell,
     name: &str,
 ) -> Result<Vec<Section>, ResultsError> {
-    let section = |story: &Story| {
+    let section = |explanation: &Explanation| {
         let row = |line: &Line| {
             let arrow = line
                 .side
@@ -48,36 +50,36 @@ pub fn explain(
                 ("what", line.text.clone()),
                 ("critical path", line.cause.map(|cause| cause.to_string()).unwrap_or_default()),
             ];
-            std::iter::once(("handshake", story.kind.into()))
+            std::iter::once(("handshake", explanation.kind.into()))
                 .chain(row.map(|(name, text)| (name, Value::Text(text))))
                 .collect()
         };
         let engine = planned.cell.engine;
         let caption = vec![format!(
             "{name}: {}, {} by the {engine} engine. Times are in milliseconds.",
-            story.title(),
+            explanation.title(),
             engine.provenance()
         )];
         Section {
             caption,
-            table: Table::from_named(story.lines.iter().map(row)),
+            table: Table::from_named(explanation.lines.iter().map(row)),
             legend: Vec::new(),
-            findings: vec![story.breakdown()],
+            findings: vec![explanation.breakdown()],
         }
     };
-    Ok(stories(results, planned)?.iter().map(section).collect())
+    Ok(explanations(results, planned)?.iter().map(section).collect())
 }
 
-pub(crate) fn stories(
+pub(crate) fn explanations(
     results: &Results,
     planned: &PlannedCell,
-) -> Result<Vec<Story>, ResultsError> {
+) -> Result<Vec<Explanation>, ResultsError> {
     let timelines = results.timelines(planned)?;
-    let story = |(kind, timeline): (&'static str, Option<Timeline>)| {
+    let explanation = |(kind, timeline): (&'static str, Option<Timeline>)| {
         let timeline = timeline.filter(|timeline| !timeline.packets.is_empty())?;
         let metric = timeline.explained_metric(results.experiment(planned).metric);
         let waits = timeline.waits(metric, &planned.cell.network);
-        Some(Story {
+        Some(Explanation {
             kind,
             metric,
             total_ms: timeline.times_ms.get(&metric).copied(),
@@ -85,10 +87,13 @@ pub(crate) fn stories(
             waits,
         })
     };
-    Ok([("clean", timelines.clean), ("p95", timelines.p95)].into_iter().filter_map(story).collect())
+    Ok([("clean", timelines.clean), ("p95", timelines.p95)]
+        .into_iter()
+        .filter_map(explanation)
+        .collect())
 }
 
-impl Story {
+impl Explanation {
     pub(crate) fn title(&self) -> &'static str {
         if self.kind == "clean" {
             "a handshake that loses nothing"
@@ -100,9 +105,9 @@ impl Story {
     pub(crate) fn breakdown(&self) -> String {
         let Some(total) = self.total_ms else { return "It did not finish.".into() };
         let mut sums = std::collections::BTreeMap::<Cause, Nanos>::new();
-        self.waits
-            .iter()
-            .for_each(|wait| *sums.entry(wait.cause).or_default() += wait.to - wait.from);
+        for wait in &self.waits {
+            *sums.entry(wait.cause).or_default() += wait.to - wait.from;
+        }
         let mut sums =
             Vec::from_iter(sums.into_iter().filter(|(_, time)| time.as_ms() >= total / 2000.0));
         sums.sort_by_key(|(_, time)| std::cmp::Reverse(*time));
@@ -127,20 +132,20 @@ fn lines(timeline: &Timeline, waits: &[Wait]) -> Vec<Line> {
             Cause::ClientCompute | Cause::ServerCompute | Cause::Timer | Cause::DelayedAck
         )
     };
-    let cause_of = |place: usize| {
+    let cause_of = |index: usize| {
         waits
             .iter()
-            .rfind(|wait| wait.packet == Some(place) && !is_idle(wait))
+            .rfind(|wait| wait.packet == Some(index) && !is_idle(wait))
             .map(|wait| wait.cause)
     };
-    let (mut lines, mut place) = (Vec::new(), 0);
-    while let Some(packet) = timeline.packets.get(place) {
-        let text = content(timeline, place);
+    let (mut lines, mut index) = (Vec::new(), 0);
+    while let Some(packet) = timeline.packets.get(index) {
+        let text = content(timeline, index);
         let joins = |other: &usize| {
             let same = |other: &Packet| {
                 other.from == packet.from && other.arrived.is_some() == packet.arrived.is_some()
             };
-            timeline.packets.len() > FEW_PACKETS
+            timeline.packets.len() > MAX_UNMERGED_PACKETS
                 && same(&timeline.packets[*other])
                 && content(timeline, *other) == text
                 && waits
@@ -148,9 +153,9 @@ fn lines(timeline: &Timeline, waits: &[Wait]) -> Vec<Line> {
                     .all(|wait| wait.cause != Cause::Timer || wait.packet != Some(*other))
         };
         let burst =
-            place..place + 1 + (place + 1..timeline.packets.len()).take_while(joins).count();
+            index..index + 1 + (index + 1..timeline.packets.len()).take_while(joins).count();
         let bytes: f64 =
-            timeline.packets[burst.clone()].iter().map(|each| f64::from(each.segment.len)).sum();
+            timeline.packets[burst.clone()].iter().map(|each| each.payload().len() as f64).sum();
         let details = [
             (bytes > 0.0).then(|| format!("{} B", grouped(bytes))),
             (burst.len() > 1).then(|| plural(burst.len() as u64, "packet")),
@@ -168,10 +173,10 @@ fn lines(timeline: &Timeline, waits: &[Wait]) -> Vec<Line> {
             text,
             cause: burst.clone().find_map(cause_of),
         });
-        place = burst.end;
+        index = burst.end;
     }
     for wait in waits.iter().filter(is_idle) {
-        // Packets may leave while a side computes; a timer is told of when it ends.
+        // Packets may leave during a wait. A timer is listed where it ends, the rest where they begin.
         let is_later = |line: &Line| {
             if wait.cause == Cause::Timer { line.from >= wait.to } else { line.from > wait.from }
         };
@@ -189,22 +194,18 @@ fn idle_line(wait: &Wait) -> Line {
     Line { from: wait.from, to: Some(wait.to), side: None, text, cause: Some(wait.cause) }
 }
 
-fn content(timeline: &Timeline, place: usize) -> String {
-    let (Packet { from, segment, .. }, marks) = (&timeline.packets[place], &timeline.marks);
-    let name = match (segment.kind, from) {
-        (SegmentKind::Syn, _) => "SYN",
-        (SegmentKind::SynAck, _) => "SYN-ACK",
-        (SegmentKind::Reset, _) => "RST",
-        _ if segment.len == 0 && segment.sack.as_slice().is_empty() => "ACK",
-        _ if segment.len == 0 => "ACK with SACK",
-        (_, Side::Client) if segment.seq < marks.client_hello_end => "ClientHello",
-        (_, Side::Server) if segment.seq < marks.retry_end => "HelloRetryRequest",
-        (_, Side::Client) if segment.end() < marks.client_finished_end => "client's next flight",
-        (_, Side::Client) if segment.seq < marks.client_finished_end => "Finished",
-        (_, Side::Client) => "request",
-        (_, Side::Server) if segment.seq < marks.server_hello_end => "ServerHello",
-        (_, Side::Server) if segment.seq < marks.server_finished_end => "server's flight",
-        (_, Side::Server) => "response",
-    };
-    format!("{name}{}", if timeline.is_repeat(place) { " again" } else { "" })
+fn content(timeline: &Timeline, index: usize) -> String {
+    let (packet, marks) = (&timeline.packets[index], &timeline.marks);
+    let Range { start, end } = packet.payload();
+    let name = packet.control_name().unwrap_or(match packet.from {
+        Side::Client if start < marks.client_hello_end => "ClientHello",
+        Side::Client if end < marks.client_finished_end => "client's next flight",
+        Side::Client if start < marks.client_finished_end => "Finished",
+        Side::Client => "request",
+        Side::Server if start < marks.retry_end => "HelloRetryRequest",
+        Side::Server if start < marks.server_hello_end => "ServerHello",
+        Side::Server if start < marks.server_finished_end => "server's flight",
+        Side::Server => "response",
+    });
+    format!("{name}{}", if timeline.is_retransmission(index) { " again" } else { "" })
 }

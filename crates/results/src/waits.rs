@@ -1,6 +1,6 @@
 //! Where a handshake's time went: its critical path, traced back from its end through its packets.
 
-use pqshake_model::{Metric, Nanos, Network, Packet, SegmentKind, Side};
+use pqshake_model::{Metric, Nanos, Network, Packet, PacketKind, Side};
 
 use crate::Timeline;
 
@@ -8,7 +8,7 @@ pqshake_model::keywords! {
     Cause, "cause" {
         Opening = "TCP's handshake",
         Travel = "TLS flights under way",
-        /// An ACK's way to the sender, and that of the data which it let go.
+        /// The travel of an ACK to the sender, and of the data that it released.
         Window = "full window",
         /// Queueing and sending at the link's rate.
         Rate = "link rate",
@@ -16,7 +16,7 @@ pqshake_model::keywords! {
         ServerCompute = "server computes",
         DelayedAck = "delayed ACK",
         Timer = "timer after a loss",
-        Repair = "repair of a loss",
+        Recovery = "repair of a loss",
     }
 }
 
@@ -25,12 +25,12 @@ pub struct Wait {
     pub from: Nanos,
     pub to: Nanos,
     pub cause: Cause,
-    /// The place of the packet that is under way, or whose sending ends the wait.
+    /// The index of the packet that is in flight, or whose sending ends the wait.
     pub packet: Option<usize>,
 }
 
 impl Timeline {
-    /// The nearest to `metric` of those that count from the call to connect.
+    /// `metric` if it counts from the call to connect, and otherwise `total_ms`.
     pub fn explained_metric(&self, metric: Metric) -> Metric {
         if metric.ends_at().is_some() && self.times_ms.contains_key(&metric) {
             metric
@@ -39,7 +39,7 @@ impl Timeline {
         }
     }
 
-    /// In order, with no gap from the call to connect to the metric's end. None if it did not finish.
+    /// The waits that cover the metric's span, in order. Empty if the handshake did not finish.
     pub fn waits(&self, metric: Metric, network: &Network) -> Vec<Wait> {
         let metric = self.explained_metric(metric);
         let Some((end, side)) =
@@ -47,16 +47,15 @@ impl Timeline {
         else {
             return Vec::new();
         };
-        // A real kernel takes a moment to answer.
         let mut path = Path {
             packets: &self.packets,
             delay: network.one_way_delay(),
-            at_once: (network.rtt / 50).min(Nanos::micros(300)),
+            max_reaction: (network.rtt / 50).min(Nanos::micros(300)),
             waits: Vec::new(),
         };
         let mut next = path.computing(side, end, None);
-        while let Some((place, cause)) = next {
-            next = path.carry(place, cause);
+        while let Some((index, cause)) = next {
+            next = path.trace(index, cause);
         }
         path.waits.retain(|wait| wait.to > wait.from);
         path.waits.reverse();
@@ -64,85 +63,90 @@ impl Timeline {
     }
 
     /// Whether the packet has been sent before.
-    pub fn is_repeat(&self, place: usize) -> bool {
-        earlier_copy(&self.packets, place).is_some()
+    pub fn is_retransmission(&self, index: usize) -> bool {
+        earlier_copy(&self.packets, index).is_some()
     }
 }
 
 struct Path<'a> {
     packets: &'a [Packet],
     delay: Nanos,
-    at_once: Nanos,
+    /// A packet sent within this time of an arrival is an answer to it: a real kernel takes a moment.
+    max_reaction: Nanos,
     waits: Vec<Wait>,
 }
 
-/// A packet that something waited for, and what to charge its way to if not to its own kind.
-type Link = Option<(usize, Option<Cause>)>;
+/// The next packet back along the path, and the cause to charge it to if not its own.
+type Trigger = Option<(usize, Option<Cause>)>;
 
 impl Path<'_> {
-    /// Charges the packet's way, and then whatever it was sent for.
-    fn carry(&mut self, place: usize, on_behalf: Option<Cause>) -> Link {
-        let packet @ Packet { from, sent, segment, .. } = self.packets[place];
-        let trigger = self.latest_arrival(from, sent, place, |_| true);
-        let prompt = trigger.filter(|(_, arrived)| sent - *arrived <= self.at_once);
-        let copy = earlier_copy(self.packets, place);
-        let is_let_go = segment.len > 0
-            && segment.seq > 0
-            && prompt.is_some_and(|(ack, _)| is_bare_ack(&self.packets[ack]));
+    /// Adds the packet's travel and the wait before it was sent, and returns what triggered it.
+    fn trace(&mut self, index: usize, charge_to: Option<Cause>) -> Trigger {
+        let packet @ Packet { from, sent, .. } = self.packets[index];
+        let payload = packet.payload();
+        let trigger = self.latest_arrival(from, sent, index, |_| true);
+        let prompt = trigger.filter(|(_, arrived)| sent - *arrived <= self.max_reaction);
+        let copy = earlier_copy(self.packets, index);
+        let is_released = !payload.is_empty()
+            && payload.start > 0
+            && prompt.is_some_and(|(ack, _)| self.packets[ack].kind() == PacketKind::Ack);
 
-        let cause = match segment.kind {
-            SegmentKind::Syn | SegmentKind::SynAck => Cause::Opening,
-            _ if copy.is_some() && prompt.is_some() => Cause::Repair,
-            _ if copy.is_none() && is_let_go => Cause::Window,
+        let cause = match packet.kind() {
+            PacketKind::Opening => Cause::Opening,
+            _ if copy.is_some() && prompt.is_some() => Cause::Recovery,
+            _ if copy.is_none() && is_released => Cause::Window,
             _ => Cause::Travel,
         };
         if let Some(arrived) = packet.arrived {
             let left = (arrived - self.delay).max(sent);
-            self.add(left, arrived, on_behalf.unwrap_or(cause), Some(place));
-            self.add(sent, left, Cause::Rate, Some(place));
+            self.add(left, arrived, charge_to.unwrap_or(cause), Some(index));
+            self.add(sent, left, Cause::Rate, Some(index));
         }
         match (copy, prompt, trigger) {
-            (_, Some((before, arrived)), _) if copy.is_some() || is_let_go || segment.len == 0 => {
-                self.add(arrived, sent, on_behalf.unwrap_or(cause), Some(place));
-                Some((before, matches!(cause, Cause::Repair | Cause::Window).then_some(cause)))
+            (_, Some((before, arrived)), _)
+                if copy.is_some() || is_released || payload.is_empty() =>
+            {
+                self.add(arrived, sent, charge_to.unwrap_or(cause), Some(index));
+                Some((before, matches!(cause, Cause::Recovery | Cause::Window).then_some(cause)))
             }
             (Some(copy), ..) => {
-                self.add(self.packets[copy].sent, sent, Cause::Timer, Some(place));
+                self.add(self.packets[copy].sent, sent, Cause::Timer, Some(index));
                 self.origin(copy)
             }
-            (None, _, Some((before, arrived))) if segment.len == 0 => {
-                self.add(arrived, sent, Cause::DelayedAck, Some(place));
+            (None, _, Some((before, arrived))) if payload.is_empty() => {
+                self.add(arrived, sent, Cause::DelayedAck, Some(index));
                 Some((before, None))
             }
-            _ => self.computing(from, sent, Some(place)),
+            _ => self.computing(from, sent, Some(index)),
         }
     }
 
-    /// What a packet was sent for, whatever became of it.
-    fn origin(&mut self, place: usize) -> Link {
+    /// Like `trace`, but leaves out the packet's travel, since a later copy replaced it.
+    fn origin(&mut self, index: usize) -> Trigger {
         let (packets, count) = (self.packets, self.waits.len());
-        let link = self.carry(place, None);
+        let trigger = self.trace(index, None);
         let own: Vec<Wait> =
-            self.waits.drain(count..).filter(|wait| wait.to <= packets[place].sent).collect();
+            self.waits.drain(count..).filter(|wait| wait.to <= packets[index].sent).collect();
         self.waits.extend(own);
-        link
+        trigger
     }
 
-    /// A side computes on the latest data that came in order, or on the connection's opening.
-    fn computing(&mut self, side: Side, until: Nanos, packet: Option<usize>) -> Link {
+    /// Adds a side's computing, which began when new data last arrived or the connection opened.
+    fn computing(&mut self, side: Side, until: Nanos, packet: Option<usize>) -> Trigger {
         let cause = if side == Side::Client { Cause::ClientCompute } else { Cause::ServerCompute };
-        let is_news = |place: usize| {
-            let has_come = |earlier: &Packet| {
-                earlier.arrived.is_some() && is_copy(earlier, &self.packets[place])
+        let is_new = |index: usize| {
+            let has_arrived = |earlier: &Packet| {
+                earlier.arrived.is_some() && is_copy(earlier, &self.packets[index])
             };
-            !is_bare_ack(&self.packets[place]) && !self.packets[..place].iter().any(has_come)
+            self.packets[index].kind() != PacketKind::Ack
+                && !self.packets[..index].iter().any(has_arrived)
         };
-        let input = self.latest_arrival(side, until, packet.unwrap_or(self.packets.len()), is_news);
+        let input = self.latest_arrival(side, until, packet.unwrap_or(self.packets.len()), is_new);
         self.add(input.map_or(Nanos::ZERO, |(_, arrived)| arrived), until, cause, packet);
-        input.map(|(place, _)| (place, None))
+        input.map(|(index, _)| (index, None))
     }
 
-    /// Of those sent before `before`.
+    /// The last packet to reach `at` by the time `by`, among those with an index below `before`.
     fn latest_arrival(
         &self,
         at: Side,
@@ -151,14 +155,14 @@ impl Path<'_> {
         counts: impl Fn(usize) -> bool,
     ) -> Option<(usize, Nanos)> {
         // Times in a timeline are kept in milliseconds, and may have lost their last digit.
-        let arrived = |place: usize| {
-            Some((place, self.packets[place].arrived.filter(|time| *time <= by + Nanos(1))?))
+        let arrived = |index: usize| {
+            Some((index, self.packets[index].arrived.filter(|time| *time <= by + Nanos(1))?))
         };
         (0..before)
             .rev()
-            .filter(|place| self.packets[*place].from != at)
+            .filter(|index| self.packets[*index].from != at)
             .filter_map(arrived)
-            .find(|(place, _)| counts(*place))
+            .find(|(index, _)| counts(*index))
     }
 
     fn add(&mut self, from: Nanos, to: Nanos, cause: Cause, packet: Option<usize>) {
@@ -166,16 +170,15 @@ impl Path<'_> {
     }
 }
 
-fn is_bare_ack(packet: &Packet) -> bool {
-    packet.segment.kind == SegmentKind::Ack && packet.segment.len == 0
-}
-
 fn is_copy(earlier: &Packet, later: &Packet) -> bool {
-    let (first, second) = (&earlier.segment, &later.segment);
-    let overlaps = first.kind != SegmentKind::Ack || (first.seq..first.end()).contains(&second.seq);
-    earlier.from == later.from && first.kind == second.kind && !is_bare_ack(later) && overlaps
+    (earlier.from, earlier.kind()) == (later.from, later.kind())
+        && match later.kind() {
+            PacketKind::Data => earlier.payload().contains(&later.payload().start),
+            PacketKind::Ack => false,
+            PacketKind::Opening | PacketKind::Reset => true,
+        }
 }
 
-fn earlier_copy(packets: &[Packet], place: usize) -> Option<usize> {
-    packets[..place].iter().rposition(|earlier| is_copy(earlier, &packets[place]))
+fn earlier_copy(packets: &[Packet], index: usize) -> Option<usize> {
+    packets[..index].iter().rposition(|earlier| is_copy(earlier, &packets[index]))
 }

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use pqshake_link::{Link, Luck};
+use pqshake_link::{Link, Seed};
+use pqshake_model::tcp::Segment;
 use pqshake_model::{
-    Cell, Event, Events, Nanos, Outcome, Packet, Sample, Segment, Side, Sides, Step, Traffic,
-    Transcript,
+    Cell, Event, Events, Nanos, Outcome, Packet, Sample, Side, Sides, Step, Traffic, Transcript,
 };
 
 use crate::application::Application;
@@ -42,14 +42,14 @@ impl<'a> Connection<'a> {
     pub(crate) fn new(
         cell: &Cell,
         transcript: &'a Transcript,
-        luck: Luck,
+        seed: Seed,
         trace: Option<&'a mut Vec<Packet>>,
     ) -> Self {
-        let ticks = Ticks::at_phase(luck.clock().fraction());
+        let ticks = Ticks::at_phase(seed.rng().fraction());
         let hosts = Sides::from_fn(|side| Host {
             application: Application::new(&transcript.steps[side], cell.cpu_scale[side]),
             socket: Socket::new(Config::new(cell, side, ticks)),
-            link: Link::new(cell, side, luck),
+            link: Link::new(cell, side, seed),
             inbound: VecDeque::with_capacity(12),
             traffic: Traffic::default(),
             written: 0,
@@ -148,13 +148,14 @@ impl<'a> Connection<'a> {
     fn transmit(&mut self, side: Side) {
         while let Some(segment) = self.hosts[side].socket.poll_transmit(self.now) {
             let host = &mut self.hosts[side];
-            host.traffic.count(&segment);
-            let arrived = host.link.send(self.now, segment.ip_bytes());
+            let ip_bytes = pqshake_model::Header::from(segment).ip_bytes();
+            host.traffic.count(ip_bytes);
+            let arrived = host.link.send(self.now, ip_bytes);
             if let Some(time) = arrived {
                 self.hosts[side.peer()].inbound.push_back((time, segment));
             }
             if let Some(trace) = &mut self.trace {
-                trace.push(Packet { from: side, sent: self.now, arrived, segment });
+                trace.push(Packet { from: side, sent: self.now, arrived, segment: segment.into() });
             }
         }
     }

@@ -8,7 +8,7 @@ mod application;
 mod connection;
 mod tcp;
 
-use pqshake_link::Luck;
+use pqshake_link::Seed;
 use pqshake_model::{
     Cell, CongestionControl, Engine, EngineError, Handshake, Invalid, Job, Nanos, Packet, Sample,
     Sink, Transcript,
@@ -36,7 +36,7 @@ impl Engine for Sim {
         const RTT: Nanos = Nanos::millis(800);
         let count = |job: &Job| {
             let cell = job.cell.unhindered(RTT);
-            simulate(&cell, job.recording.typical(), Luck::of_cell(0, &cell), 0, None)
+            simulate(&cell, job.recording.typical(), Seed::of_cell(0, &cell), 0, None)
                 .round_trips(RTT)
                 .map(Some)
         };
@@ -46,7 +46,7 @@ impl Engine for Sim {
     fn run(&self, jobs: &[Job<'_>], sink: &mut dyn Sink) -> Result<(), EngineError> {
         let mut packets = Vec::new();
         for (number, job) in jobs.iter().enumerate() {
-            let luck = Luck::of_cell(job.seed, job.cell);
+            let seed = Seed::of_cell(job.seed, job.cell);
             for index in job.samples.clone() {
                 if sink.wants_to_stop() {
                     return Ok(());
@@ -54,7 +54,7 @@ impl Engine for Sim {
                 let transcript = job.recording.transcript_for(index);
                 packets.clear();
                 let sample =
-                    simulate(job.cell, transcript, luck, index, job.trace.then_some(&mut packets));
+                    simulate(job.cell, transcript, seed, index, job.trace.then_some(&mut packets));
                 let wire = &job.recording.wires[transcript.wire];
                 sink.take(Handshake {
                     job: number,
@@ -75,9 +75,9 @@ impl Engine for Sim {
 pub fn simulate(
     cell: &Cell,
     transcript: &Transcript,
-    cell_luck: Luck,
+    cell_seed: Seed,
     index: u64,
     trace: Option<&mut Vec<Packet>>,
 ) -> Sample {
-    Connection::new(cell, transcript, cell_luck.of_sample(index), trace).run(index)
+    Connection::new(cell, transcript, cell_seed.of_sample(index), trace).run(index)
 }

@@ -11,13 +11,13 @@ use pqshake_results::{Cause, ResultsError};
 use super::maps::with_rows;
 use super::style::{self, COLOURS};
 use super::{Figure, Subject, spread};
-use crate::explanation::{Line, Story, stories};
+use crate::explanation::{Explanation, Line, explanations};
 use crate::overview::Entry;
 
 const NOT_WAITED_FOR: (&str, &str) = ("off the critical path", "#c8c8c8");
 
-/// Of the slowest cell on some of the networks, and on the lossiest for certain.
-pub(super) fn timelines(subject: &Subject, room: usize) -> Result<Vec<Figure>, ResultsError> {
+/// Timelines of the slowest cell on up to three networks, always including the slowest network.
+pub(super) fn timelines(subject: &Subject, max_cells: usize) -> Result<Vec<Figure>, ResultsError> {
     let tail = |entry: &Entry| subject.statistics(entry).p95.value.unwrap_or(0.0);
     let slowest = |entries: Vec<Entry<'_>>| {
         entries.iter().map(|entry| (tail(entry), entry.0.id)).max_by(|a, b| a.0.total_cmp(&b.0))
@@ -26,33 +26,36 @@ pub(super) fn timelines(subject: &Subject, room: usize) -> Result<Vec<Figure>, R
         subject.by_network().into_iter().filter_map(slowest).collect();
     chosen.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut figures = Vec::new();
-    for (_, id) in spread(chosen, 3).into_iter().rev().take(room) {
+    for (_, id) in spread(chosen, 3).into_iter().rev().take(max_cells) {
         let planned = &subject.results.manifest.plan.cells[id];
         let engine = planned.cell.engine;
         let setting =
             format!("{}; {} ({engine})", subject.name(&planned.cell, &[]), engine.provenance());
         let loses_nothing = planned.cell.lossless() == planned.cell;
-        let stories = stories(subject.results, planned)?;
+        let explanations = explanations(subject.results, planned)?;
         figures.extend(
-            stories
+            explanations
                 .iter()
                 .take(if loses_nothing && subject.entries.len() > 1 { 1 } else { 2 })
-                .map(|story| draw(story, &setting, id)),
+                .map(|explanation| draw(explanation, &setting, id)),
         );
     }
     Ok(figures)
 }
 
-fn draw(story: &Story, setting: &str, cell: usize) -> Figure {
-    let y = |place: usize| (story.lines.len() - place) as f64;
-    let end =
-        story.lines.iter().map(|line| line.to.unwrap_or(line.from).as_ms()).fold(0.001, f64::max);
-    let lost = story
+fn draw(explanation: &Explanation, setting: &str, cell: usize) -> Figure {
+    let y = |index: usize| (explanation.lines.len() - index) as f64;
+    let end = explanation
+        .lines
+        .iter()
+        .map(|line| line.to.unwrap_or(line.from).as_ms())
+        .fold(0.001, f64::max);
+    let lost = explanation
         .lines
         .iter()
         .enumerate()
         .filter(|(_, line)| line.to.is_none())
-        .map(|(place, line)| (line.from.as_ms(), y(place)));
+        .map(|(index, line)| (line.from.as_ms(), y(index)));
     let corners = ScatterPlot::new().with_data([(0.0, 1.0), (end, y(0))]).with_size(0.0);
     let crosses = ScatterPlot::new()
         .with_data(lost)
@@ -66,8 +69,10 @@ fn draw(story: &Story, setting: &str, cell: usize) -> Figure {
     };
 
     let mut legend: Vec<(String, &str)> = Vec::new();
-    for entry in story.lines.iter().filter(|line| line.to.is_some()).map(look) {
-        legend.extend((!legend.contains(&entry)).then_some(entry));
+    for entry in explanation.lines.iter().filter(|line| line.to.is_some()).map(legend_entry) {
+        if !legend.contains(&entry) {
+            legend.push(entry);
+        }
     }
     let entry = |(label, colour): (String, &str)| LegendEntry {
         label,
@@ -80,8 +85,8 @@ fn draw(story: &Story, setting: &str, cell: usize) -> Figure {
         Some(Side::Server) => format!("{} ←", line.text),
         None => line.text.clone(),
     };
-    let names: Vec<String> = story.lines.iter().map(name).collect();
-    let title = if story.kind == "clean" { "With nothing lost" } else { "At the p95" };
+    let names: Vec<String> = explanation.lines.iter().map(name).collect();
+    let title = if explanation.kind == "clean" { "With nothing lost" } else { "At the p95" };
     let layout = style::layout(&plots, title, setting, "Time since the call to connect (ms)")
         .with_legend_entries(legend.into_iter().map(entry).collect());
     let layout = with_rows(layout, names.iter().map(String::as_str), 16.0)
@@ -90,23 +95,23 @@ fn draw(story: &Story, setting: &str, cell: usize) -> Figure {
         .with_tick_size(11);
     let frame = ComputedLayout::from_layout(&layout);
     let mut scene = render_multiple(plots, layout);
-    for (place, line) in story.lines.iter().enumerate() {
+    for (index, line) in explanation.lines.iter().enumerate() {
         let Some(to) = line.to else { continue };
         let (left, right) = (frame.map_x(line.from.as_ms()), frame.map_x(to.as_ms()));
         scene.add(style::rectangle(
-            (left, frame.map_y(y(place)) - 5.0),
+            (left, frame.map_y(y(index)) - 5.0),
             ((right - left).max(2.0), 10.0),
-            look(line).1,
+            legend_entry(line).1,
         ));
     }
     let caption = format!(
         "→ is from the client, and × a lost packet. {} For the same in a terminal: pqshake explain DIR --cell {cell}",
-        story.breakdown()
+        explanation.breakdown()
     );
-    Figure::new(&format!("timeline-{}", story.kind), caption, scene)
+    Figure::new(&format!("timeline-{}", explanation.kind), caption, scene)
 }
 
-fn look(line: &Line) -> (String, &'static str) {
+fn legend_entry(line: &Line) -> (String, &'static str) {
     let Some(cause) = line.cause else { return (NOT_WAITED_FOR.0.into(), NOT_WAITED_FOR.1) };
     match cause {
         Cause::Opening => (cause.to_string(), COLOURS[4]),
@@ -114,7 +119,7 @@ fn look(line: &Line) -> (String, &'static str) {
         Cause::Window => (cause.to_string(), COLOURS[1]),
         Cause::ClientCompute | Cause::ServerCompute => ("computing".into(), COLOURS[2]),
         Cause::Timer => (cause.to_string(), COLOURS[3]),
-        Cause::Repair => (cause.to_string(), COLOURS[5]),
+        Cause::Recovery => (cause.to_string(), COLOURS[5]),
         Cause::DelayedAck => (cause.to_string(), COLOURS[6]),
     }
 }

@@ -1,6 +1,7 @@
 //! An open connection: a sending half and a receiving half, joined in segments.
 
-use pqshake_model::{ByteRange, Nanos, Outcome, Segment, SegmentKind};
+use pqshake_model::tcp::{ByteRange, Segment, SegmentKind};
+use pqshake_model::{Nanos, Outcome};
 
 use super::Ticks;
 use super::opening::{Opened, ReplyLimit};

@@ -6,7 +6,8 @@ mod receive;
 mod send;
 mod ticks;
 
-use pqshake_model::{Cell, CongestionControl, Nanos, Outcome, Segment, Side};
+use pqshake_model::tcp::Segment;
+use pqshake_model::{Cell, CongestionControl, Nanos, Outcome, Side};
 
 use established::Established;
 use opening::{Connecting, Listening};
@@ -30,7 +31,7 @@ impl Config {
         Self {
             side,
             mtu: cell.network.mtu,
-            mss: cell.network.segment_bytes(),
+            mss: cell.max_payload(),
             initial_window: cell.initcwnd[side],
             linear_syn_timeouts: cell.tcp.linear_syn_timeouts(),
             congestion_control: cell.cc,

@@ -1,6 +1,7 @@
 //! The three-way handshake, and its SYN and SYN-ACK timers.
 
-use pqshake_model::{Nanos, SackBlocks, Segment, SegmentKind};
+use pqshake_model::Nanos;
+use pqshake_model::tcp::{SackBlocks, Segment, SegmentKind};
 
 use super::Config;
 use super::receive::initial_window;

@@ -1,4 +1,5 @@
-use pqshake_model::{Nanos, Outcome, SegmentKind};
+use pqshake_model::tcp::SegmentKind;
+use pqshake_model::{Nanos, Outcome};
 
 use crate::scenario::Scenario;
 

@@ -1,4 +1,4 @@
-use pqshake_link::Luck;
+use pqshake_link::Seed;
 use pqshake_model::{
     Cell, Chain, Flush, Marks, Metric, Nanos, Packet, Sample, Sides, Step, TcpProfile, TlsSetup,
     Transcript, parse_netem,
@@ -68,9 +68,9 @@ impl Scenario {
 
     pub fn run(&self, index: u64) -> (Sample, Vec<Packet>) {
         let mut packets = Vec::new();
-        let luck = Luck::of_cell(1, &self.cell);
+        let seed = Seed::of_cell(1, &self.cell);
         (
-            pqshake_sim::simulate(&self.cell, &self.transcript, luck, index, Some(&mut packets)),
+            pqshake_sim::simulate(&self.cell, &self.transcript, seed, index, Some(&mut packets)),
             packets,
         )
     }

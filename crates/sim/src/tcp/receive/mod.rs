@@ -4,7 +4,8 @@ mod ack_timing;
 mod reassembly;
 mod window;
 
-use pqshake_model::{ByteRange, Nanos, SackBlocks, Segment};
+use pqshake_model::Nanos;
+use pqshake_model::tcp::{ByteRange, SackBlocks, Segment};
 
 use super::Config;
 use super::send::RttEstimator;

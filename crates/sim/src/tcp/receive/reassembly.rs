@@ -1,6 +1,6 @@
 //! Which bytes have come, and the SACK (RFC 2018) and D-SACK (RFC 2883) blocks that say so.
 
-use pqshake_model::{ByteRange, SackBlocks};
+use pqshake_model::tcp::{ByteRange, SackBlocks};
 
 #[derive(Debug, Default)]
 pub(super) struct Reassembly {

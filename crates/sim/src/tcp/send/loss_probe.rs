@@ -1,6 +1,7 @@
 //! Tail loss probes (RFC 8985, section 7): one more segment, to draw an ACK that shows what is lost.
 
-use pqshake_model::{ByteRange, Nanos, Segment};
+use pqshake_model::Nanos;
+use pqshake_model::tcp::{ByteRange, Segment};
 
 use super::Sender;
 use super::scoreboard::AckNews;

@@ -11,7 +11,8 @@ mod retransmission_timer;
 mod rtt;
 mod scoreboard;
 
-use pqshake_model::{ByteRange, Nanos, Segment};
+use pqshake_model::Nanos;
+use pqshake_model::tcp::{ByteRange, Segment};
 
 use super::Config;
 use super::opening::Opened;

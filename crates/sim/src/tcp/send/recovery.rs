@@ -1,6 +1,7 @@
 //! Loss recovery: entering it, leaving it, and undoing it when it proves needless.
 
-use pqshake_model::{Nanos, Segment};
+use pqshake_model::Nanos;
+use pqshake_model::tcp::Segment;
 
 use super::Sender;
 use super::scoreboard::{AckNews, Losses, Status};

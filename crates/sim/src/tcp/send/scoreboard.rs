@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use pqshake_model::{ByteRange, Nanos, Segment};
+use pqshake_model::Nanos;
+use pqshake_model::tcp::{ByteRange, Segment};
 
 #[derive(Debug)]
 pub(super) struct Scoreboard {

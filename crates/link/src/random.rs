@@ -2,67 +2,72 @@
 
 use pqshake_model::{Cell, Side};
 use rand_pcg::Pcg32;
-use rand_pcg::rand_core::Rng;
+use rand_pcg::rand_core::Rng as _;
 
-/// The source of one sample's randomness, or of a whole cell's.
+/// The seed of one sample's randomness, or of a whole cell's.
 ///
 /// Each use has a stream of its own, so that adding jitter does not change which packets are lost.
 #[derive(Debug, Clone, Copy)]
-pub struct Luck(u64);
+pub struct Seed(u64);
 
-impl Luck {
+impl Seed {
     pub fn of_cell(seed: u64, cell: &Cell) -> Self {
-        Self(scramble(seed)).branch(cell.axes_hash())
+        Self(split_mix(seed)).derive(cell.axes_hash())
     }
 
     pub fn of_sample(self, index: u64) -> Self {
-        self.branch(index)
+        self.derive(index)
     }
 
-    /// For where the hosts' timer tick stands when the sample begins.
-    pub fn clock(self) -> Dice {
-        self.dice(0)
+    /// The stream that links do not use. `sim` draws the phase of the hosts' timers from it.
+    pub fn rng(self) -> Rng {
+        self.stream(0)
     }
 
-    /// For a simulator with a generator of its own. ns-3's has 2^51 independent runs.
+    // TRANSITIONAL
+    pub fn clock(self) -> Rng {
+        self.rng()
+    }
+
+    /// The seed for ns-3's own generator, which has 2^51 independent runs.
     pub fn run_number(self) -> u64 {
         self.0 >> 13
     }
 
-    pub(crate) fn loss(self, sender: Side) -> Dice {
-        self.dice(1 + sender as u64)
+    pub(crate) fn loss(self, sender: Side) -> Rng {
+        self.stream(1 + sender as u64)
     }
 
-    pub(crate) fn jitter(self, sender: Side) -> Dice {
-        self.dice(3 + sender as u64)
+    pub(crate) fn jitter(self, sender: Side) -> Rng {
+        self.stream(3 + sender as u64)
     }
 
-    fn branch(self, label: u64) -> Self {
-        Self(scramble(self.0 ^ scramble(label)))
+    fn derive(self, label: u64) -> Self {
+        Self(split_mix(self.0 ^ split_mix(label)))
     }
 
-    fn dice(self, stream: u64) -> Dice {
-        Dice(Pcg32::new(self.branch(stream).0, stream))
+    fn stream(self, stream: u64) -> Rng {
+        Rng(Pcg32::new(self.derive(stream).0, stream))
     }
 }
 
 /// One stream of random numbers.
 #[derive(Debug, Clone)]
-pub struct Dice(Pcg32);
+pub struct Rng(Pcg32);
 
-impl Dice {
-    /// Uniform from 0 up to, but without, 1.
+impl Rng {
+    /// Uniform in [0, 1).
     pub fn fraction(&mut self) -> f64 {
         f64::from(self.0.next_u32()) / (f64::from(u32::MAX) + 1.0)
     }
 
-    pub(crate) fn happens(&mut self, probability: f64) -> bool {
+    pub(crate) fn chance(&mut self, probability: f64) -> bool {
         probability > 0.0 && self.fraction() < probability
     }
 }
 
 /// SplitMix64 (Steele, Lea and Flood 2014): neighbouring inputs give unrelated outputs.
-fn scramble(input: u64) -> u64 {
+fn split_mix(input: u64) -> u64 {
     let mut bits = input.wrapping_add(0x9e37_79b9_7f4a_7c15);
     bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

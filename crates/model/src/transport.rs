@@ -1,0 +1,51 @@
+//! What the rest of pqshake needs from a transport.
+
+use crate::{Cell, Header, IP_HEADER_BYTES, Nanos, Network, Outcome, tcp};
+
+/// A model of one end of a connection. It does no I/O and reads no clock: time is an argument,
+/// `handle_*` takes input and `poll_*` gives output.
+///
+/// Data is counted in a [transcript's positions](crate::Transcript). The driver calls
+/// `poll_transmit` until it gives `None` at time zero, and after each packet, timer and write.
+pub trait Transport {
+    type Header: Copy + Into<Header>;
+
+    fn handle_packet(&mut self, now: Nanos, header: &Self::Header);
+
+    /// When `handle_timer` is next due, or [`Nanos::NEVER`].
+    fn next_timer(&self) -> Nanos;
+
+    fn handle_timer(&mut self, now: Nanos);
+
+    fn poll_transmit(&mut self, now: Nanos) -> Option<Self::Header>;
+
+    /// Queues the application's next `bytes` for sending.
+    fn write(&mut self, bytes: u32);
+
+    /// Whether the application's latest write is still waiting for room.
+    fn is_write_blocked(&self) -> bool;
+
+    /// How much of the peer's output has arrived with no gap; `None` until the application may
+    /// use the connection.
+    fn bytes_received(&self) -> Option<u32>;
+
+    /// Notes how far the application has read. Returns whether there is now a packet to send.
+    fn read_up_to(&mut self, now: Nanos, position: u32) -> bool;
+
+    /// Why the connection has failed, if it has.
+    fn failure(&self) -> Option<Outcome>;
+}
+
+impl Cell {
+    /// The data that fits in one packet of the cell's transport.
+    pub fn max_payload(&self) -> u32 {
+        tcp::mss(self.network.mtu - IP_HEADER_BYTES)
+    }
+}
+
+// TRANSITIONAL: use `Cell::max_payload`.
+impl Network {
+    pub fn segment_bytes(&self) -> u32 {
+        tcp::mss(self.mtu - IP_HEADER_BYTES)
+    }
+}
