@@ -22,16 +22,10 @@
 
 #![warn(missing_docs)]
 
-mod advise;
-mod analyze;
 mod cli;
-mod error;
-mod files;
 mod library;
-mod plan;
-mod probe;
-mod runner;
-mod verify;
+mod progress;
+mod terminal;
 
 pub use library::{Error, Results, Row, run};
 

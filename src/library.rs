@@ -6,18 +6,19 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
+use pqshake_plan::Request;
 use pqshake_results::{Table, Value, sample_columns};
 
-use crate::plan::Request;
-use crate::runner::{self, Interrupt};
+use crate::terminal::Terminal;
 
 /// Runs a plan, given as the text of a plan file, and saves its results in the folder `out`.
 ///
 /// It fails if any cell could not run; [`Results::open`] then still gives the others. Progress goes
 /// to standard error.
 pub fn run(plan: &str, out: impl AsRef<Path>) -> Result<Results, Error> {
-    let results = runner::run(&Request::of_text(plan, out.as_ref())?, &Interrupt::default())?;
-    match runner::describe_errors(&results.manifest) {
+    let results =
+        pqshake_runner::run(&Request::of_text(plan, out.as_ref())?, &Terminal::default())?;
+    match pqshake_runner::describe_errors(&results.manifest) {
         errors if errors.is_empty() => Ok(Results::of(results)),
         errors => Err(Error(errors.join("; "))),
     }
@@ -34,7 +35,7 @@ impl Results {
     /// Opens what this or any earlier release saved.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
         Ok(Self::of(
-            pqshake_results::Results::open(folder.as_ref()).map_err(crate::error::Error::from)?,
+            pqshake_results::Results::open(folder.as_ref()).map_err(pqshake_model::Error::from)?,
         ))
     }
 
@@ -56,7 +57,7 @@ impl Results {
                     ControlFlow::Continue(())
                 })
             });
-            let _ = visited.map_err(crate::error::Error::from)?;
+            let _ = visited.map_err(pqshake_model::Error::from)?;
         }
         Ok(())
     }
@@ -112,8 +113,8 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-impl From<crate::error::Error> for Error {
-    fn from(error: crate::error::Error) -> Self {
+impl From<pqshake_model::Error> for Error {
+    fn from(error: pqshake_model::Error) -> Self {
         Self(error.to_string())
     }
 }

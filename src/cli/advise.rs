@@ -1,18 +1,16 @@
 use std::path::PathBuf;
 
+use pqshake_advise::{Budget, Question, audience};
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Cell, Chain, Metric, Percent};
+use pqshake_model::{Cell, Chain, Error, Metric, Observer, Percent};
+use pqshake_plan::{Definitions, Key, Layer, Request};
 use pqshake_report::{Format, write_table};
+use pqshake_survey::probe::{self, Effort, Target};
 
 use super::flags::{Flags, KeySet};
 use super::probe::Reaching;
 use super::values::select;
-use super::{print, tell};
-use crate::advise::{self, Budget, Question, audience};
-use crate::error::Error;
-use crate::plan::{Key, Layer, Request, Stock};
-use crate::probe::{self, Effort, Target};
-use crate::runner::Interrupt;
+use crate::terminal::{Terminal, log, print, warn};
 
 const NETWORK_KEYS: [&str; 4] = ["network", "rtt", "loss", "rate"];
 /// What a matching `run` is given as it stands.
@@ -59,7 +57,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
-    let (mut layer, interrupt) = (arguments.flags.0, Interrupt::on_signals()?);
+    let (mut layer, observer) = (arguments.flags.0, Terminal::with_signals()?);
     let audience = arguments.audience.as_deref().map(audience::read).transpose()?;
     if audience.is_none() && NETWORK_KEYS.iter().all(|key| layer.text(key).is_none()) {
         layer.give("network", "lte");
@@ -73,10 +71,10 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
     if let Some(target) = &arguments.target {
         // The flags are checked before there is any traffic.
         Request::new(None, layer.clone())?;
-        take_from_server(target, &arguments.reaching, &mut layer, &interrupt)?;
+        take_from_server(target, &arguments.reaching, &mut layer, &observer)?;
         run_flags += " --cert CHAIN.pem";
     }
-    let Request { plan, stock, seed, format, mut warnings, .. } = Request::new(None, layer)?;
+    let Request { plan, definitions, seed, format, mut warnings, .. } = Request::new(None, layer)?;
     let today = plan.cells[0].cell.clone();
     if plan.cells.iter().any(|planned| {
         Cell { network: today.network.clone(), ..planned.cell.clone() } != today
@@ -102,7 +100,7 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
     let question = Question {
         today,
         networks,
-        stock,
+        definitions,
         level,
         resumed: resumed.fraction(),
         budget,
@@ -110,7 +108,7 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
         seed,
         run_flags,
     };
-    let advice = advise::advise(&question, &interrupt)?;
+    let advice = pqshake_advise::advise(&question, &observer)?;
 
     print(|out| {
         if format.is_data() {
@@ -125,7 +123,7 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
         writeln!(out)?;
         Ok(advice.configuration().iter().try_for_each(|line| writeln!(out, "{indent}{line}"))?)
     })?;
-    warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+    warn(&warnings);
     match budget.filter(|_| advice.misses_budget()) {
         Some(budget) => Err(Error::Missed(format!("no post-quantum option meets {budget}"))),
         None => Ok(()),
@@ -136,7 +134,7 @@ fn take_from_server(
     target: &Target,
     reaching: &Reaching,
     layer: &mut Layer,
-    interrupt: &Interrupt,
+    observer: &dyn Observer,
 ) -> Result<(), Error> {
     const HYBRID: &str = "X25519MLKEM768";
     let catalogue = Catalogue::built_in();
@@ -155,9 +153,9 @@ fn take_from_server(
         jobs: 1,
         catalogue: &catalogue,
     };
-    let (chain, groups) = probe::meet(&request, target, interrupt)?;
+    let (chain, groups) = probe::meet(&request, target, observer)?;
     if groups.iter().any(|group| group == HYBRID) {
-        tell(format_args!(
+        log(format_args!(
             "note: {target} already takes {HYBRID}; `today` is what its other clients get"
         ));
     }
@@ -165,10 +163,11 @@ fn take_from_server(
         "groups",
         groups.iter().find(|group| *group != HYBRID).map_or("x25519", String::as_str),
     );
-    if let Some(own) = Stock::with_certificates(catalogue.clone(), &chain, &target.to_string())?.own
+    if let Some(own) =
+        Definitions::with_certificates(catalogue.clone(), &chain, &target.to_string())?.own
     {
         let unused = (own.sent().len() < chain.len()).then(|| format!("{target} sends certificates that clients do not need, such as its root; they are left out here"));
-        unused.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+        warn(&unused);
         layer.give("cert", &own.pem());
     }
     Ok(())

@@ -1,15 +1,15 @@
 use std::path::PathBuf;
 
+use pqshake_model::{Error, Observer};
+use pqshake_plan::parse_confidence;
 use pqshake_report::{Format, describe_connections, write_results};
 use pqshake_results::RunStatus;
+use pqshake_runner::new_folder;
+use pqshake_survey::analyze::{self, Input, Request};
 
-use super::report::conclude;
+use super::present::conclude;
 use super::values::{FORMAT_HELP, parse_format};
-use super::{print, tell, tell_warnings};
-use crate::analyze::{self, Input, Request};
-use crate::error::Error;
-use crate::plan::parse_confidence;
-use crate::runner::{Interrupt, new_folder};
+use crate::terminal::{Terminal, log, print, warn};
 
 const EXAMPLES: &str = "Examples:
   pqshake analyze traffic.pcapng
@@ -42,21 +42,21 @@ pub(super) struct Arguments {
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let Arguments { summary, per_server, confidence, format, .. } = *arguments;
     let inputs = arguments.files.iter().map(|path| Input::check(path)).collect::<Result<_, _>>()?;
-    let (folder, interrupt) = (new_folder(arguments.out.as_deref())?, Interrupt::on_signals()?);
+    let (folder, observer) = (new_folder(arguments.out.as_deref())?, Terminal::with_signals()?);
     let request = Request { inputs, rows: (!summary).then_some(format), per_server, confidence };
-    let results = analyze::run(request, &folder, &interrupt)?;
+    let results = analyze::run(request, &folder, &observer)?;
 
     let has_overview = summary && (format.is_data() || !results.cells.is_empty());
     if has_overview {
         print(|out| Ok(write_results(out, format, &results)?))?;
     }
     if !has_overview || format.is_data() {
-        describe_connections(&results.manifest).into_iter().for_each(tell);
+        describe_connections(&results.manifest).into_iter().for_each(log);
     }
-    tell_warnings(&results);
+    warn(results.warnings());
     conclude(&results);
     match results.manifest.status {
-        RunStatus::Unfinished if interrupt.is_requested() => {
+        RunStatus::Unfinished if observer.is_cancelled() => {
             Err(Error::Interrupted("what was read is saved".into()))
         }
         _ => Ok(()),

@@ -4,16 +4,16 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::{Algorithm, Role};
-use pqshake_model::{Chain, TlsSetup};
+use pqshake_model::{Chain, Error, TlsSetup};
+use pqshake_plan::Definitions;
 use pqshake_report::{Format, write_table};
 use pqshake_results::{Table, Value};
+use pqshake_runner::thread_pool;
+use pqshake_survey::probe::parse_host;
 use pqshake_tls::{Identity, OwnChain, Recipe};
 
-use super::values::{FORMAT_HELP, Providers, parse_format, parse_host, select};
-use super::{print, tell};
-use crate::error::Error;
-use crate::plan::Stock;
-use crate::runner::thread_pool;
+use super::values::{FORMAT_HELP, Providers, parse_format, select};
+use crate::terminal::{print, warn};
 
 const FILES: [&str; 3] = ["root.pem", "chain.pem", "key.pem"];
 
@@ -54,15 +54,19 @@ pub(super) struct Issuing {
 }
 
 impl Issuing {
-    pub(super) fn issue(&self, sig: &Algorithm, stock: &Stock) -> Result<Identity, Error> {
-        let own = stock.own.as_ref();
+    pub(super) fn issue(
+        &self,
+        sig: &Algorithm,
+        definitions: &Definitions,
+    ) -> Result<Identity, Error> {
+        let own = definitions.own.as_ref();
         let tls = TlsSetup {
             chain: self.chain.clone().unwrap_or(own.map_or(Chain::Web, |_| Chain::Own)),
             cert: own.map(OwnChain::fingerprint),
             scts: self.scts.or(own.map(OwnChain::scts)),
             ..TlsSetup::new("", &sig.name)
         };
-        let recipe = Recipe::of(&tls, &stock.catalogue, own)
+        let recipe = Recipe::of(&tls, &definitions.catalogue, own)
             .map_err(|problem| Error::at("--chain", problem))?
             .named(&self.name);
         thread_pool(Some(1))?
@@ -72,13 +76,10 @@ impl Issuing {
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
-    let stock = Stock::with_chain(arguments.providers.catalogue()?, arguments.cert.as_deref())?;
-    stock
-        .own
-        .iter()
-        .flat_map(|own| &own.warnings)
-        .for_each(|warning| tell(format_args!("warning: {warning}")));
-    let sigs = select(&stock.catalogue, Role::Sig, &arguments.sigs)?;
+    let definitions =
+        Definitions::with_chain(arguments.providers.catalogue()?, arguments.cert.as_deref())?;
+    warn(definitions.own.iter().flat_map(|own| &own.warnings));
+    let sigs = select(&definitions.catalogue, Role::Sig, &arguments.sigs)?;
     let folder_of = |sig: &Algorithm| match sigs.len() {
         1 => arguments.out.clone(),
         _ => arguments.out.join(sig.name.replace([':', '/'], "-")),
@@ -92,7 +93,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     }
     let identities = sigs
         .iter()
-        .map(|sig| arguments.issuing.issue(sig, &stock))
+        .map(|sig| arguments.issuing.issue(sig, &definitions))
         .collect::<Result<Vec<_>, _>>()?;
     let mut rows = Vec::new();
     for (sig, identity) in sigs.iter().zip(identities) {

@@ -1,13 +1,12 @@
 use std::path::PathBuf;
 
-use pqshake_model::{Invalid, Keyword, Metric, Percent};
+use pqshake_model::{Error, Invalid, Keyword, Metric, Percent};
+use pqshake_plan::parse_confidence;
 use pqshake_report::{ComparisonReport, Format, Section, write_table};
 use pqshake_results::{AXES, Basis, Compared, Comparison, Question, Results, Statistic, Subject};
 
 use super::values::{FORMAT_HELP, parse_format};
-use super::{print, tell};
-use crate::error::Error;
-use crate::plan::parse_confidence;
+use crate::terminal::{log, print, warn};
 
 const EXAMPLES: &str = "Examples:
   pqshake compare laptop server
@@ -93,11 +92,11 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     }
     if format.is_data() {
         print(|out| Ok(write_table(out, format, &report.table())?))?;
-        report.environment_differences().into_iter().for_each(tell);
+        report.environment_differences().into_iter().for_each(log);
     } else {
         print(|out| Ok(Section::write_all(out, format, &report.sections())?))?;
     }
-    report.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+    warn(report.warnings());
     match report.objections() {
         objections if objections.is_empty() => Ok(()),
         objections => Err(Error::Missed(objections.join("; "))),

@@ -1,12 +1,13 @@
 use pqshake_algorithms::{Catalogue, Code, Role};
-use pqshake_model::{Cell, CongestionControl, Flush, Keyword, Network, TcpProfile, TlsSetup};
+use pqshake_model::{
+    Cell, CongestionControl, Error, Flush, Keyword, Network, TcpProfile, TlsSetup,
+};
+use pqshake_plan::Definitions;
 use pqshake_report::{Format, Section};
 use pqshake_results::{Table, Value};
 
-use super::{FORMAT_HELP, parse_format, print};
-use crate::error::Error;
-use crate::plan::Stock;
-use crate::runner::{self, Interrupt};
+use super::values::{FORMAT_HELP, parse_format};
+use crate::terminal::{Terminal, print};
 
 /// Show what this machine can run, and the mend for what it cannot
 #[derive(clap::Args)]
@@ -19,7 +20,7 @@ pub(super) struct Arguments {
 type Check = (String, Result<String, String>);
 
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
-    let environment = runner::this_environment();
+    let environment = pqshake_runner::this_environment();
     let tls = TlsSetup { flush: Flush::Push, ..TlsSetup::new("X25519MLKEM768", "mldsa44") };
     let mut checks = vec![
         ("sim".into(), handshake(&tls)),
@@ -74,13 +75,13 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
 }
 
 fn handshake(tls: &TlsSetup) -> Result<String, String> {
-    let material = runner::record_fresh(
+    let recorded = pqshake_runner::record_fresh(
         &[tls],
-        &Stock::built_in(),
-        runner::Takes::Exactly(2),
-        &Interrupt::default(),
+        &Definitions::built_in(),
+        pqshake_plan::RecordingBudget::Exactly(2),
+        &Terminal::default(),
     );
-    let recording = material.and_then(|mut material| material.recordings.remove(tls));
+    let recording = recorded.and_then(|mut recorded| recorded.recordings.remove(tls));
     recording
         .unwrap_or(Err("it was interrupted".into()))
         .map(|_| "a post-quantum handshake was recorded and verified".into())
@@ -108,7 +109,7 @@ fn vector_code() -> Result<String, String> {
 fn tuned_curves() -> Result<String, String> {
     match pqshake_tls::generic_curves() {
         [] => Ok("each NIST curve has code of its own".into()),
-        _ => Err(runner::GENERIC_CURVES.into()),
+        _ => Err(pqshake_runner::GENERIC_CURVES.into()),
     }
 }
 

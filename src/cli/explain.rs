@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
+use pqshake_model::Error;
 use pqshake_report::{Format, Section, explain, full_names};
 use pqshake_results::{PlannedCell, Results};
 
 use super::values::{FORMAT_HELP, parse_format};
-use super::{print, tell_faults};
-use crate::error::Error;
+use crate::terminal::{print, warn};
 
 /// Show one cell's handshakes packet by packet, and where each wait comes from
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
         sections[0].table.rows.extend(second.table.rows);
     }
     Section::mark_partial(sections.first_mut(), &results);
-    tell_faults(&results);
+    warn(results.faults());
     print(|out| Ok(Section::write_all(out, arguments.format, &sections)?))
 }
 

@@ -1,11 +1,12 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
+use pqshake_model::Error;
 use pqshake_report::{Format, RowWriter, write_table};
 use pqshake_results::{Results, ResultsError, SampleReader, sample_columns, timing_columns};
 
-use super::{FORMAT_HELP, parse_format, print, tell, tell_faults};
-use crate::error::Error;
+use super::values::{FORMAT_HELP, parse_format};
+use crate::terminal::{log, print, warn};
 
 /// Print every sample of saved results, one to a row
 #[derive(clap::Args)]
@@ -23,8 +24,8 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let results = Results::open(&arguments.dir)?;
     let has_no_samples = results.cells.is_empty() && results.primitives.is_empty();
     if has_no_samples && !results.profiles.is_empty() && !arguments.speed {
-        tell("note: a profile keeps no samples, so these are its rows");
-        tell_faults(&results);
+        log("note: a profile keeps no samples, so these are its rows");
+        warn(results.faults());
         return print(|out| Ok(write_table(out, arguments.format, &results.profile_table())?));
     }
     if arguments.speed && results.primitives.is_empty() {
@@ -42,7 +43,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     };
     // A damaged file should be found before half the rows are out.
     files().try_for_each(|file| file.map(drop))?;
-    tell_faults(&results);
+    warn(results.faults());
     let columns = if wants_timings { timing_columns() } else { sample_columns() };
     print(|out| {
         let mut writer = RowWriter::new(out, arguments.format, &columns)?;

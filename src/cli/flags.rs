@@ -3,8 +3,7 @@
 use std::marker::PhantomData;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
-
-use crate::plan::{Given, Key, Layer, Shape};
+use pqshake_plan::{Given, Key, Layer, Shape};
 
 /// The keys that one command takes as flags, each with its help.
 pub(super) trait KeySet {

@@ -1,12 +1,11 @@
 use pqshake_algorithms::{Algorithm, Kind, Role, Status};
-use pqshake_model::{PRESETS, Preset};
+use pqshake_model::{Error, PRESETS, Preset};
 use pqshake_report::{Format, Section};
 use pqshake_results::{Table, Value};
 use pqshake_study::{STUDIES, Study};
 
-use super::values::Providers;
-use super::{FORMAT_HELP, parse_format, print};
-use crate::error::Error;
+use super::values::{FORMAT_HELP, Providers, parse_format};
+use crate::terminal::print;
 
 /// Show the algorithms, networks and studies on offer
 #[derive(clap::Args)]

@@ -1,12 +1,11 @@
 use std::path::PathBuf;
 
+use pqshake_model::Error;
 use pqshake_report::Format;
 use pqshake_results::Shards;
 
 use super::present::present;
-use super::{FORMAT_HELP, parse_format};
-use crate::error::Error;
-use crate::runner;
+use super::values::{FORMAT_HELP, parse_format};
 
 const EXAMPLES: &str = "Example:
   pqshake run plan.toml --record-only --out recorded
@@ -31,6 +30,6 @@ pub(super) struct Arguments {
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let shards =
         Shards::open(&arguments.shards).map_err(|error| Error::Input(error.to_string()))?;
-    let folder = runner::new_folder(arguments.out.as_deref())?;
-    present(&runner::merge(&shards, &folder)?, arguments.format)
+    let folder = pqshake_runner::new_folder(arguments.out.as_deref())?;
+    present(&pqshake_runner::merge(&shards, &folder)?, arguments.format)
 }

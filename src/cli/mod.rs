@@ -22,16 +22,12 @@ mod study;
 mod values;
 mod verify;
 
-use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use pqshake_report::terminal_text;
-use pqshake_results::Results;
+use clap::{CommandFactory, Parser, Subcommand};
+use pqshake_model::Error;
 
-use crate::error::Error;
-pub(crate) use values::parse_host;
-use values::{FORMAT_HELP, parse_format};
+use crate::terminal::log;
 
 /// Tells what post-quantum TLS 1.3 costs: handshake latency, bytes and CPU
 #[derive(Parser)]
@@ -82,42 +78,21 @@ pub(crate) fn main() -> ExitCode {
         Command::Compare(arguments) => compare::execute(&arguments),
         Command::Advise(arguments) => advise::execute(arguments),
         Command::Verify(arguments) => verify::execute(arguments),
-        Command::Completions(arguments) => shell::print_completions(&arguments),
-        Command::ManPages(arguments) => shell::write_man_pages(&arguments),
+        Command::Completions(arguments) => shell::print_completions(&arguments, Cli::command()),
+        Command::ManPages(arguments) => shell::write_man_pages(&arguments, Cli::command()),
         Command::Doctor(arguments) => doctor::execute(&arguments),
         Command::Export(arguments) => export::execute(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            tell(format_args!("error: {error}"));
-            ExitCode::from(error.exit_status())
+            log(format_args!("error: {error}"));
+            ExitCode::from(match error {
+                Error::Failed(_) | Error::Output(_) => 1,
+                Error::Input(_) => 2,
+                Error::Missed(_) => 3,
+                Error::Interrupted(_) => 130,
+            })
         }
-    }
-}
-
-/// Writes a line to standard error, which unlike `eprintln!` may be closed.
-pub(crate) fn tell(line: impl std::fmt::Display) {
-    // It may hold a file's name, or text from the wire.
-    let _ = writeln!(io::stderr(), "{}", terminal_text(&line.to_string()));
-}
-
-fn tell_warnings(results: &Results) {
-    results.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}")));
-}
-
-/// Of what is missing from the folder, or damaged in it.
-fn tell_faults(results: &Results) {
-    results.faults().iter().for_each(|fault| tell(format_args!("warning: {fault}")));
-}
-
-/// Gives `content` standard output. A reader that leaves early, as `head` does, is no error.
-pub(crate) fn print(
-    content: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    match content(&mut out).and_then(|()| Ok(out.flush()?)) {
-        Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome,
     }
 }

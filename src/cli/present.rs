@@ -1,14 +1,11 @@
 //! What the user sees at the end of a run.
 
-use pqshake_model::Metric;
+use pqshake_model::{Error, Metric};
 use pqshake_report::{Destination, Format, PAGE, Report, plural, write_results};
 use pqshake_results::{FolderWriter, Results};
 use pqshake_study::{Outcome, Study};
 
-use super::report::conclude;
-use super::{print, tell, tell_warnings};
-use crate::error::Error;
-use crate::runner;
+use crate::terminal::{log, print, warn};
 
 /// Prints the results of a finished run, and tells of all that went amiss.
 pub(super) fn present(results: &Results, format: Format) -> Result<(), Error> {
@@ -21,9 +18,9 @@ pub(super) fn present(results: &Results, format: Format) -> Result<(), Error> {
         }
         _ => {}
     }
-    tell_warnings(results);
-    for error in runner::describe_errors(manifest) {
-        tell(format_args!("error: {error}"));
+    warn(results.warnings());
+    for error in pqshake_runner::describe_errors(manifest) {
+        log(format_args!("error: {error}"));
     }
     let kinds = [
         ("run", results.cells.len()),
@@ -31,12 +28,12 @@ pub(super) fn present(results: &Results, format: Format) -> Result<(), Error> {
         ("profile", results.profiles.len()),
     ];
     for (kind, _) in kinds.iter().filter(|(_, count)| *count > 0 && format.is_data()).skip(1) {
-        tell(format_args!(
+        log(format_args!(
             "The {kind} experiments have other columns, and are in {folder}/{kind}.csv"
         ));
     }
     match (manifest.shard, study) {
-        (Some(shard), _) => tell(format_args!(
+        (Some(shard), _) => log(format_args!(
             "Shard {shard}, with {}, is in {folder}; `pqshake merge` joins the shards",
             plural(results.completion().0 as u64, "cell")
         )),
@@ -71,10 +68,35 @@ fn save_study(results: &Results, outcome: Outcome) -> Result<(), Error> {
     outcome.lead(&mut report);
     report
         .save(results, &Destination { page: results.folder.join(PAGE), has_attachments: true })?;
-    tell(format_args!(
+    log(format_args!(
         "Results are in {}, with {PAGE}, tables.tex and {}",
         results.folder.display(),
         plural(report.figure_count(), "figure")
     ));
     Ok(())
+}
+
+/// Says where a command's results are, having added their page if that is quick.
+pub(super) fn conclude(results: &Results) {
+    const MAX_CELLS: usize = 500;
+    const MAX_SAMPLES: u64 = 200_000;
+    let folder = results.folder.display();
+    if results.cells.len() > MAX_CELLS
+        || results.finished().any(|(_, result)| result.summary.samples > MAX_SAMPLES)
+    {
+        return log(format_args!(
+            "Results are in {folder}; for figures, run: pqshake report {folder}"
+        ));
+    }
+    // A profile's flame graphs are its point.
+    let to = Destination {
+        page: results.folder.join(PAGE),
+        has_attachments: !results.profiles.is_empty(),
+    };
+    let written =
+        Report::of(results).map_err(Error::from).and_then(|report| Ok(report.save(results, &to)?));
+    match written {
+        Ok(()) => log(format_args!("Results are in {folder}, with {PAGE}")),
+        Err(error) => log(format_args!("Results are in {folder}, but with no report: {error}")),
+    }
 }

@@ -1,19 +1,17 @@
 use std::path::PathBuf;
 
 use pqshake_algorithms::{Kind, Role};
-use pqshake_model::{Invalid, Metric, Nanos};
+use pqshake_model::{Error, Invalid, Metric, Nanos, Observer, positive_time};
+use pqshake_plan::parse_confidence;
 use pqshake_report::{Format, plural, write_results};
+use pqshake_runner::new_folder;
 use pqshake_sockets::Load;
+use pqshake_survey::probe::{self, Effort, Family, Reach, Request, Target, parse_host};
 use pqshake_tls::Trust;
 
-use super::report::conclude;
-use super::values::{FORMAT_HELP, Providers, parse_format, parse_host, parse_protocol, select};
-use super::{print, tell, tell_warnings};
-use crate::error::Error;
-use crate::files;
-use crate::plan::{parse_confidence, positive_time};
-use crate::probe::{self, Effort, Family, Reach, Request, Target};
-use crate::runner::{Interrupt, new_folder};
+use super::present::conclude;
+use super::values::{FORMAT_HELP, Providers, parse_format, parse_protocol, select};
+use crate::terminal::{Terminal, log, print, warn};
 
 const LOAD: &str = "Load (only on servers of your own)";
 const EXAMPLES: &str = "Examples:
@@ -102,7 +100,7 @@ pub(super) struct Reaching {
 
 impl Reaching {
     pub(super) fn resolve(&self, alpn: Vec<String>) -> Result<Reach, Error> {
-        let roots = self.cafile.as_deref().map(files::read_certificates).transpose()?;
+        let roots = self.cafile.as_deref().map(pqshake_plan::read_certificates).transpose()?;
         let family =
             [(self.ipv4, Family::V4), (self.ipv6, Family::V6)].into_iter().find(|(is, _)| *is);
         let trust = Trust { roots, is_insecure: self.insecure };
@@ -153,15 +151,15 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
         jobs: arguments.jobs.into(),
         catalogue: &catalogue,
     };
-    let (folder, interrupt) = (new_folder(arguments.out.as_deref())?, Interrupt::on_signals()?);
-    let (results, errors) = probe::run(&request, &targets, &folder, &interrupt)?;
+    let (folder, observer) = (new_folder(arguments.out.as_deref())?, Terminal::with_signals()?);
+    let (results, errors) = probe::run(&request, &targets, &folder, &observer)?;
 
     print(|out| Ok(write_results(out, arguments.format, &results)?))?;
-    tell_warnings(&results);
-    errors.iter().for_each(|error| tell(format_args!("error: {error}")));
+    warn(results.warnings());
+    errors.iter().for_each(|error| log(format_args!("error: {error}")));
     conclude(&results);
     match errors.len() as u64 {
-        _ if interrupt.is_requested() => {
+        _ if observer.is_cancelled() => {
             Err(Error::Interrupted("what was measured is saved".into()))
         }
         0 => Ok(()),

@@ -1,7 +1,8 @@
+use pqshake_model::Error;
+use pqshake_plan::{Key, Kind, Request};
+
 use super::flags::{Flags, KeySet};
 use super::run::carry_out;
-use crate::error::Error;
-use crate::plan::{Key, Kind, Request};
 
 /// Show where a handshake's CPU time and memory go, by step and by library
 ///

@@ -1,14 +1,13 @@
 use std::path::PathBuf;
 
-use pqshake_model::{Keyword, Metric};
+use pqshake_model::{Error, Keyword, Metric};
+use pqshake_plan::parse_confidence;
 use pqshake_report::{Destination, Format, PAGE, Report, Section, Topic, plural, write_table};
 use pqshake_results::Results;
 use pqshake_results::analyses::Analyses;
 
 use super::values::{FORMAT_HELP, parse_format};
-use super::{print, tell, tell_faults, tell_warnings};
-use crate::error::Error;
-use crate::plan::parse_confidence;
+use crate::terminal::{log, print, warn};
 
 const EXAMPLES: &str = "Examples:
   pqshake report DIR
@@ -61,7 +60,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
             arguments.section.unwrap_or(Topic::Summary),
             arguments.format.unwrap_or(Format::Table),
         )?;
-        tell_warnings(&results);
+        warn(results.warnings());
         return Ok(());
     }
     let (mut report, out) =
@@ -80,34 +79,9 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     } else {
         format!(", beside tables.tex and {} in figures/", plural(figures, "figure"))
     };
-    tell_faults(&results);
-    tell(format_args!("The report is {}{beside}", page.display()));
+    warn(results.faults());
+    log(format_args!("The report is {}{beside}", page.display()));
     Ok(())
-}
-
-/// Says where a command's results are, having added their page if that is quick.
-pub(super) fn conclude(results: &Results) {
-    const MAX_CELLS: usize = 500;
-    const MAX_SAMPLES: u64 = 200_000;
-    let folder = results.folder.display();
-    if results.cells.len() > MAX_CELLS
-        || results.finished().any(|(_, result)| result.summary.samples > MAX_SAMPLES)
-    {
-        return tell(format_args!(
-            "Results are in {folder}; for figures, run: pqshake report {folder}"
-        ));
-    }
-    // A profile's flame graphs are its point.
-    let to = Destination {
-        page: results.folder.join(PAGE),
-        has_attachments: !results.profiles.is_empty(),
-    };
-    let written =
-        Report::of(results).map_err(Error::from).and_then(|report| Ok(report.save(results, &to)?));
-    match written {
-        Ok(()) => tell(format_args!("Results are in {folder}, with {PAGE}")),
-        Err(error) => tell(format_args!("Results are in {folder}, but with no report: {error}")),
-    }
 }
 
 fn print_topic(results: &Results, topic: Topic, format: Format) -> Result<(), Error> {

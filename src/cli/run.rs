@@ -3,15 +3,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use indicatif::{DecimalBytes, HumanDuration};
+use pqshake_model::{Error, Observer};
+use pqshake_plan::{KEYS, Key, Request};
 use pqshake_report::{Format, Section, grouped};
 use pqshake_results::{Results, RunStatus, Table, Value};
+use pqshake_runner::Forecast;
 
 use super::flags::{Flags, KeySet};
 use super::present::present;
-use super::{print, tell};
-use crate::error::Error;
-use crate::plan::{KEYS, Key, Request};
-use crate::runner::{self, Forecast, Interrupt};
+use crate::terminal::{Terminal, log, print, warn};
 
 const EXAMPLES: &str = "Examples:
   pqshake run
@@ -57,13 +57,13 @@ pub(super) fn with_sbatch_options(
 }
 
 pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
-    let interrupt = Interrupt::on_signals()?;
+    let observer = Terminal::with_signals()?;
     if request.dry_run {
-        return foretell(request, &interrupt);
+        return foretell(request, &observer);
     }
-    let results = runner::run(request, &interrupt)?;
-    if request.record_only && !interrupt.is_requested() {
-        tell(format_args!(
+    let results = pqshake_runner::run(request, &observer)?;
+    if request.record_only && !observer.is_cancelled() {
+        log(format_args!(
             "The transcripts are saved; use them with: --replay {}",
             results.folder.display()
         ));
@@ -75,12 +75,12 @@ pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
     present(&results, request.format)
 }
 
-fn foretell(request: &Request, interrupt: &Interrupt) -> Result<(), Error> {
-    let forecasts = runner::forecast(request, interrupt)?;
+fn foretell(request: &Request, observer: &dyn Observer) -> Result<(), Error> {
+    let forecasts = pqshake_runner::forecast(request, observer)?;
     print(|out| Ok(forecast_section(&forecasts, request.format).write(out, request.format)?))?;
-    request.warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+    warn(&request.warnings);
     let errors: Vec<&String> = forecasts.iter().flat_map(|each| &each.errors).collect();
-    errors.iter().for_each(|error| tell(format_args!("error: {error}")));
+    errors.iter().for_each(|error| log(format_args!("error: {error}")));
     if errors.is_empty() { Ok(()) } else { Err(Error::Failed("some cells could not run".into())) }
 }
 

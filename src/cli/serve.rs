@@ -4,20 +4,18 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use pqshake_algorithms::{Algorithm, Role};
-use pqshake_model::{Flush, Invalid, Keyword, Nanos};
+use pqshake_model::{Error, Flush, Invalid, Keyword, Nanos, Observer, positive_time};
+use pqshake_plan::Definitions;
 use pqshake_report::{Format, Section, grouped, plural, significant};
 use pqshake_results::{Table, Value};
+use pqshake_runner::cores;
 use pqshake_sockets::{Served, Tally};
 use pqshake_tls::{Credential, Offer, Outline, Server};
 use socket2::{Domain, Socket, Type};
 
 use super::certs::{Issuing, write_new};
 use super::values::{FORMAT_HELP, Providers, parse_format, parse_protocol, select};
-use super::{print, tell};
-use crate::error::Error;
-use crate::files;
-use crate::plan::{Stock, positive_time};
-use crate::runner::{Interrupt, cores};
+use crate::terminal::{Terminal, log, print};
 
 const USUAL_PORT: u16 = 4433;
 const EXAMPLES: &str = "Examples:
@@ -69,15 +67,15 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
-    let stock = Stock { catalogue: arguments.providers.catalogue()?, own: None };
-    let groups = distinct(select(&stock.catalogue, Role::Group, &arguments.groups)?);
+    let definitions = Definitions { catalogue: arguments.providers.catalogue()?, own: None };
+    let groups = distinct(select(&definitions.catalogue, Role::Group, &arguments.groups)?);
     let listener = listen(arguments.listen).map_err(|error| {
         Error::at(
             "--listen",
             format!("cannot listen on {}: {error}; name another", arguments.listen),
         )
     })?;
-    let (sigs, credentials) = credentials(arguments, &stock)?;
+    let (sigs, credentials) = credentials(arguments, &definitions)?;
     let server = Server::new(
         Offer { groups: &groups, sigs: &sigs, alpn: &arguments.alpn },
         &credentials,
@@ -85,9 +83,9 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     );
     let server = server.map_err(|error| Error::Input(error.to_string()))?;
 
-    let (interrupt, began, tally) = (Interrupt::on_signals()?, Instant::now(), Mutex::default());
+    let (observer, began, tally) = (Terminal::with_signals()?, Instant::now(), Mutex::default());
     let names: Vec<&str> = sigs.iter().map(|sig| &*sig.name).collect();
-    tell(format_args!(
+    log(format_args!(
         "Listening on {} with {} and {}",
         listener.local_addr()?,
         plural(groups.len() as u64, "group"),
@@ -96,7 +94,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let last_told = Mutex::new((Instant::now(), 0));
     let should_stop = || {
         tell_progress(&tally, &last_told);
-        interrupt.is_requested()
+        observer.is_cancelled()
             || arguments.duration.is_some_and(|duration| began.elapsed() >= duration.into())
     };
     pqshake_sockets::serve(
@@ -116,13 +114,13 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
 
 fn credentials<'a>(
     arguments: &Arguments,
-    stock: &'a Stock,
+    definitions: &'a Definitions,
 ) -> Result<(Vec<&'a Algorithm>, Vec<Credential>), Error> {
-    let catalogue = &stock.catalogue;
+    let catalogue = &definitions.catalogue;
     if let Some((cert, key)) = arguments.cert.as_ref().zip(arguments.key.as_ref()) {
         let credential = Credential {
-            chain: files::read_certificates(cert)?,
-            private_key: files::read_private_key(key)?,
+            chain: pqshake_plan::read_certificates(cert)?,
+            private_key: pqshake_plan::read_private_key(key)?,
         };
         let name = Outline::of(&credential.chain[0], catalogue).unwrap_or_default().key;
         // RSA keys of any size share their signature scheme.
@@ -150,7 +148,7 @@ fn credentials<'a>(
     }
     let identities = sigs
         .iter()
-        .map(|sig| arguments.issuing.issue(sig, stock))
+        .map(|sig| arguments.issuing.issue(sig, definitions))
         .collect::<Result<Vec<_>, _>>()?;
     let leaves = identities
         .iter()
@@ -191,7 +189,7 @@ fn tell_progress(tally: &Mutex<Tally>, last_told: &Mutex<(Instant, u64)>) {
             (tally.handshakes(), tally.served.values().map(|served| served.cpu).sum::<Nanos>());
         drop(tally);
         if count > std::mem::replace(&mut *last, (Instant::now(), count)).1 {
-            tell(format_args!(
+            log(format_args!(
                 "{} so far, at {} ms of CPU each",
                 plural(count, "handshake"),
                 significant(cpu.as_ms() / count as f64)
@@ -236,7 +234,7 @@ fn section(tally: &Tally, algorithms: &[&Algorithm], format: Format) -> Section 
         .map(|(outcome, count)| format!("{} {outcome}", grouped(*count as f64)))
         .collect();
     if !failures.is_empty() {
-        tell(format_args!("Connections that made no handshake: {}", failures.join(", ")));
+        log(format_args!("Connections that made no handshake: {}", failures.join(", ")));
     }
     Section {
         caption: vec!["Median CPU time of a handshake, measured with its reads and writes; accepting and closing are left out.".into()],

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::CommandFactory;
+use clap::Command;
+use pqshake_model::Error;
 
-use super::{Cli, print};
-use crate::error::Error;
+use crate::terminal::print;
 
 /// Print a shell's completions
 #[derive(clap::Args)]
@@ -21,15 +21,18 @@ pub(super) struct ManPages {
     dir: PathBuf,
 }
 
-pub(super) fn print_completions(arguments: &Completions) -> Result<(), Error> {
+pub(super) fn print_completions(
+    arguments: &Completions,
+    mut command: Command,
+) -> Result<(), Error> {
     // The library panics if it cannot write, as to a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut Cli::command(), "pqshake", &mut script);
+    clap_complete::generate(arguments.shell, &mut command, "pqshake", &mut script);
     print(|out| Ok(out.write_all(&script)?))
 }
 
-pub(super) fn write_man_pages(ManPages { dir }: &ManPages) -> Result<(), Error> {
+pub(super) fn write_man_pages(ManPages { dir }: &ManPages, command: Command) -> Result<(), Error> {
     let written =
-        std::fs::create_dir_all(dir).and_then(|()| clap_mangen::generate_to(Cli::command(), dir));
+        std::fs::create_dir_all(dir).and_then(|()| clap_mangen::generate_to(command, dir));
     written.map_err(|error| Error::at(&dir.display().to_string(), error))
 }

@@ -1,7 +1,8 @@
+use pqshake_model::Error;
+use pqshake_plan::{Key, Kind, Request};
+
 use super::flags::{Flags, KeySet};
 use super::run::carry_out;
-use crate::error::Error;
-use crate::plan::{Key, Kind, Request};
 
 /// Time key generation, encapsulation, signing and verification on their own
 ///

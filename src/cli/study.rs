@@ -1,15 +1,13 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use pqshake_model::Invalid;
+use pqshake_model::{Error, Invalid};
+use pqshake_plan::{Request, read_text};
 use pqshake_study::STUDIES;
 
 use super::flags::Flags;
-use super::print;
 use super::run::{RunKeys, carry_out, with_sbatch_options};
-use crate::error::Error;
-use crate::files::read_text;
-use crate::plan::Request;
+use crate::terminal::print;
 
 const EXAMPLES: &str = "Examples:
   pqshake study tzinos-2022 --quick

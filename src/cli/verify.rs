@@ -1,11 +1,10 @@
+use pqshake_model::Error;
+use pqshake_plan::{KEYS, Key, Request};
 use pqshake_report::plural;
+use pqshake_verify::Effort;
 
 use super::flags::{Flags, KeySet};
-use super::print;
-use crate::error::Error;
-use crate::plan::{KEYS, Key, Request};
-use crate::runner::Interrupt;
-use crate::verify::{self, Effort};
+use crate::terminal::{Terminal, print};
 
 /// Check the simulator against this machine's real Linux TCP
 ///
@@ -32,7 +31,7 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
     let usual = if arguments.quick { Effort::QUICK } else { Effort::FULL };
     let request = Request::with_default_plan(usual.plan, arguments.flags.0)?;
     let effort = Effort { pairs: arguments.pairs.unwrap_or(usual.pairs), ..usual };
-    let verdict = verify::run(&request, effort, &Interrupt::on_signals()?)?;
+    let verdict = pqshake_verify::run(&request, effort, &Terminal::with_signals()?)?;
     print(|out| Ok(verdict.write(out, request.format, arguments.timelines)?))?;
     match verdict.failures() {
         0 => Ok(()),

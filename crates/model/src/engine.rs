@@ -2,7 +2,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::{Cell, Invalid, Nanos, Packet, Recording, Sample, Transcript, Wire};
+use crate::{Cell, EngineError, Invalid, Nanos, Packet, Recording, Sample, Transcript, Wire};
 
 /// Something that carries handshakes over a cell's network.
 pub trait Engine: Sync {
@@ -75,8 +75,3 @@ impl<F: FnMut(Handshake<'_>)> Sink for F {
         self(handshake);
     }
 }
-
-/// Why cells could not run. A handshake that the network defeats is a sample, not an error.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("{0}")]
-pub struct EngineError(pub String);

@@ -159,6 +159,13 @@ impl Sum for Nanos {
     }
 }
 
+pub fn positive_time(text: &str) -> Result<Nanos, Invalid> {
+    match text.parse()? {
+        Nanos::ZERO => Err(Invalid::new("it must be more than 0, such as 30s")),
+        time => Ok(time),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -103,3 +103,12 @@ fn identity(results: &Results) -> String {
     let (manifest, path) = (&results.manifest, results.folder.canonicalize().unwrap_or_default());
     sha256(format!("{} {} {}", manifest.started, manifest.seed, path.display()).as_bytes())
 }
+
+impl From<SaveError> for pqshake_model::Error {
+    fn from(error: SaveError) -> Self {
+        match error {
+            SaveError::Occupied(..) => Self::at("--out", error),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}

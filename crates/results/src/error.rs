@@ -65,3 +65,12 @@ impl<T, E: Display> At<T> for Result<T, E> {
         self.map_err(|cause| ResultsError::writing(path, cause))
     }
 }
+
+impl From<ResultsError> for pqshake_model::Error {
+    fn from(error: ResultsError) -> Self {
+        match error {
+            ResultsError::Write { .. } => Self::Failed(error.to_string()),
+            _ => Self::Input(error.to_string()),
+        }
+    }
+}

@@ -33,7 +33,7 @@ pub use error::ResultsError;
 pub use folder::Results;
 pub use manifest::{
     AlgorithmInfo, CellError, Environment, Experiment, FORMAT_VERSION, Manifest, Plan, PlannedCell,
-    RunStatus, this_host,
+    RunStatus, distinct_setups, this_host,
 };
 pub use merge::{MergeError, Shards};
 pub use observed::{Captured, Negotiated, Observed, Probed, Rates, SentCertificate, Source};
@@ -42,7 +42,7 @@ pub use profile::{PlannedProfile, ProfileResult, SideProfile};
 pub use samples::{SampleReader, SampleWriter, sample_columns};
 pub use shard::{Portion, Shard};
 pub use speed::{OperationResult, PlannedPrimitive, PrimitiveResult, Timings, timing_columns};
-pub use stats::{Estimate, Estimator, Recordings, Sampling, Shifts, Statistics, quantile};
+pub use stats::{Estimate, Estimator, ROUNDS, Recordings, Sampling, Shifts, Statistics, quantile};
 pub use summary::{CellResult, Medians, Summary, Timeline, Timelines};
 pub use table::{Table, Value, csv_field};
 pub use waits::{Cause, Wait};

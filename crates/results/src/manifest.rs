@@ -211,3 +211,11 @@ pub struct PlannedCell {
     #[serde(flatten)]
     pub cell: Cell,
 }
+
+/// In order of first appearance.
+pub fn distinct_setups<'a>(
+    cells: impl IntoIterator<Item = &'a PlannedCell>,
+) -> Vec<&'a pqshake_model::TlsSetup> {
+    let mut seen = std::collections::HashSet::new();
+    cells.into_iter().map(|planned| &planned.cell.tls).filter(|setup| seen.insert(*setup)).collect()
+}

@@ -8,15 +8,15 @@ mod recordings;
 mod rounds;
 mod sampling;
 
-use serde::{Deserialize, Serialize};
-
-use crate::Value;
 use confidence::Confidence;
 pub(crate) use confidence::share_interval;
 pub use estimator::Estimator;
 use moments::Moments;
 pub use recordings::{Recordings, Shifts};
 pub use sampling::Sampling;
+use serde::{Deserialize, Serialize};
+
+use crate::Value;
 
 /// The percentiles that a summary has, and the order of [`Statistics::estimates`].
 const PERCENTILES: [f64; 5] = [0.25, 0.5, 0.75, 0.95, 0.99];
@@ -161,3 +161,6 @@ fn extremes(values: &[f64]) -> [f64; 2] {
 
 #[cfg(test)]
 mod tests;
+
+/// How many rounds a measurement is spread over, so that the drift between them can be estimated.
+pub const ROUNDS: u32 = 10;

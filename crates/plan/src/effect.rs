@@ -1,0 +1,95 @@
+//! Refuses settings that would have no effect. What an engine cannot honour, it refuses itself.
+
+use pqshake_model::{Error, Hello, TlsSetup};
+
+use crate::file::PlanFile;
+use crate::keys::{Kind, RECORDING_KEYS};
+use crate::layer::Layer;
+use crate::setups::MAX_MORE_SHARES;
+use crate::{Request, conditions};
+
+/// Refuses a setting that the way in which the run is carried out leaves idle. A plan's own format
+/// is left alone, since the same plan serves to record, to run shards and to run whole.
+pub(crate) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> Result<(), Error> {
+    const RECORDS_NOTHING: &str = "a replay records nothing; drop it or --replay";
+    let (replays, is_flag) = (request.replay.is_some(), |name| flags.get(name).is_some());
+    let is_all_live = request.plan.cells.iter().all(|planned| planned.cell.engine.is_live());
+    let prints_results = is_flag("format") && !request.dry_run;
+    // A replay's hellos are as they were recorded.
+    let plan = &request.plan;
+    let made = plan.cells.iter().filter(|planned| !replays || planned.cell.engine.is_live());
+    let mut setups = made
+        .map(|planned| &planned.cell.tls)
+        .chain(plan.profiles.iter().map(|planned| &planned.tls));
+    let [count, time] = RECORDING_KEYS;
+    let refusals = [
+        (count, replays && is_flag(count), RECORDS_NOTHING),
+        (time, replays && is_flag(time), RECORDS_NOTHING),
+        ("record-only", replays && request.record_only, RECORDS_NOTHING),
+        (
+            "record-only",
+            request.record_only && is_all_live,
+            "only simulated cells replay transcripts; drop it",
+        ),
+        (
+            "shard",
+            request.record_only && request.shard.is_some(),
+            "all shards share one recording; drop it or --record-only",
+        ),
+        (
+            "format",
+            prints_results && request.record_only,
+            "--record-only prints no results; give it to the replay",
+        ),
+        (
+            "format",
+            prints_results && request.shard.is_some() && !request.format.is_data(),
+            "a shard has no overview; use csv or json, or give it to `pqshake merge`",
+        ),
+        (
+            "resume",
+            request.resume && request.out.is_none(),
+            "name the run to finish with --out DIR",
+        ),
+        (
+            "key-shares",
+            setups.any(crowds_out_x25519),
+            "with them, OpenSSL has no room for the browser hello's X25519 share; name one fewer",
+        ),
+    ];
+    let refusal = refusals.into_iter().find(|(_, applies, _)| *applies);
+    refusal.map_or(Ok(()), |(name, _, problem)| Err(common.error(name, problem)))
+}
+
+/// A warning for each flag that `when.ENGINE` overrides wherever it would act.
+pub(crate) fn overridden_flags(flags: &Layer, file: &PlanFile) -> Result<Vec<String>, Error> {
+    let mut used = vec![file.common.only(|key| key.is_for_whole_run())];
+    for experiment in file.experiments_or_sole() {
+        let layer = file.settings_of(&experiment)?;
+        match experiment.kind {
+            Kind::Run => used.extend(
+                conditions::variants(&layer, &experiment.when)?.into_iter().map(|each| each.layer),
+            ),
+            Kind::Speed | Kind::Profile => used.push(layer),
+        }
+    }
+    let is_used = |name: &str, texts: &[String]| {
+        let mut given = used.iter().filter_map(|layer| layer.get(name));
+        given.any(|given| given.origin == flags.origin(name) || given.texts == texts)
+    };
+    let idle = flags.entries().filter(|(key, given)| !is_used(key.name, &given.texts));
+    Ok(idle
+        .map(|(_, given)| {
+            format!(
+                "{} has no effect, since the plan's settings for the engine override flags; change them under `when`",
+                given.origin
+            )
+        })
+        .collect())
+}
+
+fn crowds_out_x25519(tls: &TlsSetup) -> bool {
+    let others =
+        tls.key_shares.iter().filter(|name| ![&*tls.group, "x25519"].contains(&name.as_str()));
+    tls.hello == Hello::Browser && tls.group != "x25519" && others.count() == MAX_MORE_SHARES
+}

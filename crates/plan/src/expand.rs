@@ -1,0 +1,146 @@
+//! Turns one experiment's settings into its cells.
+
+use pqshake_model::{
+    Cell, EngineKind, Error, Keyword, Metric, Nanos, Network, Server, TlsSetup, parse_count,
+    parse_factor, positive_time,
+};
+use pqshake_results::{Experiment, Plan, PlannedCell};
+
+use crate::layer::Layer;
+use crate::sweep::{check_size, sweep};
+use crate::{Definitions, networks, pairs, setups};
+
+const SIM_SAMPLES: u64 = 10_000;
+const SLOWER_ENGINES_SAMPLES: u64 = 200;
+const MAX_SAMPLES: u64 = 100_000_000;
+
+/// Adds the experiment to the plan, from its settings for each engine.
+pub(crate) fn add_experiment(
+    plan: &mut Plan,
+    name: &str,
+    layers: &[Layer],
+    defined_networks: &[Network],
+    definitions: &Definitions,
+) -> Result<(), Error> {
+    let mut added: Vec<(Metric, Vec<PlannedCell>)> = Vec::new();
+    for layer in layers {
+        let part = cells(layer, defined_networks, definitions)?;
+        let metric = part.0;
+        // Two engines may both hand the experiment to a third.
+        if added.contains(&part) {
+            continue;
+        }
+        if added.last().is_none_or(|(last, _)| *last != metric) {
+            plan.experiments.push(Experiment { name: name.into(), metric });
+        }
+        let (first, experiment) = (plan.cells.len(), plan.experiments.len() - 1);
+        check_size(first + part.1.len())?;
+        plan.cells.extend(part.1.iter().map(|planned| PlannedCell {
+            id: first + planned.id,
+            experiment,
+            baseline: planned.baseline.map(|place| first + place),
+            ..planned.clone()
+        }));
+        added.push(part);
+    }
+    Ok(())
+}
+
+pub(crate) fn usual_samples(engine: EngineKind, duration: Option<Nanos>) -> u64 {
+    match duration {
+        Some(_) => MAX_SAMPLES,
+        None if engine == EngineKind::Sim => SIM_SAMPLES,
+        None => SLOWER_ENGINES_SAMPLES,
+    }
+}
+
+/// Numbered from 0. Algorithms vary fastest, so rivals stand next to each other.
+fn cells(
+    layer: &Layer,
+    defined_networks: &[Network],
+    definitions: &Definitions,
+) -> Result<(Metric, Vec<PlannedCell>), Error> {
+    let pairs = pairs::swept(layer, &definitions.catalogue)?;
+    let baselines = pairs::baselines(layer, &pairs, &definitions.catalogue)?;
+    let samples = layer.one("samples", |text| parse_count(text, 1..=MAX_SAMPLES))?;
+    let duration = layer.one("duration", positive_time)?;
+    let setups = setups::swept(layer, definitions)?;
+    let metric = metric(layer, &setups)?;
+    let mut cells: Vec<PlannedCell> = Vec::new();
+    for setting in
+        sweep(settings(layer, defined_networks)?, Some(setups), |cell, tls| cell.tls = tls)?
+    {
+        let (first, mut ids) = (cells.len(), Vec::new());
+        check_size(first + pairs.len())?;
+        // A chain with no swept level is the same for every signature, and seldom a classical one.
+        let is_fixed = setting.tls.chain.fixed_leaf().is_some();
+        for pair in &pairs {
+            let tls = setups::with_pair(&setting.tls, pair, layer, definitions)?;
+            let same = cells[first..].iter().find(|planned| is_fixed && planned.cell.tls == tls);
+            ids.push(same.map_or(cells.len(), |planned| planned.id));
+            if same.is_none() {
+                cells.push(PlannedCell {
+                    id: cells.len(),
+                    experiment: 0,
+                    samples: samples.unwrap_or(usual_samples(setting.engine, duration)),
+                    duration,
+                    baseline: None,
+                    cell: Cell { tls, ..setting.clone() },
+                });
+            }
+        }
+        if !is_fixed || layer.get("baseline").is_some() {
+            for (id, baseline) in ids.iter().zip(&baselines) {
+                cells[*id].baseline = baseline.map(|place| ids[place]).or(cells[*id].baseline);
+            }
+        }
+    }
+    Ok((metric, cells))
+}
+
+/// Every combination of the axes that do not shape the handshake itself.
+fn settings(layer: &Layer, defined_networks: &[Network]) -> Result<Vec<Cell>, Error> {
+    let window = |text: &str| parse_count(text, 1..=10_000);
+    let networks = networks::swept(layer, defined_networks)?;
+
+    let cells = vec![unswept(layer)?];
+    let cells = sweep(cells, layer.list("engine", EngineKind::parse_runnable)?, |cell, engine| {
+        cell.engine = engine
+    })?;
+    let cells =
+        sweep(cells, layer.list("server", Server::parse)?, |cell, server| cell.server = server)?;
+    let cells = sweep(cells, Some(networks), |cell, network| cell.network = network)?;
+    let cells = sweep(cells, layer.list("cc", Keyword::parse)?, |cell, cc| cell.cc = cc)?;
+    let cells =
+        sweep(cells, layer.list("initcwnd", window)?, |cell, size| cell.initcwnd.server = size)?;
+    sweep(cells, layer.list("client-initcwnd", window)?, |cell, size| cell.initcwnd.client = size)
+}
+
+/// By default the latest that all the cells have and any of them calls for.
+fn metric(layer: &Layer, setups: &[TlsSetup]) -> Result<Metric, Error> {
+    let all_respond = setups.iter().all(|tls| tls.response.is_some());
+    let usual = setups
+        .iter()
+        .map(Metric::usual_for)
+        .filter(|metric| all_respond || !metric.needs_response())
+        .max();
+    match layer.one("metric", Metric::parse_loosely)? {
+        Some(metric) if metric.needs_response() && !all_respond => {
+            Err(layer.error("metric", "only a response has it; add --response 16KiB"))
+        }
+        named => Ok(named.or(usual).unwrap_or(Metric::Total)),
+    }
+}
+
+fn unswept(layer: &Layer) -> Result<Cell, Error> {
+    let mut cell = Cell::new(TlsSetup::new("", ""), Network::ideal());
+    cell.tcp = layer.one("tcp", Keyword::parse)?.unwrap_or(cell.tcp);
+    cell.nagle = layer.switch("nagle")?;
+    cell.timeout = layer.one("timeout", positive_time)?.unwrap_or(cell.timeout);
+    cell.cpu_scale.client = layer.one("client-cpu-scale", parse_factor)?.unwrap_or(1.0);
+    cell.cpu_scale.server = layer.one("server-cpu-scale", parse_factor)?.unwrap_or(1.0);
+    if let Some(drops) = layer.list("drop", |item| Ok(item.to_string()))? {
+        cell.drops = drops.join(",").parse().map_err(|problem| layer.error("drop", problem))?;
+    }
+    Ok(cell)
+}

@@ -1,0 +1,40 @@
+//! From flags and a plan file to the cells of a run. All bad input is found here, before any work.
+
+mod cluster;
+mod conditions;
+mod definitions;
+mod earlier;
+mod effect;
+mod expand;
+mod file;
+mod files;
+mod keys;
+mod layer;
+mod load;
+mod networks;
+mod overrides;
+mod pairs;
+mod parse;
+mod primitives;
+mod profiles;
+mod providers;
+mod rebuild;
+mod recording_budget;
+mod request;
+mod resolve;
+mod setups;
+mod sweep;
+
+pub use cluster::Cluster;
+pub use definitions::Definitions;
+pub use earlier::holds_a_run;
+pub use file::PlanFile;
+pub use files::{read_certificates, read_private_key, read_text};
+pub use keys::{KEYS, Key, Kind, Shape};
+pub use layer::{Given, Layer};
+pub use pairs::fit_for_tls;
+pub use providers::catalogue_with;
+pub use rebuild::rebuild_plan;
+pub use recording_budget::RecordingBudget;
+pub use request::{Folder, Request};
+pub use resolve::parse_confidence;

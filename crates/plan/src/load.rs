@@ -1,0 +1,117 @@
+//! The ways to make a request: from flags, a plan file, a study or an earlier run.
+
+use std::path::Path;
+
+use pqshake_model::{Error, Keyword, parse_count};
+use pqshake_report::Format;
+use pqshake_study::STUDIES;
+
+use crate::file::{PlanFile, WrittenExperiment};
+use crate::{Cluster, Definitions, Folder, Kind, Layer, RecordingBudget, Request, earlier, effect};
+
+impl Request {
+    pub fn new(plan_file: Option<&Path>, flags: Layer) -> Result<Self, Error> {
+        let file = match plan_file {
+            Some(path) => PlanFile::read(path)?,
+            None => earlier::plan(&flags)?.unwrap_or_default(),
+        };
+        Self::from_file(file, &flags)
+    }
+
+    /// `name` is what errors call the plan.
+    pub fn of_study(name: &str, text: &str, is_quick: bool, flags: Layer) -> Result<Self, Error> {
+        let is_built_in = STUDIES.iter().any(|(known, _)| known.eq_ignore_ascii_case(name));
+        let file = PlanFile { is_built_in, ..PlanFile::parse(name, text)? };
+        if file.study.is_none() {
+            return Err(Error::at(
+                name,
+                "it has no [study] table; give it to `pqshake run`, or start from `pqshake study NAME --print-plan`",
+            ));
+        }
+        Self::from_file(if is_quick { file.quickened()? } else { file }, &flags)
+    }
+
+    /// For the library, which only runs a plan here and now.
+    pub fn of_text(text: &str, out: &Path) -> Result<Self, Error> {
+        let mut file = PlanFile::parse("the plan", text)?;
+        for layer in file.when.iter().map(|(_, layer)| layer).chain([&file.common]) {
+            if let Some(key) = ["on", "dry-run"].into_iter().find(|key| layer.get(key).is_some()) {
+                return Err(layer.error(key, "only the command line does that; drop it"));
+            }
+        }
+        file.common.give("out", &out.to_string_lossy());
+        let out = Some(Folder { path: out.into(), origin: "out".into() });
+        Ok(Self { out, ..Self::from_file(file, &Layer::default())? })
+    }
+
+    /// One experiment of that kind.
+    pub fn of_kind(kind: Kind, flags: Layer) -> Result<Self, Error> {
+        let fresh =
+            || PlanFile { experiments: vec![WrittenExperiment::sole(kind)], ..PlanFile::default() };
+        let file = earlier::plan(&flags)?.unwrap_or_else(fresh);
+        if !file.has(kind) {
+            let problem =
+                format!("that run has no {kind} experiment; finish it with `pqshake run --resume`");
+            return Err(flags.error("out", problem));
+        }
+        Self::from_file(file, &flags)
+    }
+
+    /// The plan's common keys always apply; its experiments, unless the flags name an axis other than loss.
+    pub fn with_default_plan(text: &str, flags: Layer) -> Result<Self, Error> {
+        let mut file = PlanFile::parse("the built-in plan", text)?;
+        let mut flags = flags;
+        if flags.entries().any(|(key, _)| key.is_axis() && key.name != "loss") {
+            file.experiments.clear();
+            flags = file.common.under(&flags)?;
+        }
+        Self::from_file(file, &flags)
+    }
+
+    pub fn from_file(file: PlanFile, flags: &Layer) -> Result<Self, Error> {
+        let mut file = file.with_flags(flags)?;
+        file.check_kinds(&file.common)?;
+        let mut warnings =
+            [file.warnings.clone(), effect::overridden_flags(flags, &file)?].concat();
+        let definitions = Definitions::named_in(&file.common)?;
+        if let Some(own) = &definitions.own {
+            file.common.give("cert", &own.pem());
+        }
+        let (common, plan) = (&file.common, file.resolve(&definitions)?);
+        let unused = file.networks.iter().filter(|(name, _)| {
+            plan.cells.iter().all(|planned| planned.cell.network.name != *name)
+        });
+        warnings.extend(unused.map(|(name, _)| {
+            format!(
+                "the plan defines the network {name:?}, and no cell uses it; add network = {name:?}"
+            )
+        }));
+        warnings.extend(definitions.own.iter().flat_map(|own| own.warnings.clone()));
+        let request = Self {
+            warnings,
+            plan,
+            plan_text: String::new(),
+            definitions,
+            seed: common.one("seed", |text| parse_count(text, 0..=u64::MAX))?.unwrap_or(1),
+            recording_budget: RecordingBudget::named_in(common)?,
+            jobs: common.one("jobs", |text| parse_count(text, 1..=1024))?,
+            out: Folder::named(common, "out")?,
+            replay: Folder::named(common, "replay")?,
+            resume: common.switch("resume")?,
+            dry_run: common.switch("dry-run")?,
+            record_only: common.switch("record-only")?,
+            shard: common.one("shard", str::parse)?,
+            cluster: Cluster::named_in(common)?,
+            format: common.one("format", Format::parse)?.unwrap_or(Format::Table),
+        };
+        effect::check_modes(&request, common, flags)?;
+        if file.has(Kind::Run) {
+            earlier::keep_recording_settings(&mut file, flags)?;
+        }
+        Ok(Self {
+            recording_budget: RecordingBudget::named_in(&file.common)?,
+            plan_text: file.to_toml(),
+            ..request
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! What is written over a plan's own settings: those for `--quick`, the flags, and last those for
+//! the engine that was chosen, which say what that engine needs.
+
+use pqshake_model::{Error, Keyword, Metric};
+
+use crate::conditions::{self, QUICK};
+use crate::file::PlanFile;
+use crate::layer::Layer;
+
+impl PlanFile {
+    pub fn quickened(self) -> Result<Self, Error> {
+        let mut all = self.experiments.iter().flat_map(|each| &each.when).chain(&self.when);
+        if !all.any(|(name, _)| name == QUICK) {
+            return Err(Error::at(
+                "--quick",
+                "the plan does not say what is quick; add when.quick = { samples = 100 } to it, or drop the flag",
+            ));
+        }
+        let for_all = conditions::under(&self.when, QUICK);
+        let mut file = written_over(self, &for_all)?;
+        for experiment in &mut file.experiments {
+            experiment.layer =
+                experiment.layer.under(&conditions::under(&experiment.when, QUICK))?;
+        }
+        Ok(file)
+    }
+
+    pub fn with_flags(mut self, flags: &Layer) -> Result<Self, Error> {
+        flags.check_netem()?;
+        choose_metric_of_views(&mut self, flags)?;
+        conditions::settle(written_over(self, flags)?)
+    }
+}
+
+/// Over the common keys, and over each experiment's.
+fn written_over(mut file: PlanFile, settings: &Layer) -> Result<PlanFile, Error> {
+    file.common = Layer::default().under(&file.common)?.under(settings)?;
+    for place in 0..file.experiments.len() {
+        let own = file.handed_down(settings, file.experiments[place].kind);
+        file.experiments[place].layer = file.experiments[place].layer.under(&own)?;
+    }
+    Ok(file)
+}
+
+/// A study's views name their columns, so another metric than the plan's has to be told to them.
+fn choose_metric_of_views(file: &mut PlanFile, flags: &Layer) -> Result<(), Error> {
+    let (Some(toml::Value::Table(study)), Some(metric)) =
+        (&mut file.study, flags.one("metric", Metric::parse_loosely)?)
+    else {
+        return Ok(());
+    };
+    if study.contains_key("metric")
+        || file.common.one("metric", Metric::parse_loosely)? != Some(metric)
+    {
+        study.insert("metric".into(), metric.name().into());
+    }
+    Ok(())
+}

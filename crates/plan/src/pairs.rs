@@ -1,0 +1,161 @@
+//! The pairs of a group and a signature that an experiment sweeps, and each one's baseline.
+
+use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
+use pqshake_model::{Error, Invalid, parse_count};
+use pqshake_report::grouped;
+use pqshake_tls::OwnChain;
+
+use crate::layer::Layer;
+
+/// Classical, hybrid key exchange, a post-quantum signature as well, and nothing classical left.
+const DEMONSTRATION: [(&str, &str); 4] = [
+    ("x25519", "ecdsa-p256"),
+    ("X25519MLKEM768", "ecdsa-p256"),
+    ("X25519MLKEM768", "mldsa44"),
+    ("mlkem768", "mldsa65"),
+];
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Pair<'a> {
+    pub(crate) group: &'a Algorithm,
+    pub(crate) sig: &'a Algorithm,
+}
+
+pub(crate) fn swept<'a>(layer: &Layer, catalogue: &'a Catalogue) -> Result<Vec<Pair<'a>>, Error> {
+    // The user's own chain takes the place of the usual classical signature.
+    let find = |role, name| {
+        let own =
+            catalogue.find(Role::Sig, OwnChain::SAME).ok().filter(|_| name == DEMONSTRATION[0].1);
+        own.map_or_else(|| catalogue.find(role, name), Ok)
+            .map_err(|problem| Error::Input(problem.0))
+    };
+    let mut pairs = Vec::new();
+    match (tls_groups(layer, catalogue)?, select(layer, Role::Sig, catalogue)?) {
+        (None, None) => {
+            for (group, sig) in DEMONSTRATION {
+                pairs.push(Pair { group: find(Role::Group, group)?, sig: find(Role::Sig, sig)? });
+            }
+        }
+        (groups, sigs) => {
+            let (classical_group, classical_sig) = DEMONSTRATION[0];
+            let sigs = sigs.unwrap_or(vec![find(Role::Sig, classical_sig)?]);
+            for group in groups.unwrap_or(vec![find(Role::Group, classical_group)?]) {
+                pairs.extend(sigs.iter().map(|sig| Pair { group, sig }));
+            }
+        }
+    }
+    if let Some(levels) = levels(layer)? {
+        pairs.retain(|Pair { group, sig }| {
+            tier(group.level) == tier(sig.level) && levels.contains(&tier(group.level))
+        });
+        if pairs.is_empty() {
+            return Err(
+                layer.error("level", "no pair of the named groups and signatures is at this level")
+            );
+        }
+    }
+    Ok(pairs)
+}
+
+/// For each pair, the place in `pairs` of the one that its change is measured from.
+pub(crate) fn baselines(
+    layer: &Layer,
+    pairs: &[Pair],
+    catalogue: &Catalogue,
+) -> Result<Vec<Option<usize>>, Error> {
+    let Some((group, sig)) =
+        layer.one("baseline", |text| parse_baseline(text, pairs, catalogue))?
+    else {
+        let is_classical =
+            |pair: &Pair| pair.group.kind == Kind::Classical && pair.sig.kind == Kind::Classical;
+        return Ok(vec![pairs.iter().position(is_classical); pairs.len()]);
+    };
+    let baseline_of = |pair: &Pair| {
+        let (group, sig) =
+            (group.as_ref().unwrap_or(&pair.group.name), sig.as_ref().unwrap_or(&pair.sig.name));
+        pairs.iter().position(|other| other.group.name == *group && other.sig.name == *sig)
+    };
+    let baselines: Vec<Option<usize>> = pairs.iter().map(baseline_of).collect();
+    if baselines.iter().all(Option::is_none) {
+        return Err(layer
+            .error("baseline", "it is not among the run's cells; add it to --groups and --sigs"));
+    }
+    Ok(baselines)
+}
+
+/// The algorithms that the role's key names, in order and without repeats.
+pub(crate) fn select<'a>(
+    layer: &Layer,
+    role: Role,
+    catalogue: &'a Catalogue,
+) -> Result<Option<Vec<&'a Algorithm>>, Error> {
+    let key = if role == Role::Group { "groups" } else { "sigs" };
+    let Some(names) = layer.list(key, |name| Ok(name.to_string()))? else { return Ok(None) };
+    if names.iter().any(|name| name == OwnChain::SAME)
+        && catalogue.find(role, OwnChain::SAME).is_err()
+    {
+        return Err(
+            layer.error(key, "`same` keeps the key types of your own chain; add --cert FILE")
+        );
+    }
+    catalogue.select_all(role, &names).map(Some).map_err(|problem| layer.error(key, problem))
+}
+
+fn tls_groups<'a>(
+    layer: &Layer,
+    catalogue: &'a Catalogue,
+) -> Result<Option<Vec<&'a Algorithm>>, Error> {
+    let names = layer.list("groups", |name| Ok(name.to_string()))?;
+    let groups = names.map(|names| fit_for_tls(catalogue, Role::Group, &names));
+    groups.transpose().map_err(|problem| layer.error("groups", problem))
+}
+
+/// Without repeats. Sets leave out what TLS cannot carry; to name such a group is an error.
+pub fn fit_for_tls<'a>(
+    catalogue: &'a Catalogue,
+    role: Role,
+    names: &[String],
+) -> Result<Vec<&'a Algorithm>, Invalid> {
+    let mut named = names.iter().filter_map(|name| catalogue.find(role, name).ok());
+    if let Some(group) = named.find(|group| group.code_point.is_none()) {
+        return Err(Invalid(format!(
+            "{} cannot be a TLS group: its public key has {} bytes, and a key share holds at most \
+             65,535; time it with `pqshake speed --groups {0}`",
+            group.name,
+            grouped(group.public_key_bytes.unwrap_or(0) as f64),
+        )));
+    }
+    let mut selected = catalogue.select_all(role, names)?;
+    selected.retain(|algorithm| algorithm.code_point.is_some());
+    Ok(selected)
+}
+
+pub(crate) fn levels(layer: &Layer) -> Result<Option<Vec<u8>>, Error> {
+    layer.list("level", |text| parse_count(text, 1..=5).map(tier))
+}
+
+/// Few algorithms are at level 2, and the papers count them with level 1.
+pub(crate) fn tier(level: u8) -> u8 {
+    if level == 2 { 1 } else { level }
+}
+
+/// The names of a group and a signature, of which one may be left open.
+fn parse_baseline(
+    text: &str,
+    pairs: &[Pair],
+    catalogue: &Catalogue,
+) -> Result<(Option<String>, Option<String>), Invalid> {
+    let name = |role, text: &str| catalogue.find(role, text.trim()).map(|found| found.name.clone());
+    match (name(Role::Group, text), name(Role::Sig, text)) {
+        // A curve's name is both; the one that the run holds is meant.
+        (Ok(group), Ok(sig)) if pairs.iter().all(|pair| pair.group.name != group) => {
+            Ok((None, Some(sig)))
+        }
+        (Ok(group), _) => Ok((Some(group), None)),
+        (_, Ok(sig)) => Ok((None, Some(sig))),
+        (Err(unknown), _) => {
+            let (group, sig) = text.split_once(['+', ',', '/']).ok_or(unknown)?;
+            Ok((Some(name(Role::Group, group)?), Some(name(Role::Sig, sig)?)))
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! Reads a plan file's TOML, with the line of each setting kept for errors.
+
+use std::ops::Range;
+
+use pqshake_model::{Error, Invalid, Keyword, Network, Preset};
+use pqshake_study::Study;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::conditions::QUICK;
+use crate::file::{Conditions, PlanFile, SAVED, WrittenExperiment};
+use crate::keys::{KEYS, Key, Kind, NETWORK_KEYS};
+use crate::layer::{Given, Layer};
+
+const MAX_EXPERIMENTS: usize = 1000;
+
+impl PlanFile {
+    /// `name` is what errors call it.
+    pub fn parse(name: &str, text: &str) -> Result<Self, Error> {
+        Source { name, text }.parse()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Top,
+    Experiment,
+    Network,
+}
+
+struct Source<'a> {
+    name: &'a str,
+    text: &'a str,
+}
+
+type Entry<'a, 'b> = (&'a Spanned<std::borrow::Cow<'b, str>>, &'a Spanned<DeValue<'b>>);
+
+impl Source<'_> {
+    fn parse(&self) -> Result<PlanFile, Error> {
+        let top =
+            DeTable::parse(self.text).map_err(|error| self.syntax_error(&error))?.into_inner();
+        let mut plan = PlanFile::default();
+        for (key, value) in &top {
+            match (key.get_ref().as_ref(), value.get_ref()) {
+                ("experiment", DeValue::Array(tables)) => {
+                    if let Some(table) = tables.get(MAX_EXPERIMENTS) {
+                        return Err(self.error(
+                            table.span(),
+                            format!(
+                                "a plan may have {MAX_EXPERIMENTS} experiments at most; split it"
+                            ),
+                        ));
+                    }
+                    for table in tables {
+                        let experiment = self.experiment(table, &plan.experiments)?;
+                        plan.experiments.push(experiment);
+                    }
+                }
+                ("experiment", _) => {
+                    return Err(self.error(key.span(), "write it as [[experiment]]"));
+                }
+                ("networks", DeValue::Table(networks)) => {
+                    plan.networks = networks
+                        .iter()
+                        .map(|entry| self.network(entry))
+                        .collect::<Result<_, _>>()?;
+                }
+                ("when", _) => plan.when = self.conditions(value, Place::Top)?,
+                ("study", _) => {
+                    Study::in_plan(self.text).map_err(|problem| Error::at(self.name, problem))?;
+                    plan.study = self
+                        .text
+                        .parse::<toml::Table>()
+                        .ok()
+                        .and_then(|mut all| all.remove("study"));
+                }
+                _ => self.add(&mut plan.common, Place::Top, (key, value))?,
+            }
+        }
+        // A saved plan has the flags that amended its netem beside it.
+        if !self.text.starts_with(SAVED) {
+            let own = plan.experiments.iter().map(|each| (&each.layer, &each.when));
+            for (layer, tables) in own.chain([(&plan.common, &plan.when)]) {
+                layer.check_netem()?;
+                tables.iter().try_for_each(|(_, layer)| layer.check_netem())?;
+            }
+            plan.networks.iter().try_for_each(|(_, layer)| layer.check_netem())?;
+        }
+        Ok(plan)
+    }
+
+    fn experiment(
+        &self,
+        table: &Spanned<DeValue>,
+        earlier: &[WrittenExperiment],
+    ) -> Result<WrittenExperiment, Error> {
+        let not_a_table = || self.error(table.span(), "write it as [[experiment]]");
+        let (mut name, mut layer) = ((earlier.len() + 1).to_string(), Layer::default());
+        let (mut kind, mut when) = (Kind::Run, Vec::new());
+        for (key, value) in table.get_ref().as_table().ok_or_else(not_a_table)? {
+            match key.get_ref().as_ref() {
+                "name" => name = self.name(&self.scalar(value)?, value.span())?,
+                "kind" => {
+                    kind = Kind::parse(&self.scalar(value)?)
+                        .map_err(|problem| self.error(value.span(), problem))?
+                }
+                "when" => when = self.conditions(value, Place::Experiment)?,
+                _ => self.add(&mut layer, Place::Experiment, (key, value))?,
+            }
+        }
+        for layer in when.iter().map(|(_, layer)| layer).chain([&layer]) {
+            if let Some((key, _)) = layer.entries().find(|(key, _)| !key.is_for(kind)) {
+                let taken: Vec<&str> =
+                    KEYS.iter().filter(|key| key.is_for(kind)).map(|key| key.name).collect();
+                let problem = format!("a {kind} experiment takes only {}", taken.join(", "));
+                return Err(layer.error(key.name, format!("{problem}; drop it")));
+            }
+        }
+        if earlier.iter().any(|other| other.name == name) {
+            return Err(
+                self.error(table.span(), format!("two experiments are named {name:?}; rename one"))
+            );
+        }
+        Ok(WrittenExperiment { name, kind, layer, when })
+    }
+
+    fn conditions(&self, table: &Spanned<DeValue>, place: Place) -> Result<Conditions, Error> {
+        let misshapen = || {
+            self.error(table.span(), "write it as in when.quick = { samples = 100 }; a condition is quick, sim, kernel or ns3")
+        };
+        let mut conditions = Vec::new();
+        for (name, settings) in table.get_ref().as_table().ok_or_else(misshapen)? {
+            let (name, mut layer) = (name.get_ref().to_string(), Layer::default());
+            let is_known = [QUICK, "sim", "kernel", "ns3"].contains(&name.as_str());
+            for entry in settings.get_ref().as_table().filter(|_| is_known).ok_or_else(misshapen)? {
+                self.add(&mut layer, place, entry)?;
+            }
+            conditions.push((name, layer));
+        }
+        Ok(conditions)
+    }
+
+    fn network(&self, (name, table): Entry) -> Result<(String, Layer), Error> {
+        let text = self.name(name.get_ref(), name.span())?;
+        let is_taken = Preset::named(&text).is_some()
+            || [Network::CUSTOM, Network::NETEM].contains(&text.as_str());
+        if is_taken || text.contains(',') {
+            return Err(self.error(
+                name.span(),
+                format!("{text:?} is taken or has a comma; choose another name"),
+            ));
+        }
+        let not_a_table =
+            || self.error(name.span(), "write a network as [networks.NAME], with its keys below");
+        let mut layer = Layer::default();
+        for entry in table.get_ref().as_table().ok_or_else(not_a_table)? {
+            self.add(&mut layer, Place::Network, entry)?;
+        }
+        Ok((text, layer))
+    }
+
+    fn add(&self, layer: &mut Layer, place: Place, (name, value): Entry) -> Result<(), Error> {
+        let allowed = |key: &&Key| match place {
+            Place::Top => true,
+            Place::Experiment => !key.is_for_whole_run(),
+            Place::Network => NETWORK_KEYS.contains(&key.name),
+        };
+        let word = name.get_ref().as_ref();
+        let key = match Key::named(word) {
+            Some(key) if allowed(&key) => key,
+            Some(_) => {
+                let problem =
+                    format!("{word} cannot go in this table; move it above the first table");
+                return Err(self.error(name.span(), problem));
+            }
+            None => {
+                let tables: &[&str] = if place == Place::Top {
+                    &["experiment", "networks", "study", "when"]
+                } else {
+                    &["name", "kind", "when"]
+                };
+                let known =
+                    KEYS.iter().filter(allowed).map(|key| key.name).chain(tables.iter().copied());
+                return Err(self.error(
+                    name.span(),
+                    Invalid::unknown("key", word, known.filter(|known| *known != word)),
+                ));
+            }
+        };
+        if layer.get(key.name).is_some() {
+            return Err(self.error(name.span(), format!("{} is given twice; keep one", key.name)));
+        }
+        let texts = match value.get_ref() {
+            DeValue::Array(items) => {
+                items.iter().map(|item| self.scalar(item)).collect::<Result<_, _>>()?
+            }
+            _ => vec![self.scalar(value)?],
+        };
+        layer.set(key, Given::new(key, texts, format!("{}: {word}", self.line(name.span()))));
+        Ok(())
+    }
+
+    /// A value as it would be typed after its flag.
+    fn scalar(&self, value: &Spanned<DeValue>) -> Result<String, Error> {
+        match value.get_ref() {
+            DeValue::String(text) => Ok(text.to_string()),
+            DeValue::Integer(number) if number.radix() == 10 => Ok(number.as_str().into()),
+            DeValue::Float(number) => Ok(number.as_str().into()),
+            DeValue::Boolean(truth) => Ok(truth.to_string()),
+            _ => Err(self.error(
+                value.span(),
+                "expected text in quotes, a decimal number, or a list of those",
+            )),
+        }
+    }
+
+    fn name(&self, text: &str, span: Range<usize>) -> Result<String, Error> {
+        if !(1..=200).contains(&text.trim().len()) || text.contains(char::is_control) {
+            return Err(self.error(span, "a name needs 1 to 200 characters, on one line"));
+        }
+        Ok(text.trim().into())
+    }
+
+    fn syntax_error(&self, error: &toml::de::Error) -> Error {
+        let span = error.span().unwrap_or(0..0);
+        let line = self.text.lines().nth(self.line_number(&span) - 1).unwrap_or_default();
+        let hint = if line.contains(['“', '”', '‘', '’']) {
+            "; it has curly quotes, so retype them as straight ones"
+        } else if line.contains('\u{a0}') {
+            "; it has a no-break space, so retype its spaces"
+        } else if line.starts_with("```") {
+            "; remove the Markdown fence around the plan"
+        } else if line.contains('=') && !line.contains(['"', '\'']) {
+            "; text needs quotes, as in rtt = \"50ms\""
+        } else {
+            ""
+        };
+        self.error(span, format!("{}{hint}", error.message()))
+    }
+
+    fn error(&self, span: Range<usize>, problem: impl std::fmt::Display) -> Error {
+        Error::at(&self.line(span), problem)
+    }
+
+    fn line(&self, span: Range<usize>) -> String {
+        format!("{}, line {}", self.name, self.line_number(&span))
+    }
+
+    fn line_number(&self, span: &Range<usize>) -> usize {
+        1 + self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count()
+    }
+}

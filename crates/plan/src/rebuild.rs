@@ -1,0 +1,224 @@
+//! A plan file for the cells that a manifest lists: the inverse of expanding one.
+
+use pqshake_model::{Cell, EngineKind, Keyword, Loss, Network, OTHER_AXES, Preset, TlsSetup};
+use pqshake_results::{Manifest, Plan, PlannedCell};
+
+use crate::expand::usual_samples;
+use crate::file::{PlanFile, WrittenExperiment};
+use crate::keys::Kind;
+use crate::layer::Layer;
+use crate::{Definitions, expand, networks, profiles};
+
+/// Not every list of cells is a sweep, so the caller must check what this one expands to.
+pub fn rebuild_plan(manifest: &Manifest, definitions: &Definitions) -> PlanFile {
+    let plan = &manifest.plan;
+    let mut file = PlanFile::default();
+    file.common.give("seed", &manifest.seed.to_string());
+    file.common.give("confidence", &plan.confidence.to_string());
+    give_list(&mut file.common, "pcap", plan.pcap.then_some(true));
+    give_list(&mut file.common, "concurrency", plan.concurrency);
+    for network in plan.cells.iter().map(|planned| &planned.cell.network) {
+        let is_known = Preset::named(&network.name).is_some()
+            || [Network::CUSTOM, Network::NETEM].contains(&network.name.as_str())
+            || file.networks.iter().any(|(name, _)| *name == network.name);
+        if !is_known {
+            file.networks.push((network.name.clone(), network_table(network)));
+        }
+    }
+    let defined = networks::define(&file.networks).unwrap_or_default();
+    for name in distinct(plan.experiments.iter().map(|experiment| &experiment.name)) {
+        let is_own = |experiment: usize| plan.experiments[experiment].name == *name;
+        let cells: Vec<_> = plan.cells.iter().filter(|each| is_own(each.experiment)).collect();
+        let mut experiment = match &cells[..] {
+            [] if plan.profiles.iter().any(|each| is_own(each.experiment)) => {
+                of_profiles(plan, is_own, definitions)
+            }
+            [] => of_primitives(plan, is_own),
+            cells => of_cells(plan, cells, &defined, definitions),
+        };
+        experiment.name.clone_from(name);
+        file.experiments.push(experiment);
+    }
+    file
+}
+
+fn of_primitives(plan: &Plan, is_own: impl Fn(usize) -> bool) -> WrittenExperiment {
+    let own = || plan.primitives.iter().filter(|planned| is_own(planned.experiment));
+    let mut layer = Layer::default();
+    for (key, role) in [("groups", "group"), ("sigs", "signature")] {
+        let of_role = own().filter(|planned| planned.role == role);
+        give_list(&mut layer, key, of_role.map(|planned| &planned.algorithm));
+    }
+    give_list(&mut layer, "samples", own().filter_map(|planned| planned.samples));
+    WrittenExperiment { layer, ..WrittenExperiment::sole(Kind::Speed) }
+}
+
+fn of_profiles(
+    plan: &Plan,
+    is_own: impl Fn(usize) -> bool,
+    definitions: &Definitions,
+) -> WrittenExperiment {
+    let own = || plan.profiles.iter().filter(|planned| is_own(planned.experiment));
+    let cells: Vec<Cell> =
+        own().map(|each| Cell::new(each.tls.clone(), Network::ideal())).collect();
+    let mut layer = axes_of(&Vec::from_iter(&cells));
+    give_list(&mut layer, "duration", own().map(|planned| planned.duration));
+    let fits = |layer: &Layer| {
+        let mut trial = Plan::new(plan.confidence);
+        profiles::add_experiment(&mut trial, "", layer, definitions).is_ok()
+            && trial.profiles.iter().map(|each| &each.tls).eq(own().map(|each| &each.tls))
+    };
+    let layer = ways_to_pair(&layer).into_iter().find(fits).unwrap_or(layer);
+    WrittenExperiment { layer, ..WrittenExperiment::sole(Kind::Profile) }
+}
+
+/// What all the engines share is the experiment's own, and the rest goes under `when`.
+fn of_cells(
+    plan: &Plan,
+    cells: &[&PlannedCell],
+    defined: &[Network],
+    definitions: &Definitions,
+) -> WrittenExperiment {
+    let on_engine = |engine: EngineKind| {
+        let own: Vec<_> = cells.iter().copied().filter(|each| each.cell.engine == engine).collect();
+        (engine.to_string(), on_one_engine(plan, &own, defined, definitions))
+    };
+    let engines = distinct(cells.iter().map(|planned| planned.cell.engine));
+    let mut when: Vec<(String, Layer)> = engines.iter().copied().map(on_engine).collect();
+    let mut layer = when[0]
+        .1
+        .only(|key| when.iter().all(|(_, other)| other.text(key.name) == when[0].1.text(key.name)));
+    give_list(&mut layer, "engine", engines);
+    for (_, own) in &mut when {
+        *own = own.only(|key| layer.get(key.name).is_none());
+    }
+    WrittenExperiment { layer, when, ..WrittenExperiment::sole(Kind::Run) }
+}
+
+fn on_one_engine(
+    plan: &Plan,
+    own: &[&PlannedCell],
+    defined: &[Network],
+    definitions: &Definitions,
+) -> Layer {
+    let (first, cells) = (own[0], Vec::from_iter(own.iter().map(|planned| &planned.cell)));
+    let mut layer = axes_of(&cells);
+    add_networks(&mut layer, &distinct(cells.iter().map(|cell| &cell.network)), defined);
+    layer.give("metric", plan.experiments[first.experiment].metric.name());
+    give_list(&mut layer, "duration", first.duration);
+    let usual = usual_samples(first.cell.engine, first.duration);
+    give_list(&mut layer, "samples", Some(first.samples).filter(|samples| *samples != usual));
+
+    let baseline =
+        own.iter().find_map(|planned| planned.baseline).map(|id| &plan.cells[id].cell.tls);
+    let names = baseline.into_iter().flat_map(|TlsSetup { group, sig, .. }| {
+        [format!("{group}+{sig}"), group.clone(), sig.clone()]
+    });
+    let with_baseline = |layer: &Layer, name: &Option<String>| {
+        let mut layer = layer.clone();
+        give_list(&mut layer, "baseline", name);
+        layer
+    };
+    let names: Vec<Option<String>> = [None].into_iter().chain(names.map(Some)).collect();
+    let ways = ways_to_pair(&layer);
+    let mut ways = ways.iter().flat_map(|way| names.iter().map(|name| with_baseline(way, name)));
+    let fits = |layer: &Layer| {
+        let (mut trial, layers) = (Plan::new(plan.confidence), std::slice::from_ref(layer));
+        let shifted = |planned: &PlannedCell| planned.baseline.map(|id| id + first.id);
+        expand::add_experiment(&mut trial, "", layers, defined, definitions).is_ok()
+            && (trial.cells.iter().map(|planned| (&planned.cell, shifted(planned))))
+                .eq(own.iter().map(|planned| (&planned.cell, planned.baseline)))
+    };
+    ways.find(fits).unwrap_or(layer)
+}
+
+/// Every group with every signature, or only those of one level, or else the usual pairs.
+fn ways_to_pair(layer: &Layer) -> Vec<Layer> {
+    let mut by_level = layer.clone();
+    by_level.give("level", "1,3,4,5");
+    let without = |names: &[&str]| layer.only(|key| !names.contains(&key.name));
+    vec![layer.clone(), by_level, without(&["sigs"]), without(&["groups", "sigs"])]
+}
+
+/// The algorithms, and every other axis but the network that is off its default.
+fn axes_of(cells: &[&Cell]) -> Layer {
+    let mut layer = Layer::default();
+    give_list(&mut layer, "groups", cells.iter().map(|cell| &cell.tls.group));
+    give_list(&mut layer, "sigs", cells.iter().map(|cell| &cell.tls.sig));
+    let plain = Cell::new(TlsSetup::new("", ""), Network::ideal());
+    for (name, value) in OTHER_AXES {
+        if cells.iter().any(|cell| value(cell) != value(&plain)) {
+            give_list(&mut layer, name, cells.iter().map(|cell| value(cell)));
+        }
+    }
+    layer
+}
+
+/// Each key that can amend a network, with the value that it has there, if the key can say it.
+fn properties(network: &Network) -> [(&'static str, Option<String>); 8] {
+    let Network { rtt, jitter, loss, rate, mtu, queue, wifi, .. } = network;
+    [
+        ("rtt", Some(rtt.to_string())),
+        ("loss", matches!(loss, Loss::Random(_)).then(|| loss.to_string())),
+        ("rate", Some(rate.map_or("unlimited".into(), |rate| rate.to_string()))),
+        ("jitter", Some(jitter.to_string())),
+        ("mtu", Some(mtu.to_string())),
+        ("queue", (!queue.counts_delayed).then(|| queue.packets.to_string())),
+        ("wifi", wifi.map(|wifi| wifi.standard.to_string())),
+        ("distance", wifi.map(|wifi| format!("{}m", wifi.distance_m))),
+    ]
+}
+
+/// Bursts and a limit can be said only in netem's words.
+fn netem_options(network: &Network) -> Option<String> {
+    let bursts =
+        matches!(network.loss, Loss::Bursty { .. }).then(|| format!("loss {}", network.loss));
+    let limit = network.queue.counts_delayed.then(|| network.queue.to_string());
+    bursts.into_iter().chain(limit).reduce(|first, second| format!("{first} {second}"))
+}
+
+fn network_table(network: &Network) -> Layer {
+    let mut table = Layer::default();
+    give_list(&mut table, "netem", netem_options(network));
+    amend(&mut table, &[network], |_| Network::ideal());
+    table
+}
+
+fn add_networks(layer: &mut Layer, networks: &[&Network], defined: &[Network]) {
+    if networks[0].name == Network::NETEM {
+        layer.give("netem", &netem_options(networks[0]).unwrap_or("delay 0".into()));
+    } else if networks.iter().all(|network| network.name != Network::CUSTOM) {
+        give_list(layer, "network", networks.iter().map(|network| &network.name));
+    }
+    amend(layer, networks, |name| networks::by_name(name, defined).unwrap_or(Network::ideal()));
+}
+
+/// Lists each property in which any of the networks differs from what its name stands for.
+fn amend(layer: &mut Layer, networks: &[&Network], named: impl Fn(&str) -> Network) {
+    let both = |network: &&Network| (properties(network), properties(&named(&network.name)));
+    let all: Vec<_> = networks.iter().map(both).collect();
+    for (place, (name, _)) in properties(networks[0]).into_iter().enumerate() {
+        if all.iter().any(|(own, base)| own[place] != base[place]) {
+            give_list(layer, name, all.iter().filter_map(|(own, _)| own[place].1.as_ref()));
+        }
+    }
+}
+
+/// Nothing is given if there are no values.
+fn give_list(layer: &mut Layer, name: &str, values: impl IntoIterator<Item: ToString>) {
+    let texts = distinct(values.into_iter().map(|value| value.to_string()));
+    if !texts.is_empty() {
+        layer.give(name, &texts.join(","));
+    }
+}
+
+/// In order of first appearance.
+fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = Vec::new();
+    for item in items {
+        if !seen.iter().rev().any(|other| *other == item) {
+            seen.push(item);
+        }
+    }
+    seen
+}

@@ -1,0 +1,136 @@
+//! The machine, libraries and implementations that results name.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use pqshake_algorithms::{Algorithm, Catalogue, Code};
+use pqshake_model::Keyword;
+use pqshake_results::{AlgorithmInfo, Environment, FORMAT_VERSION, Manifest, Plan, RunStatus};
+use pqshake_tls::{code_of, generic_curves};
+
+use crate::cores;
+
+/// Among the versions: the code of P-384 and P-521. Results that lack it had the generic one.
+const CURVES: &str = "openssl-curves";
+
+/// Of a run that begins here and now.
+pub fn new_manifest(plan: Plan, seed: u64) -> Manifest {
+    Manifest {
+        format_version: FORMAT_VERSION,
+        started: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+        status: RunStatus::Unfinished,
+        seed,
+        environment: this_environment(),
+        recorded_on: None,
+        recorded_at: None,
+        shard: None,
+        other_environments: Vec::new(),
+        algorithms: Vec::new(),
+        ns3: BTreeMap::new(),
+        nginx: BTreeMap::new(),
+        connections: BTreeMap::new(),
+        skipped_packets: BTreeMap::new(),
+        warnings: Vec::new(),
+        errors: Vec::new(),
+        primitive_errors: Vec::new(),
+        profile_errors: Vec::new(),
+        plan,
+    }
+}
+
+pub fn this_environment() -> Environment {
+    let unknown = || "unknown".to_string();
+    let line =
+        |path| fs::read_to_string(path).map_or_else(|_| unknown(), |text| text.trim().into());
+    let architecture = std::env::consts::ARCH.to_string();
+    let versions = [
+        ("pqshake", env!("CARGO_PKG_VERSION").into()),
+        ("openssl", pqshake_tls::openssl_version()),
+        (CURVES, if generic_curves().is_empty() { Code::Tuned } else { Code::Generic }.to_string()),
+    ];
+    Environment {
+        host: pqshake_results::this_host(),
+        cpu: field("/proc/cpuinfo", "model name", ':').unwrap_or_else(|| architecture.clone()),
+        cores: cores(),
+        architecture,
+        os: field("/etc/os-release", "PRETTY_NAME", '=')
+            .unwrap_or_else(|| std::env::consts::OS.into()),
+        kernel: line("/proc/sys/kernel/osrelease"),
+        versions: versions
+            .into_iter()
+            .chain(pqshake_algorithms::library_versions())
+            .map(|(name, version)| (name.to_string(), version))
+            .collect(),
+    }
+}
+
+/// Whether numbers made here and now may join those of the run. A library that it does not name
+/// came later, so it used none of that.
+pub(crate) fn has_same_libraries(manifest: &Manifest) -> bool {
+    let (then, now) = (&manifest.environment, this_environment());
+    let curves_differ =
+        |info: &AlgorithmInfo| ran_generic_curve(info, then) != ran_generic_curve(info, &now);
+    then.versions.iter().all(|(name, version)| now.versions.get(name) == Some(version))
+        && !manifest.algorithms.iter().any(curves_differ)
+}
+
+/// Whether the algorithm, or a half of it, ran in OpenSSL's code for any curve.
+pub(crate) fn ran_generic_curve(info: &AlgorithmInfo, environment: &Environment) -> bool {
+    const AFFECTED: [&str; 4] = ["secp384r1", "secp521r1", "ecdsa-p384", "ecdsa-p521"];
+    let is_affected = |name: &String| AFFECTED.contains(&name.as_str());
+    match environment.versions.get(CURVES) {
+        Some(code) if code != Code::Generic.name() => false,
+        _ => {
+            info.code.starts_with(Code::Generic.name())
+                || info.parts.iter().chain([&info.name]).any(is_affected)
+        }
+    }
+}
+
+pub fn describe_algorithm(algorithm: &Algorithm, catalogue: &Catalogue) -> AlgorithmInfo {
+    AlgorithmInfo {
+        name: algorithm.name.clone(),
+        role: algorithm.role.to_string(),
+        kind: algorithm.kind.to_string(),
+        level: algorithm.level,
+        status: algorithm.status.to_string(),
+        implementation: algorithm.implementation.clone(),
+        code: code_of(algorithm),
+        parts: catalogue
+            .parts_of(algorithm)
+            .into_iter()
+            .flatten()
+            .map(|part| part.name.clone())
+            .collect(),
+    }
+}
+
+fn field(path: &str, name: &str, separator: char) -> Option<String> {
+    let text = fs::read_to_string(path).ok()?;
+    let mut fields = text.lines().filter_map(|line| line.split_once(separator));
+    fields
+        .find(|(key, _)| key.trim() == name)
+        .map(|(_, value)| value.trim().trim_matches('"').into())
+}
+
+#[cfg(test)]
+mod tests {
+    use pqshake_algorithms::Role;
+
+    use super::*;
+
+    #[test]
+    fn a_run_with_generic_curves_goes_on_only_if_it_used_none() {
+        let catalogue = Catalogue::built_in();
+        let goes_on = |group: &str| {
+            let mut manifest = new_manifest(Plan::new(0.95), 0);
+            let group = catalogue.find(Role::Group, group).unwrap();
+            manifest.algorithms = vec![describe_algorithm(group, &catalogue)];
+            assert!(has_same_libraries(&manifest));
+            // As the first release wrote it.
+            manifest.environment.versions.retain(|name, _| name != CURVES && name != "hqc-kem");
+            has_same_libraries(&manifest)
+        };
+        assert_eq!(["x25519", "secp521r1", "p384_bikel3"].map(goes_on), [true, false, false]);
+    }
+}

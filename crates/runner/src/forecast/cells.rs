@@ -1,0 +1,201 @@
+//! The trial of cells: some of their samples are simulated and saved, as the run would.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Instant;
+
+use pqshake_kernel::Kernel;
+use pqshake_model::{Cell, EngineKind, Error, Job, Keyword, Metric, Observer, Recording, TlsSetup};
+use pqshake_plan::Definitions;
+use pqshake_results::{FolderWriter, PlannedCell, Results, Summary};
+use pqshake_tls::Endpoints;
+
+use super::estimate::{Cost, Forecast, extrapolate, interrupted};
+use crate::context::{Run, Stop};
+use crate::engines::Engines;
+use crate::simulate::sample_cost;
+use crate::{ROW_GROUP, prepare, simulate};
+
+/// The first of a cell's two trials, which shows what it costs whatever its size.
+const FEW_SAMPLES: u64 = 16;
+/// How many packets the second may have.
+const SIM_PACKETS: u64 = 500_000;
+const CAPTURED_PACKETS: u64 = 20_000;
+const NS3_PACKETS: u64 = 2_000;
+/// A cell's entries in the manifest and its backup, its checksums, and its row of the summary.
+const LISTING_BYTES: f64 = 4e3;
+/// No two live times are alike, so each takes eight bytes and a place in its column's dictionary.
+const LIVE_TIME_BYTES: f64 = 10.0;
+/// Beside its metrics, a live sample has two CPU times and three disturbances.
+const OTHER_LIVE_TIMES: usize = 5;
+
+pub(super) struct Bench<'a> {
+    pub(super) results: &'a Results,
+    pub(super) definitions: &'a Definitions,
+    pub(super) engines: &'a Engines<'a>,
+    pub(super) recordings: HashMap<TlsSetup, Recording>,
+    /// Whether the cells will run on this machine.
+    pub(super) is_here: bool,
+    pub(super) observer: &'a dyn Observer,
+}
+
+/// What so many samples of a cell took.
+struct Taken {
+    samples: f64,
+    seconds: f64,
+    sample_bytes: f64,
+    capture_bytes: f64,
+    other_bytes: f64,
+    summary: Summary,
+}
+
+impl Bench<'_> {
+    /// Tries cells whose pair was recorded. If there are none, they borrow another pair's transcripts.
+    pub(super) fn try_some(
+        &self,
+        work: &'static str,
+        engine: EngineKind,
+        endpoints: &mut HashMap<TlsSetup, Endpoints>,
+    ) -> Result<Forecast, Error> {
+        let mut cells = self.results.pending();
+        cells.retain(|planned| planned.cell.engine == engine);
+        let has_own = cells.iter().any(|planned| self.recordings.contains_key(&planned.cell.tls));
+        let stand_in =
+            self.recordings.values().min_by_key(|each| each.setup.to_string()).filter(|_| !has_own);
+        let mut slowest = 0.0;
+        let mut forecast = extrapolate(work, &cells, |planned| {
+            let Some(recording) = self.recordings.get(&planned.cell.tls).or(stand_in) else {
+                return Ok(None);
+            };
+            match self.cost(planned, recording, endpoints, &mut slowest) {
+                Ok(cost) => Ok(Some(Ok(cost))),
+                Err(Stop::CannotRun(reason)) => Ok(Some(Err(reason))),
+                Err(Stop::Interrupted) => Err(interrupted()),
+                Err(Stop::CannotSave(error)) => Err(error.into()),
+            }
+        })?;
+        // Live handshakes overlap, but the run ends only with the slowest.
+        forecast.seconds += slowest;
+        let is_counted = cells.iter().all(|planned| planned.duration.is_none());
+        forecast.samples = is_counted.then(|| cells.iter().map(|planned| planned.samples).sum());
+        Ok(forecast)
+    }
+
+    fn cost(
+        &self,
+        planned: &PlannedCell,
+        recording: &Recording,
+        endpoints: &mut HashMap<TlsSetup, Endpoints>,
+        slowest: &mut f64,
+    ) -> Result<Cost, Stop> {
+        let is_live = planned.cell.engine.is_live();
+        if is_live && self.is_here {
+            self.try_start(&planned.cell, endpoints)?;
+        }
+        let few = self.take(planned, recording, FEW_SAMPLES)?;
+        // The second is as near a whole row group as is quick, since each is compressed on its own.
+        let packets = match planned.cell.engine {
+            EngineKind::Ns3 => NS3_PACKETS,
+            _ if self.results.manifest.plan.pcap => CAPTURED_PACKETS,
+            _ => SIM_PACKETS,
+        };
+        let size =
+            (packets / sample_cost(&planned.cell, recording)).clamp(2 * FEW_SAMPLES, ROW_GROUP);
+        let many = self.take(planned, recording, size)?;
+        let group = planned.samples.min(ROW_GROUP) as f64;
+        let at = |samples: f64, part: fn(&Taken) -> f64| match many.samples > few.samples {
+            true => {
+                let slope = (part(&many) - part(&few)).max(0.0) / (many.samples - few.samples);
+                part(&many) + slope * (samples - many.samples)
+            }
+            false => part(&few) * samples / few.samples,
+        };
+
+        let mut samples = planned.samples as f64;
+        let mut seconds = at(samples, |taken| taken.seconds);
+        let mut sample_bytes = at(group, |taken| taken.sample_bytes) * samples / group;
+        if is_live {
+            let each = self.live_seconds(planned, recording, &many.summary);
+            samples = planned.duration.map_or(samples, |time| samples.min(time.as_secs() / each));
+            seconds = samples * each;
+            let has = |metric: &&Metric| many.summary.statistics(**metric).min.is_some();
+            let times = Metric::ALL.iter().filter(has).count() + OTHER_LIVE_TIMES;
+            sample_bytes = few.sample_bytes + samples * times as f64 * LIVE_TIME_BYTES;
+            let last = many.summary.statistics(last_metric(planned)).p99.value;
+            *slowest = slowest.max(last.map_or(planned.cell.timeout.as_secs(), |ms| ms / 1e3));
+        }
+        let capture_bytes = many.capture_bytes * samples / many.samples;
+        Ok(Cost { seconds, bytes: sample_bytes + capture_bytes + many.other_bytes + LISTING_BYTES })
+    }
+
+    /// Its server may refuse the cell's algorithms or certificates, so it is really started.
+    fn try_start(
+        &self,
+        cell: &Cell,
+        endpoints: &mut HashMap<TlsSetup, Endpoints>,
+    ) -> Result<(), Stop> {
+        // A pair that was stored, replayed or not tried has none yet.
+        if !endpoints.contains_key(&cell.tls) {
+            let issued =
+                prepare::endpoints(&[&cell.tls], self.definitions, self.observer).remove(0);
+            if self.observer.is_cancelled() {
+                return Err(Stop::Interrupted);
+            }
+            endpoints.insert(cell.tls.clone(), issued.map_err(Stop::CannotRun)?);
+        }
+        Ok(Kernel::new(endpoints, None).try_start(cell)?)
+    }
+
+    /// A live cell is tried on `sim`, which tells how long its handshakes last.
+    fn take(&self, planned: &PlannedCell, recording: &Recording, most: u64) -> Result<Taken, Stop> {
+        let engine = Some(planned.cell.engine).filter(|engine| !engine.is_live());
+        let engine = engine.unwrap_or(EngineKind::Sim);
+        let cell = Cell { engine, tls: recording.setup.clone(), ..planned.cell.clone() };
+        let trial = PlannedCell { samples: planned.samples.min(most), cell, ..planned.clone() };
+        let scratch = tempfile::tempdir().map_err(|error| {
+            pqshake_results::ResultsError::writing(&std::env::temp_dir(), error)
+        })?;
+        let run = Run {
+            manifest: &self.results.manifest,
+            folder: &FolderWriter::create(scratch.path())?,
+            observer: self.observer,
+            progress: &pqshake_model::Silent,
+        };
+        let began = Instant::now();
+        let result = simulate::simulate_cell(&run, self.engines.get(engine), &trial, recording)?;
+        let seconds = began.elapsed().as_secs_f64();
+        let [sample_bytes, capture_bytes, all] =
+            ["samples", "captures", "."].map(|part| bytes_in(&scratch.path().join(part)) as f64);
+        Ok(Taken {
+            samples: trial.samples as f64,
+            seconds,
+            sample_bytes,
+            capture_bytes,
+            other_bytes: all - sample_bytes - capture_bytes,
+            summary: result.summary,
+        })
+    }
+
+    /// From the start of one live handshake to that of the next.
+    fn live_seconds(&self, planned: &PlannedCell, recording: &Recording, summary: &Summary) -> f64 {
+        let mean = summary.statistics(last_metric(planned)).mean.value;
+        let mean = mean.map_or(planned.cell.timeout.as_secs(), |ms| ms / 1e3);
+        let queueing =
+            self.results.manifest.plan.concurrency.map_or(0.0, |most| mean / most as f64);
+        let spacing = pqshake_kernel::spacing(&Job::new(&planned.cell, recording, 0, 0..1));
+        // On an idle machine the next handshake need not wait for its turn.
+        spacing.as_secs().min(mean + 1e-3).max(queueing)
+    }
+}
+
+/// The one at which a handshake of the cell is over.
+fn last_metric(planned: &PlannedCell) -> Metric {
+    Metric::usual_for(&planned.cell.tls).max(Metric::ServerDone)
+}
+
+fn bytes_in(path: &Path) -> u64 {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| bytes_in(&entry.path())).sum(),
+        Err(_) => path.metadata().map_or(0, |file| file.len()),
+    }
+}

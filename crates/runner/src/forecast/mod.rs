@@ -1,0 +1,87 @@
+//! What a plan will take, from a brief trial of some of its parts on this machine.
+
+mod cells;
+mod estimate;
+mod recordings;
+
+use std::collections::HashMap;
+
+pub use estimate::Forecast;
+use estimate::{Cost, extrapolate};
+use pqshake_model::{EngineKind, Error, Observer};
+use pqshake_plan::Request;
+use pqshake_results::Results;
+
+use crate::engines::Engines;
+use crate::{slurm, speed};
+
+/// A profile keeps its stacks.
+const PROFILE_BYTES: f64 = 300e3;
+const PRIMITIVE_BYTES: f64 = 7e3;
+const TIMING_BYTES: f64 = 12.0;
+
+/// Refuses whatever the run would refuse, by the same checks.
+pub fn forecast(request: &Request, observer: &dyn Observer) -> Result<Vec<Forecast>, Error> {
+    let (mut results, replay) = crate::inspect(request)?;
+    let threads = crate::thread_pool(request.jobs)?.current_num_threads();
+    let no_endpoints = HashMap::new();
+    let engines = Engines::new(&no_endpoints, None);
+    if let Some(cluster) = &request.cluster {
+        slurm::check(cluster, &results)?;
+    } else if !request.record_only {
+        engines.note_versions(&mut results, observer)?;
+    }
+
+    // A trial has one thread, and its time is shared out among those that the run will have.
+    let cores = threads.min(crate::cores()) as f64;
+    let forecasts = crate::thread_pool(Some(1))?.install(|| {
+        let mut endpoints = HashMap::new();
+        let (forecast, recordings) =
+            recordings::try_some(request, &results, replay, &mut endpoints, observer)?;
+        let mut forecasts = vec![forecast];
+        if request.record_only {
+            return Ok(forecasts);
+        }
+        let is_here = request.cluster.is_none();
+        let bench = cells::Bench {
+            results: &results,
+            definitions: &request.definitions,
+            engines: &engines,
+            recordings,
+            is_here,
+            observer,
+        };
+        for (engine, work) in [
+            (EngineKind::Sim, "cells on sim"),
+            (EngineKind::Ns3, "cells on ns3"),
+            (EngineKind::Kernel, "cells on kernel"),
+        ] {
+            let mut forecast = bench.try_some(work, engine, &mut endpoints)?;
+            forecast.seconds /= if engine.is_live() { 1.0 } else { cores };
+            forecasts.push(forecast);
+        }
+        if results.manifest.portion().has_timings {
+            forecasts.extend(timings(request, &results)?);
+        }
+        Ok::<_, Error>(forecasts)
+    })?;
+    Ok(forecasts.into_iter().filter(|forecast| forecast.count > 0).collect())
+}
+
+fn timings(request: &Request, results: &Results) -> Result<[Forecast; 2], Error> {
+    let plan = &request.plan;
+    let primitives: Vec<_> =
+        plan.primitives.iter().filter(|planned| results.primitives[planned.id].is_none()).collect();
+    let profiles: Vec<_> =
+        plan.profiles.iter().filter(|planned| results.profiles[planned.id].is_none()).collect();
+    Ok([
+        extrapolate("primitives", &primitives, |planned| {
+            let (time, timings) = speed::forecast(planned, &request.definitions.catalogue);
+            let bytes = PRIMITIVE_BYTES + timings as f64 * TIMING_BYTES;
+            Ok(Some(Ok(Cost { seconds: time.as_secs(), bytes })))
+        })?,
+        extrapolate("profiles", &profiles, |planned| {
+            Ok(Some(Ok(Cost { seconds: planned.duration.as_secs(), bytes: PROFILE_BYTES })))
+        })?,
+    ])
+}

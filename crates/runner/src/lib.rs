@@ -1,0 +1,31 @@
+//! Runs a plan: records each algorithm pair, then runs each cell and saves it as it finishes.
+
+mod cell_output;
+mod context;
+mod engines;
+mod environment;
+mod forecast;
+mod live;
+mod prepare;
+mod profile;
+mod record;
+mod rounds;
+mod run;
+mod schedule;
+mod simulate;
+mod slurm;
+mod speed;
+mod start;
+mod threads;
+mod transcripts;
+mod warnings;
+
+pub use environment::{describe_algorithm, new_manifest, this_environment};
+pub use forecast::{Forecast, forecast};
+pub use rounds::{share, turns};
+pub use run::{inspect, merge, run};
+pub use simulate::ROW_GROUP;
+pub use start::new_folder;
+pub use threads::{cores, thread_pool};
+pub use transcripts::{Recorded, Recordings, record_fresh};
+pub use warnings::{GENERIC_CURVES, about_algorithms, about_run, describe_errors};

@@ -1,0 +1,116 @@
+//! Runs one cell in virtual time, where samples repeat exactly and any thread may take any.
+
+use std::ops::Range;
+
+use pqshake_model::{
+    Cell, Engine, EngineError, EngineKind, Handshake, Job, Recording, Sample, Side,
+};
+use pqshake_results::{CellResult, PlannedCell, Summary, Timeline, Timelines};
+use rayon::prelude::*;
+
+use crate::cell_output::{Capture, Findings, begin_own_captures, save_cell};
+use crate::context::{Run, Stop};
+use crate::warnings;
+
+/// Samples are made in chunks, and saved in row groups that are small enough to stay in the cache.
+const CHUNK: u64 = 1024;
+/// ns-3 is so much slower that a whole chunk would keep Ctrl-C and the other cores waiting.
+const NS3_CHUNK: u64 = 64;
+pub const ROW_GROUP: u64 = 16 * CHUNK;
+
+pub(crate) fn simulate_cell(
+    run: &Run,
+    engine: &dyn Engine,
+    planned: &PlannedCell,
+    recording: &Recording,
+) -> Result<CellResult, Stop> {
+    let (plan, cell) = (&run.manifest.plan, &planned.cell);
+    let job = |samples| Job::new(cell, recording, run.manifest.seed, samples);
+    let mut writer = run.folder.begin_samples(plan, planned)?;
+    let is_ns3 = cell.engine == EngineKind::Ns3;
+    let mut capture = (plan.pcap && !is_ns3).then(|| Capture::begin(run, planned)).transpose()?;
+    let capture_folder =
+        (plan.pcap && is_ns3).then(|| begin_own_captures(run, planned, recording)).transpose()?;
+    let mut simulate = |group: Range<u64>| -> Result<Vec<Vec<Sample>>, Stop> {
+        let chunks = split(group, if is_ns3 { NS3_CHUNK } else { CHUNK }).into_iter();
+        let chunks =
+            chunks.map(|samples| Job { capture_folder: capture_folder.as_deref(), ..job(samples) });
+        match &mut capture {
+            Some(capture) => chunks.map(|job| collect(run, engine, job, Some(capture))).collect(),
+            None => chunks
+                .collect::<Vec<_>>()
+                .into_par_iter()
+                .with_max_len(1)
+                .map(|job| collect(run, engine, job, None))
+                .collect(),
+        }
+    };
+    // Each row group is saved while the next is simulated.
+    let mut unsaved = simulate(0..planned.samples.min(ROW_GROUP))?;
+    for group in split(ROW_GROUP..planned.samples, ROW_GROUP) {
+        let (saved, next) = rayon::join(|| writer.append(&unsaved.concat()), || simulate(group));
+        unsaved = saved.map_err(Stop::from).and(next)?;
+    }
+    writer.append(&unsaved.concat())?;
+    capture.map_or(Ok(()), Capture::finish)?;
+    let mut samples = writer.finish()?;
+    samples.sampling.recordings = Some(recording.transcripts.len());
+
+    let at_p95 = samples.sample_at(plan.experiments[planned.experiment].metric, 0.95)?;
+    let timelines = Timelines {
+        clean: timeline(engine, Job { cell: &cell.lossless(), ..job(0..1) })?,
+        p95: at_p95.map_or(Ok(None), |index| timeline(engine, job(index..index + 1)))?,
+    };
+    let findings = Findings {
+        summary: Summary::of(&samples, plan.confidence)?,
+        round_trips: engine.round_trips(&[job(0..0)])?[0],
+        timelines,
+        warnings: warnings::about_recording(cell, recording),
+    };
+    Ok(save_cell(run, planned, recording, findings)?)
+}
+
+fn collect(
+    run: &Run,
+    engine: &dyn Engine,
+    job: Job,
+    mut capture: Option<&mut Capture>,
+) -> Result<Vec<Sample>, Stop> {
+    if run.observer.is_cancelled() {
+        return Err(Stop::Interrupted);
+    }
+    let mut samples = Vec::with_capacity((job.samples.end - job.samples.start) as usize);
+    let mut written = Ok(());
+    engine.run(
+        &[Job { trace: capture.is_some(), ..job.clone() }],
+        &mut |handshake: Handshake| {
+            samples.push(handshake.sample);
+            if let Some(capture) = capture.as_mut().filter(|_| written.is_ok()) {
+                written = capture.write(&handshake);
+            }
+        },
+    )?;
+    run.progress.advance(samples.len() as u64 * sample_cost(job.cell, job.recording));
+    Ok(written.map(|()| samples)?)
+}
+
+/// Runs one sample again, this time keeping its packets.
+fn timeline(engine: &dyn Engine, job: Job) -> Result<Option<Timeline>, EngineError> {
+    let mut timeline = None;
+    engine.run(&[Job { trace: true, ..job }], &mut |handshake: Handshake| {
+        timeline = Some(Timeline::of(&handshake))
+    })?;
+    Ok(timeline)
+}
+
+fn split(range: Range<u64>, size: u64) -> Vec<Range<u64>> {
+    range.clone().step_by(size as usize).map(|start| start..range.end.min(start + size)).collect()
+}
+
+/// A simulated handshake takes time in proportion to its packets.
+pub(crate) fn sample_cost(cell: &Cell, recording: &Recording) -> u64 {
+    const OPENING_AND_ACKS: u64 = 5;
+    let writes = Side::BOTH.into_iter().flat_map(|side| recording.transcripts[0].writes(side));
+    let segments = writes.map(|bytes| u64::from(bytes.div_ceil(cell.network.segment_bytes())));
+    OPENING_AND_ACKS + segments.sum::<u64>()
+}

@@ -1,0 +1,171 @@
+//! Times each algorithm's operations in interleaved rounds, on one thread, while nothing else runs.
+
+use std::time::Instant;
+
+use pqshake_algorithms::{Catalogue, Role};
+use pqshake_model::{Error, Keyword, Nanos, Observer, Progress};
+use pqshake_results::{
+    CellError, FolderWriter, OperationResult, PlannedPrimitive, PrimitiveResult, ROUNDS, Results,
+    Timings,
+};
+use pqshake_tls::{Operation, Primitive, TlsError};
+
+use crate::rounds::{share, turns};
+use crate::warnings;
+
+/// The time that one operation gets, unless the user asks for a number of samples.
+const BUDGET: Nanos = Nanos::millis(100);
+const MIN_SAMPLES: u64 = 3;
+const MAX_SAMPLES: u64 = 2000;
+
+/// Times and saves the plan's primitives that have no result yet.
+pub(crate) fn time_primitives(
+    results: &mut Results,
+    folder: &FolderWriter,
+    catalogue: &Catalogue,
+    observer: &dyn Observer,
+) -> Result<(), Error> {
+    let plan = &results.manifest.plan;
+    let pending: Vec<PlannedPrimitive> = plan
+        .primitives
+        .iter()
+        .filter(|planned| results.primitives[planned.id].is_none())
+        .cloned()
+        .collect();
+    let Some(outcomes) = time_all(&pending, catalogue, observer) else { return Ok(()) };
+    for (planned, outcome) in pending.iter().zip(outcomes) {
+        match outcome {
+            Ok(candidate) => {
+                let timings = candidate.operations.map(|each| each.timings);
+                let summarise = |timings| {
+                    let result = OperationResult::of(timings, results.manifest.plan.confidence);
+                    let warnings = warnings::about_operation(&results.manifest, planned, &result);
+                    OperationResult { warnings, ..result }
+                };
+                let result = PrimitiveResult {
+                    operations: timings.iter().map(summarise).collect(),
+                    host: Some(pqshake_results::this_host()),
+                };
+                folder.save_primitive(&results.manifest, planned, &timings, &result)?;
+                results.primitives[planned.id] = Some(result);
+            }
+            Err(message) => {
+                results.manifest.primitive_errors.push(CellError { cell: planned.id, message })
+            }
+        }
+    }
+    Ok(())
+}
+
+/// How long timing it will take, from a warm-up, and how many timings it will give.
+pub(crate) fn forecast(planned: &PlannedPrimitive, catalogue: &Catalogue) -> (Nanos, u64) {
+    let began = Instant::now();
+    let operations = Vec::from_iter(
+        Candidate::warm_up(planned, catalogue).into_iter().flat_map(|each| each.operations),
+    );
+    let timing: Nanos = operations.iter().map(|each| each.cost * each.count).sum();
+    (timing + began.elapsed().into(), operations.iter().map(|each| each.count).sum())
+}
+
+/// `None` if interrupted.
+fn time_all(
+    pending: &[PlannedPrimitive],
+    catalogue: &Catalogue,
+    observer: &dyn Observer,
+) -> Option<Vec<Result<Candidate, String>>> {
+    let progress = observer.begin("Warming up", pending.len() as u64);
+    let mut candidates = Vec::new();
+    for planned in pending.iter().take_while(|_| !observer.is_cancelled()) {
+        candidates.push(Candidate::warm_up(planned, catalogue));
+        progress.advance(1);
+    }
+    drop(progress);
+
+    let operations = candidates.iter().flatten().flat_map(|candidate| &candidate.operations);
+    let progress = observer.begin("Timing", operations.map(|each| each.cost.0 * each.count).sum());
+    for (round, place) in turns(candidates.len()) {
+        if let Ok(candidate) = &mut candidates[place]
+            && let Err(error) = candidate.take_turn(round, &*progress, observer)
+        {
+            candidates[place] = Err(error.to_string());
+        }
+    }
+    (!observer.is_cancelled()).then_some(candidates)
+}
+
+struct Candidate {
+    primitive: Primitive,
+    operations: [Timed; 3],
+    /// Each operation needs the one before it, so a slow one sets the number for all three.
+    turns: u32,
+    turns_taken: u32,
+}
+
+struct Timed {
+    operation: Operation,
+    cost: Nanos,
+    count: u64,
+    timings: Timings,
+}
+
+impl Candidate {
+    fn warm_up(planned: &PlannedPrimitive, catalogue: &Catalogue) -> Result<Self, String> {
+        let algorithm =
+            Role::parse(&planned.role).and_then(|role| catalogue.find(role, &planned.algorithm));
+        let algorithm = algorithm.map_err(|problem| problem.0)?;
+        let mut primitive = Primitive::new(algorithm).map_err(|error| error.to_string())?;
+        let [first, second, third] = Operation::all_of(algorithm.role).map(|operation| {
+            let cost = warm_cost(&mut primitive, operation).map_err(|error| error.to_string())?;
+            let count =
+                planned.samples.unwrap_or((BUDGET.0 / cost.0).clamp(MIN_SAMPLES, MAX_SAMPLES));
+            let timings = Timings { operation: operation.to_string(), samples: Vec::new() };
+            Ok::<_, String>(Timed { operation, cost, count, timings })
+        });
+        let operations = [first?, second?, third?];
+        let turns = operations.iter().map(|each| each.count).fold(ROUNDS.into(), u64::min) as u32;
+        Ok(Self { primitive, operations, turns, turns_taken: 0 })
+    }
+
+    fn take_turn(
+        &mut self,
+        round: u32,
+        progress: &dyn Progress,
+        observer: &dyn Observer,
+    ) -> Result<(), TlsError> {
+        if share(self.turns.into(), round, ROUNDS) == 0 {
+            return Ok(());
+        }
+        for timed in &mut self.operations {
+            let count = share(timed.count, self.turns_taken, self.turns);
+            for _ in (0..count).take_while(|_| !observer.is_cancelled()) {
+                let time = time_once(&mut self.primitive, timed.operation)?;
+                timed.timings.samples.push((round, time.0 as f64 / 1e3));
+            }
+            progress.advance(timed.cost.0 * count);
+        }
+        self.turns_taken += 1;
+        Ok(())
+    }
+}
+
+/// The quickest of a few first runs, which are then thrown away.
+fn warm_cost(primitive: &mut Primitive, operation: Operation) -> Result<Nanos, TlsError> {
+    const MAX_RUNS: usize = 10;
+    const LONG_ENOUGH: Nanos = Nanos::millis(20);
+    let (mut least, mut total) = (Nanos::NEVER, Nanos::ZERO);
+    for _ in 0..MAX_RUNS {
+        let time = time_once(primitive, operation)?;
+        (least, total) = (least.min(time), total + time);
+        if total >= LONG_ENOUGH {
+            break;
+        }
+    }
+    Ok(least.max(Nanos(1)))
+}
+
+/// By the wall clock: reading the thread's CPU clock would cost a tenth of the quickest operations.
+fn time_once(primitive: &mut Primitive, operation: Operation) -> Result<Nanos, TlsError> {
+    let start = Instant::now();
+    primitive.perform(operation)?;
+    Ok(start.elapsed().into())
+}

@@ -1,0 +1,168 @@
+//! Opens the results folder of a new run, or of one that is to be finished.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use pqshake_algorithms::Role;
+use pqshake_model::{Chain, Error, Keyword};
+use pqshake_plan::{Folder, Request, holds_a_run};
+use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results, ResultsError};
+
+use crate::environment::{describe_algorithm, has_same_libraries, new_manifest, this_environment};
+use crate::transcripts::{self, Replay};
+
+const USUAL_PARENT: &str = "pqshake-results";
+
+pub(crate) fn open_folder(
+    request: &Request,
+    replay: Option<&Replay>,
+) -> Result<(FolderWriter, Results), Error> {
+    if let Some(out) = begun_folder(request) {
+        let (writer, results) = resume(request, out, replay)?;
+        // Its study may have been mended since.
+        writer.save_plan_file(&request.plan_text)?;
+        return Ok((writer, results));
+    }
+    let unnamed = || Folder { path: unused_folder(), origin: "--out".into() };
+    let out = request.out.clone().unwrap_or_else(unnamed);
+    let results = begin(request, &out.path, replay);
+    let writer = FolderWriter::create(&out.path).map_err(|error| out.error(error))?;
+    let saved = writer.save(&results).and_then(|()| writer.save_plan_file(&request.plan_text));
+    saved.map_err(|error| out.error(error))?;
+    Ok((writer, results))
+}
+
+/// The results that [`open_folder`] would give, or its refusal, with nothing written.
+pub(crate) fn inspect_folder(request: &Request, replay: Option<&Replay>) -> Result<Results, Error> {
+    let usual = Folder { path: USUAL_PARENT.into(), origin: "--out".into() };
+    let out = request.out.as_ref().unwrap_or(&usual);
+    let results = match begun_folder(request) {
+        Some(out) => resume(request, out, replay)?.1,
+        None => {
+            if request.out.is_some() && out.path.exists() {
+                FolderWriter::create(&out.path).map_err(|error| out.error(error))?;
+            }
+            begin(request, &out.path, replay)
+        }
+    };
+    let nearest = out.path.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
+    tempfile::tempfile_in(nearest)
+        .map_err(|error| out.error(ResultsError::writing(&out.path, error.kind())))?;
+    Ok(results)
+}
+
+fn begun_folder(request: &Request) -> Option<&Folder> {
+    request.out.as_ref().filter(|out| request.resume && holds_a_run(&out.path))
+}
+
+/// The one that `--out` names, or else the next under `pqshake-results`.
+pub fn new_folder(out: Option<&Path>) -> Result<FolderWriter, Error> {
+    FolderWriter::create(&out.map_or_else(unused_folder, PathBuf::from))
+        .map_err(|error| Error::at("--out", error))
+}
+
+fn unused_folder() -> PathBuf {
+    let name = format!("{USUAL_PARENT}/{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
+    let _ = std::fs::create_dir(USUAL_PARENT);
+    let numbered = (2..).map(|number| format!("{name}-{number}"));
+    // Making the folder claims it, even against a run that starts in the same second.
+    let is_taken = |path: &String| {
+        std::fs::create_dir(path)
+            .is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
+    };
+    std::iter::once(name.clone())
+        .chain(numbered)
+        .find(|path| !is_taken(path))
+        .unwrap_or_default()
+        .into()
+}
+
+fn begin(request: &Request, folder: &Path, replay: Option<&Replay>) -> Results {
+    let mut algorithms = algorithms(request);
+    if let Some(earlier) = replay.map(|replay| &replay.manifest.algorithms) {
+        // What ran is what ran when the transcripts were recorded, but its status is today's.
+        let same = |a: &AlgorithmInfo, b: &AlgorithmInfo| a.name == b.name && a.role == b.role;
+        for algorithm in &mut algorithms {
+            if let Some(old) = earlier.iter().find(|old| same(old, algorithm)) {
+                *algorithm = AlgorithmInfo { status: algorithm.status.clone(), ..old.clone() };
+            }
+        }
+    }
+    let (recorded_on, recorded_at) = replay.map(Replay::origin).unzip();
+    let manifest = Manifest {
+        recorded_on,
+        recorded_at,
+        algorithms,
+        shard: request.shard,
+        ..new_manifest(request.plan.clone(), request.seed)
+    };
+    Results::begun(folder.into(), manifest)
+}
+
+fn resume(
+    request: &Request,
+    out: &Folder,
+    replay: Option<&Replay>,
+) -> Result<(FolderWriter, Results), Error> {
+    let writer = FolderWriter::reopen(&out.path).map_err(|error| out.error(error))?;
+    let mut results = Results::open_to_resume(&out.path).map_err(|error| out.error(error))?;
+    let (done, all) = results.completion();
+    let manifest = &mut results.manifest;
+    let path = out.path.display();
+    if manifest.plan != request.plan || manifest.seed != request.seed {
+        return Err(out.error(format!(
+            "{path} holds a run with another plan or seed; finish it with only --resume and --out, \
+             or name a new folder"
+        )));
+    }
+    if request.shard.is_some_and(|shard| manifest.shard != Some(shard)) {
+        return Err(
+            out.error(format!("{path} is not that shard's; drop --shard, or name its own folder"))
+        );
+    }
+    let (then, now) = (&manifest.environment, this_environment());
+    // A replay's numbers are the same anywhere, and so are those that other machines make for it.
+    let measures = (manifest.recorded_on.is_none() || manifest.portion().measures(&manifest.plan))
+        && request.cluster.is_none();
+    let has_moved = then.cpu != now.cpu || (manifest.shard.is_some() && then.host != now.host);
+    if done < all && (!has_same_libraries(manifest) || (measures && has_moved)) {
+        return Err(out.error(format!(
+            "{path} was begun on another machine or with other versions, and their numbers must not \
+             mix; finish it there, or start anew with --replay {path}"
+        )));
+    }
+    manifest.errors.clear();
+    manifest.primitive_errors.clear();
+    manifest.profile_errors.clear();
+    transcripts::check_resumed(&results, replay)?;
+    Ok((writer, results))
+}
+
+fn algorithms(request: &Request) -> Vec<AlgorithmInfo> {
+    let plan = &request.plan;
+    let setups = plan
+        .cells
+        .iter()
+        .map(|planned| &planned.cell.tls)
+        .chain(plan.profiles.iter().map(|planned| &planned.tls));
+    let mut used: HashSet<(&str, &str)> = HashSet::new();
+    for tls in setups {
+        let levels = if let Chain::Levels(levels) = &tls.chain { &levels[..] } else { &[] };
+        used.extend(
+            tls.key_shares
+                .iter()
+                .chain([&tls.group])
+                .map(|name| (Role::Group.name(), name.as_str())),
+        );
+        used.extend(levels.iter().chain([&tls.sig]).map(|name| (Role::Sig.name(), name.as_str())));
+    }
+    used.extend(plan.primitives.iter().map(|planned| (&*planned.role, &*planned.algorithm)));
+    let all = request
+        .definitions
+        .catalogue
+        .all(Role::Group)
+        .chain(request.definitions.catalogue.all(Role::Sig));
+    all.filter(|each| used.contains(&(each.role.name(), &*each.name)))
+        .map(|each| describe_algorithm(each, &request.definitions.catalogue))
+        .collect()
+}

@@ -1,0 +1,164 @@
+//! Finds each setup's recording: in the run's own folder, in a replayed run, or by recording it.
+
+use std::collections::{HashMap, HashSet};
+
+use pqshake_model::{Error, Observer, Recording, TlsSetup};
+use pqshake_plan::{Definitions, Folder, RecordingBudget, Request};
+use pqshake_results::{Environment, FolderWriter, Manifest, PlannedCell, Results, distinct_setups};
+use pqshake_tls::Endpoints;
+
+use crate::{prepare, record};
+
+/// For each setup its recording, or why it could not be recorded.
+pub type Recordings = HashMap<TlsSetup, Result<Recording, String>>;
+
+/// What engines need of each setup.
+#[derive(Default)]
+pub struct Recorded {
+    pub recordings: Recordings,
+    pub endpoints: HashMap<TlsSetup, Endpoints>,
+}
+
+/// An earlier run, with the recordings that the plan needs of it.
+pub struct Replay {
+    folder: Folder,
+    pub(crate) manifest: Manifest,
+    pub(crate) recordings: HashMap<TlsSetup, Recording>,
+}
+
+impl Replay {
+    /// Refuses the run that the request replays unless it has every transcript that the plan needs.
+    pub(crate) fn open(request: &Request) -> Result<Option<Self>, Error> {
+        let Some(folder) = request.replay.clone() else { return Ok(None) };
+        let earlier = Results::open(&folder.path).map_err(|error| folder.error(error))?;
+        let mut recordings = HashMap::new();
+        for setup in simulated_setups(&request.plan.cells) {
+            let Some(recording) = earlier.recording(setup).map_err(|error| folder.error(error))?
+            else {
+                let recorded = earlier.finished().next().map(|(planned, _)| &planned.cell.tls);
+                let example = recorded.map_or(String::new(), |setup| format!(", such as {setup}"));
+                return Err(folder.error(format!(
+                    "{} has no transcripts of {setup}; name only what that run recorded{example}",
+                    folder.path.display()
+                )));
+            };
+            recordings.insert(setup.clone(), recording);
+        }
+        Ok(Some(Self { folder, manifest: earlier.manifest, recordings }))
+    }
+
+    /// Where and when its transcripts were recorded.
+    pub(crate) fn origin(&self) -> (Environment, String) {
+        let Manifest { recorded_at, started, .. } = &self.manifest;
+        let when = recorded_at.as_ref().unwrap_or(started);
+        (self.manifest.recording_environment().clone(), when.clone())
+    }
+}
+
+/// `None` also if it is damaged, so that it is made anew.
+pub(crate) fn own_recording(results: &Results, setup: &TlsSetup) -> Option<Recording> {
+    results.recording(setup).ok().flatten()
+}
+
+/// Refuses to finish a run with other transcripts than it began with.
+pub(crate) fn check_resumed(results: &Results, replay: Option<&Replay>) -> Result<(), Error> {
+    let Manifest { recorded_on, recorded_at, .. } = &results.manifest;
+    let Some(replay) = replay else {
+        for setup in simulated_setups(results.pending()) {
+            if recorded_on.is_some() && own_recording(results, setup).is_none() {
+                let problem = "this run replays another; give its --replay again";
+                return Err(Error::at("--resume", problem));
+            }
+        }
+        return Ok(());
+    };
+    let (machine, time) = replay.origin();
+    let has_that_origin = recorded_on.as_ref() == Some(&machine)
+        && recorded_at.as_ref().is_none_or(|recorded_at| *recorded_at == time);
+    let finished = results.finished().map(|(planned, _)| planned);
+    for setup in simulated_setups(finished.chain(results.pending())) {
+        let own = own_recording(results, setup);
+        if !own.map_or(has_that_origin, |own| Some(&own) == replay.recordings.get(setup)) {
+            return Err(replay.folder.error(format!(
+                "{} was not begun with the transcripts of {}; to finish it drop --replay, and to \
+                 replay name a new folder",
+                results.folder.display(),
+                replay.folder.path.display()
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Saves the replayed recordings that the folder's own cells need.
+pub(crate) fn adopt(results: &Results, folder: &FolderWriter, replay: Replay) -> Result<(), Error> {
+    for setup in distinct_setups(results.pending()) {
+        if let Some(recording) = replay.recordings.get(setup)
+            && own_recording(results, setup).is_none()
+        {
+            folder.save_recording(&results.manifest.plan, recording)?;
+        }
+    }
+    Ok(())
+}
+
+/// What the cells that are still to run need, with the recordings saved; `None` if interrupted.
+pub(crate) fn gather(
+    request: &Request,
+    results: &Results,
+    folder: &FolderWriter,
+    observer: &dyn Observer,
+) -> Result<Option<Recorded>, Error> {
+    let (plan, mut pending) = (&results.manifest.plan, results.pending());
+    pending.retain(|planned| !(request.record_only && planned.cell.engine.is_live()));
+    let live = pending.iter().filter(|planned| planned.cell.engine.is_live());
+    let live: HashSet<_> = live.map(|planned| &planned.cell.tls).collect();
+    let (mut stored, mut missing) = (Recordings::new(), Vec::new());
+    for setup in distinct_setups(pending) {
+        if let Some(own) = own_recording(results, setup) {
+            stored.insert(setup.clone(), Ok(own));
+        }
+        // Live cells need endpoints, and recording them warms those up.
+        if !stored.contains_key(setup) || live.contains(setup) {
+            missing.push(setup);
+        }
+    }
+    let Some(mut recorded) =
+        record_fresh(&missing, &request.definitions, request.recording_budget, observer)
+    else {
+        return Ok(None);
+    };
+    for recording in
+        recorded.recordings.values().flatten().filter(|new| !stored.contains_key(&new.setup))
+    {
+        folder.save_recording(plan, recording)?;
+    }
+    recorded.recordings.extend(stored);
+    Ok(Some(recorded))
+}
+
+/// Issues certificates for the setups and records them; `None` if interrupted.
+pub fn record_fresh(
+    setups: &[&TlsSetup],
+    definitions: &Definitions,
+    recording_budget: RecordingBudget,
+    observer: &dyn Observer,
+) -> Option<Recorded> {
+    let mut recorded = Recorded::default();
+    for (setup, endpoints) in setups.iter().zip(prepare::endpoints(setups, definitions, observer)) {
+        match endpoints {
+            Ok(endpoints) => recorded.endpoints.extend([((*setup).clone(), endpoints)]),
+            Err(reason) => recorded.recordings.extend([((*setup).clone(), Err(reason))]),
+        }
+    }
+    let ready: Vec<_> =
+        setups.iter().filter_map(|setup| recorded.endpoints.get_key_value(*setup)).collect();
+    let fresh =
+        record::record(&ready, recording_budget, observer).filter(|_| !observer.is_cancelled())?;
+    recorded.recordings.extend(ready.into_iter().map(|(setup, _)| setup.clone()).zip(fresh));
+    Some(recorded)
+}
+
+fn simulated_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
+    distinct_setups(cells.into_iter().filter(|planned| !planned.cell.engine.is_live()))
+}

@@ -1,0 +1,282 @@
+//! Warnings about numbers that may mislead. Each names its remedy, and is saved with the number.
+
+use pqshake_algorithms::{Role, Status};
+use pqshake_model::{Cell, Chain, Keyword, Metric, Nanos, Recording, Sample, Side, TlsSetup};
+use pqshake_report::{network_label, plural};
+use pqshake_results::{
+    AlgorithmInfo, CellError, Environment, Estimate, Manifest, OperationResult, PlannedCell,
+    PlannedPrimitive, Results, Sampling, Summary,
+};
+use pqshake_tls::DEFAULT_CERTIFICATE_LIMIT;
+
+use crate::environment::ran_generic_curve;
+
+pub const GENERIC_CURVES: &str = "P-384 and P-521 are timed in OpenSSL's generic code, several times \
+    slower than in distributions' builds, which flatters what they are compared with; measure with a \
+    pqshake from `make build`, or from `cargo install --locked --path` of a checkout";
+
+/// The wording is the same for every cell, so that a run can give each warning once.
+pub(crate) fn about_cell(
+    manifest: &Manifest,
+    planned: &PlannedCell,
+    summary: &Summary,
+) -> Vec<String> {
+    let cell = &planned.cell;
+    let metric = manifest.plan.experiments[planned.experiment].metric;
+    let flight_bytes = summary.medians.server.flight_bytes.unwrap_or_default();
+    let never_sent = |side: Side| {
+        let last_drop = cell.drops.0[side].last().copied().map(f64::from);
+        last_drop.zip(summary.medians[side].packets).is_some_and(|(last, sent)| last > sent)
+    };
+    let mut warnings = raised([
+        (
+            summary.failures > 0,
+            "some handshakes did not finish, so the statistics that depend on them are empty; \
+             unless the link is dead, a longer --timeout lets more finish",
+        ),
+        (
+            cell.network.jitter > cell.network.one_way_delay(),
+            "the jitter exceeds the one-way delay, and no delay can be negative, so the mean RTT is \
+             longer than named; lower --jitter",
+        ),
+        (
+            Side::BOTH.into_iter().any(never_sent),
+            "--drop names a packet that most handshakes never send; see the columns client_packets \
+             and server_packets",
+        ),
+        (
+            flight_bytes > DEFAULT_CERTIFICATE_LIMIT as f64,
+            "the server's flight passes 102,400 bytes, and stock OpenSSL clients refuse a chain that \
+             does; they would need SSL_CTX_set_max_cert_list",
+        ),
+    ]);
+    let has_compute_time = cell.cpu_scale.client != 0.0 || cell.cpu_scale.server != 0.0;
+    let timed_on = match cell.engine.is_live() {
+        true => Some(&manifest.environment),
+        false => has_compute_time.then(|| manifest.recording_environment()),
+    };
+    warnings.extend(about_algorithms(&algorithms_of(&cell.tls, manifest), timed_on));
+    warnings.extend(about_precision(cell, summary, metric));
+    warnings
+}
+
+pub(crate) fn about_profile(manifest: &Manifest, tls: &TlsSetup) -> Vec<String> {
+    about_algorithms(&algorithms_of(tls, manifest), Some(&manifest.environment))
+}
+
+/// `timed_on` is where their compute time was taken, if that counts.
+pub fn about_algorithms(
+    algorithms: &[&AlgorithmInfo],
+    timed_on: Option<&Environment>,
+) -> Vec<String> {
+    let is_generic = |info: &&AlgorithmInfo| timed_on.is_some_and(|on| ran_generic_curve(info, on));
+    raised([
+        (
+            algorithms.iter().any(|info| info.status == Status::Superseded.name()),
+            "a superseded algorithm is for comparison only; deploy one from the set `standard`",
+        ),
+        (algorithms.iter().any(is_generic), GENERIC_CURVES),
+    ])
+}
+
+pub(crate) fn about_recording(cell: &Cell, recording: &Recording) -> Vec<String> {
+    const ENOUGH_RECORDINGS: usize = 30;
+    if cell.cpu_scale.client == 0.0 && cell.cpu_scale.server == 0.0 {
+        return Vec::new();
+    }
+    raised([
+        (
+            recording.transcripts.len() < ENOUGH_RECORDINGS,
+            "compute times come from under 30 real handshakes (see the column `recordings`); \
+             --recordings 100 takes longer and says more",
+        ),
+        (
+            is_unsteady(recording),
+            "the machine's speed changed by over a third between rounds of recording, which widens the \
+             intervals; close other programs and run again",
+        ),
+    ])
+}
+
+pub(crate) fn about_disturbance(samples: &[Sample]) -> Vec<String> {
+    let is_disturbed = |sample: &&Sample| {
+        let Some((disturbance, total)) = sample.disturbance.zip(sample.time(Metric::Total)) else {
+            return false;
+        };
+        disturbance.relay_late + disturbance.cpu_wait > (total / 20).max(Nanos::millis(1))
+    };
+    raised([(
+        samples.iter().filter(is_disturbed).count() * 20 > samples.len(),
+        "the run was disturbed: the machine held up over 5% of the handshakes by more than 5% and 1 ms \
+         (see the columns relay_late_ms and cpu_wait_ms); close other programs, or lower --concurrency",
+    )])
+}
+
+pub(crate) fn about_operation(
+    manifest: &Manifest,
+    planned: &PlannedPrimitive,
+    result: &OperationResult,
+) -> Vec<String> {
+    let algorithm = manifest.algorithm(&planned.role, &planned.algorithm);
+    let mut warnings = about_algorithms(algorithm.as_slice(), Some(&manifest.environment));
+    let Estimate { value, low, high } = result.us.p50;
+    let width = low.zip(high).zip(value).map(|((low, high), value)| (high - low) / value);
+    warnings.extend(raised([
+        (
+            width.is_none(),
+            "there are too few samples to bound the median; use --samples 30 or more",
+        ),
+        (
+            width.is_some_and(|width| width > 0.5),
+            "the interval of the median is over half its value; close other programs, or raise --samples",
+        ),
+    ]));
+    warnings
+}
+
+/// Each distinct warning once, with how many cells have it and the first of them.
+pub fn about_run(results: &Results) -> Vec<String> {
+    let cells =
+        results.finished().map(|(planned, result)| (cell_name(&planned.cell), &result.warnings));
+    let operations = results.timed().flat_map(|(planned, result)| {
+        result
+            .operations
+            .iter()
+            .map(|each| (format!("{} {}", planned.algorithm, each.operation), &each.warnings))
+    });
+    let profiles = results.profiled().map(|(planned, result)| {
+        (format!("{} + {}", planned.tls.group, planned.tls.sig), &result.warnings)
+    });
+    let mut kinds: Vec<(&String, String, u64)> = Vec::new();
+    for (name, warnings) in cells.chain(operations).chain(profiles) {
+        for warning in warnings {
+            match kinds.iter_mut().find(|(known, ..)| *known == warning) {
+                Some((.., count)) => *count += 1,
+                None => kinds.push((warning, name.clone(), 1)),
+            }
+        }
+    }
+    kinds
+        .into_iter()
+        .map(|(warning, first, count)| format!("{}: {warning}", and_more(&first, count)))
+        .chain(about_hosts(&results.manifest))
+        .collect()
+}
+
+/// The group and every other key share, and the signature of each level of the chain.
+fn algorithms_of<'a>(tls: &TlsSetup, manifest: &'a Manifest) -> Vec<&'a AlgorithmInfo> {
+    let levels = if let Chain::Levels(levels) = &tls.chain { &levels[..] } else { &[] };
+    let groups = tls.key_shares.iter().chain([&tls.group]).map(|name| (Role::Group, name));
+    let sigs = levels.iter().chain([&tls.sig]).map(|name| (Role::Sig, name));
+    groups.chain(sigs).filter_map(|(role, name)| manifest.algorithm(role.name(), name)).collect()
+}
+
+fn about_hosts(manifest: &Manifest) -> Vec<String> {
+    let is_mixed =
+        manifest.other_environments.iter().any(|other| other.cpu != manifest.environment.cpu);
+    raised([(
+        is_mixed && manifest.plan.cells.iter().any(|planned| planned.cell.engine.is_live()),
+        "the shards ran on different processors, so compare live cells only within one network \
+         (see the column `host`); ask the scheduler for one kind of node",
+    )])
+}
+
+fn cell_name(cell: &Cell) -> String {
+    match cell.server.name() {
+        Some(server) if cell.engine.only_observes() => format!("{} with {server}", cell.tls.group),
+        None => format!(
+            "{} ({})",
+            if cell.tls.group.is_empty() { "no group" } else { &cell.tls.group },
+            cell.tls.handshake
+        ),
+        _ => format!("{} + {} on {}", cell.tls.group, cell.tls.sig, network_label(&cell.network)),
+    }
+}
+
+fn and_more(first: &str, count: u64) -> String {
+    if count == 1 {
+        first.into()
+    } else {
+        format!("{first}, and {}", plural(count - 1, "more cell"))
+    }
+}
+
+fn about_precision(cell: &Cell, summary: &Summary, metric: Metric) -> Vec<String> {
+    let statistics = summary.statistics(metric);
+    let is_wide = |estimate: Estimate| match estimate {
+        Estimate { value: Some(value), low: Some(low), high: Some(high) } => {
+            high - low > (value / 2.0).max(5.0)
+        }
+        _ => false,
+    };
+    let lacks_p95 = summary.failures == 0 && statistics.p95.high.is_none();
+    let sampling = Sampling { loss: cell.network.loss, ..Sampling::default() };
+    raised([
+        (
+            lacks_p95 && summary.samples < 200,
+            "there are too few samples to bound the p95; use --samples 200 or more",
+        ),
+        (
+            lacks_p95 && summary.samples >= 200,
+            "there are too few recordings to bound the p95; use --recordings 100 or more",
+        ),
+        (
+            statistics.mean.value.is_some() && sampling.has_few_losses(summary.samples),
+            "loss is too rare in so few samples to give the mean and the deviation an interval, and \
+             they may be far too low; use --samples of 10 divided by the loss, as 10000 at 0.1%",
+        ),
+        (
+            is_wide(statistics.p50) || is_wide(statistics.p95),
+            "the interval of the median or the p95 is over half its value, as happens near a step of \
+             the distribution; raise --samples, or quote the interval",
+        ),
+    ])
+}
+
+/// Compares each round's quickest handshake, which a signature's own luck hardly moves.
+fn is_unsteady(recording: &Recording) -> bool {
+    const MIN_PER_ROUND: usize = 5;
+    let mut rounds: std::collections::BTreeMap<u32, Vec<u64>> = Default::default();
+    for transcript in &recording.transcripts {
+        let total = transcript.compute(Side::Client) + transcript.compute(Side::Server);
+        rounds.entry(transcript.round).or_default().push(total.0);
+    }
+    let full_rounds = rounds.values().filter(|round| round.len() >= MIN_PER_ROUND);
+    let quickest: Vec<u64> = full_rounds.filter_map(|round| round.iter().min().copied()).collect();
+    let extremes = quickest.iter().min().zip(quickest.iter().max());
+    extremes.is_some_and(|(least, most)| *most > least + least / 3)
+}
+
+fn raised<const N: usize>(warnings: [(bool, &str); N]) -> Vec<String> {
+    warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()
+}
+
+/// Each distinct reason for which cells could not run, once.
+pub fn describe_errors(manifest: &Manifest) -> Vec<String> {
+    let mut kinds: Vec<(&CellError, u64)> = Vec::new();
+    for error in &manifest.errors {
+        match kinds.iter_mut().find(|(first, _)| first.message == error.message) {
+            Some((_, count)) => *count += 1,
+            None => kinds.push((error, 1)),
+        }
+    }
+    let describe = |(first, count): (&CellError, u64)| {
+        format!(
+            "{}: {}",
+            and_more(&cell_name(&manifest.plan.cells[first.cell].cell), count),
+            first.message
+        )
+    };
+    let of_primitive = |error: &CellError| {
+        format!("{}: {}", manifest.plan.primitives[error.cell].algorithm, error.message)
+    };
+    let of_profile = |error: &CellError| {
+        format!("{}: {}", manifest.plan.profiles[error.cell].tls, error.message)
+    };
+    kinds
+        .into_iter()
+        .map(describe)
+        .chain(manifest.primitive_errors.iter().map(of_primitive))
+        .chain(manifest.profile_errors.iter().map(of_profile))
+        .collect()
+}

@@ -1,0 +1,340 @@
+//! Walks every key through every place where it can be written, and every way to run a plan.
+//! Two values of a key must give two different runs, or be refused with a fix.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use pqshake_algorithms::Role;
+use pqshake_model::{Chain, Error, Silent};
+use pqshake_plan::{Definitions, KEYS, Kind, Layer, PlanFile, Request, rebuild_plan};
+use pqshake_study::STUDIES;
+use pqshake_tls::Identity;
+use tempfile::TempDir;
+
+type Flags = &'static [(&'static str, &'static str)];
+
+/// Two values for each key, and the settings without which it can only be refused. `@` is the
+/// scratch folder.
+#[rustfmt::skip]
+const EXAMPLES: &[(&str, [&str; 2], Flags)] = &[
+    ("groups", ["x25519", "mlkem512"], &[]),
+    ("sigs", ["ed25519", "mldsa44"], &[]),
+    ("chain", ["web", "mldsa44>sig"], &[]),
+    ("scts", ["1", "3"], &[]),
+    ("ocsp", ["off", "on"], &[]),
+    ("handshake", ["full", "retry+mutual"], &[]),
+    ("key-shares", ["none", "x448+secp256r1"], &[]),
+    ("hello", ["minimal", "browser"], &[]),
+    ("response", ["none", "16KiB"], &[]),
+    ("network", ["lte", "5g,ideal"], &[]),
+    ("rtt", ["7ms", "0,8.5ms"], &[]),
+    ("delay", ["7ms", "8ms"], &[]),
+    ("loss", ["2%", "1e-3%"], &[]),
+    ("rate", ["1.5mbit", "unlimited"], &[]),
+    ("jitter", ["1ms", "2ms"], &[]),
+    ("mtu", ["1280", "1400"], &[]),
+    ("queue", ["3", "4"], &[]),
+    ("wifi", ["b", "n"], &[("rtt", "0"), ("loss", "0")]),
+    ("distance", ["7m", "8m"], &[("rtt", "0"), ("loss", "0"), ("wifi", "b")]),
+    ("initcwnd", ["4", "20"], &[]),
+    ("client-initcwnd", ["4", "20"], &[]),
+    ("flush", ["openssl", "push"], &[]),
+    ("cc", ["cubic", "reno"], &[]),
+    ("engine", ["sim", "ns3"], &[]),
+    ("server", ["pqshake", "nginx"], &[]),
+    ("samples", ["7", "8"], &[]),
+    ("duration", ["7s", "8s"], &[]),
+    ("level", ["1", "3"], &[("groups", "mlkem512,mlkem768"), ("sigs", "mldsa44,mldsa65")]),
+    ("metric", ["tap_ms", "handshake_ms"], &[]),
+    ("baseline", ["x25519", "mlkem512"], &[]),
+    ("timeout", ["7s", "8s"], &[]),
+    ("client-cpu-scale", ["0", "2"], &[]),
+    ("server-cpu-scale", ["0", "2"], &[]),
+    ("tcp", ["linux", "linux-6.4"], &[]),
+    ("nagle", ["false", "true"], &[]),
+    ("drop", ["client:1", "client:2,server:3"], &[]),
+    ("netem", ["delay 7ms loss gemodel 1%", "delay 8ms loss gemodel 2%"], &[]),
+    ("seed", ["7", "8"], &[]),
+    ("confidence", ["90%", "99%"], &[]),
+    ("recordings", ["7", "8"], &[]),
+    ("recording-time", ["7s", "8s"], &[]),
+    ("replay", ["@/first", "@/second"], &[]),
+    ("cert", ["@/ed25519.pem", "@/ecdsa-p256.pem"], &[]),
+    ("provider", ["@/one.so", "@/another.so"], &[]),
+    ("pcap", ["false", "true"], &[]),
+    ("concurrency", ["7", "8"], &[]),
+    ("jobs", ["7", "8"], &[]),
+    ("out", ["@/here", "@/there"], &[]),
+    ("resume", ["false", "true"], &[("out", "@/first")]),
+    ("dry-run", ["false", "true"], &[]),
+    ("record-only", ["false", "true"], &[]),
+    ("shard", ["1/2", "2/2"], &[]),
+    ("on", ["slurm", "pbs"], &[]),
+    ("shards", ["1", "2"], &[("on", "slurm")]),
+    ("format", ["markdown", "latex"], &[]),
+];
+
+const ALGORITHMS: &str = "groups = 'x25519,mlkem512'\nsigs = 'ed25519'\n";
+const NETWORK: &str = "rtt = '20ms'\nloss = '1%'\n";
+
+/// The plan's engines, and the kinds of its experiments.
+const PLANS: [(&str, &[Kind]); 8] = [
+    ("sim", &[]),
+    ("sim", &[Kind::Run]),
+    ("ns3", &[Kind::Run]),
+    ("kernel", &[Kind::Run]),
+    ("sim,kernel", &[Kind::Run]),
+    ("", &[Kind::Speed]),
+    ("", &[Kind::Profile]),
+    ("sim", &[Kind::Speed, Kind::Profile, Kind::Run]),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Place {
+    Flag,
+    Top,
+    Experiment,
+    WhenQuick,
+    WhenEngine,
+    ExperimentWhenEngine,
+}
+
+/// What comes with the key: `true` if the plan file does, and other flags.
+const MODES: [(bool, Flags); 9] = [
+    (true, &[]),
+    (true, &[("record-only", "true")]),
+    (true, &[("replay", "@/first")]),
+    (true, &[("replay", "@/first"), ("shard", "1/3")]),
+    (true, &[("resume", "true"), ("out", "@/first")]),
+    (false, &[("replay", "@/first")]),
+    (false, &[("replay", "@/without-plan")]),
+    (false, &[("resume", "true"), ("out", "@/first")]),
+    (false, &[("resume", "true"), ("out", "@/replayed"), ("replay", "@/first")]),
+];
+
+struct Scratch(TempDir);
+
+impl Scratch {
+    fn new() -> Self {
+        let scratch = Self(TempDir::new().unwrap());
+        let catalogue = Definitions::built_in().catalogue;
+        for sig in ["ed25519", "ecdsa-p256"] {
+            let identity = Identity::issue(catalogue.find(Role::Sig, sig).unwrap(), Chain::Web);
+            let pem = identity.unwrap().credential.chain_pem();
+            fs::write(scratch.0.path().join(format!("{sig}.pem")), pem).unwrap();
+        }
+        scratch
+    }
+
+    /// With folders that hold the transcripts of the first of [`PLANS`].
+    fn with_runs() -> Self {
+        let scratch = Self::new();
+        let plan = format!("{ALGORITHMS}{NETWORK}engine = 'sim'\n");
+        let record = [("record-only", "true"), ("recordings", "2")];
+        for (out, flags) in [
+            ("@/first", &record[..]),
+            ("@/second", &record),
+            ("@/without-plan", &record),
+            ("@/replayed", &[("replay", "@/first"), ("samples", "2")]),
+        ] {
+            let flags = scratch.flags(&[flags, &[("out", out)]].concat());
+            let request = Request::from_file(PlanFile::parse("plan", &plan).unwrap(), &flags);
+            pqshake_runner::run(&request.unwrap(), &Silent).unwrap();
+        }
+        for copy in ["without-plan/plan.toml", "without-plan/backup/plan.toml"] {
+            fs::remove_file(scratch.0.path().join(copy)).unwrap();
+        }
+        scratch
+    }
+
+    fn expand(&self, text: &str) -> String {
+        text.replace('@', &self.0.path().to_string_lossy())
+    }
+
+    fn flags(&self, flags: &[(&str, &str)]) -> Layer {
+        let mut layer = Layer::default();
+        flags.iter().for_each(|(name, text)| layer.give(name, &self.expand(text)));
+        layer
+    }
+
+    fn request(
+        &self,
+        (engines, kinds): (&str, &[Kind]),
+        place: Place,
+        (name, value): (&str, &str),
+        flags: &[(&str, &str)],
+    ) -> Result<Request, Error> {
+        let engine = engines.rsplit(',').next().filter(|last| !last.is_empty()).unwrap_or("sim");
+        let setting = format!("{name} = '{}'", self.expand(value));
+        let line = match place {
+            Place::Flag => String::new(),
+            Place::Top | Place::Experiment => format!("{setting}\n"),
+            Place::WhenQuick => format!("when.quick = {{ {setting} }}\n"),
+            Place::WhenEngine | Place::ExperimentWhenEngine => {
+                format!("when.{engine} = {{ {setting} }}\n")
+            }
+        };
+        let mut text = ALGORITHMS.to_string();
+        if !engines.is_empty() {
+            text += &format!("{NETWORK}engine = '{engines}'\n");
+        }
+        if place == Place::Top {
+            let is_replaced = |line: &&str| line.starts_with(&format!("{name} ="));
+            text = text.split_inclusive('\n').filter(|line| !is_replaced(line)).collect();
+        }
+        let experiments: String =
+            kinds.iter().map(|kind| format!("[[experiment]]\nkind = '{kind}'\n")).collect();
+        let text = match place {
+            Place::Experiment | Place::ExperimentWhenEngine => text + &experiments + &line,
+            _ => text + &line + &experiments,
+        };
+        let own = Vec::from_iter((place == Place::Flag).then_some((name, value)));
+        let file = PlanFile::parse("plan", &text)?;
+        let file = if place == Place::WhenQuick { file.quickened()? } else { file };
+        Request::from_file(file, &self.flags(&[flags, &own].concat()))
+    }
+}
+
+/// All that decides what the run does, without what it would never look at.
+fn behaviour(request: Request) -> Result<String, Error> {
+    let (results, _) = pqshake_runner::inspect(&request)?;
+    let Request { plan, seed, recording_budget, jobs, dry_run, record_only, shard, .. } = &request;
+    let has_cells = !plan.cells.is_empty();
+    let is_live = plan.cells.iter().any(|planned| planned.cell.engine.is_live());
+    let records = request.replay.is_none()
+        && plan.cells.iter().any(|planned| results.recording(&planned.cell.tls).unwrap().is_none());
+    let prints = !record_only && (shard.is_none() || request.format.is_data());
+    Ok(format!(
+        "{:?}",
+        (
+            (&plan.experiments, &plan.cells, &plan.primitives, &plan.profiles, plan.confidence),
+            has_cells.then_some((seed, plan.pcap)),
+            is_live.then_some(plan.concurrency),
+            records.then_some(recording_budget),
+            (has_cells || !plan.profiles.is_empty()).then_some(jobs),
+            request.replay.as_ref().filter(|_| !request.resume).map(|replay| &replay.path),
+            prints.then_some(request.format),
+            (&results.folder, request.resume, dry_run, record_only, shard, &request.cluster),
+        )
+    ))
+}
+
+/// Says whether either value was accepted.
+#[track_caller]
+fn takes_effect_or_is_refused(case: &str, requests: [Result<Request, Error>; 2]) -> bool {
+    let outcomes = requests.map(|request| request.and_then(behaviour));
+    for error in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
+        let text = error.to_string();
+        assert!(text.contains("; ") || text.contains("nginx"), "{case}: no fix in {text:?}");
+    }
+    if let [Ok(first), Ok(second)] = &outcomes {
+        assert_ne!(first, second, "{case} is ignored");
+    }
+    outcomes.iter().any(Result::is_ok)
+}
+
+fn places(kinds: &[Kind]) -> Vec<Place> {
+    let mut places = vec![Place::Flag, Place::Top, Place::WhenQuick, Place::WhenEngine];
+    places.extend(
+        kinds.first().iter().flat_map(|_| [Place::Experiment, Place::ExperimentWhenEngine]),
+    );
+    places
+}
+
+#[test]
+fn every_key_takes_effect_or_is_refused_wherever_it_is_written() {
+    let (scratch, mut accepted) = (Scratch::with_runs(), BTreeSet::new());
+    for (name, values, needs) in EXAMPLES {
+        for (plan, place) in
+            PLANS.iter().flat_map(|plan| places(plan.1).into_iter().map(move |place| (plan, place)))
+        {
+            let requests = values.map(|value| scratch.request(*plan, place, (name, value), needs));
+            if takes_effect_or_is_refused(&format!("{name} at {place:?} in {plan:?}"), requests) {
+                accepted.insert(*name);
+            }
+        }
+    }
+    // A provider that loads is tested with the module.
+    let refused: Vec<&str> =
+        KEYS.iter().map(|key| key.name).filter(|name| !accepted.contains(name)).collect();
+    assert_eq!(refused, ["provider"], "each key needs an example that works somewhere");
+}
+
+#[test]
+fn every_key_takes_effect_or_is_refused_in_every_mode() {
+    let scratch = Scratch::with_runs();
+    for (has_plan, mode) in MODES {
+        let request = |place, setting, flags: &[(&str, &str)]| match has_plan {
+            true => scratch.request(PLANS[0], place, setting, flags),
+            false => Request::new(None, scratch.flags(&[flags, &[setting]].concat())),
+        };
+        behaviour(request(Place::Flag, ("jobs", "1"), mode).unwrap()).unwrap();
+        for (name, values, needs) in EXAMPLES {
+            // A flag overrides the plan, so the plan is tried only with keys that no flag has.
+            let flags = [*needs, mode].concat();
+            let is_flag = flags.iter().any(|(flag, _)| flag == name);
+            let in_plan = has_plan && !is_flag && *name != "format";
+            for place in [Place::Flag].into_iter().chain(in_plan.then_some(Place::Top)) {
+                let requests = values.map(|value| request(place, (name, value), &flags));
+                takes_effect_or_is_refused(&format!("{name} at {place:?} with {mode:?}"), requests);
+            }
+        }
+    }
+}
+
+#[test]
+fn nonsense_is_refused_wherever_it_is_written() {
+    let scratch = Scratch::new();
+    for key in KEYS.iter().filter(|key| key.name != "out") {
+        for plan in PLANS {
+            for place in places(plan.1) {
+                let request = scratch.request(plan, place, (key.name, "banana"), &[]);
+                let refusal = request.and_then(behaviour);
+                assert!(
+                    matches!(refusal, Err(Error::Input(_))),
+                    "{} at {place:?} in {plan:?}",
+                    key.name
+                );
+            }
+        }
+    }
+}
+
+#[track_caller]
+fn assert_can_be_repeated(request: &Request, case: &str) {
+    let manifest = pqshake_runner::new_manifest(request.plan.clone(), request.seed);
+    let rebuilt = rebuild_plan(&manifest, &request.definitions).to_toml();
+    for text in [&request.plan_text, &rebuilt] {
+        let file = PlanFile::parse("saved", text).unwrap().with_flags(&Layer::default());
+        let plan = file.unwrap().resolve(&request.definitions);
+        assert!(plan.is_ok_and(|plan| plan == request.plan), "{case}:\n{text}");
+    }
+}
+
+#[test]
+fn the_saved_plan_and_the_manifest_each_give_back_every_key() {
+    let scratch = Scratch::new();
+    for (name, [_, value], needs) in EXAMPLES {
+        for plan in PLANS {
+            for place in places(plan.1) {
+                if let Ok(request) = scratch.request(plan, place, (name, value), needs) {
+                    assert_can_be_repeated(&request, &format!("{name} at {place:?} in {plan:?}"));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn the_demonstration_and_every_study_can_be_rebuilt_from_their_manifests() {
+    assert_can_be_repeated(&Request::new(None, Layer::default()).unwrap(), "the demonstration");
+    for (name, text) in STUDIES {
+        for engines in [None, Some("sim,kernel")] {
+            let mut flags = Layer::default();
+            engines.inspect(|engines| flags.give("engine", engines));
+            let request = Request::of_study(name, text, true, flags).unwrap();
+            assert_eq!(request.warnings, [""; 0]);
+            assert_can_be_repeated(&request, name);
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Timed handshakes with real servers.
+
+mod candidate;
+mod clients;
+mod diagnosis;
+mod save;
+mod survey;
+mod target;
+
+use clients::Clients;
+use pqshake_algorithms::{Algorithm, Catalogue};
+use pqshake_model::{Error, Metric, Nanos, Observer};
+use pqshake_results::{FolderWriter, Results};
+use pqshake_runner::thread_pool;
+use pqshake_sockets::Load;
+use pqshake_tls::Trust;
+use rayon::prelude::*;
+use survey::Survey;
+pub use target::{Family, Target, parse_host};
+
+pub struct Request<'a> {
+    pub groups: Vec<&'a Algorithm>,
+    /// A classical group that the user did not name, and whose failure is no error.
+    pub control: Option<&'a Algorithm>,
+    pub sigs: Vec<&'a Algorithm>,
+    pub reach: Reach,
+    pub effort: Effort,
+    pub metric: Metric,
+    pub confidence: f64,
+    pub jobs: usize,
+    pub catalogue: &'a Catalogue,
+}
+
+/// What all calls to a server share.
+pub struct Reach {
+    pub sni: Option<String>,
+    pub alpn: Vec<String>,
+    pub trust: Trust,
+    pub family: Option<Family>,
+    pub timeout: Nanos,
+}
+
+/// For each group.
+#[derive(Debug, Clone, Copy)]
+pub enum Effort {
+    Samples(u64),
+    Load(Load, Nanos),
+}
+
+/// The server's chain as it sent it, and those of the request's groups that it took.
+pub fn meet(
+    request: &Request,
+    target: &Target,
+    observer: &dyn Observer,
+) -> Result<(Vec<Vec<u8>>, Vec<String>), Error> {
+    let clients = Clients::new(&request.reach);
+    let survey =
+        thread_pool(Some(1))?.install(|| Survey::meet(request, &clients, target, observer))?;
+    let working = || {
+        survey
+            .candidates
+            .iter()
+            .filter_map(|each| Some((each.group.name.clone(), each.record.handshake.as_ref()?)))
+    };
+    let (_, first) = working()
+        .next()
+        .ok_or_else(|| Error::Failed(survey.errors().into_iter().next().unwrap_or_default()))?;
+    Ok((first.chain.clone(), working().map(|(group, _)| group).collect()))
+}
+
+/// Gives the saved results, and a message for each cell that failed.
+pub fn run(
+    request: &Request,
+    targets: &[Target],
+    folder: &FolderWriter,
+    observer: &dyn Observer,
+) -> Result<(Results, Vec<String>), Error> {
+    let clients = Clients::new(&request.reach);
+    let progress = observer.begin("Probing", targets.len() as u64 * survey::WORK);
+    let survey = |target| Survey::carry_out(request, &clients, target, &*progress, observer);
+    let surveys = thread_pool(Some(request.jobs.min(targets.len())))?.install(|| {
+        targets
+            .par_iter()
+            .with_max_len(1)
+            .filter(|_| !observer.is_cancelled())
+            .map(survey)
+            .collect::<Result<Vec<_>, _>>()
+    })?;
+    drop(progress);
+    let errors = surveys.iter().flat_map(Survey::errors).collect();
+    Ok((save::save(request, &surveys, folder, observer)?, errors))
+}

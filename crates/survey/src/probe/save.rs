@@ -1,0 +1,220 @@
+//! What was measured, as a results folder.
+
+use std::collections::BTreeMap;
+
+use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
+use pqshake_model::{
+    Cell, EngineKind, Error, HandshakeKind, Nanos, Network, Observer, Outcome, Sample, Server,
+    TlsSetup,
+};
+use pqshake_results::{
+    CellResult, Experiment, FolderWriter, Negotiated, Observed, Plan, PlannedCell, Probed, Rates,
+    Results, RunStatus, SentCertificate, Source, Summary, Timelines,
+};
+use pqshake_runner::{
+    ROW_GROUP, about_algorithms, about_run, describe_algorithm, new_manifest, this_environment,
+};
+use pqshake_sockets::Handshake;
+use pqshake_tls::Outline;
+
+use super::candidate::{Candidate, Record};
+use super::{Effort, Request, Survey};
+
+pub(super) fn save(
+    request: &Request,
+    surveys: &[Survey],
+    folder: &FolderWriter,
+    observer: &dyn Observer,
+) -> Result<Results, Error> {
+    let experiments = vec![Experiment { name: "probe".into(), metric: request.metric }];
+    let (mut plan, mut cells) = (Plan { experiments, ..Plan::new(request.confidence) }, Vec::new());
+    for survey in surveys {
+        let mut baselines = BTreeMap::new();
+        let first = plan.cells.len();
+        for (candidate, (retry, samples)) in survey
+            .candidates
+            .iter()
+            .flat_map(|each| by_retry(&each.record).map(move |part| (each, part)))
+        {
+            let planned = planned(
+                survey,
+                candidate,
+                plan.cells.len(),
+                HandshakeKind { retry, ..HandshakeKind::default() },
+                samples.len(),
+            );
+            let mut writer = folder.begin_samples(&plan, &planned)?;
+            samples.chunks(ROW_GROUP as usize).try_for_each(|group| writer.append(group))?;
+            let summary = Summary::of(&writer.finish()?, plan.confidence)?;
+            let (observed, warnings) = (
+                observed(survey, candidate, &samples),
+                warnings(request, candidate, &summary, retry),
+            );
+            let result = CellResult::observed(summary, observed, warnings);
+            folder.save_cell(planned.id, &result, &Timelines::default())?;
+            if candidate.group.kind == Kind::Classical && candidate.record.works() {
+                baselines.entry(planned.cell.tls.sig.clone()).or_insert(planned.id);
+            }
+            plan.cells.push(planned);
+            cells.push(Some(result));
+        }
+        plan.cells[first..]
+            .iter_mut()
+            .for_each(|planned| planned.baseline = baselines.get(&planned.cell.tls.sig).copied());
+    }
+    let mut manifest = new_manifest(plan, 0);
+    manifest.algorithms = request
+        .control
+        .iter()
+        .chain(&request.groups)
+        .map(|group| describe_algorithm(group, request.catalogue))
+        .collect();
+    manifest.status =
+        if observer.is_cancelled() { RunStatus::Unfinished } else { RunStatus::Finished };
+    let mut results = Results { cells, ..Results::begun(folder.folder().into(), manifest) };
+    results.manifest.warnings = about_run(&results);
+    folder.save(&results)?;
+    Ok(results)
+}
+
+/// Handshakes that took a retry are never pooled with those that did not. Failures go with the first kind.
+fn by_retry(record: &Record) -> impl Iterator<Item = (bool, Vec<Sample>)> {
+    let first = record.handshake.as_ref().is_some_and(|handshake| handshake.hello_retry);
+    let part = move |retry: bool| {
+        let belongs = |(sample, took_retry): &&(Sample, bool)| {
+            retry == if sample.outcome == Outcome::Complete { *took_retry } else { first }
+        };
+        let samples: Vec<Sample> = (0..)
+            .zip(record.samples.iter().filter(belongs))
+            .map(|(index, (sample, _))| Sample { index, ..*sample })
+            .collect();
+        (!samples.is_empty()).then_some((retry, samples))
+    };
+    [first, !first].into_iter().filter_map(part)
+}
+
+fn planned(
+    survey: &Survey,
+    candidate: &Candidate,
+    id: usize,
+    handshake: HandshakeKind,
+    samples: usize,
+) -> PlannedCell {
+    let request = survey.request;
+    let seen = candidate
+        .record
+        .handshake
+        .as_ref()
+        .map(|handshake| signature(handshake, request.catalogue));
+    let sig = seen.or(candidate.sig.map(|sig| sig.name.clone())).unwrap_or_default();
+    let cell = Cell {
+        engine: EngineKind::Probe,
+        server: Server::Observed(Some(survey.target.to_string())),
+        timeout: request.reach.timeout,
+        ..Cell::new(
+            TlsSetup { handshake, ..TlsSetup::new(&candidate.group.name, &sig) },
+            Network::ideal(),
+        )
+    };
+    let duration =
+        if let Effort::Load(_, duration) = request.effort { Some(duration) } else { None };
+    PlannedCell { id, experiment: 0, samples: samples as u64, duration, baseline: None, cell }
+}
+
+/// By the leaf's key, which unlike the signature scheme tells RSA's sizes apart.
+fn signature(handshake: &Handshake, catalogue: &Catalogue) -> String {
+    let scheme = &handshake.agreed.sig;
+    let named = || {
+        catalogue
+            .all(Role::Sig)
+            .find(|sig: &&Algorithm| sig.tls_name == *scheme && sig.key_type != "RSA")
+    };
+    let key = handshake
+        .chain
+        .first()
+        .and_then(|leaf| Outline::of(leaf, catalogue))
+        .map(|outline| outline.key);
+    named().map(|sig| sig.name.clone()).or(key).unwrap_or_else(|| scheme.clone())
+}
+
+fn observed(survey: &Survey, candidate: &Candidate, samples: &[Sample]) -> Observed {
+    let (record, mut outcomes) = (&candidate.record, BTreeMap::new());
+    samples.iter().for_each(|sample| *outcomes.entry(sample.outcome).or_default() += 1);
+    let completed = outcomes.get(&Outcome::Complete).copied().unwrap_or(0u64) as f64;
+    let rates = match (survey.request.effort, record.load) {
+        (Effort::Load(load, _), Some(burst)) if burst.wall > Nanos::ZERO => Some(Rates {
+            connections: load.connections,
+            arrival_rate: load.arrival_rate,
+            per_wall_second: completed / burst.wall.as_secs(),
+            per_client_cpu_second: (burst.cpu > Nanos::ZERO)
+                .then(|| completed / burst.cpu.as_secs()),
+        }),
+        _ => None,
+    };
+    let certificate = |der: &Vec<u8>| {
+        let Outline { subject, key, signed_with } =
+            Outline::of(der, survey.request.catalogue).unwrap_or_default();
+        SentCertificate { subject, key, signed_with, bytes: der.len() }
+    };
+    let negotiated = record.handshake.as_ref().map(|Handshake { agreed, chain, .. }| Negotiated {
+        cipher: agreed.cipher.into(),
+        alpn: agreed.alpn.clone(),
+        verified: agreed.verified,
+        chain: chain.iter().map(certificate).collect(),
+    });
+    let (address, error) = (
+        survey.address.map(|address| address.to_string()),
+        record.failure.clone().map(|(_, reason)| reason),
+    );
+    Observed {
+        outcomes,
+        source: Source::Probe(Box::new(Probed { address, negotiated, error, rates })),
+    }
+}
+
+fn warnings(
+    request: &Request,
+    candidate: &Candidate,
+    summary: &Summary,
+    is_retry: bool,
+) -> Vec<String> {
+    let (record, mut warnings) = (&candidate.record, candidate.warnings.clone());
+    let group = describe_algorithm(candidate.group, request.catalogue);
+    warnings.extend(about_algorithms(&[&group], Some(&this_environment())));
+    let is_control = request.control.is_some_and(|control| control.name == candidate.group.name);
+    warnings.extend(record.failure.as_ref().and_then(|(outcome, reason)| match record.works() {
+        true if summary.failures > 0 => Some(format!("some handshakes failed, and rank above all that did not; the first was {outcome}: {reason}")),
+        false if is_control && *outcome == Outcome::Alert => Some("the server refused the control; name another with --control".into()),
+        _ => None,
+    }));
+    if record.is_mixed {
+        warnings.push("the signature, cipher or protocol changed between handshakes, as behind a load balancer; probe one server by its address".into());
+    }
+    if is_retry {
+        warnings.push("the server sends a HelloRetryRequest even for the group offered, which adds a round trip; turn off its stateless cookies".into());
+    }
+    if let (Effort::Load(load, duration), Some(burst)) = (request.effort, record.load)
+        && load.arrival_rate.is_some()
+        && burst.wall > duration.scaled(1.1)
+    {
+        warnings.push("the handshakes fell behind their schedule, so the times grow with --duration; lower --arrival-rate, or raise --connections if the server was idle".into());
+    }
+    warnings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retried_handshakes_are_kept_apart_and_failures_are_kept() {
+        let ends = [(Outcome::Complete, true), (Outcome::Reset, false), (Outcome::Complete, false)];
+        let record = Record {
+            samples: ends.map(|(outcome, retry)| (Sample::new(0, 0, outcome), retry)).into(),
+            ..Record::default()
+        };
+        let parts: Vec<_> =
+            by_retry(&record).map(|(retry, samples)| (retry, samples.len())).collect();
+        assert_eq!(parts, [(false, 2), (true, 1)]);
+    }
+}

@@ -1,0 +1,270 @@
+//! All the handshakes with one server.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use pqshake_algorithms::{Algorithm, Backend, Role};
+use pqshake_model::{Error, Event, Nanos, Observer, Outcome, Progress, Sample};
+use pqshake_results::ROUNDS;
+use pqshake_runner::{share, turns};
+use pqshake_sockets::{Attempt, Burst, Call, Load, Manner, dial};
+use pqshake_tls::Client;
+
+use super::candidate::{Candidate, Record};
+use super::{Clients, Effort, Request, Target, diagnosis};
+
+/// How much of a progress bar a server is.
+pub(super) const WORK: u64 = ROUNDS as u64;
+
+pub(super) struct Survey<'a> {
+    pub(super) request: &'a Request<'a>,
+    pub(super) clients: &'a Clients<'a>,
+    pub(super) target: &'a Target,
+    pub(super) address: Option<SocketAddr>,
+    pub(super) candidates: Vec<Candidate<'a>>,
+    pub(super) observer: &'a dyn Observer,
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn carry_out(
+        request: &'a Request,
+        clients: &'a Clients,
+        target: &'a Target,
+        progress: &dyn Progress,
+        observer: &'a dyn Observer,
+    ) -> Result<Self, Error> {
+        let mut survey = Self::meet(request, clients, target, observer)?;
+        let working: Vec<usize> = (0..survey.candidates.len())
+            .filter(|place| survey.candidates[*place].record.works())
+            .collect();
+        match request.effort {
+            _ if working.is_empty() => progress.advance(WORK),
+            Effort::Samples(count) => survey.sample(&working, count, progress),
+            Effort::Load(load, duration) => survey
+                .load(&working, load, duration, progress)
+                .map_err(|error| Error::at("--connections", format!("{error}; ask for fewer")))?,
+        }
+        if !observer.is_cancelled() {
+            diagnosis::diagnose(&mut survey)?;
+        }
+        Ok(survey)
+    }
+
+    /// Warms up each candidate, and so finds which of them work.
+    pub(super) fn meet(
+        request: &'a Request,
+        clients: &'a Clients,
+        target: &'a Target,
+        observer: &'a dyn Observer,
+    ) -> Result<Self, Error> {
+        let mut survey =
+            Self { request, clients, target, address: None, candidates: Vec::new(), observer };
+        let sigs: Vec<Option<&Algorithm>> = if request.sigs.is_empty() {
+            vec![None]
+        } else {
+            request.sigs.iter().copied().map(Some).collect()
+        };
+        for sig in sigs {
+            for group in request.control.iter().chain(&request.groups) {
+                let client = clients.offering(&[group], sig.as_slice())?;
+                survey.candidates.push(Candidate {
+                    group,
+                    sig,
+                    client,
+                    record: Record::default(),
+                    warnings: Vec::new(),
+                });
+            }
+        }
+        survey.greet();
+        if request.sigs.is_empty()
+            && survey.candidates.iter().all(|each| each.record.refusal() == Some(Outcome::Alert))
+        {
+            survey.look_for_a_signature()?;
+        }
+        Ok(survey)
+    }
+
+    pub(super) fn dial(&self, client: &Client, manner: Manner) -> Attempt {
+        dial(self.call(client), manner, Instant::now())
+    }
+
+    /// One for each candidate that the user named and that never worked, or met a bad certificate.
+    pub(super) fn errors(&self) -> Vec<String> {
+        let error = |Candidate { group, record, .. }: &Candidate| {
+            let is_control = self.request.control.is_some_and(|control| control.name == group.name);
+            let is_unverified =
+                record.samples.iter().any(|(sample, _)| sample.outcome == Outcome::Unverified);
+            let (outcome, reason) = record
+                .failure
+                .as_ref()
+                .filter(|_| !is_control && (!record.works() || is_unverified))?;
+            let mend = match outcome {
+                _ if is_unverified => {
+                    "; name its root with --cafile or its name with --sni, or add --insecure"
+                }
+                Outcome::ProtocolError => "; check that this port speaks TLS 1.3",
+                _ => "",
+            };
+            Some(format!("{} with {}: {outcome}: {reason}{mend}", group.name, self.target))
+        };
+        self.candidates.iter().filter_map(error).collect()
+    }
+
+    fn call<'b>(&'b self, client: &'b Client) -> Call<'b> {
+        let reach = &self.request.reach;
+        let address = self.address.unwrap_or((Ipv4Addr::UNSPECIFIED, 0).into());
+        Call {
+            client,
+            address,
+            name: reach.sni.as_ref().unwrap_or(&self.target.host),
+            timeout: reach.timeout,
+        }
+    }
+
+    fn greet(&mut self) {
+        let mut first = Some(self.find_address());
+        // A server that cannot be reached is not asked again for each group.
+        let unreachable = first.clone().filter(|attempt| !has_connected(attempt));
+        for place in (0..self.candidates.len()).take_while(|_| !self.observer.is_cancelled()) {
+            let again =
+                |survey: &Self| survey.dial(&survey.candidates[place].client, Manner::Polite);
+            let attempt = first.take().or(unreachable.clone()).unwrap_or_else(|| again(self));
+            let may_be_chance = unreachable.is_none() && is_cut_off(attempt.sample.outcome);
+            self.candidates[place].record.add(0, attempt);
+            if may_be_chance {
+                let attempt = again(self);
+                self.candidates[place].record.add(0, attempt);
+            }
+        }
+    }
+
+    /// Keeps the first address that takes a connection, and gives the first candidate's attempt there.
+    fn find_address(&mut self) -> Attempt {
+        let addresses = self.target.addresses(self.request.reach.family);
+        let mut attempt = Attempt {
+            sample: Sample::new(0, 0, Outcome::Unreachable),
+            handshake: Err(addresses.clone().err().unwrap_or_default()),
+        };
+        for address in addresses.into_iter().flatten() {
+            self.address = Some(address);
+            attempt = self.dial(&self.candidates[0].client, Manner::Polite);
+            if has_connected(&attempt) || self.observer.is_cancelled() {
+                break;
+            }
+        }
+        attempt
+    }
+
+    /// To offer the whole catalogue every time would swell each ClientHello, so it is offered
+    /// only to learn which signature the server needs.
+    fn look_for_a_signature(&mut self) -> Result<(), Error> {
+        const GROUPS_TRIED: usize = 3;
+        let is_built_in =
+            |sig: &&Algorithm| !sig.is_twin() && !matches!(sig.backend, Backend::External(_));
+        let all: Vec<&Algorithm> =
+            self.request.catalogue.all(Role::Sig).filter(is_built_in).collect();
+        for place in 0..self.candidates.len().min(GROUPS_TRIED) {
+            let attempt = self.dial(
+                &self.clients.offering(&[self.candidates[place].group], &all)?,
+                Manner::Polite,
+            );
+            match &attempt.handshake {
+                Ok(handshake) => {
+                    let sig = all
+                        .iter()
+                        .find(|sig| sig.tls_name.eq_ignore_ascii_case(&handshake.agreed.sig));
+                    for candidate in &mut self.candidates {
+                        candidate.client =
+                            self.clients.offering(&[candidate.group], sig.copied().as_slice())?;
+                        candidate.record = Record::default();
+                    }
+                    self.greet();
+                    break;
+                }
+                Err(_) if attempt.sample.outcome == Outcome::Alert => {}
+                Err(_) => {
+                    self.candidates[place].record = Record::default();
+                    self.candidates[place].record.add(0, attempt);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// One handshake at a time, each candidate in turn.
+    fn sample(&mut self, working: &[usize], count: u64, progress: &dyn Progress) {
+        for round in 0..ROUNDS {
+            for _ in 0..share(count, round, ROUNDS) {
+                let order = turns(working.len()).filter(|(its_round, _)| *its_round == round);
+                for (_, turn) in order.take_while(|_| !self.observer.is_cancelled()) {
+                    let attempt = self.dial(&self.candidates[working[turn]].client, Manner::Polite);
+                    self.candidates[working[turn]].record.add(round, attempt);
+                }
+            }
+            progress.advance(1);
+        }
+    }
+
+    /// A closed loop gives each candidate a slice of every round, so that it has a rate of its own.
+    /// A schedule runs unbroken, so that a backlog is never forgiven, and mixes the candidates.
+    fn load(
+        &mut self,
+        working: &[usize],
+        load: Load,
+        duration: Nanos,
+        progress: &dyn Progress,
+    ) -> std::io::Result<()> {
+        let records: Vec<Mutex<Record>> = working
+            .iter()
+            .map(|place| std::mem::take(&mut self.candidates[*place].record).into())
+            .collect();
+        let record = |turn: usize| records[turn].lock().unwrap_or_else(PoisonError::into_inner);
+        let calls: Vec<Call> =
+            working.iter().map(|place| self.call(&self.candidates[*place].client)).collect();
+        let should_stop = || self.observer.is_cancelled();
+        if load.arrival_rate.is_some() {
+            let (length, shown) = (duration * calls.len() as u64, Mutex::new(0));
+            let take = |turn, due: Nanos, attempt| {
+                let round = (due.0 / (length.0 / WORK + 1)) as u32;
+                record(turn).add(round, attempt);
+                if let Ok(mut shown) = shown.try_lock()
+                    && round > *shown
+                {
+                    progress.advance((round - std::mem::replace(&mut *shown, round)).into());
+                }
+            };
+            let burst = load.run(&calls, length, &take, &should_stop)?;
+            // The threads' CPU time cannot be shared out among mixed candidates.
+            let own = Burst {
+                wall: burst.wall / calls.len() as u64,
+                cpu: if calls.len() == 1 { burst.cpu } else { Nanos::ZERO },
+            };
+            (0..calls.len()).for_each(|turn| record(turn).load = Some(own));
+        } else {
+            for (number, (round, turn)) in (1..).zip(turns(calls.len())) {
+                let take = |_, _, attempt| record(turn).add(round, attempt);
+                let burst = load.run(&calls[turn..=turn], duration / WORK, &take, &should_stop)?;
+                let total = record(turn).load.unwrap_or_default();
+                record(turn).load =
+                    Some(Burst { wall: total.wall + burst.wall, cpu: total.cpu + burst.cpu });
+                progress.advance(u64::from(number % calls.len() == 0));
+            }
+        }
+        for (place, record) in working.iter().zip(records) {
+            self.candidates[*place].record =
+                record.into_inner().unwrap_or_else(PoisonError::into_inner);
+        }
+        Ok(())
+    }
+}
+
+/// As a middlebox or a careless server ends a handshake, without an alert.
+pub(super) fn is_cut_off(outcome: Outcome) -> bool {
+    matches!(outcome, Outcome::Timeout | Outcome::Reset | Outcome::Closed)
+}
+
+fn has_connected(attempt: &Attempt) -> bool {
+    attempt.sample.events.get(Event::Connected).is_some()
+}

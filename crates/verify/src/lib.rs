@@ -1,0 +1,69 @@
+//! `sim` against `kernel`. It judges the network model, not the CPU's drift: `sim` plays each
+//! live handshake's own compute times, over a link with the relay's delay added.
+
+mod clean;
+mod random;
+mod scripted;
+mod trial;
+mod verdict;
+
+use pqshake_kernel::Kernel;
+use pqshake_model::{Cell, Engine, Error, Loss, Observer};
+use pqshake_plan::Request;
+use pqshake_sim::Sim;
+use trial::Bench;
+pub use verdict::Verdict;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Effort {
+    /// The cells to check unless the user names axes.
+    pub plan: &'static str,
+    pub clean_samples: u64,
+    pub pairs: u64,
+}
+
+impl Effort {
+    pub const FULL: Effort =
+        Effort { plan: include_str!("full.toml"), clean_samples: 41, pairs: 30 };
+    pub const QUICK: Effort =
+        Effort { plan: include_str!("quick.toml"), clean_samples: 21, pairs: 10 };
+}
+
+pub fn run(request: &Request, effort: Effort, observer: &dyn Observer) -> Result<Verdict, Error> {
+    let planned = &request.plan.cells;
+    let mut lossless: Vec<Cell> = Vec::new();
+    for cell in planned.iter().map(|planned| planned.cell.lossless()) {
+        Sim.check(&cell).map_err(|problem| Error::Input(problem.0))?;
+        if !lossless.contains(&cell) {
+            pqshake_kernel::try_namespaces(&cell)?;
+            lossless.push(cell);
+        }
+    }
+    let lossy = planned.iter().filter(|planned| planned.cell.network.loss != Loss::NONE);
+    let lossy: Vec<(&Cell, u64)> = lossy.map(|planned| (&planned.cell, planned.samples)).collect();
+
+    pqshake_runner::thread_pool(None)?.install(|| {
+        let setups = pqshake_results::distinct_setups(planned);
+        let recorded = pqshake_runner::record_fresh(
+            &setups,
+            &request.definitions,
+            pqshake_plan::RecordingBudget::Exactly(30),
+            observer,
+        )
+        .ok_or_else(trial::interrupted)?;
+        let kernel = Kernel::new(&recorded.endpoints, None);
+        let one_at_a_time = Kernel::new(&recorded.endpoints, Some(1));
+        let bench = Bench {
+            kernel,
+            one_at_a_time,
+            recordings: &recorded.recordings,
+            seed: request.seed,
+            observer,
+        };
+        let mut verdict = Verdict::default();
+        let clean_runs = clean::check(&bench, &lossless, effort.clean_samples, &mut verdict)?;
+        scripted::check(&bench, &lossless, &clean_runs, effort.pairs, &mut verdict)?;
+        random::check(&bench, &lossy, &mut verdict)?;
+        Ok(verdict)
+    })
+}

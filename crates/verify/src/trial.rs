@@ -1,0 +1,159 @@
+//! A live handshake, and the same one played by `sim`.
+
+use pqshake_kernel::Kernel;
+use pqshake_link::Luck;
+use pqshake_model::{
+    Cell, Engine, EngineError, Error, Handshake, Job, Metric, Observer, Outcome, Packet, Progress,
+    Recording, Sample, Sink, Transcript,
+};
+use pqshake_runner::Recordings;
+
+pub(crate) struct Bench<'a> {
+    pub(crate) kernel: Kernel<'a>,
+    /// A long response comes in bursts of hundreds of packets, which would hold up any other's.
+    pub(crate) one_at_a_time: Kernel<'a>,
+    pub(crate) recordings: &'a Recordings,
+    pub(crate) seed: u64,
+    pub(crate) observer: &'a dyn Observer,
+}
+
+/// One handshake on either engine.
+#[derive(Debug, Clone)]
+pub(crate) struct Trial {
+    pub(crate) sample: Sample,
+    pub(crate) packets: Vec<Packet>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Live {
+    pub(crate) trial: Trial,
+    pub(crate) transcript: Transcript,
+}
+
+impl Bench<'_> {
+    pub(crate) fn recording(&self, cell: &Cell) -> Result<&Recording, Error> {
+        self.recordings[&cell.tls]
+            .as_ref()
+            .map_err(|reason| Error::Failed(format!("{}: {reason}", cell.tls)))
+    }
+
+    pub(crate) fn jobs<'a>(
+        &'a self,
+        cells: impl IntoIterator<Item = (&'a Cell, u64)>,
+    ) -> Result<Vec<Job<'a>>, Error> {
+        cells
+            .into_iter()
+            .map(|(cell, samples)| Ok(Job::new(cell, self.recording(cell)?, self.seed, 0..samples)))
+            .collect()
+    }
+
+    /// Each job's handshakes.
+    pub(crate) fn run_live(
+        &self,
+        activity: &'static str,
+        jobs: &[Job],
+    ) -> Result<Vec<Vec<Live>>, Error> {
+        self.run_on(&self.kernel, activity, jobs)
+    }
+
+    /// The same, but with the machine to themselves where they need it.
+    pub(crate) fn run_undisturbed(
+        &self,
+        activity: &'static str,
+        jobs: &[Job],
+    ) -> Result<Vec<Vec<Live>>, Error> {
+        let mut runs = Vec::new();
+        for alike in jobs.chunk_by(|a, b| is_long(a.cell) == is_long(b.cell)) {
+            let kernel = if is_long(alike[0].cell) { &self.one_at_a_time } else { &self.kernel };
+            runs.extend(self.run_on(kernel, activity, alike)?);
+        }
+        Ok(runs)
+    }
+
+    fn run_on(
+        &self,
+        kernel: &Kernel,
+        activity: &'static str,
+        jobs: &[Job],
+    ) -> Result<Vec<Vec<Live>>, Error> {
+        let progress = self.observer.begin(activity, jobs.iter().map(|job| job.samples.end).sum());
+        let mut collector = Collector {
+            jobs,
+            kept: vec![Vec::new(); jobs.len()],
+            failure: None,
+            progress,
+            observer: self.observer,
+        };
+        kernel.run(jobs, &mut collector)?;
+        match collector.failure {
+            Some(error) => Err(error.into()),
+            None if self.observer.is_cancelled() => Err(interrupted()),
+            None => Ok(collector.kept),
+        }
+    }
+
+    /// Plays the live handshake as sample `index` of the cell, which decides its luck.
+    pub(crate) fn simulate(&self, cell: &Cell, live: &Live, index: u64) -> Trial {
+        let mut with_relay = cell.clone();
+        with_relay.network.rtt += live.trial.sample.disturbance.unwrap_or_default().relay_delay * 2;
+        let (luck, mut packets) = (Luck::of_cell(self.seed, cell), Vec::new());
+        let sample =
+            pqshake_sim::simulate(&with_relay, &live.transcript, luck, index, Some(&mut packets));
+        Trial { sample, packets }
+    }
+}
+
+impl Trial {
+    /// Infinite if it did not finish.
+    pub(crate) fn ms(&self, metric: Metric) -> f64 {
+        self.sample.time(metric).map_or(f64::INFINITY, |time| time.as_ms())
+    }
+}
+
+/// Whether the response outgrows the sockets' first buffers.
+pub(crate) fn is_long(cell: &Cell) -> bool {
+    cell.tls.response.is_some_and(|bytes| bytes > 64 << 10)
+}
+
+pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    pqshake_results::quantile(&values, 0.5).unwrap_or(f64::INFINITY)
+}
+
+pub(crate) fn interrupted() -> Error {
+    Error::Interrupted("nothing was judged".into())
+}
+
+struct Collector<'a> {
+    jobs: &'a [Job<'a>],
+    kept: Vec<Vec<Live>>,
+    failure: Option<EngineError>,
+    progress: Box<dyn Progress>,
+    observer: &'a dyn Observer,
+}
+
+impl Sink for Collector<'_> {
+    fn take(&mut self, handshake: Handshake<'_>) {
+        let Handshake { job, sample, transcript, packets, .. } = handshake;
+        // One that was cut short has no whole transcript of its own.
+        let transcript = if sample.outcome == Outcome::Complete {
+            transcript
+        } else {
+            self.jobs[job].recording.typical()
+        };
+        self.kept[job].push(Live {
+            trial: Trial { sample, packets: packets.into() },
+            transcript: transcript.clone(),
+        });
+        self.progress.advance(1);
+    }
+
+    fn fail_job(&mut self, _job: usize, error: EngineError) {
+        self.failure = Some(error);
+    }
+
+    fn wants_to_stop(&self) -> bool {
+        self.failure.is_some() || self.observer.is_cancelled()
+    }
+}

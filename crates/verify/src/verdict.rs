@@ -1,0 +1,190 @@
+//! What `verify` found, and how it is printed.
+
+use std::io::{self, Write};
+
+use pqshake_model::{Cell, Metric, Network, Sides};
+use pqshake_report::{Format, Section, grouped, significant};
+use pqshake_results::{Table, Value};
+
+use crate::trial::Trial;
+
+#[derive(Debug, Default)]
+pub struct Verdict {
+    cells: Vec<(Cell, Sides<u32>)>,
+    /// With the place of its cell; `None` for one over all cells.
+    checks: Vec<(Option<usize>, Check)>,
+    pub(crate) disagreements: Vec<Disagreement>,
+}
+
+/// A figure from the kernel engine, beside what it should be.
+#[derive(Debug)]
+pub(crate) struct Check {
+    name: String,
+    kernel: f64,
+    expected: f64,
+    /// `None` for a figure that is only reported.
+    tolerance: Option<f64>,
+}
+
+/// A case of scripted loss.
+#[derive(Debug)]
+pub(crate) struct Disagreement {
+    pub(crate) cell: Cell,
+    pub(crate) kernel: Trial,
+    pub(crate) sim: Trial,
+    pub(crate) lost_the_same: bool,
+}
+
+impl Check {
+    pub(crate) fn between(name: &str, kernel: f64, expected: f64) -> Self {
+        Self { name: name.into(), kernel, expected, tolerance: None }
+    }
+
+    pub(crate) fn within(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    fn passes(&self) -> Option<bool> {
+        let is_close = |tolerance: f64| {
+            tolerance.is_finite() && (self.kernel - self.expected).abs() <= tolerance
+        };
+        self.tolerance.map(|tolerance| self.kernel == self.expected || is_close(tolerance))
+    }
+}
+
+impl Verdict {
+    pub fn failures(&self) -> u64 {
+        self.checks.iter().filter(|(_, check)| check.passes() == Some(false)).count() as u64
+    }
+
+    pub fn write(
+        &self,
+        out: &mut dyn Write,
+        format: Format,
+        with_timelines: bool,
+    ) -> io::Result<()> {
+        let mut checks: Vec<&(Option<usize>, Check)> = self.checks.iter().collect();
+        checks.sort_by_key(|(cell, _)| cell.unwrap_or(usize::MAX));
+        let mut findings: Vec<String> =
+            self.disagreements.iter().map(|each| self.describe(each)).collect();
+        findings.push(match self.failures() {
+            0 => "sim agrees with this kernel within the tolerance.".into(),
+            _ => {
+                "sim and this kernel differ past the tolerance; see the rows marked FAILED.".into()
+            }
+        });
+        let section = Section {
+            caption: (0..self.cells.len()).map(|place| format!("Cell {}: {}", place + 1, self.label(place))).collect(),
+            table: Table::from_named(checks.into_iter().map(|(cell, check)| self.row(*cell, check, format))),
+            legend: vec![
+                "kernel: measured. expected: by sim, unless the check names two other things.".into(),
+                "share done: of handshakes, at the time where the engines are furthest apart, given 12% or 15 ms.".into(),
+            ],
+            findings,
+        };
+        section.write(out, format)?;
+        if with_timelines && format == Format::Table {
+            self.disagreements.iter().try_for_each(|each| self.write_timelines(out, each))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add_cell(&mut self, cell: &Cell, flight_bytes: Sides<u32>) {
+        self.cells.push((cell.clone(), flight_bytes));
+    }
+
+    pub(crate) fn add(&mut self, cell: &Cell, check: Check) {
+        self.checks.push((self.place_of(cell), check));
+    }
+
+    pub(crate) fn add_overall(&mut self, check: Check) {
+        self.checks.push((None, check));
+    }
+
+    fn place_of(&self, cell: &Cell) -> Option<usize> {
+        // Random loss is run with a shorter timeout, and makes a preset another network.
+        let is_it = |known: &Cell| {
+            let network = Network { name: known.network.name.clone(), ..cell.lossless().network };
+            *known == Cell { timeout: known.timeout, network, ..cell.lossless() }
+        };
+        self.cells.iter().position(|(known, _)| is_it(known))
+    }
+
+    fn label(&self, place: usize) -> String {
+        let (cell, flights) = &self.cells[place];
+        let [client, server] = [flights.client, flights.server].map(|bytes| grouped(bytes.into()));
+        format!("{}, {client}/{server} B, {}", cell.tls, cell.network.describe())
+    }
+
+    fn row(
+        &self,
+        cell: Option<usize>,
+        check: &Check,
+        format: Format,
+    ) -> Vec<(&'static str, Value)> {
+        let number = |value: Option<f64>| match value.filter(|value| value.is_finite()) {
+            value if format.is_data() => Value::rounded(value),
+            Some(value) if value.fract() == 0.0 => grouped(value).into(),
+            Some(value) if value.abs() < 1.0 => format!("{value:.3}").into(),
+            value => value.map(significant).into(),
+        };
+        let mut row = vec![
+            ("cell", cell.map_or("all".into(), |place| Value::text(place + 1))),
+            ("check", Value::text(&check.name)),
+            ("kernel", number(Some(check.kernel))),
+            ("expected", number(Some(check.expected))),
+            ("difference", number(Some(check.expected - check.kernel))),
+            ("tolerance", number(check.tolerance)),
+            ("verdict", check.passes().map(|passes| if passes { "ok" } else { "FAILED" }).into()),
+        ];
+        row.extend(
+            format.is_data().then(|| ("description", cell.map(|place| self.label(place)).into())),
+        );
+        row
+    }
+
+    fn describe(&self, Disagreement { cell, kernel, sim, lost_the_same }: &Disagreement) -> String {
+        let number = self.place_of(cell).map_or(0, |place| place + 1);
+        let last = Metric::usual_for(&cell.tls).max(Metric::ServerDone);
+        let times = |trial: &Trial| {
+            [Metric::Total, last].map(|metric| significant(trial.ms(metric))).join(" and ")
+        };
+        let difference = match lost_the_same {
+            true => format!(
+                "total_ms and {last} are {} on the kernel, {} in sim",
+                times(kernel),
+                times(sim)
+            ),
+            false => "the kernel lost a packet that sim never sends".into(),
+        };
+        format!("Cell {number} with --drop {}: {difference}.", cell.drops)
+    }
+
+    fn write_timelines(&self, out: &mut dyn Write, disagreement: &Disagreement) -> io::Result<()> {
+        let Disagreement { kernel, sim, .. } = disagreement;
+        writeln!(out, "\n{}\n{:50}sim", self.describe(disagreement), "kernel")?;
+        for place in 0..kernel.packets.len().max(sim.packets.len()) {
+            let line = |trial: &Trial| {
+                trial.packets.get(place).map_or_else(String::new, ToString::to_string)
+            };
+            writeln!(out, "{:49} {}", line(kernel), line(sim))?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_check_past_its_tolerance_is_a_failure() {
+        let mut verdict = Verdict::default();
+        verdict.add_overall(Check::between("close", 100.0, 102.0).within(3.0));
+        verdict.add_overall(Check::between("only reported", 100.0, 900.0));
+        assert_eq!(verdict.failures(), 0);
+        verdict.add_overall(Check::between("apart", 100.0, 96.0).within(3.0));
+        verdict.add_overall(Check::between("timed out", f64::INFINITY, 96.0).within(f64::INFINITY));
+        assert_eq!(verdict.failures(), 2);
+    }
+}

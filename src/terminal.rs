@@ -1,0 +1,67 @@
+//! Standard output, standard error and signals. Only this crate touches them.
+
+use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use pqshake_model::{Error, Observer, Progress};
+use pqshake_report::terminal_text;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+
+use crate::progress::Bar;
+
+/// Shows an operation's progress and notes on standard error.
+#[derive(Default)]
+pub(crate) struct Terminal {
+    is_cancelled: Arc<AtomicBool>,
+}
+
+impl Terminal {
+    /// Ctrl-C or SIGTERM cancels the operation, and a second one ends the process at once.
+    pub(crate) fn with_signals() -> io::Result<Self> {
+        let terminal = Self::default();
+        for signal in [SIGINT, SIGTERM] {
+            flag::register_conditional_shutdown(signal, 130, Arc::clone(&terminal.is_cancelled))?;
+            flag::register(signal, Arc::clone(&terminal.is_cancelled))?;
+        }
+        Ok(terminal)
+    }
+}
+
+impl Observer for Terminal {
+    fn begin(&self, activity: &'static str, work: u64) -> Box<dyn Progress> {
+        Box::new(Bar::new(activity, work, log))
+    }
+
+    fn note(&self, message: &str) {
+        log(message);
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.is_cancelled.load(Ordering::Relaxed)
+    }
+}
+
+/// Writes a line to standard error, which unlike `eprintln!` may be closed.
+pub(crate) fn log(line: impl std::fmt::Display) {
+    // It may hold a file's name, or text from the wire.
+    let _ = writeln!(io::stderr(), "{}", terminal_text(&line.to_string()));
+}
+
+pub(crate) fn warn(warnings: impl IntoIterator<Item: std::fmt::Display>) {
+    for warning in warnings {
+        log(format_args!("warning: {warning}"));
+    }
+}
+
+/// Gives `content` standard output. A reader that leaves early, as `head` does, is no error.
+pub(crate) fn print(
+    content: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match content(&mut out).and_then(|()| Ok(out.flush()?)) {
+        Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
