@@ -16,7 +16,7 @@ impl<'a> Application<'a> {
         Self { steps, cpu_scale, computing_until: Nanos::NEVER, cpu_used: Nanos::ZERO }
     }
 
-    /// How far into the peer's stream it wants to read; `None` while it computes, or when done.
+    /// The position in the peer's output that it waits for; `None` while it computes, or when done.
     pub(crate) fn reading_up_to(&self) -> Option<u32> {
         self.steps.first().filter(|_| self.computing_until == Nanos::NEVER).map(|step| step.needs)
     }
@@ -31,7 +31,7 @@ impl<'a> Application<'a> {
         self.computing_until
     }
 
-    /// Ends the current step, and gives it.
+    /// Ends the current step, and returns it.
     pub(crate) fn finish_computing(&mut self) -> Step {
         let step = self.steps[0];
         self.steps = &self.steps[1..];

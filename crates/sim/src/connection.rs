@@ -3,16 +3,15 @@
 use std::collections::VecDeque;
 
 use pqshake_link::{Link, Seed};
-use pqshake_model::tcp::Segment;
 use pqshake_model::{
-    Cell, Event, Events, Nanos, Outcome, Packet, Sample, Side, Sides, Step, Traffic, Transcript,
+    Cell, Event, Events, Header, Nanos, Outcome, Packet, Sample, Side, Sides, Step, Traffic,
+    Transcript, Transport,
 };
 
 use crate::application::Application;
-use crate::tcp::{Config, Socket, Ticks};
 
-pub(crate) struct Connection<'a> {
-    hosts: Sides<Host<'a>>,
+pub(crate) struct Connection<'a, T: Transport> {
+    hosts: Sides<Host<'a, T>>,
     transcript: &'a Transcript,
     timeout: Nanos,
     now: Nanos,
@@ -20,35 +19,35 @@ pub(crate) struct Connection<'a> {
     trace: Option<&'a mut Vec<Packet>>,
 }
 
-struct Host<'a> {
+struct Host<'a, T: Transport> {
     application: Application<'a>,
-    socket: Socket,
+    transport: T,
     /// The direction in which this host sends.
     link: Link,
-    inbound: VecDeque<(Nanos, Segment)>,
+    inbound: VecDeque<(Nanos, T::Header)>,
     traffic: Traffic,
     written: u32,
 }
 
-/// Of happenings at the same instant, the earlier in this list goes first.
+/// Simultaneous events are handled in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Happening {
+enum HostEvent {
     Timer,
     Arrival,
     ComputeDone,
 }
 
-impl<'a> Connection<'a> {
+impl<'a, T: Transport> Connection<'a, T> {
     pub(crate) fn new(
         cell: &Cell,
         transcript: &'a Transcript,
         seed: Seed,
         trace: Option<&'a mut Vec<Packet>>,
+        transport: impl Fn(Side) -> T,
     ) -> Self {
-        let ticks = Ticks::at_phase(seed.rng().fraction());
         let hosts = Sides::from_fn(|side| Host {
             application: Application::new(&transcript.steps[side], cell.cpu_scale[side]),
-            socket: Socket::new(Config::new(cell, side, ticks)),
+            transport: transport(side),
             link: Link::new(cell, side, seed),
             inbound: VecDeque::with_capacity(12),
             traffic: Traffic::default(),
@@ -60,60 +59,53 @@ impl<'a> Connection<'a> {
     }
 
     pub(crate) fn run(mut self, index: u64) -> Sample {
-        self.transmit(Side::Client);
+        let mut side = Side::Client;
         let outcome = loop {
-            let (time, happening, side) = self.next_happening();
-            if time > self.timeout {
-                break Outcome::Timeout;
-            }
-            self.now = time;
-            match happening {
-                Happening::Timer => self.hosts[side].socket.handle_timer(time),
-                Happening::Arrival => self.deliver(side),
-                Happening::ComputeDone => self.write(side),
-            }
             self.transmit(side);
             self.read(side);
-            if let Some(failure) = self.hosts[side].socket.failure() {
+            if let Some(failure) = self.hosts[side].transport.failure() {
                 break failure;
             }
             if self.hosts.server.application.is_done() && self.hosts.client.application.is_done() {
                 break Outcome::Complete;
             }
+            let event;
+            (self.now, event, side) = self.next_event();
+            match event {
+                _ if self.now > self.timeout => break Outcome::Timeout,
+                HostEvent::Timer => self.hosts[side].transport.handle_timer(self.now),
+                HostEvent::Arrival => self.deliver(side),
+                HostEvent::ComputeDone => self.write(side),
+            }
         };
         Sample {
-            index,
-            round: self.transcript.round,
-            outcome,
             events: self.events,
             cpu: Sides::from_fn(|side| Some(self.hosts[side].application.cpu_used())),
             traffic: Some(Sides::from_fn(|side| self.hosts[side].traffic)),
             flight_bytes: self.transcript.flight_bytes().map(Some),
-            disturbance: None,
+            ..Sample::new(index, self.transcript.round, outcome)
         }
     }
 
-    fn next_happening(&self) -> (Nanos, Happening, Side) {
+    fn next_event(&self) -> (Nanos, HostEvent, Side) {
         let next_of = |side: Side| {
             let host = &self.hosts[side];
             let arrival = host.inbound.front().map_or(Nanos::NEVER, |(time, _)| *time);
-            let (time, happening) = (host.socket.next_timer(), Happening::Timer)
-                .min((arrival, Happening::Arrival))
-                .min((host.application.next_wake(), Happening::ComputeDone));
-            (time, happening, side)
+            let (time, event) = (host.transport.next_timer(), HostEvent::Timer)
+                .min((arrival, HostEvent::Arrival))
+                .min((host.application.next_wake(), HostEvent::ComputeDone));
+            (time, event, side)
         };
         next_of(Side::Client).min(next_of(Side::Server))
     }
 
     fn deliver(&mut self, side: Side) {
         let host = &mut self.hosts[side];
-        let Some((_, segment)) = host.inbound.pop_front() else { return };
-        host.socket.handle_segment(self.now, &segment);
-        let Some(received) = host.socket.bytes_received() else { return };
-        if side == Side::Client {
-            self.events.record(Event::Connected, self.now);
+        let Some((_, header)) = host.inbound.pop_front() else { return };
+        host.transport.handle_packet(self.now, &header);
+        if let Some(received) = host.transport.bytes_received() {
+            self.events.record_arrived(&self.transcript.marks, side.peer(), received, self.now);
         }
-        self.events.record_arrived(&self.transcript.marks, side.peer(), received, self.now);
     }
 
     fn write(&mut self, side: Side) {
@@ -121,7 +113,7 @@ impl<'a> Connection<'a> {
         let Step { needs, writes: bytes, .. } = host.application.finish_computing();
         self.events.record_computed(&self.transcript.marks, side, needs, self.now);
         if bytes > 0 {
-            host.socket.write(bytes);
+            host.transport.write(bytes);
             host.written += bytes;
             self.events.record_written(&self.transcript.marks, side, host.written, self.now);
         }
@@ -129,33 +121,32 @@ impl<'a> Connection<'a> {
 
     fn read(&mut self, side: Side) {
         let host = &mut self.hosts[side];
-        let (Some(wanted), Some(received)) =
-            (host.application.reading_up_to(), host.socket.bytes_received())
-        else {
-            return;
-        };
-        if host.socket.is_write_blocked() {
+        let Some(received) = host.transport.bytes_received() else { return };
+        if side == Side::Client {
+            self.events.record(Event::Connected, self.now);
+        }
+        let Some(wanted) = host.application.reading_up_to() else { return };
+        if host.transport.is_write_blocked() {
             return;
         }
         if received >= wanted {
             host.application.start_computing(self.now);
         }
-        if host.socket.read_up_to(self.now, wanted.min(received)) {
+        if host.transport.read_up_to(self.now, wanted.min(received)) {
             self.transmit(side);
         }
     }
 
     fn transmit(&mut self, side: Side) {
-        while let Some(segment) = self.hosts[side].socket.poll_transmit(self.now) {
-            let host = &mut self.hosts[side];
-            let ip_bytes = pqshake_model::Header::from(segment).ip_bytes();
-            host.traffic.count(ip_bytes);
-            let arrived = host.link.send(self.now, ip_bytes);
+        while let Some(own_header) = self.hosts[side].transport.poll_transmit(self.now) {
+            let (host, header): (_, Header) = (&mut self.hosts[side], own_header.into());
+            host.traffic.count(header.ip_bytes());
+            let arrived = host.link.send(self.now, header.ip_bytes());
             if let Some(time) = arrived {
-                self.hosts[side.peer()].inbound.push_back((time, segment));
+                self.hosts[side.peer()].inbound.push_back((time, own_header));
             }
             if let Some(trace) = &mut self.trace {
-                trace.push(Packet { from: side, sent: self.now, arrived, segment: segment.into() });
+                trace.push(Packet { from: side, sent: self.now, arrived, segment: header });
             }
         }
     }

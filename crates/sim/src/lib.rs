@@ -1,18 +1,17 @@
-//! The `sim` engine: recorded handshakes over a packet-level model of Linux TCP.
+//! The `sim` engine: recorded handshakes over a model of a transport, in virtual time.
 //!
 //! It does no I/O and reads no clock, so a sample depends only on its cell, its
-//! transcript, the seed and its index. The rules come from the RFCs and from what
-//! Linux is seen to do; each is cited where it stands.
+//! transcript, the seed and its index.
 
 mod application;
 mod connection;
-mod tcp;
 
 use pqshake_link::Seed;
 use pqshake_model::{
     Cell, CongestionControl, Engine, EngineError, Handshake, Invalid, Job, Nanos, Packet, Sample,
     Sink, Transcript,
 };
+use pqshake_tcp::Socket;
 
 use connection::Connection;
 
@@ -32,7 +31,7 @@ impl Engine for Sim {
     }
 
     fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<Option<u32>>, EngineError> {
-        // Short of the SYN timer, yet long enough that delayed ACKs add up to no whole trip.
+        // Shorter than the SYN timeout, but so long that delayed ACKs never add up to a whole RTT.
         const RTT: Nanos = Nanos::millis(800);
         let count = |job: &Job| {
             let cell = job.cell.unhindered(RTT);
@@ -71,7 +70,7 @@ impl Engine for Sim {
     }
 }
 
-/// Carries one transcript as sample `index` of the cell, adding its packets to `trace`.
+/// Plays one transcript as sample `index` of the cell, adding its packets to `trace`.
 pub fn simulate(
     cell: &Cell,
     transcript: &Transcript,
@@ -79,5 +78,8 @@ pub fn simulate(
     index: u64,
     trace: Option<&mut Vec<Packet>>,
 ) -> Sample {
-    Connection::new(cell, transcript, cell_seed.of_sample(index), trace).run(index)
+    let seed = cell_seed.of_sample(index);
+    let timer_phase = seed.rng().fraction();
+    Connection::new(cell, transcript, seed, trace, |side| Socket::new(cell, side, timer_phase))
+        .run(index)
 }

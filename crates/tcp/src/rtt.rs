@@ -1,0 +1,75 @@
+//! The round-trip estimate and the retransmission timeout (RFC 6298).
+//!
+//! Linux departs from the RFC in three ways (Sarolahti and Kuznetsov, "Congestion Control in
+//! Linux TCP", 2002, section 3.2): the floor of 200 ms applies to the variance term, a falling
+//! RTT hardly raises the variance, and the variance falls at most once a round trip.
+
+use pqshake_model::Nanos;
+
+use crate::ticks::round_up_to_tick;
+
+pub(crate) const MIN_TIMEOUT: Nanos = Nanos::millis(200);
+const MAX_TIMEOUT: Nanos = Nanos::secs(120);
+
+#[derive(Debug)]
+pub(crate) struct RttEstimator {
+    smoothed: Nanos,
+    deviation: Nanos,
+    /// What the timeout adds to the smoothed RTT: RFC 6298's `K * RTTVAR`.
+    margin: Nanos,
+    /// The largest margin from this round trip's samples, and the byte at which the round ends.
+    round_margin: Nanos,
+    round_end: u32,
+    min: Nanos,
+    backoffs: u32,
+}
+
+impl RttEstimator {
+    pub(crate) fn new(first_sample: Nanos) -> Self {
+        let margin = (first_sample * 2).max(MIN_TIMEOUT);
+        Self {
+            smoothed: first_sample,
+            deviation: first_sample / 2,
+            margin,
+            round_margin: margin,
+            round_end: 0,
+            min: first_sample,
+            backoffs: 0,
+        }
+    }
+
+    pub(crate) fn add_sample(&mut self, sample: Nanos, acknowledged: u32, next_byte: u32) {
+        let error = Nanos(sample.0.abs_diff(self.smoothed.0));
+        let weight = if sample < self.smoothed && error > self.deviation { 32 } else { 4 };
+        self.deviation = (self.deviation * (weight - 1) + error) / weight;
+        self.smoothed = (self.smoothed * 7 + sample) / 8;
+        self.round_margin = self.round_margin.max(self.deviation * 4);
+        self.margin = self.margin.max(self.round_margin);
+        if acknowledged > self.round_end {
+            self.margin = (self.margin * 3 + self.round_margin) / 4;
+            self.round_margin = MIN_TIMEOUT;
+            self.round_end = next_byte;
+        }
+        self.min = self.min.min(sample);
+        self.backoffs = 0;
+    }
+
+    /// RFC 6298, section 5.5.
+    pub(crate) fn back_off(&mut self) {
+        // This many doublings take any timeout past `MAX_TIMEOUT`.
+        const MAX_BACKOFFS: u32 = 10;
+        self.backoffs = (self.backoffs + 1).min(MAX_BACKOFFS);
+    }
+
+    pub(crate) fn timeout(&self) -> Nanos {
+        (round_up_to_tick(self.smoothed + self.margin) * (1 << self.backoffs)).min(MAX_TIMEOUT)
+    }
+
+    pub(crate) fn smoothed(&self) -> Nanos {
+        self.smoothed
+    }
+
+    pub(crate) fn min(&self) -> Nanos {
+        self.min
+    }
+}
