@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use nix::time::ClockId;
+use pqshake_model::record::{CERTIFICATE, CERTIFICATE_VERIFY, CLIENT_HELLO, SERVER_HELLO};
 use pqshake_model::{Keyword, Nanos, Side, Task};
 use pqshake_tls::{Message, thread_cpu_time};
 
@@ -46,11 +47,11 @@ impl Ledger {
     /// OpenSSL does each costly thing between one message and the next.
     pub(crate) fn note(&self, side: Side, message: Message) {
         self.begin(match (side, message) {
-            (Side::Server, Message::Read(Message::CLIENT_HELLO)) => Task::Encapsulate,
-            (Side::Client, Message::Read(Message::SERVER_HELLO)) => Task::Decapsulate,
-            (_, Message::Written(Message::CERTIFICATE)) => Task::Sign,
-            (_, Message::Read(Message::CERTIFICATE)) => Task::VerifyChain,
-            (_, Message::Read(Message::CERTIFICATE_VERIFY)) => Task::VerifySignature,
+            (Side::Server, Message::Read(CLIENT_HELLO)) => Task::Encapsulate,
+            (Side::Client, Message::Read(SERVER_HELLO)) => Task::Decapsulate,
+            (_, Message::Written(CERTIFICATE)) => Task::Sign,
+            (_, Message::Read(CERTIFICATE)) => Task::VerifyChain,
+            (_, Message::Read(CERTIFICATE_VERIFY)) => Task::VerifySignature,
             _ => Task::OtherTls,
         });
     }

@@ -178,7 +178,7 @@ fn shake(
 ) -> io::Result<()> {
     ledger.begin(Task::OtherTls);
     let (watching, transport) = (ledger.clone(), Metered { socket, ledger: ledger.clone() });
-    let session = endpoints.open_watched(
+    let session = endpoints.open_observed(
         side,
         transport,
         Some(Box::new(move |message| watching.note(side, message))),

@@ -4,8 +4,8 @@ use std::io::{self, ErrorKind};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::time::{Duration, Instant};
 
-use pqshake_model::{Event, Nanos, Outcome, Sample};
-use pqshake_tls::{Agreed, Client, Progress, Session, TlsError, hellos, thread_cpu_time};
+use pqshake_model::{Event, Nanos, Outcome, Sample, record};
+use pqshake_tls::{Agreed, Client, Progress, Session, TlsError, thread_cpu_time};
 use socket2::SockRef;
 
 use crate::line::{Line, Pause};
@@ -76,15 +76,14 @@ fn shake(
         call.client.open(call.name, Line::new(socket, deadline, manner)).map_err(tls_failure)?;
     let progress = session.advance();
     let (cpu, line) = (thread_cpu_time() - cpu_before, session.transport());
-    let hellos = hellos(&line.streams.client);
+    let hellos = record::hellos(&line.streams.client);
     sample.flight_bytes.client = hellos.first().map(|hello| hello.end);
     completed(progress)?;
 
     sample.events.record(Event::ClientFinishedWritten, (line.latest_write - due).into());
     sample.cpu.client = Some(cpu);
-    sample.flight_bytes.server = pqshake_tls::hellos(&line.streams.server)
-        .last()
-        .map(|hello| line.taken as u32 - hello.start);
+    sample.flight_bytes.server =
+        record::hellos(&line.streams.server).last().map(|hello| line.taken as u32 - hello.start);
     let (hello_retry, pause) = (hellos.len() > 1, line.pause);
     let chain = if manner == Manner::Brisk { Vec::new() } else { session.peer_chain() };
     let handshake = Handshake { agreed: session.agreed(), hello_retry, pause, chain };
@@ -116,7 +115,7 @@ fn hang_up(mut session: Session<Line>, manner: Manner) {
         return;
     }
     session.transport().deadline = Instant::now() + TIMEOUT;
-    session.say_goodbye();
+    session.shutdown();
     // Unread tickets would turn the close into a reset, and the next handshake would meet a busy server.
     let line = session.transport();
     let _ = line.socket.shutdown(Shutdown::Write);

@@ -153,7 +153,7 @@ impl Worker<'_> {
             }
         }
         if guest.converse() == Progress::Done {
-            guest.session.say_goodbye();
+            guest.session.shutdown();
             self.guests.remove(&number);
         }
     }

@@ -1,31 +1,20 @@
-//! A client for anybody's server.
+//! A client that can connect to any server.
 
 use std::io::{Read, Write};
 use std::net::IpAddr;
 
 use openssl::ssl::{Ssl, SslContext, SslVerifyMode};
 use openssl::x509::verify::{X509CheckFlags, X509VerifyFlags};
-use pqshake_algorithms::Algorithm;
+
 use pqshake_model::{Flush, Side};
+use pqshake_pki::error::Doing;
 
-use crate::context::{self, CONFIGURE};
-use crate::error::Doing;
+use crate::context::{self, CONFIGURE, Offer};
 use crate::{Session, TlsError};
-
-/// What goes into the ClientHello.
-#[derive(Debug, Clone, Copy)]
-pub struct Offer<'a> {
-    /// The first gets the key share.
-    pub groups: &'a [&'a Algorithm],
-    /// None is OpenSSL's usual list.
-    pub sigs: &'a [&'a Algorithm],
-    /// Each of 1 to 255 bytes.
-    pub alpn: &'a [String],
-}
 
 #[derive(Debug, Clone)]
 pub struct Trust {
-    /// In DER; `None` is the system's.
+    /// The trusted roots in DER, or `None` for the system's.
     pub roots: Option<Vec<Vec<u8>>>,
     /// Go on when verification fails. It is still attempted, so it still costs its time.
     pub is_insecure: bool,
@@ -37,25 +26,22 @@ pub struct Client(SslContext);
 impl Client {
     pub fn new(offer: Offer, trust: &Trust) -> Result<Self, TlsError> {
         let (library, mut context) = context::new(offer.groups, offer.sigs)?;
-        context.set_verify(if trust.is_insecure {
-            SslVerifyMode::NONE
-        } else {
-            SslVerifyMode::PEER
-        });
+        let mode = if trust.is_insecure { SslVerifyMode::NONE } else { SslVerifyMode::PEER };
+        context.set_verify(mode);
         context.verify_param_mut().set_hostflags(X509CheckFlags::NO_PARTIAL_WILDCARDS);
         if let Some(roots) = &trust.roots {
-            // What the user names is trusted, whether or not it signed itself.
-            context
-                .verify_param_mut()
-                .set_flags(X509VerifyFlags::PARTIAL_CHAIN)
-                .doing(CONFIGURE)?;
+            // A certificate that the user names is trusted even if it is not self-signed.
+            let flags = X509VerifyFlags::PARTIAL_CHAIN;
+            context.verify_param_mut().set_flags(flags).doing(CONFIGURE)?;
             for root in roots {
                 context.cert_store_mut().add_cert(library.certificate(root)?).doing(CONFIGURE)?;
             }
         } else {
             let system = openssl_probe::probe();
-            // A place that cannot be read holds no roots, and verification then says so.
-            let _ = system.cert_file.map(|file| context.load_verify_locations(Some(&file), None));
+            // An unreadable location adds no roots, and verification then reports the failure.
+            if let Some(file) = system.cert_file {
+                let _ = context.load_verify_locations(Some(&file), None);
+            }
             for folder in system.cert_dir {
                 let _ = context.load_verify_locations(None, Some(&folder));
             }

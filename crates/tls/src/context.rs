@@ -1,48 +1,57 @@
 //! What every endpoint's configuration shares.
 
-use std::ptr;
+use std::ptr::{null, null_mut};
 
 use foreign_types::ForeignType;
 use openssl::ssl::{SslContextBuilder, SslMode, SslSessionCacheMode, SslVersion};
 use pqshake_algorithms::Algorithm;
+use pqshake_pki::error::{Doing, check, non_null};
+use pqshake_pki::{Credential, CryptoError, Library};
 
-use crate::error::{Doing, check};
-use crate::library::Library;
-use crate::{Credential, TlsError, ffi};
+use crate::ffi;
 
 pub(crate) const CONFIGURE: &str = "configure an endpoint";
-/// All that the Certificate message's length field can say.
-const CERTIFICATE_LIMIT: std::ffi::c_long = (1 << 24) - 1;
+/// The limit of the Certificate message's three-byte length field.
+const MAX_CERTIFICATE_BYTES: std::ffi::c_long = (1 << 24) - 1;
 
-/// TLS 1.3 with only these algorithms; with no signatures named, OpenSSL's usual ones.
-/// A client sends a key share for its first group.
+/// The algorithms and protocols that a client offers, or that a server accepts.
+#[derive(Debug, Clone, Copy)]
+pub struct Offer<'a> {
+    /// A client sends a key share for the first.
+    pub groups: &'a [&'a Algorithm],
+    /// An empty list means OpenSSL's default one.
+    pub sigs: &'a [&'a Algorithm],
+    /// Each name has 1 to 255 bytes.
+    pub alpn: &'a [String],
+}
+
+/// A TLS 1.3 context that has only these algorithms, or OpenSSL's default signatures if none are
+/// named. A client sends a key share for its first group.
 pub(crate) fn new(
     groups: &[&Algorithm],
     sigs: &[&Algorithm],
-) -> Result<(Library, SslContextBuilder), TlsError> {
-    let library = Library::holding(&[groups, sigs].concat())?;
-    let mut context = library.tls_context()?;
+) -> Result<(Library, SslContextBuilder), CryptoError> {
+    let library = Library::with_algorithms(&[groups, sigs].concat())?;
+    // SAFETY: the library is live, and the builder takes over the new context.
+    let mut context = unsafe {
+        let context = ffi::SSL_CTX_new_ex(library.as_ptr(), null(), ffi::TLS_method());
+        SslContextBuilder::from_ptr(non_null(context, "make a TLS context")?)
+    };
     context.set_min_proto_version(Some(SslVersion::TLS1_3)).doing(CONFIGURE)?;
-    // The lowest level that lets RSA-1024 run.
+    // RSA-1024 is refused above this level.
     context.set_security_level(1);
     context.set_groups_list(&list(groups)).doing("use the group")?;
-    // OpenSSL takes no longer list, and without one offers all that the library holds.
+    // OpenSSL refuses a longer list. Given none, it offers every signature in the library.
     if (1..=48).contains(&sigs.len()) {
         context.set_sigalgs_list(&list(sigs)).doing("use the signature")?;
     }
     context.set_session_cache_mode(SslSessionCacheMode::OFF);
     context.set_mode(SslMode::NO_AUTO_CHAIN);
-    // A sample ends before any ticket, and OpenSSL would make them within the same call.
+    // A sample ends before any ticket, but OpenSSL would make tickets within the timed call.
     context.set_num_tickets(0).doing(CONFIGURE)?;
+    let command = ffi::SSL_CTRL_SET_MAX_CERT_LIST;
     // SAFETY: the context is live, and this control takes only a number.
-    unsafe {
-        ffi::SSL_CTX_ctrl(
-            context.as_ptr(),
-            ffi::SSL_CTRL_SET_MAX_CERT_LIST,
-            CERTIFICATE_LIMIT,
-            ptr::null_mut(),
-        );
-    }
+    unsafe { ffi::SSL_CTX_ctrl(context.as_ptr(), command, MAX_CERTIFICATE_BYTES, null_mut()) };
     Ok((library, context))
 }
 
@@ -51,7 +60,7 @@ pub(crate) fn share_keys(
     context: &mut SslContextBuilder,
     shared: &[&Algorithm],
     unshared: Option<&Algorithm>,
-) -> Result<(), TlsError> {
+) -> Result<(), CryptoError> {
     let names = shared
         .iter()
         .map(|group| format!("*{}", group.tls_name))
@@ -60,11 +69,11 @@ pub(crate) fn share_keys(
 }
 
 /// A context holds one credential for each type of key.
-pub(crate) fn present(
+pub(crate) fn use_credential(
     library: Library,
     context: &mut SslContextBuilder,
     credential: &Credential,
-) -> Result<(), TlsError> {
+) -> Result<(), CryptoError> {
     let mut chain = credential.chain.iter().map(|der| library.certificate(der));
     if let Some(leaf) = chain.next() {
         context.set_certificate(&*leaf?).doing("use the leaf certificate")?;
@@ -77,13 +86,12 @@ pub(crate) fn present(
         };
         check(status as i32, "use an intermediate certificate")?;
     }
-    context
-        .set_private_key(&*library.private_key(&credential.private_key)?)
-        .doing("use the key with the leaf")?;
+    let key = library.private_key(&credential.private_key)?;
+    context.set_private_key(&key).doing("use the key with the leaf")?;
     context.check_private_key().doing("use the key with the leaf")
 }
 
-/// As ALPN has them: each name behind its length.
+/// Encodes a ProtocolNameList (RFC 7301, section 3.1).
 pub(crate) fn protocol_list(names: &[String]) -> Vec<u8> {
     names.iter().flat_map(|name| std::iter::once(name.len() as u8).chain(name.bytes())).collect()
 }

@@ -1,13 +1,13 @@
 //! One request and its response, after the handshake.
 
 use pqshake_model::Side;
+use pqshake_model::record::MAX_PLAINTEXT_BYTES;
 
-pub(crate) const REQUEST: &[u8] = b"GET / HTTP/1.1\r\nHost: www.example.com\r\n\r\n";
-pub(crate) const RECORD_BYTES: usize = 1 << 14;
-/// Of a fixed length. It has a record of its own, so that the first byte waits for no other.
+const REQUEST: &[u8] = b"GET / HTTP/1.1\r\nHost: www.example.com\r\n\r\n";
+/// The header has a record of its own, so that the first byte does not wait for the body.
 const HEADER: &[u8] =
     b"HTTP/1.1 200 OK\r\nContent-Type: application/octet-stream\r\nConnection: close\r\n\r\n";
-static BODY: [u8; RECORD_BYTES] = [b'.'; RECORD_BYTES];
+static BODY: [u8; MAX_PLAINTEXT_BYTES] = [b'.'; MAX_PLAINTEXT_BYTES];
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Exchange {
@@ -16,7 +16,7 @@ pub(crate) struct Exchange {
     pub(crate) written: usize,
 }
 
-pub(crate) enum Move {
+pub(crate) enum Action {
     Read,
     Write(&'static [u8]),
 }
@@ -27,16 +27,16 @@ impl Exchange {
     }
 
     /// `None` once the side is done.
-    pub(crate) fn next(&self, side: Side) -> Option<Move> {
+    pub(crate) fn next(&self, side: Side) -> Option<Action> {
         let response_bytes = HEADER.len() + self.body_bytes;
         match side {
-            Side::Client if self.written == 0 => Some(Move::Write(REQUEST)),
-            Side::Client => (self.read < response_bytes).then_some(Move::Read),
-            Side::Server if self.read < REQUEST.len() => Some(Move::Read),
-            Side::Server if self.written == 0 => Some(Move::Write(HEADER)),
-            Side::Server => Some(&BODY[..RECORD_BYTES.min(response_bytes - self.written)])
+            Side::Client if self.written == 0 => Some(Action::Write(REQUEST)),
+            Side::Client => (self.read < response_bytes).then_some(Action::Read),
+            Side::Server if self.read < REQUEST.len() => Some(Action::Read),
+            Side::Server if self.written == 0 => Some(Action::Write(HEADER)),
+            Side::Server => Some(&BODY[..MAX_PLAINTEXT_BYTES.min(response_bytes - self.written)])
                 .filter(|rest| !rest.is_empty())
-                .map(Move::Write),
+                .map(Action::Write),
         }
     }
 }

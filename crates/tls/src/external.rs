@@ -4,30 +4,21 @@ use std::ffi::{CStr, c_int, c_void};
 use std::path::Path;
 use std::ptr;
 
-use foreign_types::ForeignType;
 use pqshake_algorithms::{Algorithm, Backend, External, Role};
-use x509_cert::der::Decode;
-use x509_cert::spki::SubjectPublicKeyInfoOwned;
+use pqshake_pki::{CryptoError, Library, c_text};
 
-use crate::error::Doing;
-use crate::keys::KeyType;
-use crate::library::Library;
-use crate::{TlsError, ffi};
+use crate::ffi;
 
-/// What the provider at `module`, an absolute path, says that it has for TLS 1.3.
-pub fn read_provider(module: &Path) -> Result<Vec<Algorithm>, TlsError> {
+/// The TLS 1.3 algorithms that the provider at `module`, an absolute path, announces.
+pub fn read_provider(module: &Path) -> Result<Vec<Algorithm>, CryptoError> {
     let (library, provider) = Library::with_module(module)?;
     let mut found = Found { module, role: Role::Group, algorithms: Vec::new() };
     for (role, capability) in [(Role::Group, c"TLS-GROUP"), (Role::Sig, c"TLS-SIGALG")] {
         found.role = role;
-        // SAFETY: `found` outlives the call, and is what `note` takes its argument for.
+        let (capability, argument) = (capability.as_ptr(), (&raw mut found).cast());
+        // SAFETY: `found` outlives the call, and has the type that `add_algorithm` expects.
         unsafe {
-            ffi::OSSL_PROVIDER_get_capabilities(
-                provider,
-                capability.as_ptr(),
-                note,
-                (&raw mut found).cast(),
-            )
+            ffi::OSSL_PROVIDER_get_capabilities(provider, capability, add_algorithm, argument)
         };
     }
     // A provider may announce algorithms that it then leaves to OpenSSL.
@@ -36,35 +27,13 @@ pub fn read_provider(module: &Path) -> Result<Vec<Algorithm>, TlsError> {
     Ok(found.algorithms.into_iter().filter(is_its_own).collect())
 }
 
-/// The bytes of a public key and of a ciphertext or longest signature, from a key made to find out.
-pub fn measure_sizes(algorithm: &Algorithm) -> Result<(usize, usize), TlsError> {
-    let keys = KeyType::new(Library::holding(&[algorithm])?, algorithm);
-    let key = keys.generate()?;
-    if algorithm.role == Role::Sig {
-        let info = SubjectPublicKeyInfoOwned::from_der(
-            &key.public_key_to_der().doing("write a public key")?,
-        )?;
-        return Ok((info.subject_public_key.raw_bytes().len(), key.size()));
-    }
-    let mut share = ptr::null_mut();
-    // SAFETY: the key is live, and the share that OpenSSL allocates is freed at once.
-    let share_bytes = unsafe {
-        let bytes = ffi::EVP_PKEY_get1_encoded_public_key(key.as_ptr(), &mut share);
-        ffi::OPENSSL_free(share.cast());
-        bytes
-    };
-    let reply_bytes =
-        if algorithm.is_kem() { keys.encapsulate(&key)?.0.len() } else { share_bytes };
-    Ok((share_bytes, reply_bytes))
-}
-
 struct Found<'a> {
     module: &'a Path,
     role: Role,
     algorithms: Vec<Algorithm>,
 }
 
-unsafe extern "C" fn note(params: *const ffi::OSSL_PARAM, found: *mut c_void) -> c_int {
+unsafe extern "C" fn add_algorithm(params: *const ffi::OSSL_PARAM, found: *mut c_void) -> c_int {
     // SAFETY: `read_provider` passes its `Found`.
     let found = unsafe { &mut *found.cast::<Found>() };
     found.algorithms.extend(describe(&Description(params), found.role, found.module));
@@ -111,9 +80,7 @@ impl Description {
     fn text(&self, key: &CStr) -> Option<String> {
         let (param, mut text) = (self.find(key)?, ptr::null());
         // SAFETY: the parameter is in the list, and on success `text` is a C string.
-        unsafe {
-            (ffi::OSSL_PARAM_get_utf8_string_ptr(param, &mut text) > 0).then(|| ffi::text(text))
-        }
+        unsafe { (ffi::OSSL_PARAM_get_utf8_string_ptr(param, &mut text) > 0).then(|| c_text(text)) }
     }
 
     fn number(&self, key: &CStr) -> Option<u32> {

@@ -1,4 +1,5 @@
-//! What is done at each handshake message: the `push` flush policy, and telling a watcher.
+//! The callback at each handshake message. It applies the `push` flush policy and tells an
+//! observer.
 
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_long, c_void};
@@ -7,40 +8,38 @@ use std::rc::Rc;
 
 use foreign_types::ForeignTypeRef;
 use openssl::ssl::SslRef;
+use pqshake_model::record::{CERTIFICATE, HANDSHAKE, SERVER_HELLO};
 
 use crate::ffi;
 
 /// A handshake message, by its type's number (RFC 8446, section 4).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Message {
-    /// Just made.
+    /// It has just been constructed.
     Written(u8),
-    /// Not yet acted on.
+    /// It has been read, but not yet processed.
     Read(u8),
 }
 
-impl Message {
-    pub const CLIENT_HELLO: u8 = 1;
-    pub const SERVER_HELLO: u8 = 2;
-    pub const CERTIFICATE: u8 = 11;
-    pub const CERTIFICATE_VERIFY: u8 = 15;
-}
-
-pub type Watcher = Box<dyn Fn(Message)>;
+pub type MessageObserver = Box<dyn Fn(Message)>;
 
 pub(crate) struct Hook {
-    /// libssl hides its handshake buffer, but announces it to the BIO below when it stacks it on
-    /// top. Null unless it is to be flushed after ServerHello and Certificate.
+    /// libssl's hidden handshake buffer, which it announces to the BIO below when it pushes it.
+    /// This stays null unless the buffer is to be flushed after ServerHello and Certificate.
     buffer: Cell<*mut ffi::BIO>,
-    watcher: Option<Watcher>,
+    observer: Option<MessageObserver>,
 }
 
 impl Hook {
     /// # Safety
     ///
     /// `ssl` must have its BIO, must not have begun its handshake, and must be freed before the hook.
-    pub(crate) unsafe fn install(ssl: &SslRef, pushes: bool, watcher: Option<Watcher>) -> Rc<Self> {
-        let hook = Rc::new(Self { buffer: Cell::new(ptr::null_mut()), watcher });
+    pub(crate) unsafe fn install(
+        ssl: &SslRef,
+        pushes: bool,
+        observer: Option<MessageObserver>,
+    ) -> Rc<Self> {
+        let hook = Rc::new(Self { buffer: Cell::new(ptr::null_mut()), observer });
         let argument = Rc::as_ptr(&hook).cast_mut();
         // SAFETY: the caller keeps `argument` alive for as long as the callbacks can run.
         unsafe {
@@ -87,17 +86,16 @@ unsafe extern "C" fn at_message(
     _ssl: *mut ffi::SSL,
     argument: *mut c_void,
 ) {
-    const HANDSHAKE: c_int = 22;
-    if content_type != HANDSHAKE || length == 0 {
+    if content_type != c_int::from(HANDSHAKE) || length == 0 {
         return;
     }
     // SAFETY: the message has at least one byte, and the argument is `install`'s `Hook`.
     let (kind, hook) = unsafe { (*message.cast::<u8>(), &*argument.cast::<Hook>()) };
     let message = if is_written == 0 { Message::Read(kind) } else { Message::Written(kind) };
-    if let Some(watcher) = &hook.watcher {
-        watcher(message);
+    if let Some(observer) = &hook.observer {
+        observer(message);
     }
-    if matches!(message, Message::Written(Message::SERVER_HELLO | Message::CERTIFICATE))
+    if matches!(message, Message::Written(SERVER_HELLO | CERTIFICATE))
         && !hook.buffer.get().is_null()
     {
         // SAFETY: it holds libssl's BIO only between its push and its pop. If this would block,

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use openssl::pkey::{PKey, Private};
-use pqshake_algorithms::{Algorithm, Backend, Construction, Kem, KeyPair, Provided, Role, Signer};
+use pqshake_algorithms::{
+    Algorithm, Backend, Construction, Failed, Kem, KeyPair, Provided, Role, Signer,
+};
+use pqshake_model::Keyword;
+use pqshake_pki::KeyType;
 
 use crate::TlsError;
-use crate::keys::KeyType;
-use crate::library::Library;
 
 pqshake_model::keywords! {
     Operation, "operation" {
@@ -20,7 +22,7 @@ pqshake_model::keywords! {
 }
 
 impl Operation {
-    /// Each works on what the one before it made.
+    /// The role's operations, in an order in which each uses the previous one's output.
     pub fn all_of(role: Role) -> [Operation; 3] {
         match role {
             Role::Group => [Operation::Keygen, Operation::Encaps, Operation::Decaps],
@@ -34,15 +36,15 @@ impl Operation {
 /// A post-quantum library is called directly. OpenSSL's algorithms, hybrids and users'
 /// providers are called through EVP, as libssl calls them.
 pub struct Primitive {
-    keyed: Keyed,
+    state: Keys,
     /// A ciphertext or a signature.
     output: Vec<u8>,
     secret: Vec<u8>,
-    /// As long as what a TLS 1.3 server signs with SHA-384.
+    /// This has the length of what a TLS 1.3 server signs with SHA-384 (RFC 8446, section 4.4.3).
     message: [u8; 146],
 }
 
-enum Keyed {
+enum Keys {
     Kem(Arc<dyn Kem>, Option<KeyPair>),
     Signer(Arc<dyn Signer>, Option<KeyPair>),
     Evp(KeyType, Option<PKey<Private>>),
@@ -56,64 +58,65 @@ enum Keyed {
 
 impl Primitive {
     pub fn new(algorithm: &Algorithm) -> Result<Self, TlsError> {
-        let keys = || Ok::<_, TlsError>(KeyType::new(Library::holding(&[algorithm])?, algorithm));
-        let keyed = match &algorithm.backend {
+        let keys = || KeyType::new(algorithm);
+        let state = match &algorithm.backend {
             Backend::Provided(Provided { construction, classical: None }) => match construction {
-                Construction::Kem { kem, .. } => Keyed::Kem(Arc::clone(kem), None),
-                Construction::Signature { signer, .. } => Keyed::Signer(Arc::clone(signer), None),
+                Construction::Kem { kem, .. } => Keys::Kem(Arc::clone(kem), None),
+                Construction::Signature { signer, .. } => Keys::Signer(Arc::clone(signer), None),
             },
-            _ if algorithm.role == Role::Sig || algorithm.is_kem() => Keyed::Evp(keys()?, None),
-            _ => Keyed::Agreement { keys: keys()?, own: None, peer: None },
+            _ if algorithm.role == Role::Sig || algorithm.is_kem() => Keys::Evp(keys()?, None),
+            _ => Keys::Agreement { keys: keys()?, own: None, peer: None },
         };
-        Ok(Self { keyed, output: Vec::new(), secret: Vec::new(), message: [0; 146] })
+        Ok(Self { state, output: Vec::new(), secret: Vec::new(), message: [0; 146] })
     }
 
-    /// Fails unless the result is right: the secrets must agree, and the signature must hold.
+    /// Fails unless the result is correct: the secrets must agree, and the signature must verify.
     pub fn perform(&mut self, operation: Operation) -> Result<(), TlsError> {
         use Operation::*;
-        let failed = |_| TlsError::Primitive(operation);
+        let failed = |_| TlsError::Primitive { operation: operation.name() };
         if operation == Sign {
-            // A deterministic signer takes the same number of attempts on the same message.
+            // The message must vary, or a deterministic signer would always need the same number of
+            // attempts.
             let count =
                 self.message.first_chunk_mut().expect("the message is longer than a counter");
             *count = (u64::from_le_bytes(*count) + 1).to_le_bytes();
         }
-        let Self { keyed, output, secret, message } = self;
-        let mut is_right = true;
-        match (keyed, operation) {
-            (Keyed::Kem(kem, pair), Keygen) => *pair = Some(kem.generate().map_err(failed)?),
-            (Keyed::Kem(kem, Some(pair)), Encaps) => {
+        let Self { state, output, secret, message } = self;
+        let mut is_correct = true;
+        match (state, operation) {
+            (Keys::Kem(kem, pair), Keygen) => *pair = Some(kem.generate().map_err(failed)?),
+            (Keys::Kem(kem, Some(pair)), Encaps) => {
                 (*output, *secret) = kem.encapsulate(&pair.public).map_err(failed)?
             }
-            (Keyed::Kem(kem, Some(pair)), Decaps) => {
-                is_right = kem.decapsulate(&pair.secret, output).map_err(failed)? == *secret
+            (Keys::Kem(kem, Some(pair)), Decaps) => {
+                is_correct = kem.decapsulate(&pair.secret, output).map_err(failed)? == *secret
             }
-            (Keyed::Signer(signer, pair), Keygen) => {
+            (Keys::Signer(signer, pair), Keygen) => {
                 *pair = Some(signer.generate().map_err(failed)?)
             }
-            (Keyed::Signer(signer, Some(pair)), Sign) => {
+            (Keys::Signer(signer, Some(pair)), Sign) => {
                 *output = signer.sign(&pair.secret, message).map_err(failed)?
             }
-            (Keyed::Signer(signer, Some(pair)), Verify) => {
-                is_right = signer.verify(&pair.public, message, output).is_ok()
+            (Keys::Signer(signer, Some(pair)), Verify) => {
+                is_correct = signer.verify(&pair.public, message, output).is_ok()
             }
-            (Keyed::Evp(keys, own) | Keyed::Agreement { keys, own, .. }, Keygen) => {
+            (Keys::Evp(keys, own) | Keys::Agreement { keys, own, .. }, Keygen) => {
                 *own = Some(keys.generate()?)
             }
-            (Keyed::Evp(keys, Some(key)), Encaps) => (*output, *secret) = keys.encapsulate(key)?,
-            (Keyed::Evp(keys, Some(key)), Decaps) => {
-                is_right = keys.decapsulate(key, output)? == *secret
+            (Keys::Evp(keys, Some(key)), Encaps) => (*output, *secret) = keys.encapsulate(key)?,
+            (Keys::Evp(keys, Some(key)), Decaps) => {
+                is_correct = keys.decapsulate(key, output)? == *secret
             }
-            (Keyed::Evp(keys, Some(key)), Sign) => *output = keys.sign(key, message)?,
-            (Keyed::Evp(keys, Some(key)), Verify) => is_right = keys.verify(key, message, output),
-            (Keyed::Agreement { keys, own: Some(own), peer }, Encaps) => {
+            (Keys::Evp(keys, Some(key)), Sign) => *output = keys.sign(key, message)?,
+            (Keys::Evp(keys, Some(key)), Verify) => is_correct = keys.verify(key, message, output),
+            (Keys::Agreement { keys, own: Some(own), peer }, Encaps) => {
                 *secret = keys.derive(peer.insert(keys.generate()?), own)?;
             }
-            (Keyed::Agreement { keys, own: Some(own), peer: Some(peer) }, Decaps) => {
-                is_right = keys.derive(own, peer)? == *secret
+            (Keys::Agreement { keys, own: Some(own), peer: Some(peer) }, Decaps) => {
+                is_correct = keys.derive(own, peer)? == *secret
             }
-            _ => is_right = false,
+            _ => is_correct = false,
         }
-        if is_right { Ok(()) } else { Err(TlsError::Primitive(operation)) }
+        if is_correct { Ok(()) } else { Err(failed(Failed)) }
     }
 }

@@ -1,12 +1,13 @@
-//! A server for anybody's client.
+//! A server that any client can connect to.
 
 use std::io::{Read, Write};
 
 use openssl::ssl::{AlpnError, Ssl, SslContext};
 use pqshake_model::{Flush, Side};
+use pqshake_pki::Credential;
+use pqshake_pki::error::Doing;
 
-use crate::error::Doing;
-use crate::{Credential, Offer, Session, TlsError, context};
+use crate::{Offer, Session, TlsError, context};
 
 #[derive(Debug, Clone)]
 pub struct Server {
@@ -15,13 +16,12 @@ pub struct Server {
 }
 
 impl Server {
-    /// It takes any of the groups for which a client sends a share, and so never asks for a
-    /// retry without need.
+    /// The server accepts any of its groups that the client has a share for, to avoid a retry.
     pub fn new(offer: Offer, credentials: &[Credential], flush: Flush) -> Result<Self, TlsError> {
         let (library, mut context) = context::new(offer.groups, offer.sigs)?;
-        credentials
-            .iter()
-            .try_for_each(|credential| context::present(library, &mut context, credential))?;
+        for credential in credentials {
+            context::use_credential(library, &mut context, credential)?;
+        }
         let protocols = offer.alpn.to_vec();
         context.set_alpn_select_callback(move |_, offered| {
             let shared = |own: &String| names_in(offered).find(|name| *name == own.as_bytes());
@@ -31,13 +31,8 @@ impl Server {
     }
 
     pub fn open<T: Read + Write>(&self, transport: T) -> Result<Session<T>, TlsError> {
-        Session::new(
-            Ssl::new(&self.context).doing("begin a connection")?,
-            Side::Server,
-            self.flush,
-            transport,
-            None,
-        )
+        let ssl = Ssl::new(&self.context).doing("begin a connection")?;
+        Session::new(ssl, Side::Server, self.flush, transport, None)
     }
 }
 

@@ -8,17 +8,19 @@ use std::rc::Rc;
 use foreign_types::ForeignTypeRef;
 use openssl::ssl::{self, ErrorCode, Ssl, SslRef, SslStream};
 use openssl::x509::X509VerifyResult;
+use pqshake_model::record::MAX_PLAINTEXT_BYTES;
 use pqshake_model::{Flush, Outcome, Side};
+use pqshake_pki::c_text;
+use pqshake_pki::error::{Doing, reasons};
 
-use crate::error::{Doing, reasons};
-use crate::exchange::{Exchange, Move, RECORD_BYTES};
-use crate::flush::Gate;
-use crate::hook::{Hook, Watcher};
+use crate::exchange::{Action, Exchange};
+use crate::flush::FlightBuffer;
+use crate::hook::{Hook, MessageObserver};
 use crate::{TlsError, ffi};
 
 pub struct Session<T> {
-    stream: SslStream<Gate<T>>,
-    /// After `stream`, so that it is dropped later.
+    stream: SslStream<FlightBuffer<T>>,
+    /// This is declared after `stream`, so that it is dropped later.
     _hook: Option<Rc<Hook>>,
     side: Side,
     exchange: Option<Exchange>,
@@ -31,7 +33,7 @@ pub enum Progress {
     Waiting,
 }
 
-/// What a finished handshake settled on, in OpenSSL's names.
+/// What a finished handshake negotiated, in OpenSSL's names.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Agreed {
     pub group: String,
@@ -48,23 +50,24 @@ impl<T: Read + Write> Session<T> {
         side: Side,
         flush: Flush,
         transport: T,
-        watcher: Option<Watcher>,
+        observer: Option<MessageObserver>,
     ) -> Result<Self, TlsError> {
         match side {
             Side::Client => ssl.set_connect_state(),
             Side::Server => ssl.set_accept_state(),
         }
-        let gate =
-            if flush == Flush::Flight { Gate::holding(transport) } else { Gate::open(transport) };
-        let stream = SslStream::new(ssl, gate).doing("begin a connection")?;
+        let stream =
+            SslStream::new(ssl, FlightBuffer::new(transport, flush)).doing("begin a connection")?;
         let pushes = flush == Flush::Push && side == Side::Server;
-        // SAFETY: the stream is new, and the order of the fields frees it before the hook.
-        let hook = (pushes || watcher.is_some())
-            .then(|| unsafe { Hook::install(stream.ssl(), pushes, watcher) });
+        let mut hook = None;
+        if pushes || observer.is_some() {
+            // SAFETY: the stream is new, and the order of the fields frees it before the hook.
+            hook = Some(unsafe { Hook::install(stream.ssl(), pushes, observer) });
+        }
         Ok(Self { stream, _hook: hook, side, exchange: None })
     }
 
-    /// Has a request and a response of this many bytes follow the handshake.
+    /// Makes a request, and a response of this many bytes, follow the handshake.
     pub(crate) fn with_response(self, bytes: Option<u32>) -> Self {
         Self { exchange: bytes.map(Exchange::new), ..self }
     }
@@ -72,38 +75,38 @@ impl<T: Read + Write> Session<T> {
     /// Takes the handshake, and any response, as far as the transport allows.
     pub fn advance(&mut self) -> Result<Progress, TlsError> {
         let outcome = self.stream.do_handshake();
-        if self.unless_waiting(outcome)?.is_none() {
+        if self.unless_blocked(outcome)?.is_none() {
             return Ok(Progress::Waiting);
         }
-        self.stream.get_mut().stay_open();
+        self.stream.get_mut().stop_buffering();
         while let Some((mut exchange, next)) =
             self.exchange.and_then(|exchange| Some((exchange, exchange.next(self.side)?)))
         {
-            let (moved, total) = match next {
-                Move::Read => (self.read(&mut [0; RECORD_BYTES])?, &mut exchange.read),
-                Move::Write(bytes) => (self.write(bytes)?, &mut exchange.written),
+            let (count, total) = match next {
+                Action::Read => (self.read(&mut [0; MAX_PLAINTEXT_BYTES])?, &mut exchange.read),
+                Action::Write(bytes) => (self.write(bytes)?, &mut exchange.written),
             };
-            let Some(moved) = moved else { return Ok(Progress::Waiting) };
-            *total += moved;
+            let Some(count) = count else { return Ok(Progress::Waiting) };
+            *total += count;
             self.exchange = Some(exchange);
         }
         Ok(Progress::Done)
     }
 
-    /// After the handshake: how many bytes came, or `None` if the transport would block.
+    /// Reads application data. Returns how many bytes came, or `None` if the transport would block.
     pub fn read(&mut self, buffer: &mut [u8]) -> Result<Option<usize>, TlsError> {
         let outcome = self.stream.ssl_read(buffer);
-        self.unless_waiting(outcome)
+        self.unless_blocked(outcome)
     }
 
-    /// After `None`, it must be called again with the same bytes.
+    /// Writes application data. After `None`, it must be called again with the same bytes.
     pub fn write(&mut self, bytes: &[u8]) -> Result<Option<usize>, TlsError> {
         let outcome = self.stream.ssl_write(bytes);
-        self.unless_waiting(outcome)
+        self.unless_blocked(outcome)
     }
 
     /// Sends close_notify if it can, and does not wait for the peer's.
-    pub fn say_goodbye(&mut self) {
+    pub fn shutdown(&mut self) {
         let _ = self.stream.shutdown();
     }
 
@@ -120,7 +123,7 @@ impl<T: Read + Write> Session<T> {
         // SAFETY: the connection is live, and both names are null or belong to its context.
         let (group, sig) = unsafe {
             ffi::SSL_ctrl(ssl.as_ptr(), servers_signature, 0, (&raw mut sig).cast());
-            (ffi::text(ffi::SSL_get0_group_name(ssl.as_ptr())), ffi::text(sig))
+            (c_text(ffi::SSL_get0_group_name(ssl.as_ptr())), c_text(sig))
         };
         Agreed {
             group,
@@ -134,18 +137,12 @@ impl<T: Read + Write> Session<T> {
     /// Whether this side has signed with a certificate's key.
     pub(crate) fn has_signed(&self) -> bool {
         let mut name: *const c_char = ptr::null();
+        let (ssl, command) = (self.ssl().as_ptr(), ffi::SSL_CTRL_GET_SIGNATURE_NAME);
         // SAFETY: the connection is live, and the control writes one pointer.
-        unsafe {
-            ffi::SSL_ctrl(
-                self.ssl().as_ptr(),
-                ffi::SSL_CTRL_GET_SIGNATURE_NAME,
-                0,
-                (&raw mut name).cast(),
-            ) > 0
-        }
+        unsafe { ffi::SSL_ctrl(ssl, command, 0, (&raw mut name).cast()) > 0 }
     }
 
-    /// On a client: whether it has read a NewSessionTicket.
+    /// Whether the client has read a NewSessionTicket.
     pub fn has_ticket(&self) -> bool {
         // SAFETY: the session is the connection's own.
         self.ssl()
@@ -153,21 +150,17 @@ impl<T: Read + Write> Session<T> {
             .is_some_and(|session| unsafe { ffi::SSL_SESSION_has_ticket(session.as_ptr()) } > 0)
     }
 
-    /// On a client: the server's certificates as it sent them, in DER.
+    /// The certificates that the client received, in DER and in the order they were sent.
     pub fn peer_chain(&self) -> Vec<Vec<u8>> {
-        self.ssl()
-            .peer_cert_chain()
-            .into_iter()
-            .flatten()
-            .filter_map(|each| each.to_der().ok())
-            .collect()
+        let chain = self.ssl().peer_cert_chain().into_iter().flatten();
+        chain.filter_map(|each| each.to_der().ok()).collect()
     }
 
     pub(crate) fn ssl(&self) -> &SslRef {
         self.stream.ssl()
     }
 
-    fn unless_waiting<V>(&self, outcome: Result<V, ssl::Error>) -> Result<Option<V>, TlsError> {
+    fn unless_blocked<V>(&self, outcome: Result<V, ssl::Error>) -> Result<Option<V>, TlsError> {
         let error = match outcome {
             Ok(value) => return Ok(Some(value)),
             Err(error) if [ErrorCode::WANT_READ, ErrorCode::WANT_WRITE].contains(&error.code()) => {
@@ -205,10 +198,10 @@ fn classify(error: &ssl::Error) -> Outcome {
     }
     let errors = error.ssl_error().map_or(&[][..], |stack| stack.errors());
     let of_libssl = errors.iter().filter(|each| each.library_code() == ffi::ERR_LIB_SSL);
-    let telling = of_libssl.map(|each| each.reason_code()).find_map(|reason| match reason {
+    let known = of_libssl.map(|each| each.reason_code()).find_map(|reason| match reason {
         VERIFY_FAILED => Some(Outcome::Unverified),
         UNEXPECTED_EOF => Some(Outcome::Closed),
         _ => ALERTS.contains(&reason).then_some(Outcome::Alert),
     });
-    telling.unwrap_or(if errors.is_empty() { Outcome::Closed } else { Outcome::ProtocolError })
+    known.unwrap_or(if errors.is_empty() { Outcome::Closed } else { Outcome::ProtocolError })
 }

@@ -1,6 +1,7 @@
 //! A client and a server that can make only the intended handshake.
 
 mod contexts;
+mod options;
 mod resumption;
 
 use std::io::{Read, Write};
@@ -9,204 +10,179 @@ use std::sync::Mutex;
 use openssl::ssl::{Ssl, SslContext, StatusType};
 use pqshake_algorithms::Algorithm;
 use pqshake_model::{Flush, HandshakeKind, Hello, Marks, Side};
+use pqshake_pki::error::Doing;
 
-use crate::certificates::SERVER_NAME;
-use crate::error::Doing;
-use crate::{Identity, Session, TlsError, Watcher, records};
-use contexts::{NOTES, Notes};
+use pqshake_pki::{CryptoError, Identity, SERVER_NAME};
+
+use crate::{MessageObserver, Session, TlsError, marks};
+use contexts::{CALLBACK_LOG, CallbackLog};
+pub use options::{Algorithms, HandshakeOptions, Identities};
 use resumption::Ticket;
 
 /// The longest Certificate message that an OpenSSL client takes unless told otherwise.
 pub const DEFAULT_CERTIFICATE_LIMIT: usize = 102_400;
 const BEGIN: &str = "begin a connection";
 
-/// The algorithms that one side uses. The two sides may differ in implementation.
-#[derive(Debug, Clone, Copy)]
-pub struct Party<'a> {
-    pub group: &'a Algorithm,
-    /// The leaf's.
-    pub sig: &'a Algorithm,
-}
-
-#[derive(Debug, Clone)]
-pub struct Identities {
-    pub server: Identity,
-    /// For a mutual handshake.
-    pub client: Option<Identity>,
-}
-
-/// All else that shapes a handshake.
-#[derive(Debug, Clone)]
-pub struct Habits {
-    pub flush: Flush,
-    pub kind: HandshakeKind,
-    /// The groups that the client sends shares for beside its own; or before a retry, instead of it.
-    pub key_shares: Vec<Algorithm>,
-    pub hello: Hello,
-    pub response: Option<u32>,
-}
-
 #[derive(Debug)]
 pub struct Endpoints {
     client: SslContext,
     server: SslContext,
     identities: Identities,
-    habits: Habits,
+    options: HandshakeOptions,
     ticket: Option<Ticket>,
     /// OpenSSL's names for the group and the signature.
     names: [String; 2],
-    servers_algorithms: Vec<Algorithm>,
+    server_algorithms: Vec<Algorithm>,
 }
 
 impl Endpoints {
-    /// For a full handshake that authenticates only the server.
+    /// Endpoints for a full handshake that authenticates only the server.
     pub fn new(
-        client: Party,
-        server: Party,
+        client: Algorithms,
+        server: Algorithms,
         identity: &Identity,
         flush: Flush,
     ) -> Result<Self, TlsError> {
-        let habits = Habits {
-            flush,
-            kind: HandshakeKind::default(),
-            key_shares: Vec::new(),
-            hello: Hello::Minimal,
-            response: None,
-        };
-        Self::with(client, server, Identities { server: identity.clone(), client: None }, habits)
+        let (kind, key_shares) = (HandshakeKind::default(), Vec::new());
+        let options =
+            HandshakeOptions { flush, kind, key_shares, hello: Hello::Minimal, response: None };
+        Self::with(client, server, Identities { server: identity.clone(), client: None }, options)
     }
 
     pub fn with(
-        client: Party,
-        server: Party,
+        client: Algorithms,
+        server: Algorithms,
         identities: Identities,
-        habits: Habits,
+        options: HandshakeOptions,
     ) -> Result<Self, TlsError> {
+        let sigs = contexts::signatures(server, &identities);
         let mut endpoints = Self {
-            client: contexts::client(client, &identities, &habits)?,
+            client: contexts::client(client, &identities, &options)?,
             server: contexts::server(server, &identities)?,
             names: [client.group, client.sig].map(|algorithm| algorithm.tls_name.clone()),
-            servers_algorithms: [server.group]
-                .into_iter()
-                .chain(contexts::signatures(server, &identities))
-                .cloned()
-                .collect(),
+            server_algorithms: [server.group].into_iter().chain(sigs).cloned().collect(),
             ticket: None,
             identities,
-            habits,
+            options,
         };
-        endpoints.ticket =
-            endpoints.habits.kind.resumed.then(|| Ticket::fetch(&endpoints)).transpose()?;
+        if endpoints.options.kind.resumed {
+            let [client, server] = Side::BOTH.map(|side| endpoints.connection(side));
+            endpoints.ticket = Some(Ticket::fetch(client?, server?)?);
+        }
         Ok(endpoints)
     }
 
     /// Begins one side of a handshake over `transport`.
     pub fn open<T: Read + Write>(&self, side: Side, transport: T) -> Result<Session<T>, TlsError> {
-        self.open_watched(side, transport, None)
+        self.open_observed(side, transport, None)
     }
 
-    pub fn open_watched<T: Read + Write>(
+    pub fn open_observed<T: Read + Write>(
         &self,
         side: Side,
         transport: T,
-        watcher: Option<Watcher>,
+        observer: Option<MessageObserver>,
     ) -> Result<Session<T>, TlsError> {
-        Ok(Session::new(self.connection(side)?, side, self.habits.flush, transport, watcher)?
-            .with_response(self.habits.response))
+        Ok(Session::new(self.connection(side)?, side, self.options.flush, transport, observer)?
+            .with_response(self.options.response))
     }
 
-    /// For a client that is done: fails unless this was the intended handshake, and gives its key log.
+    /// Checks that a finished client made the intended handshake, and returns its key log.
     pub fn confirm<T: Read + Write>(&self, client: &Session<T>) -> Result<String, TlsError> {
         let (ssl, agreed, identity) = (client.ssl(), client.agreed(), &self.identities.server);
-        let notes = ssl.ex_data(*NOTES).map(Mutex::lock).and_then(Result::ok);
-        let notes: Notes = notes.map(|mut notes| std::mem::take(&mut *notes)).unwrap_or_default();
-        let got = Course {
+        let log = match ssl.ex_data(*CALLBACK_LOG).map(Mutex::lock) {
+            Some(Ok(mut log)) => std::mem::take(&mut *log),
+            _ => CallbackLog::default(),
+        };
+        let verified_chain = ssl.verified_chain().filter(|_| agreed.verified);
+        let got = Negotiation {
             group: &agreed.group,
-            proof: (!ssl.session_reused()).then(|| Proof {
+            authentication: (!ssl.session_reused()).then(|| Authentication {
                 sig: &agreed.sig,
-                levels: ssl
-                    .verified_chain()
-                    .filter(|_| agreed.verified)
-                    .map_or(0, |chain| chain.len()),
-                scts: notes.valid_scts,
-                has_staple: notes.has_valid_staple,
+                levels: verified_chain.map_or(0, |chain| chain.len()),
+                scts: log.valid_scts,
+                has_staple: log.has_valid_staple,
                 is_mutual: client.has_signed(),
             }),
         };
-        let expected = Course {
+        let expected = Negotiation {
             group: &self.names[0],
-            proof: (!self.habits.kind.resumed).then(|| Proof {
+            authentication: (!self.options.kind.resumed).then(|| Authentication {
                 sig: &self.names[1],
                 levels: identity.levels.len(),
                 scts: identity.logs.len(),
                 has_staple: identity.ocsp.is_some(),
-                is_mutual: self.habits.kind.mutual,
+                is_mutual: self.options.kind.mutual,
             }),
         };
-        match [expected, got].map(|course| course.describe()) {
-            [expected, got] if got.eq_ignore_ascii_case(&expected) => Ok(notes.key_log),
+        match [expected, got].map(|negotiation| negotiation.describe()) {
+            [expected, got] if got.eq_ignore_ascii_case(&expected) => Ok(log.key_log),
             [expected, got] => Err(TlsError::Unintended { expected, got }),
         }
     }
 
-    /// In all that the two sides wrote. It fails unless there was a retry just where one was intended.
+    /// Finds the marks in both sides' streams. It fails on an unintended or a missing retry.
     pub fn find_marks(&self, client: &[u8], server: &[u8]) -> Result<Marks, TlsError> {
-        records::find_marks(client, server, self.habits.kind.retry, self.habits.response)
+        marks::find_marks(client, server, self.options.kind.retry, self.options.response)
     }
 
-    /// For a server other than ours.
+    /// The credentials, for a peer that loads them itself.
     pub fn identities(&self) -> &Identities {
         &self.identities
     }
 
-    /// The group, and then the signatures.
-    pub fn servers_algorithms(&self) -> &[Algorithm] {
-        &self.servers_algorithms
+    /// The server's group, followed by its signatures.
+    pub fn server_algorithms(&self) -> &[Algorithm] {
+        &self.server_algorithms
     }
 
-    fn connection(&self, side: Side) -> Result<Ssl, TlsError> {
+    // TRANSITIONAL
+    pub fn servers_algorithms(&self) -> &[Algorithm] {
+        &self.server_algorithms
+    }
+
+    fn connection(&self, side: Side) -> Result<Ssl, CryptoError> {
         if side == Side::Server {
             return Ssl::new(&self.server).doing(BEGIN);
         }
         let (mut ssl, identity) = (Ssl::new(&self.client).doing(BEGIN)?, &self.identities.server);
         ssl.set_hostname(identity.name.as_deref().unwrap_or(SERVER_NAME)).doing(BEGIN)?;
-        ssl.set_ex_data(*NOTES, Mutex::default());
+        ssl.set_ex_data(*CALLBACK_LOG, Mutex::default());
         if identity.ocsp.is_some() {
             ssl.set_status_type(StatusType::OCSP).doing(BEGIN)?;
         }
-        self.ticket.as_ref().map_or(Ok(()), |ticket| ticket.offer(&mut ssl))?;
+        if let Some(ticket) = &self.ticket {
+            ticket.offer(&mut ssl)?;
+        }
         Ok(ssl)
     }
 }
 
-/// How a handshake went.
-struct Course<'a> {
+/// What a handshake negotiated, or was meant to.
+struct Negotiation<'a> {
     group: &'a str,
     /// `None` if it was resumed.
-    proof: Option<Proof<'a>>,
+    authentication: Option<Authentication<'a>>,
 }
 
-struct Proof<'a> {
+struct Authentication<'a> {
     sig: &'a str,
-    /// That were verified, with the root.
+    /// How many certificates were verified, the root included.
     levels: usize,
     scts: usize,
     has_staple: bool,
     is_mutual: bool,
 }
 
-impl Course<'_> {
+impl Negotiation<'_> {
     fn describe(&self) -> String {
-        let Some(Proof { sig, levels, scts, has_staple, is_mutual }) = self.proof else {
-            return format!("{}, resumed", self.group);
+        let group = self.group;
+        let Some(Authentication { sig, levels, scts, has_staple, is_mutual }) = self.authentication
+        else {
+            return format!("{group}, resumed");
         };
-        let (staple, mutual) = (
-            if has_staple { ", a staple" } else { "" },
-            if is_mutual { ", a client certificate" } else { "" },
-        );
-        format!(
-            "{} and {sig} with {levels} verified levels{staple}{mutual} and {scts} SCTs",
-            self.group
-        )
+        let staple = if has_staple { ", a staple" } else { "" };
+        let mutual = if is_mutual { ", a client certificate" } else { "" };
+        format!("{group} and {sig} with {levels} verified levels{staple}{mutual} and {scts} SCTs")
     }
 }

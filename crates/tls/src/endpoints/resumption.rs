@@ -8,9 +8,8 @@ use std::io::{self, Read, Write};
 use foreign_types::{ForeignType, ForeignTypeRef};
 use openssl::ssl::{Ssl, SslSession};
 use pqshake_model::{Flush, Side};
+use pqshake_pki::error::{CryptoError, Doing, check, non_null};
 
-use super::Endpoints;
-use crate::error::{Doing, check, non_null};
 use crate::{Session, TlsError, ffi};
 
 const RESUME: &str = "resume a session";
@@ -18,27 +17,15 @@ const RESUME: &str = "resume a session";
 pub(super) struct Ticket(SslSession);
 
 impl Ticket {
-    pub(super) fn fetch(endpoints: &Endpoints) -> Result<Self, TlsError> {
-        // A retry, the flights, and the ticket.
+    pub(super) fn fetch(client: Ssl, server: Ssl) -> Result<Self, TlsError> {
+        // This is enough for a retry, both flights and the ticket.
         const TURNS: usize = 4;
         let (to_client, to_server) = Default::default();
-        let issuing = endpoints.connection(Side::Server)?;
         // SAFETY: the connection is live.
-        check(unsafe { ffi::SSL_set_num_tickets(issuing.as_ptr(), 1) }, RESUME)?;
-        let mut server = Session::new(
-            issuing,
-            Side::Server,
-            Flush::Openssl,
-            Pipe(&to_server, &to_client),
-            None,
-        )?;
-        let mut client = Session::new(
-            endpoints.connection(Side::Client)?,
-            Side::Client,
-            Flush::Openssl,
-            Pipe(&to_client, &to_server),
-            None,
-        )?;
+        check(unsafe { ffi::SSL_set_num_tickets(server.as_ptr(), 1) }, RESUME)?;
+        let open = |ssl, side, pipe| Session::new(ssl, side, Flush::Openssl, pipe, None);
+        let mut server = open(server, Side::Server, Pipe(&to_server, &to_client))?;
+        let mut client = open(client, Side::Client, Pipe(&to_client, &to_server))?;
         for _ in 0..TURNS {
             client.advance()?;
             server.advance()?;
@@ -49,11 +36,11 @@ impl Ticket {
             expected: "a ticket".into(),
             got: "none".into(),
         })?;
-        copy(session).map(Self)
+        Ok(Self(copy(session)?))
     }
 
-    /// OpenSSL spoils a session once it has been used, so each connection gets a copy.
-    pub(super) fn offer(&self, ssl: &mut Ssl) -> Result<(), TlsError> {
+    /// OpenSSL will not resume a session twice, so each connection gets a copy.
+    pub(super) fn offer(&self, ssl: &mut Ssl) -> Result<(), CryptoError> {
         // SAFETY: the session comes from a connection of the same context.
         unsafe { ssl.set_session(&*copy(&self.0)?) }.doing(RESUME)
     }
@@ -65,19 +52,20 @@ impl fmt::Debug for Ticket {
     }
 }
 
-fn copy(session: &openssl::ssl::SslSessionRef) -> Result<SslSession, TlsError> {
+fn copy(session: &openssl::ssl::SslSessionRef) -> Result<SslSession, CryptoError> {
     // SAFETY: the session is live, and `SslSession` takes over the copy.
     unsafe { Ok(SslSession::from_ptr(non_null(ffi::SSL_SESSION_dup(session.as_ptr()), RESUME)?)) }
 }
 
-/// What to read, and where to write.
+/// The queue to read from, and the queue to write to.
 struct Pipe<'a>(&'a RefCell<VecDeque<u8>>, &'a RefCell<VecDeque<u8>>);
 
 impl Read for Pipe<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        Some(self.0.borrow_mut().read(buffer)?)
-            .filter(|count| *count > 0)
-            .ok_or(io::ErrorKind::WouldBlock.into())
+        match self.0.borrow_mut().read(buffer)? {
+            0 => Err(io::ErrorKind::WouldBlock.into()),
+            count => Ok(count),
+        }
     }
 }
 

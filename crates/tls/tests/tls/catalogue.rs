@@ -2,10 +2,11 @@
 
 use pqshake_algorithms::{Algorithm, Backend, Catalogue, Role};
 use pqshake_model::{Chain, Flush};
+use pqshake_pki::measure_sizes;
 use pqshake_provider::operations_on_this_thread;
-use pqshake_tls::{Operation, Primitive, measure_sizes};
+use pqshake_tls::{Operation, Primitive};
 
-use crate::common::{algorithm, identity, shake, shake_between};
+use crate::common::{algorithm, handshake, handshake_between, identity};
 
 /// Checks each algorithm on all cores, with the stack that McEliece and MAYO need.
 fn for_each(role: Role, check: impl Fn(&Algorithm) + Sync) {
@@ -37,8 +38,8 @@ fn every_group_completes_a_handshake_with_its_code_point_and_sizes_on_the_wire()
             return assert!(group.public_key_bytes > Some(65_535), "{}", group.name);
         }
         let before = operations_on_this_thread();
-        let take = shake(&group.name, "ed25519", &identity, Flush::Openssl);
-        let wire = take.unwrap_or_else(|error| panic!("{}: {error}", group.name)).wire;
+        let recorded = handshake(&group.name, "ed25519", &identity, Flush::Openssl);
+        let wire = recorded.unwrap_or_else(|error| panic!("{}: {error}", group.name)).wire;
         assert!(
             holds(&wire.client, &share_header(group, group.public_key_bytes.unwrap())),
             "{}",
@@ -64,8 +65,8 @@ fn every_signature_completes_a_handshake_in_its_own_implementation() {
     for_each(Role::Sig, |sig| {
         let identity = identity(&sig.name, Chain::Leaf);
         let before = operations_on_this_thread();
-        let take = shake("x25519", &sig.name, &identity, Flush::Openssl);
-        let wire = take.unwrap_or_else(|error| panic!("{}: {error}", sig.name)).wire;
+        let recorded = handshake("x25519", &sig.name, &identity, Flush::Openssl);
+        let wire = recorded.unwrap_or_else(|error| panic!("{}: {error}", sig.name)).wire;
         // The signature_algorithms extension, with this one scheme.
         let offer = [[0, 13], [0, 4], [0, 2], sig.code_point.unwrap().to_be_bytes()].concat();
         assert!(holds(&wire.client, &offer), "{}", sig.name);
@@ -131,15 +132,16 @@ fn two_libraries_implementations_interoperate_either_way_round() {
         (("SecP384r1MLKEM1024@liboqs", "mldsa87@liboqs"), ("SecP384r1MLKEM1024", "mldsa87")),
     ] {
         for (client, server, our_operations) in [(ours, theirs, 1 + 2), (theirs, ours, 1 + 1)] {
-            // No SCTs, since their logs' library checks those, whichever the client's is.
+            // This chain has no SCTs, which would be verified in their logs' library and not the
+            // client's.
             let identity = identity(server.1, Chain::Leaf);
             let before = operations_on_this_thread();
-            shake_between(client, server, &identity, Flush::Openssl).unwrap();
+            handshake_between(client, server, &identity, Flush::Openssl).unwrap();
             assert_eq!(operations_on_this_thread() - before, our_operations, "{client:?}");
         }
     }
     let (ours, theirs) = (("kyber768@pqclean", "dilithium3@pqclean"), ("kyber768", "dilithium3"));
     for (client, server) in [(ours, theirs), (theirs, ours)] {
-        shake_between(client, server, &identity(server.1, Chain::Web), Flush::Openssl).unwrap();
+        handshake_between(client, server, &identity(server.1, Chain::Web), Flush::Openssl).unwrap();
     }
 }

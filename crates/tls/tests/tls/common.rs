@@ -1,6 +1,7 @@
 use pqshake_algorithms::{Algorithm, Catalogue, Role};
 use pqshake_model::{Chain, Flush};
-use pqshake_tls::{Endpoints, Identity, Party, Take, TlsError, record_handshake};
+use pqshake_pki::Identity;
+use pqshake_tls::{Algorithms, Endpoints, RecordedHandshake, TlsError, record_handshake};
 
 /// A group and a signature.
 type Names<'a> = (&'a str, &'a str);
@@ -22,24 +23,29 @@ pub fn endpoints(
 ) -> Result<Endpoints, TlsError> {
     let [client, server] = [client, server]
         .map(|(group, sig)| (algorithm(Role::Group, group), algorithm(Role::Sig, sig)));
-    let [client, server] = [&client, &server].map(|(group, sig)| Party { group, sig });
+    let [client, server] = [&client, &server].map(|(group, sig)| Algorithms { group, sig });
     Endpoints::new(client, server, identity, flush)
 }
 
-pub fn shake_between(
+pub fn handshake_between(
     client: Names,
     server: Names,
     identity: &Identity,
     flush: Flush,
-) -> Result<Take, TlsError> {
+) -> Result<RecordedHandshake, TlsError> {
     record_handshake(&endpoints(client, server, identity, flush)?)
 }
 
-pub fn shake(group: &str, sig: &str, identity: &Identity, flush: Flush) -> Result<Take, TlsError> {
-    shake_between((group, sig), (group, sig), identity, flush)
+pub fn handshake(
+    group: &str,
+    sig: &str,
+    identity: &Identity,
+    flush: Flush,
+) -> Result<RecordedHandshake, TlsError> {
+    handshake_between((group, sig), (group, sig), identity, flush)
 }
 
-/// Why the handshake fails, as it must.
+/// The error of a handshake that must fail.
 pub fn refusal(sig: &str, identity: &Identity) -> String {
-    shake("x25519", sig, identity, Flush::Openssl).map(drop).unwrap_err().to_string()
+    handshake("x25519", sig, identity, Flush::Openssl).map(drop).unwrap_err().to_string()
 }

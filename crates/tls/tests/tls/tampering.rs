@@ -1,4 +1,4 @@
-//! What is wrong must fail the handshake, and cleanly.
+//! A tampered credential or key share must fail the handshake cleanly.
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
@@ -54,12 +54,12 @@ fn a_corrupted_signature_fails_at_either_depth() {
 fn either_half_of_a_hybrid_signature_fails_it_alone() {
     const DILITHIUM2_BYTES: usize = 2420;
     for sig in ["p256_dilithium2", "rsa3072_dilithium2"] {
-        let sound = identity(sig, Chain::Leaf);
+        let intact = identity(sig, Chain::Leaf);
         // The last byte of the classical half, and the first of the post-quantum one.
         for from_end in [DILITHIUM2_BYTES + 1, DILITHIUM2_BYTES] {
-            let mut chain = sound.clone();
-            let place = chain.credential.chain[0].len() - from_end;
-            chain.credential.chain[0][place] ^= 1;
+            let mut chain = intact.clone();
+            let index = chain.credential.chain[0].len() - from_end;
+            chain.credential.chain[0][index] ^= 1;
             assert!(refusal(sig, &chain).contains("certificate signature failure"), "{sig}");
         }
     }
@@ -68,9 +68,10 @@ fn either_half_of_a_hybrid_signature_fails_it_alone() {
 #[test]
 fn a_certificate_verify_from_the_wrong_secret_fails() {
     let mut chain = identity("p256_dilithium2", Chain::Leaf);
-    // Within the secret key's seed for the matrix, which the public key does not give away.
-    let place = chain.credential.private_key.len() - 1312 - 2528 + 5;
-    chain.credential.private_key[place] ^= 1;
+    // This byte is in the secret key's copy of the matrix seed, so the key still matches its
+    // certificate.
+    let index = chain.credential.private_key.len() - 1312 - 2528 + 5;
+    chain.credential.private_key[index] ^= 1;
     assert!(refusal("p256_dilithium2", &chain).contains("bad signature"));
 }
 
@@ -78,7 +79,7 @@ fn a_certificate_verify_from_the_wrong_secret_fails() {
 fn a_key_share_of_the_wrong_length_fails_on_either_side() {
     for group in GROUPS {
         assert_eq!(
-            shake_with_share(group, Side::Client, |_| {}).unwrap(),
+            handshake_with_share(group, Side::Client, |_| {}).unwrap(),
             Progress::Done,
             "{group}"
         );
@@ -88,7 +89,7 @@ fn a_key_share_of_the_wrong_length_fails_on_either_side() {
                 |share: &mut Vec<u8>| share.truncate(share.len() - 1),
                 |share: &mut Vec<u8>| share.truncate(1),
             ] {
-                let error = shake_with_share(group, side, change).unwrap_err();
+                let error = handshake_with_share(group, side, change).unwrap_err();
                 assert!(
                     matches!(error, TlsError::Handshake { side: failed, .. } if failed == side.peer()),
                     "{group}: {error}"
@@ -101,7 +102,8 @@ fn a_key_share_of_the_wrong_length_fails_on_either_side() {
 #[test]
 fn a_corrupted_ciphertext_fails() {
     for group in GROUPS {
-        let error = shake_with_share(group, Side::Server, |share| share[200] ^= 0xff).unwrap_err();
+        let error =
+            handshake_with_share(group, Side::Server, |share| share[200] ^= 0xff).unwrap_err();
         assert!(
             matches!(error, TlsError::Handshake { side: Side::Client, .. }),
             "{group}: {error}"
@@ -110,7 +112,7 @@ fn a_corrupted_ciphertext_fails() {
 }
 
 /// Runs a handshake up to the client's Finished, with one side's key share changed on its way.
-fn shake_with_share(
+fn handshake_with_share(
     group: &str,
     sender: Side,
     change: fn(&mut Vec<u8>),
@@ -129,7 +131,7 @@ fn shake_with_share(
     client.advance()
 }
 
-/// The flight with its hello's share changed, and every length around it mended to match.
+/// The flight with its hello's share changed, and every length around it adjusted to match.
 fn with_share(group: &str, side: Side, flight: &[u8], change: fn(&mut Vec<u8>)) -> Vec<u8> {
     let group = algorithm(Role::Group, group);
     let is_client = side == Side::Client;
@@ -140,16 +142,16 @@ fn with_share(group: &str, side: Side, flight: &[u8], change: fn(&mut Vec<u8>)) 
     change(&mut share);
 
     let number_at =
-        |place: usize| usize::from(u16::from_be_bytes([flight[place], flight[place + 1]]));
-    // After the record's and the message's headers, the version, the random and the session.
+        |index: usize| usize::from(u16::from_be_bytes([flight[index], flight[index + 1]]));
+    // The cipher suites follow both headers, the version, the random and the session ID.
     let suites = 5 + 4 + 2 + 32 + 33;
     let extensions = if is_client { suites + 2 + number_at(suites) + 2 } else { suites + 3 };
     let mut lengths = vec![3, 7, extensions, start - 2, start - 6];
     lengths.extend(is_client.then_some(start - 8));
     let mut changed = [&flight[..start], &share, &flight[start + length..]].concat();
-    for place in lengths {
-        let mended = (number_at(place) + share.len() - length) as u16;
-        changed[place..place + 2].copy_from_slice(&mended.to_be_bytes());
+    for index in lengths {
+        let adjusted = (number_at(index) + share.len() - length) as u16;
+        changed[index..index + 2].copy_from_slice(&adjusted.to_be_bytes());
     }
     changed
 }

@@ -1,16 +1,14 @@
-//! Certificates and keys in the files that people have, and in those that other programs want.
+//! Reads certificates and keys from PEM, DER and PKCS#7, and writes them as PEM.
 
 use openssl::pkcs7::Pkcs7;
 use openssl::x509::X509;
 use pem::{EncodeConfig, LineEnding, Pem};
 use pqshake_model::{Invalid, decode_text};
 
-use super::{Credential, Identity};
-
 const CERTIFICATE: &str = "CERTIFICATE";
 const PRIVATE_KEY: &str = "PRIVATE KEY";
 
-/// The DER of every certificate in PEM, DER or PKCS#7, once each. Keys are passed over.
+/// The DER of every distinct certificate in the file. Keys are ignored.
 pub fn read_certificates(bytes: &[u8]) -> Result<Vec<Vec<u8>>, Invalid> {
     crate::library::ignore_host_configuration();
     let mut found = from_der(bytes).unwrap_or_default();
@@ -42,43 +40,29 @@ pub fn read_certificates(bytes: &[u8]) -> Result<Vec<Vec<u8>>, Invalid> {
     }
 }
 
-impl Credential {
-    /// The DER of the first private key in PEM.
-    pub fn read_key(bytes: &[u8]) -> Result<Vec<u8>, Invalid> {
-        let key = blocks(bytes)?.into_iter().find(|block| block.label.ends_with(PRIVATE_KEY));
-        let key = key.ok_or_else(|| Invalid::new("it holds no private key in PEM"))?;
-        if key.label.contains("ENCRYPTED") || key.body.contains("Proc-Type:") {
-            return Err(Invalid::new(
-                "its key is encrypted; decrypt it with `openssl pkey -in FILE`",
-            ));
-        }
-        key.decode().ok_or_else(|| Invalid::new("its key is damaged; copy it again, whole"))
+/// The DER of the first private key in PEM.
+pub fn read_private_key(bytes: &[u8]) -> Result<Vec<u8>, Invalid> {
+    let key = blocks(bytes)?.into_iter().find(|block| block.label.ends_with(PRIVATE_KEY));
+    let key = key.ok_or_else(|| Invalid::new("it holds no private key in PEM"))?;
+    if key.label.contains("ENCRYPTED") || key.body.contains("Proc-Type:") {
+        return Err(Invalid::new("its key is encrypted; decrypt it with `openssl pkey -in FILE`"));
     }
-
-    pub fn chain_pem(&self) -> String {
-        self.chain.iter().map(|der| certificate_pem(der)).collect()
-    }
-
-    pub fn key_pem(&self) -> String {
-        to_pem(PRIVATE_KEY, &self.private_key)
-    }
+    key.decode().ok_or_else(|| Invalid::new("its key is damaged; copy it again, whole"))
 }
 
-impl Identity {
-    pub fn root_pem(&self) -> String {
-        certificate_pem(&self.root)
-    }
-}
-
-pub(super) fn certificate_pem(der: &[u8]) -> String {
+pub(crate) fn certificate_pem(der: &[u8]) -> String {
     to_pem(CERTIFICATE, der)
+}
+
+pub(crate) fn private_key_pem(der: &[u8]) -> String {
+    to_pem(PRIVATE_KEY, der)
 }
 
 fn to_pem(label: &str, der: &[u8]) -> String {
     pem::encode_config(&Pem::new(label, der), EncodeConfig::new().set_line_ending(LineEnding::LF))
 }
 
-/// One certificate, several end to end, or a PKCS#7 bundle.
+/// Reads one certificate, several concatenated, or a PKCS#7 bundle.
 fn from_der(bytes: &[u8]) -> Option<Vec<Vec<u8>>> {
     if let Ok(bundle) = Pkcs7::from_der(bytes) {
         return bundle.signed()?.certificates()?.iter().map(|each| each.to_der().ok()).collect();
@@ -88,7 +72,8 @@ fn from_der(bytes: &[u8]) -> Option<Vec<Vec<u8>>> {
         rest = rest.get(der.len()..)?;
         found.push(der);
     }
-    // OpenSSL's trusted certificates have a short trailer; a certificate that was cut off is longer.
+    // What is left may be the short trailer of OpenSSL's trusted format, but not the start of a
+    // truncated certificate.
     (!found.is_empty() && !rest.starts_with(&[0x30, 0x82]) && !rest.starts_with(&[0x30, 0x83]))
         .then_some(found)
 }
@@ -107,7 +92,8 @@ impl Block {
     }
 }
 
-/// A block that lacks an end is an error, since passing over it would shorten the chain unseen.
+/// Splits a file into PEM blocks. `pem::parse_many` would silently drop a truncated block and so
+/// shorten the chain, and it takes a blank line in a pasted block for the end of headers.
 fn blocks(bytes: &[u8]) -> Result<Vec<Block>, Invalid> {
     const DASHES: &str = "-----";
     let text = decode_text(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into());

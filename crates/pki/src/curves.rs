@@ -1,5 +1,5 @@
-//! Which code the linked OpenSSL has for the NIST curves. That depends on how it was configured,
-//! and a build that does not read `.cargo/config.toml` configures it without their own.
+//! Which code the linked OpenSSL has for the NIST curves. A build that does not read
+//! `.cargo/config.toml` configures OpenSSL without its curve-specific code.
 
 use std::sync::LazyLock;
 
@@ -15,7 +15,7 @@ use crate::library::ignore_host_configuration;
 const NIST_CURVES: [(&str, Nid); 3] =
     [("P-256", Nid::X9_62_PRIME256V1), ("P-384", Nid::SECP384R1), ("P-521", Nid::SECP521R1)];
 
-/// NIST's names for the curves that run in OpenSSL's code for any curve.
+/// NIST's names for the curves that run in OpenSSL's generic code.
 pub fn generic_curves() -> &'static [&'static str] {
     static GENERIC: LazyLock<Vec<&str>> = LazyLock::new(|| {
         NIST_CURVES.into_iter().filter(|(_, nid)| is_generic(*nid)).map(|(name, _)| name).collect()
@@ -23,8 +23,8 @@ pub fn generic_curves() -> &'static [&'static str] {
     &GENERIC
 }
 
-/// The kind of code that runs in this build. A hybrid whose curve is generic has both its halves',
-/// as in `generic+vector`.
+/// The kind of code that runs in this build. A hybrid with a generic curve names the code of both
+/// halves, as in `generic+vector`.
 pub fn code_of(algorithm: &Algorithm) -> String {
     code_given(algorithm, generic_curves())
 }

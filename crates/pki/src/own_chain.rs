@@ -1,4 +1,4 @@
-//! The user's own chain, from which twins are made.
+//! The user's own chain, and its twins: copies of it with other algorithms.
 
 use pqshake_algorithms::{Algorithm, Backend, Catalogue, Code, KeyParameter, Native, Role};
 use pqshake_model::{Chain, Invalid};
@@ -10,24 +10,24 @@ use x509_cert::ext::pkix::{
 };
 use x509_cert::{Certificate, TbsCertificate};
 
-use super::outline::{key_name, name_of};
-use super::recipe::Level;
-use super::{Holder, extensions, files};
-use crate::TlsError;
+use crate::error::CryptoError;
+use crate::key_pair::{KeyPair, Level};
 use crate::sct::{self, Log};
+use crate::summary::{key_name, name_of};
+use crate::{extensions, files};
 
 const MAX_CERTIFICATES: usize = 200;
 const MAX_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Clone)]
 pub struct OwnChain {
-    /// From the highest to the leaf.
+    /// Ordered from the highest issuer to the leaf.
     certificates: Vec<Certificate>,
     has_root: bool,
-    /// As they are, from the root to the leaf.
-    pub(super) levels: Vec<Level>,
-    pub(super) logs: Vec<Log>,
-    /// What the user should know of how it was read.
+    /// The original algorithms, from the root to the leaf.
+    pub(crate) levels: Vec<Level>,
+    pub(crate) logs: Vec<Log>,
+    /// Warnings about how the chain was read.
     pub warnings: Vec<String>,
 }
 
@@ -35,7 +35,7 @@ impl OwnChain {
     /// The name of the signature that keeps each key's type.
     pub const SAME: &str = "same";
 
-    /// From certificates in any order.
+    /// The certificates may be in any order.
     pub fn new(ders: &[Vec<u8>], catalogue: &Catalogue) -> Result<Self, Invalid> {
         if ders.len() > MAX_CERTIFICATES {
             return Err(Invalid(format!(
@@ -53,13 +53,8 @@ impl OwnChain {
         let all = ders.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
         let certificates = in_order(&all)?;
         let has_root = is_self_signed(&certificates[0]);
-        let mut chain = Self {
-            has_root,
-            certificates,
-            levels: Vec::new(),
-            logs: Vec::new(),
-            warnings: Vec::new(),
-        };
+        let (levels, logs, warnings) = Default::default();
+        let mut chain = Self { has_root, certificates, levels, logs, warnings };
         if chain.depth() > Chain::MAX_LEVELS
             || chain.sent().iter().map(Vec::len).sum::<usize>() > MAX_BYTES
         {
@@ -73,18 +68,13 @@ impl OwnChain {
         }
         chain.warnings.extend(chain.missing_issuer(&all));
         let roots_key = (!has_root).then(|| signers_key(&chain.certificates[0], catalogue));
-        let keys: Vec<String> = roots_key
-            .into_iter()
-            .chain(
-                chain
-                    .certificates
-                    .iter()
-                    .map(|each| key_name(&each.tbs_certificate.subject_public_key_info, catalogue)),
-            )
-            .collect();
-        for (place, key) in keys.iter().enumerate() {
+        let key =
+            |each: &Certificate| key_name(&each.tbs_certificate.subject_public_key_info, catalogue);
+        let keys: Vec<String> =
+            roots_key.into_iter().chain(chain.certificates.iter().map(key)).collect();
+        for (index, key) in keys.iter().enumerate() {
             let algorithm = chain.algorithm(key, catalogue)?;
-            let signed = chain.certificates.get(place + usize::from(has_root));
+            let signed = chain.certificates.get(index + usize::from(has_root));
             let signs_with_pss = algorithm.key_type == "RSA"
                 && signed.is_some_and(|each| each.signature_algorithm.oid == ID_RSASSA_PSS);
             chain.levels.push(Level { algorithm, signs_with_pss });
@@ -93,7 +83,7 @@ impl OwnChain {
         Ok(chain)
     }
 
-    /// With the root.
+    /// The number of levels, the root included.
     pub fn depth(&self) -> usize {
         self.certificates.len() + usize::from(!self.has_root)
     }
@@ -104,13 +94,11 @@ impl OwnChain {
 
     /// The start of the leaf's SHA-256.
     pub fn fingerprint(&self) -> String {
-        openssl::sha::sha256(&self.sent()[0])[..8]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect()
+        hex::encode(&openssl::sha::sha256(&self.sent()[0])[..8])
     }
 
-    /// The leaf's algorithm under the name [`Self::SAME`]. It stands for the whole chain, so it
+    /// The leaf's algorithm under the name [`Self::SAME`]. It stands for the whole chain, so it has the
+    /// worst status of any level, and generic code if any level has that.
     /// has the worst status of any level, and generic code if any has.
     pub fn same(&self) -> Algorithm {
         let leaf = &self.levels[self.levels.len() - 1].algorithm;
@@ -133,7 +121,7 @@ impl OwnChain {
         self.levels.iter().map(|level| &*level.algorithm.name).collect::<Vec<_>>().join(">")
     }
 
-    /// Its certificates, and nothing else that their file held.
+    /// The chain's certificates, without any keys that their file held.
     pub fn pem(&self) -> String {
         self.certificates
             .iter()
@@ -142,7 +130,7 @@ impl OwnChain {
             .collect()
     }
 
-    /// What a server would send of it, leaf first.
+    /// The certificates that a server would send, leaf first.
     pub fn sent(&self) -> Vec<Vec<u8>> {
         let without_root =
             &self.certificates[usize::from(self.has_root && self.certificates.len() > 1)..];
@@ -151,12 +139,9 @@ impl OwnChain {
 
     pub fn host_name(&self) -> Option<String> {
         let (_, SubjectAltName(names)) = self.leaf().tbs_certificate.get().ok()??;
-        let host = |name: GeneralName| {
-            if let GeneralName::DnsName(host) = name {
-                Some(host.as_str().replace('*', "www"))
-            } else {
-                None
-            }
+        let host = |name| match name {
+            GeneralName::DnsName(host) => Some(host.as_str().replace('*', "www")),
+            _ => None,
         };
         let is_plain = |host: &String| {
             host.len() < 254
@@ -168,55 +153,43 @@ impl OwnChain {
         names.into_iter().filter_map(host).find(is_plain)
     }
 
-    /// The same certificates with the holders' keys, valid now, and without the leaf's SCTs.
-    pub(super) fn drafts(&self, holders: &[Holder]) -> Result<Vec<TbsCertificate>, TlsError> {
-        let mut drafts =
-            Vec::from_iter((!self.has_root).then(|| self.draft_root(&holders[0])).transpose()?);
+    /// The same certificates, unsigned, with new keys and valid from now.
+    pub(crate) fn twin_certificates(
+        &self,
+        key_pairs: &[KeyPair],
+    ) -> Result<Vec<TbsCertificate>, CryptoError> {
+        let mut unsigned =
+            Vec::from_iter((!self.has_root).then(|| self.root_tbs(&key_pairs[0])).transpose()?);
         for Certificate { tbs_certificate: original, .. } in &self.certificates {
             let (subject, issuer) =
-                (&holders[drafts.len()], &holders[drafts.len().saturating_sub(1)]);
-            let fresh = issuer.draft(
-                original.issuer.clone(),
-                original.subject.clone(),
-                subject,
-                Vec::new(),
-            )?;
+                (&key_pairs[unsigned.len()], &key_pairs[unsigned.len().saturating_sub(1)]);
+            let (issuer_name, subject_name) = (original.issuer.clone(), original.subject.clone());
+            let fresh = issuer.tbs(issuer_name, subject_name, subject, Vec::new())?;
             let (serial_number, extensions, version) =
                 (original.serial_number.clone(), original.extensions.clone(), original.version);
-            drafts.push(TbsCertificate { serial_number, extensions, version, ..fresh });
+            unsigned.push(TbsCertificate { serial_number, extensions, version, ..fresh });
         }
-        Ok(drafts)
+        Ok(unsigned)
     }
 
-    /// One that the highest certificate's pointers to its issuer fit.
-    fn draft_root(&self, holder: &Holder) -> Result<TbsCertificate, TlsError> {
+    /// A stand-in for the missing root, which matches the highest certificate's issuer name and
+    /// authority key identifier.
+    fn root_tbs(&self, key_pair: &KeyPair) -> Result<TbsCertificate, CryptoError> {
         let highest = &self.certificates[0].tbs_certificate;
-        let pointer = highest
-            .get::<AuthorityKeyIdentifier>()
-            .ok()
-            .flatten()
-            .map(|(_, pointer)| pointer)
-            .unwrap_or_default();
-        let named = pointer.authority_cert_issuer.into_iter().flatten().find_map(|name| {
+        let identifier = authority_key_identifier(highest).unwrap_or_default();
+        let named = identifier.authority_cert_issuer.into_iter().flatten().find_map(|name| {
             if let GeneralName::DirectoryName(name) = name { Some(name) } else { None }
         });
-        let extensions = extensions::root_known_as(pointer.key_identifier)?;
-        let draft = holder.draft(
-            named.unwrap_or(highest.issuer.clone()),
-            highest.issuer.clone(),
-            holder,
-            extensions,
-        )?;
-        Ok(TbsCertificate {
-            serial_number: pointer
-                .authority_cert_serial_number
-                .unwrap_or(draft.serial_number.clone()),
-            ..draft
-        })
+        let extensions = extensions::root_known_as(identifier.key_identifier)?;
+        let issuer_name = named.unwrap_or(highest.issuer.clone());
+        let mut tbs = key_pair.tbs(issuer_name, highest.issuer.clone(), key_pair, extensions)?;
+        tbs.serial_number = identifier.authority_cert_serial_number.unwrap_or(tbs.serial_number);
+        Ok(tbs)
     }
 
-    /// The highest certificate's issuer is taken for the root, which a server does not send. That is
-    /// doubtful for a leaf's issuer, and where the file has another root that the chain does not reach.
+    /// The highest certificate's issuer is assumed to be the root, which a server does not send.
+    /// This warns if it issued the leaf itself, or if the file has a root that the chain does not
+    /// reach.
     fn missing_issuer(&self, all: &[Certificate]) -> Option<String> {
         let has_gap = self.certificates.len() == 1 || all.iter().any(is_self_signed);
         let issuer = self.certificates[0].tbs_certificate.issuer.to_string();
@@ -241,28 +214,25 @@ impl OwnChain {
         match (catalogue.find(Role::Sig, key), bits) {
             (Ok(known), _) => Ok(known.clone()),
             (_, Some(bits)) => {
-                let backend = Backend::Native(Native {
-                    parameter: Some(KeyParameter::RsaBits(bits)),
-                    digest: Some("SHA256"),
-                });
-                Ok(Algorithm {
-                    name: key.into(),
-                    backend,
-                    ..catalogue.find(Role::Sig, "rsa:2048")?.clone()
-                })
+                let parameter = Some(KeyParameter::RsaBits(bits));
+                let backend = Backend::Native(Native { parameter, digest: Some("SHA256") });
+                let rsa = catalogue.find(Role::Sig, "rsa:2048")?.clone();
+                Ok(Algorithm { name: key.into(), backend, ..rsa })
             }
             _ => {
                 let warning = format!(
                     "pqshake lacks its algorithm {key}, so under --sigs same ecdsa-p256 stands in; other signatures are not affected"
                 );
-                self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
+                if !self.warnings.contains(&warning) {
+                    self.warnings.push(warning);
+                }
                 catalogue.find(Role::Sig, "ecdsa-p256").cloned()
             }
         }
     }
 }
 
-/// From the highest issuer that is there to the one leaf.
+/// Orders the path from the highest issuer that is present to the only leaf.
 fn in_order(all: &[Certificate]) -> Result<Vec<Certificate>, Invalid> {
     let is_authority = |each: &&Certificate| {
         each.tbs_certificate
@@ -291,7 +261,7 @@ fn in_order(all: &[Certificate]) -> Result<Vec<Certificate>, Invalid> {
         }
     };
     while let Some(lowest) = chain.last().filter(|last| !is_self_signed(last)) {
-        // A cross-signed issuer is sent, and its self-signed namesake is not.
+        // A server sends the cross-signed version of an issuer, and not the self-signed one.
         let issuers = all.iter().filter(|each| has_issued(each, lowest) && !chain.contains(each));
         let Some(issuer) =
             issuers.min_by_key(|each| (is_self_signed(each), each.signature.raw_bytes()))
@@ -305,11 +275,7 @@ fn in_order(all: &[Certificate]) -> Result<Vec<Certificate>, Invalid> {
 
 fn has_issued(issuer: &Certificate, subject: &Certificate) -> bool {
     let (issuer, subject) = (&issuer.tbs_certificate, &subject.tbs_certificate);
-    let wanted = subject
-        .get::<AuthorityKeyIdentifier>()
-        .ok()
-        .flatten()
-        .and_then(|(_, pointer)| pointer.key_identifier);
+    let wanted = authority_key_identifier(subject).and_then(|found| found.key_identifier);
     let own =
         issuer.get::<SubjectKeyIdentifier>().ok().flatten().map(|(_, identifier)| identifier.0);
     let is_named = issuer.subject == subject.issuer
@@ -317,22 +283,23 @@ fn has_issued(issuer: &Certificate, subject: &Certificate) -> bool {
     is_named && wanted.zip(own).is_none_or(|(wanted, own)| wanted == own)
 }
 
+fn authority_key_identifier(tbs: &TbsCertificate) -> Option<AuthorityKeyIdentifier> {
+    tbs.get().ok().flatten().map(|(_, identifier)| identifier)
+}
+
 fn is_self_signed(certificate: &Certificate) -> bool {
     has_issued(certificate, certificate)
 }
 
-/// The key of an issuer that is not there, from the kind and size of its signature.
+/// Infers a missing issuer's key from the algorithm and size of its signature.
 fn signers_key(certificate: &Certificate, catalogue: &Catalogue) -> String {
     let name = name_of(certificate.signature_algorithm.oid, catalogue);
+    let is_rsa = catalogue.find(Role::Sig, &name).is_err() && name.to_lowercase().contains("rsa");
     match certificate.signature.raw_bytes().len() {
-        bytes
-            if catalogue.find(Role::Sig, &name).is_err() && name.to_lowercase().contains("rsa") =>
-        {
-            format!("rsa:{}", bytes * 8)
-        }
-        bytes if name.starts_with("ecdsa-with") => ["ecdsa-p256", "ecdsa-p384", "ecdsa-p521"]
-            [usize::from(bytes > 72) + usize::from(bytes > 104)]
-        .into(),
+        bytes if is_rsa => format!("rsa:{}", bytes * 8),
+        ..=72 if name.starts_with("ecdsa-with") => "ecdsa-p256".into(),
+        ..=104 if name.starts_with("ecdsa-with") => "ecdsa-p384".into(),
+        _ if name.starts_with("ecdsa-with") => "ecdsa-p521".into(),
         _ => name,
     }
 }

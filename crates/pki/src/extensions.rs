@@ -18,11 +18,11 @@ use x509_cert::spki::SubjectPublicKeyInfoOwned as PublicKey;
 
 const DOMAIN_VALIDATED: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.23.140.1.2.1");
 
-pub(super) fn root(key: &PublicKey) -> Result<Vec<Extension>> {
+pub(crate) fn root(key: &PublicKey) -> Result<Vec<Extension>> {
     root_known_as(Some(key_identifier(key)?))
 }
 
-pub(super) fn root_known_as(identifier: Option<OctetString>) -> Result<Vec<Extension>> {
+pub(crate) fn root_known_as(identifier: Option<OctetString>) -> Result<Vec<Extension>> {
     let usual = [
         critical(KeyUsage(KeyUsages::KeyCertSign | KeyUsages::CRLSign)),
         critical(BasicConstraints { ca: true, path_len_constraint: None }),
@@ -30,11 +30,11 @@ pub(super) fn root_known_as(identifier: Option<OctetString>) -> Result<Vec<Exten
     usual.into_iter().chain(identifier.map(SubjectKeyIdentifier).map(plain)).collect()
 }
 
-pub(super) fn bare_leaf(hosts: &[&str]) -> Result<Vec<Extension>> {
+pub(crate) fn bare_leaf(hosts: &[&str]) -> Result<Vec<Extension>> {
     Ok(vec![names(hosts)?])
 }
 
-pub(super) fn intermediate(
+pub(crate) fn intermediate(
     key: &PublicKey,
     issuer: &PublicKey,
     authorities_below: u8,
@@ -49,7 +49,7 @@ pub(super) fn intermediate(
     Ok(extensions)
 }
 
-pub(super) fn web_leaf(
+pub(crate) fn web_leaf(
     hosts: &[&str],
     key: &PublicKey,
     issuer: &PublicKey,

@@ -1,24 +1,25 @@
 //! Keys and signatures of any algorithm, through OpenSSL's EVP interface.
 
 use std::ffi::{CString, c_int};
-use std::ptr;
+use std::ptr::{null, null_mut};
 
 use foreign_types::{ForeignType, ForeignTypeRef};
 use openssl::error::ErrorStack;
 use openssl::md_ctx::MdCtx;
 use openssl::pkey::{HasPublic, PKey, PKeyRef, Private};
 use openssl::pkey_ctx::PkeyCtx;
-use pqshake_algorithms::{Algorithm, Backend, KeyParameter, Native};
+use pqshake_algorithms::{Algorithm, Backend, KeyParameter, Native, Role};
+use x509_cert::der::Decode;
+use x509_cert::spki::SubjectPublicKeyInfoOwned;
 
-use crate::TlsError;
-use crate::error::{Doing, check, non_null};
+use crate::error::{CryptoError, Doing, check, non_null};
 use crate::ffi::{self, c_name};
 use crate::library::Library;
 
-/// One algorithm in one library context.
+/// The operations of one algorithm, in a library context that has it.
 #[derive(Debug, Clone)]
-pub(crate) struct KeyType {
-    library: Library,
+pub struct KeyType {
+    pub(crate) library: Library,
     name: CString,
     group: Option<CString>,
     rsa_bits: Option<u32>,
@@ -27,7 +28,7 @@ pub(crate) struct KeyType {
 }
 
 impl KeyType {
-    pub(crate) fn new(library: Library, algorithm: &Algorithm) -> Self {
+    pub fn new(algorithm: &Algorithm) -> Result<Self, CryptoError> {
         let (group, rsa_bits, digest) = match &algorithm.backend {
             Backend::Native(Native { parameter, digest }) => match *parameter {
                 Some(KeyParameter::Curve(curve)) => (Some(curve), None, *digest),
@@ -39,32 +40,26 @@ impl KeyType {
                 (external.group.as_deref(), None, external.digest.as_deref())
             }
         };
-        let name = c_name(&algorithm.key_type);
-        Self {
-            library,
-            name,
-            group: group.map(c_name),
-            rsa_bits,
-            digest: digest.map(c_name),
-            uses_pss: false,
-        }
+        let (library, name) =
+            (Library::with_algorithms(&[algorithm])?, c_name(&algorithm.key_type));
+        let (group, digest) = (group.map(c_name), digest.map(c_name));
+        Ok(Self { library, name, group, rsa_bits, digest, uses_pss: false })
     }
 
-    /// For RSA, in place of PKCS#1's older padding.
+    /// Makes RSA sign with PSS instead of PKCS#1 v1.5.
     pub(crate) fn with_pss(self, uses_pss: bool) -> Self {
         Self { uses_pss, ..self }
     }
 
-    pub(crate) fn generate(&self) -> Result<PKey<Private>, TlsError> {
+    pub fn generate(&self) -> Result<PKey<Private>, CryptoError> {
         const DOING: &str = "generate a key";
+        let (library, name) = (self.library.as_ptr(), self.name.as_ptr());
         // SAFETY: the name outlives the call, and `PkeyCtx` takes over the new context.
         let mut context: PkeyCtx<()> = unsafe {
-            let context = ffi::EVP_PKEY_CTX_new_from_name(
-                self.library.as_ptr(),
-                self.name.as_ptr(),
-                ptr::null(),
-            );
-            PkeyCtx::from_ptr(non_null(context, DOING)?)
+            PkeyCtx::from_ptr(non_null(
+                ffi::EVP_PKEY_CTX_new_from_name(library, name, null()),
+                DOING,
+            )?)
         };
         context.keygen_init().doing(DOING)?;
         if let Some(bits) = self.rsa_bits {
@@ -79,19 +74,14 @@ impl KeyType {
         context.keygen().doing(DOING)
     }
 
-    pub(crate) fn sign(&self, key: &PKeyRef<Private>, message: &[u8]) -> Result<Vec<u8>, TlsError> {
+    pub fn sign(&self, key: &PKeyRef<Private>, message: &[u8]) -> Result<Vec<u8>, CryptoError> {
         let (mut context, _) = self.begin(ffi::EVP_DigestSignInit_ex, key)?;
         let mut signature = Vec::new();
         context.digest_sign_to_vec(message, &mut signature).doing("sign")?;
         Ok(signature)
     }
 
-    pub(crate) fn verify<T: HasPublic>(
-        &self,
-        key: &PKeyRef<T>,
-        message: &[u8],
-        signature: &[u8],
-    ) -> bool {
+    pub fn verify<T: HasPublic>(&self, key: &PKeyRef<T>, message: &[u8], signature: &[u8]) -> bool {
         let context = self.begin(ffi::EVP_DigestVerifyInit_ex, key);
         let valid = context.is_ok_and(|(mut context, _)| {
             context.digest_verify(message, signature).unwrap_or(false)
@@ -102,70 +92,45 @@ impl KeyType {
         valid
     }
 
-    /// Gives the ciphertext and the shared secret.
-    pub(crate) fn encapsulate(
-        &self,
-        key: &PKeyRef<Private>,
-    ) -> Result<(Vec<u8>, Vec<u8>), TlsError> {
+    /// Returns the ciphertext and the shared secret.
+    pub fn encapsulate(&self, key: &PKeyRef<Private>) -> Result<(Vec<u8>, Vec<u8>), CryptoError> {
+        use ffi::EVP_PKEY_encapsulate as encapsulate;
         const DOING: &str = "encapsulate";
         let owner = self.context_for(key)?;
-        let (context, null) = (owner.as_ptr(), ptr::null_mut());
-        let (mut length, mut secret_length) = (0, 0);
+        let (context, mut length, mut secret_length) = (owner.as_ptr(), 0, 0);
         // SAFETY: the first call gives the lengths of the buffers that the second fills.
         unsafe {
-            check(ffi::EVP_PKEY_encapsulate_init(context, ptr::null()), DOING)?;
+            check(ffi::EVP_PKEY_encapsulate_init(context, null()), DOING)?;
             check(
-                ffi::EVP_PKEY_encapsulate(context, null, &mut length, null, &mut secret_length),
+                encapsulate(context, null_mut(), &mut length, null_mut(), &mut secret_length),
                 DOING,
             )?;
             let (mut ciphertext, mut secret) = (vec![0; length], vec![0; secret_length]);
             let (out, secret_out) = (ciphertext.as_mut_ptr(), secret.as_mut_ptr());
-            check(
-                ffi::EVP_PKEY_encapsulate(
-                    context,
-                    out,
-                    &mut length,
-                    secret_out,
-                    &mut secret_length,
-                ),
-                DOING,
-            )?;
+            check(encapsulate(context, out, &mut length, secret_out, &mut secret_length), DOING)?;
             ciphertext.truncate(length);
             secret.truncate(secret_length);
             Ok((ciphertext, secret))
         }
     }
 
-    pub(crate) fn decapsulate(
+    pub fn decapsulate(
         &self,
         key: &PKeyRef<Private>,
         ciphertext: &[u8],
-    ) -> Result<Vec<u8>, TlsError> {
+    ) -> Result<Vec<u8>, CryptoError> {
+        use ffi::EVP_PKEY_decapsulate as decapsulate;
         const DOING: &str = "decapsulate";
-        let owner = self.context_for(key)?;
-        let (context, input, mut length) = (owner.as_ptr(), ciphertext.as_ptr(), 0);
+        let (owner, mut length) = (self.context_for(key)?, 0);
+        let (context, input, input_length) =
+            (owner.as_ptr(), ciphertext.as_ptr(), ciphertext.len());
         // SAFETY: the first call gives the length of the buffer that the second fills.
         unsafe {
-            check(ffi::EVP_PKEY_decapsulate_init(context, ptr::null()), DOING)?;
-            check(
-                ffi::EVP_PKEY_decapsulate(
-                    context,
-                    ptr::null_mut(),
-                    &mut length,
-                    input,
-                    ciphertext.len(),
-                ),
-                DOING,
-            )?;
+            check(ffi::EVP_PKEY_decapsulate_init(context, null()), DOING)?;
+            check(decapsulate(context, null_mut(), &mut length, input, input_length), DOING)?;
             let mut secret = vec![0; length];
             check(
-                ffi::EVP_PKEY_decapsulate(
-                    context,
-                    secret.as_mut_ptr(),
-                    &mut length,
-                    input,
-                    ciphertext.len(),
-                ),
+                decapsulate(context, secret.as_mut_ptr(), &mut length, input, input_length),
                 DOING,
             )?;
             secret.truncate(length);
@@ -174,11 +139,11 @@ impl KeyType {
     }
 
     /// Diffie-Hellman, with the checks of the peer's key that libssl makes.
-    pub(crate) fn derive(
+    pub fn derive(
         &self,
         own: &PKeyRef<Private>,
         peer: &PKeyRef<Private>,
-    ) -> Result<Vec<u8>, TlsError> {
+    ) -> Result<Vec<u8>, CryptoError> {
         const DOING: &str = "agree on a secret";
         let (mut context, mut secret) = (self.context_for(own)?, Vec::new());
         context.derive_init().doing(DOING)?;
@@ -188,7 +153,10 @@ impl KeyType {
     }
 
     /// The DER AlgorithmIdentifier of this key's signatures in a certificate.
-    pub(crate) fn signature_identifier(&self, key: &PKeyRef<Private>) -> Result<Vec<u8>, TlsError> {
+    pub(crate) fn signature_identifier(
+        &self,
+        key: &PKeyRef<Private>,
+    ) -> Result<Vec<u8>, CryptoError> {
         let (_owner, key_context) = self.begin(ffi::EVP_DigestSignInit_ex, key)?;
         let mut der = vec![0u8; 256];
         // SAFETY: `key_context` lives as long as `_owner`, and the parameter points into `der`.
@@ -198,21 +166,19 @@ impl KeyType {
                 ffi::OSSL_PARAM_construct_octet_string(name, der.as_mut_ptr().cast(), der.len()),
                 ffi::OSSL_PARAM_construct_end(),
             ];
-            check(
-                ffi::EVP_PKEY_CTX_get_params(key_context, params.as_mut_ptr()),
-                "name a signature",
-            )?;
+            let status = ffi::EVP_PKEY_CTX_get_params(key_context, params.as_mut_ptr());
+            check(status, "name a signature")?;
             params[0].return_size
         };
         der.truncate(length);
         Ok(der)
     }
 
-    fn context_for(&self, key: &PKeyRef<Private>) -> Result<PkeyCtx<Private>, TlsError> {
+    fn context_for(&self, key: &PKeyRef<Private>) -> Result<PkeyCtx<Private>, CryptoError> {
         // SAFETY: the key is live, and `PkeyCtx` takes over the new context.
         unsafe {
             let context =
-                ffi::EVP_PKEY_CTX_new_from_pkey(self.library.as_ptr(), key.as_ptr(), ptr::null());
+                ffi::EVP_PKEY_CTX_new_from_pkey(self.library.as_ptr(), key.as_ptr(), null());
             Ok(PkeyCtx::from_ptr(non_null(context, "use a key")?))
         }
     }
@@ -221,41 +187,53 @@ impl KeyType {
         &self,
         init: Init,
         key: &PKeyRef<T>,
-    ) -> Result<(MdCtx, *mut ffi::EVP_PKEY_CTX), TlsError> {
+    ) -> Result<(MdCtx, *mut ffi::EVP_PKEY_CTX), CryptoError> {
         const DOING: &str = "begin a signature operation";
         let context = MdCtx::new().doing(DOING)?;
-        let digest = self.digest.as_ref().map_or(ptr::null(), |digest| digest.as_ptr());
-        let mut key_context = ptr::null_mut();
-        let library = self.library.as_ptr();
-        // SAFETY: every pointer is live, or null where OpenSSL allows it.
-        let status = unsafe {
-            init(
-                context.as_ptr(),
-                &mut key_context,
-                digest,
-                library,
-                ptr::null(),
-                key.as_ptr(),
-                ptr::null(),
-            )
-        };
-        check(status, DOING)?;
-        if self.uses_pss {
-            const AS_LONG_AS_THE_DIGEST: c_int = -1;
-            // SAFETY: the key's context lives as long as `context`.
-            unsafe {
-                check(
-                    ffi::EVP_PKEY_CTX_set_rsa_padding(key_context, ffi::RSA_PKCS1_PSS_PADDING),
-                    DOING,
-                )?;
-                check(
-                    ffi::EVP_PKEY_CTX_set_rsa_pss_saltlen(key_context, AS_LONG_AS_THE_DIGEST),
-                    DOING,
-                )?;
+        let digest = self.digest.as_ref().map_or(null(), |digest| digest.as_ptr());
+        let mut key_context = null_mut();
+        let (library, key) = (self.library.as_ptr(), key.as_ptr());
+        // SAFETY: every pointer is live, or null where OpenSSL allows it. The key's context lives
+        // as long as `context`.
+        unsafe {
+            let status =
+                init(context.as_ptr(), &mut key_context, digest, library, null(), key, null());
+            check(status, DOING)?;
+            if self.uses_pss {
+                const SALT_AS_LONG_AS_DIGEST: c_int = -1;
+                let (padding, salt) = (ffi::RSA_PKCS1_PSS_PADDING, SALT_AS_LONG_AS_DIGEST);
+                check(ffi::EVP_PKEY_CTX_set_rsa_padding(key_context, padding), DOING)?;
+                check(ffi::EVP_PKEY_CTX_set_rsa_pss_saltlen(key_context, salt), DOING)?;
             }
         }
         Ok((context, key_context))
     }
+}
+
+/// The bytes of a public key, and of its ciphertext or longest signature. A user's provider does
+/// not announce them, so this generates a key and measures it.
+pub fn measure_sizes(algorithm: &Algorithm) -> Result<(usize, usize), CryptoError> {
+    let keys = KeyType::new(algorithm)?;
+    let key = keys.generate()?;
+    if algorithm.role == Role::Sig {
+        return Ok((public_key_info(&key)?.subject_public_key.raw_bytes().len(), key.size()));
+    }
+    let mut share = null_mut();
+    // SAFETY: the key is live, and the share that OpenSSL allocates is freed at once.
+    let share_bytes = unsafe {
+        let bytes = ffi::EVP_PKEY_get1_encoded_public_key(key.as_ptr(), &mut share);
+        ffi::OPENSSL_free(share.cast());
+        bytes
+    };
+    let reply_bytes =
+        if algorithm.is_kem() { keys.encapsulate(&key)?.0.len() } else { share_bytes };
+    Ok((share_bytes, reply_bytes))
+}
+
+pub(crate) fn public_key_info(
+    key: &PKeyRef<Private>,
+) -> Result<SubjectPublicKeyInfoOwned, CryptoError> {
+    Ok(Decode::from_der(&key.public_key_to_der().doing("write a public key")?)?)
 }
 
 type Init = unsafe extern "C" fn(

@@ -14,18 +14,16 @@ use x509_cert::ext::Extension;
 use x509_cert::spki::SubjectPublicKeyInfoOwned;
 use x509_cert::{Certificate, TbsCertificate};
 
-use crate::TlsError;
-use crate::error::Doing;
+use crate::error::{CryptoError, Doing};
 use crate::keys::KeyType;
-use crate::library::Library;
 
 const SCT_LIST: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.4.1.11129.2.4.2");
 const VERSION_1: u8 = 0;
 const RSA_PKCS1_SHA256: u16 = 0x0401;
-/// An entry's length, version, log, time, extensions, scheme and signature length.
+/// The bytes of an SCT's length, version, log, time, extensions, scheme and signature length.
 const FRAMING_BYTES: usize = 2 + 1 + 32 + 8 + 2 + 2 + 2;
 
-/// A log that is to sign.
+/// A Certificate Transparency log that is to sign an SCT.
 #[derive(Debug, Clone)]
 pub(crate) struct Log {
     pub(crate) algorithm: Algorithm,
@@ -38,44 +36,43 @@ impl Log {
     }
 }
 
-/// The logs that a client knows.
+/// Verifies SCTs against the logs that a client trusts: each log's ID, key type and key.
 #[derive(Debug)]
-pub(crate) struct Logs(Vec<([u8; 32], KeyType, PKey<Public>)>);
+pub struct SctVerifier(Vec<([u8; 32], KeyType, PKey<Public>)>);
 
-impl Logs {
-    pub(crate) fn new(logs: &[(Algorithm, Vec<u8>)]) -> Result<Self, TlsError> {
+impl SctVerifier {
+    pub fn new(logs: &[(Algorithm, Vec<u8>)]) -> Result<Self, CryptoError> {
         let known = |(algorithm, der): &(Algorithm, Vec<u8>)| {
-            let library = Library::holding(&[algorithm])?;
-            Ok((sha256(der), KeyType::new(library, algorithm), library.public_key(der)?))
+            let keys = KeyType::new(algorithm)?;
+            let key = keys.library.public_key(der)?;
+            Ok((sha256(der), keys, key))
         };
         logs.iter().map(known).collect::<Result<_, _>>().map(Self)
     }
 
-    pub(crate) fn count(&self) -> usize {
+    pub fn log_count(&self) -> usize {
         self.0.len()
     }
 
     /// How many of the logs have a valid SCT in the leaf; `None` if it has no readable list.
-    pub(crate) fn count_vouching(&self, leaf: &[u8], issuer: &[u8]) -> Option<usize> {
-        let mut draft = Certificate::from_der(leaf).ok()?.tbs_certificate;
-        let list = take_list(&mut draft)?;
+    pub fn count_valid(&self, leaf: &[u8], issuer: &[u8]) -> Option<usize> {
+        let mut tbs = Certificate::from_der(leaf).ok()?.tbs_certificate;
+        let list = take_list(&mut tbs)?;
         let issuer = Certificate::from_der(issuer).ok()?.tbs_certificate;
-        let (entry, scts) = (
-            precertificate_entry(&draft, &issuer.subject_public_key_info).ok()?,
-            Sct::parse_list(&list)?,
-        );
-        let vouches = |(id, keys, key): &&([u8; 32], KeyType, PKey<Public>)| {
+        let entry = precertificate_entry(&tbs, &issuer.subject_public_key_info).ok()?;
+        let scts = Sct::parse_list(&list)?;
+        let has_signed = |(id, keys, key): &&([u8; 32], KeyType, PKey<Public>)| {
             let valid = |sct: &Sct| {
                 signed_data(sct.time, &entry, sct.extensions)
                     .is_ok_and(|data| keys.verify(key, &data, sct.signature))
             };
             scts.iter().filter(|sct| sct.log_id == id).any(valid)
         };
-        Some(self.0.iter().filter(vouches).count())
+        Some(self.0.iter().filter(has_signed).count())
     }
 }
 
-/// Logs like those that signed a real leaf. RFC 6962 allows them only P-256 and RSA.
+/// Logs with the algorithms of those that signed a real leaf. RFC 6962 allows only P-256 and RSA.
 pub(crate) fn logs_of(leaf: &TbsCertificate, catalogue: &Catalogue) -> Vec<Log> {
     let list = take_list(&mut leaf.clone()).unwrap_or_default();
     let log = |sct: Sct| {
@@ -91,13 +88,13 @@ pub(crate) fn logs_of(leaf: &TbsCertificate, catalogue: &Catalogue) -> Vec<Log> 
     Sct::parse_list(&list).into_iter().flatten().filter_map(log).collect()
 }
 
-fn take_list(draft: &mut TbsCertificate) -> Option<Vec<u8>> {
-    let extensions = draft.extensions.as_mut()?;
+fn take_list(tbs: &mut TbsCertificate) -> Option<Vec<u8>> {
+    let extensions = tbs.extensions.as_mut()?;
     let list = extensions.remove(extensions.iter().position(|each| each.extn_id == SCT_LIST)?);
     OctetString::from_der(list.extn_value.as_bytes()).ok().map(OctetString::into_bytes)
 }
 
-/// The two bytes that name an SCT's algorithm, which are its TLS signature scheme.
+/// An SCT names its algorithm by the TLS signature scheme.
 fn scheme_of(sig: &Algorithm) -> u16 {
     const RSA_PSS_RSAE_SHA256: u16 = 0x0804;
     match sig.code_point {
@@ -106,47 +103,43 @@ fn scheme_of(sig: &Algorithm) -> u16 {
     }
 }
 
-pub(crate) fn check_room(logs: &[Log]) -> Result<(), TlsError> {
+pub(crate) fn check_room(logs: &[Log]) -> Result<(), CryptoError> {
     let bytes =
         logs.iter().map(|log| FRAMING_BYTES + log.algorithm.output_bytes.unwrap_or(0)).sum();
-    if bytes > usize::from(u16::MAX) { Err(TlsError::SctsTooLarge { bytes }) } else { Ok(()) }
+    if bytes > usize::from(u16::MAX) { Err(CryptoError::SctsTooLarge { bytes }) } else { Ok(()) }
 }
 
-/// Has new logs sign the draft, and puts their SCTs in place of any that it has. Gives the
-/// logs' algorithms and public keys.
+/// Replaces the certificate's SCTs with ones from newly generated logs. Returns the logs'
+/// algorithms and public keys.
 pub(crate) fn embed(
-    draft: &mut TbsCertificate,
+    tbs: &mut TbsCertificate,
     issuer: &SubjectPublicKeyInfoOwned,
     logs: &[Log],
-) -> Result<Vec<(Algorithm, Vec<u8>)>, TlsError> {
-    let place =
-        draft.extensions.iter().flatten().take_while(|each| each.extn_id != SCT_LIST).count();
-    take_list(draft);
+) -> Result<Vec<(Algorithm, Vec<u8>)>, CryptoError> {
+    let index = tbs.extensions.iter().flatten().take_while(|each| each.extn_id != SCT_LIST).count();
+    take_list(tbs);
     if logs.is_empty() {
         return Ok(Vec::new());
     }
-    draft.version = x509_cert::Version::V3;
-    draft.extensions.get_or_insert_default();
-    let entry = precertificate_entry(draft, issuer)?;
+    tbs.version = x509_cert::Version::V3;
+    tbs.extensions.get_or_insert_default();
+    let entry = precertificate_entry(tbs, issuer)?;
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let (time, mut list, mut known) =
         ((now.as_secs() * 1000).to_be_bytes(), Vec::new(), Vec::new());
     for Log { algorithm, extensions } in logs {
-        let keys = KeyType::new(Library::holding(&[algorithm])?, algorithm);
+        let keys = KeyType::new(algorithm)?;
         let key = keys.generate()?;
         let public_key = key.public_key_to_der().doing("write a public key")?;
         let signature = vector(&keys.sign(&key, &signed_data(&time, &entry, extensions)?)?)?;
         let (id, scheme) = (sha256(&public_key), scheme_of(algorithm).to_be_bytes());
-        list.extend(vector(
-            &[&[VERSION_1][..], &id, &time, &vector(extensions)?, &scheme, &signature].concat(),
-        )?);
+        let sct = [&[VERSION_1][..], &id, &time, &vector(extensions)?, &scheme, &signature];
+        list.extend(vector(&sct.concat())?);
         known.push((algorithm.clone(), public_key));
     }
     let extn_value = OctetString::new(OctetString::new(vector(&list)?)?.to_der()?)?;
-    draft
-        .extensions
-        .get_or_insert_default()
-        .insert(place, Extension { extn_id: SCT_LIST, critical: false, extn_value });
+    let extension = Extension { extn_id: SCT_LIST, critical: false, extn_value };
+    tbs.extensions.get_or_insert_default().insert(index, extension);
     Ok(known)
 }
 
@@ -174,35 +167,30 @@ impl<'a> Sct<'a> {
         let (time, rest) = rest.split_first_chunk()?;
         let (extensions, rest) = split_vector(rest)?;
         let (scheme, rest) = rest.split_first_chunk()?;
-        Some(Self {
-            log_id,
-            time,
-            extensions,
-            scheme: u16::from_be_bytes(*scheme),
-            signature: split_vector(rest)?.0,
-        })
+        let (scheme, signature) = (u16::from_be_bytes(*scheme), split_vector(rest)?.0);
+        Some(Self { log_id, time, extensions, scheme, signature })
     }
 }
 
 fn precertificate_entry(
-    draft: &TbsCertificate,
+    tbs: &TbsCertificate,
     issuer: &SubjectPublicKeyInfoOwned,
 ) -> x509_cert::der::Result<Vec<u8>> {
     const PRECERT_ENTRY: [u8; 2] = [0, 1];
-    let draft = draft.to_der()?;
-    let length = (draft.len() as u32).to_be_bytes();
-    Ok([&PRECERT_ENTRY, &sha256(&issuer.to_der()?)[..], &length[1..], &draft].concat())
+    let tbs = tbs.to_der()?;
+    let length = (tbs.len() as u32).to_be_bytes();
+    Ok([&PRECERT_ENTRY, &sha256(&issuer.to_der()?)[..], &length[1..], &tbs].concat())
 }
 
-fn signed_data(time: &[u8; 8], entry: &[u8], extensions: &[u8]) -> Result<Vec<u8>, TlsError> {
+fn signed_data(time: &[u8; 8], entry: &[u8], extensions: &[u8]) -> Result<Vec<u8>, CryptoError> {
     const CERTIFICATE_TIMESTAMP: u8 = 0;
     Ok([&[VERSION_1, CERTIFICATE_TIMESTAMP][..], time, entry, &vector(extensions)?].concat())
 }
 
-/// The bytes behind a two-byte length.
-fn vector(bytes: &[u8]) -> Result<Vec<u8>, TlsError> {
+/// Encodes a TLS vector with a two-byte length (RFC 8446, section 3.4).
+fn vector(bytes: &[u8]) -> Result<Vec<u8>, CryptoError> {
     let length =
-        u16::try_from(bytes.len()).map_err(|_| TlsError::SctsTooLarge { bytes: bytes.len() })?;
+        u16::try_from(bytes.len()).map_err(|_| CryptoError::SctsTooLarge { bytes: bytes.len() })?;
     Ok([&length.to_be_bytes(), bytes].concat())
 }
 
@@ -223,19 +211,19 @@ mod tests {
         let catalogue = Catalogue::built_in();
         let sig = catalogue.find(Role::Sig, "mldsa44").unwrap();
         let identity = Identity::issue(sig, Chain::Web).unwrap();
-        let logs = Logs::new(&identity.logs).unwrap();
+        let logs = SctVerifier::new(&identity.logs).unwrap();
         let [leaf, issuer] = &identity.credential.chain[..] else {
             panic!("a web chain has two certificates")
         };
         let flipped = |at: usize| {
             let mut leaf = leaf.clone();
             leaf[at] ^= 1;
-            logs.count_vouching(&leaf, issuer)
+            logs.count_valid(&leaf, issuer)
         };
         let (in_serial_number, in_last_sct) = (20, leaf.len() - 3000);
-        assert_eq!(logs.count_vouching(leaf, issuer), Some(2));
+        assert_eq!(logs.count_valid(leaf, issuer), Some(2));
         assert_eq!(flipped(in_last_sct), Some(1));
         assert_eq!(flipped(in_serial_number), Some(0));
-        assert_eq!(logs.count_vouching(leaf, &identity.root), Some(0));
+        assert_eq!(logs.count_valid(leaf, &identity.root), Some(0));
     }
 }

@@ -1,4 +1,4 @@
-//! What a certificate is, in a few words.
+//! A certificate's subject and algorithms, for display.
 
 use openssl::asn1::Asn1Object;
 use pqshake_algorithms::{Backend, Catalogue, Construction, Role};
@@ -9,16 +9,16 @@ use x509_cert::der::oid::ObjectIdentifier;
 use x509_cert::der::oid::db::rfc5912::{ID_EC_PUBLIC_KEY, RSA_ENCRYPTION};
 use x509_cert::spki::SubjectPublicKeyInfoOwned;
 
-/// An algorithm has the catalogue's name, or else OpenSSL's, or else its OID.
+/// Algorithms are named as in the catalogue, or else as in OpenSSL, or else by their OIDs.
 #[derive(Debug, Clone, Default)]
-pub struct Outline {
+pub struct CertificateSummary {
     pub subject: String,
     pub key: String,
     pub signed_with: String,
 }
 
-impl Outline {
-    /// `None` unless it is strict DER.
+impl CertificateSummary {
+    /// `None` unless the certificate is strict DER.
     pub fn of(der: &[u8], catalogue: &Catalogue) -> Option<Self> {
         let certificate = Certificate::from_der(der).ok()?;
         Some(Self {
@@ -29,7 +29,7 @@ impl Outline {
     }
 }
 
-pub(super) fn key_name(key: &SubjectPublicKeyInfoOwned, catalogue: &Catalogue) -> String {
+pub(crate) fn key_name(key: &SubjectPublicKeyInfoOwned, catalogue: &Catalogue) -> String {
     let special = match key.algorithm.oid {
         RSA_ENCRYPTION => modulus_bits(key).map(|bits| format!("rsa:{bits}")),
         ID_EC_PUBLIC_KEY => {
@@ -47,7 +47,7 @@ fn modulus_bits(key: &SubjectPublicKeyInfoOwned) -> Option<usize> {
     Some(modulus.len() * 8 - modulus.first()?.leading_zeros() as usize)
 }
 
-pub(super) fn name_of(oid: ObjectIdentifier, catalogue: &Catalogue) -> String {
+pub(crate) fn name_of(oid: ObjectIdentifier, catalogue: &Catalogue) -> String {
     let dotted = oid.to_string();
     let name =
         Asn1Object::from_str(&dotted).map_or_else(|_| dotted.clone(), |known| known.to_string());
@@ -57,6 +57,6 @@ pub(super) fn name_of(oid: ObjectIdentifier, catalogue: &Catalogue) -> String {
         }
         _ => false,
     });
-    let usual = provided.filter(|sig| !sig.is_twin()).or(catalogue.find(Role::Sig, &name).ok());
-    usual.map_or(name, |sig| sig.name.clone())
+    let known_sig = provided.filter(|sig| !sig.is_twin()).or(catalogue.find(Role::Sig, &name).ok());
+    known_sig.map_or(name, |sig| sig.name.clone())
 }

@@ -9,17 +9,18 @@ use std::sync::{Mutex, Once, PoisonError};
 
 use foreign_types::ForeignType;
 use openssl::pkey::{PKey, Private, Public};
-use openssl::ssl::SslContextBuilder;
+
 use openssl::x509::X509;
 use pqshake_algorithms::{Algorithm, Backend, Catalogue, Role};
+use pqshake_provider::{ALGORITHMS_SETTING, OSSL_provider_init, PROPERTY};
 
-use crate::error::{check, non_null};
-use crate::ffi::c_name;
-use crate::{TlsError, ffi};
+use crate::error::{CryptoError, check, non_null};
+use crate::ffi::{self, c_name};
 
-/// An `OSSL_LIB_CTX`. It is never freed: every thread that used it would first have to let go.
+/// An `OSSL_LIB_CTX`. It is never freed, because every thread that used it would have to release it
+/// first.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Library(*mut ffi::OSSL_LIB_CTX);
+pub struct Library(*mut ffi::OSSL_LIB_CTX);
 
 // SAFETY: OpenSSL locks a library context itself, and this one lives as long as the process.
 unsafe impl Send for Library {}
@@ -29,79 +30,73 @@ unsafe impl Sync for Library {}
 const DEFAULT: &CStr = c"default";
 const OURS: &CStr = c"pqshake";
 
-/// What a library has beyond stock OpenSSL. Every further signature would slow each connection's
-/// set-up, and so change the baseline's times too.
+/// What a library has beyond stock OpenSSL. Each loaded signature slows every connection's set-up,
+/// the baseline's too, so a library loads only those that it needs.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Additions {
-    /// By their catalogue names.
+    /// The catalogue names of the algorithms that our provider must offer.
     provided: BTreeSet<String>,
-    /// Groups cost nothing to have, so one library serves all listed ones but second implementations.
-    usual_groups: bool,
+    /// Loaded groups cost no time, so one library has every listed group's default implementation.
+    default_groups: bool,
     modules: BTreeSet<PathBuf>,
 }
 
-/// Such as `4.1.0`.
+/// The version of the linked OpenSSL, such as `4.1.0`.
 pub fn openssl_version() -> String {
     openssl::version::version().split(' ').nth(1).unwrap_or("unknown").to_string()
 }
 
 impl Library {
     /// A library in which each of `algorithms` runs in the implementation that its entry names.
-    pub(crate) fn holding(algorithms: &[&Algorithm]) -> Result<Self, TlsError> {
-        static MADE: Mutex<BTreeMap<Additions, Library>> = Mutex::new(BTreeMap::new());
+    pub fn with_algorithms(algorithms: &[&Algorithm]) -> Result<Self, CryptoError> {
+        static CACHE: Mutex<BTreeMap<Additions, Library>> = Mutex::new(BTreeMap::new());
         let mut additions = Additions::default();
         for algorithm in algorithms {
             match &algorithm.backend {
                 Backend::Native(_) => {}
-                Backend::Provided(_) if is_usual_group(algorithm) => additions.usual_groups = true,
+                Backend::Provided(_) if is_default_group(algorithm) => {
+                    additions.default_groups = true
+                }
                 Backend::Provided(_) => additions.provided.extend([algorithm.name.clone()]),
                 Backend::External(external) => additions.modules.extend([external.module.clone()]),
             }
         }
-        let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
-        let library = match made.get(&additions) {
+        let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
+        let library = match cache.get(&additions) {
             Some(library) => *library,
             None => Self::with(&additions)?,
         };
-        made.insert(additions, library);
+        cache.insert(additions, library);
         algorithms.iter().try_for_each(|algorithm| library.check_provider(algorithm))?;
         Ok(library)
     }
 
     /// A new library with a user's provider, and that provider.
-    pub(crate) fn with_module(module: &Path) -> Result<(Self, *mut ffi::OSSL_PROVIDER), TlsError> {
+    pub fn with_module(module: &Path) -> Result<(Self, *mut ffi::OSSL_PROVIDER), CryptoError> {
         let library = Self::with(&Additions::default())?;
         library.prefer_additions()?;
         Ok((library, library.load(&module_name(module))?))
     }
 
     /// The name of the provider that has these keys, if any has.
-    pub(crate) fn provider_of(self, key_type: &str) -> Option<String> {
+    pub fn provider_of(self, key_type: &str) -> Option<String> {
         let name = c_name(key_type);
         // SAFETY: the name outlives the call, and the provider's name is copied before the free.
         unsafe {
             let manager =
                 non_null(ffi::EVP_KEYMGMT_fetch(self.0, name.as_ptr(), ptr::null()), "").ok()?;
             let provider =
-                ffi::text(ffi::OSSL_PROVIDER_get0_name(ffi::EVP_KEYMGMT_get0_provider(manager)));
+                ffi::c_text(ffi::OSSL_PROVIDER_get0_name(ffi::EVP_KEYMGMT_get0_provider(manager)));
             ffi::EVP_KEYMGMT_free(manager);
             Some(provider)
         }
     }
 
-    pub(crate) fn as_ptr(self) -> *mut ffi::OSSL_LIB_CTX {
+    pub fn as_ptr(self) -> *mut ffi::OSSL_LIB_CTX {
         self.0
     }
 
-    pub(crate) fn tls_context(self) -> Result<SslContextBuilder, TlsError> {
-        // SAFETY: the library is live, and the builder takes over the new context.
-        unsafe {
-            let context = ffi::SSL_CTX_new_ex(self.0, ptr::null(), ffi::TLS_method());
-            Ok(SslContextBuilder::from_ptr(non_null(context, "make a TLS context")?))
-        }
-    }
-
-    pub(crate) fn certificate(self, der: &[u8]) -> Result<X509, TlsError> {
+    pub fn certificate(self, der: &[u8]) -> Result<X509, CryptoError> {
         // SAFETY: d2i reads `der` within its length, and frees the empty certificate if it fails.
         unsafe {
             let mut empty = non_null(ffi::X509_new_ex(self.0, ptr::null()), "make a certificate")?;
@@ -110,8 +105,8 @@ impl Library {
         }
     }
 
-    /// From a DER SubjectPublicKeyInfo.
-    pub(crate) fn public_key(self, der: &[u8]) -> Result<PKey<Public>, TlsError> {
+    /// Decodes a DER SubjectPublicKeyInfo.
+    pub(crate) fn public_key(self, der: &[u8]) -> Result<PKey<Public>, CryptoError> {
         let (mut start, length) = (der.as_ptr(), der.len() as c_long);
         // SAFETY: d2i reads `der` within its length, and `PKey` takes over the new key.
         unsafe {
@@ -120,23 +115,18 @@ impl Library {
         }
     }
 
-    /// From DER PKCS#8.
-    pub(crate) fn private_key(self, der: &[u8]) -> Result<PKey<Private>, TlsError> {
+    /// Decodes DER PKCS#8.
+    pub fn private_key(self, der: &[u8]) -> Result<PKey<Private>, CryptoError> {
+        use ffi::d2i_AutoPrivateKey_ex as decode;
         let (mut start, length) = (der.as_ptr(), der.len() as c_long);
         // SAFETY: d2i reads `der` within its length, and `PKey` takes over the new key.
         unsafe {
-            let key = ffi::d2i_AutoPrivateKey_ex(
-                ptr::null_mut(),
-                &mut start,
-                length,
-                self.0,
-                ptr::null(),
-            );
+            let key = decode(ptr::null_mut(), &mut start, length, self.0, ptr::null());
             Ok(PKey::from_ptr(non_null(key, "read a private key")?))
         }
     }
 
-    fn with(additions: &Additions) -> Result<Self, TlsError> {
+    fn with(additions: &Additions) -> Result<Self, CryptoError> {
         ignore_host_configuration();
         // SAFETY: a plain constructor.
         let library = Self(non_null(unsafe { ffi::OSSL_LIB_CTX_new() }, "make a library context")?);
@@ -145,49 +135,39 @@ impl Library {
             library.prefer_additions()?;
         }
         let mut names: Vec<String> = additions.provided.iter().cloned().collect();
-        if additions.usual_groups {
+        if additions.default_groups {
             let catalogue = Catalogue::built_in();
-            let usual = catalogue.all(Role::Group).filter(|group| is_usual_group(group));
-            names.extend(usual.map(|group| group.name.clone()));
+            let groups = catalogue.all(Role::Group).filter(|group| is_default_group(group));
+            names.extend(groups.map(|group| group.name.clone()));
         }
         if !names.is_empty() {
             library.load_ours(&c_name(&names.join(",")))?;
         }
-        additions
-            .modules
-            .iter()
-            .try_for_each(|module| library.load(&module_name(module)).map(drop))?;
+        for module in &additions.modules {
+            library.load(&module_name(module))?;
+        }
         Ok(library)
     }
 
     /// Where two providers have an algorithm, ours comes first and OpenSSL's last.
-    fn prefer_additions(self) -> Result<(), TlsError> {
-        let preference = c_name(&format!("?{},?provider!=default", pqshake_provider::PROPERTY));
+    fn prefer_additions(self) -> Result<(), CryptoError> {
+        let preference = c_name(&format!("?{PROPERTY},?provider!=default"));
         // SAFETY: the text outlives the call.
-        check(
-            unsafe { ffi::EVP_set_default_properties(self.0, preference.as_ptr()) },
-            "prefer a provider",
-        )
+        let status = unsafe { ffi::EVP_set_default_properties(self.0, preference.as_ptr()) };
+        check(status, "prefer a provider")
     }
 
-    fn load(self, provider: &CStr) -> Result<*mut ffi::OSSL_PROVIDER, TlsError> {
+    fn load(self, provider: &CStr) -> Result<*mut ffi::OSSL_PROVIDER, CryptoError> {
         // SAFETY: the name outlives the call.
         non_null(unsafe { ffi::OSSL_PROVIDER_load(self.0, provider.as_ptr()) }, "load a provider")
     }
 
-    fn load_ours(self, algorithms: &CStr) -> Result<(), TlsError> {
+    fn load_ours(self, algorithms: &CStr) -> Result<(), CryptoError> {
         const DOING: &str = "load pqshake's provider";
-        let setting = pqshake_provider::ALGORITHMS_SETTING.as_ptr();
+        let (setting, init) = (ALGORITHMS_SETTING.as_ptr(), OSSL_provider_init);
         // SAFETY: the entry point is a provider's, and the parameters outlive the call.
         unsafe {
-            check(
-                ffi::OSSL_PROVIDER_add_builtin(
-                    self.0,
-                    OURS.as_ptr(),
-                    pqshake_provider::OSSL_provider_init,
-                ),
-                DOING,
-            )?;
+            check(ffi::OSSL_PROVIDER_add_builtin(self.0, OURS.as_ptr(), init), DOING)?;
             let mut params = [
                 ffi::OSSL_PARAM_construct_utf8_string(setting, algorithms.as_ptr(), 0),
                 ffi::OSSL_PARAM_construct_end(),
@@ -197,7 +177,7 @@ impl Library {
         }
     }
 
-    fn check_provider(self, algorithm: &Algorithm) -> Result<(), TlsError> {
+    fn check_provider(self, algorithm: &Algorithm) -> Result<(), CryptoError> {
         let expected = match &algorithm.backend {
             Backend::Native(_) => DEFAULT.to_string_lossy(),
             Backend::Provided(_) => OURS.to_string_lossy(),
@@ -205,7 +185,7 @@ impl Library {
         };
         match self.provider_of(&algorithm.key_type).unwrap_or_else(|| "none".into()) {
             got if got == expected => Ok(()),
-            got => Err(TlsError::Shadowed {
+            got => Err(CryptoError::Shadowed {
                 name: algorithm.name.clone(),
                 expected: expected.into(),
                 got,
@@ -214,7 +194,7 @@ impl Library {
     }
 }
 
-fn is_usual_group(algorithm: &Algorithm) -> bool {
+fn is_default_group(algorithm: &Algorithm) -> bool {
     matches!(algorithm.backend, Backend::Provided(_))
         && algorithm.role == Role::Group
         && algorithm.is_listed
@@ -225,7 +205,7 @@ fn module_name(module: &Path) -> CString {
     CString::new(module.as_os_str().as_bytes()).unwrap_or_default()
 }
 
-/// The host's `openssl.cnf` could replace the lists of groups and signatures unseen.
+/// The host's `openssl.cnf` could silently replace the lists of groups and signatures.
 pub(crate) fn ignore_host_configuration() {
     static ONCE: Once = Once::new();
     let options = ffi::OPENSSL_INIT_NO_LOAD_CONFIG | ffi::OPENSSL_INIT_NO_ATEXIT;

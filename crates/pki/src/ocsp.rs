@@ -4,27 +4,26 @@ use std::time::{Duration, SystemTime};
 
 use openssl::pkey::{PKey, Public};
 use openssl::sha::sha1;
-use x509_cert::TbsCertificate;
+
 use x509_cert::der::asn1::{Any, GeneralizedTime, OctetString};
 use x509_cert::der::oid::db::rfc5912::{ID_RSASSA_PSS, ID_SHA_1};
 use x509_cert::der::{Decode, Encode};
 use x509_cert::spki::AlgorithmIdentifierOwned;
+use x509_cert::{Certificate, TbsCertificate};
 use x509_ocsp::{
     BasicOcspResponse, CertId, CertStatus, OcspGeneralizedTime, OcspResponse, ResponderId,
     ResponseData, SingleResponse,
 };
 
-use crate::certificates::{Holder, issuers_key};
+use crate::error::CryptoError;
+use crate::identity::Identity;
+use crate::key_pair::KeyPair;
 use crate::keys::KeyType;
-use crate::library::Library;
-use crate::{Identity, TlsError};
 
-pub(crate) fn respond(leaf: &TbsCertificate, issuer: &Holder) -> Result<Vec<u8>, TlsError> {
+pub(crate) fn respond(leaf: &TbsCertificate, issuer: &KeyPair) -> Result<Vec<u8>, CryptoError> {
     const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
-    let (time, now) = (
-        |time| GeneralizedTime::from_system_time(time).map(OcspGeneralizedTime),
-        SystemTime::now(),
-    );
+    let time = |time| GeneralizedTime::from_system_time(time).map(OcspGeneralizedTime);
+    let now = SystemTime::now();
     let key_hash = OctetString::new(sha1(issuer.public_key.subject_public_key.raw_bytes()))?;
     let cert_id = CertId {
         hash_algorithm: AlgorithmIdentifierOwned { oid: ID_SHA_1, parameters: Some(Any::null()) },
@@ -46,59 +45,43 @@ pub(crate) fn respond(leaf: &TbsCertificate, issuer: &Holder) -> Result<Vec<u8>,
         responses: vec![good],
         response_extensions: None,
     };
-    let (signature, signature_algorithm) =
-        (issuer.signature_of(&data)?, issuer.signature_algorithm()?);
-    Ok(OcspResponse::successful(BasicOcspResponse {
-        tbs_response_data: data,
-        signature_algorithm,
-        signature,
-        certs: None,
-    })?
-    .to_der()?)
+    let (signature, signature_algorithm) = (issuer.sign(&data)?, issuer.signature_algorithm()?);
+    let response =
+        BasicOcspResponse { tbs_response_data: data, signature_algorithm, signature, certs: None };
+    Ok(OcspResponse::successful(response)?.to_der()?)
 }
 
-/// What a client needs to check one identity's staple.
-pub(crate) struct Responder {
+/// Verifies the OCSP response that is stapled to one identity's leaf.
+pub struct StapleVerifier {
     keys: KeyType,
-    key: PKey<Public>,
+    issuer_key: PKey<Public>,
     serial_number: x509_cert::serial_number::SerialNumber,
 }
 
-impl Responder {
-    pub(crate) fn of(identity: &Identity) -> Result<Self, TlsError> {
+impl StapleVerifier {
+    pub fn new(identity: &Identity) -> Result<Self, CryptoError> {
+        let chain = &identity.credential.chain;
+        let leaf = Certificate::from_der(&chain[0])?;
+        let issuer = Certificate::from_der(chain.get(1).unwrap_or(&identity.root))?.tbs_certificate;
         let algorithm = &identity.levels[identity.levels.len().saturating_sub(2)];
-        let (library, leaf) = (
-            Library::holding(&[algorithm])?,
-            x509_cert::Certificate::from_der(&identity.credential.chain[0])?,
-        );
-        let keys = KeyType::new(library, algorithm)
-            .with_pss(leaf.signature_algorithm.oid == ID_RSASSA_PSS);
-        Ok(Self {
-            keys,
-            key: library.public_key(&issuers_key(identity)?)?,
-            serial_number: leaf.tbs_certificate.serial_number,
-        })
+        let keys = KeyType::new(algorithm)?.with_pss(leaf.signature_algorithm.oid == ID_RSASSA_PSS);
+        let issuer_key = keys.library.public_key(&issuer.subject_public_key_info.to_der()?)?;
+        Ok(Self { keys, issuer_key, serial_number: leaf.tbs_certificate.serial_number })
     }
 
-    pub(crate) fn vouches(&self, staple: &[u8]) -> bool {
+    /// Whether the issuer signed the response, and it says that the leaf is good.
+    pub fn is_valid(&self, staple: &[u8]) -> bool {
         let check = || {
-            let response = BasicOcspResponse::from_der(
-                OcspResponse::from_der(staple).ok()?.response_bytes?.response.as_bytes(),
-            )
-            .ok()?;
+            let basic = OcspResponse::from_der(staple).ok()?.response_bytes?.response;
+            let BasicOcspResponse { tbs_response_data: data, signature, .. } =
+                Decode::from_der(basic.as_bytes()).ok()?;
             let is_good = |single: &SingleResponse| {
                 single.cert_id.serial_number == self.serial_number
                     && single.cert_status == CertStatus::good()
             };
-            let data = &response.tbs_response_data;
-            Some(
-                data.responses.iter().any(is_good)
-                    && self.keys.verify(
-                        &self.key,
-                        &data.to_der().ok()?,
-                        response.signature.raw_bytes(),
-                    ),
-            )
+            let is_signed =
+                self.keys.verify(&self.issuer_key, &data.to_der().ok()?, signature.raw_bytes());
+            Some(is_signed && data.responses.iter().any(is_good))
         };
         check().unwrap_or(false)
     }
