@@ -1,23 +1,24 @@
 use pqshake_model::keywords;
 
-use crate::{Backend, KeyParameter, Native};
+use crate::{Backend, Code, KeyParameter, Native};
 
 /// One entry of the catalogue.
 #[derive(Debug, Clone)]
 pub struct Algorithm {
-    /// What results call it.
+    /// The name that results use.
     pub name: String,
     /// Other spellings. Letter case and punctuation never matter, so they need no alias.
     pub aliases: Vec<String>,
     pub role: Role,
     pub kind: Kind,
-    /// NIST's security category. A classical algorithm has the one that its strength against
-    /// classical attacks matches (0 is below the first), and a hybrid its post-quantum part's.
+    /// NIST's security category. A classical algorithm has the category that matches its classical
+    /// strength, or 0 below the first. A hybrid has that of its post-quantum part.
     pub level: u8,
     pub status: Status,
-    /// The client's key share, or the key in a certificate; `None` until a user's provider is asked.
+    /// The size of the client's key share, or of the key in a certificate. It is `None` for an
+    /// algorithm from a user's provider.
     pub public_key_bytes: Option<usize>,
-    /// The server's key share, or the longest signature.
+    /// The size of the server's key share, or of the longest signature.
     pub output_bytes: Option<usize>,
     /// Its number as a TLS group or signature scheme; `None` if TLS cannot carry it.
     pub code_point: Option<u16>,
@@ -25,9 +26,9 @@ pub struct Algorithm {
     pub tls_name: String,
     /// What OpenSSL calls its keys.
     pub key_type: String,
-    /// The library whose code runs; for a hybrid of two, both.
+    /// The library whose code runs. A hybrid that uses two libraries names both.
     pub implementation: String,
-    /// Of a hybrid, that of its post-quantum part.
+    /// For a hybrid, this describes the post-quantum part.
     pub code: Code,
     pub backend: Backend,
     /// False for a hybrid that only pqshake composes. It can be named, but is in no set.
@@ -56,7 +57,7 @@ impl Algorithm {
         }
     }
 
-    /// What `NAME@LIBRARY` picks it by: the library of its post-quantum part.
+    /// The library of its post-quantum part, which `NAME@LIBRARY` selects by.
     pub fn library(&self) -> &str {
         self.implementation.strip_prefix("openssl+").unwrap_or(&self.implementation)
     }
@@ -69,7 +70,7 @@ impl Algorithm {
         }
     }
 
-    /// NIST's name for the curve that it or its classical half uses, if it is one of theirs.
+    /// The NIST curve that it or its classical half uses, if any.
     pub fn nist_curve(&self) -> Option<&'static str> {
         match &self.backend {
             Backend::Native(Native { parameter: Some(KeyParameter::Curve(curve)), .. }) => {
@@ -82,9 +83,14 @@ impl Algorithm {
         }
     }
 
-    /// Whether another entry has the same name in TLS, and is the one to take unless asked.
-    pub fn is_twin(&self) -> bool {
+    /// Whether this is another library's implementation of an algorithm that has a default entry.
+    pub fn is_alternative(&self) -> bool {
         self.name.contains('@')
+    }
+
+    // TRANSITIONAL
+    pub fn is_twin(&self) -> bool {
+        self.is_alternative()
     }
 }
 
@@ -104,7 +110,7 @@ keywords! {
 }
 
 keywords! {
-    /// How far an algorithm has come, or how far it has been left behind.
+    /// Where an algorithm stands in standardisation.
     Status, "status" {
         Standard = "standard",
         /// Chosen by NIST; the standard is not final.
@@ -114,29 +120,4 @@ keywords! {
         /// Replaced or withdrawn: for comparison only.
         Superseded = "superseded",
     }
-}
-
-keywords! {
-    /// What kind of code runs on this machine. It can change a time severalfold.
-    Code, "kind of code" {
-        /// OpenSSL's code for any curve, which is several times slower than a curve's own.
-        Generic = "generic",
-        /// Plain C or Rust.
-        Portable = "portable",
-        /// C that is written for one curve and for 64-bit processors.
-        Tuned = "tuned",
-        /// Hand-written for this processor, without vector instructions.
-        Assembly = "assembly",
-        /// Uses the processor's vector instructions.
-        Vector = "vector",
-        /// From a user's provider.
-        Unknown = "unknown",
-    }
-}
-
-pub(crate) fn has_avx2() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx2");
-    #[cfg(not(target_arch = "x86_64"))]
-    false
 }

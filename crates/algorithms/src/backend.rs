@@ -1,4 +1,4 @@
-//! How OpenSSL comes by each algorithm.
+//! Where OpenSSL gets each algorithm from.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,18 +7,18 @@ use crate::{Kem, Signer};
 
 #[derive(Debug, Clone)]
 pub enum Backend {
-    /// It has the algorithm already.
+    /// OpenSSL has the algorithm itself.
     Native(Native),
-    /// pqshake's provider brings it.
+    /// pqshake's provider supplies it.
     Provided(Provided),
-    /// A user's provider brings it.
+    /// A user's provider supplies it.
     External(External),
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Native {
     pub parameter: Option<KeyParameter>,
-    /// For a signature that is made over a hash.
+    /// The hash, for an algorithm that signs a digest.
     pub digest: Option<&'static str>,
 }
 
@@ -46,7 +46,7 @@ pub enum Construction {
 #[derive(Debug, Clone)]
 pub struct External {
     pub module: PathBuf,
-    /// A group that is no KEM agrees on a secret as Diffie-Hellman does.
+    /// False for a group that agrees on a secret as Diffie-Hellman does.
     pub is_kem: bool,
     /// What a key's `group` parameter must be set to.
     pub group: Option<String>,
@@ -65,11 +65,11 @@ pub enum Classical {
 }
 
 impl Classical {
-    /// Those that agree on a secret.
+    /// The ones that can be used for key agreement.
     pub const GROUPS: [Classical; 5] =
         [Classical::X25519, Classical::X448, Classical::P256, Classical::P384, Classical::P521];
 
-    /// NIST's name for a curve of its own.
+    /// The curve's NIST name, if it is a NIST curve.
     pub fn nist_curve(self) -> Option<&'static str> {
         match self {
             Classical::P256 => Some("P-256"),
@@ -91,7 +91,7 @@ impl Classical {
         }
     }
 
-    /// A point, or a DER RSAPublicKey.
+    /// The size of a point, or of a DER RSAPublicKey.
     pub fn public_key_bytes(self) -> usize {
         match self {
             Classical::X25519 => 32,
@@ -103,7 +103,7 @@ impl Classical {
         }
     }
 
-    /// Of a Diffie-Hellman exchange; 0 for RSA.
+    /// The size of the Diffie-Hellman secret, or 0 for RSA.
     pub fn secret_bytes(self) -> usize {
         match self {
             Classical::X25519 | Classical::X448 => self.public_key_bytes(),
@@ -112,7 +112,7 @@ impl Classical {
         }
     }
 
-    /// The longest there can be; 0 for a curve that does not sign.
+    /// The size of the longest signature, or 0 for a curve that does not sign.
     pub fn signature_bytes(self) -> usize {
         match self {
             Classical::X25519 | Classical::X448 => 0,

@@ -13,13 +13,13 @@ pub struct Catalogue {
 impl Catalogue {
     /// The algorithms in this binary.
     pub fn built_in() -> Self {
-        // Each library context and each instance of the provider asks for it again.
+        // It is built once, because each library context and each provider instance asks for it.
         static BUILT_IN: LazyLock<Arc<Vec<Algorithm>>> = LazyLock::new(|| Arc::new(tables::all()));
         Self { algorithms: Arc::clone(&BUILT_IN) }
     }
 
-    /// Adds an algorithm from a user's provider. If its name is taken, it becomes `NAME@LIBRARY`;
-    /// but an unlisted hybrid gives way, and takes that form itself.
+    /// Adds an algorithm from a user's provider. If its name is taken, it becomes `NAME@LIBRARY`,
+    /// unless the name is an unlisted hybrid's, which is then renamed instead.
     pub fn add(&mut self, mut algorithm: Algorithm) {
         let qualify = |each: &mut Algorithm| {
             each.name = format!("{}@{}", each.name, each.library());
@@ -36,12 +36,12 @@ impl Catalogue {
         algorithms.push(algorithm);
     }
 
-    /// All that can be named.
+    /// Every algorithm of the role, listed or not.
     pub fn all(&self, role: Role) -> impl Iterator<Item = &Algorithm> {
         self.algorithms.iter().filter(move |algorithm| algorithm.role == role)
     }
 
-    /// Those that sets are drawn from.
+    /// The algorithms that sets such as `all` select from.
     pub fn listed(&self, role: Role) -> impl Iterator<Item = &Algorithm> {
         self.all(role).filter(|algorithm| algorithm.is_listed)
     }
@@ -62,7 +62,7 @@ impl Catalogue {
         Ok(members)
     }
 
-    /// What all of `names` select, in order and without repeats.
+    /// The algorithms that `names` select, in order and without duplicates.
     pub fn select_all(&self, role: Role, names: &[String]) -> Result<Vec<&Algorithm>, Invalid> {
         let mut selected: Vec<&Algorithm> = Vec::new();
         for name in names {
@@ -84,13 +84,14 @@ impl Catalogue {
             let same_code = format!("{}@{}", rest.split('@').next()?, hybrid.library());
             Some([part(classical, Kind::Classical)?, part(&same_code, Kind::PostQuantum)?])
         };
-        (1..name.len().min(12)).filter_map(|place| name.split_at_checked(place)).find_map(split)
+        (1..name.len().min(12)).filter_map(|index| name.split_at_checked(index)).find_map(split)
     }
 
-    /// The usual implementation of the algorithm that has this number in TLS.
+    /// The default implementation of the algorithm that has this code point.
     pub fn with_code_point(&self, role: Role, code_point: u16) -> Option<&Algorithm> {
-        self.all(role)
-            .find(|algorithm| algorithm.code_point == Some(code_point) && !algorithm.is_twin())
+        self.all(role).find(|algorithm| {
+            algorithm.code_point == Some(code_point) && !algorithm.is_alternative()
+        })
     }
 
     fn lookup(&self, role: Role, name: &str) -> Option<&Algorithm> {
@@ -99,15 +100,15 @@ impl Catalogue {
         spelt(name).or_else(|| {
             let (name, library) = name.split_once('@')?;
             self.implementations_of(spelt(name)?)
-                .find(|each| plain(each.library()).eq(plain(library)))
+                .find(|each| normalised(each.library()).eq(normalised(library)))
         })
     }
 
     fn implementations_of<'a>(
         &'a self,
-        usual: &'a Algorithm,
+        default: &'a Algorithm,
     ) -> impl Iterator<Item = &'a Algorithm> {
-        self.all(usual.role).filter(|other| other.name.split('@').next() == Some(&usual.name))
+        self.all(default.role).filter(|other| other.name.split('@').next() == Some(&default.name))
     }
 
     fn unknown(&self, role: Role, name: &str) -> Invalid {
@@ -120,21 +121,21 @@ impl Catalogue {
                 "{name:?} is a {other_role}, not a {role}; give it to {other_flag}"
             ));
         }
-        if let Some(usual) = name.split_once('@').and_then(|(name, _)| self.lookup(role, name)) {
-            let choice = |each: &Algorithm| format!("{}@{}", usual.name, each.library());
-            let choices: Vec<String> = self.implementations_of(usual).map(choice).collect();
+        if let Some(default) = name.split_once('@').and_then(|(name, _)| self.lookup(role, name)) {
+            let choice = |each: &Algorithm| format!("{}@{}", default.name, each.library());
+            let choices: Vec<String> = self.implementations_of(default).map(choice).collect();
             return Invalid(format!("there is no {name:?}; choose from {}", choices.join(", ")));
         }
         let known = self.all(role).flat_map(spellings).chain(SETS);
         let suggestion = nearest(name, known).unwrap_or("all");
-        let lacking = match cfg!(feature = "all-algorithms") {
+        let hint = match cfg!(feature = "all-algorithms") {
             true => "",
             false => {
                 ". This build has only OpenSSL's algorithms; for the rest, build without --no-default-features"
             }
         };
         Invalid(format!(
-            "unknown {role} {name:?}; did you mean {suggestion:?}? ({}){lacking}",
+            "unknown {role} {name:?}; did you mean {suggestion:?}? ({}){hint}",
             see_list(role)
         ))
     }
@@ -165,7 +166,7 @@ impl Set {
         let name = name.to_lowercase();
         if let Some(level) = name.strip_prefix("level") {
             return match level.strip_suffix('+') {
-                Some(least) => least.parse().ok().map(Set::LevelOrAbove),
+                Some(min) => min.parse().ok().map(Set::LevelOrAbove),
                 None => level.parse().ok().map(Set::Level),
             };
         }
@@ -192,7 +193,7 @@ fn spellings(algorithm: &Algorithm) -> impl Iterator<Item = &str> {
 }
 
 fn is_spelt(algorithm: &Algorithm, name: &str) -> bool {
-    spellings(algorithm).any(|known| plain(known).eq(plain(name)))
+    spellings(algorithm).any(|known| normalised(known).eq(normalised(name)))
 }
 
 /// A hybrid's curve may be spelt as it is alone: `secp384r1_bikel1` is `p384_bikel1`.
@@ -207,7 +208,7 @@ fn with_short_curve(name: &str) -> Option<String> {
     CURVES.iter().find_map(|(long, short)| Some(format!("{short}{}", name.strip_prefix(long)?)))
 }
 
-fn plain(name: &str) -> impl Iterator<Item = u8> {
+fn normalised(name: &str) -> impl Iterator<Item = u8> {
     name.bytes().filter(|byte| !b"-_:+".contains(byte)).map(|byte| byte.to_ascii_lowercase())
 }
 
@@ -270,9 +271,9 @@ mod tests {
     #[test]
     fn only_implementations_of_one_algorithm_share_a_code_point() {
         let catalogue = Catalogue::built_in();
-        for (place, first) in catalogue.algorithms.iter().enumerate() {
+        for (index, first) in catalogue.algorithms.iter().enumerate() {
             for second in
-                catalogue.algorithms[..place].iter().filter(|other| other.role == first.role)
+                catalogue.algorithms[..index].iter().filter(|other| other.role == first.role)
             {
                 let share = first.code_point.is_some() && first.code_point == second.code_point;
                 assert_eq!(

@@ -3,10 +3,14 @@
 mod algorithm;
 mod backend;
 mod catalogue;
+mod code;
 mod libraries;
+mod primitive;
 mod tables;
 
-pub use algorithm::{Algorithm, Code, Kind, Role, Status};
+pub use algorithm::{Algorithm, Kind, Role, Status};
 pub use backend::{Backend, Classical, Construction, External, KeyParameter, Native, Provided};
 pub use catalogue::Catalogue;
-pub use libraries::{Failed, Kem, KemSizes, KeyPair, Signer, SignerSizes, library_versions};
+pub use code::Code;
+pub use libraries::library_versions;
+pub use primitive::{Failed, Kem, KemSizes, KeyPair, Signer, SignerSizes};

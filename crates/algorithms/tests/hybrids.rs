@@ -27,12 +27,12 @@ fn every_classical_group_goes_with_every_kem_under_each_of_its_names() {
                     kem.code_point.is_some()
                 )
             );
-            assert!(!kem.is_twin() || hybrid.library() == kem.library(), "{}", hybrid.name);
+            assert!(!kem.is_alternative() || hybrid.library() == kem.library(), "{}", hybrid.name);
         }
     }
 }
 
-/// Each KEM's first, which its other unlisted hybrids follow in the order of `Classical::GROUPS`.
+/// Each KEM's first unlisted hybrid. The others follow it in the order of `Classical::GROUPS`.
 #[rustfmt::skip]
 const FIRST_CODE_POINTS: [(&str, u16); 35] = [
     ("x448_mlkem512", 0xfe80), ("p521_mlkem768", 0xfe83), ("x25519_mlkem1024", 0xfe84),
@@ -65,8 +65,9 @@ fn unlisted_hybrids_keep_their_code_points() {
             pinned += 1;
         }
     }
-    let needs_a_pin =
-        |group: &&Algorithm| !group.is_listed && !group.is_twin() && group.code_point.is_some();
+    let needs_a_pin = |group: &&Algorithm| {
+        !group.is_listed && !group.is_alternative() && group.code_point.is_some()
+    };
     assert_eq!(catalogue.all(Role::Group).filter(needs_a_pin).count(), pinned);
 }
 

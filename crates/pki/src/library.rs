@@ -198,7 +198,7 @@ fn is_default_group(algorithm: &Algorithm) -> bool {
     matches!(algorithm.backend, Backend::Provided(_))
         && algorithm.role == Role::Group
         && algorithm.is_listed
-        && !algorithm.is_twin()
+        && !algorithm.is_alternative()
 }
 
 fn module_name(module: &Path) -> CString {

@@ -57,6 +57,7 @@ pub(crate) fn name_of(oid: ObjectIdentifier, catalogue: &Catalogue) -> String {
         }
         _ => false,
     });
-    let known_sig = provided.filter(|sig| !sig.is_twin()).or(catalogue.find(Role::Sig, &name).ok());
+    let known_sig =
+        provided.filter(|sig| !sig.is_alternative()).or(catalogue.find(Role::Sig, &name).ok());
     known_sig.map_or(name, |sig| sig.name.clone())
 }

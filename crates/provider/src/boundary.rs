@@ -1,6 +1,6 @@
-//! The edge between OpenSSL and Rust. No panic crosses it: each becomes a plain failure.
+//! The boundary between OpenSSL and Rust. A panic never crosses it, and becomes a failure status.
 
-use std::ffi::c_int;
+use std::ffi::{CString, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
@@ -19,12 +19,12 @@ macro_rules! dispatch {
 }
 pub(crate) use dispatch;
 
-/// 1 for success, 0 for failure.
+/// Runs `work`, and returns 1 for success or 0 for failure.
 pub(crate) fn status(work: impl FnOnce() -> Outcome) -> c_int {
     matches!(catch_unwind(AssertUnwindSafe(work)), Ok(Ok(()))).into()
 }
 
-/// A new object for OpenSSL to own, or null.
+/// Returns a new object for OpenSSL to own, or null on failure.
 pub(crate) fn object<T>(make: impl FnOnce() -> Outcome<T>) -> *mut T {
     match catch_unwind(AssertUnwindSafe(make)) {
         Ok(Ok(object)) => Box::into_raw(Box::new(object)),
@@ -50,7 +50,8 @@ pub(crate) unsafe fn bytes<'a>(data: *const u8, length: usize) -> &'a [u8] {
     if data.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(data, length) } }
 }
 
-/// Copies `value` into a caller's buffer, whose size `length` holds before and the value's after.
+/// Copies `value` into a caller's buffer. `length` is the buffer's size on entry, and the value's
+/// on return.
 ///
 /// # Safety
 ///
@@ -67,7 +68,11 @@ pub(crate) fn require(condition: bool) -> Outcome {
     if condition { Ok(()) } else { Err(Failed) }
 }
 
-/// From one of OpenSSL's statuses.
+/// Turns one of OpenSSL's status codes into a result.
 pub(crate) fn check(status: c_int) -> Outcome {
     require(status > 0)
+}
+
+pub(crate) fn c_string(text: &str) -> Outcome<CString> {
+    CString::new(text).or(Err(Failed))
 }

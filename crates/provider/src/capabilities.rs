@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_char, c_int, c_uint};
 
 use pqshake_algorithms::Construction;
 
-use crate::boundary::{Outcome, check, status};
-use crate::context::{Context, Slot, c_string};
+use crate::boundary::{Outcome, c_string, check, status};
+use crate::context::{Context, Slot};
 use crate::ffi::{Callback, Opaque, Param};
 
 const TLS_1_3: c_int = 0x0304;

@@ -1,6 +1,6 @@
 //! A hybrid's classical half. It runs in OpenSSL, so that a hybrid's overhead is the true one.
 
-use std::ffi::{CStr, c_int, c_long};
+use std::ffi::{CStr, c_char, c_int, c_long};
 use std::ptr::{null, null_mut};
 
 use pkcs8::der::Encode;
@@ -8,15 +8,25 @@ use pkcs8::der::asn1::{AnyRef, BitStringRef};
 use pkcs8::{AlgorithmIdentifierRef, ObjectIdentifier, SubjectPublicKeyInfoRef};
 use pqshake_algorithms::{Classical, Failed};
 
-use crate::boundary::{Outcome, check, require};
-use crate::context::c_string;
+use crate::boundary::{Outcome, c_string, check, require};
+
 use crate::ffi::{self, Opaque, Param};
+
+type DigestInit = unsafe extern "C" fn(
+    Opaque,
+    *mut Opaque,
+    *const c_char,
+    Opaque,
+    *const c_char,
+    Opaque,
+    *const Param,
+) -> c_int;
 
 pub(crate) struct ClassicalKey {
     kind: Classical,
     library: Opaque,
     key: Owned,
-    /// As it goes on the wire: a point, or a DER RSAPublicKey.
+    /// The wire encoding: a point, or a DER RSAPublicKey.
     pub(crate) public: Vec<u8>,
 }
 
@@ -48,27 +58,18 @@ impl ClassicalKey {
     }
 
     pub(crate) fn from_private(kind: Classical, library: Opaque, der: &[u8]) -> Outcome<Self> {
+        let (mut start, length) = (der.as_ptr(), der.len() as c_long);
         // SAFETY: d2i reads `der` within its length.
-        let key = unsafe {
-            ffi::d2i_AutoPrivateKey_ex(
-                null_mut(),
-                &mut der.as_ptr(),
-                der.len() as c_long,
-                library,
-                null(),
-            )
-        };
+        let key =
+            unsafe { ffi::d2i_AutoPrivateKey_ex(null_mut(), &mut start, length, library, null()) };
         Self::with_public_part(kind, library, key)
     }
 
     pub(crate) fn duplicate(&self) -> Outcome<Self> {
         // SAFETY: the key is live, and the copy owns the new reference.
         check(unsafe { ffi::EVP_PKEY_up_ref(self.key.0) })?;
-        Ok(Self {
-            key: Owned::new(self.key.0, ffi::EVP_PKEY_free)?,
-            public: self.public.clone(),
-            ..*self
-        })
+        let key = Owned::new(self.key.0, ffi::EVP_PKEY_free)?;
+        Ok(Self { key, public: self.public.clone(), ..*self })
     }
 
     pub(crate) fn private_der(&self) -> Outcome<Vec<u8>> {
@@ -92,52 +93,29 @@ impl ClassicalKey {
     pub(crate) fn sign(&self, digest: &str, message: &[u8]) -> Outcome<Vec<u8>> {
         // OpenSSL wants room for a slightly longer P-521 signature than can occur.
         let mut length = self.kind.signature_bytes() + 8;
-        let (mut signature, digest) = (vec![0; length], c_string(digest)?);
-        // SAFETY: the key is live, and each length is its buffer's.
-        unsafe {
-            let context = Owned::new(ffi::EVP_MD_CTX_new(), ffi::EVP_MD_CTX_free)?;
-            check(ffi::EVP_DigestSignInit_ex(
-                context.0,
-                null_mut(),
-                digest.as_ptr(),
-                self.library,
-                null(),
-                self.key.0,
-                null(),
-            ))?;
-            check(ffi::EVP_DigestSign(
-                context.0,
-                signature.as_mut_ptr(),
-                &mut length,
-                message.as_ptr(),
-                message.len(),
-            ))?;
-        }
+        let mut signature = vec![0; length];
+        let context = self.begin(ffi::EVP_DigestSignInit_ex, digest)?;
+        let (out, input) = (signature.as_mut_ptr(), message.as_ptr());
+        // SAFETY: the context is live, and each length is its buffer's.
+        check(unsafe { ffi::EVP_DigestSign(context.0, out, &mut length, input, message.len()) })?;
         signature.truncate(length);
         Ok(signature)
     }
 
     pub(crate) fn verify(&self, digest: &str, message: &[u8], signature: &[u8]) -> Outcome {
-        let digest = c_string(digest)?;
-        // SAFETY: the key is live, and each length is its buffer's.
+        let context = self.begin(ffi::EVP_DigestVerifyInit_ex, digest)?;
+        let (signature, length, input) = (signature.as_ptr(), signature.len(), message.as_ptr());
+        // SAFETY: the context is live, and each length is its buffer's.
+        check(unsafe { ffi::EVP_DigestVerify(context.0, signature, length, input, message.len()) })
+    }
+
+    fn begin(&self, init: DigestInit, digest: &str) -> Outcome<Owned> {
+        let (digest, library, key) = (c_string(digest)?, self.library, self.key.0);
+        // SAFETY: the key is live, and the digest's name outlives the call.
         unsafe {
             let context = Owned::new(ffi::EVP_MD_CTX_new(), ffi::EVP_MD_CTX_free)?;
-            check(ffi::EVP_DigestVerifyInit_ex(
-                context.0,
-                null_mut(),
-                digest.as_ptr(),
-                self.library,
-                null(),
-                self.key.0,
-                null(),
-            ))?;
-            check(ffi::EVP_DigestVerify(
-                context.0,
-                signature.as_ptr(),
-                signature.len(),
-                message.as_ptr(),
-                message.len(),
-            ))
+            check(init(context.0, null_mut(), digest.as_ptr(), library, null(), key, null()))?;
+            Ok(context)
         }
     }
 
@@ -148,16 +126,11 @@ impl ClassicalKey {
             public = to_der(ffi::i2d_PublicKey, &key)?;
             length = public.len();
         } else {
-            let name = c"encoded-pub-key".as_ptr();
+            let (name, out, size) =
+                (c"encoded-pub-key".as_ptr(), public.as_mut_ptr(), public.len());
             // SAFETY: the key is live, and the size is the buffer's.
             check(unsafe {
-                ffi::EVP_PKEY_get_octet_string_param(
-                    key.0,
-                    name,
-                    public.as_mut_ptr(),
-                    public.len(),
-                    &mut length,
-                )
+                ffi::EVP_PKEY_get_octet_string_param(key.0, name, out, size, &mut length)
             })?;
         }
         require(length == kind.public_key_bytes())?;
@@ -202,17 +175,13 @@ fn import_point(kind: Classical, library: Opaque, point: &[u8]) -> Outcome<Owned
         let context = ffi::EVP_PKEY_CTX_new_from_name(library, name.as_ptr(), null());
         let context = Owned::new(context, ffi::EVP_PKEY_CTX_free)?;
         check(ffi::EVP_PKEY_fromdata_init(context.0))?;
-        check(ffi::EVP_PKEY_fromdata(
-            context.0,
-            &mut key,
-            PUBLIC_KEY_AND_PARAMETERS,
-            params.as_mut_ptr(),
-        ))?;
+        let selection = PUBLIC_KEY_AND_PARAMETERS;
+        check(ffi::EVP_PKEY_fromdata(context.0, &mut key, selection, params.as_mut_ptr()))?;
     }
     Owned::new(key, ffi::EVP_PKEY_free)
 }
 
-/// `d2i_PublicKey` takes no library context, so the key goes in as a certificate would hold it.
+/// `d2i_PublicKey` takes no library context, so the key is wrapped in a SubjectPublicKeyInfo.
 fn import_rsa(library: Opaque, public: &[u8]) -> Outcome<Owned> {
     const RSA_ENCRYPTION: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.1");
     let info = SubjectPublicKeyInfoRef {

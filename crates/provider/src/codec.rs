@@ -10,47 +10,38 @@ use pkcs8::{AlgorithmIdentifierRef, PrivateKeyInfo, SubjectPublicKeyInfoRef};
 use pqshake_algorithms::{Construction, Failed};
 
 use crate::boundary::{Outcome, check, dispatch, free, object, require, status};
-use crate::context::{Constructors, Slot};
+use crate::context::{Context, Slot};
 use crate::ffi::{self, Callback, Dispatch, Opaque, Param, SELECT_KEY_PAIR, SELECT_PRIVATE_KEY};
 use crate::key::Key;
 use crate::params;
 
+pub(crate) type NewContext = unsafe extern "C" fn(&Context) -> *const Slot;
+
 /// For each DER structure: its name, and the functions of its decoder and of its DER and PEM
 /// encoders. OpenSSL turns PEM into DER by itself, but not the other way.
-pub(crate) fn functions(constructors: Constructors) -> [(&'static str, [Vec<Dispatch>; 3]); 2] {
-    fn pair<const PRIVATE: bool>(
-        name: &str,
-        constructors: Constructors,
-    ) -> (&str, [Vec<Dispatch>; 3]) {
-        let decoder: &[Dispatch] = dispatch![
-            1 => constructors.slot,
-            2 => keep,
-            10 => does_selection::<PRIVATE>,
-            11 => decode::<PRIVATE>,
-        ];
-        (
-            name,
-            [
-                decoder.into(),
-                encoder::<PRIVATE, false>(constructors),
-                encoder::<PRIVATE, true>(constructors),
-            ],
-        )
-    }
-    fn encoder<const PRIVATE: bool, const PEM: bool>(constructors: Constructors) -> Vec<Dispatch> {
-        let functions: &[Dispatch] = dispatch![
-            1 => constructors.slot,
-            2 => keep,
-            5 => refuse_cipher,
-            10 => does_selection::<PRIVATE>,
-            11 => encode::<PRIVATE, PEM>,
-        ];
-        functions.into()
-    }
-    [
-        pair::<false>("SubjectPublicKeyInfo", constructors),
-        pair::<true>("PrivateKeyInfo", constructors),
-    ]
+pub(crate) fn functions(new: NewContext) -> [(&'static str, [Vec<Dispatch>; 3]); 2] {
+    [("SubjectPublicKeyInfo", coders::<false>(new)), ("PrivateKeyInfo", coders::<true>(new))]
+}
+
+fn coders<const PRIVATE: bool>(new: NewContext) -> [Vec<Dispatch>; 3] {
+    let decoder: &[Dispatch] = dispatch![
+        1 => new,
+        2 => keep,
+        10 => does_selection::<PRIVATE>,
+        11 => decode::<PRIVATE>,
+    ];
+    [decoder.into(), encoder::<PRIVATE, false>(new), encoder::<PRIVATE, true>(new)]
+}
+
+fn encoder<const PRIVATE: bool, const PEM: bool>(new: NewContext) -> Vec<Dispatch> {
+    let functions: &[Dispatch] = dispatch![
+        1 => new,
+        2 => keep,
+        5 => refuse_cipher,
+        10 => does_selection::<PRIVATE>,
+        11 => encode::<PRIVATE, PEM>,
+    ];
+    functions.into()
 }
 
 pub(crate) fn identifier(slot: &Slot) -> Outcome<AlgorithmIdentifierRef<'static>> {
@@ -68,7 +59,7 @@ extern "C" fn does_selection<const PRIVATE: bool>(_context: Opaque, selection: c
     (selection == 0 || (selection & SELECT_KEY_PAIR != 0 && wants_private == PRIVATE)).into()
 }
 
-/// Rather than write a key in the clear that was meant to be encrypted.
+/// Encryption is not supported, and ignoring a request for it would write the key in the clear.
 unsafe extern "C" fn refuse_cipher(_slot: Opaque, params: *const Param) -> c_int {
     // SAFETY: OpenSSL passes a list to read.
     (!unsafe { params::has(params, c"cipher") }).into()
@@ -89,7 +80,7 @@ unsafe extern "C" fn decode<const PRIVATE: bool>(
         let der = unsafe { Stream::open(slot, input) }?.read_all();
         let mut key =
             object(|| if PRIVATE { parse_private(slot, &der) } else { parse_public(slot, &der) });
-        // To have found nothing is a success, which lets the next decoder try.
+        // Finding no key counts as success, so that OpenSSL tries the next decoder.
         if key.is_null() {
             return Ok(());
         }

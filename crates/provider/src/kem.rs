@@ -33,7 +33,7 @@ extern "C" fn begin<'a>(
     key.is_some().into()
 }
 
-/// With no buffer, it only says how long the two results will be.
+/// Given no buffer, it only reports the lengths of the share and the secret.
 unsafe extern "C" fn encapsulate(
     operation: &Operation,
     share: *mut u8,
@@ -44,10 +44,12 @@ unsafe extern "C" fn encapsulate(
     status(|| {
         let key = operation.ok_or(Failed)?;
         if share.is_null() {
-            share_length
-                .into_iter()
-                .for_each(|length| *length = key.slot.algorithm.output_bytes.unwrap_or(0));
-            secret_length.into_iter().for_each(|length| *length = key.shared_secret_bytes());
+            if let Some(length) = share_length {
+                *length = key.slot.algorithm.output_bytes.unwrap_or(0);
+            }
+            if let Some(length) = secret_length {
+                *length = key.shared_secret_bytes();
+            }
             return Ok(());
         }
         let results = key.encapsulate()?;

@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 
-use pqshake_algorithms::{Construction, Failed, Kem, Signer};
+use pqshake_algorithms::{Construction, Failed, Kem, KeyPair, Signer};
 
 use crate::boundary::{Outcome, require};
 use crate::classical::ClassicalKey;
@@ -19,7 +19,7 @@ pub fn operations_on_this_thread() -> u64 {
     OPERATIONS.get()
 }
 
-/// An empty part is one that the key does not have.
+/// `public` or `secret` is empty if the key lacks that part.
 pub(crate) struct Key<'a> {
     pub(crate) slot: &'a Slot,
     public: Vec<u8>,
@@ -39,15 +39,11 @@ impl<'a> Key<'a> {
         };
         let classical =
             slot.provided.classical.map(|kind| ClassicalKey::generate(kind, slot.library));
-        Ok(Self {
-            slot,
-            public: pair.public,
-            secret: pair.secret,
-            classical: classical.transpose()?,
-        })
+        let KeyPair { public, secret } = pair;
+        Ok(Self { slot, public, secret, classical: classical.transpose()? })
     }
 
-    /// From a key share, or from the key in a certificate.
+    /// Decodes a key share, or the key in a certificate.
     pub(crate) fn from_public(slot: &'a Slot, encoded: &[u8]) -> Outcome<Self> {
         require(Some(encoded.len()) == slot.algorithm.public_key_bytes)?;
         let (classical, public) = split(slot, encoded)?;
@@ -56,7 +52,8 @@ impl<'a> Key<'a> {
         Ok(Self { public: public.into(), classical, ..Self::empty(slot) })
     }
 
-    /// A signing key: the classical private key, then the post-quantum secret and public keys.
+    /// Decodes a signing key: the classical private key, then the post-quantum secret and public
+    /// keys.
     pub(crate) fn from_private(slot: &'a Slot, encoded: &[u8]) -> Outcome<Self> {
         let Construction::Signature { signer, .. } = &slot.provided.construction else {
             return Err(Failed);
@@ -71,12 +68,7 @@ impl<'a> Key<'a> {
 
     pub(crate) fn duplicate(&self) -> Outcome<Self> {
         let classical = self.classical.as_ref().map(ClassicalKey::duplicate).transpose()?;
-        Ok(Self {
-            slot: self.slot,
-            public: self.public.clone(),
-            secret: self.secret.clone(),
-            classical,
-        })
+        Ok(Self { public: self.public.clone(), secret: self.secret.clone(), classical, ..*self })
     }
 
     pub(crate) fn has_public(&self) -> bool {
@@ -106,7 +98,7 @@ impl<'a> Key<'a> {
         }
     }
 
-    /// Gives the server's key share and the shared secret.
+    /// Returns the server's key share and the shared secret.
     pub(crate) fn encapsulate(&self) -> Outcome<(Vec<u8>, Vec<u8>)> {
         let (ciphertext, secret) = self.kem()?.encapsulate(&self.public)?;
         let exchange = |(kind, peer): (_, &ClassicalKey)| {
@@ -136,7 +128,7 @@ impl<'a> Key<'a> {
         Ok(self.join(classical, &signer.sign(&self.secret, message)?))
     }
 
-    /// Both halves of a hybrid must hold.
+    /// Both halves of a hybrid must verify.
     pub(crate) fn verify(&self, message: &[u8], signature: &[u8]) -> Outcome {
         let (signer, digest) = self.signer()?;
         let (classical, post_quantum) = split(self.slot, signature)?;

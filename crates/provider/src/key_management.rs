@@ -6,7 +6,7 @@ use std::ptr;
 use pqshake_algorithms::{Failed, Role};
 
 use crate::boundary::{check, dispatch, free, object, require, status};
-use crate::context::{Constructors, Context, Slot};
+use crate::context::{Context, Slot};
 use crate::ffi::{
     Callback, Dispatch, Opaque, Param, SELECT_KEY_PAIR, SELECT_PRIVATE_KEY, SELECT_PUBLIC_KEY,
 };
@@ -23,10 +23,10 @@ pub(crate) struct Generation<'a> {
     wants_key_pair: bool,
 }
 
-pub(crate) fn functions(constructors: Constructors) -> Vec<Dispatch> {
+pub(crate) fn functions(new_key: New, begin_generation: BeginGeneration) -> Vec<Dispatch> {
     let functions: &[Dispatch] = dispatch![
-        1 => constructors.new_key,
-        2 => constructors.begin_generation,
+        1 => new_key,
+        2 => begin_generation,
         4 => set_generation_params,
         5 => generation_params,
         6 => generate,
@@ -62,7 +62,7 @@ pub(crate) unsafe extern "C" fn begin_generation<const SLOT: usize>(
     object(|| Ok(Generation { slot: context.slots.get(SLOT).ok_or(Failed)?, wants_key_pair }))
 }
 
-/// libssl names the group, but each key type here is only one.
+/// libssl sets the group, which can be ignored because each key type here has only one.
 extern "C" fn set_generation_params(_generation: Opaque, _params: *const Param) -> c_int {
     1
 }
@@ -170,7 +170,7 @@ unsafe extern "C" fn import(key: &mut Key, selection: c_int, params: *const Para
     })
 }
 
-/// Only the public part: a private key never goes to another provider, so none can sign in our place.
+/// Exports only the public part, so that no other provider can sign in place of this one.
 unsafe extern "C" fn export(
     key: &Key,
     selection: c_int,

@@ -14,20 +14,18 @@ mod kem;
 mod key;
 mod key_management;
 mod params;
+mod registry;
 mod signature;
+mod upcalls;
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{c_int, c_void};
 
 use boundary::{dispatch, status};
 use context::Context;
+pub use context::PROPERTY;
 use ffi::{Dispatch, Param};
 pub use key::operations_on_this_thread;
-
-/// A property that only this provider's algorithms have. OpenSSL takes new names only with a dot.
-pub const PROPERTY: &str = "pqshake.own=yes";
-/// The provider's one setting: the catalogue names to offer, separated by commas. Without it,
-/// all are offered except second implementations of what the loading OpenSSL has.
-pub const ALGORITHMS_SETTING: &CStr = c"algorithms";
+pub use registry::ALGORITHMS_SETTING;
 
 /// The entry point that OpenSSL looks for.
 ///
@@ -42,22 +40,18 @@ pub unsafe extern "C" fn OSSL_provider_init(
     context: *mut *mut c_void,
 ) -> c_int {
     const FUNCTIONS: &[Dispatch] = dispatch![
-        1024 => teardown,
+        1024 => boundary::free::<Context>,
         1026 => get_params,
         1027 => query_operation,
         1030 => capabilities::get_capabilities,
     ];
-    // SAFETY: OpenSSL passes its handle, its functions, and two places for our answers.
+    // SAFETY: OpenSSL passes its handle, its functions, and two pointers for us to write through.
     status(|| unsafe {
-        *context = Box::into_raw(Box::new(Context::new(core, core_functions.cast())?)).cast();
+        let core = upcalls::Core { handle: core, functions: core_functions.cast() };
+        *context = Box::into_raw(Box::new(registry::load(core)?)).cast();
         *functions = FUNCTIONS.as_ptr().cast();
         Ok(())
     })
-}
-
-unsafe extern "C" fn teardown(context: *mut Context) {
-    // SAFETY: the context came from `OSSL_provider_init`.
-    unsafe { boundary::free(context) }
 }
 
 unsafe extern "C" fn get_params(_context: *mut Context, params: *mut Param) -> c_int {

@@ -32,9 +32,9 @@ impl Param {
         Self::new(key, OCTETS, value.as_ptr(), value.len())
     }
 
-    /// A place for the core to put the address of a string.
-    pub(crate) fn text_pointer(key: &'static CStr, place: &mut *const std::ffi::c_char) -> Self {
-        Self::new(key, TEXT_POINTER, ptr::from_mut(place), 0)
+    /// A parameter in which the core stores the address of a string.
+    pub(crate) fn text_pointer(key: &'static CStr, address: &mut *const std::ffi::c_char) -> Self {
+        Self::new(key, TEXT_POINTER, ptr::from_mut(address), 0)
     }
 
     const fn new<T>(
@@ -43,13 +43,8 @@ impl Param {
         data: *const T,
         data_size: usize,
     ) -> Self {
-        Self {
-            key: key.as_ptr(),
-            data_type,
-            data: data.cast_mut().cast(),
-            data_size,
-            return_size: usize::MAX,
-        }
+        let (key, data) = (key.as_ptr(), data.cast_mut().cast());
+        Self { key, data_type, data, data_size, return_size: usize::MAX }
     }
 }
 

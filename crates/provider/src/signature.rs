@@ -43,7 +43,7 @@ extern "C" fn begin<'a>(
     (operation.is_some() && digest.is_none_or(|first| *first == 0)).into()
 }
 
-/// With no buffer, it only says how long a signature can be.
+/// Given no buffer, it only reports the length of the longest signature.
 unsafe extern "C" fn sign(
     operation: &Operation,
     signature: *mut u8,

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use hqc_kem::{Ciphertext, DecapsulationKey, EncapsulationKey, HqcKem, HqcParams};
 
-use super::{Failed, Implementation, Kem, KemSizes, KeyPair};
 use crate::Code;
+use crate::primitive::{Failed, Implementation, Kem, KemSizes, KeyPair};
 
 pub(super) const NAME: &str = "hqc-kem";
-/// A test holds this to `Cargo.lock`.
+/// A test checks this against `Cargo.lock`.
 pub(super) const VERSION: &str = "0.1.0-rc.0";
 
 /// `MESSAGE_BYTES` is the parameter set's k, which the crate's trait does not give.
@@ -67,7 +67,7 @@ impl<P: HqcParams, const MESSAGE_BYTES: usize> Kem for Hqc<P, MESSAGE_BYTES> {
     }
 }
 
-/// From the system, as liboqs and PQClean take theirs.
+/// Randomness comes from the system, as it does in liboqs and PQClean.
 fn random<const BYTES: usize>() -> Result<[u8; BYTES], Failed> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).or(Err(Failed))?;

@@ -7,8 +7,10 @@ use oqs_sys::common::{self, OQS_CPU_EXT, OQS_STATUS};
 use oqs_sys::kem::{self, OQS_KEM};
 use oqs_sys::sig::{self, OQS_SIG};
 
-use super::{Failed, Implementation, Kem, KemSizes, KeyPair, Signer, SignerSizes, require};
 use crate::Code;
+use crate::primitive::{
+    Failed, Implementation, Kem, KemSizes, KeyPair, Signer, SignerSizes, require,
+};
 
 pub(crate) const NAME: &str = "liboqs";
 
@@ -17,32 +19,26 @@ pub(super) fn version() -> String {
     unsafe { CStr::from_ptr(common::OQS_version()) }.to_string_lossy().into_owned()
 }
 
-/// By liboqs's own name; `None` if it was not built for this processor.
+/// Finds a KEM by liboqs's name for it. `None` if it was not built for this processor.
 pub(crate) fn kem(name: &str) -> Option<Implementation<Arc<dyn Kem>>> {
     let c_name = CString::new(name).ok()?;
     // SAFETY: the name outlives the call, and the result is null or a new object.
     let kem = unsafe { kem::OQS_KEM_new(c_name.as_ptr()) };
-    let implementation = || Implementation {
-        primitive: Arc::new(OqsKem(kem)) as _,
-        library: NAME,
-        code: code(name),
-    };
-    (!kem.is_null()).then(implementation)
+    (!kem.is_null()).then(|| implementation(Arc::new(OqsKem(kem)) as _, name))
 }
 
 pub(crate) fn signer(name: &str) -> Option<Implementation<Arc<dyn Signer>>> {
     let c_name = CString::new(name).ok()?;
     // SAFETY: as in `kem`.
     let sig = unsafe { sig::OQS_SIG_new(c_name.as_ptr()) };
-    let implementation = || Implementation {
-        primitive: Arc::new(OqsSigner(sig)) as _,
-        library: NAME,
-        code: code(name),
-    };
-    (!sig.is_null()).then(implementation)
+    (!sig.is_null()).then(|| implementation(Arc::new(OqsSigner(sig)) as _, name))
 }
 
-/// Makes the choice that liboqs 0.13 makes, from the same view of the processor.
+fn implementation<T>(primitive: T, name: &str) -> Implementation<T> {
+    Implementation { primitive, library: NAME, code: code(name) }
+}
+
+/// Mirrors liboqs 0.13's choice of code, using its own detection of the processor's features.
 fn code(name: &str) -> Code {
     use OQS_CPU_EXT::*;
     let is = |family: &str| name.starts_with(family);
@@ -101,15 +97,9 @@ impl Kem for OqsKem {
         require(public_key.len() == sizes.public_key)?;
         let (mut ciphertext, mut secret) =
             (vec![0; sizes.ciphertext], vec![0; sizes.shared_secret]);
+        let (out, secret_out) = (ciphertext.as_mut_ptr(), secret.as_mut_ptr());
         // SAFETY: all three buffers have the algorithm's lengths.
-        let status = unsafe {
-            kem::OQS_KEM_encaps(
-                self.0,
-                ciphertext.as_mut_ptr(),
-                secret.as_mut_ptr(),
-                public_key.as_ptr(),
-            )
-        };
+        let status = unsafe { kem::OQS_KEM_encaps(self.0, out, secret_out, public_key.as_ptr()) };
         check(status).map(|()| (ciphertext, secret))
     }
 
@@ -117,15 +107,9 @@ impl Kem for OqsKem {
         let sizes = self.sizes();
         require(secret_key.len() == sizes.secret_key && ciphertext.len() == sizes.ciphertext)?;
         let mut secret = vec![0; sizes.shared_secret];
+        let (out, key) = (secret.as_mut_ptr(), secret_key.as_ptr());
         // SAFETY: all three buffers have the algorithm's lengths.
-        let status = unsafe {
-            kem::OQS_KEM_decaps(
-                self.0,
-                secret.as_mut_ptr(),
-                ciphertext.as_ptr(),
-                secret_key.as_ptr(),
-            )
-        };
+        let status = unsafe { kem::OQS_KEM_decaps(self.0, out, ciphertext.as_ptr(), key) };
         check(status).map(|()| secret)
     }
 }

@@ -2,17 +2,17 @@
 
 use std::ffi::c_int;
 
-use super::{Failed, Kem, KemSizes, KeyPair, Signer, SignerSizes, require};
 use crate::Code;
+use crate::primitive::{Failed, Kem, KemSizes, KeyPair, Signer, SignerSizes, require};
 
 pub(crate) const NAME: &str = "pqclean";
-/// A test holds this to `Cargo.lock`.
+/// A test checks this against `Cargo.lock`.
 pub(super) const VERSIONS: &str = "pqcrypto-dilithium 0.4.6, pqcrypto-hqc 0.1.5, pqcrypto-kyber 0.7.6, \
     pqcrypto-ntru 0.5.8, pqcrypto-saber 0.1.11, pqcrypto-sphincsplus 0.6.4";
 
 /// The crates take their AVX2 code whenever the processor has it.
 pub(crate) fn avx2_code() -> Code {
-    if crate::algorithm::has_avx2() { Code::Vector } else { Code::Portable }
+    if crate::code::has_avx2() { Code::Vector } else { Code::Portable }
 }
 
 /// Haraka needs AES-NI instead.
@@ -49,7 +49,7 @@ pub(crate) struct CleanSigner {
 macro_rules! clean_kem {
     ($library:ident::$set:ident, $code:expr $(, decapsulating $function:ident)?) => {{
         use $crate::libraries::pqclean::{CleanKem, NAME};
-        use $crate::libraries::{Failed, Implementation, Kem, KemSizes, KeyPair};
+        use $crate::primitive::{Failed, Implementation, Kem, KemSizes, KeyPair};
         use pqcrypto_traits::kem::{Ciphertext, PublicKey, SecretKey, SharedSecret};
         use $library::$set as set;
         const SIZES: KemSizes = KemSizes {
@@ -90,7 +90,7 @@ macro_rules! clean_signer {
     ($library:ident::$set:ident, $code:expr) => {{
         use pqcrypto_traits::sign::{DetachedSignature, PublicKey, SecretKey};
         use $crate::libraries::pqclean::{CleanSigner, NAME};
-        use $crate::libraries::{Failed, Implementation, KeyPair, Signer, SignerSizes};
+        use $crate::primitive::{Failed, Implementation, KeyPair, Signer, SignerSizes};
         use $library::$set as set;
         let primitive: std::sync::Arc<dyn Signer> = std::sync::Arc::new(CleanSigner {
             sizes: SignerSizes {

@@ -1,10 +1,10 @@
-//! The algorithms that OpenSSL has of its own.
+//! The algorithms that are built into OpenSSL.
 //!
 //! OpenSSL cannot be asked which code it runs, so `code` follows its 4.1 sources. A test
 //! fails when the vendored version changes, as a reminder to read them again. The exception is
-//! whether a NIST curve has code of its own: that depends on the build, so `pqshake-tls` asks.
+//! whether a NIST curve has code of its own: that depends on the build, so `pqshake-pki` asks.
 
-use crate::algorithm::has_avx2;
+use crate::code::has_avx2;
 use crate::{Algorithm, Backend, Code, KeyParameter, Kind, Native, Role, Status};
 
 /// Name, aliases, level, bytes of a key share, code point (RFC 8446) and NIST name.
@@ -68,14 +68,8 @@ pub(super) fn groups() -> Vec<Algorithm> {
     }
     for ((set, level, key, ciphertext), code_point) in ML_KEM.into_iter().zip(0x0200..) {
         let known = names(&format!("MLKEM{set}"), &format!("ML-KEM-{set}"));
-        groups.push(entry(
-            &format!("mlkem{set}"),
-            Role::Group,
-            level,
-            (key, ciphertext),
-            code_point,
-            known,
-        ));
+        let name = format!("mlkem{set}");
+        groups.push(entry(&name, Role::Group, level, (key, ciphertext), code_point, known));
     }
     for (name, code_point, curve, kem) in ML_KEM_HYBRIDS {
         let parts = || groups.iter().filter(|group| group.name == curve || group.name == kem);
@@ -86,11 +80,8 @@ pub(super) fn groups() -> Vec<Algorithm> {
             entry(name, Role::Group, level, (key, ciphertext), code_point, names(name, name));
         // oqs-provider's earlier spelling, such as p256_mlkem768.
         let aliases = name.strip_prefix("Sec").map(|rest| rest.replace("r1", "_").to_lowercase());
-        groups.push(Algorithm {
-            kind: Kind::Hybrid,
-            aliases: aliases.into_iter().collect(),
-            ..hybrid
-        });
+        let aliases = aliases.into_iter().collect();
+        groups.push(Algorithm { kind: Kind::Hybrid, aliases, ..hybrid });
     }
     groups
 }
@@ -163,7 +154,7 @@ fn curve_code(curve: &str) -> Code {
     }
 }
 
-/// What to ask OpenSSL for.
+/// The names and parameters by which OpenSSL knows an algorithm.
 struct Names {
     tls_name: String,
     key_type: String,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::libraries::Implementation;
+use crate::primitive::Implementation;
 use crate::{
     Algorithm, Backend, Classical, Construction, Kem, Kind, Provided, Role, Signer, Status,
 };
@@ -48,17 +48,15 @@ impl Row {
     ) -> Self {
         let entry = |found: Implementation<Arc<dyn Signer>>| {
             let sizes = found.primitive.sizes();
-            // oqs-provider's choice, which a hybrid's signatures depend on.
+            // These are oqs-provider's digests, which hybrid signatures need in order to
+            // interoperate.
             let digest = match level {
                 ..=1 => "SHA256",
                 2..=3 => "SHA384",
                 _ => "SHA512",
             };
-            let construction = Construction::Signature {
-                signer: found.primitive.clone(),
-                oid: oid.into(),
-                digest,
-            };
+            let signer = found.primitive.clone();
+            let construction = Construction::Signature { signer, oid: oid.into(), digest };
             Algorithm {
                 code_point: Some(code_point),
                 public_key_bytes: Some(sizes.public_key),
@@ -98,7 +96,7 @@ impl Row {
             key_type: prefixed(&base.tls_name),
             aliases: base.aliases.iter().map(prefixed).collect(),
             kind: Kind::Hybrid,
-            // No body has chosen the combination, whatever became of its parts.
+            // No standards body has chosen the combination, whatever the status of its parts.
             status: base.status.max(Status::Candidate),
             code_point: code_point.into(),
             public_key_bytes: base.public_key_bytes.map(|bytes| bytes + key_bytes),
@@ -116,9 +114,9 @@ impl Row {
         self
     }
 
-    /// Adds an unlisted hybrid with each classical group that the KEM has none with yet. They
-    /// take the code points from `first` on, in the order of [`Classical::GROUPS`].
-    pub(super) fn with_the_rest(mut self, first: impl Into<Option<u16>>) -> Self {
+    /// Adds an unlisted hybrid for each classical group that is not yet paired with the KEM. Their
+    /// code points count up from `first`, in the order of [`Classical::GROUPS`].
+    pub(super) fn with_unlisted(mut self, first: impl Into<Option<u16>>) -> Self {
         let mut code_point = first.into();
         for classical in Classical::GROUPS {
             if self.entries.iter().all(|entry| classical_half(entry) != Some(classical)) {
@@ -130,21 +128,21 @@ impl Row {
     }
 
     /// The same KEM and hybrids in another library's code. Only the KEM itself is listed.
-    pub(super) fn twin(&self, implementation: Option<Implementation<Arc<dyn Kem>>>) -> Self {
+    pub(super) fn alternative(&self, implementation: Option<Implementation<Arc<dyn Kem>>>) -> Self {
         let Some((base, hybrids)) = self.entries.split_first() else {
             return Self { entries: Vec::new() };
         };
-        let mut twin =
+        let mut alternative =
             Self::kem(&base.name, base.level, base.status, base.code_point, implementation)
-                .twin_of(&base.name, &base.key_type, base.status);
+                .alternative_to(&base.name, &base.key_type, base.status);
         for hybrid in hybrids {
             let Some(classical) = classical_half(hybrid) else { continue };
-            twin = twin
+            alternative = alternative
                 .with(classical, hybrid.code_point)
-                .twin_of(&hybrid.name, &hybrid.key_type, hybrid.status)
+                .alternative_to(&hybrid.name, &hybrid.key_type, hybrid.status)
                 .amend(|entry| entry.is_listed = false);
         }
-        twin
+        alternative
     }
 
     /// Adds the hybrid signature with the NIST curve of the same level.
@@ -152,7 +150,7 @@ impl Row {
         self.with_curve(code_point).with_oid(oid.into())
     }
 
-    /// The same, and at the lowest level also one with RSA, whose identifiers are the next ones.
+    /// Adds that hybrid and, at the lowest level, one with RSA under the next code point and OID.
     pub(super) fn with_classical_signatures(self, code_point: u16, oid: &str) -> Self {
         let row = self.with_curve_signature(code_point, oid);
         if row.curve() != Classical::P256 {
@@ -163,7 +161,7 @@ impl Row {
         row.with(Classical::Rsa3072, code_point + 1).with_oid(next_oid)
     }
 
-    /// In the latest entry's shares the post-quantum part comes first, as in X25519MLKEM768.
+    /// Puts the post-quantum part first in the latest entry's shares, as in X25519MLKEM768.
     fn reversed(self) -> Self {
         self.construct(|construction| {
             if let Construction::Kem { classical_first, .. } = construction {
@@ -172,9 +170,9 @@ impl Row {
         })
     }
 
-    /// The latest entry is another library's code for the algorithm that the catalogue already
-    /// calls `name`, and OpenSSL `key_type`.
-    pub(super) fn twin_of(self, name: &str, key_type: &str, status: Status) -> Self {
+    /// Marks the latest entry as another implementation of the algorithm that the catalogue calls
+    /// `name` and OpenSSL calls `key_type`.
+    pub(super) fn alternative_to(self, name: &str, key_type: &str, status: Status) -> Self {
         self.amend(|entry| {
             entry.name = format!("{name}@{}", entry.library());
             (entry.tls_name, entry.key_type, entry.status) = (name.into(), key_type.into(), status);
@@ -232,15 +230,7 @@ fn entry<T>(
     found: &Implementation<T>,
     construction: Construction,
 ) -> Algorithm {
-    Algorithm {
-        status,
-        implementation: found.library.into(),
-        code: found.code,
-        ..Algorithm::new(
-            name,
-            role,
-            level,
-            Backend::Provided(Provided { construction, classical: None }),
-        )
-    }
+    let backend = Backend::Provided(Provided { construction, classical: None });
+    let (implementation, code) = (found.library.into(), found.code);
+    Algorithm { status, implementation, code, ..Algorithm::new(name, role, level, backend) }
 }

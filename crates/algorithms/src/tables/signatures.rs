@@ -1,4 +1,4 @@
-//! The signatures that pqshake's provider brings.
+//! The signatures that pqshake's provider supplies.
 
 use super::provided::{Row, entries};
 use crate::Algorithm;
@@ -12,7 +12,7 @@ pub(super) fn signatures() -> Vec<Algorithm> {
 
 #[rustfmt::skip]
 fn current() -> Vec<Row> {
-    let ml_dsa = |name, level, ids, key_type| Row::signature(name, level, Standard, ids, oqs(key_type)).twin_of(name, key_type, Standard);
+    let ml_dsa = |name, level, ids, key_type| Row::signature(name, level, Standard, ids, oqs(key_type)).alternative_to(name, key_type, Standard);
     let row = |name, level, status, ids, oqs_name| Row::signature(name, level, status, ids, oqs(oqs_name));
     vec![
         ml_dsa("mldsa44", 2, (0x0904, "2.16.840.1.101.3.4.3.17"), "ML-DSA-44").with_classical_signatures(0xff06, "1.3.9999.7.5"),
@@ -37,15 +37,15 @@ fn dilithium() -> Vec<Row> {
         (0xfea5, "1.3.6.1.4.1.2.267.7.8.7"),
     ];
     let row = |name, level, ids, found| Row::signature(name, level, Superseded, ids, found);
-    let twin = |name, level, ids, found| row(name, level, ids, found).twin_of(name, name, Superseded);
+    let alternative = |name, level, ids, found| row(name, level, ids, found).alternative_to(name, name, Superseded);
     let avx2 = avx2_code();
     vec![
         row("dilithium2", 2, IDS[0], oqs("Dilithium2")).with_classical_signatures(0xfea1, "1.3.9999.2.7.1"),
         row("dilithium3", 3, IDS[1], oqs("Dilithium3")).with_classical_signatures(0xfea4, "1.3.9999.2.7.3"),
         row("dilithium5", 5, IDS[2], oqs("Dilithium5")).with_classical_signatures(0xfea6, "1.3.9999.2.7.4"),
-        twin("dilithium2", 2, IDS[0], clean_signer!(pqcrypto_dilithium::dilithium2, avx2)),
-        twin("dilithium3", 3, IDS[1], clean_signer!(pqcrypto_dilithium::dilithium3, avx2)),
-        twin("dilithium5", 5, IDS[2], clean_signer!(pqcrypto_dilithium::dilithium5, avx2)),
+        alternative("dilithium2", 2, IDS[0], clean_signer!(pqcrypto_dilithium::dilithium2, avx2)),
+        alternative("dilithium3", 3, IDS[1], clean_signer!(pqcrypto_dilithium::dilithium3, avx2)),
+        alternative("dilithium5", 5, IDS[2], clean_signer!(pqcrypto_dilithium::dilithium5, avx2)),
         row("dilithium2_aes", 2, (0xfea7, "1.3.6.1.4.1.2.267.11.4.4"), clean_signer!(pqcrypto_dilithium::dilithium2aes, avx2))
             .with_classical_signatures(0xfea8, "1.3.9999.2.11.1"),
         row("dilithium3_aes", 3, (0xfeaa, "1.3.6.1.4.1.2.267.11.6.5"), clean_signer!(pqcrypto_dilithium::dilithium3aes, avx2))
