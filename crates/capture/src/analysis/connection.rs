@@ -15,9 +15,9 @@ pub struct Connection {
     pub began: Option<Nanos>,
     /// The capture has the packets of only one direction.
     pub is_one_sided: bool,
-    /// The one that the server chose: 0x0304, or a draft's.
+    /// The version that the server chose: 0x0304, or a draft's.
     pub version: Option<u16>,
-    /// With every byte outside printable ASCII escaped.
+    /// The SNI name, with every byte outside printable ASCII escaped.
     pub server_name: Option<String>,
     /// The groups of the first ClientHello's key shares.
     pub offered: Vec<u16>,
@@ -28,7 +28,7 @@ pub struct Connection {
     pub alert: Option<u8>,
     pub events: Events,
     pub legs: Option<Legs>,
-    /// Up to the client's Finished, as captured.
+    /// The traffic that was captured up to the client's Finished.
     pub traffic: Sides<Traffic>,
     pub flight_bytes: Sides<Option<u32>>,
 }
@@ -84,7 +84,7 @@ impl Connection {
         self.began.is_none() || (is_complete && Metric::Tap.of(&self.events).is_none())
     }
 
-    /// With nothing known of its handshake.
+    /// A connection of whose handshake nothing is known yet.
     pub(super) fn new(
         kind: Kind,
         addresses: Sides<SocketAddr>,

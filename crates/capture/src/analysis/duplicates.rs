@@ -15,23 +15,23 @@ const MAX_REMEMBERED: usize = 128;
 
 /// The latest packets of one direction of a connection.
 #[derive(Debug, Default)]
-pub(super) struct RecentSegments(VecDeque<Seen>);
+pub(super) struct RecentSegments(VecDeque<Fingerprint>);
 
-/// What tells a segment from its copies and from others.
+/// The fields that show whether one segment is a second capture of another.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Seen {
+pub(super) struct Fingerprint {
     time: Nanos,
     path: u64,
-    /// A hash of what forwarding leaves as it is.
+    /// A hash of the header fields that forwarding does not change.
     headers: u64,
     sequence: u32,
     length: u32,
 }
 
 impl RecentSegments {
-    /// Remembers the segment and gives `true`, unless it is a copy.
+    /// Remembers the segment and returns `true`, unless it is a copy.
     pub(super) fn insert(&mut self, time: Nanos, segment: &TcpSegment) -> bool {
-        let new = Seen::new(time, segment);
+        let new = Fingerprint::new(time, segment);
         if self.0.iter().any(|earlier| new.is_copy_of(earlier)) {
             return false;
         }
@@ -43,16 +43,17 @@ impl RecentSegments {
     }
 
     pub(super) fn held_bytes(&self) -> usize {
-        self.0.capacity() * size_of::<Seen>()
+        self.0.capacity() * size_of::<Fingerprint>()
     }
 }
 
-impl Seen {
+impl Fingerprint {
     pub(super) fn new(time: Nanos, segment: &TcpSegment) -> Self {
         let (tcp, length) = (&segment.tcp, segment.payload_bytes);
         let mut headers = DefaultHasher::new();
         headers.write_u16(segment.ip.id);
-        // Both numbers, the flags and the window. A router may lower the MSS in a SYN's options.
+        // These are the sequence and acknowledgment numbers, the flags and the window. A SYN's
+        // options are left out because a router may lower the MSS.
         headers.write(&tcp.header_slice()[4..16]);
         headers.write(if tcp.syn() { &[] } else { tcp.options() });
         Self {
@@ -64,7 +65,7 @@ impl Seen {
         }
     }
 
-    pub(super) fn is_copy_of(&self, earlier: &Seen) -> bool {
+    pub(super) fn is_copy_of(&self, earlier: &Fingerprint) -> bool {
         // dumpcap writes each interface's packets in batches, so the copy may have the earlier time.
         let delay = Nanos(self.time.0.abs_diff(earlier.time.0));
         let is_same = (self.headers, self.length) == (earlier.headers, earlier.length);
@@ -80,7 +81,7 @@ impl Seen {
     }
 }
 
-/// The latest SYNs of all connections. A host that translates addresses shows each under two names.
+/// The latest SYNs of all connections. A capture on a NAT shows each SYN under two addresses.
 #[derive(Debug, Default)]
 pub(super) struct RecentSyns(VecDeque<(Nanos, Syn)>);
 
@@ -88,7 +89,7 @@ pub(super) struct RecentSyns(VecDeque<(Nanos, Syn)>);
 type Syn = (u32, u16, u8);
 
 impl RecentSyns {
-    /// Remembers the SYN and gives `true`, unless it has just been seen one hop earlier.
+    /// Remembers the SYN and returns `true`, unless it has just been seen one hop earlier.
     pub(super) fn insert(&mut self, time: Nanos, syn: &TcpSegment) -> bool {
         let (sequence, id, hops) = (syn.tcp.sequence_number(), syn.ip.id, syn.ip.hop_limit);
         let before_this_hop = (sequence, id, hops.wrapping_add(1));

@@ -1,4 +1,5 @@
-//! The frames of a pcap or pcapng file, gzipped or not, told by content and read in one pass.
+//! Reads the frames of a pcap or pcapng file, gzipped or not, in one pass. The format is detected
+//! from the content.
 
 use std::io::{self, Cursor, Read};
 use std::ops::ControlFlow;
@@ -62,7 +63,8 @@ pub(super) fn open<'a>(input: impl Read + Send + 'a) -> Result<Reader<'a>, NoCap
     Ok(Reader { blocks: blocks.or(Err(NoCapture::Unrecognised))?, has_failed })
 }
 
-/// Shows `visit` every frame, or block of an unknown type, and says why the rest cannot be read.
+/// Calls `visit` with every frame or unknown block. Returns the flaw that ended reading early, if
+/// any.
 pub(super) fn read_frames(
     Reader { blocks: mut reader, has_failed }: Reader,
     mut visit: impl FnMut(Result<Frame, Skipped>) -> ControlFlow<()>,
@@ -70,7 +72,7 @@ pub(super) fn read_frames(
     let (mut section, mut buffer_bytes) = (Section::default(), USUAL_BUFFER_BYTES);
     let is_pcapng = reader.data().starts_with(b"\n\r\r\n");
     loop {
-        // The parser takes 12 from a block's length without always checking that it can.
+        // The parser subtracts 12 from a block's length, and does not always check for underflow.
         if is_pcapng && matches!(reader.data().get(4..8), Some([0..12, 0, 0, 0] | [0, 0, 0, 0..12]))
         {
             return Some(Flaw::Damaged);
@@ -80,7 +82,9 @@ pub(super) fn read_frames(
                 let Ok(frame) = section.frame_in(&block) else {
                     return Some(Flaw::Damaged);
                 };
-                if frame.is_some_and(|frame| visit(frame).is_break()) {
+                if let Some(frame) = frame
+                    && visit(frame).is_break()
+                {
                     return None;
                 }
                 reader.consume_noshift(length);
@@ -123,7 +127,7 @@ fn head(input: &mut impl Read) -> io::Result<Vec<u8>> {
     input.take(HEAD_BYTES).read_to_end(&mut head).map(|_| head)
 }
 
-/// Ends where its input fails, so that all that came before is still parsed.
+/// Turns a read error into the end of the file, so that everything before it is still parsed.
 struct UntilError<R> {
     input: R,
     has_failed: Arc<AtomicBool>,
@@ -167,15 +171,12 @@ impl Section {
         const OBSOLETE_PACKET: u32 = 2;
         let frame = match block {
             PcapBlockOwned::LegacyHeader(header) => {
+                let digits = if header.is_nanosecond_precision() { 9 } else { 6 };
                 self.interfaces.push(Interface {
-                    // The upper bits tell of a frame check sequence.
+                    // The upper bits describe the frame check sequence.
                     link_type: header.network.0 & 0xffff,
                     snap_length: header.snaplen as usize,
-                    ticks_per_second: 10u128.pow(if header.is_nanosecond_precision() {
-                        9
-                    } else {
-                        6
-                    }),
+                    ticks_per_second: 10u128.pow(digits),
                     offset_seconds: 0,
                 });
                 return Ok(None);
@@ -197,7 +198,8 @@ impl Section {
                 self.frame(packet.if_id as usize, Some(ticks), packet.packet_data())
             }
             PcapBlockOwned::NG(Block::SimplePacket(packet)) => {
-                // Only the snap length tells the end of a packet that it cut from the block's padding.
+                // The block has no captured length, so only the snap length separates a truncated
+                // packet from the padding.
                 let (bytes, limit) = (packet.packet_data(), self.interface(0)?.snap_length);
                 self.frame(0, None, bytes.get(..limit).filter(|_| limit > 0).unwrap_or(bytes))
             }
@@ -246,7 +248,7 @@ impl Section {
         let time = ticks.and_then(|ticks| {
             let nanos = (ticks * SECOND / ticks_per_second) as i128
                 + i128::from(offset_seconds) * SECOND as i128;
-            // A time outside this range is not believed.
+            // A time before 1970 or after 2262 is treated as missing.
             u64::try_from(i64::try_from(nanos).ok()?).ok().map(Nanos)
         });
         Ok(Frame { interface, link_type, time, bytes })
@@ -256,7 +258,7 @@ impl Section {
         self.interfaces.get(index).ok_or(Flaw::Damaged)
     }
 
-    /// In the section's byte order.
+    /// Reads an integer in the section's byte order.
     fn number(&self, bytes: &[u8]) -> u64 {
         let append = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
         if self.is_big_endian {

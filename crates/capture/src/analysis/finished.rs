@@ -1,8 +1,10 @@
 //! Tells the client's Finished from other encrypted records by their sizes alone.
 
-use super::handshake::Moment;
+use pqshake_model::record::MAX_PLAINTEXT_BYTES;
 
-/// What a record holds beside its message: the inner content type, and the tag.
+use super::snapshot::Snapshot;
+
+/// The sizes that the cipher suite fixes. `overhead` is a record's inner content type and tag.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Sizes {
     overhead: usize,
@@ -17,8 +19,8 @@ pub(super) enum Guess {
     Finished,
     /// An empty Certificate, or a fragment of a longer message.
     NotTheEnd,
-    /// A certificate or its signature; or Finished, padded or in one record with them.
-    /// It holds this many bytes, padding included.
+    /// A certificate, its signature, or a Finished that is padded or shares their record. The
+    /// number is the content's size, padding included.
     MaybeTheEnd(usize),
 }
 
@@ -34,13 +36,12 @@ impl Sizes {
     }
 
     pub(super) fn guess(self, record_bytes: usize) -> Guess {
-        const FULL: usize = 1 << 14;
         let (content, finished) = (record_bytes.saturating_sub(self.overhead), 4 + self.hash);
         match content {
             2 => Guess::Alert,
             4 => Guess::EndOfEarlyData,
             _ if content == finished => Guess::Finished,
-            _ if content < finished || content >= FULL => Guess::NotTheEnd,
+            _ if content < finished || content >= MAX_PLAINTEXT_BYTES => Guess::NotTheEnd,
             _ => Guess::MaybeTheEnd(content),
         }
     }
@@ -49,27 +50,27 @@ impl Sizes {
 /// The client's records that may hold its Finished, where none has exactly that size.
 #[derive(Debug)]
 pub(super) struct Candidates {
-    pub(super) first: Moment,
-    pub(super) last: Moment,
-    /// Of the first three, which would be Certificate, CertificateVerify and Finished.
+    pub(super) first: Snapshot,
+    pub(super) last: Snapshot,
+    /// The sizes of the first three, which would be Certificate, CertificateVerify and Finished.
     sizes: Vec<usize>,
 }
 
 impl Candidates {
-    pub(super) fn new(bytes: usize, moment: Moment) -> Self {
-        Self { first: moment, last: moment, sizes: vec![bytes] }
+    pub(super) fn new(bytes: usize, snapshot: Snapshot) -> Self {
+        Self { first: snapshot, last: snapshot, sizes: vec![bytes] }
     }
 
-    pub(super) fn add(&mut self, bytes: usize, moment: Moment) {
-        self.last = moment;
+    pub(super) fn add(&mut self, bytes: usize, snapshot: Snapshot) {
+        self.last = snapshot;
         if self.sizes.len() < 3 {
             self.sizes.push(bytes);
         }
     }
 
     /// When Finished came, if that can be told. A client that neither splits nor pads its messages
-    /// has put them all in its first record. With one that does, any record may be the last.
-    pub(super) fn finished(&self) -> Option<Moment> {
+    /// has put them all in its first record. If it does either, any record may hold Finished.
+    pub(super) fn finished(&self) -> Option<Snapshot> {
         // The record limits of RFC 6066, and the smallest block that is worth padding to.
         const LIMIT_STEP: usize = 512;
         const PADDING_STEP: usize = 16;

@@ -5,34 +5,36 @@ use std::net::SocketAddr;
 
 use pqshake_model::{Nanos, Sides};
 
-use super::duplicates::{RecentSyns, Seen};
+use super::duplicates::{Fingerprint, RecentSyns};
 use super::flow::Flow;
 use super::frame::{Packet, TcpSegment};
 use super::{Connection, Kind, Skipped};
 
-/// Connections whose handshakes are under way at one time.
+/// The most connections whose handshakes are followed at one time.
 pub const MAX_OPEN_FLOWS: usize = 50_000;
 const MAX_HELD_BYTES: usize = 48 << 20;
 /// Longer than TCP's longest wait between retransmissions.
-const SILENCE: Nanos = Nanos::secs(130);
-const SETTLED_PER_GENERATION: usize = 25_000;
+const IDLE_TIMEOUT: Nanos = Nanos::secs(130);
+const RETIRED_PER_GENERATION: usize = 25_000;
 
-/// Both ends, the lower first.
+/// Both addresses, the lower one first.
 type Key = [SocketAddr; 2];
 
 #[derive(Default)]
 pub(super) struct Flows {
     open: HashMap<Key, Box<Flow>>,
-    /// Those whose fate is known and whose packets are passed over: the recent, and the older.
-    settled: [HashMap<(Key, Protocol), Settled>; 2],
+    /// The connections whose outcome is known and whose packets are ignored, in two generations
+    /// with the newer first.
+    retired: [HashMap<(Key, Protocol), Retired>; 2],
     syns: RecentSyns,
     held_bytes: usize,
     /// The time of the latest packet that had one.
     now: Nanos,
-    /// Silence says nothing of a flow whose last packet came before the capture's last gap.
+    /// When the capture last had a gap. A flow that has been idle since before then cannot be said
+    /// to have timed out.
     last_gap: Nanos,
-    /// The gap before that, to go back to if the last one proves to be only a change of files.
-    gap_before_seam: Option<Nanos>,
+    /// The gap before that one. It is restored if the last gap turns out to be a file rotation.
+    previous_gap: Option<Nanos>,
     packets_to_sweep: usize,
     pub(super) ended: Vec<Connection>,
     pub(super) crowded_out: u64,
@@ -40,8 +42,8 @@ pub(super) struct Flows {
 
 /// A connection that is no longer followed.
 #[derive(Clone, Copy, Default)]
-struct Settled {
-    first: Option<Seen>,
+struct Retired {
+    first: Option<Fingerprint>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,7 +53,7 @@ enum Protocol {
 }
 
 impl Flows {
-    /// An error tells why the packet belongs to no connection.
+    /// An error says why the packet belongs to no connection.
     pub(super) fn add(
         &mut self,
         time: Option<Nanos>,
@@ -62,12 +64,12 @@ impl Flows {
         match *packet {
             Packet::Tcp(ref segment) => self.add_tcp(time, file, segment),
             Packet::Udp { from, to, .. }
-                if self.settled(key(from, to), Protocol::Quic).is_some() =>
+                if self.retired(key(from, to), Protocol::Quic).is_some() =>
             {
                 Ok(())
             }
             Packet::Udp { from, to, is_quic_initial: true } => {
-                self.settle(key(from, to), Protocol::Quic, Settled::default());
+                self.retire(key(from, to), Protocol::Quic, Retired::default());
                 let addresses = Sides { client: from, server: to };
                 self.ended.push(Connection::new(Kind::Quic, addresses, file, time));
                 Ok(())
@@ -76,21 +78,21 @@ impl Flows {
         }
     }
 
-    /// Another file begins at this time. One that follows at once may still be of another link,
-    /// so it counts as a gap until an open flow goes on in it.
+    /// Another file begins at this time. Even one that follows at once may be from another link, so
+    /// it counts as a gap until an open flow continues in it.
     pub(super) fn resume_at(&mut self, time: Nanos, is_seamless: bool) {
         self.sweep();
-        self.gap_before_seam = is_seamless.then_some(self.last_gap);
+        self.previous_gap = is_seamless.then_some(self.last_gap);
         self.last_gap = time;
     }
 
-    /// Those that the capture's end leaves open, oldest first.
+    /// The connections that are still open at the capture's end, oldest first.
     pub(super) fn finish(mut self) -> impl Iterator<Item = Connection> {
         let mut open: Vec<(Key, Box<Flow>)> = self.open.drain().collect();
         open.sort_by_key(|(key, flow)| (flow.began, *key));
         open.into_iter().map(move |(_, flow)| {
             let has_timed_out = self.has_timed_out(&flow);
-            flow.conclude(has_timed_out)
+            flow.into_connection(has_timed_out)
         })
     }
 
@@ -106,14 +108,14 @@ impl Flows {
             self.close(&key);
         }
         if !self.open.contains_key(&key) {
-            let syn = opens.then(|| Seen::new(self.now, segment));
-            match (self.settled(key, Protocol::Tcp), syn) {
+            let syn = opens.then(|| Fingerprint::new(self.now, segment));
+            match (self.retired(key, Protocol::Tcp), syn) {
                 (Some(_), None) => return Ok(()),
-                (Some(Settled { first: Some(first) }), Some(syn)) if syn.is_copy_of(&first) => {
+                (Some(Retired { first: Some(first) }), Some(syn)) if syn.is_copy_of(&first) => {
                     return Err(Skipped::Duplicate);
                 }
                 _ if is_forwarded => {
-                    self.settle(key, Protocol::Tcp, Settled { first: syn });
+                    self.retire(key, Protocol::Tcp, Retired { first: syn });
                     let addresses = Sides { client: segment.from, server: segment.to };
                     self.ended.push(Connection::new(Kind::Translated, addresses, file, time));
                     return Ok(());
@@ -127,7 +129,7 @@ impl Flows {
         let now = self.now;
         let flow = self.open.entry(key).or_insert_with(|| Box::new(Flow::new(now, file, segment)));
         if flow.began < self.last_gap && !segment.tcp.syn() {
-            self.last_gap = self.gap_before_seam.take().unwrap_or(self.last_gap);
+            self.last_gap = self.previous_gap.take().unwrap_or(self.last_gap);
         }
         flow.has_timestamps &= time.is_some();
         self.held_bytes -= flow.held_bytes();
@@ -136,31 +138,31 @@ impl Flows {
         if flow.is_over() {
             self.close(&key);
         }
-        // A sweep looks at every flow, so it waits for as many packets.
+        // A sweep visits every flow, so the packets between sweeps grow with the number of flows.
         self.packets_to_sweep = self.packets_to_sweep.saturating_sub(1);
-        if self.packets_to_sweep == 0 || self.is_crowded() {
+        if self.packets_to_sweep == 0 || self.is_over_limit() {
             self.sweep();
         }
         counted
     }
 
-    fn is_crowded(&self) -> bool {
+    fn is_over_limit(&self) -> bool {
         self.open.len() > MAX_OPEN_FLOWS || self.held_bytes > MAX_HELD_BYTES
     }
 
     fn has_timed_out(&self, flow: &Flow) -> bool {
-        flow.has_timestamps && flow.latest >= self.last_gap && self.now - flow.latest > SILENCE
+        flow.has_timestamps && flow.latest >= self.last_gap && self.now - flow.latest > IDLE_TIMEOUT
     }
 
-    /// Ends the silent flows, and the idlest half if there are too many.
+    /// Closes the flows that timed out, and the idlest half if there are too many.
     fn sweep(&mut self) {
         let mut by_age: Vec<(Nanos, Key)> =
             self.open.iter().map(|(key, flow)| (flow.latest, *key)).collect();
         by_age.sort_unstable();
-        let silent = by_age.partition_point(|(latest, _)| self.now - *latest > SILENCE);
-        let ending = if self.is_crowded() { silent.max(by_age.len().div_ceil(2)) } else { silent };
+        let idle = by_age.partition_point(|(latest, _)| self.now - *latest > IDLE_TIMEOUT);
+        let ending = if self.is_over_limit() { idle.max(by_age.len().div_ceil(2)) } else { idle };
         let unfinished =
-            by_age[silent..ending].iter().filter(|(_, key)| !self.open[key].has_finished());
+            by_age[idle..ending].iter().filter(|(_, key)| !self.open[key].has_finished());
         self.crowded_out += unfinished.count() as u64;
         for (_, key) in &by_age[..ending] {
             self.close(key);
@@ -172,27 +174,28 @@ impl Flows {
         if let Some(flow) = self.open.remove(key) {
             self.held_bytes -= flow.held_bytes();
             let has_timed_out = self.has_timed_out(&flow);
-            self.settle(*key, Protocol::Tcp, Settled { first: Some(flow.first) });
-            self.ended.push(flow.conclude(has_timed_out));
+            self.retire(*key, Protocol::Tcp, Retired { first: Some(flow.first) });
+            self.ended.push(flow.into_connection(has_timed_out));
         }
     }
 
-    /// One that is still talking stays among the recent.
-    fn settled(&mut self, key: Key, protocol: Protocol) -> Option<Settled> {
-        if let Some(recent) = self.settled[0].get(&(key, protocol)) {
+    /// Looks up a retired connection, and moves it to the newer generation since it still has
+    /// traffic.
+    fn retired(&mut self, key: Key, protocol: Protocol) -> Option<Retired> {
+        if let Some(recent) = self.retired[0].get(&(key, protocol)) {
             return Some(*recent);
         }
-        let older = *self.settled[1].get(&(key, protocol))?;
-        self.settle(key, protocol, older);
+        let older = *self.retired[1].get(&(key, protocol))?;
+        self.retire(key, protocol, older);
         Some(older)
     }
 
-    fn settle(&mut self, key: Key, protocol: Protocol, settled: Settled) {
-        if self.settled[0].len() >= SETTLED_PER_GENERATION {
-            self.settled.swap(0, 1);
-            self.settled[0].clear();
+    fn retire(&mut self, key: Key, protocol: Protocol, retired: Retired) {
+        if self.retired[0].len() >= RETIRED_PER_GENERATION {
+            self.retired.swap(0, 1);
+            self.retired[0].clear();
         }
-        self.settled[0].insert((key, protocol), settled);
+        self.retired[0].insert((key, protocol), retired);
     }
 }
 

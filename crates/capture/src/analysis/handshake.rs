@@ -1,33 +1,25 @@
 //! Follows one TLS handshake through the items of its two streams.
 
-use pqshake_model::{Event, Nanos, Outcome, Side, Sides, Traffic};
+use pqshake_model::record::{CLIENT_HELLO, SERVER_HELLO};
+use pqshake_model::{Event, Nanos, Outcome, Side, Sides};
 
 use super::finished::{Candidates, Guess, Sizes};
 use super::hello::{ClientHello, ServerHello, Version};
-use super::records::{CLIENT_HELLO, Item, SERVER_HELLO};
+use super::records::Item;
+use super::snapshot::Snapshot;
 use super::{Connection, Kind};
 
 /// An alert that comes later than this after the client's Finished closes an idle connection.
 const MAX_REFUSAL_DELAY: Nanos = Nanos::secs(5);
-/// So does one that answers the client's own close, if the server had this long to refuse before it.
+/// The same holds for an alert that answers the client's close, if the server had at least this
+/// long to refuse before that close.
 const USUAL_REFUSAL_DELAY: Nanos = Nanos::millis(250);
-
-/// How things stood when an item was complete.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Moment {
-    pub(super) time: Nanos,
-    /// Where the item ends in its stream.
-    pub(super) end: u32,
-    /// How much of the other stream its sender had acknowledged.
-    pub(super) heard: u32,
-    pub(super) traffic: Sides<Traffic>,
-}
 
 #[derive(Debug, Default)]
 pub(super) struct Handshake {
-    client_hello: Option<(ClientHello, Moment)>,
-    /// The final one.
-    server_hello: Option<(ServerHello, Moment)>,
+    client_hello: Option<(ClientHello, Snapshot)>,
+    /// The final ServerHello, and not a HelloRetryRequest.
+    server_hello: Option<(ServerHello, Snapshot)>,
     retry: Option<ServerHello>,
     retry_end: Option<u32>,
     /// Where the server's first encrypted records end, and what they may be.
@@ -39,13 +31,13 @@ pub(super) struct Handshake {
     pub(super) verdict: Option<Kind>,
 }
 
-/// The client's encrypted records since it heard the server.
+/// The encrypted records that the client sent after it received the ServerHello.
 #[derive(Debug, Default)]
 struct ClientFlight {
     /// A record came before Finished, so the server has a Certificate message to judge.
     has_certificate: bool,
-    /// A record of exactly that size.
-    finished: Option<Moment>,
+    /// A record of exactly the size of Finished.
+    finished: Option<Snapshot>,
     candidates: Option<Candidates>,
     /// The server has answered the candidates, or the client has closed after them.
     is_over: bool,
@@ -60,7 +52,7 @@ impl Handshake {
         self.client_flight.finished.is_some() || self.client_flight.is_over
     }
 
-    pub(super) fn take(&mut self, from: Side, item: Item, moment: Moment) {
+    pub(super) fn on_item(&mut self, from: Side, item: Item, snapshot: Snapshot) {
         if self.verdict.is_some() {
             return;
         }
@@ -68,7 +60,7 @@ impl Handshake {
             (Side::Client, Item::Hello { kind: CLIENT_HELLO, body, .. })
                 if self.client_hello.is_none() =>
             {
-                self.client_hello = ClientHello::parse(body).map(|hello| (hello, moment));
+                self.client_hello = ClientHello::parse(body).map(|hello| (hello, snapshot));
                 self.verdict = match &self.client_hello {
                     Some((hello, _)) => (hello.version == Version::Old).then_some(Kind::Tls12),
                     None => Some(Kind::NotTls),
@@ -81,11 +73,11 @@ impl Handshake {
                     Ok(hello) if hello.is_retry => self.retry = Some(hello),
                     Ok(hello) => {
                         self.retry_end = self.retry.map(|_| start);
-                        self.server_hello = Some((hello, moment));
+                        self.server_hello = Some((hello, snapshot));
                     }
                     Err(Some(Version::Old)) => self.verdict = Some(Kind::Tls12),
                     Err(Some(_)) => self.verdict = Some(Kind::OtherVersion),
-                    Err(None) => self.take(from, Item::Garbage { has_preamble }, moment),
+                    Err(None) => self.on_item(from, Item::Garbage { has_preamble }, snapshot),
                 }
             }
             (_, Item::Alert(description)) => {
@@ -94,7 +86,7 @@ impl Handshake {
                     self.end(Outcome::Alert);
                 }
             }
-            (_, Item::Encrypted(bytes)) => self.take_encrypted(from, bytes, moment),
+            (_, Item::Encrypted(bytes)) => self.on_encrypted(from, bytes, snapshot),
             (_, Item::Tls12) if self.has_begun() && self.server_hello.is_none() => {
                 self.verdict = Some(Kind::Tls12)
             }
@@ -105,18 +97,18 @@ impl Handshake {
         }
     }
 
-    pub(super) fn note_clients_close(&mut self, time: Nanos, position: u32) {
+    pub(super) fn on_client_close(&mut self, time: Nanos, position: u32) {
         self.client_close.get_or_insert((time, position));
     }
 
     /// Some servers refuse a certificate with a reset, and some end every connection with one.
-    pub(super) fn take_reset(&mut self, from: Side) {
+    pub(super) fn on_reset(&mut self, from: Side) {
         if from == Side::Server && self.client_close.is_none() && self.awaits_server() {
             self.verdict.get_or_insert(Kind::Partial);
         }
     }
 
-    /// Its fate if nothing more comes, or `None` if no hello was seen.
+    /// The kind of connection this is if nothing more comes, or `None` if no hello was seen.
     /// `ending` is how the connection ended, if that is known.
     pub(super) fn kind(&self, ending: Option<Outcome>) -> Option<Kind> {
         let Some((hello, _)) = &self.client_hello else {
@@ -148,21 +140,22 @@ impl Handshake {
         }
         if let Some(reply) = finished.or(candidates.map(|candidates| candidates.first)) {
             connection.flight_bytes.server = self
-                .server_flight_end(reply.heard)
+                .server_flight_end(reply.acked)
                 .map(|end| end.saturating_sub(self.retry_end.unwrap_or(starts.server)));
         }
-        let moments = [
-            (Event::ClientHelloArrived, self.client_hello.as_ref().map(|(_, moment)| *moment)),
-            (Event::ServerHelloArrived, self.server_hello.map(|(_, moment)| moment)),
+        let snapshots = [
+            (Event::ClientHelloArrived, self.client_hello.as_ref().map(|(_, snapshot)| *snapshot)),
+            (Event::ServerHelloArrived, self.server_hello.map(|(_, snapshot)| snapshot)),
             (Event::ClientFinishedArrived, finished),
         ];
-        let times = moments.iter().filter_map(|(event, moment)| Some((*event, (*moment)?.time)));
+        let times =
+            snapshots.iter().filter_map(|(event, snapshot)| Some((*event, (*snapshot)?.time)));
         // A clock that was set back, or two that disagree, can put an answer before its question.
         if connection.began.is_some() && times.clone().is_sorted_by_key(|(_, time)| time) {
             times.for_each(|(event, time)| connection.events.record(event, time));
         }
-        if let Some((hello, moment)) = self.client_hello {
-            connection.flight_bytes.client = Some(moment.end - starts.client);
+        if let Some((hello, snapshot)) = self.client_hello {
+            connection.flight_bytes.client = Some(snapshot.end - starts.client);
             (connection.server_name, connection.offered) = (hello.server_name, hello.key_shares);
         }
         if let Some(hello) = self.server_hello.map(|(hello, _)| hello).or(self.retry) {
@@ -172,19 +165,19 @@ impl Handshake {
         (connection.hello_retry, connection.alert) = (self.retry.is_some(), self.alert);
     }
 
-    fn take_encrypted(&mut self, from: Side, bytes: usize, moment: Moment) {
+    fn on_encrypted(&mut self, from: Side, bytes: usize, snapshot: Snapshot) {
         let Some((hello, answered)) = self.server_hello else { return };
         let guess = Sizes::of(hello.cipher_suite).guess(bytes);
         match from {
-            // Early data, sent before the client had heard the server.
-            Side::Client if moment.heard < answered.end => {}
-            Side::Client => self.take_clients_record(guess, moment),
-            Side::Server if guess == Guess::Alert => self.take_servers_alert(moment),
-            Side::Server => self.take_servers_record(guess, moment),
+            // This is early data, since the client had not yet received the ServerHello.
+            Side::Client if snapshot.acked < answered.end => {}
+            Side::Client => self.on_client_record(guess, snapshot),
+            Side::Server if guess == Guess::Alert => self.on_server_alert(snapshot),
+            Side::Server => self.on_server_record(guess, snapshot),
         }
     }
 
-    fn take_clients_record(&mut self, guess: Guess, moment: Moment) {
+    fn on_client_record(&mut self, guess: Guess, snapshot: Snapshot) {
         let (is_resumed, may_be_early) = (self.is_resumed(), self.may_have_early_data());
         let has_finished = self.has_finished();
         let flight = &mut self.client_flight;
@@ -193,11 +186,11 @@ impl Handshake {
             (Guess::Alert, None) if !has_finished => self.end(Outcome::Alert),
             (Guess::Alert, _) => {
                 flight.is_over = true;
-                self.note_clients_close(moment.time, moment.end);
+                self.on_client_close(snapshot.time, snapshot.end);
             }
             _ if has_finished => {}
             (Guess::Finished, _) => {
-                flight.finished = Some(moment);
+                flight.finished = Some(snapshot);
                 if !flight.has_certificate {
                     self.end(Outcome::Complete);
                 }
@@ -205,9 +198,9 @@ impl Handshake {
             (_, candidates) => {
                 flight.has_certificate = !is_resumed;
                 match (guess, candidates) {
-                    (Guess::MaybeTheEnd(bytes), Some(known)) => known.add(bytes, moment),
+                    (Guess::MaybeTheEnd(bytes), Some(known)) => known.add(bytes, snapshot),
                     (Guess::MaybeTheEnd(bytes), none) => {
-                        *none = Some(Candidates::new(bytes, moment))
+                        *none = Some(Candidates::new(bytes, snapshot))
                     }
                     _ => {}
                 }
@@ -215,10 +208,10 @@ impl Handshake {
         }
     }
 
-    fn take_servers_record(&mut self, guess: Guess, moment: Moment) {
+    fn on_server_record(&mut self, guess: Guess, snapshot: Snapshot) {
         const MAX_SERVER_RECORDS: usize = 1024;
         match self.earliest_finished() {
-            Some(finished) if moment.heard >= finished.end => {
+            Some(finished) if snapshot.acked >= finished.end => {
                 self.client_flight.is_over = true;
                 // What it answered may yet turn out to be early data.
                 if !self.may_have_early_data() {
@@ -226,17 +219,17 @@ impl Handshake {
                 }
             }
             None if self.server_records.len() < MAX_SERVER_RECORDS => {
-                self.server_records.push((moment.end, guess));
+                self.server_records.push((snapshot.end, guess));
             }
             _ => {}
         }
     }
 
-    /// A refusal and a close_notify have the same size, so only their place tells them apart.
-    fn take_servers_alert(&mut self, moment: Moment) {
-        let answered_close = self.client_close.filter(|(_, position)| moment.heard >= *position);
-        let is_late = |finished: Moment| {
-            moment.time - finished.time > MAX_REFUSAL_DELAY
+    /// A refusal and a close_notify have the same size, so only their timing tells them apart.
+    fn on_server_alert(&mut self, snapshot: Snapshot) {
+        let answered_close = self.client_close.filter(|(_, position)| snapshot.acked >= *position);
+        let is_late = |finished: Snapshot| {
+            snapshot.time - finished.time > MAX_REFUSAL_DELAY
                 || answered_close
                     .is_some_and(|(time, _)| time - finished.time > USUAL_REFUSAL_DELAY)
         };
@@ -269,17 +262,17 @@ impl Handshake {
         self.has_finished() && self.client_flight.has_certificate
     }
 
-    fn earliest_finished(&self) -> Option<Moment> {
+    fn earliest_finished(&self) -> Option<Snapshot> {
         let ClientFlight { finished, candidates, .. } = &self.client_flight;
         finished.or(candidates.as_ref().map(|candidates| candidates.first))
     }
 
-    /// Tickets and data may follow the server's Finished at once, so this is known only if that has
-    /// a record of its own, or if the client heard just one record that can hold it.
-    fn server_flight_end(&self, heard: u32) -> Option<u32> {
-        let records = || self.server_records.iter().filter(|(end, _)| *end <= heard);
+    /// Tickets and data may follow the server's Finished at once. So the flight's end is known only
+    /// if Finished has its own record, or if only one acknowledged record can hold it.
+    fn server_flight_end(&self, acked: u32) -> Option<u32> {
+        let records = || self.server_records.iter().filter(|(end, _)| *end <= acked);
         let mut possible = records().filter(|(_, guess)| matches!(guess, Guess::MaybeTheEnd(_)));
-        let only = possible.next().filter(|(end, _)| *end == heard && possible.next().is_none());
+        let only = possible.next().filter(|(end, _)| *end == acked && possible.next().is_none());
         records().rfind(|(_, guess)| *guess == Guess::Finished).or(only).map(|(end, _)| *end)
     }
 }

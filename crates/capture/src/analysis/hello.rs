@@ -15,7 +15,7 @@ const RETRY_RANDOM: [u8; 8] = [0xcf, 0x21, 0xad, 0x74, 0xe5, 0x9a, 0x61, 0x11];
 const MAX_NAME_BYTES: usize = 255;
 const MAX_SHARES: usize = 16;
 
-/// In the order in which a client's offers decide what its connection may be.
+/// The order matters: the highest version that a client offers classifies its connection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Version {
     /// TLS 1.2 or older.
@@ -61,7 +61,7 @@ impl ClientHello {
 }
 
 impl ServerHello {
-    /// Fails with the version unless that is TLS 1.3, or with `None` if it is malformed.
+    /// Fails with the version if that is not TLS 1.3, or with `None` if the hello is malformed.
     pub(super) fn parse(body: &[u8]) -> Result<Self, Option<Version>> {
         // Drafts before the 22nd have their version here, and other fields after it.
         let legacy_version = *body.first_chunk().ok_or(None)?;
@@ -108,7 +108,7 @@ fn is_well_formed(all: Option<&[u8]>) -> bool {
     rest.is_empty()
 }
 
-/// The others stay unparsed, so that an odd one cannot hide it.
+/// The other extensions stay unparsed, so that a malformed one cannot hide the wanted one.
 fn extension(all: Option<&[u8]>, wanted: u16) -> Option<&[u8]> {
     let mut rest = all?;
     loop {

@@ -13,6 +13,7 @@ mod handshake;
 mod hello;
 mod records;
 mod skipped;
+mod snapshot;
 mod stream;
 mod vantage;
 mod window;
@@ -63,7 +64,7 @@ pub struct Analysis {
     totals: Totals,
 }
 
-/// What there is to say of one file.
+/// The counts for one file.
 #[derive(Debug, Default)]
 pub struct Reading {
     pub packets: u64,
@@ -73,15 +74,15 @@ pub struct Reading {
     pub snapped: u64,
 }
 
-/// What there is to say of all the files.
+/// The counts for all the files.
 #[derive(Debug, Default)]
 pub struct Totals {
     pub skipped: SkippedCounts,
-    /// Connections that were given up to stay within [`MAX_OPEN_FLOWS`] and its memory.
+    /// Connections that were evicted to stay within [`MAX_OPEN_FLOWS`] and the memory limit.
     pub crowded_out: u64,
 }
 
-/// How a file stands to the one that was read before it.
+/// How a file relates in time to the one that was read before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Succession {
     /// It begins as the other ends, as when tcpdump rotates its files.
@@ -93,20 +94,20 @@ pub enum Succession {
 }
 
 impl Analysis {
-    /// Shows `visit` each connection once its handshake's fate is known, until it asks to stop.
+    /// Calls `visit` with each connection once its outcome is known, until `visit` asks to stop.
     pub fn read(
         &mut self,
         capture: Capture,
         mut visit: impl FnMut(Connection) -> ControlFlow<()>,
     ) -> Reading {
-        let mut reading = Reading::default();
-        reading.flaw = file::read_frames(capture.0, |frame| match frame {
+        let mut stats = Reading::default();
+        stats.flaw = file::read_frames(capture.0, |frame| match frame {
             Ok(frame) => {
-                if reading.packets == 0 {
+                if stats.packets == 0 {
                     self.begin_file(frame.time, &mut visit)?;
                 }
-                reading.packets += 1;
-                reading.snapped += self.add(&frame);
+                stats.packets += 1;
+                stats.snapped += self.add(&frame);
                 self.flows.ended.drain(..).try_for_each(&mut visit)
             }
             Err(reason) => {
@@ -115,26 +116,31 @@ impl Analysis {
             }
         });
         self.files += 1;
-        reading
+        stats
     }
 
-    /// For a file whose first packet has this time.
+    /// How a file whose first packet has this time relates to the last one read.
     pub fn succession(&self, start: Option<Nanos>) -> Succession {
         // Packets from different queues are written a little out of order.
         const MAX_OVERLAP: Nanos = Nanos::millis(10);
-        // Shorter than a retransmission timeout that has backed off, so a live flow shows after it.
-        const MAX_SEAM: Nanos = Nanos::secs(1);
+        // This is shorter than a backed-off retransmission timeout, so an active flow has packets
+        // after it.
+        const MAX_ROTATION_DELAY: Nanos = Nanos::secs(1);
         match start.zip(self.span) {
             Some((start, (first, last)))
                 if start > first && last - start <= MAX_OVERLAP.min((last - first) / 2) =>
             {
-                if start - last <= MAX_SEAM { Succession::Seamless } else { Succession::AfterGap }
+                if start - last <= MAX_ROTATION_DELAY {
+                    Succession::Seamless
+                } else {
+                    Succession::AfterGap
+                }
             }
             _ => Succession::Unrelated,
         }
     }
 
-    /// Shows `visit` the connections that are still open, until it asks to stop.
+    /// Calls `visit` with the connections that are still open, until it asks to stop.
     pub fn finish(mut self, visit: impl FnMut(Connection) -> ControlFlow<()>) -> Totals {
         let _ = self.end_capture(visit);
         self.totals
@@ -155,7 +161,7 @@ impl Analysis {
         ControlFlow::Continue(())
     }
 
-    /// Gives the number of TCP packets in the frame that are cut short.
+    /// Returns the number of TCP packets in the frame that the snap length truncated.
     fn add(&mut self, frame: &Frame) -> u64 {
         if let (Some((_, last)), Some(time)) = (&mut self.span, frame.time) {
             *last = time;

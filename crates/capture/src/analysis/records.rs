@@ -1,16 +1,13 @@
 //! TLS records in a byte stream that may begin with something else (RFC 8446, section 5.1).
 
-pub(super) const CLIENT_HELLO: u8 = 1;
-pub(super) const SERVER_HELLO: u8 = 2;
+use pqshake_model::record::{
+    self, ALERT, APPLICATION_DATA, CHANGE_CIPHER_SPEC, CLIENT_HELLO, HANDSHAKE, HEADER_BYTES,
+    SERVER_HELLO,
+};
 
-const HEADER_BYTES: usize = 5;
-const CHANGE_CIPHER_SPEC: u8 = 20;
-const ALERT: u8 = 21;
-const HANDSHAKE: u8 = 22;
-const ENCRYPTED: u8 = 23;
 /// A plaintext preamble, such as STARTTLS or an HTTP CONNECT, is shorter than this.
 const MAX_PREAMBLE_BYTES: u32 = 1 << 15;
-/// Two key shares of the largest size, and more.
+/// This has room for two key shares of the largest size, and more.
 const MAX_HELLO_BYTES: usize = 1 << 18;
 
 #[derive(Debug, PartialEq)]
@@ -27,7 +24,8 @@ pub(super) enum Item<'a> {
     Encrypted(usize),
     /// A handshake record with no hello, or an encrypted alert that shows its type. TLS 1.3 has neither.
     Tls12,
-    /// It is no TLS, or no longer is. A preamble is what came before its first record.
+    /// The stream is not TLS, or has stopped being TLS. A preamble is whatever came before its
+    /// first record.
     Garbage {
         has_preamble: bool,
     },
@@ -41,17 +39,17 @@ pub(super) struct Records {
     start: Option<u32>,
     /// The end of the preamble so far, or what there is of a record's header.
     header: Vec<u8>,
-    /// Of the current record's body.
-    taken: usize,
+    /// How much of the current record's body has come.
+    body_bytes: usize,
     /// The bodies of records in the clear, until they make a whole message.
-    clear: Vec<u8>,
+    plaintext: Vec<u8>,
     /// Where the first of those records begins.
-    clear_start: u32,
+    plaintext_start: u32,
     is_garbage: bool,
 }
 
 impl Records {
-    /// What it takes to know a first record.
+    /// How many bytes it takes to recognise a side's first record.
     pub(super) const SIGNATURE_BYTES: usize = HEADER_BYTES + 1;
 
     pub(super) fn start(&self) -> Option<u32> {
@@ -59,21 +57,21 @@ impl Records {
     }
 
     pub(super) fn is_within_hello(&self) -> bool {
-        !self.clear.is_empty()
+        !self.plaintext.is_empty()
     }
 
     pub(super) fn held_bytes(&self) -> usize {
-        self.clear.capacity()
+        self.plaintext.capacity()
     }
 
-    /// Shows `visit` each item that these bytes complete, and where in the stream it ends.
+    /// Calls `visit` with each item that these bytes complete, and where in the stream it ends.
     pub(super) fn add(&mut self, bytes: &[u8], visit: &mut impl FnMut(Item, u32)) {
         if self.is_garbage {
             return;
         }
-        let is_sound =
-            if self.start.is_some() { self.frame(bytes, visit) } else { self.hunt(bytes, visit) };
-        if !is_sound {
+        let is_valid =
+            if self.start.is_some() { self.frame(bytes, visit) } else { self.search(bytes, visit) };
+        if !is_valid {
             self.is_garbage = true;
             visit(Item::Garbage { has_preamble: self.has_preamble() }, self.position);
         }
@@ -83,7 +81,7 @@ impl Records {
         self.start.is_some_and(|start| start > 0)
     }
 
-    fn hunt(&mut self, bytes: &[u8], visit: &mut impl FnMut(Item, u32)) -> bool {
+    fn search(&mut self, bytes: &[u8], visit: &mut impl FnMut(Item, u32)) -> bool {
         let mut text = std::mem::take(&mut self.header);
         text.extend_from_slice(bytes);
         let end = self.position + bytes.len() as u32;
@@ -101,23 +99,23 @@ impl Records {
         while !bytes.is_empty() {
             let more = self.take(&mut bytes, HEADER_BYTES - self.header.len());
             self.header.extend_from_slice(more);
-            let [kind, major, _, high, low] = self.header[..] else { break };
-            if major != 3 || !(CHANGE_CIPHER_SPEC..=ENCRYPTED).contains(&kind) {
+            let Some((kind, length)) = record::header(&self.header) else { break };
+            let major_version = self.header[1];
+            if major_version != 3 || !(CHANGE_CIPHER_SPEC..=APPLICATION_DATA).contains(&kind) {
                 return false;
             }
-            let length = usize::from(u16::from_be_bytes([high, low]));
-            if self.clear.is_empty() {
-                self.clear_start = self.position.saturating_sub(HEADER_BYTES as u32);
+            if self.plaintext.is_empty() {
+                self.plaintext_start = self.position.saturating_sub(HEADER_BYTES as u32);
             }
-            let body = self.take(&mut bytes, length - self.taken);
-            self.taken += body.len();
+            let body = self.take(&mut bytes, length - self.body_bytes);
+            self.body_bytes += body.len();
             if matches!(kind, HANDSHAKE | ALERT) {
-                self.clear.extend_from_slice(body);
+                self.plaintext.extend_from_slice(body);
             }
-            if self.taken == length {
+            if self.body_bytes == length {
                 self.end_record(kind, visit);
             }
-            if self.clear.len() > MAX_HELLO_BYTES {
+            if self.plaintext.len() > MAX_HELLO_BYTES {
                 return false;
             }
         }
@@ -126,33 +124,29 @@ impl Records {
 
     fn end_record(&mut self, kind: u8, visit: &mut impl FnMut(Item, u32)) {
         self.header.clear();
-        let length = std::mem::take(&mut self.taken);
-        let item = match (kind, &self.clear[..]) {
-            (ENCRYPTED, _) => return visit(Item::Encrypted(length), self.position),
-            (ALERT, &[.., description]) if length <= 2 => Item::Alert(description),
-            (
-                HANDSHAKE,
-                &[kind @ (CLIENT_HELLO | SERVER_HELLO), high, middle, low, ref rest @ ..],
-            ) => {
-                let length = u32::from_be_bytes([0, high, middle, low]) as usize;
-                let (start, has_preamble) = (self.clear_start, self.has_preamble());
+        let length = std::mem::take(&mut self.body_bytes);
+        let item = match (kind, &self.plaintext[..], record::message_header(&self.plaintext)) {
+            (APPLICATION_DATA, ..) => return visit(Item::Encrypted(length), self.position),
+            (ALERT, &[.., description], _) if length <= 2 => Item::Alert(description),
+            (HANDSHAKE, _, Some((kind @ (CLIENT_HELLO | SERVER_HELLO), length, rest))) => {
+                let (start, has_preamble) = (self.plaintext_start, self.has_preamble());
                 match rest.get(..length) {
                     Some(body) => Item::Hello { kind, body, start, has_preamble },
                     None if length > MAX_HELLO_BYTES => Item::Tls12,
                     None => return,
                 }
             }
-            (ALERT | HANDSHAKE, [_, _, _, _, ..]) => Item::Tls12,
+            (ALERT | HANDSHAKE, _, Some(_)) => Item::Tls12,
             _ => return,
         };
         visit(item, self.position);
         // Only TLS 1.2 puts more in a hello's record.
-        self.clear = Vec::new();
+        self.plaintext = Vec::new();
     }
 
-    fn take<'a>(&mut self, bytes: &mut &'a [u8], most: usize) -> &'a [u8] {
+    fn take<'a>(&mut self, bytes: &mut &'a [u8], max: usize) -> &'a [u8] {
         let taken;
-        (taken, *bytes) = bytes.split_at(most.min(bytes.len()));
+        (taken, *bytes) = bytes.split_at(max.min(bytes.len()));
         self.position = self.position.saturating_add(taken.len() as u32);
         taken
     }
@@ -160,11 +154,11 @@ impl Records {
 
 /// Where a record begins that could be a side's first: one with a hello, or a fatal alert.
 pub(super) fn find_first_record(bytes: &[u8]) -> Option<usize> {
-    bytes.windows(Records::SIGNATURE_BYTES).position(|sign| {
-        matches!(sign, [HANDSHAKE, 3, 0..=4, 0..=0x40, _, 1 | 2] | [ALERT, 3, 0..=4, 0, 2, 2])
+    bytes.windows(Records::SIGNATURE_BYTES).position(|start| {
+        matches!(start, [HANDSHAKE, 3, 0..=4, 0..=0x40, _, 1 | 2] | [ALERT, 3, 0..=4, 0, 2, 2])
     })
 }
 
 pub(super) fn begins_encrypted_record(bytes: &[u8]) -> bool {
-    matches!(bytes, [ENCRYPTED, 3, 1..=3, 0..=0x48, ..])
+    matches!(bytes, [APPLICATION_DATA, 3, 1..=3, 0..=0x48, ..])
 }

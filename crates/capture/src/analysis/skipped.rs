@@ -1,4 +1,4 @@
-//! Why a packet adds to no connection.
+//! Why a packet was not counted in any connection.
 
 use std::collections::BTreeMap;
 use std::fmt;

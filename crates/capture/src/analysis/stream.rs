@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::records::find_first_record;
 
-/// What may wait behind a gap. A handshake's flight is far smaller.
-const MAX_EARLY_BYTES: usize = 1 << 20;
-/// The same, while nothing shows where the stream begins.
-const MAX_UNPLACED_BYTES: usize = 1 << 15;
+/// The most that may be queued behind a gap. A handshake's flight is far smaller.
+const MAX_OUT_OF_ORDER_BYTES: usize = 1 << 20;
+/// The most that may be queued while the stream's first sequence number is unknown.
+const MAX_BYTES_WITHOUT_ORIGIN: usize = 1 << 15;
 /// What it costs to keep a segment, beyond its bytes.
 const SEGMENT_OVERHEAD: usize = 64;
 
@@ -16,9 +16,9 @@ pub(super) struct Stream {
     /// The sequence number of its first byte: from the SYN, or else from a segment with a hello.
     origin: Option<u32>,
     delivered: u32,
-    /// By position; until there is an origin, by sequence number.
-    early: BTreeMap<u32, Vec<u8>>,
-    early_bytes: usize,
+    /// Out-of-order segments by position, or by sequence number until the origin is known.
+    queue: BTreeMap<u32, Vec<u8>>,
+    queued_bytes: usize,
 }
 
 impl Stream {
@@ -30,13 +30,13 @@ impl Stream {
         if self.origin.is_none() {
             self.origin = Some(origin);
             let placed = |(number, bytes): (u32, Vec<u8>)| Some((position(number, origin)?, bytes));
-            self.early = std::mem::take(&mut self.early).into_iter().filter_map(placed).collect();
-            self.early_bytes =
-                self.early.values().map(|bytes| bytes.len() + SEGMENT_OVERHEAD).sum();
+            self.queue = std::mem::take(&mut self.queue).into_iter().filter_map(placed).collect();
+            self.queued_bytes =
+                self.queue.values().map(|bytes| bytes.len() + SEGMENT_OVERHEAD).sum();
         }
     }
 
-    /// Gives `deliver` the bytes that this segment puts in order, each only once.
+    /// Calls `deliver` with the bytes that this segment puts in order, each only once.
     pub(super) fn add(&mut self, number: u32, payload: &[u8], mut deliver: impl FnMut(&[u8])) {
         if self.origin.is_none() && find_first_record(payload).is_some() {
             self.begin_at(number);
@@ -48,10 +48,10 @@ impl Stream {
         }
         self.deliver_new(start, payload, &mut deliver);
         while let Some(first) =
-            self.early.first_entry().filter(|first| *first.key() <= self.delivered)
+            self.queue.first_entry().filter(|first| *first.key() <= self.delivered)
         {
             let (start, bytes) = first.remove_entry();
-            self.early_bytes -= bytes.len() + SEGMENT_OVERHEAD;
+            self.queued_bytes -= bytes.len() + SEGMENT_OVERHEAD;
             self.deliver_new(start, &bytes, &mut deliver);
         }
     }
@@ -60,19 +60,19 @@ impl Stream {
         self.delivered
     }
 
-    /// Whether so much waits for a gap to be filled that it never will be.
-    pub(super) fn is_hopeless(&self) -> bool {
-        self.early_bytes > self.origin.map_or(MAX_UNPLACED_BYTES, |_| MAX_EARLY_BYTES)
+    /// Whether so much is queued behind a gap that the gap will never be filled.
+    pub(super) fn has_permanent_gap(&self) -> bool {
+        self.queued_bytes > self.origin.map_or(MAX_BYTES_WITHOUT_ORIGIN, |_| MAX_OUT_OF_ORDER_BYTES)
     }
 
     pub(super) fn held_bytes(&self) -> usize {
-        self.early_bytes
+        self.queued_bytes
     }
 
     fn keep(&mut self, key: u32, payload: &[u8]) {
-        let kept = self.early.entry(key).or_default();
+        let kept = self.queue.entry(key).or_default();
         if payload.len() > kept.len() {
-            self.early_bytes +=
+            self.queued_bytes +=
                 payload.len() - kept.len() + if kept.is_empty() { SEGMENT_OVERHEAD } else { 0 };
             *kept = payload.into();
         }

@@ -1,4 +1,4 @@
-//! Where a capture was taken, from how TCP's own handshake passes the tap.
+//! Infers where a capture was taken from the timing of TCP's handshake.
 
 use pqshake_model::Nanos;
 
@@ -26,7 +26,7 @@ impl Legs {
         self.client + self.server
     }
 
-    /// An end is where the tap is if its leg is under a tenth of the round trip.
+    /// The tap is taken to be at an end if that end's leg is under a tenth of the round trip.
     pub fn vantage(self) -> Vantage {
         match self.rtt() {
             rtt if rtt < Nanos::millis(1) => Vantage::Local,
@@ -37,30 +37,30 @@ impl Legs {
     }
 }
 
-/// When the three packets of a connection's opening passed.
+/// When the three packets of TCP's handshake passed the tap.
 #[derive(Debug, Default)]
-pub(super) struct Opening {
+pub(super) struct TcpHandshake {
     syn: Option<Nanos>,
     syn_ack: Option<Nanos>,
     ack: Option<Nanos>,
-    /// A repeated packet leaves open which one was answered.
+    /// After a retransmission it is unknown which copy was answered.
     is_ambiguous: bool,
 }
 
-impl Opening {
-    pub(super) fn note_syn(&mut self, has_ack: bool, time: Nanos) {
+impl TcpHandshake {
+    pub(super) fn on_syn(&mut self, has_ack: bool, time: Nanos) {
         let first = if has_ack { &mut self.syn_ack } else { &mut self.syn };
         self.is_ambiguous |= first.is_some();
         first.get_or_insert(time);
     }
 
-    pub(super) fn note_clients_ack(&mut self, time: Nanos) {
+    pub(super) fn on_client_ack(&mut self, time: Nanos) {
         self.ack = self.ack.or(self.syn_ack.and(Some(time)));
     }
 
     pub(super) fn legs(&self) -> Option<Legs> {
         let (syn, syn_ack, ack) = (self.syn?, self.syn_ack?, self.ack?);
-        let is_sound = !self.is_ambiguous && [syn, syn_ack, ack].is_sorted();
-        is_sound.then_some(Legs { client: ack - syn_ack, server: syn_ack - syn })
+        let is_valid = !self.is_ambiguous && [syn, syn_ack, ack].is_sorted();
+        is_valid.then_some(Legs { client: ack - syn_ack, server: syn_ack - syn })
     }
 }

@@ -19,8 +19,8 @@ pub(super) struct Window {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fit {
-    /// Where the receiver may be in the stream, or nothing is known against it.
+pub(super) enum WindowFit {
+    /// A sequence number that the receiver may expect next, as far as the capture shows.
     Expected,
     /// In the window, but past all that was sent. Only some hosts take such a reset (RFC 5961).
     Ahead,
@@ -28,7 +28,7 @@ pub(super) enum Fit {
 }
 
 impl Window {
-    pub(super) fn note_sent(&mut self, segment: &TcpSegment) {
+    pub(super) fn on_sent(&mut self, segment: &TcpSegment) {
         let tcp = &segment.tcp;
         let length = segment.payload_bytes + u32::from(tcp.syn()) + u32::from(tcp.fin());
         let end = tcp.sequence_number().wrapping_add(length);
@@ -37,7 +37,7 @@ impl Window {
         }
     }
 
-    pub(super) fn note_reply(&mut self, tcp: &TcpSlice) {
+    pub(super) fn on_reply(&mut self, tcp: &TcpSlice) {
         if tcp.syn() {
             let announced = tcp.options_iterator().flatten().find_map(|option| match option {
                 TcpOptionElement::WindowScale(scale) => Some(scale.min(MAX_SCALE)),
@@ -58,13 +58,13 @@ impl Window {
     }
 
     /// RFC 9293, section 3.10.7.4.
-    pub(super) fn fit(&self, number: u32) -> Fit {
-        let Some((acknowledged, size)) = self.offer else { return Fit::Expected };
+    pub(super) fn fit(&self, number: u32) -> WindowFit {
+        let Some((acknowledged, size)) = self.offer else { return WindowFit::Expected };
         let in_flight = self.next.and_then(|next| position(next, acknowledged)).unwrap_or(0);
         match position(number, acknowledged) {
-            Some(offset) if offset <= in_flight => Fit::Expected,
-            Some(offset) if offset < size => Fit::Ahead,
-            _ => Fit::Outside,
+            Some(offset) if offset <= in_flight => WindowFit::Expected,
+            Some(offset) if offset < size => WindowFit::Ahead,
+            _ => WindowFit::Outside,
         }
     }
 }

@@ -10,8 +10,8 @@ const TICKET: usize = 200;
 
 /// After the hellos, each record comes in a packet of its own, 10 ms after the one before.
 fn then(mut script: Script, records: &[(Side, usize)]) -> Script {
-    for (place, (from, length)) in (0..).zip(records) {
-        script = script.send(33 + 10 * place, *from, &encrypted(&[*length]));
+    for (index, (from, length)) in (0..).zip(records) {
+        script = script.send(33 + 10 * index, *from, &encrypted(&[*length]));
     }
     script
 }
@@ -42,10 +42,10 @@ fn a_clients_certificate_stands_unless_the_server_refuses_it() {
 
 #[test]
 fn a_server_may_refuse_a_client_that_has_no_certificate_but_not_one_that_it_did_not_ask() {
-    let heard = Script::new().open().hellos();
+    let after_hellos = Script::new().open().hellos();
     let asked = [(Client, EMPTY_CERTIFICATE), (Client, FINISHED), (Server, ALERT)];
-    assert_eq!(then(heard.clone(), &asked).outline(), "alert 12 20");
-    assert_eq!(then(heard, &asked[1..]).outline(), "complete 12 10");
+    assert_eq!(then(after_hellos.clone(), &asked).outline(), "alert 12 20");
+    assert_eq!(then(after_hellos, &asked[1..]).outline(), "complete 12 10");
 }
 
 #[test]
@@ -59,12 +59,12 @@ fn split_or_padded_records_give_the_time_of_finished_or_none() {
         (&[1040, 528, 272], "complete 12"),
     ] {
         let records: Vec<_> = lengths.iter().map(|length| (Client, *length)).collect();
-        let heard = Script::new().open().hellos();
-        let unanswered = then(heard.clone(), &records[..records.len() - 1]);
+        let after_hellos = Script::new().open().hellos();
+        let unanswered = then(after_hellos.clone(), &records[..records.len() - 1]);
         assert_eq!(unanswered.outline(), "partial 12");
-        let apart = then(heard.clone(), &[&records[..], &[(Server, TICKET)]].concat());
+        let apart = then(after_hellos.clone(), &[&records[..], &[(Server, TICKET)]].concat());
         assert_eq!(apart.outline(), expected, "{lengths:?}");
-        let at_once = then(heard.send(27, Client, &encrypted(lengths)), &[(Server, TICKET)]);
+        let at_once = then(after_hellos.send(27, Client, &encrypted(lengths)), &[(Server, TICKET)]);
         assert_eq!(at_once.outline(), "complete 12 4");
     }
 }

@@ -114,8 +114,8 @@ proptest! {
         let (link_type, frame) = *framing.get(&framings());
         let length = if has_headers_only { 140 } else { usize::MAX };
         let mut file = Script::new().whole().pcap(link_type, |packet| frame(packet).into_iter().take(length).collect());
-        for (place, byte) in changes {
-            *place.get_mut(&mut file) = byte;
+        for (index, byte) in changes {
+            *index.get_mut(&mut file) = byte;
         }
         if Capture::open(&file[..]).is_ok() {
             let (connections, reading) = read(&file);

@@ -69,28 +69,27 @@ fn tls_is_found_after_a_preamble_even_within_its_segment() {
 
 #[test]
 fn an_encrypted_alert_is_not_finished() {
-    let heard = Script::new().open().hellos();
-    assert_eq!(heard.clone().send(27, Client, &encrypted(&[ALERT])).outline(), "alert 12");
-    let padded = heard.send(27, Client, &encrypted(&[512])).flagged(27, Client, "FA", &[]).flagged(
-        37,
-        Server,
-        "FA",
-        &[],
-    );
+    let after_hellos = Script::new().open().hellos();
+    assert_eq!(after_hellos.clone().send(27, Client, &encrypted(&[ALERT])).outline(), "alert 12");
+    let padded = after_hellos
+        .send(27, Client, &encrypted(&[512]))
+        .flagged(27, Client, "FA", &[])
+        .flagged(37, Server, "FA", &[]);
     assert_eq!(padded.outline(), "partial 12");
 }
 
 #[test]
 fn finished_is_found_behind_a_clients_certificate_or_in_one_record_with_it() {
-    let heard = Script::new().open().hellos();
-    let apart = heard.clone().send(27, Client, &encrypted(&[16_401, 3000])).send(
+    let after_hellos = Script::new().open().hellos();
+    let apart = after_hellos.clone().send(27, Client, &encrypted(&[16_401, 3000])).send(
         28,
         Client,
         &encrypted(&[2500]),
     );
     assert_eq!(apart.outline(), "partial 12");
     assert_eq!(apart.send(30, Client, &encrypted(&[FINISHED])).outline(), "complete 12 7");
-    let together = heard.send(27, Client, &encrypted(&[3000])).send(28, Client, &encrypted(&[80]));
+    let together =
+        after_hellos.send(27, Client, &encrypted(&[3000])).send(28, Client, &encrypted(&[80]));
     assert_eq!(together.send(40, Server, &encrypted(&[200])).outline(), "complete 12 4");
 }
 
@@ -129,14 +128,14 @@ fn a_retry_is_timed_from_the_first_hello_to_the_last() {
 #[test]
 fn what_is_no_complete_handshake_is_called_by_its_name() {
     let asked = || Script::new().open().send(11, Client, &record(22, &client_hello(4)));
-    let mut unheard = Script::new().whole().flagged(50, Client, "RA", &[]);
-    unheard.packets.remove(4);
+    let mut missing_reply = Script::new().whole().flagged(50, Client, "RA", &[]);
+    missing_reply.packets.remove(4);
     let later = Script::new().with_port(1).flagged(200_000, Client, "S", &[]);
     let mut silent = asked();
     silent.packets.extend(later.packets);
     for (script, name) in [
         (asked(), "partial"),
-        (unheard, "partial"),
+        (missing_reply, "partial"),
         (silent, "timeout, TCP without TLS"),
         (asked().send(21, Server, &record(21, &[2, 40])), "alert"),
         (asked().flagged(21, Server, "RA", &[]), "reset"),

@@ -107,9 +107,9 @@ fn fragmented(mut script: Script) -> Script {
     const PIECE: usize = 504;
     for (id, (time, packet)) in (1..).zip(std::mem::take(&mut script.packets)) {
         let (header, payload) = packet.split_at(if script.is_ipv6 { 40 } else { 20 });
-        for (place, piece) in payload.chunks(PIECE).enumerate().rev() {
-            let offset = (place * PIECE) as u16;
-            let has_more = u16::from((place + 1) * PIECE < payload.len());
+        for (index, piece) in payload.chunks(PIECE).enumerate().rev() {
+            let offset = (index * PIECE) as u16;
+            let has_more = u16::from((index + 1) * PIECE < payload.len());
             let mut header = header.to_vec();
             if script.is_ipv6 {
                 header[4..6].copy_from_slice(&(8 + piece.len() as u16).to_be_bytes());
@@ -137,9 +137,9 @@ fn both_versions() -> [Script; 2] {
 fn every_link_type_and_tunnel_gives_the_same_connection() {
     for script in both_versions() {
         assert_eq!(script.outline(), "complete 12 4");
-        for (place, (link_type, frame)) in framings().into_iter().enumerate() {
+        for (index, (link_type, frame)) in framings().into_iter().enumerate() {
             let connections = read(&script.pcap(link_type, frame)).0;
-            assert_eq!(connections, script.connections(), "framing {place}");
+            assert_eq!(connections, script.connections(), "framing {index}");
         }
     }
 }

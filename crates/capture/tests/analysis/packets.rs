@@ -109,7 +109,10 @@ fn a_reset_is_believed_only_within_the_window() {
 
 #[test]
 fn nor_is_a_close_outside_the_window() {
-    let heard = Script::new().open().hellos();
-    assert_eq!(heard.clone().flagged(30, Server, "FA", &[]).outline(), "closed 12");
-    assert_eq!(heard.skip(Server, 1 << 30).flagged(30, Server, "FA", &[]).outline(), "partial 12");
+    let after_hellos = Script::new().open().hellos();
+    assert_eq!(after_hellos.clone().flagged(30, Server, "FA", &[]).outline(), "closed 12");
+    assert_eq!(
+        after_hellos.skip(Server, 1 << 30).flagged(30, Server, "FA", &[]).outline(),
+        "partial 12"
+    );
 }

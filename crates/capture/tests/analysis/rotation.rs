@@ -4,8 +4,8 @@ use pqshake_model::Side::Client;
 
 use crate::script::*;
 
-fn cut(script: &Script, place: usize) -> [Vec<u8>; 2] {
-    let (before, after) = script.packets.split_at(place);
+fn cut(script: &Script, index: usize) -> [Vec<u8>; 2] {
+    let (before, after) = script.packets.split_at(index);
     [before, after].map(|packets| {
         let mut part = script.clone();
         part.packets = packets.into();
@@ -16,9 +16,9 @@ fn cut(script: &Script, place: usize) -> [Vec<u8>; 2] {
 #[test]
 fn a_handshake_may_be_cut_after_any_packet() {
     let script = Script::new().whole();
-    for place in 1..script.packets.len() {
-        let [first, second] = cut(&script, place);
-        assert_eq!(read_all(&[&first, &second]).0, script.connections(), "{place}");
+    for index in 1..script.packets.len() {
+        let [first, second] = cut(&script, index);
+        assert_eq!(read_all(&[&first, &second]).0, script.connections(), "{index}");
     }
 }
 

@@ -7,16 +7,17 @@ use etherparse::defrag::IpDefragBuf;
 use etherparse::{IpNumber, Ipv6ExtensionSlice, Ipv6FragmentHeader, LaxIpSlice};
 use pqshake_model::Nanos;
 
-use super::{IpHeader, Skipped};
+use super::Skipped;
+use super::packet::IpHeader;
 
-/// Each holds up to 64 kB.
+/// Each packet under reassembly holds up to 64 kB.
 const MAX_PACKETS: usize = 256;
 /// As long as Linux waits for the rest of a packet.
 const TIMEOUT: Nanos = Nanos::secs(30);
 
 #[derive(Default)]
-pub(in crate::analysis) struct Fragments {
-    /// Whole packets stay for a while, so that copies of their fragments are known.
+pub(crate) struct Fragments {
+    /// Reassembled packets stay for a while, so that copies of their fragments are recognised.
     packets: HashMap<(IpAddr, IpAddr, IpNumber, u32), Reassembly>,
     begun: u64,
     abandoned: u64,
@@ -31,7 +32,8 @@ struct Reassembly {
 }
 
 impl Fragments {
-    /// Gives the whole payload if this fragment completes it, and then makes `header` the whole's.
+    /// If this fragment completes a packet, returns its payload and updates `header` to describe
+    /// it.
     pub(super) fn add(
         &mut self,
         now: Nanos,
@@ -49,12 +51,8 @@ impl Fragments {
                     _ => None,
                 });
                 let own = found.ok_or(Skipped::Malformed)?;
-                (
-                    own.identification,
-                    own.fragment_offset,
-                    own.more_fragments,
-                    Ipv6FragmentHeader::LEN,
-                )
+                let header_bytes = Ipv6FragmentHeader::LEN;
+                (own.identification, own.fragment_offset, own.more_fragments, header_bytes)
             }
         };
         let key = (header.source, header.destination, header.protocol, id);
@@ -90,7 +88,7 @@ impl Fragments {
     }
 
     /// How many fragments never became part of a whole packet.
-    pub(in crate::analysis) fn finish(mut self) -> u64 {
+    pub(crate) fn finish(mut self) -> u64 {
         self.forget_before(u64::MAX);
         self.abandoned
     }

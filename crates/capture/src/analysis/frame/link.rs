@@ -4,7 +4,8 @@ use std::hash::Hasher;
 
 use etherparse::{LaxMacsecPayloadSlice, LaxMacsecSlice};
 
-use super::{Inner, Layer, Skipped, after, split, wifi};
+use super::layer::{Inner, Layer, after, split};
+use super::{Skipped, wifi};
 
 /// The numbers are those of tcpdump.org's list of link-layer header types.
 pub(super) fn by_link_type<'a>(

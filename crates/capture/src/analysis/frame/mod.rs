@@ -1,12 +1,13 @@
-//! From a frame of any link type, through any tunnels, down to TCP or UDP.
+//! Dissects a frame of any link type, through any tunnels, down to TCP or UDP.
 
 mod fragments;
+mod layer;
 mod link;
+mod packet;
 mod tunnel;
 mod wifi;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::net::{IpAddr, SocketAddr};
 
 use etherparse::{IpNumber, LaxIpSlice, TcpSlice, UdpSlice};
 use pqshake_model::Nanos;
@@ -14,58 +15,14 @@ use pqshake_model::Nanos;
 use super::Skipped;
 use super::file::Frame;
 pub(super) use fragments::Fragments;
+use layer::Layer;
+use packet::IpHeader;
+pub(super) use packet::{Packet, TcpSegment};
 
-/// Headers in one frame, those of tunnels within tunnels included.
+/// The most headers in one frame, those of nested tunnels included.
 const MAX_LAYERS: usize = 32;
 
-pub(super) enum Packet<'a> {
-    Tcp(TcpSegment<'a>),
-    Udp { from: SocketAddr, to: SocketAddr, is_quic_initial: bool },
-}
-
-pub(super) struct TcpSegment<'a> {
-    pub(super) from: SocketAddr,
-    pub(super) to: SocketAddr,
-    pub(super) tcp: TcpSlice<'a>,
-    pub(super) ip: IpHeader,
-    /// As it was sent, which is more than was captured if the snap length cut it.
-    pub(super) payload_bytes: u32,
-    /// A hash of the interface, link addresses and hop limit: it differs between capture points.
-    pub(super) path: u64,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct IpHeader {
-    source: IpAddr,
-    destination: IpAddr,
-    protocol: IpNumber,
-    header_bytes: u32,
-    /// With the header, as it was sent.
-    pub(super) total_bytes: u32,
-    /// 0 in IPv6.
-    pub(super) id: u16,
-    pub(super) hop_limit: u8,
-}
-
-/// What the bytes at hand begin with.
-#[derive(Clone, Copy)]
-enum Layer {
-    Link(i32),
-    Ethernet,
-    EtherType(u16),
-    Llc,
-    Ppp,
-    Mpls,
-    Gre,
-    Wifi { is_padded: bool },
-    Amsdu,
-    Ip,
-}
-
-/// The layer within a header, and its bytes.
-type Inner<'a> = Result<(Layer, &'a [u8]), Skipped>;
-
-/// Shows `visit` each TCP or UDP packet that the frame holds or completes.
+/// Calls `visit` with each TCP or UDP packet that the frame holds or completes.
 pub(super) fn dissect(
     frame: &Frame,
     fragments: &mut Fragments,
@@ -99,10 +56,12 @@ impl<V: FnMut(Packet)> Dissector<'_, V> {
             Layer::Gre => tunnel::gre(bytes),
             Layer::Wifi { is_padded } => wifi::mac(bytes, is_padded, &mut self.path),
             Layer::Amsdu => {
-                let results = wifi::subframes(bytes)
-                    .map(|subframe| self.descend(Layer::Llc, subframe, depth + 1));
                 // One subframe that is skipped must not hide those after it.
-                return results.reduce(Result::and).unwrap_or(Err(Skipped::Malformed));
+                let mut results = Vec::new();
+                for subframe in wifi::subframes(bytes) {
+                    results.push(self.descend(Layer::Llc, subframe, depth + 1));
+                }
+                return results.into_iter().reduce(Result::and).unwrap_or(Err(Skipped::Malformed));
             }
             Layer::Ip => return self.ip(bytes, depth + 1),
         }?;
@@ -157,43 +116,6 @@ impl<V: FnMut(Packet)> Dissector<'_, V> {
     }
 }
 
-impl IpHeader {
-    fn of(packet: &LaxIpSlice) -> Self {
-        let (header_bytes, stated_bytes, id, hop_limit) = match packet {
-            LaxIpSlice::Ipv4(ip) => {
-                let (header, ipsec) = (ip.header(), ip.extensions().auth);
-                let bytes = header.slice().len() + ipsec.map_or(0, |ipsec| ipsec.slice().len());
-                (bytes, header.total_len().into(), header.identification(), header.ttl())
-            }
-            LaxIpSlice::Ipv6(ip) => {
-                let (header, fixed) = (ip.header(), ip.header().slice().len());
-                let stated = fixed + usize::from(header.payload_length());
-                (fixed + ip.extensions().slice().len(), stated, 0, header.hop_limit())
-            }
-        };
-        Self {
-            source: packet.source_addr(),
-            destination: packet.destination_addr(),
-            protocol: packet.payload().ip_number,
-            header_bytes: header_bytes as u32,
-            // An offloaded packet may state no length, and a snapped one states more than is there.
-            total_bytes: stated_bytes.max(header_bytes + packet.payload().payload.len()) as u32,
-            id,
-            hop_limit,
-        }
-    }
-}
-
-impl TcpSegment<'_> {
-    pub(super) fn is_snapped(&self) -> bool {
-        self.tcp.payload().len() < self.payload_bytes as usize
-    }
-
-    pub(super) fn opens_connection(&self) -> bool {
-        self.tcp.syn() && !self.tcp.ack()
-    }
-}
-
 /// RFC 9000, section 17.2.2, its drafts, and RFC 9369.
 fn is_quic_initial(payload: &[u8]) -> bool {
     match *payload {
@@ -201,13 +123,4 @@ fn is_quic_initial(payload: &[u8]) -> bool {
         [first, 0x6b, 0x33, 0x43, 0xcf, ..] => first & 0xb0 == 0x90,
         _ => false,
     }
-}
-
-/// A header of fixed size, and what follows it.
-fn split<const N: usize>(bytes: &[u8]) -> Result<([u8; N], &[u8]), Skipped> {
-    bytes.split_first_chunk().map(|(header, rest)| (*header, rest)).ok_or(Skipped::Malformed)
-}
-
-fn after(bytes: &[u8], header_bytes: usize) -> Result<&[u8], Skipped> {
-    bytes.get(header_bytes..).ok_or(Skipped::Malformed)
 }

@@ -2,10 +2,11 @@
 
 use etherparse::{IpNumber, UdpSlice};
 
+use super::Skipped;
+use super::layer::{Inner, Layer, after, split};
 use super::link::ether_type;
-use super::{Inner, Layer, Skipped, after, split};
 
-/// For any protocol but TCP and UDP.
+/// Handles any IP protocol other than TCP and UDP.
 pub(super) fn in_ip(protocol: IpNumber, bytes: &[u8]) -> Inner<'_> {
     match protocol {
         IpNumber::IPV4 | IpNumber::IPV6 => Ok((Layer::Ip, bytes)),
@@ -62,7 +63,8 @@ pub(super) fn gre(bytes: &[u8]) -> Inner<'_> {
     }
 }
 
-/// One label (RFC 3032). Nothing names what is under the last, so it is told as in RFC 4385.
+/// Removes one label (RFC 3032). Nothing names the payload under the last label, so it is inferred
+/// from its first four bits, as in RFC 4385.
 pub(super) fn mpls(bytes: &[u8]) -> Inner<'_> {
     let ([_, _, bottom, _], rest) = split(bytes)?;
     match rest.first().map(|first| first >> 4) {
@@ -86,7 +88,8 @@ fn gtp(bytes: &[u8]) -> Inner<'_> {
     const OPTIONAL_FIELDS: u8 = 7;
     const EXTENSIONS: u8 = 4;
     let ([flags, ..], mut rest) = split::<8>(bytes)?;
-    // The optional fields take one word. They and each extension end with the next one's type.
+    // The optional fields take one word. Their last byte, and each extension's, is the type of the
+    // next extension.
     let mut words = usize::from(flags & OPTIONAL_FIELDS != 0);
     while words > 0 {
         let (header, tail) = rest.split_at_checked(4 * words).ok_or(Skipped::Malformed)?;

@@ -2,7 +2,8 @@
 
 use std::hash::Hasher;
 
-use super::{Inner, Layer, Skipped, after, split};
+use super::Skipped;
+use super::layer::{Inner, Layer, after, split};
 
 /// See radiotap.org. Only the flags matter here, and only the timer can come before them.
 pub(super) fn radiotap(bytes: &[u8]) -> Inner<'_> {
@@ -27,17 +28,17 @@ pub(super) fn radiotap(bytes: &[u8]) -> Inner<'_> {
 
 /// IEEE 802.11-2020, section 9.2.
 pub(super) fn mac<'a>(bytes: &'a [u8], is_padded: bool, path: &mut impl Hasher) -> Inner<'a> {
-    // The first byte.
+    // Bits of the first byte of Frame Control.
     const TYPE: u8 = 0x0c;
     const DATA: u8 = 0x08;
     const NO_BODY: u8 = 0x40;
     const QOS: u8 = 0x80;
-    // The second.
+    // Bits of its second byte.
     const FOUR_ADDRESSES: u8 = 0x03;
     const MORE_FRAGMENTS: u8 = 0x04;
     const PROTECTED: u8 = 0x40;
     const HT_CONTROL: u8 = 0x80;
-    // That of the QoS field.
+    // A bit of the first byte of QoS Control.
     const AMSDU: u8 = 0x80;
 
     let ([kind, flags], _) = split(bytes)?;
