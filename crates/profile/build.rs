@@ -1,4 +1,4 @@
-//! Lists the global symbols of OpenSSL's two archives, since static linking loses whose they were.
+//! Lists the global symbols of OpenSSL's two archives, since static linking loses their origin.
 
 use std::error::Error;
 use std::path::PathBuf;

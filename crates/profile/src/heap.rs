@@ -1,18 +1,18 @@
 //! A thread's peak use of the heap. The binary is linked so that all its code, C included,
-//! allocates through these functions; unless a thread counts, they only pass the call on.
+//! allocates through these wrappers. They count only on a thread that is being measured.
 
 use std::cell::Cell;
 
 thread_local! {
-    /// The bytes held now and at most, while it counts.
+    /// The current and the peak bytes held, while this thread is being measured.
     static COUNT: Cell<Option<(isize, isize)>> = const { Cell::new(None) };
 }
 
-/// The most that `work` held at once; `None` in a program that is not linked for it.
+/// The most bytes that `work` held at once, or `None` in a program linked without the wrappers.
 pub(crate) fn peak_of(work: impl FnOnce()) -> Option<u64> {
     COUNT.set(Some((0, 0)));
     work();
-    COUNT.take().and_then(|(_, most)| u64::try_from(most).ok()).filter(|most| *most > 0)
+    COUNT.take().and_then(|(_, peak)| u64::try_from(peak).ok()).filter(|peak| *peak > 0)
 }
 
 /// Each has the contract of the C function that it wraps, to which it passes its arguments.
@@ -28,16 +28,16 @@ mod wrappers {
         fn __real_realloc(block: *mut c_void, size: usize) -> *mut c_void;
         fn __real_aligned_alloc(alignment: usize, size: usize) -> *mut c_void;
         fn __real_free(block: *mut c_void);
-        fn __real_posix_memalign(place: *mut *mut c_void, alignment: usize, size: usize) -> c_int;
+        fn __real_posix_memalign(out: *mut *mut c_void, alignment: usize, size: usize) -> c_int;
     }
 
     /// The block must be null or live.
     #[inline]
-    unsafe fn note(block: *mut c_void, sign: isize) -> *mut c_void {
-        if let Some((now, most)) = COUNT.get() {
+    unsafe fn count_block(block: *mut c_void, sign: isize) -> *mut c_void {
+        if let Some((now, peak)) = COUNT.get() {
             // SAFETY: the caller's promise.
             let now = now + sign * unsafe { libc::malloc_usable_size(block) } as isize;
-            COUNT.set(Some((now, most.max(now))));
+            COUNT.set(Some((now, peak.max(now))));
         }
         block
     }
@@ -45,44 +45,44 @@ mod wrappers {
     #[unsafe(no_mangle)]
     unsafe extern "C" fn __wrap_malloc(size: usize) -> *mut c_void {
         // SAFETY: see the module.
-        unsafe { note(__real_malloc(size), 1) }
+        unsafe { count_block(__real_malloc(size), 1) }
     }
 
     #[unsafe(no_mangle)]
     unsafe extern "C" fn __wrap_calloc(count: usize, size: usize) -> *mut c_void {
         // SAFETY: see the module.
-        unsafe { note(__real_calloc(count, size), 1) }
+        unsafe { count_block(__real_calloc(count, size), 1) }
     }
 
     #[unsafe(no_mangle)]
     unsafe extern "C" fn __wrap_realloc(block: *mut c_void, size: usize) -> *mut c_void {
         // SAFETY: see the module.
-        unsafe { note(__real_realloc(note(block, -1), size), 1) }
+        unsafe { count_block(__real_realloc(count_block(block, -1), size), 1) }
     }
 
     #[unsafe(no_mangle)]
     unsafe extern "C" fn __wrap_free(block: *mut c_void) {
         // SAFETY: see the module.
-        unsafe { __real_free(note(block, -1)) }
+        unsafe { __real_free(count_block(block, -1)) }
     }
 
     #[unsafe(no_mangle)]
     unsafe extern "C" fn __wrap_aligned_alloc(alignment: usize, size: usize) -> *mut c_void {
         // SAFETY: see the module.
-        unsafe { note(__real_aligned_alloc(alignment, size), 1) }
+        unsafe { count_block(__real_aligned_alloc(alignment, size), 1) }
     }
 
     #[unsafe(no_mangle)]
     unsafe extern "C" fn __wrap_posix_memalign(
-        place: *mut *mut c_void,
+        out: *mut *mut c_void,
         alignment: usize,
         size: usize,
     ) -> c_int {
         // SAFETY: see the module.
         unsafe {
-            let status = __real_posix_memalign(place, alignment, size);
+            let status = __real_posix_memalign(out, alignment, size);
             if status == 0 {
-                note(*place, 1);
+                count_block(*out, 1);
             }
             status
         }

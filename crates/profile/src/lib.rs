@@ -2,11 +2,11 @@
 //! on a thread of its own.
 
 mod heap;
-mod ledger;
 mod pair;
 mod sampler;
 mod stack;
 mod symbols;
+mod task_timer;
 mod unwinder;
 mod walker;
 

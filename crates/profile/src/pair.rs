@@ -1,4 +1,4 @@
-//! A client and a server that shake hands for a while.
+//! Runs handshakes between a client thread and a server thread for a while.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -13,15 +13,15 @@ use pqshake_model::{Nanos, Side, Sides, Task};
 use pqshake_tls::{Endpoints, Progress};
 use socket2::{Domain, SockRef, Socket, Type};
 
-use crate::ledger::{Ledger, Metered};
 use crate::sampler::{Sampler, Samples};
+use crate::task_timer::{TaskTimer, TimedSocket};
 use crate::{Unwinder, heap, stack};
 
 const STACK_BYTES: usize = 64 << 20;
-/// Ethernet's, so that packets count as they would there.
+/// Ethernet's MSS, so that packet counts match those on a real link.
 const SEGMENT_BYTES: u32 = 1460;
 
-/// Each would disturb what the others measure.
+/// A slice uses one instrument, since each would disturb what the others measure.
 #[derive(Clone, Copy)]
 pub enum Instrument<'a> {
     Clock,
@@ -32,7 +32,7 @@ pub enum Instrument<'a> {
 #[derive(Debug, Clone, Default)]
 pub struct Slice {
     pub sides: Sides<SideSlice>,
-    /// Of the last handshake, up to the client's Finished.
+    /// The packets of the last handshake, up to the client's Finished.
     pub packets: Sides<u32>,
     pub wall: Nanos,
     /// What the kernel charged the whole process.
@@ -41,10 +41,10 @@ pub struct Slice {
 
 #[derive(Debug, Clone, Default)]
 pub struct SideSlice {
-    /// Of each handshake, with its connection's opening and closing.
+    /// The CPU time of each handshake, with its connection's opening and closing.
     pub cpu: Vec<Nanos>,
     pub tasks: BTreeMap<Task, Nanos>,
-    /// As the kernel divides the thread's time.
+    /// The thread's time, as the kernel divides it between user and system.
     pub user: Nanos,
     pub system: Nanos,
     pub samples: Option<Samples>,
@@ -75,7 +75,7 @@ pub fn run_slice(
             let socket = socket()?;
             socket.connect(&address).map(|()| Some(socket.into()))
         };
-        let outcome = play(endpoints, Side::Client, instrument, connect, |socket| {
+        let outcome = run_side(endpoints, Side::Client, instrument, connect, |socket| {
             slice.packets = packets(socket);
             // The server's close shows that it has done its part.
             let _ = (&*socket).read(&mut [0]);
@@ -92,131 +92,112 @@ pub fn run_slice(
         outcome
     };
     let server = || {
-        let outcome = play(
-            endpoints,
-            Side::Server,
-            instrument,
-            |_| Ok(listener.accept().ok().map(|(socket, _)| socket.into())),
-            |_| {},
-        );
+        let accept = |_| Ok(listener.accept().ok().map(|(socket, _)| socket.into()));
+        let outcome = run_side(endpoints, Side::Server, instrument, accept, |_| {});
         let _ = listener.shutdown(Shutdown::Both);
         outcome
     };
     let sides = std::thread::scope(|scope| {
         let server = Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, server)?;
-        let client = Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, client)
-            .inspect_err(|_| drop(listener.shutdown(Shutdown::Both)))?;
-        let [client, server] = [client, server]
+        let client = Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, client);
+        if client.is_err() {
+            let _ = listener.shutdown(Shutdown::Both);
+        }
+        let [client, server] = [client?, server]
             .map(|thread| thread.join().unwrap_or(Err(io::Error::other("a thread panicked"))));
         Ok::<_, io::Error>(Sides { client: client?, server: server? })
     })?;
     Ok(Slice { sides, ..slice })
 }
 
-/// `open` is told how many handshakes are done, and gives the next connection if there is one.
-fn play(
+/// `open` is told how many handshakes are done, and returns the next connection if there is one.
+fn run_side(
     endpoints: &Endpoints,
     side: Side,
     instrument: Instrument,
     mut open: impl FnMut(usize) -> io::Result<Option<TcpStream>>,
     mut before_closing: impl FnMut(&TcpStream),
 ) -> io::Result<SideSlice> {
-    let mut next = |done: usize, ledger: &Ledger| {
+    let mut next = |done: usize, timer: &TaskTimer| {
         let Some(socket) = open(done)? else { return Ok(false) };
         socket.set_nodelay(true)?;
         // A reset leaves no port in TIME_WAIT.
         SockRef::from(&socket).set_linger(Some(Duration::ZERO))?;
-        shake(endpoints, side, &socket, ledger, &mut before_closing)?;
+        handshake(endpoints, side, &socket, timer, &mut before_closing)?;
         drop(socket);
-        ledger.begin(Task::Socket);
+        timer.begin(Task::Socket);
         Ok::<_, io::Error>(true)
     };
-    next(0, &Ledger::new(false))?;
+    next(0, &TaskTimer::new(false))?;
 
     let (mut slice, (user, system)) = (SideSlice::default(), usage(UsageWho::RUSAGE_THREAD)?);
-    let sampler = if let Instrument::Sampler(unwinder) = instrument {
-        Some(Sampler::start(unwinder)?)
-    } else {
-        None
+    let sampler = match instrument {
+        Instrument::Sampler(unwinder) => Some(Sampler::start(unwinder)?),
+        _ => None,
     };
-    let ledger = Ledger::new(sampler.is_some());
+    let timer = TaskTimer::new(sampler.is_some());
     loop {
-        let (done, before, mut outcome) = (slice.cpu.len() + 1, ledger.total(), Ok(false));
+        let (done, before, mut outcome) = (slice.cpu.len() + 1, timer.total(), Ok(false));
         if let Instrument::Memory = instrument {
             let stack = stack::peak_of(|| {
                 slice.heap_peak =
-                    slice.heap_peak.max(heap::peak_of(|| outcome = next(done, &ledger)))
+                    slice.heap_peak.max(heap::peak_of(|| outcome = next(done, &timer)))
             });
             slice.stack_peak = slice.stack_peak.max(Some(stack));
         } else {
-            outcome = next(done, &ledger);
+            outcome = next(done, &timer);
         }
         if !outcome? {
             break;
         }
-        slice.cpu.push(ledger.total() - before);
+        slice.cpu.push(timer.total() - before);
     }
     let (user_now, system_now) = usage(UsageWho::RUSAGE_THREAD)?;
-    let samples = sampler.map(|sampler| sampler.finish(&ledger.take_history())).transpose()?;
-    Ok(SideSlice {
-        tasks: ledger.spent(),
-        user: user_now - user,
-        system: system_now - system,
-        samples,
-        ..slice
-    })
+    let samples = sampler.map(|sampler| sampler.finish(&timer.take_history())).transpose()?;
+    let (user, system) = (user_now - user, system_now - system);
+    Ok(SideSlice { tasks: timer.spent(), user, system, samples, ..slice })
 }
 
-fn shake(
+fn handshake(
     endpoints: &Endpoints,
     side: Side,
     socket: &TcpStream,
-    ledger: &Ledger,
+    timer: &TaskTimer,
     before_closing: &mut impl FnMut(&TcpStream),
 ) -> io::Result<()> {
-    ledger.begin(Task::OtherTls);
-    let (watching, transport) = (ledger.clone(), Metered { socket, ledger: ledger.clone() });
-    let session = endpoints.open_observed(
-        side,
-        transport,
-        Some(Box::new(move |message| watching.note(side, message))),
-    );
+    timer.begin(Task::OtherTls);
+    let (observed, transport) = (timer.clone(), TimedSocket { socket, timer: timer.clone() });
+    let observer = Box::new(move |message| observed.on_message(side, message));
+    let session = endpoints.open_observed(side, transport, Some(observer));
     let mut session = session.map_err(io::Error::other)?;
-    ledger.begin(if side == Side::Client { Task::Keygen } else { Task::OtherTls });
+    timer.begin(if side == Side::Client { Task::Keygen } else { Task::OtherTls });
     while session.advance().map_err(io::Error::other)? == Progress::Waiting {}
     if side == Side::Client {
         endpoints.confirm(&session).map_err(io::Error::other)?;
     }
-    ledger.begin(Task::Socket);
+    timer.begin(Task::Socket);
     before_closing(socket);
-    ledger.begin(Task::OtherTls);
+    timer.begin(Task::OtherTls);
     drop(session);
-    ledger.begin(Task::Socket);
+    timer.begin(Task::Socket);
     Ok(())
 }
 
 fn socket() -> io::Result<Socket> {
     let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
-    // The host's own might pace packets, which costs timers.
+    // The host's default congestion control might pace packets, whose timers cost CPU time.
     let _ = socket.set_tcp_congestion(b"cubic").or_else(|_| socket.set_tcp_congestion(b"reno"));
     socket.set_tcp_mss(SEGMENT_BYTES).map(|()| socket)
 }
 
-/// From the client's socket, which has seen the SYN-ACK too.
+/// Both sides' packet counts. They come from the client's socket, which has seen the SYN-ACK too.
 fn packets(socket: &TcpStream) -> Sides<u32> {
     // SAFETY: all zeros is a valid `tcp_info`, and the kernel writes no more than its length.
     let info = unsafe {
         let (mut info, mut length) =
             (std::mem::zeroed::<libc::tcp_info>(), size_of::<libc::tcp_info>() as libc::socklen_t);
-        libc::getsockopt(
-            socket.as_raw_fd(),
-            libc::IPPROTO_TCP,
-            libc::TCP_INFO,
-            (&raw mut info).cast(),
-            &mut length,
-        );
+        let (socket, out) = (socket.as_raw_fd(), (&raw mut info).cast());
+        libc::getsockopt(socket, libc::IPPROTO_TCP, libc::TCP_INFO, out, &mut length);
         info
     };
     Sides { client: info.tcpi_segs_out, server: info.tcpi_segs_in }

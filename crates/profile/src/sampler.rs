@@ -15,23 +15,23 @@ use pqshake_model::{Library, Nanos, Task};
 use crate::unwinder::Unwinder;
 use crate::walker::REGISTERS;
 
-/// No divisor of the kernel's tick.
+/// This does not divide the kernel's tick, so samples do not lock step with it.
 const PERIOD: Nanos = Nanos::micros(499);
-/// Nearly all that a record can hold; lattice signatures have large frames.
+/// Lattice signatures have large frames, so this is nearly all that a perf record can hold.
 const STACK_COPY_BYTES: u32 = 60 << 10;
 
 #[derive(Debug, Clone, Default)]
 pub struct Samples {
-    /// How often each was running.
+    /// How many samples fell in each library.
     pub libraries: BTreeMap<Library, u64>,
     /// How often each stack was seen: its task and then its functions, outermost first, joined by `;`.
     pub stacks: BTreeMap<String, u64>,
-    /// What the samples stand for.
+    /// The CPU time that the samples represent.
     pub time: Nanos,
     pub has_kernel: bool,
 }
 
-/// Whether the kernel's own time can be sampled too, or why nothing can.
+/// Returns whether the kernel's time can be sampled too, or fails if nothing can be sampled.
 pub fn check_sampling() -> io::Result<bool> {
     open().map(|(_, has_kernel)| has_kernel)
 }
@@ -40,10 +40,10 @@ pub(crate) struct Sampler<'a> {
     unwinder: &'a Unwinder,
     has_kernel: bool,
     should_stop: Arc<AtomicBool>,
-    collector: Option<JoinHandle<Vec<Hit>>>,
+    collector: Option<JoinHandle<Vec<StackSample>>>,
 }
 
-struct Hit {
+struct StackSample {
     time: Nanos,
     is_in_kernel: bool,
     /// Innermost first.
@@ -51,49 +51,44 @@ struct Hit {
 }
 
 impl<'a> Sampler<'a> {
-    /// Samples the calling thread. Another empties the buffer, so that this one does no more work.
+    /// Samples the calling thread. Another thread drains the buffer, so that this one is not
+    /// slowed.
     pub(crate) fn start(unwinder: &'a Unwinder) -> io::Result<Self> {
         let ((mut events, has_kernel), should_stop) = (open()?, Arc::new(AtomicBool::new(false)));
         let (mut walker, stop) = (unwinder.walker(), Arc::clone(&should_stop));
         events.enable()?;
         let collect = move || {
             const IN_KERNEL: u16 = 1;
-            let mut hits = Vec::new();
+            let mut stacks = Vec::new();
             loop {
                 let is_last = stop.load(Ordering::Relaxed) && events.disable().is_ok();
                 while let Some(record) = events.next_record() {
                     let Ok(Record::Sample(sample)) = record.parse_record() else { continue };
                     let registers = sample.regs_user().map_or(&[][..], |registers| &registers.regs);
                     let addresses = walker.walk(registers, sample.stack_user().unwrap_or_default());
-                    hits.push(Hit {
+                    stacks.push(StackSample {
                         time: Nanos(sample.time().unwrap_or(0)),
                         is_in_kernel: record.misc() & 7 == IN_KERNEL,
                         addresses,
                     });
                 }
                 if is_last {
-                    return hits;
+                    return stacks;
                 }
                 std::thread::sleep(Duration::from_millis(1));
             }
         };
-        Ok(Self {
-            unwinder,
-            has_kernel,
-            should_stop,
-            collector: Some(std::thread::Builder::new().spawn(collect)?),
-        })
+        let collector = Some(std::thread::Builder::new().spawn(collect)?);
+        Ok(Self { unwinder, has_kernel, should_stop, collector })
     }
 
     /// `history` is when each task began.
     pub(crate) fn finish(mut self, history: &[(Nanos, Task)]) -> io::Result<Samples> {
-        let hits = self.stop().ok_or_else(|| io::Error::other("the sampler's thread panicked"))?;
-        let mut samples = Samples {
-            has_kernel: self.has_kernel,
-            time: PERIOD * hits.len() as u64,
-            ..Samples::default()
-        };
-        for Hit { time, is_in_kernel, addresses } in hits {
+        let stacks =
+            self.stop().ok_or_else(|| io::Error::other("the sampler's thread panicked"))?;
+        let (has_kernel, time) = (self.has_kernel, PERIOD * stacks.len() as u64);
+        let mut samples = Samples { has_kernel, time, ..Samples::default() };
+        for StackSample { time, is_in_kernel, addresses } in stacks {
             let task = history[..history.partition_point(|(began, _)| *began <= time)]
                 .last()
                 .map_or(Task::Socket, |(_, task)| *task);
@@ -105,24 +100,22 @@ impl<'a> Sampler<'a> {
                 frames.first().map_or(Library::Other, |(_, library)| *library)
             };
             *samples.libraries.entry(library).or_default() += 1;
-            // The harness's own frames, and those that started the thread, say nothing.
+            // The frames of the harness, and those that started the thread, are left out.
             let inner: Vec<&str> = frames
                 .iter()
                 .map(|(name, _)| *name)
                 .take_while(|name| !name.contains("pqshake_profile::pair"))
                 .collect();
             let mut stack = task.to_string();
-            inner
-                .into_iter()
-                .rev()
-                .chain(is_in_kernel.then_some("[kernel]"))
-                .for_each(|name| stack.extend([";", name]));
+            for name in inner.into_iter().rev().chain(is_in_kernel.then_some("[kernel]")) {
+                stack.extend([";", name]);
+            }
             *samples.stacks.entry(stack).or_default() += 1;
         }
         Ok(samples)
     }
 
-    fn stop(&mut self) -> Option<Vec<Hit>> {
+    fn stop(&mut self) -> Option<Vec<StackSample>> {
         self.should_stop.store(true, Ordering::Relaxed);
         self.collector.take()?.join().ok()
     }
@@ -134,7 +127,7 @@ impl Drop for Sampler<'_> {
     }
 }
 
-/// With the kernel's time if that is allowed, and with as large a buffer as is.
+/// Opens the event with kernel time if that is allowed, and with the largest buffer that is.
 fn open() -> io::Result<(perf_event::Sampler, bool)> {
     let attempt = |has_kernel: bool, buffer_bytes: usize| {
         let mut builder = Builder::new(Software::CPU_CLOCK);

@@ -8,10 +8,10 @@ const WORDS: usize = 2 << 20;
 /// The thread must have well over 16 MiB of stack to spare.
 pub(crate) fn peak_of(work: impl FnOnce()) -> u64 {
     let lowest = paint() as *const u64;
-    apart(work);
+    in_own_frame(work);
     // SAFETY: the words lie within this thread's stack, which `paint` has touched.
     let untouched = (0..WORDS)
-        .take_while(|place| unsafe { lowest.add(*place).read_volatile() } == PAINT)
+        .take_while(|index| unsafe { lowest.add(*index).read_volatile() } == PAINT)
         .count();
     ((WORDS - untouched) * size_of::<u64>()) as u64
 }
@@ -22,7 +22,7 @@ fn paint() -> usize {
 }
 
 #[inline(never)]
-fn apart(work: impl FnOnce()) {
+fn in_own_frame(work: impl FnOnce()) {
     work();
 }
 

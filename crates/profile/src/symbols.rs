@@ -11,10 +11,10 @@ const LIBCRYPTO: &str = include_str!(concat!(env!("OUT_DIR"), "/libcrypto"));
 const POST_QUANTUM_PREFIXES: [&str; 5] = ["OQS_", "PQCLEAN_", "PQCP_", "pqcrystals_", "pqmayo_"];
 
 pub(crate) struct Symbols {
-    /// By address.
+    /// Sorted by address.
     functions: Vec<Function>,
-    /// For an address in none of them.
-    rest: (String, Library),
+    /// The name and library for an address that is in no function.
+    fallback: (String, Library),
 }
 
 struct Function {
@@ -33,22 +33,20 @@ impl Symbols {
         let library = owners
             .find(|(prefix, _)| name.starts_with(prefix))
             .map_or(Library::Other, |(_, library)| library);
-        Self { functions: Vec::new(), rest: (format!("[{name}]"), library) }
+        Self { functions: Vec::new(), fallback: (format!("[{name}]"), library) }
     }
 
     pub(crate) fn of_library(path: &str, file: &object::File) -> Self {
         let none = Self::none(path);
-        Self {
-            functions: functions(file.symbols().chain(file.dynamic_symbols()), |_| {
-                Some(none.rest.1)
-            }),
-            ..none
-        }
+        let symbols = file.symbols().chain(file.dynamic_symbols());
+        Self { functions: functions(symbols, |_| Some(none.fallback.1)), ..none }
     }
 
-    /// A global function is known by its name. The linker keeps each library's code together, so
+    /// For the file that holds pqshake and the libraries linked into it. A global function is
+    /// attributed by its name. A local one gets its neighbours' library, since the linker keeps each
+    /// library's code together.
     /// a local one belongs with its neighbours.
-    pub(crate) fn of_binary(file: &object::File) -> Self {
+    pub(crate) fn of_pqshake(file: &object::File) -> Self {
         let [libssl, libcrypto] =
             [LIBSSL, LIBCRYPTO].map(|names| names.lines().collect::<HashSet<_>>());
         let mut functions = functions(file.symbols(), |symbol| match symbol.name().ok()? {
@@ -63,7 +61,8 @@ impl Symbols {
             _ => None,
         });
         let mut next = None;
-        // C puts a local function before its callers, and none of it is Rust.
+        // In C a local function precedes its callers, so it takes the next function's library,
+        // unless that is Rust.
         for function in functions.iter_mut().rev() {
             function.library = function.library.or(next);
             next = function.library.filter(|library| *library != Library::Pqshake);
@@ -83,8 +82,8 @@ impl Symbols {
         // Assembly often gives its functions no size.
         let function = before
             .filter(|function| function.range.is_empty() || function.range.contains(&address));
-        function.map_or((&self.rest.0, self.rest.1), |function| {
-            (&function.name, function.library.unwrap_or(self.rest.1))
+        function.map_or((&self.fallback.0, self.fallback.1), |function| {
+            (&function.name, function.library.unwrap_or(self.fallback.1))
         })
     }
 }

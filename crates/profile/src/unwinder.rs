@@ -3,10 +3,12 @@
 use std::fs;
 use std::io;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use object::{Object, ObjectSegment};
 use pqshake_model::Library;
+use procfs::process::{MMPermissions, MMapPath, Process};
 
 use crate::symbols::Symbols;
 use crate::walker::{Table, Walker};
@@ -20,13 +22,23 @@ pub struct Unwinder {
 impl Unwinder {
     pub fn of_this_process() -> io::Result<Self> {
         let (mut tables, mut files) = (Vec::new(), Vec::new());
-        let binary = std::env::current_exe()?;
-        for (range, offset, path) in
-            fs::read_to_string("/proc/self/maps")?.lines().filter_map(code_mapping)
-        {
-            let is_binary = binary == *path;
-            let bytes =
-                fs::read(if is_binary { "/proc/self/exe" } else { path }).unwrap_or_default();
+        let process = Process::myself().map_err(io::Error::other)?;
+        let mut maps = process.maps().map_err(io::Error::other)?.0;
+        maps.retain(|map| map.perms.contains(MMPermissions::EXECUTE));
+        // pqshake may be the executable, or a shared library that another program has loaded.
+        let here = Self::of_this_process as *const () as u64;
+        let own = maps.iter().find(|map| (map.address.0..map.address.1).contains(&here));
+        for map in &maps {
+            let (range, offset) = (map.address.0..map.address.1, map.offset);
+            let path = match &map.pathname {
+                MMapPath::Path(path) => path,
+                MMapPath::Vdso => Path::new("[vdso]"),
+                _ => continue,
+            };
+            // This link still opens an executable that has been replaced since it started.
+            let is_executable = process.exe().is_ok_and(|executable| executable == path);
+            let bytes = fs::read(if is_executable { Path::new("/proc/self/exe") } else { path });
+            let (bytes, path) = (bytes.unwrap_or_default(), &path.to_string_lossy());
             let Ok(file) = object::File::parse(&*bytes) else {
                 files.push((range, 0, Symbols::none(path)));
                 continue;
@@ -37,20 +49,16 @@ impl Unwinder {
             let bias =
                 (range.start + segment.file_range().0).wrapping_sub(offset + segment.address());
             tables.extend(Table::of(&file, range.clone(), bias));
-            files.push((
-                range,
-                bias,
-                if is_binary {
-                    Symbols::of_binary(&file)
-                } else {
-                    Symbols::of_library(path, &file)
-                },
-            ));
+            let symbols = match own {
+                Some(own) if own.pathname == map.pathname => Symbols::of_pqshake(&file),
+                _ => Symbols::of_library(path, &file),
+            };
+            files.push((range, bias, symbols));
         }
         Ok(Self { tables: tables.into(), files })
     }
 
-    /// The function at an address, and whose it is.
+    /// The function at an address, and its library.
     pub(crate) fn locate(&self, address: u64) -> (&str, Library) {
         let file = self.files.iter().find(|(range, ..)| range.contains(&address));
         file.map_or(("[unknown]", Library::Other), |(_, bias, symbols)| {
@@ -61,16 +69,6 @@ impl Unwinder {
     pub(crate) fn walker(&self) -> Walker {
         Walker::new(Arc::clone(&self.tables))
     }
-}
-
-/// The addresses, file offset and path in a line of /proc/self/maps, if it maps code.
-fn code_mapping(line: &str) -> Option<(Range<u64>, u64, &str)> {
-    let [range, permissions, offset, _, _, path] = line.splitn(6, ' ').collect::<Vec<_>>()[..]
-    else {
-        return None;
-    };
-    let (hex, (start, end)) = (|text| u64::from_str_radix(text, 16).ok(), range.split_once('-')?);
-    permissions.contains('x').then_some((hex(start)?..hex(end)?, hex(offset)?, path.trim()))
 }
 
 #[cfg(test)]
@@ -91,8 +89,8 @@ mod tests {
         );
         assert_eq!(locate(libc::getrusage as _).1, Library::Libc);
         assert_eq!(
-            locate(code_mapping as _),
-            ("pqshake_profile::unwinder::code_mapping", Library::Pqshake)
+            locate(crate::check_sampling as _),
+            ("pqshake_profile::sampler::check_sampling", Library::Pqshake)
         );
     }
 }

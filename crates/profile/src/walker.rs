@@ -41,10 +41,10 @@ mod machine {
 }
 
 const MAX_FRAMES: usize = 128;
-/// Above these, a return address may hold an authentication code.
+/// The bits above these may hold a pointer authentication code.
 const ADDRESS_BITS: u64 = (1 << 48) - 1;
 
-/// By DWARF's numbers.
+/// Indexed by DWARF's register numbers.
 type Registers = [u64; PC + 1];
 
 /// One loaded file's unwind table.
@@ -56,7 +56,7 @@ pub(crate) struct Table {
     entries: Vec<u8>,
 }
 
-/// How to get from one place in a function to its caller's registers.
+/// How to recover the caller's registers at one address in a function.
 struct Rules {
     frame_address: CfaRule<usize>,
     registers: Vec<(Register, RegisterRule<usize>)>,
@@ -133,9 +133,8 @@ impl Table {
                 RegisterRule::Offset(offset) => {
                     stack.read(frame_address.wrapping_add_signed(*offset))
                 }
-                RegisterRule::Expression(expression) => {
-                    evaluate(expression, Some(frame_address)).and_then(|place| stack.read(place))
-                }
+                RegisterRule::Expression(expression) => evaluate(expression, Some(frame_address))
+                    .and_then(|address| stack.read(address)),
                 RegisterRule::Register(other) => register(*other),
                 RegisterRule::SameValue => register(*name),
                 _ => None,
@@ -143,7 +142,8 @@ impl Table {
             match saved {
                 Some(value) if number < caller.len() => caller[number] = value,
                 None if number == RETURN_ADDRESS => return None,
-                // In an epilogue, a register's slot is below the copy, and it is restored already.
+                // In an epilogue the register's slot lies below the copied stack, but the register
+                // has already been restored.
                 _ => {}
             }
         }
@@ -210,7 +210,7 @@ impl Walker {
     }
 }
 
-/// Assembly often has no table, and most of it leaves the stack alone.
+/// Assembly often has no unwind table, but most of it does not move the stack pointer.
 fn caller_of_leaf(mut registers: Registers, stack: &Stack) -> Option<Registers> {
     if cfg!(target_arch = "x86_64") {
         registers[RETURN_ADDRESS] = stack.read(registers[SP])?;

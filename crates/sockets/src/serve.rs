@@ -1,4 +1,4 @@
-//! A server in which no connection waits for another's client: each thread has an event loop.
+//! A server with an event loop on each thread, so that a slow client delays no other.
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use mio::net::{TcpListener, TcpStream};
 use mio::{Events, Interest, Poll, Token};
 use pqshake_model::{Nanos, Outcome};
-use pqshake_tls::{Progress, Server, Session, TlsError, thread_cpu_time};
+use pqshake_tls::{Agreed, Progress, Server, Session, TlsError, thread_cpu_time};
 
 use crate::Tally;
 use crate::load::STACK_BYTES;
@@ -17,7 +17,7 @@ use crate::load::STACK_BYTES;
 const LISTENER: Token = Token(0);
 /// Past this, or out of descriptors, a thread drops its oldest connection for the newest.
 const MAX_CONNECTIONS: usize = 4096;
-const LIFETIME: Duration = Duration::from_secs(120);
+const CONNECTION_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REQUEST_BYTES: usize = 1 << 16;
 
 /// Serves until told to stop. An HTTP request is answered with what was negotiated.
@@ -38,7 +38,7 @@ pub fn serve(
     std::thread::scope(|scope| {
         let spawn = |(poll, listener)| {
             let work = move || {
-                Worker { server, poll, listener, guests: BTreeMap::new(), arrivals: 0, tally }
+                Worker { server, poll, listener, connections: BTreeMap::new(), arrivals: 0, tally }
                     .run(should_stop)
             };
             Builder::new().name("serve".into()).stack_size(STACK_BYTES).spawn_scoped(scope, work)
@@ -55,12 +55,12 @@ struct Worker<'a> {
     poll: Poll,
     listener: TcpListener,
     /// Numbered in order of arrival.
-    guests: BTreeMap<usize, Guest>,
+    connections: BTreeMap<usize, Connection>,
     arrivals: usize,
     tally: &'a Mutex<Tally>,
 }
 
-struct Guest {
+struct Connection {
     session: Session<TcpStream>,
     arrived: Instant,
     cpu: Nanos,
@@ -72,21 +72,21 @@ impl Worker<'_> {
     fn run(mut self, should_stop: &dyn Fn() -> bool) -> io::Result<()> {
         let (mut events, mut may_accept) = (Events::with_capacity(256), false);
         while !should_stop() {
-            let patience = if may_accept { Duration::ZERO } else { Duration::from_millis(50) };
-            match self.poll.poll(&mut events, Some(patience)) {
+            let timeout = if may_accept { Duration::ZERO } else { Duration::from_millis(50) };
+            match self.poll.poll(&mut events, Some(timeout)) {
                 Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
                 _ => {}
             }
             for event in &events {
                 may_accept |= event.token() == LISTENER;
-                self.attend(event.token().0);
+                self.advance(event.token().0);
             }
-            // One at a time, so that the other threads get their share.
-            may_accept = may_accept && self.accept();
-            while self
-                .guests
-                .first_key_value()
-                .is_some_and(|(_, oldest)| oldest.arrived.elapsed() > LIFETIME)
+            // Accepting one connection at a time lets the other threads get their share.
+            if may_accept {
+                may_accept = self.accept();
+            }
+            while let Some((_, oldest)) = self.connections.first_key_value()
+                && oldest.arrived.elapsed() > CONNECTION_TIMEOUT
             {
                 self.drop_oldest();
             }
@@ -94,7 +94,7 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// Says whether there may be more.
+    /// Accepts one connection, and returns whether more may be waiting.
     fn accept(&mut self) -> bool {
         let mut socket = match self.listener.accept() {
             Ok((socket, _)) => socket,
@@ -103,7 +103,7 @@ impl Worker<'_> {
             }
             Err(error) => return error.kind() != ErrorKind::WouldBlock,
         };
-        if self.guests.len() >= MAX_CONNECTIONS {
+        if self.connections.len() >= MAX_CONNECTIONS {
             self.drop_oldest();
         }
         self.arrivals += 1;
@@ -114,37 +114,29 @@ impl Worker<'_> {
         let before = thread_cpu_time();
         match ready.ok().and_then(|()| self.server.open(socket).ok()) {
             Some(session) => {
-                let guest = Guest {
-                    session,
-                    arrived: Instant::now(),
-                    cpu: thread_cpu_time() - before,
-                    request: None,
-                };
-                self.guests.insert(self.arrivals, guest);
-                self.attend(self.arrivals);
+                let (arrived, cpu) = (Instant::now(), thread_cpu_time() - before);
+                self.connections
+                    .insert(self.arrivals, Connection { session, arrived, cpu, request: None });
+                self.advance(self.arrivals);
             }
             None => self.count_failure(Outcome::LocalError),
         }
         true
     }
 
-    fn attend(&mut self, number: usize) {
-        let Some(guest) = self.guests.get_mut(&number) else { return };
-        if guest.request.is_none() {
-            let (before, progress) = (thread_cpu_time(), guest.session.advance());
-            guest.cpu += thread_cpu_time() - before;
+    fn advance(&mut self, number: usize) {
+        let Some(connection) = self.connections.get_mut(&number) else { return };
+        if connection.request.is_none() {
+            let (before, progress) = (thread_cpu_time(), connection.session.advance());
+            connection.cpu += thread_cpu_time() - before;
             match progress {
                 Ok(Progress::Waiting) => return,
                 Ok(Progress::Done) => {
-                    let agreed = guest.session.agreed();
-                    lock(self.tally)
-                        .served
-                        .entry((agreed.group, agreed.sig))
-                        .or_default()
-                        .add(guest.cpu);
+                    let Agreed { group, sig, .. } = connection.session.agreed();
+                    lock(self.tally).served.entry((group, sig)).or_default().add(connection.cpu);
                 }
                 Err(error) => {
-                    self.guests.remove(&number);
+                    self.connections.remove(&number);
                     let TlsError::Handshake { outcome, .. } = error else {
                         return self.count_failure(Outcome::LocalError);
                     };
@@ -152,16 +144,16 @@ impl Worker<'_> {
                 }
             }
         }
-        if guest.converse() == Progress::Done {
-            guest.session.shutdown();
-            self.guests.remove(&number);
+        if connection.respond() == Progress::Done {
+            connection.session.shutdown();
+            self.connections.remove(&number);
         }
     }
 
-    /// Says whether there was one.
+    /// Returns whether there was a connection to drop.
     fn drop_oldest(&mut self) -> bool {
-        let oldest = self.guests.pop_first();
-        if oldest.as_ref().is_some_and(|(_, guest)| guest.request.is_none()) {
+        let oldest = self.connections.pop_first();
+        if oldest.as_ref().is_some_and(|(_, connection)| connection.request.is_none()) {
             self.count_failure(Outcome::Timeout);
         }
         oldest.is_some()
@@ -172,8 +164,8 @@ impl Worker<'_> {
     }
 }
 
-impl Guest {
-    fn converse(&mut self) -> Progress {
+impl Connection {
+    fn respond(&mut self) -> Progress {
         let (request, mut chunk) = (self.request.get_or_insert_default(), [0; 4096]);
         while !request.ends_with(b"\r\n\r\n") && !request.ends_with(b"\n\n") {
             match self.session.read(&mut chunk) {
@@ -184,11 +176,8 @@ impl Guest {
                 _ => return Progress::Done,
             }
         }
-        let agreed = self.session.agreed();
-        let body = format!(
-            "group: {}\nsignature: {}\ncipher: {}\n",
-            agreed.group, agreed.sig, agreed.cipher
-        );
+        let Agreed { group, sig, cipher, .. } = self.session.agreed();
+        let body = format!("group: {group}\nsignature: {sig}\ncipher: {cipher}\n");
         let head = format!(
             "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: {}\r\nConnection: close",
             body.len()

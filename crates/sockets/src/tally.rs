@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use hdrhistogram::Histogram;
 use pqshake_model::{Nanos, Outcome};
 
 #[derive(Debug, Clone, Default)]
 pub struct Tally {
-    /// By OpenSSL's names for the group and the signature.
+    /// Keyed by OpenSSL's names for the group and the signature.
     pub served: BTreeMap<(String, String), Served>,
     pub failures: BTreeMap<Outcome, u64>,
 }
@@ -17,32 +18,32 @@ impl Tally {
     }
 }
 
-/// The CPU times of some handshakes.
-#[derive(Debug, Clone, Default)]
+/// The CPU times of the handshakes with one group and signature.
+#[derive(Debug, Clone)]
 pub struct Served {
     pub count: u64,
     pub cpu: Nanos,
-    /// Each rounded down to within a thousandth.
-    counts: BTreeMap<Nanos, u64>,
+    nanos: Histogram<u64>,
+}
+
+impl Default for Served {
+    fn default() -> Self {
+        let nanos = Histogram::new(3).expect("three significant digits are allowed");
+        Self { count: 0, cpu: Nanos::ZERO, nanos }
+    }
 }
 
 impl Served {
     pub(crate) fn add(&mut self, cpu: Nanos) {
-        const BITS_KEPT: u32 = 11;
-        let dropped = (u64::BITS - cpu.0.leading_zeros()).saturating_sub(BITS_KEPT);
-        *self.counts.entry(Nanos(cpu.0 >> dropped << dropped)).or_default() += 1;
+        self.nanos += cpu.0;
         self.count += 1;
         self.cpu += cpu;
     }
 
-    /// The least time that this fraction of the handshakes do not exceed.
+    /// The time that this fraction of the handshakes do not exceed, rounded down by at most 0.1%.
     pub fn quantile(&self, fraction: f64) -> Option<Nanos> {
-        let mut so_far = 0;
-        let reaches = |(_, count): &(&Nanos, &u64)| {
-            so_far += **count;
-            so_far as f64 >= fraction * self.count as f64
-        };
-        self.counts.iter().find(reaches).map(|(time, _)| *time)
+        let nanos = self.nanos.lowest_equivalent(self.nanos.value_at_quantile(fraction));
+        (self.count > 0).then_some(Nanos(nanos))
     }
 }
 

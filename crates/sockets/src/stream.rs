@@ -1,4 +1,4 @@
-//! A blocking socket with one deadline, which notes what passed and when.
+//! A blocking socket with one deadline, which records its bytes and their timing.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
@@ -7,10 +7,27 @@ use std::time::{Duration, Instant};
 use pqshake_model::{Nanos, Sides};
 use socket2::SockRef;
 
-use crate::Manner;
-
 /// Long enough that a server which reads only once will have done so.
 const SPLIT_PAUSE: Duration = Duration::from_millis(100);
+
+/// How the client uses its socket.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DialMode {
+    /// Closes with close_notify and a FIN.
+    Graceful,
+    /// Closes with a reset, so that no port stays in TIME_WAIT.
+    Abortive,
+    /// Sends its ClientHello in two parts.
+    SplitHello,
+    /// Never delays an ACK.
+    AckAtOnce,
+}
+
+// TRANSITIONAL
+#[allow(non_upper_case_globals)]
+impl DialMode {
+    pub const Polite: Self = Self::Graceful;
+}
 
 /// The longest wait within the server's flight.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -19,7 +36,7 @@ pub struct Pause {
     pub bytes_before: usize,
 }
 
-pub(crate) struct Line {
+pub(crate) struct TimedStream {
     pub(crate) socket: TcpStream,
     pub(crate) streams: Sides<Vec<u8>>,
     /// How many of the server's bytes OpenSSL has taken.
@@ -27,31 +44,23 @@ pub(crate) struct Line {
     pub(crate) latest_write: Instant,
     pub(crate) pause: Pause,
     pub(crate) deadline: Instant,
-    manner: Manner,
-    /// Whether the server has spoken since the client last did.
+    mode: DialMode,
+    /// Whether the server has sent anything since the client's last write.
     is_mid_flight: bool,
 }
 
-impl Line {
-    pub(crate) fn new(socket: TcpStream, deadline: Instant, manner: Manner) -> Self {
-        let (streams, pause) = Default::default();
-        Self {
-            socket,
-            streams,
-            taken: 0,
-            latest_write: Instant::now(),
-            pause,
-            deadline,
-            manner,
-            is_mid_flight: false,
-        }
+impl TimedStream {
+    pub(crate) fn new(socket: TcpStream, deadline: Instant, mode: DialMode) -> Self {
+        let (streams, pause, taken, is_mid_flight) = Default::default();
+        let latest_write = Instant::now();
+        Self { socket, streams, taken, latest_write, pause, deadline, mode, is_mid_flight }
     }
 
-    /// One call takes all that has come, which spares OpenSSL two for each record.
+    /// Reads all that has come in one system call, where OpenSSL would make two for each record.
     fn fill(&mut self) -> io::Result<()> {
         let (mut chunk, began) = ([0; 1 << 14], Instant::now());
         self.socket.set_read_timeout(Some(self.time_left()?))?;
-        if self.manner == Manner::AckAtOnce {
+        if self.mode == DialMode::AckAtOnce {
             SockRef::from(&self.socket).set_tcp_quickack(true)?;
         }
         let count = loop {
@@ -61,9 +70,10 @@ impl Line {
             }
         };
         let length = began.elapsed().into();
-        if std::mem::replace(&mut self.is_mid_flight, true) && length > self.pause.length {
+        if self.is_mid_flight && length > self.pause.length {
             self.pause = Pause { length, bytes_before: self.taken };
         }
+        self.is_mid_flight = true;
         self.streams.server.extend_from_slice(&chunk[..count]);
         Ok(())
     }
@@ -74,7 +84,7 @@ impl Line {
     }
 }
 
-impl Read for Line {
+impl Read for TimedStream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.taken == self.streams.server.len() {
             self.fill()?;
@@ -85,15 +95,13 @@ impl Read for Line {
     }
 }
 
-impl Write for Line {
+impl Write for TimedStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.socket.set_write_timeout(Some(self.time_left()?))?;
-        let splits = self.manner == Manner::SplitHello && self.streams.client.is_empty();
+        let splits = self.mode == DialMode::SplitHello && self.streams.client.is_empty();
         self.latest_write = Instant::now();
-        let count = self
-            .socket
-            .write(&bytes[..if splits { bytes.len() * 3 / 4 } else { bytes.len() }])
-            .map_err(as_timeout)?;
+        let length = if splits { bytes.len() * 3 / 4 } else { bytes.len() };
+        let count = self.socket.write(&bytes[..length]).map_err(as_timeout)?;
         if splits {
             std::thread::sleep(SPLIT_PAUSE);
         }
@@ -107,7 +115,7 @@ impl Write for Line {
     }
 }
 
-/// A blocking socket says that it would block when its time is up.
+/// A blocking socket reports its timeout as `WouldBlock`.
 fn as_timeout(error: io::Error) -> io::Error {
     match error.kind() {
         ErrorKind::WouldBlock => {

@@ -1,4 +1,4 @@
-//! Charges one thread's CPU time to the task at hand.
+//! Charges one thread's CPU time to its current task.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -13,9 +13,9 @@ use pqshake_model::{Keyword, Nanos, Side, Task};
 use pqshake_tls::{Message, thread_cpu_time};
 
 #[derive(Clone)]
-pub(crate) struct Ledger(Rc<RefCell<Book>>);
+pub(crate) struct TaskTimer(Rc<RefCell<State>>);
 
-struct Book {
+struct State {
     task: Task,
     since: Nanos,
     spent: [Nanos; Task::ALL.len()],
@@ -23,29 +23,25 @@ struct Book {
     history: Option<Vec<(Nanos, Task)>>,
 }
 
-impl Ledger {
+impl TaskTimer {
     pub(crate) fn new(keeps_history: bool) -> Self {
-        let history = keeps_history.then(Vec::new);
-        Self(Rc::new(RefCell::new(Book {
-            task: Task::Socket,
-            since: thread_cpu_time(),
-            spent: Default::default(),
-            history,
-        })))
+        let (history, spent) = (keeps_history.then(Vec::new), Default::default());
+        let (task, since) = (Task::Socket, thread_cpu_time());
+        Self(Rc::new(RefCell::new(State { task, since, spent, history })))
     }
 
-    /// Gives the task that this one follows.
+    /// Begins a task, and returns the previous one.
     pub(crate) fn begin(&self, task: Task) -> Task {
-        let (book, now) = (&mut *self.0.borrow_mut(), thread_cpu_time());
-        book.spent[book.task as usize] += now - std::mem::replace(&mut book.since, now);
-        if let (Some(history), Ok(time)) = (&mut book.history, ClockId::CLOCK_MONOTONIC.now()) {
+        let (state, now) = (&mut *self.0.borrow_mut(), thread_cpu_time());
+        state.spent[state.task as usize] += now - std::mem::replace(&mut state.since, now);
+        if let (Some(history), Ok(time)) = (&mut state.history, ClockId::CLOCK_MONOTONIC.now()) {
             history.push((Duration::from(time).into(), task));
         }
-        std::mem::replace(&mut book.task, task)
+        std::mem::replace(&mut state.task, task)
     }
 
-    /// OpenSSL does each costly thing between one message and the next.
-    pub(crate) fn note(&self, side: Side, message: Message) {
+    /// Each message shows which costly operation OpenSSL performs next.
+    pub(crate) fn on_message(&self, side: Side, message: Message) {
         self.begin(match (side, message) {
             (Side::Server, Message::Read(CLIENT_HELLO)) => Task::Encapsulate,
             (Side::Client, Message::Read(SERVER_HELLO)) => Task::Decapsulate,
@@ -57,12 +53,8 @@ impl Ledger {
     }
 
     pub(crate) fn spent(&self) -> BTreeMap<Task, Nanos> {
-        Task::ALL
-            .iter()
-            .copied()
-            .zip(self.0.borrow().spent)
-            .filter(|(_, time)| *time > Nanos::ZERO)
-            .collect()
+        let spent = Task::ALL.iter().copied().zip(self.0.borrow().spent);
+        spent.filter(|(_, time)| *time > Nanos::ZERO).collect()
     }
 
     pub(crate) fn total(&self) -> Nanos {
@@ -74,28 +66,28 @@ impl Ledger {
     }
 }
 
-/// A socket whose calls are a task of their own.
-pub(crate) struct Metered<'a> {
+/// A socket whose calls are charged to [`Task::Socket`].
+pub(crate) struct TimedSocket<'a> {
     pub(crate) socket: &'a TcpStream,
-    pub(crate) ledger: Ledger,
+    pub(crate) timer: TaskTimer,
 }
 
-impl Metered<'_> {
+impl TimedSocket<'_> {
     fn call<T>(&mut self, call: impl FnOnce(&mut &TcpStream) -> T) -> T {
-        let interrupted = self.ledger.begin(Task::Socket);
+        let interrupted = self.timer.begin(Task::Socket);
         let outcome = call(&mut self.socket);
-        self.ledger.begin(interrupted);
+        self.timer.begin(interrupted);
         outcome
     }
 }
 
-impl Read for Metered<'_> {
+impl Read for TimedSocket<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.call(|socket| socket.read(buffer))
     }
 }
 
-impl Write for Metered<'_> {
+impl Write for TimedSocket<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.call(|socket| socket.write(bytes))
     }
