@@ -26,6 +26,7 @@ mod cli;
 mod library;
 mod progress;
 mod terminal;
+mod tools;
 
 pub use library::{Error, Results, Row, run};
 

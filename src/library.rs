@@ -16,8 +16,9 @@ use crate::terminal::Terminal;
 /// It fails if any cell could not run; [`Results::open`] then still gives the others. Progress goes
 /// to standard error.
 pub fn run(plan: &str, out: impl AsRef<Path>) -> Result<Results, Error> {
+    let request = Request::of_text(plan, out.as_ref())?;
     let results =
-        pqshake_runner::run(&Request::of_text(plan, out.as_ref())?, &Terminal::default())?;
+        pqshake_runner::run(&request, &crate::tools::from_environment(), &Terminal::default())?;
     match pqshake_runner::describe_errors(&results.manifest) {
         errors if errors.is_empty() => Ok(Results::of(results)),
         errors => Err(Error(errors.join("; "))),
@@ -101,7 +102,7 @@ impl Row {
     }
 }
 
-/// What went wrong, and how to mend it.
+/// What went wrong, and how to fix it.
 #[derive(Debug)]
 pub struct Error(String);
 

@@ -20,6 +20,7 @@ pub(super) struct Arguments {
 type Check = (String, Result<String, String>);
 
 pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+    let tools = crate::tools::of_command_line();
     let environment = pqshake_runner::this_environment();
     let tls = TlsSetup { flush: Flush::Push, ..TlsSetup::new("X25519MLKEM768", "mldsa44") };
     let mut checks = vec![
@@ -29,17 +30,17 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     ];
     checks.extend(kernel_checks(&Cell::new(tls, Network::ideal())));
 
-    let ns3 = pqshake_ns3::Installation::find()
+    let ns3 = pqshake_ns3::Installation::find(&tools)
         .map(|found| format!("ns-3 {}; its program is compiled on first use", found.version));
     checks.push(("ns3".into(), ns3.map_err(|error| error.0)));
 
-    let nginx = pqshake_kernel::Nginx::find().and_then(|nginx| {
+    let nginx = pqshake_kernel::Nginx::find(&tools).and_then(|nginx| {
         nginx
             .check_post_quantum()
             .map(|()| format!("nginx {} on OpenSSL {}", nginx.version, nginx.openssl))
     });
     checks.push(("nginx".into(), nginx.map_err(|error| error.0)));
-    let module = pqshake_kernel::find_module().map(|path| path.display().to_string());
+    let module = pqshake_kernel::find_module(&tools).map(|path| path.display().to_string());
     checks.push(("provider module".into(), module.map_err(|error| error.0)));
 
     let format = arguments.format;

@@ -12,6 +12,7 @@ use pqshake_runner::Forecast;
 use super::flags::{Flags, KeySet};
 use super::present::present;
 use crate::terminal::{Terminal, log, print, warn};
+use crate::tools;
 
 const EXAMPLES: &str = "Examples:
   pqshake run
@@ -61,7 +62,7 @@ pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
     if request.dry_run {
         return foretell(request, &observer);
     }
-    let results = pqshake_runner::run(request, &observer)?;
+    let results = pqshake_runner::run(request, &tools::of_command_line(), &observer)?;
     if request.record_only && !observer.is_cancelled() {
         log(format_args!(
             "The transcripts are saved; use them with: --replay {}",
@@ -76,7 +77,7 @@ pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
 }
 
 fn foretell(request: &Request, observer: &dyn Observer) -> Result<(), Error> {
-    let forecasts = pqshake_runner::forecast(request, observer)?;
+    let forecasts = pqshake_runner::forecast(request, &tools::of_command_line(), observer)?;
     print(|out| Ok(forecast_section(&forecasts, request.format).write(out, request.format)?))?;
     warn(&request.warnings);
     let errors: Vec<&String> = forecasts.iter().flat_map(|each| &each.errors).collect();
@@ -126,7 +127,7 @@ fn forecast_section(forecasts: &[Forecast], format: Format) -> Section {
     };
     let rows = forecasts.iter().map(|each| {
         row(
-            each.work,
+            &each.work,
             [Some(each.count as u64), Some(each.tried as u64), each.samples],
             each.seconds,
             each.bytes,

@@ -17,35 +17,33 @@ mod worker;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+pub use nginx::{Nginx, find_module};
 use pqshake_model::{
-    Cell, Engine, EngineError, Flush, Handshake, Invalid, Job, Nanos, Sample, Server, Side, Sides,
-    Sink, TlsSetup,
+    Capabilities, Cell, Engine, EngineError, Flush, Handshake, Invalid, Job, Metric, Nanos,
+    Observer, Sample, Server, Settings, Side, Sides, Sink, TlsSetup, Tools,
 };
 use pqshake_tls::Endpoints;
-
-pub use nginx::{Nginx, find_module};
-pub use schedule::spacing;
 use speaker::Part;
 
 pub struct Kernel<'a> {
     endpoints: &'a HashMap<TlsSetup, Endpoints>,
     /// A cap on handshakes under way at once, below the one that the CPU sets.
     concurrency: Option<usize>,
+    tools: &'a Tools,
     nginx: OnceLock<Result<Nginx, EngineError>>,
 }
 
 impl<'a> Kernel<'a> {
-    pub fn new(endpoints: &'a HashMap<TlsSetup, Endpoints>, concurrency: Option<usize>) -> Self {
-        Self { endpoints, concurrency, nginx: OnceLock::new() }
+    pub fn new(
+        endpoints: &'a HashMap<TlsSetup, Endpoints>,
+        concurrency: Option<usize>,
+        tools: &'a Tools,
+    ) -> Self {
+        Self { endpoints, concurrency, tools, nginx: OnceLock::new() }
     }
 
-    pub fn nginx(&self) -> Result<&Nginx, EngineError> {
-        self.nginx.get_or_init(Nginx::find).as_ref().map_err(EngineError::clone)
-    }
-
-    /// Builds the cell's namespaces and starts its server, as a run would, and ends both.
-    pub fn try_start(&self, cell: &Cell) -> Result<(), EngineError> {
-        campaign::build_lab(cell, self.part(cell)?).map(drop)
+    fn nginx(&self) -> Result<&Nginx, EngineError> {
+        self.nginx.get_or_init(|| Nginx::find(self.tools)).as_ref().map_err(EngineError::clone)
     }
 
     fn part(&self, cell: &Cell) -> Result<Part<'_>, EngineError> {
@@ -65,6 +63,10 @@ pub fn try_namespaces(cell: &Cell) -> Result<(), EngineError> {
 }
 
 impl Engine for Kernel<'_> {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { activity: "Measuring", is_slow: true, writes_captures: false }
+    }
+
     fn check(&self, cell: &Cell) -> Result<(), Invalid> {
         cell.check_wired()?;
         if cell.cpu_scale != (Sides { client: 1.0, server: 1.0 }) {
@@ -86,6 +88,36 @@ impl Engine for Kernel<'_> {
             ));
         }
         Ok(())
+    }
+
+    fn check_metric(&self, cell: &Cell, metric: Metric) -> Result<(), Invalid> {
+        let is_inside_server = [Metric::ServerDone, Metric::SendA, Metric::SendB].contains(&metric);
+        if cell.server == Server::Nginx && is_inside_server {
+            return Err(Invalid::new(
+                "that --metric lies inside nginx, out of sight; use total_ms or tap_ms",
+            ));
+        }
+        Ok(())
+    }
+
+    fn check_installed(&self, cell: &Cell) -> Result<(), EngineError> {
+        if cell.server == Server::Nginx { self.nginx().map(drop) } else { Ok(()) }
+    }
+
+    fn program(&self, cell: &Cell, _: &dyn Observer) -> Option<(&'static str, Settings)> {
+        if cell.server == Server::Nginx {
+            Some(("nginx", self.nginx().ok()?.settings()))
+        } else {
+            None
+        }
+    }
+
+    fn try_start(&self, cell: &Cell) -> Result<(), EngineError> {
+        campaign::build_lab(cell, self.part(cell)?).map(drop)
+    }
+
+    fn spacing(&self, job: &Job<'_>) -> Nanos {
+        schedule::spacing(job)
     }
 
     /// Real TLS cannot do without compute time, so the sockets play a transcript's writes. nginx

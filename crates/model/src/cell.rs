@@ -54,6 +54,11 @@ impl Cell {
         }
     }
 
+    /// Whether its handshakes are real and in real time, rather than transcripts in virtual time.
+    pub fn is_live(&self) -> bool {
+        self.engine == EngineKind::Kernel
+    }
+
     /// For the engines whose link is a wire.
     pub fn check_wired(&self) -> Result<(), Invalid> {
         self.network
@@ -177,11 +182,6 @@ impl EngineKind {
             EngineKind::Sim | EngineKind::Ns3 => "simulated",
             EngineKind::Kernel | EngineKind::Probe | EngineKind::Capture => "measured",
         }
-    }
-
-    /// Whether it runs real handshakes in real time, rather than transcripts in virtual time.
-    pub fn is_live(self) -> bool {
-        self == EngineKind::Kernel
     }
 }
 

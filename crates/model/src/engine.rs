@@ -1,13 +1,46 @@
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::{Cell, EngineError, Invalid, Nanos, Packet, Recording, Sample, Transcript, Wire};
+use crate::{
+    Cell, EngineError, Invalid, Metric, Nanos, Observer, Packet, Recording, Sample, Transcript,
+    Wire,
+};
 
 /// Something that carries handshakes over a cell's network.
 pub trait Engine: Sync {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { activity: "Simulating", is_slow: false, writes_captures: false }
+    }
+
     /// Refuses a cell with a setting that this engine cannot honour.
     fn check(&self, cell: &Cell) -> Result<(), Invalid>;
+
+    /// Refuses a metric whose events this engine cannot see in the cell.
+    fn check_metric(&self, _cell: &Cell, _metric: Metric) -> Result<(), Invalid> {
+        Ok(())
+    }
+
+    /// Fails if the cell needs a program that this machine lacks. It is quick, and starts nothing.
+    fn check_installed(&self, _cell: &Cell) -> Result<(), EngineError> {
+        Ok(())
+    }
+
+    /// The name and settings of the outside program that the cell runs, for the manifest.
+    fn program(&self, _cell: &Cell, _: &dyn Observer) -> Option<(&'static str, Settings)> {
+        None
+    }
+
+    /// Sets up what the cell needs, as a run would, and takes it down again.
+    fn try_start(&self, _cell: &Cell) -> Result<(), EngineError> {
+        Ok(())
+    }
+
+    /// The real time from the start of one of the job's handshakes to that of the next.
+    fn spacing(&self, _job: &Job<'_>) -> Nanos {
+        Nanos::ZERO
+    }
 
     /// For each job, how many RTTs `handshake_ms` takes with no loss, rate limit or compute time;
     /// `None` where the engine cannot tell.
@@ -17,6 +50,19 @@ pub trait Engine: Sync {
     /// interleaves neighbouring jobs that share a network, and samples may finish in any order.
     fn run(&self, jobs: &[Job<'_>], sink: &mut dyn Sink) -> Result<(), EngineError>;
 }
+
+#[derive(Debug, Clone, Copy)]
+pub struct Capabilities {
+    /// What its progress is called.
+    pub activity: &'static str,
+    /// Whether a sample takes milliseconds, so that jobs must be small to stop promptly.
+    pub is_slow: bool,
+    /// Whether it writes captures itself, to [`Job::capture_folder`].
+    pub writes_captures: bool,
+}
+
+/// A program's `version`, and whatever else about it results depend on.
+pub type Settings = BTreeMap<String, String>;
 
 /// Some of one cell's samples.
 #[derive(Debug, Clone)]
@@ -42,7 +88,7 @@ impl<'a> Job<'a> {
 /// A sample, with all that lies behind it.
 #[derive(Debug, Clone, Copy)]
 pub struct Handshake<'a> {
-    /// The place of its job among those that the engine was given.
+    /// The index of its job among those that the engine was given.
     pub job: usize,
     pub sample: Sample,
     /// What was played, or what the live endpoints did.

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use pqshake_model::EngineError;
+use pqshake_model::{EngineError, Tools};
 
 use crate::Installation;
 
@@ -18,11 +18,11 @@ const SOURCES: [(&str, &str); 4] = [
 ];
 const PROGRAM: &str = "pqshake-ns3";
 
-pub(crate) fn cached_program(installation: &Installation) -> Result<PathBuf, EngineError> {
-    let variable =
-        |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
-    let cache = cache.ok_or_else(|| {
+pub(crate) fn cached_program(
+    installation: &Installation,
+    tools: &Tools,
+) -> Result<PathBuf, EngineError> {
+    let cache = tools.cache_dir.as_ref().ok_or_else(|| {
         EngineError("there is nowhere to keep the ns-3 program; set XDG_CACHE_HOME".into())
     })?;
     let folder = cache.join(format!("pqshake/ns3-{:016x}", fingerprint(installation)));
@@ -46,7 +46,8 @@ pub(crate) fn cached_program(installation: &Installation) -> Result<PathBuf, Eng
         let written = fs::create_dir_all(&work).and_then(|()| {
             SOURCES.iter().try_for_each(|(name, text)| fs::write(work.join(name), text))
         });
-        let outcome = written.map_err(cannot_write).and_then(|()| compile(installation, &work));
+        let outcome =
+            written.map_err(cannot_write).and_then(|()| compile(installation, tools, &work));
         let outcome =
             outcome.and_then(|()| fs::rename(work.join(PROGRAM), &program).map_err(cannot_write));
         let _ = fs::remove_dir_all(&work);
@@ -64,7 +65,7 @@ fn fingerprint(installation: &Installation) -> u64 {
     hasher.finish()
 }
 
-fn compile(installation: &Installation, work: &Path) -> Result<(), EngineError> {
+fn compile(installation: &Installation, tools: &Tools, work: &Path) -> Result<(), EngineError> {
     // Older headers are not valid C++20, and newer ones need it.
     let is_old = installation
         .version
@@ -72,7 +73,7 @@ fn compile(installation: &Installation, work: &Path) -> Result<(), EngineError> 
         .and_then(|minor| minor.parse().ok())
         .is_some_and(|minor: u32| minor < 41);
     let standard = if is_old { "-std=c++17" } else { "-std=c++20" };
-    let mut command = Command::new(std::env::var_os("CXX").unwrap_or("c++".into()));
+    let mut command = Command::new(tools.cxx.clone().unwrap_or("c++".into()));
     command
         .current_dir(work)
         .args([standard, "-O1", "main.cc", "-o", PROGRAM, "-I"])

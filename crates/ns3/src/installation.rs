@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pqshake_model::EngineError;
+use pqshake_model::{EngineError, Tools};
 
 const MODULES: [&str; 8] = [
     "core",
@@ -24,10 +24,8 @@ pub struct Installation {
 }
 
 impl Installation {
-    pub fn find() -> Result<Self, EngineError> {
-        let Some(own) =
-            std::env::var_os("NS3_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from)
-        else {
+    pub fn find(tools: &Tools) -> Result<Self, EngineError> {
+        let Some(own) = &tools.ns3_dir else {
             return ["/usr", "/usr/local"].into_iter().find_map(|prefix| Self::under(Path::new(prefix))).ok_or_else(|| {
                 EngineError(
                     "ns-3 is not installed; install Debian's libns3-dev, libgsl-dev and libsqlite3-dev, \
@@ -36,7 +34,7 @@ impl Installation {
                 )
             });
         };
-        Self::under(&own).or_else(|| Self::under(&own.join("build"))).ok_or_else(|| {
+        Self::under(own).or_else(|| Self::under(&own.join("build"))).ok_or_else(|| {
             EngineError(format!(
                 "NS3_DIR is {}, which holds no ns-3 with the modules {}; set it to ns-3's prefix or built \
                  source folder, or unset it and install Debian's libns3-dev",

@@ -8,15 +8,14 @@ mod installation;
 mod process;
 mod protocol;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use pqshake_model::{
-    Cell, Engine, EngineError, Handshake, Invalid, Job, Nanos, Network, Sink, TcpProfile,
-};
-
 pub use installation::Installation;
+use pqshake_model::{
+    Capabilities, Cell, Engine, EngineError, Handshake, Invalid, Job, Nanos, Network, Observer,
+    Settings, Sink, TcpProfile, Tools,
+};
 use process::Process;
 
 /// Whatever ns-3 may leak from one simulation to the next goes with its process.
@@ -41,34 +40,39 @@ const CHANGES: [(&str, &str); 8] = [
 ];
 
 /// Each thread that runs jobs borrows one process, so there is one per core at most.
-#[derive(Default)]
 pub struct Ns3 {
-    program: OnceLock<Result<(Installation, PathBuf), EngineError>>,
+    tools: Tools,
+    compiled: OnceLock<Result<(Installation, PathBuf), EngineError>>,
     idle: Mutex<Vec<Process>>,
 }
 
 impl Ns3 {
+    pub fn new(tools: &Tools) -> Self {
+        Self { tools: tools.clone(), compiled: OnceLock::new(), idle: Mutex::default() }
+    }
+
     /// The version, and every default that results depend on or that is changed.
-    pub fn settings(&self) -> Result<BTreeMap<String, String>, EngineError> {
+    fn settings(&self) -> Result<Settings, EngineError> {
         let process = self.borrow()?;
         let mut settings = process.defaults.clone();
         self.idle().push(process);
         settings.extend(CHANGES.map(|(name, value)| (name.into(), value.into())));
-        settings.insert("version".into(), self.program()?.0.version.clone());
+        settings.insert("version".into(), self.compiled()?.0.version.clone());
         Ok(settings)
     }
 
-    fn program(&self) -> Result<&(Installation, PathBuf), EngineError> {
+    fn compiled(&self) -> Result<&(Installation, PathBuf), EngineError> {
         let build = || {
-            let installation = Installation::find()?;
-            compile::cached_program(&installation).map(|program| (installation, program))
+            let installation = Installation::find(&self.tools)?;
+            compile::cached_program(&installation, &self.tools)
+                .map(|program| (installation, program))
         };
-        self.program.get_or_init(build).as_ref().map_err(EngineError::clone)
+        self.compiled.get_or_init(build).as_ref().map_err(EngineError::clone)
     }
 
     fn borrow(&self) -> Result<Process, EngineError> {
         let idle = self.idle().pop();
-        idle.map_or_else(|| Process::start(&self.program()?.1, process::REPLY_TIMEOUT), Ok)
+        idle.map_or_else(|| Process::start(&self.compiled()?.1, process::REPLY_TIMEOUT), Ok)
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Process>> {
@@ -77,6 +81,16 @@ impl Ns3 {
 }
 
 impl Engine for Ns3 {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { activity: "Running ns-3", is_slow: true, writes_captures: true }
+    }
+
+    /// If the program cannot be built, each cell fails with the reason.
+    fn program(&self, _cell: &Cell, observer: &dyn Observer) -> Option<(&'static str, Settings)> {
+        let _compiling = observer.begin("Preparing ns-3", 1);
+        Some(("ns3", self.settings().ok()?))
+    }
+
     fn check(&self, cell: &Cell) -> Result<(), Invalid> {
         const WIFI_MTU: u32 = 2296;
         cell.check_own_server()?;

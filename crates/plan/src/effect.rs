@@ -13,11 +13,11 @@ use crate::{Request, conditions};
 pub(crate) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> Result<(), Error> {
     const RECORDS_NOTHING: &str = "a replay records nothing; drop it or --replay";
     let (replays, is_flag) = (request.replay.is_some(), |name| flags.get(name).is_some());
-    let is_all_live = request.plan.cells.iter().all(|planned| planned.cell.engine.is_live());
+    let is_all_live = !request.plan.has_simulated_cells();
     let prints_results = is_flag("format") && !request.dry_run;
     // A replay's hellos are as they were recorded.
     let plan = &request.plan;
-    let made = plan.cells.iter().filter(|planned| !replays || planned.cell.engine.is_live());
+    let made = plan.cells.iter().filter(|planned| !replays || planned.cell.is_live());
     let mut setups = made
         .map(|planned| &planned.cell.tls)
         .chain(plan.profiles.iter().map(|planned| &planned.tls));

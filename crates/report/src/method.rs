@@ -45,12 +45,12 @@ pub(crate) fn setting(results: &Results) -> Vec<(String, String)> {
             format!("{}, {} cores, Linux {}", other.cpu, other.cores, other.kernel),
         ));
     }
-    for (program, settings, key) in [
-        ("ns-3", &manifest.ns3, "version"),
-        ("nginx", &manifest.nginx, "version"),
-        ("nginx's openssl", &manifest.nginx, "openssl"),
-    ] {
-        facts.extend(settings.get(key).map(|version| (program.into(), version.clone())));
+    for (program, settings) in manifest.programs_run() {
+        for (key, name) in
+            [("version", program.clone()), ("openssl", format!("{program}'s openssl"))]
+        {
+            facts.extend(settings.get(key).map(|version| (name, version.clone())));
+        }
     }
     facts.extend(manifest.algorithms.iter().map(|info| {
         (

@@ -175,7 +175,7 @@ impl Results {
 
     pub(crate) fn sampling(&self, planned: &PlannedCell) -> Sampling {
         let result = self.cells[planned.id].as_ref();
-        let is_played = !planned.cell.engine.is_live() && !planned.cell.engine.only_observes();
+        let is_played = !planned.cell.is_live() && !planned.cell.engine.only_observes();
         let recordings = result.filter(|_| is_played).map(|result| result.recordings as usize);
         Sampling { recordings, loss: planned.cell.network.loss, ..Sampling::default() }
     }

@@ -33,7 +33,7 @@ pub use error::ResultsError;
 pub use folder::Results;
 pub use manifest::{
     AlgorithmInfo, CellError, Environment, Experiment, FORMAT_VERSION, Manifest, Plan, PlannedCell,
-    RunStatus, distinct_setups, this_host,
+    RunStatus, distinct_setups, program_name, simulated_setups, this_host,
 };
 pub use merge::{MergeError, Shards};
 pub use observed::{Captured, Negotiated, Observed, Probed, Rates, SentCertificate, Source};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pqshake_model::{Cell, Metric, Nanos, Network, TlsSetup};
+use pqshake_model::{Cell, Metric, Nanos, Network, Settings, TlsSetup};
 use serde::{Deserialize, Serialize};
 
 use crate::{PlannedPrimitive, PlannedProfile, Shard};
@@ -28,11 +28,9 @@ pub struct Manifest {
     /// In merged results, the shards' machines other than `environment`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_environments: Vec<Environment>,
-    /// ns-3's version, and its defaults that were changed or relied on; empty if it did not run.
-    pub ns3: BTreeMap<String, String>,
-    /// nginx's version, its OpenSSL's, and its configuration; empty if it did not run.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub nginx: BTreeMap<String, String>,
+    /// The settings of each outside program that ran, such as `ns3`, under its name.
+    #[serde(flatten)]
+    pub programs: BTreeMap<String, Settings>,
     /// How many connections of each kind the captures held, those that gave no sample included.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub connections: BTreeMap<String, u64>,
@@ -72,6 +70,12 @@ impl Manifest {
         self.recorded_on.as_ref().unwrap_or(&self.environment)
     }
 
+    /// Each outside program that ran, by the name that its makers give it.
+    pub fn programs_run(&self) -> impl Iterator<Item = (String, &Settings)> {
+        let ran = self.programs.iter().filter(|(_, settings)| !settings.is_empty());
+        ran.map(|(name, settings)| (program_name(name), settings))
+    }
+
     pub(crate) fn host_or_own<'a>(&'a self, host: &'a Option<String>) -> &'a str {
         host.as_ref().unwrap_or(&self.environment.host)
     }
@@ -87,6 +91,11 @@ impl Manifest {
     pub fn algorithm(&self, role: &str, name: &str) -> Option<&AlgorithmInfo> {
         self.algorithms.iter().find(|info| info.role == role && info.name == name)
     }
+}
+
+/// From its key in the manifest.
+pub fn program_name(key: &str) -> String {
+    key.replace("ns3", "ns-3")
 }
 
 pub fn this_host() -> String {
@@ -165,6 +174,14 @@ impl Plan {
         }
     }
 
+    pub fn has_live_cells(&self) -> bool {
+        self.cells.iter().any(|planned| planned.cell.is_live())
+    }
+
+    pub fn has_simulated_cells(&self) -> bool {
+        self.cells.iter().any(|planned| !planned.cell.is_live())
+    }
+
     pub(crate) fn first_cell_with(&self, setup: &TlsSetup) -> Option<usize> {
         self.cells.iter().position(|planned| planned.cell.tls == *setup)
     }
@@ -213,9 +230,12 @@ pub struct PlannedCell {
 }
 
 /// In order of first appearance.
-pub fn distinct_setups<'a>(
-    cells: impl IntoIterator<Item = &'a PlannedCell>,
-) -> Vec<&'a pqshake_model::TlsSetup> {
+pub fn distinct_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
     let mut seen = std::collections::HashSet::new();
     cells.into_iter().map(|planned| &planned.cell.tls).filter(|setup| seen.insert(*setup)).collect()
+}
+
+/// Those whose transcripts are played.
+pub fn simulated_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
+    distinct_setups(cells.into_iter().filter(|planned| !planned.cell.is_live()))
 }

@@ -1,10 +1,9 @@
 //! Joins the shards of one run into the folder that the whole run would have written.
 
-use std::fs;
 use std::path::PathBuf;
 
 use crate::layout::Part;
-use crate::{FolderWriter, Manifest, Results, ResultsError, Shard};
+use crate::{FolderWriter, Manifest, Results, ResultsError, Shard, simulated_setups};
 
 /// All the shards of one run, each finished, in order.
 #[derive(Debug)]
@@ -15,9 +14,9 @@ pub enum MergeError {
     #[error("{0} is no shard; merge takes the folders of runs with --shard")]
     NoShard(PathBuf),
     #[error("{0} and {1} differ in their {2}, so they are not shards of one run")]
-    Strangers(PathBuf, PathBuf, &'static str),
+    Unrelated(PathBuf, PathBuf, String),
     #[error("shard {0} is given twice, as {1} and {2}; keep one")]
-    Doubled(Shard, PathBuf, PathBuf),
+    Duplicate(Shard, PathBuf, PathBuf),
     #[error("missing: shard {0}; name its folder too, or run it")]
     Missing(String),
     #[error(
@@ -37,10 +36,10 @@ impl Shards {
                 results.manifest.shard.ok_or_else(|| MergeError::NoShard(folder.clone()))?;
             for (other_shard, other) in &shards {
                 if let Some(what) = difference(&other.manifest, &results.manifest) {
-                    return Err(MergeError::Strangers(other.folder.clone(), folder.clone(), what));
+                    return Err(MergeError::Unrelated(other.folder.clone(), folder.clone(), what));
                 }
                 if *other_shard == shard {
-                    return Err(MergeError::Doubled(shard, other.folder.clone(), folder.clone()));
+                    return Err(MergeError::Duplicate(shard, other.folder.clone(), folder.clone()));
                 }
             }
             if let Some(damage) = results.damage.iter().flatten().next() {
@@ -104,8 +103,9 @@ impl Shards {
             {
                 merged.other_environments.push(manifest.environment.clone());
             }
-            merged.ns3.extend(manifest.ns3.clone());
-            merged.nginx.extend(manifest.nginx.clone());
+            for (name, settings) in &manifest.programs {
+                merged.programs.entry(name.clone()).or_default().extend(settings.clone());
+            }
             merged.errors.extend(manifest.errors.clone());
             merged.primitive_errors.extend(manifest.primitive_errors.clone());
             merged.profile_errors.extend(manifest.profile_errors.clone());
@@ -117,45 +117,40 @@ impl Shards {
     /// Simulated cells compare only if they replay the same recordings.
     fn check_transcripts(&self) -> Result<(), MergeError> {
         let plan = &self.0[0].manifest.plan;
-        let simulated = plan.cells.iter().filter(|planned| !planned.cell.engine.is_live());
-        let setups: std::collections::HashSet<_> =
-            simulated.map(|planned| &planned.cell.tls).collect();
-        for id in setups.into_iter().filter_map(|setup| plan.first_cell_with(setup)) {
-            let read = |shard: &Results| {
-                Some((
-                    shard.folder.clone(),
-                    fs::read(Part::Transcripts.path(&shard.folder, id)).ok()?,
-                ))
-            };
+
+        for setup in simulated_setups(&plan.cells) {
+            let read =
+                |shard: &Results| Some((shard.folder.clone(), shard.recording(setup).ok()??));
             let mut copies = self.0.iter().filter_map(read);
             if let Some((folder, first)) = copies.next()
                 && let Some((other, _)) = copies.find(|(_, copy)| *copy != first)
             {
-                return Err(MergeError::Strangers(folder, other, "transcripts"));
+                return Err(MergeError::Unrelated(folder, other, "transcripts".into()));
             }
         }
         Ok(())
     }
 }
 
-fn difference(first: &Manifest, second: &Manifest) -> Option<&'static str> {
+fn difference(first: &Manifest, second: &Manifest) -> Option<String> {
     let count = |manifest: &Manifest| manifest.shard.map(|shard| shard.count);
-    let clash = |a: &std::collections::BTreeMap<_, _>,
-                 b: &std::collections::BTreeMap<String, String>| {
-        a.get("version").zip(b.get("version")).is_some_and(|(a, b): (&String, _)| a != b)
-    };
+    let clashing = first.programs_run().find(|(name, own)| {
+        second
+            .programs_run()
+            .any(|(other, theirs)| other == *name && own.get("version") != theirs.get("version"))
+    });
+    let programs = clashing.map(|(name, _)| format!("versions of {name}"));
     [
         (first.plan != second.plan, "plans"),
         (first.seed != second.seed, "seeds"),
         (count(first) != count(second), "numbers of shards"),
         (first.environment.versions != second.environment.versions, "versions"),
-        (clash(&first.ns3, &second.ns3), "versions of ns-3"),
-        (clash(&first.nginx, &second.nginx), "versions of nginx"),
+        (programs.is_some(), programs.as_deref().unwrap_or_default()),
         (
             first.recorded_on != second.recorded_on || first.recorded_at != second.recorded_at,
             "transcripts",
         ),
     ]
     .into_iter()
-    .find_map(|(differs, what)| differs.then_some(what))
+    .find_map(|(differs, what)| differs.then(|| what.into()))
 }

@@ -52,7 +52,7 @@ fn lots(plan: &Plan) -> Vec<usize> {
     let (mut by_network, mut count) = (HashMap::new(), 0);
     let mut lots = Vec::with_capacity(plan.cells.len());
     for cell in plan.cells.iter().map(|planned| &planned.cell) {
-        let lot = match cell.engine.is_live() {
+        let lot = match cell.is_live() {
             true => *by_network.entry(cell.network.describe()).or_insert(count),
             false => count,
         };
@@ -71,7 +71,7 @@ impl Portion {
 
     /// Whether any of its results depend on the machine that runs it.
     pub fn measures(&self, plan: &Plan) -> bool {
-        plan.cells.iter().any(|planned| self.cells[planned.id] && planned.cell.engine.is_live())
+        plan.cells.iter().any(|planned| self.cells[planned.id] && planned.cell.is_live())
             || (self.has_timings && plan.primitives.len() + plan.profiles.len() > 0)
     }
 }

@@ -68,7 +68,7 @@ pub(crate) fn save_cell(
     let Findings { summary, round_trips, timelines, warnings } = findings;
     let cell = &planned.cell;
     let real_handshakes =
-        if cell.engine.is_live() { u64::MAX } else { recording.transcripts.len() as u64 };
+        if cell.is_live() { u64::MAX } else { recording.transcripts.len() as u64 };
     let result = CellResult {
         round_trips,
         flight_segments: match cell.server {

@@ -26,8 +26,8 @@ pub fn new_manifest(plan: Plan, seed: u64) -> Manifest {
         shard: None,
         other_environments: Vec::new(),
         algorithms: Vec::new(),
-        ns3: BTreeMap::new(),
-        nginx: BTreeMap::new(),
+        // Every release writes this key, even where ns-3 did not run.
+        programs: [("ns3".into(), BTreeMap::new())].into(),
         connections: BTreeMap::new(),
         skipped_packets: BTreeMap::new(),
         warnings: Vec::new(),

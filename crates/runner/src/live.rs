@@ -17,10 +17,14 @@ use crate::warnings;
 const TIMELINES_KEPT: usize = 500;
 
 /// About how many nanoseconds each cell will take.
-pub(crate) fn work(plan: &Plan, cells: &[(&PlannedCell, &Recording)]) -> Vec<u64> {
+pub(crate) fn work(
+    plan: &Plan,
+    engine: &dyn Engine,
+    cells: &[(&PlannedCell, &Recording)],
+) -> Vec<u64> {
     let of_cell = |(planned, recording): &(&PlannedCell, &Recording)| {
         let latency = planned.cell.network.rtt * 2;
-        let spacing = pqshake_kernel::spacing(&Job::new(&planned.cell, recording, 0, 0..1));
+        let spacing = engine.spacing(&Job::new(&planned.cell, recording, 0, 0..1));
         let each = spacing.max(plan.concurrency.map_or(Nanos::ZERO, |most| latency / most as u64));
         (each * planned.samples).min(planned.duration.unwrap_or(Nanos::NEVER)).0
     };
@@ -57,7 +61,7 @@ pub(crate) fn run_cells(
     let outcome = engine.round_trips(&clean_jobs).and_then(|round_trips| {
         collector.states = round_trips
             .into_iter()
-            .zip(work(&run.manifest.plan, cells))
+            .zip(work(&run.manifest.plan, engine, cells))
             .map(|(round_trips, work)| State { round_trips, work, ..State::default() })
             .collect();
         engine.run(&clean_jobs, &mut collector)?;

@@ -1,6 +1,6 @@
 //! A run from beginning to end, and the joining of its shards.
 
-use pqshake_model::{Error, Observer};
+use pqshake_model::{Error, Observer, Tools};
 use pqshake_plan::Request;
 use pqshake_results::{FolderWriter, Results, RunStatus, Shards};
 
@@ -9,8 +9,8 @@ use crate::transcripts::{self, Replay};
 use crate::{engines, profile, slurm, speed, start, thread_pool, warnings};
 
 /// Gives the results as they stand at the end, or when interrupted.
-pub fn run(request: &Request, observer: &dyn Observer) -> Result<Results, Error> {
-    engines::check(request)?;
+pub fn run(request: &Request, tools: &Tools, observer: &dyn Observer) -> Result<Results, Error> {
+    engines::check(request, tools)?;
     let replay = Replay::open(request)?;
     let threads = thread_pool(request.jobs)?;
     let (folder, mut results) = start::open_folder(request, replay.as_ref())?;
@@ -22,16 +22,16 @@ pub fn run(request: &Request, observer: &dyn Observer) -> Result<Results, Error>
     let adopted = replay.map_or(Ok(()), |replay| transcripts::adopt(&results, &folder, replay));
     let adopted = adopted.and_then(|()| Ok(results.recheck()?));
     let outcome = adopted.and_then(|()| match &request.cluster {
-        Some(cluster) => slurm::run(cluster, request, &mut results, &folder, observer),
-        None => threads.install(|| run_here(request, &mut results, &folder, observer)),
+        Some(cluster) => slurm::run(cluster, request, tools, &mut results, &folder, observer),
+        None => threads.install(|| run_here(request, tools, &mut results, &folder, observer)),
     });
     let saved = finish(&mut results, &folder, &request.warnings);
     outcome.and(saved).map(|()| results)
 }
 
 /// What [`run`] would begin with, or its refusal, with nothing written.
-pub fn inspect(request: &Request) -> Result<(Results, Option<Replay>), Error> {
-    engines::check(request)?;
+pub fn inspect(request: &Request, tools: &Tools) -> Result<(Results, Option<Replay>), Error> {
+    engines::check(request, tools)?;
     let replay = Replay::open(request)?;
     Ok((start::inspect_folder(request, replay.as_ref())?, replay))
 }
@@ -54,6 +54,7 @@ pub fn merge(shards: &Shards, folder: &FolderWriter) -> Result<Results, Error> {
 
 fn run_here(
     request: &Request,
+    tools: &Tools,
     results: &mut Results,
     folder: &FolderWriter,
     observer: &dyn Observer,
@@ -63,7 +64,9 @@ fn run_here(
         profile::profile_all(results, folder, &request.definitions, observer)?;
     }
     match transcripts::gather(request, results, folder, observer)? {
-        Some(recorded) if !request.record_only => run_cells(results, folder, &recorded, observer),
+        Some(recorded) if !request.record_only => {
+            run_cells(results, folder, &recorded, tools, observer)
+        }
         Some(recorded) => match recorded
             .recordings
             .iter()

@@ -1,56 +1,52 @@
 //! Runs the cells that are still to run, one engine after the other.
 
-use pqshake_model::{EngineKind, Error, Observer};
-use pqshake_results::{CellError, FolderWriter, Results};
-use rayon::prelude::*;
+use pqshake_model::{Engine, Error, Observer, Recording, Tools};
+use pqshake_results::{CellError, CellResult, FolderWriter, PlannedCell, Results};
 
 use crate::context::{Run, Stop};
-use crate::engines::Engines;
+use crate::engines::{ENGINES, Engines};
 use crate::{Recorded, live, simulate};
+
+type RunAll = fn(&Run, &dyn Engine, &[(&PlannedCell, &Recording)]) -> Vec<Result<CellResult, Stop>>;
 
 pub(crate) fn run_cells(
     results: &mut Results,
     folder: &FolderWriter,
     recorded: &Recorded,
+    tools: &Tools,
     observer: &dyn Observer,
 ) -> Result<(), Error> {
-    let engines = Engines::new(&recorded.endpoints, results.manifest.plan.concurrency);
-    if engines.note_versions(results, observer)? {
+    let engines = Engines::new(&recorded.endpoints, results.manifest.plan.concurrency, tools);
+    if engines.note_programs(results, observer)? {
         folder.save(results)?;
     }
     let manifest = &results.manifest;
-    let (mut outcomes, mut live, mut simulated) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut outcomes, mut ready) = (Vec::new(), Vec::new());
     for planned in results.pending() {
         match &recorded.recordings[&planned.cell.tls] {
-            Ok(recording) if planned.cell.engine.is_live() => live.push((planned, recording)),
-            Ok(recording) => simulated.push((planned, recording)),
+            Ok(recording) => ready.push((planned, recording)),
             Err(reason) => outcomes.push((planned.id, Err(Stop::CannotRun(reason.clone())))),
         }
     }
 
-    // One engine after the other, so that simulation never disturbs a live handshake, and the
-    // pace of one is never taken for the pace of the next.
-    for (engine, activity) in [(EngineKind::Sim, "Simulating"), (EngineKind::Ns3, "Running ns-3")] {
-        let own = simulated.iter().filter(|(planned, _)| planned.cell.engine == engine);
-        let own: Vec<_> = own.collect();
-        let work = own.iter().map(|(planned, recording)| {
-            planned.samples * simulate::sample_cost(&planned.cell, recording)
-        });
-        let run =
-            Run { manifest, folder, observer, progress: &*observer.begin(activity, work.sum()) };
-        outcomes.par_extend(own.into_par_iter().with_max_len(1).map(|(planned, recording)| {
-            let outcome = match observer.is_cancelled() {
-                true => Err(Stop::Interrupted),
-                false => simulate::simulate_cell(&run, engines.get(engine), planned, recording),
-            };
-            (planned.id, outcome)
-        }));
-    }
-    if !live.is_empty() && !observer.is_cancelled() {
-        let work = live::work(&manifest.plan, &live).into_iter().fold(0, u64::saturating_add);
-        let run = Run { manifest, folder, observer, progress: &*observer.begin("Measuring", work) };
-        let measured = live::run_cells(&run, engines.get(EngineKind::Kernel), &live);
-        outcomes.extend(live.iter().map(|(planned, _)| planned.id).zip(measured));
+    // Each engine has its own stage, so that the pace of one is never taken for that of the next.
+    for kind in ENGINES {
+        let cells = Vec::from_iter(
+            ready.iter().copied().filter(|(planned, _)| planned.cell.engine == kind),
+        );
+        let Some((first, _)) = cells.first().filter(|_| !observer.is_cancelled()) else { continue };
+        let engine = engines.get(kind);
+        let (work, run_all): (u64, RunAll) = match first.cell.is_live() {
+            true => (
+                live::work(&manifest.plan, engine, &cells).into_iter().fold(0, u64::saturating_add),
+                live::run_cells,
+            ),
+            false => (simulate::work(&cells), simulate::run_cells),
+        };
+        let progress = &*observer.begin(engine.capabilities().activity, work);
+        let run = Run { manifest, folder, observer, progress };
+        outcomes
+            .extend(cells.iter().map(|(planned, _)| planned.id).zip(run_all(&run, engine, &cells)));
     }
     outcomes.sort_by_key(|(id, _)| *id);
 

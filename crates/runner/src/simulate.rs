@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use pqshake_model::{
-    Cell, Engine, EngineError, EngineKind, Handshake, Job, Recording, Sample, Side,
+    Capabilities, Cell, Engine, EngineError, Handshake, Job, Recording, Sample, Side,
 };
 use pqshake_results::{CellResult, PlannedCell, Summary, Timeline, Timelines};
 use rayon::prelude::*;
@@ -14,9 +14,30 @@ use crate::warnings;
 
 /// Samples are made in chunks, and saved in row groups that are small enough to stay in the cache.
 const CHUNK: u64 = 1024;
-/// ns-3 is so much slower that a whole chunk would keep Ctrl-C and the other cores waiting.
-const NS3_CHUNK: u64 = 64;
+/// On a slow engine, a whole chunk would keep Ctrl-C and the other cores waiting.
+const SMALL_CHUNK: u64 = 64;
 pub const ROW_GROUP: u64 = 16 * CHUNK;
+
+pub(crate) fn work(cells: &[(&PlannedCell, &Recording)]) -> u64 {
+    cells
+        .iter()
+        .map(|(planned, recording)| planned.samples * sample_cost(&planned.cell, recording))
+        .sum()
+}
+
+/// Each cell's result, in order.
+pub(crate) fn run_cells(
+    run: &Run,
+    engine: &dyn Engine,
+    cells: &[(&PlannedCell, &Recording)],
+) -> Vec<Result<CellResult, Stop>> {
+    let simulate =
+        |(planned, recording): &(&PlannedCell, &Recording)| match run.observer.is_cancelled() {
+            true => Err(Stop::Interrupted),
+            false => simulate_cell(run, engine, planned, recording),
+        };
+    cells.par_iter().with_max_len(1).map(simulate).collect()
+}
 
 pub(crate) fn simulate_cell(
     run: &Run,
@@ -27,12 +48,14 @@ pub(crate) fn simulate_cell(
     let (plan, cell) = (&run.manifest.plan, &planned.cell);
     let job = |samples| Job::new(cell, recording, run.manifest.seed, samples);
     let mut writer = run.folder.begin_samples(plan, planned)?;
-    let is_ns3 = cell.engine == EngineKind::Ns3;
-    let mut capture = (plan.pcap && !is_ns3).then(|| Capture::begin(run, planned)).transpose()?;
-    let capture_folder =
-        (plan.pcap && is_ns3).then(|| begin_own_captures(run, planned, recording)).transpose()?;
+    let Capabilities { is_slow, writes_captures, .. } = engine.capabilities();
+    let mut capture =
+        (plan.pcap && !writes_captures).then(|| Capture::begin(run, planned)).transpose()?;
+    let capture_folder = (plan.pcap && writes_captures)
+        .then(|| begin_own_captures(run, planned, recording))
+        .transpose()?;
     let mut simulate = |group: Range<u64>| -> Result<Vec<Vec<Sample>>, Stop> {
-        let chunks = split(group, if is_ns3 { NS3_CHUNK } else { CHUNK }).into_iter();
+        let chunks = split(group, if is_slow { SMALL_CHUNK } else { CHUNK }).into_iter();
         let chunks =
             chunks.map(|samples| Job { capture_folder: capture_folder.as_deref(), ..job(samples) });
         match &mut capture {

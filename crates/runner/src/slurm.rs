@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use pqshake_model::{Error, Observer};
+use pqshake_model::{Error, Observer, Tools};
 use pqshake_plan::{Cluster, Request};
 use pqshake_report::plural;
 use pqshake_results::{FolderWriter, Plan, Results, ResultsError, Shard, Shards, save_file};
@@ -27,6 +27,7 @@ exec "$@" --out "$folder/$SLURM_ARRAY_TASK_ID" --shard "$SLURM_ARRAY_TASK_ID/$co
 
 struct Campaign<'a> {
     cluster: &'a Cluster,
+    tools: &'a Tools,
     observer: &'a dyn Observer,
     /// Holds the shards, their logs and the script.
     work: PathBuf,
@@ -37,6 +38,7 @@ struct Campaign<'a> {
 pub(crate) fn run(
     cluster: &Cluster,
     request: &Request,
+    tools: &Tools,
     results: &mut Results,
     folder: &FolderWriter,
     observer: &dyn Observer,
@@ -49,17 +51,14 @@ pub(crate) fn run(
     }
     let count = shard_count(cluster, results)?;
     save_file(work.join("task.sh"), SCRIPT.as_bytes())?;
-    let mut command = vec![
-        std::env::current_exe()?.into(),
-        "run".into(),
-        Results::plan_file(&out).into(),
-        "--resume".into(),
-    ];
+    let pqshake = tools.pqshake.as_ref().ok_or_else(|| Error::at("--on slurm", "its tasks run the pqshake command, which was not found; start the run with that command"))?;
+    let mut command =
+        vec![pqshake.into(), "run".into(), Results::plan_file(&out).into(), "--resume".into()];
     command.extend(request.jobs.map(|jobs| format!("--jobs={jobs}").into()));
-    let mut campaign = Campaign { cluster, observer, work, command };
+    let mut campaign = Campaign { cluster, tools, observer, work, command };
     campaign.follow_earlier_job()?;
 
-    if plan.cells.iter().any(|planned| !planned.cell.engine.is_live()) {
+    if plan.has_simulated_cells() {
         // The run's own folder keeps a replay's transcripts, so that a resumed run still has them.
         let transcripts = if results.manifest.recorded_on.is_some() {
             out
@@ -128,8 +127,7 @@ fn shard_count(cluster: &Cluster, results: &Results) -> Result<usize, Error> {
 }
 
 fn has_transcripts(recorded: &Results, plan: &Plan) -> bool {
-    let simulated = plan.cells.iter().filter(|planned| !planned.cell.engine.is_live());
-    pqshake_results::distinct_setups(simulated)
+    pqshake_results::simulated_setups(&plan.cells)
         .into_iter()
         .all(|setup| matches!(recorded.recording(setup), Ok(Some(_))))
 }
@@ -221,7 +219,7 @@ impl Campaign<'_> {
         let (mut pause, mut silences, mut ended) = (5 * STEP, 0, 0);
         let (number, cluster) = number_and_cluster(job);
         loop {
-            let mut squeue = unfiltered("squeue");
+            let mut squeue = self.unfiltered("squeue");
             squeue.args(["--noheader", "--array", "--format=%i", "--jobs", number]).args(&cluster);
             let queued =
                 |queue: String| queue.lines().filter(|line| line.starts_with(number)).count();
@@ -247,7 +245,7 @@ impl Campaign<'_> {
                 std::thread::sleep(STEP);
             }
             if self.observer.is_cancelled() {
-                return output(unfiltered("scancel").args(&cluster).arg(number))
+                return output(self.unfiltered("scancel").args(&cluster).arg(number))
                     .map(drop)
                     .map_err(Error::Failed);
             }
@@ -255,6 +253,20 @@ impl Campaign<'_> {
         }
         Ok(fs::remove_file(self.job_file())
             .map_err(|error| ResultsError::writing(&self.job_file(), error))?)
+    }
+
+    /// `squeue` or `scancel`, without the variables that would hide our job from it, such as
+    /// `SQUEUE_PARTITION`. `sbatch` keeps its own, by which users and sites choose where jobs run.
+    fn unfiltered(&self, program: &str) -> Command {
+        let (mut command, prefix) = (Command::new(program), program.to_uppercase() + "_");
+        for name in &self.tools.variables {
+            if name.as_encoded_bytes().starts_with(prefix.as_bytes()) {
+                command.env_remove(name);
+            }
+        }
+        // The job's own name says which cluster has it.
+        command.env_remove("SLURM_CLUSTERS");
+        command
     }
 
     fn job_file(&self) -> PathBuf {
@@ -275,20 +287,6 @@ fn log_pattern(folder: &Path) -> String {
 fn number_and_cluster(job: &str) -> (&str, Option<String>) {
     job.split_once(';')
         .map_or((job, None), |(number, name)| (number, Some(format!("--clusters={name}"))))
-}
-
-/// `squeue` or `scancel`, without the variables that would hide our job from it, such as
-/// `SQUEUE_PARTITION`. `sbatch` keeps its own, by which users and sites choose where jobs run.
-fn unfiltered(program: &str) -> Command {
-    let (mut command, prefix) = (Command::new(program), program.to_uppercase() + "_");
-    for (name, _) in std::env::vars_os() {
-        if name.as_encoded_bytes().starts_with(prefix.as_bytes()) {
-            command.env_remove(name);
-        }
-    }
-    // The job's own name says which cluster has it.
-    command.env_remove("SLURM_CLUSTERS");
-    command
 }
 
 fn output(command: &mut Command) -> Result<String, String> {

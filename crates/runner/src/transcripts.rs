@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use pqshake_model::{Error, Observer, Recording, TlsSetup};
 use pqshake_plan::{Definitions, Folder, RecordingBudget, Request};
-use pqshake_results::{Environment, FolderWriter, Manifest, PlannedCell, Results, distinct_setups};
+use pqshake_results::{
+    Environment, FolderWriter, Manifest, Results, distinct_setups, simulated_setups,
+};
 use pqshake_tls::Endpoints;
 
 use crate::{prepare, record};
@@ -110,8 +112,8 @@ pub(crate) fn gather(
     observer: &dyn Observer,
 ) -> Result<Option<Recorded>, Error> {
     let (plan, mut pending) = (&results.manifest.plan, results.pending());
-    pending.retain(|planned| !(request.record_only && planned.cell.engine.is_live()));
-    let live = pending.iter().filter(|planned| planned.cell.engine.is_live());
+    pending.retain(|planned| !(request.record_only && planned.cell.is_live()));
+    let live = pending.iter().filter(|planned| planned.cell.is_live());
     let live: HashSet<_> = live.map(|planned| &planned.cell.tls).collect();
     let (mut stored, mut missing) = (Recordings::new(), Vec::new());
     for setup in distinct_setups(pending) {
@@ -157,8 +159,4 @@ pub fn record_fresh(
         record::record(&ready, recording_budget, observer).filter(|_| !observer.is_cancelled())?;
     recorded.recordings.extend(ready.into_iter().map(|(setup, _)| setup.clone()).zip(fresh));
     Some(recorded)
-}
-
-fn simulated_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
-    distinct_setups(cells.into_iter().filter(|planned| !planned.cell.engine.is_live()))
 }

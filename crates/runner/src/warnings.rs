@@ -51,7 +51,7 @@ pub(crate) fn about_cell(
         ),
     ]);
     let has_compute_time = cell.cpu_scale.client != 0.0 || cell.cpu_scale.server != 0.0;
-    let timed_on = match cell.engine.is_live() {
+    let timed_on = match cell.is_live() {
         true => Some(&manifest.environment),
         false => has_compute_time.then(|| manifest.recording_environment()),
     };
@@ -175,7 +175,7 @@ fn about_hosts(manifest: &Manifest) -> Vec<String> {
     let is_mixed =
         manifest.other_environments.iter().any(|other| other.cpu != manifest.environment.cpu);
     raised([(
-        is_mixed && manifest.plan.cells.iter().any(|planned| planned.cell.engine.is_live()),
+        is_mixed && manifest.plan.has_live_cells(),
         "the shards ran on different processors, so compare live cells only within one network \
          (see the column `host`); ask the scheduler for one kind of node",
     )])

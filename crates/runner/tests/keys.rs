@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use pqshake_algorithms::Role;
-use pqshake_model::{Chain, Error, Silent};
+use pqshake_model::{Chain, Error, Silent, Tools};
 use pqshake_plan::{Definitions, KEYS, Kind, Layer, PlanFile, Request, rebuild_plan};
 use pqshake_study::STUDIES;
 use pqshake_tls::Identity;
@@ -139,7 +139,7 @@ impl Scratch {
         ] {
             let flags = scratch.flags(&[flags, &[("out", out)]].concat());
             let request = Request::from_file(PlanFile::parse("plan", &plan).unwrap(), &flags);
-            pqshake_runner::run(&request.unwrap(), &Silent).unwrap();
+            pqshake_runner::run(&request.unwrap(), &Tools::default(), &Silent).unwrap();
         }
         for copy in ["without-plan/plan.toml", "without-plan/backup/plan.toml"] {
             fs::remove_file(scratch.0.path().join(copy)).unwrap();
@@ -197,10 +197,10 @@ impl Scratch {
 
 /// All that decides what the run does, without what it would never look at.
 fn behaviour(request: Request) -> Result<String, Error> {
-    let (results, _) = pqshake_runner::inspect(&request)?;
+    let (results, _) = pqshake_runner::inspect(&request, &Tools::default())?;
     let Request { plan, seed, recording_budget, jobs, dry_run, record_only, shard, .. } = &request;
     let has_cells = !plan.cells.is_empty();
-    let is_live = plan.cells.iter().any(|planned| planned.cell.engine.is_live());
+    let is_live = plan.has_live_cells();
     let records = request.replay.is_none()
         && plan.cells.iter().any(|planned| results.recording(&planned.cell.tls).unwrap().is_none());
     let prints = !record_only && (shard.is_none() || request.format.is_data());

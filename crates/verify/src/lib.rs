@@ -8,7 +8,7 @@ mod trial;
 mod verdict;
 
 use pqshake_kernel::Kernel;
-use pqshake_model::{Cell, Engine, Error, Loss, Observer};
+use pqshake_model::{Cell, Engine, Error, Loss, Observer, Tools};
 use pqshake_plan::Request;
 use pqshake_sim::Sim;
 use trial::Bench;
@@ -51,8 +51,10 @@ pub fn run(request: &Request, effort: Effort, observer: &dyn Observer) -> Result
             observer,
         )
         .ok_or_else(trial::interrupted)?;
-        let kernel = Kernel::new(&recorded.endpoints, None);
-        let one_at_a_time = Kernel::new(&recorded.endpoints, Some(1));
+        // pqshake's own endpoints need no outside program.
+        let tools = Tools::default();
+        let kernel = Kernel::new(&recorded.endpoints, None, &tools);
+        let one_at_a_time = Kernel::new(&recorded.endpoints, Some(1), &tools);
         let bench = Bench {
             kernel,
             one_at_a_time,

@@ -2,17 +2,16 @@
 
 mod configuration;
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 use pqshake_algorithms::{Algorithm, Backend, Kind};
-use pqshake_model::{Cell, EngineError};
+use pqshake_model::{Cell, EngineError, Settings, Tools};
 use pqshake_tls::{Endpoints, Identities, Identity};
 use tempfile::TempDir;
 
@@ -24,6 +23,7 @@ const GET_ONE: &str = "conda-forge has one (`micromamba create -p DIR -c conda-f
 #[derive(Debug, Clone)]
 pub struct Nginx {
     binary: PathBuf,
+    tools: Tools,
     pub version: String,
     /// Of the library that it runs with.
     pub openssl: String,
@@ -31,8 +31,8 @@ pub struct Nginx {
 
 impl Nginx {
     /// The one that `PQSHAKE_NGINX` names, or the first on the path.
-    pub fn find() -> Result<Self, EngineError> {
-        let binary = std::env::var_os("PQSHAKE_NGINX").map(PathBuf::from).or_else(on_path);
+    pub fn find(tools: &Tools) -> Result<Self, EngineError> {
+        let binary = tools.nginx.clone().or_else(|| on_path(tools));
         let binary = binary.ok_or_else(|| EngineError(format!("there is no nginx; {GET_ONE}")))?;
         let broken = |problem: &dyn std::fmt::Display| {
             EngineError(format!("cannot use {}: {problem}; {GET_ONE}", binary.display()))
@@ -52,7 +52,7 @@ impl Nginx {
         let versions =
             after("nginx/").zip(after("running with OpenSSL ").or(after("built with OpenSSL ")));
         let (version, openssl) = versions.ok_or_else(|| broken(&"it is no nginx with OpenSSL"))?;
-        Ok(Self { binary: absolute, version, openssl })
+        Ok(Self { binary: absolute, tools: tools.clone(), version, openssl })
     }
 
     /// ML-KEM and ML-DSA came with OpenSSL 3.5.
@@ -70,7 +70,7 @@ impl Nginx {
     }
 
     /// For the manifest.
-    pub fn settings(&self) -> BTreeMap<String, String> {
+    pub fn settings(&self) -> Settings {
         let settings = [
             ("version", &*self.version),
             ("openssl", &self.openssl),
@@ -86,7 +86,7 @@ impl Nginx {
             self.check_post_quantum()?;
         }
         let provided = provided(algorithms)?;
-        let module = (!provided.is_empty()).then(find_module).transpose()?;
+        let module = (!provided.is_empty()).then(|| find_module(&self.tools)).transpose()?;
         let write = || {
             let folder = tempfile::Builder::new().prefix("pqshake-nginx-").tempdir()?;
             let Identities { server, client } = endpoints.identities();
@@ -154,16 +154,9 @@ impl Site {
     }
 }
 
-/// pqshake's provider as a loadable module: beside the binary, or where a package puts it.
-pub fn find_module() -> Result<PathBuf, EngineError> {
-    let binary = std::env::current_exe().unwrap_or_default();
-    let places =
-        ["deps", "", "../lib/pqshake"].map(|place| binary.with_file_name(place).join(MODULE));
-    let named = std::env::var_os("PQSHAKE_MODULE").map(PathBuf::from);
-    let found = named
-        .map_or(places.to_vec(), |path| vec![path])
-        .iter()
-        .find_map(|path| path.canonicalize().ok());
+/// pqshake's provider as a loadable module.
+pub fn find_module(tools: &Tools) -> Result<PathBuf, EngineError> {
+    let found = tools.provider_modules.iter().find_map(|path| path.canonicalize().ok());
     found.ok_or_else(|| {
         EngineError(format!(
             "nginx needs pqshake's provider module for this algorithm; `make build` leaves it in \
@@ -189,8 +182,8 @@ fn provided(algorithms: &[Algorithm]) -> Result<Vec<&str>, EngineError> {
         .collect())
 }
 
-fn on_path() -> Option<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&path).chain([Path::new("/usr/sbin").into()]);
-    folders.map(|folder| folder.join("nginx")).find(|binary| binary.is_file())
+fn on_path(tools: &Tools) -> Option<PathBuf> {
+    let mut folders = tools.search_path.clone();
+    folders.push(":/usr/sbin");
+    which::which_in_global("nginx", Some(folders)).ok()?.next()
 }

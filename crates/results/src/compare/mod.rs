@@ -8,12 +8,12 @@ use std::collections::{HashMap, HashSet};
 
 use pqshake_model::{Cell, Invalid, Metric, Side, TlsSetup};
 use rayon::prelude::*;
+pub use subject::Subject;
+pub use verdict::{Basis, Compared, Gate, Verdict};
 
 use crate::samples::Field;
 use crate::stats::share_interval;
 use crate::{Estimate, Results, ResultsError, Statistics};
-pub use subject::Subject;
-pub use verdict::{Basis, Compared, Gate, Verdict};
 
 pqshake_model::keywords! {
     Statistic, "statistic" {
@@ -138,7 +138,7 @@ impl Comparer<'_> {
     fn cpu_shares(&self, cells: [&Cell; 2]) -> [f64; 2] {
         let [a, b] = cells;
         let is_alike = *a == Cell { cpu_scale: a.cpu_scale, timeout: a.timeout, ..b.clone() };
-        if !is_alike || a.engine.is_live() || !self.shared.contains(&a.tls) {
+        if !is_alike || a.is_live() || !self.shared.contains(&a.tls) {
             return [1.0; 2];
         }
         [0, 1].map(|own| {

@@ -4,15 +4,17 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Instant;
 
-use pqshake_kernel::Kernel;
-use pqshake_model::{Cell, EngineKind, Error, Job, Keyword, Metric, Observer, Recording, TlsSetup};
+use pqshake_model::{
+    Capabilities, Cell, EngineKind, Error, Job, Keyword, Metric, Observer, Recording, TlsSetup,
+    Tools,
+};
 use pqshake_plan::Definitions;
 use pqshake_results::{FolderWriter, PlannedCell, Results, Summary};
 use pqshake_tls::Endpoints;
 
 use super::estimate::{Cost, Forecast, extrapolate, interrupted};
 use crate::context::{Run, Stop};
-use crate::engines::Engines;
+use crate::engines::{Engines, STAND_IN};
 use crate::simulate::sample_cost;
 use crate::{ROW_GROUP, prepare, simulate};
 
@@ -21,7 +23,7 @@ const FEW_SAMPLES: u64 = 16;
 /// How many packets the second may have.
 const SIM_PACKETS: u64 = 500_000;
 const CAPTURED_PACKETS: u64 = 20_000;
-const NS3_PACKETS: u64 = 2_000;
+const SLOW_ENGINE_PACKETS: u64 = 2_000;
 /// A cell's entries in the manifest and its backup, its checksums, and its row of the summary.
 const LISTING_BYTES: f64 = 4e3;
 /// No two live times are alike, so each takes eight bytes and a place in its column's dictionary.
@@ -33,6 +35,7 @@ pub(super) struct Bench<'a> {
     pub(super) results: &'a Results,
     pub(super) definitions: &'a Definitions,
     pub(super) engines: &'a Engines<'a>,
+    pub(super) tools: &'a Tools,
     pub(super) recordings: HashMap<TlsSetup, Recording>,
     /// Whether the cells will run on this machine.
     pub(super) is_here: bool,
@@ -53,8 +56,8 @@ impl Bench<'_> {
     /// Tries cells whose pair was recorded. If there are none, they borrow another pair's transcripts.
     pub(super) fn try_some(
         &self,
-        work: &'static str,
         engine: EngineKind,
+        cores: f64,
         endpoints: &mut HashMap<TlsSetup, Endpoints>,
     ) -> Result<Forecast, Error> {
         let mut cells = self.results.pending();
@@ -63,7 +66,7 @@ impl Bench<'_> {
         let stand_in =
             self.recordings.values().min_by_key(|each| each.setup.to_string()).filter(|_| !has_own);
         let mut slowest = 0.0;
-        let mut forecast = extrapolate(work, &cells, |planned| {
+        let mut forecast = extrapolate(&format!("cells on {engine}"), &cells, |planned| {
             let Some(recording) = self.recordings.get(&planned.cell.tls).or(stand_in) else {
                 return Ok(None);
             };
@@ -76,6 +79,9 @@ impl Bench<'_> {
         })?;
         // Live handshakes overlap, but the run ends only with the slowest.
         forecast.seconds += slowest;
+        if cells.iter().all(|planned| !planned.cell.is_live()) {
+            forecast.seconds /= cores;
+        }
         let is_counted = cells.iter().all(|planned| planned.duration.is_none());
         forecast.samples = is_counted.then(|| cells.iter().map(|planned| planned.samples).sum());
         Ok(forecast)
@@ -88,14 +94,14 @@ impl Bench<'_> {
         endpoints: &mut HashMap<TlsSetup, Endpoints>,
         slowest: &mut f64,
     ) -> Result<Cost, Stop> {
-        let is_live = planned.cell.engine.is_live();
+        let is_live = planned.cell.is_live();
         if is_live && self.is_here {
             self.try_start(&planned.cell, endpoints)?;
         }
         let few = self.take(planned, recording, FEW_SAMPLES)?;
         // The second is as near a whole row group as is quick, since each is compressed on its own.
-        let packets = match planned.cell.engine {
-            EngineKind::Ns3 => NS3_PACKETS,
+        let packets = match self.engines.get(trial_engine(&planned.cell)).capabilities() {
+            Capabilities { is_slow: true, .. } => SLOW_ENGINE_PACKETS,
             _ if self.results.manifest.plan.pcap => CAPTURED_PACKETS,
             _ => SIM_PACKETS,
         };
@@ -143,13 +149,11 @@ impl Bench<'_> {
             }
             endpoints.insert(cell.tls.clone(), issued.map_err(Stop::CannotRun)?);
         }
-        Ok(Kernel::new(endpoints, None).try_start(cell)?)
+        Ok(Engines::new(endpoints, None, self.tools).get(cell.engine).try_start(cell)?)
     }
 
-    /// A live cell is tried on `sim`, which tells how long its handshakes last.
     fn take(&self, planned: &PlannedCell, recording: &Recording, most: u64) -> Result<Taken, Stop> {
-        let engine = Some(planned.cell.engine).filter(|engine| !engine.is_live());
-        let engine = engine.unwrap_or(EngineKind::Sim);
+        let engine = trial_engine(&planned.cell);
         let cell = Cell { engine, tls: recording.setup.clone(), ..planned.cell.clone() };
         let trial = PlannedCell { samples: planned.samples.min(most), cell, ..planned.clone() };
         let scratch = tempfile::tempdir().map_err(|error| {
@@ -182,13 +186,22 @@ impl Bench<'_> {
         let mean = mean.map_or(planned.cell.timeout.as_secs(), |ms| ms / 1e3);
         let queueing =
             self.results.manifest.plan.concurrency.map_or(0.0, |most| mean / most as f64);
-        let spacing = pqshake_kernel::spacing(&Job::new(&planned.cell, recording, 0, 0..1));
+        let spacing = self.engines.get(planned.cell.engine).spacing(&Job::new(
+            &planned.cell,
+            recording,
+            0,
+            0..1,
+        ));
         // On an idle machine the next handshake need not wait for its turn.
         spacing.as_secs().min(mean + 1e-3).max(queueing)
     }
 }
 
-/// The one at which a handshake of the cell is over.
+fn trial_engine(cell: &Cell) -> EngineKind {
+    if cell.is_live() { STAND_IN } else { cell.engine }
+}
+
+/// The metric at which a handshake of the cell is over.
 fn last_metric(planned: &PlannedCell) -> Metric {
     Metric::usual_for(&planned.cell.tls).max(Metric::ServerDone)
 }

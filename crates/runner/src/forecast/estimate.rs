@@ -10,7 +10,7 @@ const TRIAL: Duration = Duration::from_secs(4);
 /// One kind of work.
 #[derive(Debug)]
 pub struct Forecast {
-    pub work: &'static str,
+    pub work: String,
     pub count: usize,
     /// How many of them were tried.
     pub tried: usize,
@@ -31,7 +31,7 @@ pub(super) struct Cost {
 
 /// Tries items from all over the list, for as long as time allows.
 pub(super) fn extrapolate<T>(
-    work: &'static str,
+    work: &str,
     items: &[T],
     mut try_one: impl FnMut(&T) -> Result<Trial, Error>,
 ) -> Result<Forecast, Error> {
@@ -52,7 +52,7 @@ pub(super) fn extrapolate<T>(
     let scale = items.len() as f64 / costs.len().max(1) as f64;
     let total = |part: fn(&Cost) -> f64| scale * costs.iter().map(part).fold(0.0, |sum, x| sum + x);
     Ok(Forecast {
-        work,
+        work: work.into(),
         count: items.len(),
         tried: costs.len(),
         samples: None,

@@ -8,11 +8,11 @@ use std::collections::HashMap;
 
 pub use estimate::Forecast;
 use estimate::{Cost, extrapolate};
-use pqshake_model::{EngineKind, Error, Observer};
+use pqshake_model::{Error, Observer, Tools};
 use pqshake_plan::Request;
 use pqshake_results::Results;
 
-use crate::engines::Engines;
+use crate::engines::{ENGINES, Engines};
 use crate::{slurm, speed};
 
 /// A profile keeps its stacks.
@@ -21,15 +21,19 @@ const PRIMITIVE_BYTES: f64 = 7e3;
 const TIMING_BYTES: f64 = 12.0;
 
 /// Refuses whatever the run would refuse, by the same checks.
-pub fn forecast(request: &Request, observer: &dyn Observer) -> Result<Vec<Forecast>, Error> {
-    let (mut results, replay) = crate::inspect(request)?;
+pub fn forecast(
+    request: &Request,
+    tools: &Tools,
+    observer: &dyn Observer,
+) -> Result<Vec<Forecast>, Error> {
+    let (mut results, replay) = crate::inspect(request, tools)?;
     let threads = crate::thread_pool(request.jobs)?.current_num_threads();
     let no_endpoints = HashMap::new();
-    let engines = Engines::new(&no_endpoints, None);
+    let engines = Engines::new(&no_endpoints, None, tools);
     if let Some(cluster) = &request.cluster {
         slurm::check(cluster, &results)?;
     } else if !request.record_only {
-        engines.note_versions(&mut results, observer)?;
+        engines.note_programs(&mut results, observer)?;
     }
 
     // A trial has one thread, and its time is shared out among those that the run will have.
@@ -47,18 +51,13 @@ pub fn forecast(request: &Request, observer: &dyn Observer) -> Result<Vec<Foreca
             results: &results,
             definitions: &request.definitions,
             engines: &engines,
+            tools,
             recordings,
             is_here,
             observer,
         };
-        for (engine, work) in [
-            (EngineKind::Sim, "cells on sim"),
-            (EngineKind::Ns3, "cells on ns3"),
-            (EngineKind::Kernel, "cells on kernel"),
-        ] {
-            let mut forecast = bench.try_some(work, engine, &mut endpoints)?;
-            forecast.seconds /= if engine.is_live() { 1.0 } else { cores };
-            forecasts.push(forecast);
+        for engine in ENGINES {
+            forecasts.push(bench.try_some(engine, cores, &mut endpoints)?);
         }
         if results.manifest.portion().has_timings {
             forecasts.extend(timings(request, &results)?);

@@ -22,7 +22,7 @@ pub(super) fn try_some(
     observer: &dyn Observer,
 ) -> Result<(Forecast, HashMap<TlsSetup, Recording>), Error> {
     let mut pending = results.pending();
-    pending.retain(|planned| !(request.record_only && planned.cell.engine.is_live()));
+    pending.retain(|planned| !(request.record_only && planned.cell.is_live()));
     let mut recordings = replay.map(|replay| replay.recordings).unwrap_or_default();
     let forecast = extrapolate("pairs to record", &distinct_setups(pending), |setup| {
         if let Some(stored) = own_recording(results, setup) {
