@@ -1,4 +1,4 @@
-//! `sim` against `kernel`. It judges the network model, not the CPU's drift: `sim` plays each
+//! `sim` against `kernel`. It tests the network model alone, so that CPU noise cannot fail it: `sim` plays each
 //! live handshake's own compute times, over a link with the relay's delay added.
 
 mod clean;
@@ -11,7 +11,7 @@ use pqshake_kernel::Kernel;
 use pqshake_model::{Cell, Engine, Error, Loss, Observer, Tools};
 use pqshake_plan::Request;
 use pqshake_sim::Sim;
-use trial::Bench;
+use trial::Harness;
 pub use verdict::Verdict;
 
 #[derive(Debug, Clone, Copy)]
@@ -55,7 +55,7 @@ pub fn run(request: &Request, effort: Effort, observer: &dyn Observer) -> Result
         let tools = Tools::default();
         let kernel = Kernel::new(&recorded.endpoints, None, &tools);
         let one_at_a_time = Kernel::new(&recorded.endpoints, Some(1), &tools);
-        let bench = Bench {
+        let harness = Harness {
             kernel,
             one_at_a_time,
             recordings: &recorded.recordings,
@@ -63,9 +63,9 @@ pub fn run(request: &Request, effort: Effort, observer: &dyn Observer) -> Result
             observer,
         };
         let mut verdict = Verdict::default();
-        let clean_runs = clean::check(&bench, &lossless, effort.clean_samples, &mut verdict)?;
-        scripted::check(&bench, &lossless, &clean_runs, effort.pairs, &mut verdict)?;
-        random::check(&bench, &lossy, &mut verdict)?;
+        let clean_runs = clean::check(&harness, &lossless, effort.clean_samples, &mut verdict)?;
+        scripted::check(&harness, &lossless, &clean_runs, effort.pairs, &mut verdict)?;
+        random::check(&harness, &lossy, &mut verdict)?;
         Ok(verdict)
     })
 }

@@ -3,51 +3,46 @@
 use pqshake_model::{Cell, Error, Metric, Nanos};
 
 use crate::scripted::{TOLERANCE, TOLERANCE_MS};
-use crate::trial::{Bench, Live, median};
+use crate::trial::{Harness, LiveTrial, median};
 use crate::verdict::{Check, Verdict};
 
 const SHARE_TOLERANCE: f64 = 0.03;
 const RESPONSE_TOLERANCE: f64 = 0.15;
-/// Later times hold too few handshakes to move a share, and would only be waited for.
-const HORIZON: Nanos = Nanos::secs(30);
-/// `sim` plays each live handshake this often, each time with other luck.
+/// Too few handshakes take longer than this to change a share, so they are not waited for.
+const TIMEOUT: Nanos = Nanos::secs(30);
+/// `sim` plays each live handshake this often, each time with another seed.
 const PLAYS: u64 = 20;
 
 pub(crate) fn check(
-    bench: &Bench,
+    harness: &Harness,
     cells: &[(&Cell, u64)],
     verdict: &mut Verdict,
 ) -> Result<(), Error> {
     let limited: Vec<(Cell, u64)> = cells
         .iter()
-        .map(|(cell, samples)| (Cell { timeout: HORIZON, ..(*cell).clone() }, *samples))
+        .map(|(cell, samples)| (Cell { timeout: TIMEOUT, ..(*cell).clone() }, *samples))
         .collect();
-    let runs = bench.run_live(
+    let runs = harness.run_live(
         "Random loss",
-        &bench.jobs(limited.iter().map(|(cell, samples)| (cell, *samples)))?,
+        &harness.jobs(limited.iter().map(|(cell, samples)| (cell, *samples)))?,
     )?;
-    for ((cell, samples), lives) in limited.iter().zip(&runs) {
+    for ((cell, samples), handshakes) in limited.iter().zip(&runs) {
+        let mut add = |check| verdict.add(&cell.lossless(), check);
         let metric = Metric::usual_for(&cell.tls);
-        let kernel = sorted(lives.iter().map(|live| live.trial.ms(metric)));
-        let plays = lives.iter().flat_map(|live| {
+        let kernel = sorted(handshakes.iter().map(|live| live.trial.ms(metric)));
+        let plays = handshakes.iter().flat_map(|live| {
             (0..PLAYS).map(move |play| (live, live.trial.sample.index + play * samples))
         });
-        let sim = sorted(plays.map(|(live, index)| bench.simulate(cell, live, index).ms(metric)));
+        let sim = sorted(plays.map(|(live, index)| harness.simulate(cell, live, index).ms(metric)));
         if metric.needs_response() {
             let [kernel, sim] = [&kernel, &sim].map(|times| median(times.iter().copied()));
             let name = format!("median {metric} at {} loss", cell.network.loss);
-            verdict.add(
-                &cell.lossless(),
-                Check::between(&name, kernel, sim).within(kernel * RESPONSE_TOLERANCE),
-            );
+            add(Check::between(&name, kernel, sim).within(kernel * RESPONSE_TOLERANCE));
         }
         let (kernel_share, sim_share) = widest_gap(&kernel, &sim);
         let name = format!("share done at {} loss", cell.network.loss);
         let tolerance = SHARE_TOLERANCE + sampling_error(kernel.len(), sim.len());
-        verdict.add(
-            &cell.lossless(),
-            Check::between(&name, kernel_share, sim_share).within(tolerance),
-        );
+        add(Check::between(&name, kernel_share, sim_share).within(tolerance));
     }
     let mut rates: Vec<f64> = limited.iter().map(|(cell, _)| cell.network.loss.mean().0).collect();
     rates.sort_by(f64::total_cmp);
@@ -57,14 +52,14 @@ pub(crate) fn check(
             .iter()
             .zip(&runs)
             .filter(|((cell, _), _)| cell.network.loss.mean().0 == percent);
-        verdict.add_overall(achieved_loss(percent, at_rate.flat_map(|(_, lives)| lives)));
+        verdict.add_overall(achieved_loss(percent, at_rate.flat_map(|(_, handshakes)| handshakes)));
     }
     Ok(())
 }
 
-/// It may be four standard errors from the setting.
-fn achieved_loss<'a>(percent: f64, lives: impl Iterator<Item = &'a Live>) -> Check {
-    let packets = lives.flat_map(|live| &live.trial.packets);
+/// The loss rate that the relay achieved must be within four standard errors of the setting.
+fn achieved_loss<'a>(percent: f64, handshakes: impl Iterator<Item = &'a LiveTrial>) -> Check {
+    let packets = handshakes.flat_map(|live| &live.trial.packets);
     let (sent, lost) = packets.fold((0.0, 0.0), |(sent, lost), packet| {
         (sent + 1.0, lost + f64::from(packet.arrived.is_none()))
     });
@@ -72,7 +67,8 @@ fn achieved_loss<'a>(percent: f64, lives: impl Iterator<Item = &'a Live>) -> Che
     Check::between("loss %, achieved and set", 100.0 * lost / sent, percent).within(4.0 * error)
 }
 
-/// The two shares where one engine is furthest ahead, after the other is given the slack in time.
+/// Each engine's share of finished handshakes, at the time when one leads the other by the most.
+/// The one behind is allowed the tolerance in time.
 fn widest_gap(kernel: &[f64], sim: &[f64]) -> (f64, f64) {
     let share = |times: &[f64], by: f64| {
         times.partition_point(|time| *time <= by) as f64 / times.len() as f64

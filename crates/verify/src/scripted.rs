@@ -1,32 +1,34 @@
-//! With every single packet lost, and a seeded sample of pairs.
+//! With scripted loss: each packet in turn, and a seeded sample of pairs of packets.
 
-use pqshake_link::Luck;
-use pqshake_model::{Cell, Drops, Error, Metric, Packet, SegmentKind, Side};
+use pqshake_link::Seed;
+use pqshake_model::{Cell, Drops, Error, Header, Metric, Packet, PacketKind, Side};
 
-use crate::trial::{Bench, Live, Trial, is_long};
+use crate::trial::{Harness, LiveTrial, Trial, is_long};
 use crate::verdict::{Check, Disagreement, Verdict};
 
 pub(crate) const TOLERANCE: f64 = 0.12;
 pub(crate) const TOLERANCE_MS: f64 = 15.0;
 const MAX_SINGLES: usize = 160;
 const MAX_DISAGREEING_PERCENT: f64 = 5.0;
-/// The kernel's timers race, so a case that differs gets this many more outcomes to match.
-const MORE_OUTCOMES: u64 = 4;
-/// `sim` stands for its median over this many positions of the timer tick.
-const TICK_POSITIONS: u64 = 9;
+/// The kernel's timers race, so a case that differs is run this many more times.
+const RERUNS: u64 = 4;
+/// `sim`'s result is its median over this many phases of the timer tick.
+const TICK_PHASES: u64 = 9;
 
 pub(crate) fn check(
-    bench: &Bench,
+    harness: &Harness,
     cells: &[Cell],
-    clean_runs: &[Vec<Live>],
+    clean_runs: &[Vec<LiveTrial>],
     pairs: u64,
     verdict: &mut Verdict,
 ) -> Result<(), Error> {
-    let of_cell = |(cell, lives): (&Cell, &Vec<Live>)| cases(bench, cell, &lives[0].trial, pairs);
+    let of_cell = |(cell, handshakes): (&Cell, &Vec<LiveTrial>)| {
+        cases(harness, cell, &handshakes[0].trial, pairs)
+    };
     let cases: Vec<Cell> = cells.iter().zip(clean_runs).flat_map(of_cell).collect();
-    let doubtful = disagreements(bench, "Scripted loss", &cases, 1)?;
-    let again: Vec<Cell> = doubtful.into_iter().map(|disagreement| disagreement.cell).collect();
-    let disagreements = disagreements(bench, "Doubtful cases again", &again, MORE_OUTCOMES)?;
+    let differing = disagreements(harness, "Scripted loss", &cases, 1)?;
+    let again: Vec<Cell> = differing.into_iter().map(|disagreement| disagreement.cell).collect();
+    let disagreements = disagreements(harness, "Differing cases again", &again, RERUNS)?;
 
     let count = |cases: &mut dyn Iterator<Item = &Cell>, cell: &Cell| {
         cases.filter(|case| case.lossless() == *cell).count() as f64
@@ -45,30 +47,32 @@ pub(crate) fn check(
     Ok(())
 }
 
-fn cases(bench: &Bench, cell: &Cell, clean: &Trial, pairs: u64) -> Vec<Cell> {
+fn cases(harness: &Harness, cell: &Cell, clean: &Trial, pairs: u64) -> Vec<Cell> {
     let numbered = |side: Side, extra: u32| {
         (1..=clean.sample.traffic.unwrap_or_default()[side].packets + extra)
             .map(move |number| (side, number))
     };
     let losing = |packets: &[(Side, u32)]| {
         let mut drops = Drops::default();
-        packets.iter().for_each(|(side, number)| drops.add(*side, *number));
+        for (side, number) in packets {
+            drops.add(*side, *number);
+        }
         Cell { drops, ..cell.clone() }
     };
     let singles: Vec<(Side, u32)> =
         Side::BOTH.into_iter().flat_map(|side| numbered(side, 0)).collect();
-    // The second loss may also take a packet that only the first one gives rise to.
+    // The second loss may also be of a packet that is sent only because of the first.
     let seconds: Vec<(Side, u32)> =
         Side::BOTH.into_iter().flat_map(|side| numbered(side, 1)).collect();
-    // Of a long response, every so many.
+    // A long response has too many packets to try them all, so take evenly spaced ones.
     let step = singles.len().div_ceil(MAX_SINGLES).max(1);
     let mut cases: Vec<Cell> =
         singles.iter().step_by(step).map(|single| losing(&[*single])).collect();
     let enough = cases.len() + pairs as usize;
-    let mut dice = Luck::of_cell(bench.seed, cell).clock();
+    let mut rng = Seed::of_cell(harness.seed, cell).rng();
     let mut pick =
-        |packets: &[(Side, u32)]| packets[(dice.fraction() * packets.len() as f64) as usize];
-    // A small handshake has few pairs, so the draws are bounded rather than the pairs found.
+        |packets: &[(Side, u32)]| packets[(rng.fraction() * packets.len() as f64) as usize];
+    // A small handshake may have fewer distinct pairs than are wanted, so limit the draws.
     for _ in 0..pairs * 20 {
         let case = losing(&[pick(&singles), pick(&seconds)]);
         if !cases.contains(&case) && cases.len() < enough {
@@ -80,16 +84,17 @@ fn cases(bench: &Bench, cell: &Cell, clean: &Trial, pairs: u64) -> Vec<Cell> {
 
 /// The cases in which `sim` matches none of the kernel's outcomes.
 fn disagreements(
-    bench: &Bench,
+    harness: &Harness,
     activity: &'static str,
     cases: &[Cell],
     outcomes: u64,
 ) -> Result<Vec<Disagreement>, Error> {
-    let runs = bench.run_live(activity, &bench.jobs(cases.iter().map(|case| (case, outcomes)))?)?;
-    let judge = |(case, lives): (&Cell, Vec<Live>)| {
+    let runs =
+        harness.run_live(activity, &harness.jobs(cases.iter().map(|case| (case, outcomes)))?)?;
+    let judge = |(case, handshakes): (&Cell, Vec<LiveTrial>)| {
         let mut latest = None;
-        for live in lives {
-            let sim = losing_the_same(bench, case, &live);
+        for live in handshakes {
+            let sim = simulate_same_losses(harness, case, &live);
             if sim.as_ref().is_ok_and(|sim| agree(&live.trial, sim)) {
                 return None;
             }
@@ -111,33 +116,39 @@ fn agree(kernel: &Trial, sim: &Trial) -> bool {
     })
 }
 
-/// `sim` made to lose the very bytes and ACKs that the kernel lost, whatever their numbers there.
-/// It is an error, with the nearest attempt, if `sim` never sends one of them.
-fn losing_the_same(bench: &Bench, case: &Cell, live: &Live) -> Result<Trial, Box<Trial>> {
+/// Makes `sim` lose the same data and ACKs as the kernel did, even where their packet numbers
+/// differ. If `sim` never sends one of them, the error holds its last attempt.
+fn simulate_same_losses(
+    harness: &Harness,
+    case: &Cell,
+    live: &LiveTrial,
+) -> Result<Trial, Box<Trial>> {
     let packets = &live.trial.packets;
     let play = |index| {
         let mut cell = Cell { drops: Drops::default(), ..case.clone() };
-        let mut trial = bench.simulate(&cell, live, index);
-        for (place, lost) in
+        let mut trial = harness.simulate(&cell, live, index);
+        for (index, lost) in
             packets.iter().enumerate().filter(|(_, packet)| packet.arrived.is_none())
         {
-            let is_it = |packet: &Packet| {
-                if is_long(case) { stands_for(packet, lost) } else { is_same(packet, lost) }
-            };
-            let earlier = packets[..place].iter().filter(|packet| is_it(packet)).count();
+            let is_match = |packet: &Packet| corresponds(packet, lost, is_long(case));
+            let earlier = packets[..index].iter().filter(|packet| is_match(packet)).count();
             let of_side = (1..).zip(trial.packets.iter().filter(|packet| packet.from == lost.from));
-            let Some((number, _)) = of_side.filter(|(_, packet)| is_it(packet)).nth(earlier) else {
+            let Some((number, _)) = of_side.filter(|(_, packet)| is_match(packet)).nth(earlier)
+            else {
                 return Err(Box::new(trial));
             };
             cell.drops.add(lost.from, number);
-            trial = bench.simulate(&cell, live, index);
+            trial = harness.simulate(&cell, live, index);
         }
         Ok(trial)
     };
     let last = Metric::usual_for(&case.tls).max(Metric::ServerDone);
     let (mut matched, mut unmatched) = (Vec::new(), None);
-    for outcome in (0..TICK_POSITIONS).map(play) {
-        outcome.map(|trial| matched.push(trial)).unwrap_or_else(|trial| unmatched = Some(trial));
+    for outcome in (0..TICK_PHASES).map(play) {
+        match outcome {
+            Ok(trial) => matched.push(trial),
+            Err(trial) => unmatched = Some(trial),
+        }
     }
     matched.sort_by(|a, b| a.ms(last).total_cmp(&b.ms(last)));
     match unmatched {
@@ -146,21 +157,17 @@ fn losing_the_same(bench: &Bench, case: &Cell, live: &Live) -> Result<Trial, Box
     }
 }
 
-fn is_same(first: &Packet, second: &Packet) -> bool {
-    let content = |Packet { from, segment, .. }: &Packet| match segment.kind {
-        SegmentKind::Ack if segment.len == 0 => (*from, segment.kind, segment.ack, 0),
-        kind => (*from, kind, segment.seq, segment.len),
-    };
-    content(first) == content(second)
-}
-
-/// In a long response, where the kernel cuts segments and which it acknowledges is a race between
-/// its writer and the ACKs. So the segment with the same middle byte will do, or the next ACK.
-fn stands_for(packet: &Packet, lost: &Packet) -> bool {
-    let (own, other) = (&packet.segment, &lost.segment);
-    (packet.from, own.kind, own.len == 0) == (lost.from, other.kind, other.len == 0)
-        && match other.len {
-            0 => own.ack >= other.ack,
-            len => (own.seq..own.end()).contains(&(other.seq + len / 2)),
+/// Whether `packet` carries what `lost` did.
+///
+/// In a long response, the kernel's writer races with the ACKs, so segment boundaries and ACK
+/// numbers vary. There, the segment that holds the same middle byte counts, or the next ACK.
+fn corresponds(packet: &Packet, lost: &Packet, is_long: bool) -> bool {
+    let (Header::Tcp(own), Header::Tcp(other)) = (packet.segment, lost.segment);
+    (packet.from, packet.kind()) == (lost.from, lost.kind())
+        && match lost.kind() {
+            PacketKind::Opening | PacketKind::Reset => true,
+            PacketKind::Ack => own.ack == other.ack || (is_long && own.ack > other.ack),
+            PacketKind::Data if is_long => packet.payload().contains(&(other.seq + other.len / 2)),
+            PacketKind::Data => packet.payload() == lost.payload(),
         }
 }

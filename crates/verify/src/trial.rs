@@ -1,16 +1,16 @@
 //! A live handshake, and the same one played by `sim`.
 
 use pqshake_kernel::Kernel;
-use pqshake_link::Luck;
+use pqshake_link::Seed;
 use pqshake_model::{
     Cell, Engine, EngineError, Error, Handshake, Job, Metric, Observer, Outcome, Packet, Progress,
     Recording, Sample, Sink, Transcript,
 };
 use pqshake_runner::Recordings;
 
-pub(crate) struct Bench<'a> {
+pub(crate) struct Harness<'a> {
     pub(crate) kernel: Kernel<'a>,
-    /// A long response comes in bursts of hundreds of packets, which would hold up any other's.
+    /// A long response comes in bursts of hundreds of packets, which would delay other handshakes.
     pub(crate) one_at_a_time: Kernel<'a>,
     pub(crate) recordings: &'a Recordings,
     pub(crate) seed: u64,
@@ -25,12 +25,12 @@ pub(crate) struct Trial {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Live {
+pub(crate) struct LiveTrial {
     pub(crate) trial: Trial,
     pub(crate) transcript: Transcript,
 }
 
-impl Bench<'_> {
+impl Harness<'_> {
     pub(crate) fn recording(&self, cell: &Cell) -> Result<&Recording, Error> {
         self.recordings[&cell.tls]
             .as_ref()
@@ -47,21 +47,21 @@ impl Bench<'_> {
             .collect()
     }
 
-    /// Each job's handshakes.
+    /// Returns each job's handshakes.
     pub(crate) fn run_live(
         &self,
         activity: &'static str,
         jobs: &[Job],
-    ) -> Result<Vec<Vec<Live>>, Error> {
+    ) -> Result<Vec<Vec<LiveTrial>>, Error> {
         self.run_on(&self.kernel, activity, jobs)
     }
 
-    /// The same, but with the machine to themselves where they need it.
+    /// Like `run_live`, but handshakes with a long response run one at a time.
     pub(crate) fn run_undisturbed(
         &self,
         activity: &'static str,
         jobs: &[Job],
-    ) -> Result<Vec<Vec<Live>>, Error> {
+    ) -> Result<Vec<Vec<LiveTrial>>, Error> {
         let mut runs = Vec::new();
         for alike in jobs.chunk_by(|a, b| is_long(a.cell) == is_long(b.cell)) {
             let kernel = if is_long(alike[0].cell) { &self.one_at_a_time } else { &self.kernel };
@@ -75,7 +75,7 @@ impl Bench<'_> {
         kernel: &Kernel,
         activity: &'static str,
         jobs: &[Job],
-    ) -> Result<Vec<Vec<Live>>, Error> {
+    ) -> Result<Vec<Vec<LiveTrial>>, Error> {
         let progress = self.observer.begin(activity, jobs.iter().map(|job| job.samples.end).sum());
         let mut collector = Collector {
             jobs,
@@ -92,13 +92,13 @@ impl Bench<'_> {
         }
     }
 
-    /// Plays the live handshake as sample `index` of the cell, which decides its luck.
-    pub(crate) fn simulate(&self, cell: &Cell, live: &Live, index: u64) -> Trial {
+    /// Plays the live handshake as sample `index` of the cell, which selects its seed.
+    pub(crate) fn simulate(&self, cell: &Cell, live: &LiveTrial, index: u64) -> Trial {
         let mut with_relay = cell.clone();
         with_relay.network.rtt += live.trial.sample.disturbance.unwrap_or_default().relay_delay * 2;
-        let (luck, mut packets) = (Luck::of_cell(self.seed, cell), Vec::new());
+        let (seed, mut packets) = (Seed::of_cell(self.seed, cell), Vec::new());
         let sample =
-            pqshake_sim::simulate(&with_relay, &live.transcript, luck, index, Some(&mut packets));
+            pqshake_sim::simulate(&with_relay, &live.transcript, seed, index, Some(&mut packets));
         Trial { sample, packets }
     }
 }
@@ -127,7 +127,7 @@ pub(crate) fn interrupted() -> Error {
 
 struct Collector<'a> {
     jobs: &'a [Job<'a>],
-    kept: Vec<Vec<Live>>,
+    kept: Vec<Vec<LiveTrial>>,
     failure: Option<EngineError>,
     progress: Box<dyn Progress>,
     observer: &'a dyn Observer,
@@ -136,13 +136,13 @@ struct Collector<'a> {
 impl Sink for Collector<'_> {
     fn take(&mut self, handshake: Handshake<'_>) {
         let Handshake { job, sample, transcript, packets, .. } = handshake;
-        // One that was cut short has no whole transcript of its own.
+        // A handshake that failed has no complete transcript of its own.
         let transcript = if sample.outcome == Outcome::Complete {
             transcript
         } else {
             self.jobs[job].recording.typical()
         };
-        self.kept[job].push(Live {
+        self.kept[job].push(LiveTrial {
             trial: Trial { sample, packets: packets.into() },
             transcript: transcript.clone(),
         });

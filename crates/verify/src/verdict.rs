@@ -11,12 +11,12 @@ use crate::trial::Trial;
 #[derive(Debug, Default)]
 pub struct Verdict {
     cells: Vec<(Cell, Sides<u32>)>,
-    /// With the place of its cell; `None` for one over all cells.
+    /// Each with the index of its cell, or `None` if it covers all cells.
     checks: Vec<(Option<usize>, Check)>,
     pub(crate) disagreements: Vec<Disagreement>,
 }
 
-/// A figure from the kernel engine, beside what it should be.
+/// A figure from the kernel engine, and its expected value.
 #[derive(Debug)]
 pub(crate) struct Check {
     name: String,
@@ -26,7 +26,7 @@ pub(crate) struct Check {
     tolerance: Option<f64>,
 }
 
-/// A case of scripted loss.
+/// A case of scripted loss in which the engines differ.
 #[derive(Debug)]
 pub(crate) struct Disagreement {
     pub(crate) cell: Cell,
@@ -74,7 +74,7 @@ impl Verdict {
             }
         });
         let section = Section {
-            caption: (0..self.cells.len()).map(|place| format!("Cell {}: {}", place + 1, self.label(place))).collect(),
+            caption: (0..self.cells.len()).map(|index| format!("Cell {}: {}", index + 1, self.label(index))).collect(),
             table: Table::from_named(checks.into_iter().map(|(cell, check)| self.row(*cell, check, format))),
             legend: vec![
                 "kernel: measured. expected: by sim, unless the check names two other things.".into(),
@@ -94,24 +94,24 @@ impl Verdict {
     }
 
     pub(crate) fn add(&mut self, cell: &Cell, check: Check) {
-        self.checks.push((self.place_of(cell), check));
+        self.checks.push((self.index_of(cell), check));
     }
 
     pub(crate) fn add_overall(&mut self, check: Check) {
         self.checks.push((None, check));
     }
 
-    fn place_of(&self, cell: &Cell) -> Option<usize> {
-        // Random loss is run with a shorter timeout, and makes a preset another network.
-        let is_it = |known: &Cell| {
+    fn index_of(&self, cell: &Cell) -> Option<usize> {
+        // A cell with random loss has a shorter timeout, and its network may have another name.
+        let is_match = |known: &Cell| {
             let network = Network { name: known.network.name.clone(), ..cell.lossless().network };
             *known == Cell { timeout: known.timeout, network, ..cell.lossless() }
         };
-        self.cells.iter().position(|(known, _)| is_it(known))
+        self.cells.iter().position(|(known, _)| is_match(known))
     }
 
-    fn label(&self, place: usize) -> String {
-        let (cell, flights) = &self.cells[place];
+    fn label(&self, index: usize) -> String {
+        let (cell, flights) = &self.cells[index];
         let [client, server] = [flights.client, flights.server].map(|bytes| grouped(bytes.into()));
         format!("{}, {client}/{server} B, {}", cell.tls, cell.network.describe())
     }
@@ -129,7 +129,7 @@ impl Verdict {
             value => value.map(significant).into(),
         };
         let mut row = vec![
-            ("cell", cell.map_or("all".into(), |place| Value::text(place + 1))),
+            ("cell", cell.map_or("all".into(), |index| Value::text(index + 1))),
             ("check", Value::text(&check.name)),
             ("kernel", number(Some(check.kernel))),
             ("expected", number(Some(check.expected))),
@@ -137,14 +137,14 @@ impl Verdict {
             ("tolerance", number(check.tolerance)),
             ("verdict", check.passes().map(|passes| if passes { "ok" } else { "FAILED" }).into()),
         ];
-        row.extend(
-            format.is_data().then(|| ("description", cell.map(|place| self.label(place)).into())),
-        );
+        if format.is_data() {
+            row.push(("description", cell.map(|index| self.label(index)).into()));
+        }
         row
     }
 
     fn describe(&self, Disagreement { cell, kernel, sim, lost_the_same }: &Disagreement) -> String {
-        let number = self.place_of(cell).map_or(0, |place| place + 1);
+        let number = self.index_of(cell).map_or(0, |index| index + 1);
         let last = Metric::usual_for(&cell.tls).max(Metric::ServerDone);
         let times = |trial: &Trial| {
             [Metric::Total, last].map(|metric| significant(trial.ms(metric))).join(" and ")
@@ -163,9 +163,9 @@ impl Verdict {
     fn write_timelines(&self, out: &mut dyn Write, disagreement: &Disagreement) -> io::Result<()> {
         let Disagreement { kernel, sim, .. } = disagreement;
         writeln!(out, "\n{}\n{:50}sim", self.describe(disagreement), "kernel")?;
-        for place in 0..kernel.packets.len().max(sim.packets.len()) {
+        for index in 0..kernel.packets.len().max(sim.packets.len()) {
             let line = |trial: &Trial| {
-                trial.packets.get(place).map_or_else(String::new, ToString::to_string)
+                trial.packets.get(index).map_or_else(String::new, ToString::to_string)
             };
             writeln!(out, "{:49} {}", line(kernel), line(sim))?;
         }
