@@ -10,9 +10,10 @@ use std::thread::{Builder, Scope};
 use std::time::{Duration, Instant, SystemTime};
 
 use nix::sched::CpuSet;
-use pqshake_capture::client_address;
+use pqshake_capture::{SERVER_ADDRESS, client_address};
 use pqshake_link::{Link, Luck};
 use pqshake_model::{Cell, EngineError, Handshake, Job, Nanos, Side, Sides, Sink};
+use pqshake_tls::{Launch, Listen};
 
 use crate::lab::{Lab, Profile, SocketSource};
 use crate::observation::Observation;
@@ -78,23 +79,27 @@ fn build_labs(jobs: &[Job], parts: &[Part]) -> (Vec<Lab>, Vec<Result<usize, Engi
     let (mut labs, mut places) = (Vec::new(), HashMap::new());
     let lab_of_job = jobs.iter().zip(parts).map(|(Job { cell, .. }, part)| {
         let build = || {
-            labs.push(build_lab(cell, *part)?);
+            labs.push(build_lab(cell, part)?);
             Ok(labs.len() - 1)
         };
-        let configuration =
-            (!part.has_own_server()).then_some((&cell.tls, cell.nagle, cell.timeout));
+        // A command serves one configuration, so only cells that agree on it can share a lab.
+        let server = (&cell.server, &cell.tls, cell.nagle, cell.timeout);
+        let configuration = (!part.has_own_server()).then_some(server);
         places.entry((Profile::of(cell), configuration)).or_insert_with(build).clone()
     });
     let lab_of_job = lab_of_job.collect();
     (labs, lab_of_job)
 }
 
-pub(crate) fn build_lab(cell: &Cell, part: Part) -> Result<Lab, EngineError> {
-    let site = match part {
-        Part::AgainstNginx(endpoints, nginx) => Some(nginx.prepare(cell, endpoints)?),
-        _ => None,
+pub(crate) fn build_lab(cell: &Cell, part: &Part) -> Result<Lab, EngineError> {
+    let Part::Tls(_, Launch::Command(prepare)) = part else {
+        return Lab::build(Profile::of(cell), None);
     };
-    Lab::build(Profile::of(cell), site.as_ref())
+    let listen = Listen {
+        address: SERVER_ADDRESS.into(),
+        max_descriptors: crate::scheduling::most_descriptors(),
+    };
+    Lab::build(Profile::of(cell), Some(&mut prepare(listen)?))
 }
 
 fn spawn<'scope>(
@@ -181,7 +186,7 @@ impl Campaign<'_, '_> {
         let turn = self.schedule.begin(now, &mut ended);
         ended.into_iter().for_each(|job| self.sink.end_job(job));
         let Some(turn) = turn else { return Ok(false) };
-        let (job, part) = (&self.jobs[turn.job], self.parts[turn.job]);
+        let (job, part) = (&self.jobs[turn.job], &self.parts[turn.job]);
         let lab = match self.lab_of_job[turn.job].clone() {
             Ok(lab) => lab,
             Err(error) => {
@@ -245,7 +250,7 @@ impl Campaign<'_, '_> {
 
     fn gather(&mut self, turn: Turn, logs: Sides<SideLog>, packets: Vec<Seen>) {
         let job = &self.jobs[turn.job];
-        match Observation::new(job, self.parts[turn.job], turn, logs, packets) {
+        match Observation::new(job, &self.parts[turn.job], turn, logs, packets) {
             _ if self.failed[turn.job] => {}
             Err(error) => self.fail(turn.job, error),
             Ok(Observation { sample, transcript, wire, packets, bytes, called }) => {

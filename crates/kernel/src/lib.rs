@@ -5,7 +5,7 @@
 
 mod campaign;
 mod lab;
-mod nginx;
+
 mod observation;
 mod relay;
 mod schedule;
@@ -15,22 +15,21 @@ mod tape;
 mod worker;
 
 use std::collections::HashMap;
-use std::sync::OnceLock;
 
-pub use nginx::{Nginx, find_module};
 use pqshake_model::{
-    Capabilities, Cell, Engine, EngineError, Flush, Handshake, Invalid, Job, Metric, Nanos,
-    Observer, Sample, Server, Settings, Side, Sides, Sink, TlsSetup, Tools,
+    Capabilities, Cell, Engine, EngineError, Handshake, Invalid, Job, Metric, Nanos, Observer,
+    Sample, Settings, Side, Sides, Sink, TlsSetup, Tools,
 };
-use pqshake_tls::Endpoints;
+use pqshake_tls::{Endpoints, Peers};
 use speaker::Part;
+// TRANSITIONAL
+pub use pqshake_tls::nginx::{Installation as Nginx, find_module};
 
 pub struct Kernel<'a> {
     endpoints: &'a HashMap<TlsSetup, Endpoints>,
     /// A cap on handshakes under way at once, below the one that the CPU sets.
     concurrency: Option<usize>,
-    tools: &'a Tools,
-    nginx: OnceLock<Result<Nginx, EngineError>>,
+    peers: Peers<'a>,
 }
 
 impl<'a> Kernel<'a> {
@@ -39,21 +38,13 @@ impl<'a> Kernel<'a> {
         concurrency: Option<usize>,
         tools: &'a Tools,
     ) -> Self {
-        Self { endpoints, concurrency, tools, nginx: OnceLock::new() }
+        Self { endpoints, concurrency, peers: Peers::new(tools) }
     }
 
-    fn nginx(&self) -> Result<&Nginx, EngineError> {
-        self.nginx.get_or_init(|| Nginx::find(self.tools)).as_ref().map_err(EngineError::clone)
-    }
-
-    fn part(&self, cell: &Cell) -> Result<Part<'_>, EngineError> {
+    fn part<'b>(&'b self, cell: &'b Cell) -> Result<Part<'b>, EngineError> {
         let missing = || EngineError(format!("there are no endpoints for {}", cell.tls));
         let endpoints = self.endpoints.get(&cell.tls).ok_or_else(missing)?;
-        Ok(if cell.server == Server::Nginx {
-            Part::AgainstNginx(endpoints, self.nginx()?)
-        } else {
-            Part::Tls(endpoints)
-        })
+        Ok(Part::Tls(endpoints, self.peers.get(&cell.server).launch(cell, endpoints)?))
     }
 }
 
@@ -75,53 +66,31 @@ impl Engine for Kernel<'_> {
                  --server-cpu-scale, or use --engine sim",
             ));
         }
-        if cell.server == Server::Nginx
-            && (cell.tls.handshake.resumed || cell.tls.response.is_some())
-        {
-            return Err(Invalid::new(
-                "resumed handshakes and responses need pqshake's own server; drop --server nginx",
-            ));
-        }
-        if cell.server == Server::Nginx && cell.tls.flush != Flush::Openssl {
-            return Err(Invalid::new(
-                "nginx always writes its flight as --flush openssl does; drop --flush, or use --server pqshake",
-            ));
-        }
-        Ok(())
+        self.peers.get(&cell.server).check(cell)
     }
 
     fn check_metric(&self, cell: &Cell, metric: Metric) -> Result<(), Invalid> {
-        let is_inside_server = [Metric::ServerDone, Metric::SendA, Metric::SendB].contains(&metric);
-        if cell.server == Server::Nginx && is_inside_server {
-            return Err(Invalid::new(
-                "that --metric lies inside nginx, out of sight; use total_ms or tap_ms",
-            ));
-        }
-        Ok(())
+        self.peers.get(&cell.server).check_metric(metric)
     }
 
     fn check_installed(&self, cell: &Cell) -> Result<(), EngineError> {
-        if cell.server == Server::Nginx { self.nginx().map(drop) } else { Ok(()) }
+        self.peers.get(&cell.server).program().map(drop)
     }
 
     fn program(&self, cell: &Cell, _: &dyn Observer) -> Option<(&'static str, Settings)> {
-        if cell.server == Server::Nginx {
-            Some(("nginx", self.nginx().ok()?.settings()))
-        } else {
-            None
-        }
+        self.peers.get(&cell.server).program().ok()?
     }
 
     fn try_start(&self, cell: &Cell) -> Result<(), EngineError> {
-        campaign::build_lab(cell, self.part(cell)?).map(drop)
+        campaign::build_lab(cell, &self.part(cell)?).map(drop)
     }
 
     fn spacing(&self, job: &Job<'_>) -> Nanos {
         schedule::spacing(job)
     }
 
-    /// Real TLS cannot do without compute time, so the sockets play a transcript's writes. nginx
-    /// cannot be made to, and has a count only where its compute time is far short of a round trip.
+    /// Round trips are defined without compute time, so the sockets replay a transcript's writes. A
+    /// command cannot do that, and gets a count only if its compute time is far below a round trip.
     fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<Option<u32>>, EngineError> {
         // Long enough that neither delayed ACKs nor a busy machine add up to a whole trip.
         const RTT: Nanos = Nanos::millis(600);
@@ -133,21 +102,23 @@ impl Engine for Kernel<'_> {
             .collect();
         let mut parts =
             jobs.iter().map(|job| self.part(job.cell)).collect::<Result<Vec<_>, _>>()?;
-        for (part, job) in parts.iter_mut().zip(&jobs).filter(|(part, _)| part.has_own_server()) {
-            *part = Part::Script(job.recording.typical());
+        for (part, job) in parts.iter_mut().zip(&jobs) {
+            if part.has_own_server() {
+                *part = Part::Script(job.recording.typical());
+            }
         }
         let mut samples = Samples(vec![Err(EngineError("no sample came".into())); jobs.len()]);
         campaign::run(&jobs, &parts, None, &mut samples)?;
-        let count = |(sample, job): (Result<Sample, EngineError>, &Job)| {
-            if job.cell.server == Server::Own {
+        let count = |(index, sample): (usize, Result<Sample, EngineError>)| {
+            if parts[index].has_own_server() {
                 return sample?.round_trips(RTT).map(Some);
             }
-            // What stops this one sample will stop the cell, and no other.
-            let compute: Nanos =
-                Side::BOTH.map(|side| job.recording.typical().compute(side)).into_iter().sum();
+            // An error here will also fail the cell itself, and must not fail the others.
+            let typical = jobs[index].recording.typical();
+            let compute: Nanos = Side::BOTH.map(|side| typical.compute(side)).into_iter().sum();
             Ok(sample.and_then(|sample| sample.round_trips(RTT)).ok().filter(|_| compute < RTT / 4))
         };
-        samples.0.into_iter().zip(&jobs).map(count).collect()
+        samples.0.into_iter().enumerate().map(count).collect()
     }
 
     fn run(&self, jobs: &[Job<'_>], sink: &mut dyn Sink) -> Result<(), EngineError> {

@@ -29,7 +29,7 @@ pub(crate) struct Observation {
 impl Observation {
     pub(crate) fn new(
         job: &Job,
-        part: Part,
+        part: &Part,
         turn: Turn,
         mut logs: Sides<SideLog>,
         mut seen: Vec<Seen>,
@@ -53,11 +53,9 @@ impl Observation {
         let outcome = outcome(&logs, ended <= timeout)?;
         seen.retain(|packet| packet.read - called <= ended.min(timeout));
         let marks = match (part, outcome) {
-            (Part::Tls(endpoints) | Part::AgainstNginx(endpoints, _), Outcome::Complete) => {
-                endpoints
-                    .find_marks(&logs.client.written, &logs.server.written)
-                    .map_err(|error| EngineError(error.to_string()))?
-            }
+            (Part::Tls(endpoints, _), Outcome::Complete) => endpoints
+                .find_marks(&logs.client.written, &logs.server.written)
+                .map_err(|error| EngineError(error.to_string()))?,
             _ => job.recording.typical().marks,
         };
         let mut disturbance = relay_disturbance(&seen, called);

@@ -129,7 +129,8 @@ impl Relay {
                 deliveries.extend(due.map(|due| Reverse((due, flow.packets.len(), client))));
                 flow.packets.push(Seen { from, bytes: bytes.into(), read, due, delivered: None });
             } else if from == Side::Client && is_reset(bytes) {
-                // Or nginx would keep every finished connection until its timeout.
+                // Without the reset, a command would keep every finished connection until its
+                // timeout.
                 (&lab.server).write_all(bytes)?;
             }
         }

@@ -1,49 +1,49 @@
-//! What speaks on a socket: real TLS, or the bare writes of a transcript.
+//! One end of a connection: real TLS, or a replay of a transcript's writes.
 
 use std::io::{self, ErrorKind, Read, Write};
 
 use pqshake_model::{Side, Step, Transcript};
-use pqshake_tls::{Endpoints, Progress, Session};
+use pqshake_tls::{Endpoints, Launch, PeerSession, Progress, Session, TlsError};
 
-use crate::Nginx;
 use crate::tape::Tape;
 
 /// What both sides of a job's connections are to do.
-#[derive(Debug, Clone, Copy)]
 pub(crate) enum Part<'a> {
-    Tls(&'a Endpoints),
-    /// Only the client is ours.
-    AgainstNginx(&'a Endpoints, &'a Nginx),
+    /// The endpoints' client makes handshakes with a peer.
+    Tls(&'a Endpoints, Launch<'a>),
     Script(&'a Transcript),
 }
 
 impl Part<'_> {
-    pub(crate) fn has_own_server(self) -> bool {
-        !matches!(self, Part::AgainstNginx(..))
+    /// Whether the server runs in this process, where its steps and CPU time can be seen.
+    pub(crate) fn has_own_server(&self) -> bool {
+        !matches!(self, Part::Tls(_, Launch::Command(_)))
     }
 }
 
 pub(crate) enum Speaker<'a> {
-    Tls(&'a Endpoints, Session<Tape>),
+    Client(&'a Endpoints, Session<Tape>),
+    Server(Box<dyn PeerSession>),
     Script { tape: Tape, steps: &'a [Step], written_of_step: u32 },
 }
 
 impl<'a> Speaker<'a> {
-    pub(crate) fn new(part: Part<'a>, side: Side, tape: Tape) -> Result<Self, String> {
-        match part {
-            Part::Tls(endpoints) | Part::AgainstNginx(endpoints, _) => {
-                let session = endpoints.open(side, tape).map_err(|error| error.to_string())?;
-                Ok(Speaker::Tls(endpoints, session))
+    pub(crate) fn new(part: &Part<'a>, side: Side, tape: Tape) -> Result<Self, TlsError> {
+        Ok(match (part, side) {
+            (Part::Tls(_, Launch::InProcess(accept)), Side::Server) => {
+                Speaker::Server(accept(Box::new(tape))?)
             }
-            Part::Script(transcript) => {
-                Ok(Speaker::Script { tape, steps: &transcript.steps[side], written_of_step: 0 })
+            (Part::Tls(endpoints, _), _) => Speaker::Client(endpoints, endpoints.open(side, tape)?),
+            (Part::Script(transcript), _) => {
+                Speaker::Script { tape, steps: &transcript.steps[side], written_of_step: 0 }
             }
-        }
+        })
     }
 
     pub(crate) fn advance(&mut self) -> Result<Progress, String> {
         match self {
-            Speaker::Tls(_, session) => session.advance().map_err(|error| error.to_string()),
+            Speaker::Client(_, session) => session.advance().map_err(|error| error.to_string()),
+            Speaker::Server(session) => session.advance().map_err(|error| error.to_string()),
             Speaker::Script { tape, steps, written_of_step } => {
                 match play(tape, steps, written_of_step) {
                     Ok(()) => Ok(Progress::Done),
@@ -56,24 +56,23 @@ impl<'a> Speaker<'a> {
 
     /// On a client that is done: fails unless it was the intended handshake, and gives the key log.
     pub(crate) fn confirm(&self) -> Result<String, String> {
-        match self {
-            Speaker::Tls(endpoints, session) => {
-                endpoints.confirm(session).map_err(|error| error.to_string())
-            }
-            Speaker::Script { .. } => Ok(String::new()),
-        }
+        let Speaker::Client(endpoints, session) = self else { return Ok(String::new()) };
+        endpoints.confirm(session).map_err(|error| error.to_string())
     }
 
     /// On a client that is done: whether a ticket has shown that the server accepted its Finished.
     pub(crate) fn is_answered(&mut self) -> Result<bool, String> {
-        let Speaker::Tls(_, session) = self else { return Ok(true) };
+        let Speaker::Client(_, session) = self else { return Ok(true) };
         session.read(&mut [0]).map_err(|error| error.to_string())?;
         Ok(session.has_ticket())
     }
 
     pub(crate) fn tape(&mut self) -> &mut Tape {
         match self {
-            Speaker::Tls(_, session) => session.transport(),
+            Speaker::Client(_, session) => session.transport(),
+            Speaker::Server(session) => {
+                session.transport().downcast_mut().expect("`new` gave it one")
+            }
             Speaker::Script { tape, .. } => tape,
         }
     }

@@ -29,7 +29,7 @@ pub(crate) enum Order<'a> {
     Begin {
         client: Ipv4Addr,
         cell: &'a Cell,
-        part: Part<'a>,
+        part: &'a Part<'a>,
         socket: Option<OwnedFd>,
     },
     /// Report now if not yet done, and close.
@@ -94,7 +94,7 @@ pub(crate) struct Worker<'a> {
 
 struct Connection<'a> {
     cell: &'a Cell,
-    part: Part<'a>,
+    part: &'a Part<'a>,
     /// Until the connection is open.
     socket: Option<TcpStream>,
     speaker: Option<Speaker<'a>>,
@@ -254,8 +254,8 @@ impl<'a> Worker<'a> {
         if let Some(socket) = connection.socket.take() {
             let tape = Tape::new(socket, self.clock);
             prepare(&tape.socket, connection.cell)?;
-            connection.speaker =
-                Some(Speaker::new(connection.part, self.side, tape).map_err(Ending::Error)?);
+            let speaker = Speaker::new(connection.part, self.side, tape);
+            connection.speaker = Some(speaker.map_err(|error| Ending::Error(error.to_string()))?);
         } else if let Some(speaker) = &mut connection.speaker {
             speaker.tape().resume();
         }

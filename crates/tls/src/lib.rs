@@ -1,6 +1,7 @@
-//! Real TLS 1.3: the endpoints of a handshake, and the recorder.
+//! Real TLS 1.3: the endpoints of a handshake, the peers that can serve it, and the recorder.
 
 mod client;
+mod command;
 mod context;
 mod cpu_clock;
 mod endpoints;
@@ -11,12 +12,15 @@ mod ffi;
 mod flush;
 mod hook;
 mod marks;
+mod peer;
+mod peers;
 mod primitives;
 mod recorder;
 mod server;
 mod session;
 
 pub use client::{Client, Trust};
+pub use command::{Listen, ServerCommand};
 pub use context::Offer;
 pub use cpu_clock::thread_cpu_time;
 pub use endpoints::{
@@ -25,6 +29,8 @@ pub use endpoints::{
 pub use error::{TlsError, alert_name};
 pub use external::read_provider;
 pub use hook::{Message, MessageObserver};
+pub use peer::{Launch, Peer, PeerSession, Transport};
+pub use peers::{Peers, nginx};
 pub use primitives::{Operation, Primitive};
 pub use recorder::{RecordedHandshake, Recorder, record_handshake};
 pub use server::Server;

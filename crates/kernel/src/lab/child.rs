@@ -11,27 +11,29 @@ use nix::sched::{CloneFlags, unshare};
 use nix::sys::socket::{ControlMessage, MsgFlags, recv, sendmsg};
 use pqshake_capture::{CLIENT_NETWORK, SERVER_ADDRESS};
 use pqshake_model::Side;
+use pqshake_tls::ServerCommand;
 use socket2::{Domain, Socket, Type};
 
 use super::netlink::Netlink;
 use super::{OK, Profile, SOCKET_BATCH, mends};
-use crate::nginx::Site;
 
 const DEVICE: &std::ffi::CStr = c"pqshake0";
 
-pub(super) fn main(profile: Profile, site: Option<&Site>, channel: OwnedFd) -> ! {
+pub(super) fn main(profile: Profile, command: Option<&mut ServerCommand>, channel: OwnedFd) -> ! {
     let channel = channel.as_raw_fd();
     // A panic must not unwind into the copy of the parent's stack.
     let _ = catch_unwind(AssertUnwindSafe(|| {
         close_all_but(channel);
-        let mut nginx = None;
-        let mut answer = build(profile, site, &mut nginx);
+        let mut server = None;
+        let mut answer = build(profile, command, &mut server);
         while reply(channel, answer)
             && recv(channel, &mut [0; 8], MsgFlags::empty()).is_ok_and(|length| length > 0)
         {
             answer = (0..SOCKET_BATCH).map(|_| new_socket().map(OwnedFd::from)).collect();
         }
-        let _ = nginx.map(|mut nginx| nginx.kill().and_then(|()| nginx.wait()));
+        if let Some(mut server) = server {
+            let _ = server.kill().and_then(|()| server.wait());
+        }
     }));
     // SAFETY: it ends the process without running the parent's exit handlers.
     unsafe { libc::_exit(0) }
@@ -46,7 +48,8 @@ fn close_all_but(kept: RawFd) {
         // SAFETY: their owners are in frames that this process never returns to.
         unsafe { libc::close(descriptor) };
     }
-    // Or later files would take the standard streams' numbers, which nginx's are given.
+    // Otherwise new files would take the standard streams' numbers, and be overwritten when a
+    // command's streams are set up.
     std::mem::forget([(); 3].map(|()| File::open("/dev/null")));
 }
 
@@ -60,21 +63,21 @@ fn reply(channel: RawFd, answer: Result<Vec<OwnedFd>, String>) -> bool {
         && answer.is_ok()
 }
 
-/// Gives the client's device, the server's, and unless nginx listens, the listener. Stays in the
-/// client's namespace.
+/// Returns the client's device, the server's device and, unless a command is the server, the
+/// listener. The process stays in the client's namespace.
 fn build(
     profile: Profile,
-    site: Option<&Site>,
-    nginx: &mut Option<Child>,
+    command: Option<&mut ServerCommand>,
+    server: &mut Option<Child>,
 ) -> Result<Vec<OwnedFd>, String> {
     let enter = |flags| unshare(flags).map_err(|error| mends::no_namespace(error.into()));
     enter(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNET)?;
     let mut descriptors = vec![configure(profile, Side::Server)?.into()];
     let no_listening = |error| mends::no_control("listen", &error);
-    if let Some(site) = site {
+    if let Some(command) = command {
         // A new program has none of this process's privileges in the namespace.
         set_sysctl("ip_unprivileged_port_start", "0").map_err(no_listening)?;
-        *nginx = Some(site.start()?);
+        *server = Some(command.start()?);
     } else {
         let listener = new_socket()?;
         listener

@@ -16,8 +16,7 @@ use nix::sys::socket::{self, AddressFamily, ControlMessageOwned, MsgFlags, SockF
 use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, Pid, fork};
 use pqshake_model::{Cell, CongestionControl, EngineError, Sides, TcpProfile};
-
-use crate::nginx::Site;
+use pqshake_tls::ServerCommand;
 
 /// How many client sockets the child makes at a time.
 const SOCKET_BATCH: usize = 16;
@@ -43,7 +42,7 @@ impl Profile {
 pub(crate) struct Lab {
     /// What each side sends can be read here, and what is written here reaches it.
     pub(crate) devices: Sides<File>,
-    /// `None` where nginx is the server.
+    /// `None` if the server is a command, which listens by itself.
     pub(crate) listener: Option<std::net::TcpListener>,
     pub(crate) sockets: SocketSource,
 }
@@ -57,7 +56,10 @@ pub(crate) struct SocketSource {
 }
 
 impl Lab {
-    pub(crate) fn build(profile: Profile, site: Option<&Site>) -> Result<Self, EngineError> {
+    pub(crate) fn build(
+        profile: Profile,
+        command: Option<&mut ServerCommand>,
+    ) -> Result<Self, EngineError> {
         let failed = |error| EngineError(format!("cannot start the namespaces' process: {error}"));
         let (ours, theirs) = socket::socketpair(
             AddressFamily::Unix,
@@ -69,7 +71,7 @@ impl Lab {
         // SAFETY: the child takes no lock but the allocator's, which the C library makes safe
         // across a fork, and leaves by `_exit`.
         let child = match unsafe { fork() }.map_err(failed)? {
-            ForkResult::Child => child::main(profile, site, theirs),
+            ForkResult::Child => child::main(profile, command, theirs),
             ForkResult::Parent { child } => child,
         };
         drop(theirs);

@@ -126,18 +126,12 @@ impl Endpoints {
         marks::find_marks(client, server, self.options.kind.retry, self.options.response)
     }
 
-    /// The credentials, for a peer that loads them itself.
     pub fn identities(&self) -> &Identities {
         &self.identities
     }
 
     /// The server's group, followed by its signatures.
-    pub fn server_algorithms(&self) -> &[Algorithm] {
-        &self.server_algorithms
-    }
-
-    // TRANSITIONAL
-    pub fn servers_algorithms(&self) -> &[Algorithm] {
+    pub(crate) fn server_algorithms(&self) -> &[Algorithm] {
         &self.server_algorithms
     }
 

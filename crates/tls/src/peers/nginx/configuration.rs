@@ -1,10 +1,12 @@
 //! nginx's configuration, and its OpenSSL's. Neither holds any text of the user's.
 
 use pqshake_algorithms::Algorithm;
-use pqshake_capture::SERVER_ADDRESS;
 use pqshake_model::Cell;
 
-/// Its tickets show that nginx has accepted the client's Finished. They come after a sample's end.
+use crate::Listen;
+
+/// Session tickets show that nginx has accepted the client's Finished. They come after a sample's
+/// end.
 pub(super) const NGINX: &str = "\
 daemon off;
 master_process off;
@@ -32,27 +34,21 @@ http {
 ";
 
 /// `algorithms` are the group and then the signatures.
-pub(super) fn nginx(cell: &Cell, algorithms: &[Algorithm]) -> String {
+pub(super) fn nginx(cell: &Cell, algorithms: &[Algorithm], listen: Listen) -> String {
     let sigs: std::collections::BTreeSet<&str> =
         algorithms[1..].iter().map(|sig| &*sig.tls_name).collect();
-    let extras = [
-        (cell.tls.ocsp, "ssl_stapling on; ssl_stapling_file ocsp.der; "),
-        (
-            cell.tls.handshake.mutual,
-            "ssl_verify_client on; ssl_verify_depth 10; ssl_trusted_certificate clients.pem; ",
-        ),
-    ];
+    let mut extras = String::new();
+    if cell.tls.ocsp {
+        extras += "ssl_stapling on; ssl_stapling_file ocsp.der; ";
+    }
+    if cell.tls.handshake.mutual {
+        extras +=
+            "ssl_verify_client on; ssl_verify_depth 10; ssl_trusted_certificate clients.pem; ";
+    }
     let values = [
-        (
-            "EXTRAS",
-            extras
-                .iter()
-                .filter(|(applies, _)| *applies)
-                .map(|(_, directives)| *directives)
-                .collect(),
-        ),
-        ("CONNECTIONS", crate::scheduling::most_descriptors().min(8192).to_string()),
-        ("ADDRESS", SERVER_ADDRESS.to_string()),
+        ("EXTRAS", extras),
+        ("CONNECTIONS", listen.max_descriptors.min(8192).to_string()),
+        ("ADDRESS", listen.address.to_string()),
         ("NODELAY", if cell.nagle { "off" } else { "on" }.into()),
         ("TIMEOUT", format!("{}s", cell.timeout.as_secs().ceil() + 1.0)),
         ("GROUP", algorithms[0].tls_name.clone()),
@@ -61,7 +57,7 @@ pub(super) fn nginx(cell: &Cell, algorithms: &[Algorithm]) -> String {
     values.iter().fold(NGINX.into(), |text, (name, value)| text.replace(name, value))
 }
 
-/// It stands in for the host's `openssl.cnf` even when it has nothing to say.
+/// This replaces the host's `openssl.cnf`, so it is written even when it is empty.
 pub(super) fn openssl(provided: &[&str]) -> String {
     if provided.is_empty() {
         return String::new();
