@@ -4,30 +4,29 @@
 //! between the two gives every connection a link of its own, and is also the tap.
 
 mod campaign;
+mod endpoint;
 mod lab;
-
 mod observation;
+mod os;
 mod relay;
 mod schedule;
-mod scheduling;
-mod speaker;
-mod tape;
+mod timed_socket;
 mod worker;
 
 use std::collections::HashMap;
 
+use endpoint::Workload;
 use pqshake_model::{
     Capabilities, Cell, Engine, EngineError, Handshake, Invalid, Job, Metric, Nanos, Observer,
     Sample, Settings, Side, Sides, Sink, TlsSetup, Tools,
 };
 use pqshake_tls::{Endpoints, Peers};
-use speaker::Part;
 // TRANSITIONAL
 pub use pqshake_tls::nginx::{Installation as Nginx, find_module};
 
 pub struct Kernel<'a> {
     endpoints: &'a HashMap<TlsSetup, Endpoints>,
-    /// A cap on handshakes under way at once, below the one that the CPU sets.
+    /// The user's limit on concurrent handshakes. The schedule's spacing may keep them lower.
     concurrency: Option<usize>,
     peers: Peers<'a>,
 }
@@ -41,16 +40,20 @@ impl<'a> Kernel<'a> {
         Self { endpoints, concurrency, peers: Peers::new(tools) }
     }
 
-    fn part<'b>(&'b self, cell: &'b Cell) -> Result<Part<'b>, EngineError> {
+    fn workloads<'b>(&'b self, jobs: &[Job<'b>]) -> Result<Vec<Workload<'b>>, EngineError> {
+        jobs.iter().map(|job| self.workload(job.cell)).collect()
+    }
+
+    fn workload<'b>(&'b self, cell: &'b Cell) -> Result<Workload<'b>, EngineError> {
         let missing = || EngineError(format!("there are no endpoints for {}", cell.tls));
         let endpoints = self.endpoints.get(&cell.tls).ok_or_else(missing)?;
-        Ok(Part::Tls(endpoints, self.peers.get(&cell.server).launch(cell, endpoints)?))
+        Ok(Workload::Tls(endpoints, self.peers.get(&cell.server).launch(cell, endpoints)?))
     }
 }
 
 /// Builds the cell's namespaces and takes them down again. The error says what to enable.
 pub fn try_namespaces(cell: &Cell) -> Result<(), EngineError> {
-    lab::Lab::build(lab::Profile::of(cell), None).map(drop)
+    lab::Lab::build(lab::LabConfig::of(cell), None).map(drop)
 }
 
 impl Engine for Kernel<'_> {
@@ -82,7 +85,7 @@ impl Engine for Kernel<'_> {
     }
 
     fn try_start(&self, cell: &Cell) -> Result<(), EngineError> {
-        campaign::build_lab(cell, &self.part(cell)?).map(drop)
+        campaign::build_lab(cell, &self.workload(cell)?).map(drop)
     }
 
     fn spacing(&self, job: &Job<'_>) -> Nanos {
@@ -100,17 +103,16 @@ impl Engine for Kernel<'_> {
             .zip(&cells)
             .map(|(job, cell)| Job::new(cell, job.recording, 0, 0..1))
             .collect();
-        let mut parts =
-            jobs.iter().map(|job| self.part(job.cell)).collect::<Result<Vec<_>, _>>()?;
-        for (part, job) in parts.iter_mut().zip(&jobs) {
-            if part.has_own_server() {
-                *part = Part::Script(job.recording.typical());
+        let mut workloads = self.workloads(&jobs)?;
+        for (workload, job) in workloads.iter_mut().zip(&jobs) {
+            if workload.is_in_process() {
+                *workload = Workload::Replay(job.recording.typical());
             }
         }
         let mut samples = Samples(vec![Err(EngineError("no sample came".into())); jobs.len()]);
-        campaign::run(&jobs, &parts, None, &mut samples)?;
+        campaign::run(&jobs, &workloads, None, &mut samples)?;
         let count = |(index, sample): (usize, Result<Sample, EngineError>)| {
-            if parts[index].has_own_server() {
+            if workloads[index].is_in_process() {
                 return sample?.round_trips(RTT).map(Some);
             }
             // An error here will also fail the cell itself, and must not fail the others.
@@ -122,12 +124,11 @@ impl Engine for Kernel<'_> {
     }
 
     fn run(&self, jobs: &[Job<'_>], sink: &mut dyn Sink) -> Result<(), EngineError> {
-        let parts = jobs.iter().map(|job| self.part(job.cell)).collect::<Result<Vec<_>, _>>()?;
-        campaign::run(jobs, &parts, self.concurrency, sink)
+        campaign::run(jobs, &self.workloads(jobs)?, self.concurrency, sink)
     }
 }
 
-/// Each job's one sample.
+/// Collects one sample for each job.
 struct Samples(Vec<Result<Sample, EngineError>>);
 
 impl Sink for Samples {

@@ -8,112 +8,103 @@ use pqshake_model::{
     Sides, Step, Traffic, Transcript, Wire,
 };
 
-use crate::relay::Seen;
-use crate::schedule::Turn;
-use crate::speaker::Part;
+use crate::endpoint::Workload;
+use crate::relay::TappedPacket;
+use crate::schedule::SampleId;
+use crate::timed_socket::Interval;
 use crate::worker::{Ending, SideLog};
 
-/// Its times count from the client's call to `connect`.
+/// One finished connection. Its times count from the client's call to `connect`.
 pub(crate) struct Observation {
     pub(crate) sample: Sample,
-    /// What the sides did. Each step's time is all that passed between its input's arrival and
-    /// its end, so that a model which plays it is left with only the network to get right.
+    /// What the sides did. A step's time runs from its input's arrival to its end, so that a model
+    /// which replays it has only the network to get right.
     pub(crate) transcript: Transcript,
     pub(crate) wire: Wire,
     pub(crate) packets: Vec<Packet>,
     pub(crate) bytes: Vec<Vec<u8>>,
-    /// On the campaign's clock.
+    /// When the client called `connect`, on the campaign's clock.
     pub(crate) called: Nanos,
 }
 
 impl Observation {
     pub(crate) fn new(
         job: &Job,
-        part: &Part,
-        turn: Turn,
+        workload: &Workload,
+        id: SampleId,
         mut logs: Sides<SideLog>,
-        mut seen: Vec<Seen>,
+        mut tapped: Vec<TappedPacket>,
     ) -> Result<Self, EngineError> {
         let (called, timeout) = (logs.client.called, job.cell.timeout);
-        let ended = if part.has_own_server() {
+        let ended = if workload.is_in_process() {
             let log = if job.cell.tls.response.is_some() { &logs.client } else { &logs.server };
-            log.stretches
-                .last()
-                .filter(|_| log.ending == Ending::Done)
-                .map_or(Nanos::NEVER, |last| last.ended - called)
+            let last = log.intervals.last().filter(|_| log.ending == Ending::Done);
+            last.map_or(Nanos::NEVER, |last| last.ended - called)
         } else {
-            logs.server = SideLog {
-                ending: Ending::Done,
-                written: std::mem::take(&mut logs.client.heard),
-                ..SideLog::default()
-            };
-            let arrivals = Arrivals::of(Side::Client, &packets(&seen, called).0);
+            logs.server.ending = Ending::Done;
+            logs.server.written = std::mem::take(&mut logs.client.received);
+            let arrivals = Arrivals::of(Side::Client, &packets(&tapped, called).0);
             arrivals.time_of(logs.client.written.len() as u32).unwrap_or(Nanos::NEVER)
         };
         let outcome = outcome(&logs, ended <= timeout)?;
-        seen.retain(|packet| packet.read - called <= ended.min(timeout));
-        let marks = match (part, outcome) {
-            (Part::Tls(endpoints, _), Outcome::Complete) => endpoints
+        tapped.retain(|packet| packet.read - called <= ended.min(timeout));
+        let marks = match (workload, outcome) {
+            (Workload::Tls(endpoints, _), Outcome::Complete) => endpoints
                 .find_marks(&logs.client.written, &logs.server.written)
                 .map_err(|error| EngineError(error.to_string()))?,
             _ => job.recording.typical().marks,
         };
-        let mut disturbance = relay_disturbance(&seen, called);
-        let (packets, bytes) = packets(&seen, called);
+        let mut disturbance = relay_disturbance(&tapped, called);
+        let (packets, bytes) = packets(&tapped, called);
 
         let mut events = Events::default();
         events.record(Event::ConnectCalled, Nanos::ZERO);
-        if let Some(first) = logs.client.stretches.first() {
+        if let Some(first) = logs.client.intervals.first() {
             events.record(Event::Connected, first.began - called);
         }
 
         let mut steps = Sides::<Vec<Step>>::default();
         for side in Side::BOTH {
             let input = Arrivals::of(side.peer(), &packets);
-            input.0.iter().for_each(|(bytes, time)| {
-                events.record_arrived(&marks, side.peer(), *bytes, *time)
-            });
+            for (bytes, time) in &input.0 {
+                events.record_arrived(&marks, side.peer(), *bytes, *time);
+            }
             let (mut written, mut free_from) = (0, Some(Nanos::ZERO));
-            for stretch in &logs[side].stretches {
-                let (began, ended) = (stretch.began - called, stretch.ended - called);
+            for interval in &logs[side].intervals {
+                let (began, ended) = (interval.began - called, interval.ended - called);
                 let ready = free_from.map_or(began, |free| {
-                    free.max(input.time_of(stretch.needs).unwrap_or_default()).min(ended)
+                    free.max(input.time_of(interval.needs).unwrap_or_default()).min(ended)
                 });
                 disturbance.cpu_wait += began - ready;
-                free_from = (!stretch.is_blocked).then_some(ended);
-                written += stretch.writes;
+                free_from = (!interval.is_blocked).then_some(ended);
+                written += interval.writes;
                 events.record_written(&marks, side, written, ended);
-                events.record_computed(&marks, side, stretch.needs, ended);
-                add_step(
-                    &mut steps[side],
-                    Step { needs: stretch.needs, compute: ended - ready, writes: stretch.writes },
-                );
+                events.record_computed(&marks, side, interval.needs, ended);
+                let Interval { needs, writes, .. } = *interval;
+                add_step(&mut steps[side], Step { needs, compute: ended - ready, writes });
             }
         }
 
-        let transcript = Transcript { round: turn.round, steps, marks, wire: 0 };
+        let transcript = Transcript { round: id.round, steps, marks, wire: 0 };
         let mut traffic = Sides::<Traffic>::default();
         for (packet, bytes) in packets.iter().zip(&bytes) {
             traffic[packet.from].count(bytes.len() as u32);
         }
         let sample = Sample {
-            index: turn.index,
-            round: turn.round,
+            index: id.index,
+            round: id.round,
             outcome,
             events,
             cpu: Sides {
                 client: Some(logs.client.cpu),
-                server: part.has_own_server().then_some(logs.server.cpu),
+                server: workload.is_in_process().then_some(logs.server.cpu),
             },
             traffic: Some(traffic),
             flight_bytes: transcript.flight_bytes().map(Some),
             disturbance: Some(disturbance),
         };
-        let wire = Wire {
-            client: logs.client.written,
-            server: logs.server.written,
-            key_log: logs.client.key_log,
-        };
+        let Sides { client, server } = logs;
+        let wire = Wire { client: client.written, server: server.written, key_log: client.key_log };
         Ok(Self { sample, transcript, wire, packets, bytes, called })
     }
 }
@@ -132,33 +123,31 @@ fn outcome(logs: &Sides<SideLog>, is_in_time: bool) -> Result<Outcome, EngineErr
     }
 }
 
-fn relay_disturbance(seen: &[Seen], called: Nanos) -> Disturbance {
+fn relay_disturbance(tapped: &[TappedPacket], called: Nanos) -> Disturbance {
     let mut lateness: Vec<Nanos> =
-        seen.iter().filter_map(|packet| Some(packet.delivered? - packet.due?)).collect();
+        tapped.iter().filter_map(|packet| Some(packet.delivered? - packet.due?)).collect();
     lateness.sort_unstable();
     // Only for the first SYN is it known exactly when a packet was sent.
-    let pick_up = seen.first().map_or(Nanos::ZERO, |syn| syn.read - called);
+    let read_delay = tapped.first().map_or(Nanos::ZERO, |syn| syn.read - called);
     Disturbance {
-        relay_delay: pick_up + lateness.get(lateness.len() / 2).copied().unwrap_or_default(),
+        relay_delay: read_delay + lateness.get(lateness.len() / 2).copied().unwrap_or_default(),
         relay_late: lateness.last().copied().unwrap_or_default(),
         cpu_wait: Nanos::ZERO,
     }
 }
 
 /// A packet still on the link at the end is taken to arrive when it was due.
-fn packets(seen: &[Seen], called: Nanos) -> (Vec<Packet>, Vec<Vec<u8>>) {
-    let headers = decode_connection(seen.iter().map(|packet| (packet.from, &packet.bytes[..])));
-    let packet = |(seen, header): (&Seen, Option<_>)| {
-        let arrived = seen.delivered.or(seen.due).map(|time| time - called);
-        Some((
-            Packet { from: seen.from, sent: seen.read - called, arrived, segment: header? },
-            seen.bytes.clone(),
-        ))
+fn packets(tapped: &[TappedPacket], called: Nanos) -> (Vec<Packet>, Vec<Vec<u8>>) {
+    let headers = decode_connection(tapped.iter().map(|packet| (packet.from, &packet.bytes[..])));
+    let packet = |(tapped, header): (&TappedPacket, Option<_>)| {
+        let arrived = tapped.delivered.or(tapped.due).map(|time| time - called);
+        let (from, sent) = (tapped.from, tapped.read - called);
+        Some((Packet { from, sent, arrived, segment: header? }, tapped.bytes.clone()))
     };
-    seen.iter().zip(headers).filter_map(packet).unzip()
+    tapped.iter().zip(headers).filter_map(packet).unzip()
 }
 
-/// Neighbouring stretches with the same input and no write between them are one step.
+/// Adjacent intervals with the same input and no write between them are one step.
 fn add_step(steps: &mut Vec<Step>, step: Step) {
     match steps.last_mut().filter(|last| last.needs == step.needs && last.writes == 0) {
         Some(last) => *last = Step { compute: last.compute + step.compute, ..step },
@@ -166,20 +155,20 @@ fn add_step(steps: &mut Vec<Step>, step: Step) {
     }
 }
 
-/// How much of one side's stream had come in order, and when, from the connection's opening on.
+/// Each time that more of one side's stream had arrived in order: how many bytes, and when.
 struct Arrivals(Vec<(u32, Nanos)>);
 
 impl Arrivals {
     fn of(sender: Side, packets: &[Packet]) -> Self {
-        let (mut arrivals, mut early, mut in_order) = (Vec::new(), Vec::new(), 0);
+        let (mut arrivals, mut queued, mut in_order) = (Vec::new(), Vec::new(), 0);
         // The client's opening packet does not yet open the connection for the server.
         let opens =
             |packet: &&Packet| sender == Side::Server || packet.kind() != PacketKind::Opening;
         for packet in packets.iter().filter(|packet| packet.from == sender).filter(opens) {
             let Some(time) = packet.arrived else { continue };
-            early.push(packet.payload());
-            while let Some(index) = early.iter().position(|payload| payload.start <= in_order) {
-                in_order = in_order.max(early.swap_remove(index).end);
+            queued.push(packet.payload());
+            while let Some(index) = queued.iter().position(|payload| payload.start <= in_order) {
+                in_order = in_order.max(queued.swap_remove(index).end);
             }
             if arrivals.last().is_none_or(|(before, _)| in_order > *before) {
                 arrivals.push((in_order, time));

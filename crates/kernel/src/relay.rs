@@ -1,4 +1,4 @@
-//! Carries packets between the namespaces, each connection over its own link, and notes them all.
+//! Carries packets between the namespaces, each connection over its own link, and records them.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
@@ -26,11 +26,11 @@ impl Clock {
 
 /// A packet as the relay saw it.
 #[derive(Debug)]
-pub(crate) struct Seen {
+pub(crate) struct TappedPacket {
     pub(crate) from: Side,
     pub(crate) bytes: Vec<u8>,
     pub(crate) read: Nanos,
-    /// When the link has it arrive; `None` if it is lost.
+    /// When the link schedules its arrival, or `None` if it is lost.
     pub(crate) due: Option<Nanos>,
     pub(crate) delivered: Option<Nanos>,
 }
@@ -38,18 +38,18 @@ pub(crate) struct Seen {
 struct Flow {
     lab: usize,
     links: Sides<Link>,
-    packets: Vec<Seen>,
+    packets: Vec<TappedPacket>,
 }
 
 pub(crate) struct Relay {
     devices: Vec<Sides<File>>,
-    /// By the client's address. A packet of no flow is dropped, unless it is a reset.
+    /// Keyed by the client's address. A packet of no flow is dropped, unless it is a reset.
     flows: Mutex<HashMap<Ipv4Addr, Flow>>,
     stop: EventFd,
     clock: Clock,
 }
 
-/// When, which packet of its flow, and which flow. The soonest comes first.
+/// The due time, packet index and flow of each pending delivery, soonest first.
 type Deliveries = BinaryHeap<Reverse<(Nanos, usize, Ipv4Addr)>>;
 
 impl Relay {
@@ -62,8 +62,8 @@ impl Relay {
         self.flows().insert(client, flow);
     }
 
-    /// Gives the flow's packets in order of sending.
-    pub(crate) fn close(&self, client: Ipv4Addr) -> Vec<Seen> {
+    /// Removes the flow, and returns its packets in order of sending.
+    pub(crate) fn close(&self, client: Ipv4Addr) -> Vec<TappedPacket> {
         let flow = self.flows().remove(&client);
         flow.map_or_else(Vec::new, |flow| flow.packets)
     }
@@ -75,9 +75,10 @@ impl Relay {
 
     /// Relays until stopped.
     pub(crate) fn run(&self) -> io::Result<()> {
-        // A sleeping core takes some tens of microseconds to wake, so the last stretch is spun.
+        // A sleeping core takes tens of microseconds to wake, so the end of each wait is a busy
+        // loop.
         const SPIN: Nanos = Nanos::micros(60);
-        crate::scheduling::be_punctual();
+        crate::os::minimise_latency();
         let ends = self.devices.iter().flat_map(|lab| Side::BOTH.map(|side| (side, lab)));
         let ends: Vec<(Side, &Sides<File>)> = ends.collect();
         let watched = ends.iter().map(|(side, lab)| lab[*side].as_fd()).chain([self.stop.as_fd()]);
@@ -97,9 +98,9 @@ impl Relay {
                 return Ok(());
             }
             for ((side, lab), _) in ends.iter().zip(&watched).filter(|(_, fd)| is_ready(fd)) {
-                self.take_in(*side, lab, &mut buffer, &mut deliveries)?;
+                self.receive(*side, lab, &mut buffer, &mut deliveries)?;
             }
-            // One at a time, so that what it provokes is read, and so timed, before the next.
+            // Only one packet is delivered, so that its replies are read and timed before the next.
             if let Some(&Reverse((due, index, client))) = deliveries.peek()
                 && due <= self.clock.now()
             {
@@ -109,7 +110,7 @@ impl Relay {
         }
     }
 
-    fn take_in(
+    fn receive(
         &self,
         from: Side,
         lab: &Sides<File>,
@@ -127,7 +128,13 @@ impl Relay {
             if let Some(flow) = self.flows().get_mut(&client) {
                 let due = flow.links[from].send(read, bytes.len() as u32);
                 deliveries.extend(due.map(|due| Reverse((due, flow.packets.len(), client))));
-                flow.packets.push(Seen { from, bytes: bytes.into(), read, due, delivered: None });
+                flow.packets.push(TappedPacket {
+                    from,
+                    bytes: bytes.into(),
+                    read,
+                    due,
+                    delivered: None,
+                });
             } else if from == Side::Client && is_reset(bytes) {
                 // Without the reset, a command would keep every finished connection until its
                 // timeout.

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use pqshake_model::{Job, Nanos, Outcome, Sample, Side};
 
 const ROUNDS: u64 = 10;
-/// Starts are this many times a handshake's CPU cost apart, on average.
+/// The mean time between starts, as a multiple of a handshake's CPU cost.
 const HEADROOM: f64 = 2.5;
 /// What the kernel and the relay are taken to spend on each connection, and on each packet.
 const CONNECTION_COST: Nanos = Nanos::micros(300);
@@ -15,9 +15,9 @@ const PACKET_COST: Nanos = Nanos::micros(30);
 pub(crate) struct Schedule<'a> {
     jobs: &'a [Job<'a>],
     states: Vec<State>,
-    /// The jobs that take turns now: neighbours on one network.
-    wave: VecDeque<usize>,
-    next_wave: usize,
+    /// The jobs that are being interleaved now, which are adjacent and share a network.
+    batch: VecDeque<usize>,
+    next_batch: usize,
     /// The job of the latest start, and when that was.
     latest: Option<(usize, Nanos)>,
     next_start: Nanos,
@@ -26,17 +26,18 @@ pub(crate) struct Schedule<'a> {
 
 struct State {
     next_index: u64,
-    under_way: u64,
-    /// From each of its starts to the next start of any job.
-    time_had: Nanos,
-    /// Of one handshake: as recorded at first, then following the live ones.
+    in_flight: u64,
+    /// The job's share of the time: the sum from each of its starts to the next start of any job.
+    elapsed: Nanos,
+    /// The CPU time of one handshake: the recorded time at first, then a moving average of live
+    /// ones.
     cpu: Nanos,
     overhead: Nanos,
-    is_withdrawn: bool,
+    is_stopped: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Turn {
+pub(crate) struct SampleId {
     pub(crate) job: usize,
     pub(crate) index: u64,
     pub(crate) round: u32,
@@ -46,91 +47,78 @@ impl<'a> Schedule<'a> {
     pub(crate) fn new(jobs: &'a [Job<'a>]) -> Self {
         let state = |job: &Job| State {
             next_index: job.samples.start,
-            under_way: 0,
-            time_had: Nanos::ZERO,
+            in_flight: 0,
+            elapsed: Nanos::ZERO,
             cpu: recorded_cpu(job),
             overhead: overhead(job),
-            is_withdrawn: false,
+            is_stopped: false,
         };
         let states = jobs.iter().map(state).collect();
-        Self {
-            jobs,
-            states,
-            wave: VecDeque::new(),
-            next_wave: 0,
-            latest: None,
-            next_start: Nanos::ZERO,
-            starts: 0,
-        }
+        let (batch, next_batch, latest, next_start, starts) = Default::default();
+        Self { jobs, states, batch, next_batch, latest, next_start, starts }
     }
 
-    /// When the next sample may begin beside others. On an idle machine it need not wait.
+    /// When the next sample may begin. If no other is in flight, it need not wait.
     pub(crate) fn next_start(&self) -> Nanos {
         self.next_start
     }
 
     /// Begins the next sample, if there is one. Adds to `ended` the jobs found to be complete.
-    pub(crate) fn begin(&mut self, now: Nanos, ended: &mut Vec<usize>) -> Option<Turn> {
+    pub(crate) fn begin(&mut self, now: Nanos, ended: &mut Vec<usize>) -> Option<SampleId> {
         if let Some((job, then)) = self.latest.take() {
-            self.states[job].time_had += now - then;
+            self.states[job].elapsed += now - then;
         }
         loop {
-            let number = self.wave.pop_front().or_else(|| self.start_wave())?;
+            let number = self.batch.pop_front().or_else(|| self.start_batch())?;
             let (job, state) = (&self.jobs[number], &mut self.states[number]);
             let by_count = (state.next_index - job.samples.start) * ROUNDS
                 / (job.samples.end - job.samples.start).max(1);
             let by_time =
-                job.duration.map_or(0, |duration| state.time_had.0 * ROUNDS / duration.0.max(1));
+                job.duration.map_or(0, |duration| state.elapsed.0 * ROUNDS / duration.0.max(1));
             let round = by_count.max(by_time);
-            if state.is_withdrawn || round >= ROUNDS || job.samples.is_empty() {
-                ended.extend((state.withdraw() && state.under_way == 0).then_some(number));
+            if state.is_stopped || round >= ROUNDS || job.samples.is_empty() {
+                if !state.is_stopped && state.in_flight == 0 {
+                    ended.push(number);
+                }
+                state.is_stopped = true;
                 continue;
             }
-            let turn = Turn { job: number, index: state.next_index, round: round as u32 };
+            let id = SampleId { job: number, index: state.next_index, round: round as u32 };
             state.next_index += 1;
-            state.under_way += 1;
-            // Even spacing could put every handshake's work on top of another's, an RTT apart.
+            state.in_flight += 1;
+            // Even spacing could make each handshake compute just as an earlier one does.
             const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
             self.starts += 1;
-            let unevenness = 0.75 + (self.starts as f64 * GOLDEN_RATIO).fract() / 2.0;
-            self.next_start = now + (state.cpu + state.overhead).scaled(HEADROOM * unevenness);
+            let jitter = 0.75 + (self.starts as f64 * GOLDEN_RATIO).fract() / 2.0;
+            self.next_start = now + (state.cpu + state.overhead).scaled(HEADROOM * jitter);
             self.latest = Some((number, now));
-            self.wave.push_back(number);
-            return Some(turn);
+            self.batch.push_back(number);
+            return Some(id);
         }
     }
 
-    /// One of the job's samples is over. Says whether that was its last.
+    /// Accounts for a finished sample, and returns whether it was the job's last.
     pub(crate) fn finish(&mut self, job: usize, sample: &Sample) -> bool {
         let state = &mut self.states[job];
         if sample.outcome == Outcome::Complete && sample.cpu.server.is_some() {
             state.cpu = (state.cpu * 15 + sample.total_cpu()) / 16;
         }
-        state.under_way -= 1;
-        state.is_withdrawn && state.under_way == 0
+        state.in_flight -= 1;
+        state.is_stopped && state.in_flight == 0
     }
 
     /// The job begins no more samples.
-    pub(crate) fn withdraw(&mut self, job: usize) {
-        self.states[job].withdraw();
+    pub(crate) fn stop(&mut self, job: usize) {
+        self.states[job].is_stopped = true;
     }
 
-    fn start_wave(&mut self) -> Option<usize> {
-        let network = &self.jobs.get(self.next_wave)?.cell.network;
-        let size = self.jobs[self.next_wave..]
-            .iter()
-            .take_while(|job| job.cell.network == *network)
-            .count();
-        self.wave.extend(self.next_wave..self.next_wave + size);
-        self.next_wave += size;
-        self.wave.pop_front()
-    }
-}
-
-impl State {
-    /// Says whether it was still taking turns.
-    fn withdraw(&mut self) -> bool {
-        !std::mem::replace(&mut self.is_withdrawn, true)
+    fn start_batch(&mut self) -> Option<usize> {
+        let network = &self.jobs.get(self.next_batch)?.cell.network;
+        let rest = &self.jobs[self.next_batch..];
+        let size = rest.iter().take_while(|job| job.cell.network == *network).count();
+        self.batch.extend(self.next_batch..self.next_batch + size);
+        self.next_batch += size;
+        self.batch.pop_front()
     }
 }
 

@@ -16,23 +16,23 @@ use pqshake_model::{Cell, Keyword, Nanos, Side};
 use pqshake_tls::{Progress, thread_cpu_time};
 use socket2::{SockRef, Socket};
 
+use crate::endpoint::{Endpoint, Workload};
 use crate::relay::Clock;
-use crate::speaker::{Part, Speaker};
-use crate::tape::{Stretch, Tape};
+use crate::timed_socket::{Interval, TimedSocket};
 
 /// Connections are known by the client's address, which is also their token. The listeners
 /// have the lowest tokens.
 const WAKE: Token = Token(usize::MAX);
 
-pub(crate) enum Order<'a> {
-    /// The client connects on the socket; the server, given none, waits for it.
+pub(crate) enum Request<'a> {
+    /// The client connects on `socket`. The server gets none, and waits to accept the connection.
     Begin {
         client: Ipv4Addr,
         cell: &'a Cell,
-        part: &'a Part<'a>,
+        workload: &'a Workload<'a>,
         socket: Option<OwnedFd>,
     },
-    /// Report now if not yet done, and close.
+    /// Closes the connection, and reports it if that has not yet been done.
     End(Ipv4Addr),
     Stop,
 }
@@ -41,18 +41,18 @@ pub(crate) enum Report {
     /// Each side sends one for each connection.
     Log(Ipv4Addr, Side, Box<SideLog>),
     /// A thread has ended, and the campaign cannot go on.
-    Broken(String),
+    ThreadFailed(String),
 }
 
 /// What one side did.
 #[derive(Debug, Default)]
 pub(crate) struct SideLog {
     pub(crate) ending: Ending,
-    /// The client's call to `connect`.
+    /// When the client called `connect`.
     pub(crate) called: Nanos,
-    pub(crate) stretches: Vec<Stretch>,
+    pub(crate) intervals: Vec<Interval>,
     pub(crate) written: Vec<u8>,
-    pub(crate) heard: Vec<u8>,
+    pub(crate) received: Vec<u8>,
     pub(crate) key_log: String,
     pub(crate) cpu: Nanos,
 }
@@ -61,22 +61,22 @@ pub(crate) struct SideLog {
 pub(crate) enum Ending {
     Done,
     #[default]
-    CutOff,
+    Cancelled,
     SocketFailed(ErrorKind),
-    /// Not the network's doing, so no sample.
+    /// A failure that the network did not cause, which yields no sample.
     Error(String),
 }
 
 /// The other threads' handle on a worker.
-pub(crate) struct Orders<'a> {
-    orders: Sender<Order<'a>>,
+pub(crate) struct WorkerHandle<'a> {
+    requests: Sender<Request<'a>>,
     waker: Arc<Waker>,
 }
 
-impl<'a> Orders<'a> {
-    /// A worker that has ended has already reported why.
-    pub(crate) fn give(&self, order: Order<'a>) {
-        let _ = self.orders.send(order);
+impl<'a> WorkerHandle<'a> {
+    /// Errors are ignored, because a worker that has ended has already reported why.
+    pub(crate) fn send(&self, request: Request<'a>) {
+        let _ = self.requests.send(request);
         let _ = self.waker.wake();
     }
 }
@@ -87,17 +87,17 @@ pub(crate) struct Worker<'a> {
     /// A wake-up is lost if its waker is dropped before it is seen.
     _waker: Arc<Waker>,
     listeners: Vec<TcpListener>,
-    orders: Receiver<Order<'a>>,
+    requests: Receiver<Request<'a>>,
     reports: Sender<Report>,
     clock: Clock,
 }
 
 struct Connection<'a> {
     cell: &'a Cell,
-    part: &'a Part<'a>,
-    /// Until the connection is open.
+    workload: &'a Workload<'a>,
+    /// The socket is here until the connection is open, and in `endpoint` afterwards.
     socket: Option<TcpStream>,
-    speaker: Option<Speaker<'a>>,
+    endpoint: Option<Endpoint<'a>>,
     /// `None` once it is reported.
     log: Option<SideLog>,
 }
@@ -110,62 +110,62 @@ impl<'a> Worker<'a> {
         listeners: Vec<std::net::TcpListener>,
         reports: Sender<Report>,
         clock: Clock,
-    ) -> io::Result<(Self, Orders<'a>)> {
+    ) -> io::Result<(Self, WorkerHandle<'a>)> {
         let poll = Poll::new()?;
         let mut listeners: Vec<TcpListener> =
             listeners.into_iter().map(TcpListener::from_std).collect();
         for (number, listener) in listeners.iter_mut().enumerate() {
             poll.registry().register(listener, Token(number), Interest::READABLE)?;
         }
-        let (sender, orders) = channel();
+        let (sender, requests) = channel();
         let waker = Arc::new(Waker::new(poll.registry(), WAKE)?);
-        let handle = Orders { orders: sender, waker: Arc::clone(&waker) };
-        Ok((Self { side, poll, _waker: waker, listeners, orders, reports, clock }, handle))
+        let handle = WorkerHandle { requests: sender, waker: Arc::clone(&waker) };
+        Ok((Self { side, poll, _waker: waker, listeners, requests, reports, clock }, handle))
     }
 
     /// Works until told to stop.
     pub(crate) fn run(mut self) -> io::Result<()> {
-        crate::scheduling::give_way();
+        crate::os::run_as_batch();
         let (mut connections, mut events) = (Connections::new(), Events::with_capacity(256));
         loop {
             match self.poll.poll(&mut events, None) {
                 Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
                 _ => {}
             }
-            if !self.obey(&mut connections)? {
+            if !self.handle_requests(&mut connections)? {
                 return Ok(());
             }
             for event in events.iter().filter(|event| event.token() != WAKE) {
                 let Token(number) = event.token();
                 match self.listeners.get(number) {
                     Some(listener) => self.accept(listener, &mut connections)?,
-                    None => self.attend(Ipv4Addr::from_bits(number as u32), &mut connections),
+                    None => self.handle_event(Ipv4Addr::from_bits(number as u32), &mut connections),
                 }
             }
         }
     }
 
-    /// Says whether to go on.
-    fn obey(&self, connections: &mut Connections<'a>) -> io::Result<bool> {
+    /// Handles all waiting requests, and returns `false` if told to stop.
+    fn handle_requests(&self, connections: &mut Connections<'a>) -> io::Result<bool> {
         loop {
-            match self.orders.try_recv() {
-                Ok(Order::Begin { client, cell, part, socket }) => {
+            match self.requests.try_recv() {
+                Ok(Request::Begin { client, cell, workload, socket }) => {
                     let mut log = SideLog::default();
-                    let socket = socket
-                        .map(|socket| self.connect(socket.into(), client, &mut log))
-                        .transpose()?;
-                    connections.insert(
-                        client,
-                        Connection { cell, part, socket, speaker: None, log: Some(log) },
-                    );
+                    let socket = match socket {
+                        Some(socket) => Some(self.connect(socket.into(), client, &mut log)?),
+                        None => None,
+                    };
+                    let (endpoint, log) = (None, Some(log));
+                    connections
+                        .insert(client, Connection { cell, workload, socket, endpoint, log });
                 }
-                Ok(Order::End(client)) => {
+                Ok(Request::End(client)) => {
                     if let Some(mut connection) = connections.remove(&client) {
-                        self.report(client, &mut connection, Ending::CutOff);
+                        self.report(client, &mut connection, Ending::Cancelled);
                     }
                 }
                 Err(TryRecvError::Empty) => return Ok(true),
-                Ok(Order::Stop) | Err(TryRecvError::Disconnected) => return Ok(false),
+                Ok(Request::Stop) | Err(TryRecvError::Disconnected) => return Ok(false),
             }
         }
     }
@@ -180,7 +180,7 @@ impl<'a> Worker<'a> {
         log.called = self.clock.now();
         match socket.connect(&SERVER_ADDRESS.into()) {
             Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
-            _ => self.watch(TcpStream::from_std(socket.into()), client),
+            _ => self.register(TcpStream::from_std(socket.into()), client),
         }
     }
 
@@ -192,43 +192,37 @@ impl<'a> Worker<'a> {
                 Err(error) if error.kind() != ErrorKind::ConnectionAborted => return Err(error),
                 _ => continue,
             };
-            let socket = self.watch(socket, client)?;
-            // The order to expect this one may have come while an earlier one was attended to.
-            if !connections.contains_key(&client) && !self.obey(connections)? {
+            let socket = self.register(socket, client)?;
+            // The request for this connection may have come while an earlier one was being handled.
+            if !connections.contains_key(&client) && !self.handle_requests(connections)? {
                 return Err(ErrorKind::Interrupted.into());
             }
             if let Some(connection) = connections.get_mut(&client) {
                 connection.socket = Some(socket);
-                self.attend(client, connections);
+                self.handle_event(client, connections);
             }
         }
     }
 
-    fn watch(&self, mut socket: TcpStream, client: Ipv4Addr) -> io::Result<TcpStream> {
+    fn register(&self, mut socket: TcpStream, client: Ipv4Addr) -> io::Result<TcpStream> {
         // Closing then leaves nothing in TIME_WAIT.
         SockRef::from(&socket).set_linger(Some(Duration::ZERO))?;
         let token = Token(client.to_bits() as usize);
-        self.poll.registry().register(
-            &mut socket,
-            token,
-            Interest::READABLE | Interest::WRITABLE,
-        )?;
+        let interest = Interest::READABLE | Interest::WRITABLE;
+        self.poll.registry().register(&mut socket, token, interest)?;
         Ok(socket)
     }
 
-    fn attend(&self, client: Ipv4Addr, connections: &mut Connections<'a>) {
+    fn handle_event(&self, client: Ipv4Addr, connections: &mut Connections<'a>) {
         let Some(connection) = connections.get_mut(&client).filter(|each| each.log.is_some())
         else {
             return;
         };
         if connection.awaits_ticket() {
-            let outcome = connection.speaker.as_mut().map_or(Ok(true), Speaker::is_answered);
+            let outcome = connection.endpoint.as_mut().map_or(Ok(true), Endpoint::poll_ticket);
             if outcome != Ok(false) {
-                self.report(
-                    client,
-                    connection,
-                    outcome.map_or_else(Ending::Error, |_| Ending::Done),
-                );
+                let ending = outcome.map_or_else(Ending::Error, |_| Ending::Done);
+                self.report(client, connection, ending);
             }
             return;
         }
@@ -239,8 +233,8 @@ impl<'a> Worker<'a> {
         }
         match outcome {
             Ok(Progress::Waiting) => {}
-            Ok(Progress::Done) if !connection.part.has_own_server() => {
-                connection.conclude(self.side, Ending::Done);
+            Ok(Progress::Done) if !connection.workload.is_in_process() => {
+                connection.finish_log(self.side, Ending::Done);
                 if !connection.awaits_ticket() {
                     self.report(client, connection, Ending::Done);
                 }
@@ -252,23 +246,23 @@ impl<'a> Worker<'a> {
 
     fn advance(&self, connection: &mut Connection<'a>) -> Result<Progress, Ending> {
         if let Some(socket) = connection.socket.take() {
-            let tape = Tape::new(socket, self.clock);
-            prepare(&tape.socket, connection.cell)?;
-            let speaker = Speaker::new(connection.part, self.side, tape);
-            connection.speaker = Some(speaker.map_err(|error| Ending::Error(error.to_string()))?);
-        } else if let Some(speaker) = &mut connection.speaker {
-            speaker.tape().resume();
+            let timed = TimedSocket::new(socket, self.clock);
+            configure(&timed.socket, connection.cell)?;
+            let endpoint = Endpoint::new(connection.workload, self.side, timed);
+            connection.endpoint = Some(endpoint.map_err(|error| Ending::Error(error.to_string()))?);
+        } else if let Some(endpoint) = &mut connection.endpoint {
+            endpoint.socket().resume();
         }
-        let Some(speaker) = &mut connection.speaker else { return Ok(Progress::Waiting) };
-        let outcome = speaker.advance();
-        speaker.tape().pause();
+        let Some(endpoint) = &mut connection.endpoint else { return Ok(Progress::Waiting) };
+        let outcome = endpoint.advance();
+        endpoint.socket().pause();
         outcome.map_err(|reason| {
-            speaker.tape().failure.map_or(Ending::Error(reason), Ending::SocketFailed)
+            endpoint.socket().failure.map_or(Ending::Error(reason), Ending::SocketFailed)
         })
     }
 
     fn report(&self, client: Ipv4Addr, connection: &mut Connection, ending: Ending) {
-        connection.conclude(self.side, ending);
+        connection.finish_log(self.side, ending);
         if let Some(log) = connection.log.take() {
             // Nobody listens once the campaign is over.
             let _ = self.reports.send(Report::Log(client, self.side, Box::new(log)));
@@ -281,22 +275,22 @@ impl Connection<'_> {
         self.log.as_ref().is_some_and(|log| log.ending == Ending::Done)
     }
 
-    /// Completes the log. Of a side that is done, only an error changes it again.
-    fn conclude(&mut self, side: Side, ending: Ending) {
+    /// Completes the log. Once a side is done, only an error changes its log again.
+    fn finish_log(&mut self, side: Side, ending: Ending) {
         let Some(log) = &mut self.log else { return };
-        if log.ending != Ending::CutOff {
+        if log.ending != Ending::Cancelled {
             if let Ending::Error(_) = ending {
                 log.ending = ending;
             }
             return;
         }
         log.ending = ending;
-        let Some(speaker) = &mut self.speaker else { return };
-        let tape = speaker.tape();
-        (log.stretches, log.written, log.heard) =
-            (take(&mut tape.stretches), take(&mut tape.written), take(&mut tape.heard));
+        let Some(endpoint) = &mut self.endpoint else { return };
+        let timed = endpoint.socket();
+        (log.intervals, log.written, log.received) =
+            (take(&mut timed.intervals), take(&mut timed.written), take(&mut timed.received));
         if side == Side::Client && log.ending == Ending::Done {
-            match speaker.confirm() {
+            match endpoint.confirm() {
                 Ok(key_log) => log.key_log = key_log,
                 Err(reason) => log.ending = Ending::Error(reason),
             }
@@ -304,18 +298,18 @@ impl Connection<'_> {
     }
 }
 
-/// On a socket whose opening has just ended, one way or the other.
-fn prepare(socket: &TcpStream, cell: &Cell) -> Result<(), Ending> {
+/// Checks that the socket connected with the cell's congestion control, and sets `TCP_NODELAY`.
+fn configure(socket: &TcpStream, cell: &Cell) -> Result<(), Ending> {
     let failed = |error: io::Error| Ending::SocketFailed(error.kind());
-    socket.take_error().map_err(failed)?.map_or(Ok(()), |error| Err(failed(error)))?;
+    if let Some(error) = socket.take_error().map_err(failed)? {
+        return Err(failed(error));
+    }
     socket.set_nodelay(!cell.nagle).map_err(failed)?;
     let name = SockRef::from(socket).tcp_congestion().map_err(failed)?;
     let name = String::from_utf8_lossy(&name);
-    match name.trim_end_matches('\0') {
-        name if name == cell.cc.name() => Ok(()),
-        name => Err(Ending::Error(format!(
-            "the kernel used the congestion control {name}, not {}",
-            cell.cc
-        ))),
+    let (name, cc) = (name.trim_end_matches('\0'), cell.cc);
+    if name == cc.name() {
+        return Ok(());
     }
+    Err(Ending::Error(format!("the kernel used the congestion control {name}, not {cc}")))
 }

@@ -68,9 +68,7 @@ pub(crate) fn write_credentials(name: &str, identities: &Identities) -> io::Resu
     fs::write(path.join("chain.pem"), server.credential.chain_pem())?;
     fs::write(path.join("key.pem"), server.credential.key_pem())?;
     fs::write(path.join("ocsp.der"), server.ocsp.as_deref().unwrap_or_default())?;
-    fs::write(
-        path.join("clients.pem"),
-        client.as_ref().map(Identity::root_pem).unwrap_or_default(),
-    )?;
+    let clients = client.as_ref().map(Identity::root_pem);
+    fs::write(path.join("clients.pem"), clients.unwrap_or_default())?;
     Ok(folder)
 }

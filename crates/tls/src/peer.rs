@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::io::{Read, Write};
+use std::sync::Arc;
 
 use pqshake_model::{Cell, EngineError, Invalid, Metric, Settings};
 
@@ -27,7 +28,7 @@ pub trait Peer: Send + Sync {
 
     /// How to serve the cell with the endpoints' algorithms and credentials.
     fn launch<'a>(
-        &self,
+        self: Arc<Self>,
         cell: &'a Cell,
         endpoints: &'a Endpoints,
     ) -> Result<Launch<'a>, EngineError>;

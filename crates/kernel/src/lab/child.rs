@@ -15,17 +15,18 @@ use pqshake_tls::ServerCommand;
 use socket2::{Domain, Socket, Type};
 
 use super::netlink::Netlink;
-use super::{OK, Profile, SOCKET_BATCH, mends};
+use super::protocol::{LabConfig, OK, SOCKET_BATCH};
+use super::remedies;
 
 const DEVICE: &std::ffi::CStr = c"pqshake0";
 
-pub(super) fn main(profile: Profile, command: Option<&mut ServerCommand>, channel: OwnedFd) -> ! {
+pub(super) fn main(config: LabConfig, command: Option<&mut ServerCommand>, channel: OwnedFd) -> ! {
     let channel = channel.as_raw_fd();
     // A panic must not unwind into the copy of the parent's stack.
     let _ = catch_unwind(AssertUnwindSafe(|| {
         close_all_but(channel);
         let mut server = None;
-        let mut answer = build(profile, command, &mut server);
+        let mut answer = build(config, command, &mut server);
         while reply(channel, answer)
             && recv(channel, &mut [0; 8], MsgFlags::empty()).is_ok_and(|length| length > 0)
         {
@@ -53,7 +54,7 @@ fn close_all_but(kept: RawFd) {
     std::mem::forget([(); 3].map(|()| File::open("/dev/null")));
 }
 
-/// Says whether there is any point in going on.
+/// Sends the answer to the parent. Returns `false` if that failed or the answer was an error.
 fn reply(channel: RawFd, answer: Result<Vec<OwnedFd>, String>) -> bool {
     let descriptors: Vec<RawFd> = answer.iter().flatten().map(AsRawFd::as_raw_fd).collect();
     let text = answer.as_ref().map_or_else(String::as_bytes, |_| OK);
@@ -66,32 +67,30 @@ fn reply(channel: RawFd, answer: Result<Vec<OwnedFd>, String>) -> bool {
 /// Returns the client's device, the server's device and, unless a command is the server, the
 /// listener. The process stays in the client's namespace.
 fn build(
-    profile: Profile,
+    config: LabConfig,
     command: Option<&mut ServerCommand>,
     server: &mut Option<Child>,
 ) -> Result<Vec<OwnedFd>, String> {
-    let enter = |flags| unshare(flags).map_err(|error| mends::no_namespace(error.into()));
+    let enter = |flags| unshare(flags).map_err(|error| remedies::no_namespace(error.into()));
     enter(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNET)?;
-    let mut descriptors = vec![configure(profile, Side::Server)?.into()];
-    let no_listening = |error| mends::no_control("listen", &error);
+    let mut descriptors = vec![configure(config, Side::Server)?.into()];
+    let no_listening = |error| remedies::no_control("listen", &error);
     if let Some(command) = command {
-        // A new program has none of this process's privileges in the namespace.
+        // A command loses this process's privileges in the namespace, but must bind port 443.
         set_sysctl("ip_unprivileged_port_start", "0").map_err(no_listening)?;
         *server = Some(command.start()?);
     } else {
         let listener = new_socket()?;
-        listener
-            .bind(&SERVER_ADDRESS.into())
-            .and_then(|()| listener.listen(4096))
-            .map_err(no_listening)?;
+        listener.bind(&SERVER_ADDRESS.into()).map_err(no_listening)?;
+        listener.listen(4096).map_err(no_listening)?;
         descriptors.push(listener.into());
     }
     enter(CloneFlags::CLONE_NEWNET)?;
-    descriptors.insert(0, configure(profile, Side::Client)?.into());
+    descriptors.insert(0, configure(config, Side::Client)?.into());
     Ok(descriptors)
 }
 
-fn configure(profile: Profile, side: Side) -> Result<File, String> {
+fn configure(config: LabConfig, side: Side) -> Result<File, String> {
     let (device, index) = open_tun()?;
     // A new namespace copies the host's buffer sizes, so they are set to Linux's usual ones.
     for (name, value) in [
@@ -100,44 +99,39 @@ fn configure(profile: Profile, side: Side) -> Result<File, String> {
         ("tcp_wmem", "4096 16384 4194304"),
     ] {
         set_sysctl(name, value)
-            .map_err(|error| mends::no_control(&format!("set {name}"), &error))?;
+            .map_err(|error| remedies::no_control(&format!("set {name}"), &error))?;
     }
-    let linear_timeouts = profile.tcp.linear_syn_timeouts();
+    let linear_timeouts = config.tcp.linear_syn_timeouts();
     match set_sysctl("tcp_syn_linear_timeouts", &linear_timeouts.to_string()) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && linear_timeouts == 0 => {}
-        outcome => outcome.map_err(|error| mends::no_linear_timeouts(&error))?,
+        outcome => outcome.map_err(|error| remedies::no_linear_timeouts(&error))?,
     }
     let own_addresses = match side {
         Side::Client => CLIENT_NETWORK,
         Side::Server => (*SERVER_ADDRESS.ip(), 32),
     };
     let netlink = Netlink::open()
-        .and_then(|netlink| netlink.bring_up(index, profile.mtu, own_addresses).map(|()| netlink))
-        .map_err(|error| mends::no_control("configure the TUN device", &error))?;
-    let route = netlink.route_all(index, profile.initcwnd[side], profile.cc);
-    route.map_err(|error| mends::no_congestion_control(profile.cc, &error))?;
+        .and_then(|netlink| netlink.bring_up(index, config.mtu, own_addresses).map(|()| netlink))
+        .map_err(|error| remedies::no_control("configure the TUN device", &error))?;
+    let route = netlink.route_all(index, config.initcwnd[side], config.cc);
+    route.map_err(|error| remedies::no_congestion_control(config.cc, &error))?;
     Ok(device)
 }
 
-/// The device and its interface index.
+/// Returns a new TUN device and its interface index.
 fn open_tun() -> Result<(File, u32), String> {
-    let device = OpenOptions::new()
-        .read(true)
-        .write(true)
-        .custom_flags(libc::O_NONBLOCK)
-        .open("/dev/net/tun");
-    let device = device.map_err(|error| mends::no_tun(&error))?;
+    let mut options = OpenOptions::new();
+    let device = options.read(true).write(true).custom_flags(libc::O_NONBLOCK).open("/dev/net/tun");
+    let device = device.map_err(|error| remedies::no_tun(&error))?;
     // SAFETY: all zeros is a valid `ifreq`, TUNSETIFF takes one, and the name is a C string.
     unsafe {
         let mut request: libc::ifreq = std::mem::zeroed();
-        request
-            .ifr_name
-            .iter_mut()
-            .zip(DEVICE.to_bytes())
-            .for_each(|(slot, byte)| *slot = *byte as _);
+        for (slot, byte) in request.ifr_name.iter_mut().zip(DEVICE.to_bytes()) {
+            *slot = *byte as _;
+        }
         request.ifr_ifru.ifru_flags = (libc::IFF_TUN | libc::IFF_NO_PI) as _;
         if libc::ioctl(device.as_raw_fd(), libc::TUNSETIFF, &raw mut request) < 0 {
-            return Err(mends::no_control("make a TUN device", &io::Error::last_os_error()));
+            return Err(remedies::no_control("make a TUN device", &io::Error::last_os_error()));
         }
         Ok((device, libc::if_nametoindex(DEVICE.as_ptr())))
     }

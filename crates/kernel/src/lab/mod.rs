@@ -5,8 +5,9 @@
 //! closes, so nothing is left behind however this process ends.
 
 mod child;
-mod mends;
 mod netlink;
+mod protocol;
+mod remedies;
 
 use std::fs::File;
 use std::io::IoSliceMut;
@@ -15,28 +16,10 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use nix::sys::socket::{self, AddressFamily, ControlMessageOwned, MsgFlags, SockFlag, SockType};
 use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, Pid, fork};
-use pqshake_model::{Cell, CongestionControl, EngineError, Sides, TcpProfile};
+use pqshake_model::{EngineError, Sides};
 use pqshake_tls::ServerCommand;
-
-/// How many client sockets the child makes at a time.
-const SOCKET_BATCH: usize = 16;
-/// The child's message when all went well. Any other says what did not.
-const OK: &[u8] = b"ok";
-
-/// What a namespace fixes for every connection in it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Profile {
-    mtu: u32,
-    initcwnd: Sides<u32>,
-    tcp: TcpProfile,
-    cc: CongestionControl,
-}
-
-impl Profile {
-    pub(crate) fn of(cell: &Cell) -> Self {
-        Self { mtu: cell.network.mtu, initcwnd: cell.initcwnd, tcp: cell.tcp, cc: cell.cc }
-    }
-}
+pub(crate) use protocol::LabConfig;
+use protocol::{OK, SOCKET_BATCH};
 
 #[derive(Debug)]
 pub(crate) struct Lab {
@@ -57,21 +40,17 @@ pub(crate) struct SocketSource {
 
 impl Lab {
     pub(crate) fn build(
-        profile: Profile,
+        config: LabConfig,
         command: Option<&mut ServerCommand>,
     ) -> Result<Self, EngineError> {
         let failed = |error| EngineError(format!("cannot start the namespaces' process: {error}"));
-        let (ours, theirs) = socket::socketpair(
-            AddressFamily::Unix,
-            SockType::SeqPacket,
-            None,
-            SockFlag::SOCK_CLOEXEC,
-        )
-        .map_err(failed)?;
+        let (kind, flags) = (SockType::SeqPacket, SockFlag::SOCK_CLOEXEC);
+        let (ours, theirs) =
+            socket::socketpair(AddressFamily::Unix, kind, None, flags).map_err(failed)?;
         // SAFETY: the child takes no lock but the allocator's, which the C library makes safe
         // across a fork, and leaves by `_exit`.
         let child = match unsafe { fork() }.map_err(failed)? {
-            ForkResult::Child => child::main(profile, command, theirs),
+            ForkResult::Child => child::main(config, command, theirs),
             ForkResult::Parent { child } => child,
         };
         drop(theirs);
@@ -100,16 +79,12 @@ impl SocketSource {
     fn receive(&self) -> Result<Vec<OwnedFd>, EngineError> {
         let (mut text, mut control) = ([0; 2048], nix::cmsg_space!([RawFd; SOCKET_BATCH]));
         let mut buffers = [IoSliceMut::new(&mut text)];
-        let message = socket::recvmsg::<()>(
-            self.channel.as_raw_fd(),
-            &mut buffers,
-            Some(&mut control),
-            MsgFlags::MSG_CMSG_CLOEXEC,
-        );
+        let (channel, flags) = (self.channel.as_raw_fd(), MsgFlags::MSG_CMSG_CLOEXEC);
+        let message = socket::recvmsg::<()>(channel, &mut buffers, Some(&mut control), flags);
         let message = message.map_err(lost_child)?;
         let mut descriptors = Vec::new();
-        for part in message.cmsgs().map_err(|_| out_of_descriptors())? {
-            if let ControlMessageOwned::ScmRights(received) = part {
+        for control in message.cmsgs().map_err(|_| out_of_descriptors())? {
+            if let ControlMessageOwned::ScmRights(received) = control {
                 // SAFETY: the kernel has just made these descriptors, for us alone.
                 descriptors
                     .extend(received.into_iter().map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }));

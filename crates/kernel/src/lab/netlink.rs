@@ -16,7 +16,7 @@ use pqshake_model::CongestionControl;
 use socket2::{Domain, Socket, Type};
 
 const LOOPBACK: u32 = 1;
-/// Enough that the device never drops what the relay has not yet read.
+/// This is long enough that the device never drops a packet that the relay has not yet read.
 const DEVICE_QUEUE: u32 = 32_000;
 
 pub(super) struct Netlink(Socket);
@@ -40,10 +40,8 @@ impl Netlink {
         queue.header.parent = TcHandle::ROOT;
         queue.attributes.push(TcAttribute::Kind("noqueue".into()));
         self.request(RouteNetlinkMessage::NewQueueDiscipline(queue), NLM_F_CREATE | NLM_F_REPLACE)?;
-        self.set_up(
-            device,
-            vec![LinkAttribute::Mtu(mtu), LinkAttribute::TxQueueLen(DEVICE_QUEUE)],
-        )?;
+        let attributes = vec![LinkAttribute::Mtu(mtu), LinkAttribute::TxQueueLen(DEVICE_QUEUE)];
+        self.set_up(device, attributes)?;
 
         let mut local = route(libc::RT_TABLE_LOCAL, RouteType::Local, RouteScope::Host, LOOPBACK);
         local.header.destination_prefix_length = prefix;
@@ -82,10 +80,8 @@ impl Netlink {
 
         buffer.resize(4096, 0);
         let length = (&self.0).read(&mut buffer)?;
-        match NetlinkMessage::<RouteNetlinkMessage>::deserialize(&buffer[..length])
-            .map_err(io::Error::other)?
-            .payload
-        {
+        let reply = NetlinkMessage::<RouteNetlinkMessage>::deserialize(&buffer[..length]);
+        match reply.map_err(io::Error::other)?.payload {
             NetlinkPayload::Error(answer) if answer.code.is_some() => Err(answer.to_io()),
             _ => Ok(()),
         }

@@ -1,6 +1,7 @@
 //! pqshake's own server: the linked OpenSSL, in this process.
 
 use std::any::Any;
+use std::sync::Arc;
 
 use pqshake_model::{Cell, EngineError, Side};
 
@@ -9,10 +10,13 @@ use crate::{Endpoints, Launch, Peer, PeerSession, Progress, Session, TlsError, T
 pub(super) struct OpenSsl;
 
 impl Peer for OpenSsl {
-    fn launch<'a>(&self, _: &'a Cell, endpoints: &'a Endpoints) -> Result<Launch<'a>, EngineError> {
-        Ok(Launch::InProcess(Box::new(|socket| {
-            Ok(Box::new(endpoints.open(Side::Server, socket)?))
-        })))
+    fn launch<'a>(
+        self: Arc<Self>,
+        _: &'a Cell,
+        endpoints: &'a Endpoints,
+    ) -> Result<Launch<'a>, EngineError> {
+        let accept = |socket| Ok(Box::new(endpoints.open(Side::Server, socket)?) as _);
+        Ok(Launch::InProcess(Box::new(accept)))
     }
 }
 

@@ -4,7 +4,7 @@ mod configuration;
 mod installation;
 
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
 use pqshake_algorithms::{Backend, Kind};
@@ -16,7 +16,6 @@ pub use installation::{Installation, find_module};
 
 const NAME: &str = "nginx";
 
-#[derive(Clone)]
 pub(super) struct Nginx {
     tools: Tools,
     installation: OnceLock<Result<Installation, EngineError>>,
@@ -50,13 +49,12 @@ impl Peer for Nginx {
     }
 
     fn launch<'a>(
-        &self,
+        self: Arc<Self>,
         cell: &'a Cell,
         endpoints: &'a Endpoints,
     ) -> Result<Launch<'a>, EngineError> {
         self.installation()?;
-        let nginx = self.clone();
-        Ok(Launch::Command(Box::new(move |listen| nginx.prepare(cell, endpoints, listen))))
+        Ok(Launch::Command(Box::new(move |listen| self.prepare(cell, endpoints, listen))))
     }
 }
 

@@ -1,4 +1,4 @@
-//! What to enable when the system refuses a step.
+//! The remedy for each step that the system may refuse.
 
 use std::io::{Error, ErrorKind};
 
@@ -6,7 +6,7 @@ use pqshake_model::CongestionControl;
 
 const APPARMOR: (&str, &str, &str) = ("kernel.apparmor_restrict_unprivileged_userns", "1", "0");
 /// Each sysctl, the value that forbids namespaces, and one that allows them.
-const GATES: [(&str, &str, &str); 4] = [
+const SYSCTLS: [(&str, &str, &str); 4] = [
     ("kernel.unprivileged_userns_clone", "0", "1"),
     ("user.max_user_namespaces", "0", "10000"),
     ("user.max_net_namespaces", "0", "10000"),
@@ -14,33 +14,33 @@ const GATES: [(&str, &str, &str); 4] = [
 ];
 
 pub(super) fn no_namespace(error: Error) -> String {
-    let mend = GATES.into_iter().find_map(opening).unwrap_or_else(|| match error.kind() {
+    let remedy = SYSCTLS.into_iter().find_map(sysctl_remedy).unwrap_or_else(|| match error.kind() {
         ErrorKind::StorageFull => "have root raise user.max_user_namespaces and user.max_net_namespaces with sysctl".into(),
         _ => "in a container, allow them, as `docker run --security-opt seccomp=unconfined` does; a chroot never has them".into(),
     });
-    format!("cannot make user and network namespaces ({error}); {mend}")
+    format!("cannot make user and network namespaces ({error}); {remedy}")
 }
 
 pub(super) fn no_tun(error: &Error) -> String {
-    let mend = match error.kind() {
+    let remedy = match error.kind() {
         ErrorKind::PermissionDenied => {
             "have root run `chmod 666 /dev/net/tun`, which is its usual mode"
         }
         _ => "have root run `modprobe tun`, or give a container `--device /dev/net/tun`",
     };
-    format!("cannot open /dev/net/tun ({error}); {mend}")
+    format!("cannot open /dev/net/tun ({error}); {remedy}")
 }
 
-/// The namespace is there, but will not be configured.
+/// For a namespace that exists but may not be configured.
 pub(super) fn no_control(doing: &str, error: &Error) -> String {
-    let mend = opening(APPARMOR).unwrap_or_else(|| match error.kind() {
+    let remedy = sysctl_remedy(APPARMOR).unwrap_or_else(|| match error.kind() {
         ErrorKind::ReadOnlyFilesystem => {
             "make /proc/sys writable, as `docker run --security-opt systempaths=unconfined` does"
                 .into()
         }
         _ => "look for a security module that denies CAP_NET_ADMIN in user namespaces".into(),
     });
-    format!("cannot {doing} in a private namespace ({error}); {mend}")
+    format!("cannot {doing} in a private namespace ({error}); {remedy}")
 }
 
 pub(super) fn no_linear_timeouts(error: &Error) -> String {
@@ -56,8 +56,8 @@ pub(super) fn no_congestion_control(cc: CongestionControl, error: &Error) -> Str
     format!("cannot use the congestion control {cc} ({error}); have root run `modprobe tcp_{cc}`")
 }
 
-/// The command that opens this gate, if it is shut.
-fn opening((name, shut, open): (&str, &str, &str)) -> Option<String> {
+/// The command that changes this sysctl, if its present value forbids namespaces.
+fn sysctl_remedy((name, forbids, allows): (&str, &str, &str)) -> Option<String> {
     let value = std::fs::read_to_string(format!("/proc/sys/{}", name.replace('.', "/"))).ok()?;
-    (value.trim() == shut).then(|| format!("have root run `sysctl -w {name}={open}`"))
+    (value.trim() == forbids).then(|| format!("have root run `sysctl -w {name}={allows}`"))
 }

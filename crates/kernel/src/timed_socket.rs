@@ -1,4 +1,4 @@
-//! A socket that notes when its application read and wrote.
+//! A socket that records when its application read and wrote.
 
 use std::io::{self, ErrorKind, Read, Write};
 
@@ -7,46 +7,38 @@ use pqshake_model::Nanos;
 
 use crate::relay::Clock;
 
-/// A stretch of work between two calls on the socket.
+/// An interval of work between two calls on the socket.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Stretch {
+pub(crate) struct Interval {
     /// How much had been read when it began.
     pub(crate) needs: u32,
     pub(crate) began: Nanos,
     pub(crate) ended: Nanos,
-    /// By the call that ended it.
+    /// How much was written by the call that ended it.
     pub(crate) writes: u32,
-    /// That call found the socket's buffer full, so the wait that follows is the network's.
+    /// Whether that call found the send buffer full, so that the next wait is due to the network.
     pub(crate) is_blocked: bool,
 }
 
 #[derive(Debug)]
-pub(crate) struct Tape {
+pub(crate) struct TimedSocket {
     pub(crate) socket: TcpStream,
-    pub(crate) stretches: Vec<Stretch>,
+    pub(crate) intervals: Vec<Interval>,
     pub(crate) written: Vec<u8>,
-    pub(crate) heard: Vec<u8>,
+    pub(crate) received: Vec<u8>,
     /// How the socket failed, if it did.
     pub(crate) failure: Option<ErrorKind>,
     clock: Clock,
     began: Nanos,
-    /// It has been woken, and has not yet found what for.
+    /// Whether the application has been woken, but has not yet read or written.
     is_waking: bool,
 }
 
-impl Tape {
+impl TimedSocket {
     pub(crate) fn new(socket: TcpStream, clock: Clock) -> Self {
-        let (stretches, written) = (Vec::with_capacity(32), Vec::new());
-        Self {
-            socket,
-            stretches,
-            written,
-            heard: Vec::new(),
-            failure: None,
-            clock,
-            began: clock.now(),
-            is_waking: false,
-        }
+        let (written, received, failure, is_waking) = Default::default();
+        let (intervals, began) = (Vec::with_capacity(32), clock.now());
+        Self { socket, intervals, written, received, failure, clock, began, is_waking }
     }
 
     /// The application is given the CPU again.
@@ -58,53 +50,48 @@ impl Tape {
     /// The application is done, or has to wait.
     pub(crate) fn pause(&mut self) {
         if !self.is_waking {
-            let is_blocked = self.stretches.last().is_some_and(|last| last.is_blocked);
-            self.end_stretch(self.clock.now(), 0, is_blocked);
+            let is_blocked = self.intervals.last().is_some_and(|last| last.is_blocked);
+            self.end_interval(self.clock.now(), 0, is_blocked);
         }
     }
 
     pub(crate) fn bytes_read(&self) -> u32 {
-        self.heard.len() as u32
+        self.received.len() as u32
     }
 
-    fn end_stretch(&mut self, ended: Nanos, writes: usize, is_blocked: bool) {
+    fn end_interval(&mut self, ended: Nanos, writes: usize, is_blocked: bool) {
         self.is_waking = false;
         let began = std::mem::replace(&mut self.began, ended);
-        self.stretches.push(Stretch {
-            needs: self.bytes_read(),
-            began,
-            ended,
-            writes: writes as u32,
-            is_blocked,
-        });
+        let (needs, writes) = (self.bytes_read(), writes as u32);
+        self.intervals.push(Interval { needs, began, ended, writes, is_blocked });
     }
 
-    fn note<T>(&mut self, outcome: io::Result<T>) -> io::Result<T> {
+    fn keep_failure<T>(&mut self, outcome: io::Result<T>) -> io::Result<T> {
         let kind = outcome.as_ref().err().map(io::Error::kind);
         self.failure = self.failure.or(kind.filter(|kind| *kind != ErrorKind::WouldBlock));
         outcome
     }
 }
 
-impl Read for Tape {
+impl Read for TimedSocket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let (called, outcome) = (self.clock.now(), self.socket.read(buffer));
-        let count = self.note(outcome)?;
-        // The stretch that began on waking belongs to the input that it woke for.
+        let count = self.keep_failure(outcome)?;
+        // The interval that began on waking belongs to the input that caused the wake-up.
         if !std::mem::take(&mut self.is_waking) {
-            self.end_stretch(called, 0, false);
+            self.end_interval(called, 0, false);
         }
-        self.heard.extend_from_slice(&buffer[..count]);
+        self.received.extend_from_slice(&buffer[..count]);
         Ok(count)
     }
 }
 
-impl Write for Tape {
+impl Write for TimedSocket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let (called, outcome) = (self.clock.now(), self.socket.write(bytes));
-        let outcome = self.note(outcome);
+        let outcome = self.keep_failure(outcome);
         let count = *outcome.as_ref().unwrap_or(&0);
-        self.end_stretch(called, count, outcome.is_err());
+        self.end_interval(called, count, outcome.is_err());
         self.written.extend_from_slice(&bytes[..count]);
         outcome
     }

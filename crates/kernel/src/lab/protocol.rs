@@ -1,0 +1,23 @@
+//! What the parent and the forked child of a lab agree on.
+
+use pqshake_model::{Cell, CongestionControl, Sides, TcpProfile};
+
+/// How many client sockets the child makes at a time.
+pub(super) const SOCKET_BATCH: usize = 16;
+/// The child's message on success. Any other message is an error's text.
+pub(super) const OK: &[u8] = b"ok";
+
+/// The settings that all connections in a pair of namespaces share.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct LabConfig {
+    pub(super) mtu: u32,
+    pub(super) initcwnd: Sides<u32>,
+    pub(super) tcp: TcpProfile,
+    pub(super) cc: CongestionControl,
+}
+
+impl LabConfig {
+    pub(crate) fn of(cell: &Cell) -> Self {
+        Self { mtu: cell.network.mtu, initcwnd: cell.initcwnd, tcp: cell.tcp, cc: cell.cc }
+    }
+}
