@@ -40,10 +40,8 @@ impl ChainSpec<'_> {
         let chain = signed[leaf_level.min(1)..].iter().rev().cloned().collect();
         let private_key = leaf.key.private_key_to_pkcs8().doing("write a private key")?;
         let name = match &self.profile {
-            Profile::Bare(names) | Profile::Web(names) | Profile::Client(names) => {
-                names.first().cloned()
-            }
             Profile::Twin(own) => own.host_name(),
+            other => other.names().first().map(|name| name.to_string()),
         };
         let levels = self.levels.iter().map(|level| level.algorithm.clone()).collect();
         let credential = Credential { chain, private_key };

@@ -106,11 +106,8 @@ impl<'a> ChainSpec<'a> {
     /// A chain of the same depth and algorithms, with no SCTs, as a private CA would issue.
     pub fn for_client(&self) -> Self {
         let names = vec!["client.example.com".into()];
-        let profile = if let Profile::Bare(_) = self.profile {
-            Profile::Bare(names)
-        } else {
-            Profile::Client(names)
-        };
+        let is_bare = matches!(self.profile, Profile::Bare(_));
+        let profile = if is_bare { Profile::Bare(names) } else { Profile::Client(names) };
         let mut levels = self.levels.clone();
         levels.resize(levels.len().max(2), levels[0].clone());
         Self { levels, logs: Vec::new(), staples: false, profile }

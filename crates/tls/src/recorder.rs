@@ -37,23 +37,23 @@ impl Recorder {
         let RecordedHandshake { steps, marks, wire } = handshake;
         let shape = steps.client.iter().chain(&steps.server).map(|step| (step.needs, step.writes));
         let shape: Vec<_> = shape.collect();
-        let index =
-            self.shapes.iter().position(|known| *known == shape).unwrap_or(self.shapes.len());
-        if index == self.shapes.len() {
+        let known = self.shapes.iter().position(|known| *known == shape);
+        let index = known.unwrap_or(self.shapes.len());
+        if known.is_none() {
             self.shapes.push(shape);
             self.recording.wires.push(wire);
         }
         let transcripts = &mut self.recording.transcripts;
-        self.indices
-            .push(transcripts.iter().rev().take_while(|other| other.round == round).count());
+        let earlier = transcripts.iter().rev().take_while(|other| other.round == round);
+        self.indices.push(earlier.count());
         transcripts.push(Transcript { round, steps, marks, wire: index });
     }
 
+    /// Interleaves the rounds, so that even a few samples meet every one.
     pub fn finish(self) -> Recording {
-        let mut interleaved: Vec<_> =
-            self.indices.into_iter().zip(self.recording.transcripts).collect();
-        interleaved.sort_by_key(|(index, transcript)| (*index, transcript.round));
-        let transcripts = interleaved.into_iter().map(|(_, transcript)| transcript).collect();
+        let mut all: Vec<_> = self.indices.into_iter().zip(self.recording.transcripts).collect();
+        all.sort_by_key(|(index, transcript)| (*index, transcript.round));
+        let transcripts = all.into_iter().map(|(_, transcript)| transcript).collect();
         Recording { transcripts, ..self.recording }
     }
 }
@@ -70,7 +70,7 @@ pub fn record_handshake(endpoints: &Endpoints) -> Result<RecordedHandshake, TlsE
         }
     }
     let key_log = endpoints.confirm(&client.session)?;
-    let (client, server) = (client.into_stream(), server.into_stream());
+    let [client, server] = [client, server].map(|mut end| std::mem::take(end.session.transport()));
     Ok(RecordedHandshake {
         marks: endpoints.find_marks(&client.written, &server.written)?,
         steps: Sides { client: client.steps, server: server.steps },
@@ -85,9 +85,8 @@ struct Endpoint {
 
 impl Endpoint {
     fn start(endpoints: &Endpoints, side: Side, clock: Nanos) -> Result<Self, TlsError> {
-        let stream = MemoryStream { clock, ..MemoryStream::default() };
-        let mut endpoint =
-            Self { session: endpoints.open(side, stream)?, progress: Progress::Waiting };
+        let session = endpoints.open(side, MemoryStream { clock, ..MemoryStream::default() })?;
+        let mut endpoint = Self { session, progress: Progress::Waiting };
         endpoint.advance()?;
         Ok(endpoint)
     }
@@ -113,10 +112,6 @@ impl Endpoint {
         self.progress = self.session.advance()?;
         self.session.transport().end_step(0);
         Ok(())
-    }
-
-    fn into_stream(mut self) -> MemoryStream {
-        std::mem::take(self.session.transport())
     }
 }
 
