@@ -124,9 +124,9 @@ fn simulate_same_losses(
     live: &LiveTrial,
 ) -> Result<Trial, Box<Trial>> {
     let packets = &live.trial.packets;
-    let play = |index| {
+    let play = |sample| {
         let mut cell = Cell { drops: Drops::default(), ..case.clone() };
-        let mut trial = harness.simulate(&cell, live, index);
+        let mut trial = harness.simulate(&cell, live, sample);
         for (index, lost) in
             packets.iter().enumerate().filter(|(_, packet)| packet.arrived.is_none())
         {
@@ -138,7 +138,7 @@ fn simulate_same_losses(
                 return Err(Box::new(trial));
             };
             cell.drops.add(lost.from, number);
-            trial = harness.simulate(&cell, live, index);
+            trial = harness.simulate(&cell, live, sample);
         }
         Ok(trial)
     };
