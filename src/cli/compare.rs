@@ -1,9 +1,11 @@
 use std::path::PathBuf;
 
-use pqshake_model::{Error, Invalid, Keyword, Metric, Percent};
+use pqshake_model::{Error, Invalid, Keyword, Metric, Part, Percent};
 use pqshake_plan::parse_confidence;
 use pqshake_report::{ComparisonReport, Format, Section, write_table};
-use pqshake_results::{AXES, Basis, Compared, Comparison, Question, Results, Statistic, Subject};
+use pqshake_results::{
+    AXES, Axis, Basis, Compared, Comparison, Question, Results, Statistic, Subject,
+};
 
 use super::values::{FORMAT_HELP, parse_format};
 use crate::terminal::{log, print, warn};
@@ -108,9 +110,8 @@ fn hint(runs: [&Results; 2]) -> String {
     let [Some((a, _)), Some((b, _))] = runs.map(|run| run.finished().next()) else {
         return String::new();
     };
-    let differs = |axis: &&pqshake_results::Axis| {
-        axis.value(runs[0].experiment(a), a) != axis.value(runs[1].experiment(b), b)
-    };
+    let differs =
+        |axis: &&Axis| axis.value(runs[0].experiment(a), a) != axis.value(runs[1].experiment(b), b);
     let names: Vec<&str> = AXES
         .iter()
         .filter(differs)
@@ -123,20 +124,16 @@ fn hint(runs: [&Results; 2]) -> String {
 /// By its column's name or its flag's.
 fn parse_axes(text: &str) -> Result<Vec<&'static str>, Invalid> {
     let name = text.to_lowercase().replace('-', "_");
-    let stems = match name.as_str() {
-        "network" => vec!["rtt", "loss", "rate", "jitter", "mtu", "queue", "wifi", "distance"],
-        "groups" | "sigs" => vec![name.trim_end_matches('s')],
-        "delay" => vec!["rtt"],
-        other => vec![other],
+    let stem = match name.as_str() {
+        "groups" | "sigs" => name.trim_end_matches('s'),
+        "delay" => "rtt",
+        other => other,
     };
-    let is_named = |axis: &&str| {
-        stems.iter().any(|stem| {
-            ["", "_ms", "_percent", "_model", "_mbit", "_m", "_bytes"]
-                .iter()
-                .any(|unit| *axis == format!("{stem}{unit}"))
-        })
+    let is_named = |axis: &&Axis| match stem {
+        "network" => axis.is_of(Part::Network),
+        _ => axis.name == stem || axis.flag.is_some_and(|flag| flag.name.replace('-', "_") == stem),
     };
-    let axes: Vec<&str> = AXES.iter().map(|axis| axis.name).filter(is_named).collect();
+    let axes: Vec<&str> = AXES.iter().filter(is_named).map(|axis| axis.name).collect();
     if axes.is_empty() {
         Err(Invalid::unknown("axis", text, AXES.iter().map(|axis| axis.name)))
     } else {

@@ -3,7 +3,8 @@
 use std::marker::PhantomData;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use pqshake_plan::{Given, Key, Layer, Shape};
+use pqshake_model::Shape;
+use pqshake_plan::{Given, Key, Layer};
 
 /// The keys that one command takes as flags, each with its help.
 pub(super) trait KeySet {

@@ -1,5 +1,5 @@
 use pqshake_model::Error;
-use pqshake_plan::{Key, Kind, Request};
+use pqshake_plan::{KEYS, Key, Kind, Request};
 
 use super::flags::{Flags, KeySet};
 use super::run::carry_out;
@@ -24,26 +24,12 @@ struct ProfileKeys;
 
 impl KeySet for ProfileKeys {
     fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
-        let shared = [
-            "groups",
-            "sigs",
-            "chain",
-            "scts",
-            "ocsp",
-            "handshake",
-            "key-shares",
-            "hello",
-            "cert",
-            "flush",
-            "level",
-            "provider",
-            "confidence",
-            "out",
-            "resume",
-            "format",
-        ];
+        let own = ["cert", "level", "provider", "confidence", "out", "resume", "format"];
+        let axes = KEYS.iter().filter(|key| key.is_axis() && key.is_for(Kind::Profile));
         let duration = Key::named("duration")
             .map(|key| (key, "For each pair: half of it is timed, and half sampled [default: 2s]"));
-        shared.into_iter().filter_map(Key::named).map(|key| (key, key.help)).chain(duration)
+        axes.chain(own.into_iter().filter_map(Key::named))
+            .map(|key| (key, key.help))
+            .chain(duration)
     }
 }

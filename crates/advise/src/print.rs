@@ -282,11 +282,10 @@ impl Advice<'_> {
     }
 
     fn is_standard(&self, variant: &Variant) -> bool {
-        let tls = &variant.cell.tls;
-        let levels = if let Chain::Levels(levels) = &tls.chain { &levels[..] } else { &[] };
-        let mut sigs = levels
-            .iter()
-            .chain([&tls.sig])
+        let mut sigs = variant
+            .cell
+            .tls
+            .sigs()
             .filter(|name| *name != OwnChain::SAME)
             .filter_map(|name| self.question.definitions.catalogue.find(Role::Sig, name).ok());
         sigs.all(|sig| sig.status != Status::Selected)

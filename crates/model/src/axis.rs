@@ -1,29 +1,108 @@
-use crate::{Cell, describe_bytes};
+//! An axis: one setting of a cell, with its flag and its columns.
 
-/// A flag's name, and a cell's value for it.
-pub type Axis = (&'static str, fn(&Cell) -> String);
+use crate::{ColumnType, Invalid, Value};
 
-/// All but the algorithms and the network. Off its default, a value is as its flag takes it.
-pub const OTHER_AXES: &[Axis] = &[
-    ("engine", |cell| cell.engine.to_string()),
-    ("server", |cell| cell.server.name().unwrap_or_default().into()),
-    ("handshake", |cell| cell.tls.handshake.to_string()),
-    ("chain", |cell| cell.tls.chain.to_string()),
-    ("scts", |cell| cell.tls.scts.map_or("usual".into(), |scts| scts.to_string())),
-    ("ocsp", |cell| if cell.tls.ocsp { "on" } else { "off" }.into()),
-    ("hello", |cell| cell.tls.hello.to_string()),
-    ("key-shares", |cell| {
-        if cell.tls.key_shares.is_empty() { "none".into() } else { cell.tls.key_shares.join("+") }
-    }),
-    ("response", |cell| cell.tls.response.map_or("none".into(), describe_bytes)),
-    ("flush", |cell| cell.tls.flush.to_string()),
-    ("initcwnd", |cell| cell.initcwnd.server.to_string()),
-    ("client-initcwnd", |cell| cell.initcwnd.client.to_string()),
-    ("tcp", |cell| cell.tcp.to_string()),
-    ("cc", |cell| cell.cc.to_string()),
-    ("nagle", |cell| if cell.nagle { "on" } else { "off" }.into()),
-    ("drop", |cell| cell.drops.to_string()),
-    ("client-cpu-scale", |cell| cell.cpu_scale.client.to_string()),
-    ("server-cpu-scale", |cell| cell.cpu_scale.server.to_string()),
-    ("timeout", |cell| cell.timeout.to_string()),
-];
+/// One setting of `P`, which is a cell or a part of one.
+pub struct Axis<P> {
+    pub flag: Flag,
+    pub columns: Vec<Column<P>>,
+    pub(crate) set: Setter<P>,
+    pub(crate) text: Getter<P, Option<String>>,
+    pub(crate) label: Option<Getter<P, String>>,
+    /// Its value as JSON, unless that is the default.
+    pub(crate) stored: Getter<P, Option<String>>,
+}
+
+/// What is known of an axis without a cell.
+#[derive(Debug, Clone, Copy)]
+pub struct Flag {
+    pub name: &'static str,
+    pub shape: Shape,
+    pub help: &'static str,
+    /// A value other than the default, with which tests show that the axis has an effect.
+    pub example: &'static str,
+    pub is_swept: bool,
+    /// Whether it acts on profiles as well as on cells.
+    pub is_profiled: bool,
+    pub part: Part,
+    pub scope: Scope,
+}
+
+/// How a flag takes its value, with the word that stands for it in `--help`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    Switch,
+    One(&'static str),
+    /// A list of `on` and `off`; the bare flag is `on`.
+    Toggles,
+    /// Separated by commas.
+    List(&'static str),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Cell,
+    Tls,
+    Network,
+}
+
+/// The cells in which an axis has a known value. In the others its columns are empty.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    All,
+    /// Not those of a probe or a capture.
+    Planned,
+    OwnServer,
+}
+
+pub struct Column<P> {
+    pub name: String,
+    pub column_type: ColumnType,
+    pub value: Getter<P, Value>,
+}
+
+pub type Getter<P, T> = Box<dyn Fn(&P) -> T + Send + Sync>;
+pub(crate) type Setter<P> = Box<dyn Fn(&mut P, &str) -> Result<(), Invalid> + Send + Sync>;
+
+impl<P> Axis<P> {
+    /// From one value of its flag.
+    pub fn set(&self, all: &mut P, text: &str) -> Result<(), Invalid> {
+        (self.set)(all, text)
+    }
+
+    /// As its flag takes it; `None` if the flag cannot express it.
+    pub fn text(&self, all: &P) -> Option<String> {
+        (self.text)(all)
+    }
+
+    pub fn is_default(&self, all: &P) -> bool {
+        self.stored(all).is_none()
+    }
+
+    pub(crate) fn stored(&self, all: &P) -> Option<String> {
+        (self.stored)(all)
+    }
+
+    /// A phrase for a value that is off its default.
+    pub(crate) fn label(&self, all: &P) -> Option<String> {
+        self.stored(all)?;
+        match &self.label {
+            Some(label) => Some(label(all)).filter(|label| !label.is_empty()),
+            None => Some(format!("{} {}", self.flag.name, self.text(all)?)),
+        }
+    }
+}
+
+/// Puts the items that a release had in its order, and any later ones after them.
+pub fn sort_as_released<T>(items: &mut [T], released: &str, name: impl Fn(&T) -> &str) {
+    let position = |item: &T| released.split_whitespace().position(|known| known == name(item));
+    items.sort_by_key(|item| position(item).unwrap_or(usize::MAX));
+}
+
+pub fn parse_toggle(text: &str) -> Result<bool, Invalid> {
+    match text.to_lowercase().as_str() {
+        "on" | "true" | "yes" => Ok(true),
+        "off" | "false" | "no" => Ok(false),
+        _ => Err(Invalid(format!("{text:?} is not on or off, nor true or false"))),
+    }
+}

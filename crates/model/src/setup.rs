@@ -3,76 +3,111 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Chain, Invalid, keywords};
+use crate::ColumnType::{Int, Text};
+use crate::declaration::axes;
+use crate::{
+    Chain, Invalid, Keyword, Scope, Value, describe_bytes, keywords, parse_bytes, parse_count,
+};
 
-/// The axes that decide what a handshake's endpoints compute and write.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct TlsSetup {
-    pub group: String,
-    pub sig: String,
-    pub chain: Chain,
-    pub flush: Flush,
-    #[serde(default)]
-    pub handshake: HandshakeKind,
-    /// The start of the fingerprint of the user's leaf, whose twin the chain is.
-    #[serde(default)]
-    pub cert: Option<String>,
-    /// `None` is the chain's usual number.
-    #[serde(default)]
-    pub scts: Option<u8>,
-    #[serde(default)]
-    pub ocsp: bool,
-    /// The groups that the client sends shares for beside its own; or before a retry, instead of it.
-    #[serde(default)]
-    pub key_shares: Vec<String>,
-    #[serde(default)]
-    pub hello: Hello,
-    /// The bytes of the body that answers a request; `None` if no request is made.
-    #[serde(default)]
-    pub response: Option<u32>,
+const MAX_RESPONSE_BYTES: u32 = 16 << 20;
+const MAX_SCTS: u8 = 20;
+
+axes! {
+    /// The axes that decide what a handshake's endpoints compute and write.
+    #[derive(Eq, Hash)]
+    pub struct TlsSetup {
+        group: String = String::new();
+        sig: String = String::new();
+        /// The start of the fingerprint of the user's leaf, whose twin the chain is.
+        cert: Option<String> = None;
+        handshake: HandshakeKind = HandshakeKind::default() => {
+            list("handshake", "KINDS", str::parse).example("retry+mutual")
+                .help("full, resumed, retry (after a wrong guess of the group) or mutual; + combines them [default: full]")
+                .label(HandshakeKind::to_string).scope(Scope::All)
+        };
+        chain: Chain = Chain::Web => {
+            list("chain", "CHAINS", str::parse).example("mldsa44>sig")
+                .help("leaf: one certificate. web: a leaf with two SCTs, and an intermediate. Or each level's signature from the root, as in 'mldsa87>mldsa65>sig', where sig is the swept one [default: web]")
+                .label(|_| String::new())
+        };
+        /// `None` is the chain's usual number.
+        scts: Option<u8> = None => {
+            list_with(
+                "scts", "COUNTS",
+                |text| parse_count(text, 0..=MAX_SCTS).map(Some),
+                |scts| scts.map_or("usual".into(), |scts| scts.to_string())
+            ).example("3")
+                .help("Signed certificate timestamps in the leaf [default: the chain's own]")
+                .label(|scts| format!("{} SCTs", scts.unwrap_or_default()))
+                .column("scts", Int, |tls| tls.sct_count().into())
+        };
+        ocsp: bool = false => {
+            toggles("ocsp").example("on").help("Staple an OCSP response").label(|_| "OCSP".into())
+        };
+        hello: Hello = Hello::Minimal => {
+            list("hello", "SIZES", Keyword::parse).example("browser")
+                .help("minimal, or browser: with an X25519 share too, and padded to Chrome's size [default: minimal]")
+                .label(|hello| format!("{hello} hello"))
+        };
+        /// The groups that the client sends shares for beside its own; or before a retry, instead of it.
+        key_shares: Vec<String> = Vec::new() => {
+            list_with(
+                "key-shares", "GROUPS",
+                |text| Ok(text.split('+').filter(|name| *name != "none").map(String::from).collect()),
+                |names| if names.is_empty() { "none".into() } else { names.join("+") }
+            ).example("x448+secp256r1")
+                .help("More key shares to send, joined by +, or none; before a retry, the wrong guesses [default: none]")
+                .label(|names| format!("shares {}", names.join("+")))
+                .column("key_shares", Text, |tls| Value::unless_empty(tls.key_shares.join("+")))
+        };
+        /// The bytes of the body that answers a request; `None` if no request is made.
+        response: Option<u32> = None => {
+            list_with(
+                "response", "SIZES",
+                |text| (text != "none").then(|| parse_bytes(text, MAX_RESPONSE_BYTES)).transpose(),
+                |bytes| bytes.map_or("none".into(), describe_bytes)
+            ).example("16KiB").not_profiled()
+                .help("Follow the handshake with a request, and a response of this size, such as 16KiB [default: none]")
+                .label(|bytes| format!("{} B response", bytes.unwrap_or_default()))
+                .column("response_bytes", Int, |tls| tls.response.into())
+        };
+        flush: Flush = Flush::Openssl => {
+            list("flush", "POLICIES", Keyword::parse).example("push")
+                .help("openssl: stock buffering. push: also after ServerHello and Certificate. flight: one write per flight [default: openssl]")
+                .label(|_| String::new()).scope(Scope::OwnServer)
+        };
+    }
 }
 
 impl TlsSetup {
     /// With the default of every other axis.
     pub fn new(group: &str, sig: &str) -> Self {
-        Self {
-            group: group.into(),
-            sig: sig.into(),
-            chain: Chain::Web,
-            flush: Flush::Openssl,
-            handshake: HandshakeKind::default(),
-            cert: None,
-            scts: None,
-            ocsp: false,
-            key_shares: Vec::new(),
-            hello: Hello::Minimal,
-            response: None,
-        }
+        Self { group: group.into(), sig: sig.into(), ..Self::default() }
+    }
+
+    /// The signature of each level of the chain that names one, and the swept one.
+    pub fn sigs(&self) -> impl Iterator<Item = &String> {
+        let levels = if let Chain::Levels(levels) = &self.chain { &levels[..] } else { &[] };
+        levels.iter().chain([&self.sig])
+    }
+
+    /// The negotiated group, and every other one that the client sends a share for.
+    pub fn groups(&self) -> impl Iterator<Item = &String> {
+        self.key_shares.iter().chain([&self.group])
     }
 
     pub fn sct_count(&self) -> u8 {
         self.scts.unwrap_or(if self.chain == Chain::Leaf { 0 } else { 2 })
-    }
-
-    /// Those beyond the algorithms, chain and flush policy that are off their defaults.
-    pub(crate) fn later_axes(&self) -> String {
-        let axes = [
-            (self.handshake != HandshakeKind::default()).then(|| self.handshake.to_string()),
-            self.cert.as_ref().map(|cert| format!("twin of {cert}")),
-            self.scts.map(|scts| format!("{scts} SCTs")),
-            self.ocsp.then(|| "OCSP".into()),
-            (!self.key_shares.is_empty()).then(|| format!("shares {}", self.key_shares.join("+"))),
-            (self.hello != Hello::Minimal).then(|| format!("{} hello", self.hello)),
-            self.response.map(|bytes| format!("{bytes} B response")),
-        ];
-        axes.into_iter().flatten().map(|axis| format!(", {axis}")).collect()
     }
 }
 
 impl fmt::Display for TlsSetup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { group, sig, chain, flush, .. } = self;
-        write!(f, "{group} + {sig} ({chain} chain, {flush} flush{})", self.later_axes())
+        let twin = self.cert.iter().map(|cert| format!("twin of {cert}"));
+        let labels = twin.chain(Self::axes().iter().filter_map(|axis| axis.label(self)));
+        let labels: String = labels.map(|label| format!(", {label}")).collect();
+        write!(f, "{group} + {sig} ({chain} chain, {flush} flush{labels})")
     }
 }
 

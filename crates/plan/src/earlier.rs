@@ -6,7 +6,7 @@ use pqshake_model::Error;
 use pqshake_results::{Results, distinct_setups};
 
 use crate::file::PlanFile;
-use crate::keys::{Key, Kind, RECORDING_KEYS, SETUP_KEYS};
+use crate::keys::{Key, Kind, RECORDING_KEYS};
 use crate::layer::Layer;
 use crate::{Definitions, Folder, RecordingBudget, rebuild_plan};
 
@@ -39,8 +39,7 @@ pub(crate) fn plan(flags: &Layer) -> Result<Option<PlanFile>, Error> {
         if plan.has(Kind::Run) {
             plan.experiments.retain(|experiment| experiment.kind == Kind::Run);
         }
-        let keep_setups =
-            |layer: &mut Layer| *layer = layer.only(|key| SETUP_KEYS.contains(&key.name));
+        let keep_setups = |layer: &mut Layer| *layer = layer.only(Key::shapes_recordings);
         plan.layers_mut().for_each(keep_setups);
         let own = plan.experiments.iter_mut().flat_map(|experiment| &mut experiment.when);
         own.chain(&mut plan.when).for_each(|(_, layer)| keep_setups(layer));

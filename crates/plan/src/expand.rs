@@ -1,13 +1,13 @@
 //! Turns one experiment's settings into its cells.
 
 use pqshake_model::{
-    Cell, EngineKind, Error, Keyword, Metric, Nanos, Network, Server, TlsSetup, parse_count,
-    parse_factor, positive_time,
+    Cell, EngineKind, Error, Flag, Metric, Nanos, Network, Part, TlsSetup, parse_count,
+    positive_time,
 };
 use pqshake_results::{Experiment, Plan, PlannedCell};
 
 use crate::layer::Layer;
-use crate::sweep::{check_size, sweep};
+use crate::sweep::{check_size, sweep, sweep_axes};
 use crate::{Definitions, networks, pairs, setups};
 
 const SIM_SAMPLES: u64 = 10_000;
@@ -67,9 +67,7 @@ fn cells(
     let setups = setups::swept(layer, definitions)?;
     let metric = metric(layer, &setups)?;
     let mut cells: Vec<PlannedCell> = Vec::new();
-    for setting in
-        sweep(settings(layer, defined_networks)?, Some(setups), |cell, tls| cell.tls = tls)?
-    {
+    for setting in sweep(settings(layer, defined_networks)?, setups, |cell, tls| cell.tls = tls)? {
         let (first, mut ids) = (cells.len(), Vec::new());
         check_size(first + pairs.len())?;
         // A chain with no swept level is the same for every signature, and seldom a classical one.
@@ -100,20 +98,11 @@ fn cells(
 
 /// Every combination of the axes that do not shape the handshake itself.
 fn settings(layer: &Layer, defined_networks: &[Network]) -> Result<Vec<Cell>, Error> {
-    let window = |text: &str| parse_count(text, 1..=10_000);
     let networks = networks::swept(layer, defined_networks)?;
-
-    let cells = vec![unswept(layer)?];
-    let cells = sweep(cells, layer.list("engine", EngineKind::parse_runnable)?, |cell, engine| {
-        cell.engine = engine
-    })?;
-    let cells =
-        sweep(cells, layer.list("server", Server::parse)?, |cell, server| cell.server = server)?;
-    let cells = sweep(cells, Some(networks), |cell, network| cell.network = network)?;
-    let cells = sweep(cells, layer.list("cc", Keyword::parse)?, |cell, cc| cell.cc = cc)?;
-    let cells =
-        sweep(cells, layer.list("initcwnd", window)?, |cell, size| cell.initcwnd.server = size)?;
-    sweep(cells, layer.list("client-initcwnd", window)?, |cell, size| cell.initcwnd.client = size)
+    let is_outer = |flag: &Flag| ["engine", "server"].contains(&flag.name);
+    let cells = sweep_axes(vec![Cell::default()], layer, is_outer)?;
+    let cells = sweep(cells, networks, |cell, network| cell.network = network)?;
+    sweep_axes(cells, layer, |flag| flag.part == Part::Cell && !is_outer(flag))
 }
 
 /// By default the latest that all the cells have and any of them calls for.
@@ -130,17 +119,4 @@ fn metric(layer: &Layer, setups: &[TlsSetup]) -> Result<Metric, Error> {
         }
         named => Ok(named.or(usual).unwrap_or(Metric::Total)),
     }
-}
-
-fn unswept(layer: &Layer) -> Result<Cell, Error> {
-    let mut cell = Cell::new(TlsSetup::new("", ""), Network::ideal());
-    cell.tcp = layer.one("tcp", Keyword::parse)?.unwrap_or(cell.tcp);
-    cell.nagle = layer.switch("nagle")?;
-    cell.timeout = layer.one("timeout", positive_time)?.unwrap_or(cell.timeout);
-    cell.cpu_scale.client = layer.one("client-cpu-scale", parse_factor)?.unwrap_or(1.0);
-    cell.cpu_scale.server = layer.one("server-cpu-scale", parse_factor)?.unwrap_or(1.0);
-    if let Some(drops) = layer.list("drop", |item| Ok(item.to_string()))? {
-        cell.drops = drops.join(",").parse().map_err(|problem| layer.error("drop", problem))?;
-    }
-    Ok(cell)
 }

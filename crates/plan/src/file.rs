@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use pqshake_model::{Error, Keyword};
+use pqshake_model::{Error, Keyword, Shape};
 
 use crate::files::read_text;
-use crate::keys::{Key, Kind, Shape};
+use crate::keys::{Key, Kind};
 use crate::layer::{Given, Layer};
 
 /// The first line of a plan that was saved with results, and so has its flags merged into it.

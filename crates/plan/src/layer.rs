@@ -1,8 +1,8 @@
 //! Settings as the user wrote them, each with the flag or line that it came from.
 
-use pqshake_model::{Error, Invalid, netem_properties};
+use pqshake_model::{Error, Invalid, Shape, netem_properties, parse_toggle};
 
-use crate::keys::{Key, RIVALS, Shape};
+use crate::keys::{KEYS, Key, RIVALS};
 
 #[derive(Debug, Clone, Default)]
 pub struct Layer(Vec<(&'static Key, Given)>);
@@ -45,7 +45,7 @@ impl Layer {
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Given> {
-        debug_assert!(Key::named(name).is_some(), "{name} is no key");
+        assert!(KEYS.iter().any(|key| key.name == name), "{name} is no key");
         self.0.iter().find(|(key, _)| key.name == name).map(|(_, given)| given)
     }
 
@@ -164,13 +164,5 @@ impl Layer {
 
     pub fn error(&self, name: &str, problem: impl std::fmt::Display) -> Error {
         Error::at(&self.origin(name), problem)
-    }
-}
-
-pub(crate) fn parse_toggle(text: &str) -> Result<bool, Invalid> {
-    match text.to_lowercase().as_str() {
-        "on" | "true" | "yes" => Ok(true),
-        "off" | "false" | "no" => Ok(false),
-        _ => Err(Invalid(format!("{text:?} is not on or off, nor true or false"))),
     }
 }

@@ -30,7 +30,7 @@ pub use definitions::Definitions;
 pub use earlier::holds_a_run;
 pub use file::PlanFile;
 pub use files::{read_certificates, read_private_key, read_text};
-pub use keys::{KEYS, Key, Kind, Shape};
+pub use keys::{KEYS, Key, Kind};
 pub use layer::{Given, Layer};
 pub use pairs::fit_for_tls;
 pub use providers::catalogue_with;

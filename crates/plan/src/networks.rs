@@ -1,17 +1,12 @@
 //! The networks that an experiment sweeps.
 
-use pqshake_model::{
-    Error, Invalid, Loss, Nanos, Network, PRESETS, Preset, Queue, Rate, Wifi, parse_count,
-    parse_netem,
-};
+use pqshake_model::{Cell, Error, Invalid, Network, PRESETS, Part, Preset, parse_netem};
 
 use crate::layer::Layer;
-use crate::sweep::sweep;
+use crate::sweep::sweep_axes;
 
 /// What a bare `run` shows: a fast line, a mobile one, and one with loss.
 const DEMONSTRATION: [&str; 3] = ["fibre", "lte", "5g"];
-
-const DEFAULT_DISTANCE_M: f64 = 5.0;
 
 /// The networks that a plan file's `[networks.NAME]` tables define.
 pub(crate) fn define(tables: &[(String, Layer)]) -> Result<Vec<Network>, Error> {
@@ -55,34 +50,7 @@ pub(crate) fn by_name(name: &str, defined: &[Network]) -> Result<Network, Invali
 }
 
 fn amend(layer: &Layer, networks: Vec<Network>) -> Result<Vec<Network>, Error> {
-    let time = str::parse::<Nanos>;
-    let rate = |text: &str| match text.eq_ignore_ascii_case("unlimited") {
-        true => Ok(None),
-        false => text.parse::<Rate>().map(Some),
-    };
-    let mtu = |text: &str| parse_count(text, Network::MTU_RANGE);
-    let queue = |text: &str| parse_count(text, Queue::RANGE).map(Queue::of);
-
-    let networks = sweep(networks, layer.list("rtt", time)?, |net, rtt| net.rtt = rtt)?;
-    let networks = sweep(networks, layer.list("delay", time)?, |net, delay| net.rtt = delay * 2)?;
-    let networks = sweep(networks, layer.list("loss", str::parse)?, |net, loss| {
-        net.loss = Loss::Random(loss)
-    })?;
-    let networks = sweep(networks, layer.list("rate", rate)?, |net, rate| net.rate = rate)?;
-    let networks = sweep(networks, layer.list("jitter", time)?, |net, jitter| net.jitter = jitter)?;
-    let networks = sweep(networks, layer.list("mtu", mtu)?, |net, mtu| net.mtu = mtu)?;
-    let networks = sweep(networks, layer.list("queue", queue)?, |net, queue| net.queue = queue)?;
-    let networks = sweep(networks, layer.list("wifi", Wifi::parse_standard)?, |net, standard| {
-        net.wifi = Some(Wifi {
-            standard,
-            distance_m: net.wifi.map_or(DEFAULT_DISTANCE_M, |wifi| wifi.distance_m),
-        });
-    })?;
-    let distances = layer.list("distance", Wifi::parse_distance)?;
-    if distances.is_some() && networks.iter().any(|network| network.wifi.is_none()) {
-        return Err(layer.error("distance", "only Wi-Fi has one; add --engine ns3 --wifi 802.11b"));
-    }
-    sweep(networks, distances, |net, distance_m| {
-        net.wifi = net.wifi.map(|wifi| Wifi { distance_m, ..wifi })
-    })
+    let cells = networks.into_iter().map(|network| Cell { network, ..Cell::default() }).collect();
+    let cells = sweep_axes(cells, layer, |flag| flag.part == Part::Network)?;
+    Ok(cells.into_iter().map(|cell| cell.network).collect())
 }

@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::conditions::QUICK;
 use crate::file::{Conditions, PlanFile, SAVED, WrittenExperiment};
-use crate::keys::{KEYS, Key, Kind, NETWORK_KEYS};
+use crate::keys::{KEYS, Key, Kind};
 use crate::layer::{Given, Layer};
 
 const MAX_EXPERIMENTS: usize = 1000;
@@ -163,7 +163,7 @@ impl Source<'_> {
         let allowed = |key: &&Key| match place {
             Place::Top => true,
             Place::Experiment => !key.is_for_whole_run(),
-            Place::Network => NETWORK_KEYS.contains(&key.name),
+            Place::Network => key.is_for_network(),
         };
         let word = name.get_ref().as_ref();
         let key = match Key::named(word) {

@@ -1,6 +1,6 @@
 //! A plan file for the cells that a manifest lists: the inverse of expanding one.
 
-use pqshake_model::{Cell, EngineKind, Keyword, Loss, Network, OTHER_AXES, Preset, TlsSetup};
+use pqshake_model::{Cell, EngineKind, Keyword, Loss, Network, Part, Preset, TlsSetup};
 use pqshake_results::{Manifest, Plan, PlannedCell};
 
 use crate::expand::usual_samples;
@@ -145,28 +145,12 @@ fn axes_of(cells: &[&Cell]) -> Layer {
     let mut layer = Layer::default();
     give_list(&mut layer, "groups", cells.iter().map(|cell| &cell.tls.group));
     give_list(&mut layer, "sigs", cells.iter().map(|cell| &cell.tls.sig));
-    let plain = Cell::new(TlsSetup::new("", ""), Network::ideal());
-    for (name, value) in OTHER_AXES {
-        if cells.iter().any(|cell| value(cell) != value(&plain)) {
-            give_list(&mut layer, name, cells.iter().map(|cell| value(cell)));
+    for axis in Cell::axes().iter().filter(|axis| axis.flag.part != Part::Network) {
+        if cells.iter().any(|cell| !axis.is_default(cell)) {
+            give_list(&mut layer, axis.flag.name, cells.iter().filter_map(|cell| axis.text(cell)));
         }
     }
     layer
-}
-
-/// Each key that can amend a network, with the value that it has there, if the key can say it.
-fn properties(network: &Network) -> [(&'static str, Option<String>); 8] {
-    let Network { rtt, jitter, loss, rate, mtu, queue, wifi, .. } = network;
-    [
-        ("rtt", Some(rtt.to_string())),
-        ("loss", matches!(loss, Loss::Random(_)).then(|| loss.to_string())),
-        ("rate", Some(rate.map_or("unlimited".into(), |rate| rate.to_string()))),
-        ("jitter", Some(jitter.to_string())),
-        ("mtu", Some(mtu.to_string())),
-        ("queue", (!queue.counts_delayed).then(|| queue.packets.to_string())),
-        ("wifi", wifi.map(|wifi| wifi.standard.to_string())),
-        ("distance", wifi.map(|wifi| format!("{}m", wifi.distance_m))),
-    ]
 }
 
 /// Bursts and a limit can be said only in netem's words.
@@ -195,11 +179,13 @@ fn add_networks(layer: &mut Layer, networks: &[&Network], defined: &[Network]) {
 
 /// Lists each property in which any of the networks differs from what its name stands for.
 fn amend(layer: &mut Layer, networks: &[&Network], named: impl Fn(&str) -> Network) {
-    let both = |network: &&Network| (properties(network), properties(&named(&network.name)));
-    let all: Vec<_> = networks.iter().map(both).collect();
-    for (place, (name, _)) in properties(networks[0]).into_iter().enumerate() {
-        if all.iter().any(|(own, base)| own[place] != base[place]) {
-            give_list(layer, name, all.iter().filter_map(|(own, _)| own[place].1.as_ref()));
+    for axis in Network::axes() {
+        if networks.iter().any(|network| axis.text(network) != axis.text(&named(&network.name))) {
+            give_list(
+                layer,
+                axis.flag.name,
+                networks.iter().filter_map(|network| axis.text(network)),
+            );
         }
     }
 }

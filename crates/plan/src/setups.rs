@@ -1,50 +1,37 @@
 //! The axes, beside the algorithms, that shape a handshake.
 
+use std::collections::HashSet;
+
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Chain, Error, Invalid, Keyword, TlsSetup, parse_bytes, parse_count};
+use pqshake_model::{Cell, Chain, Error, Invalid, Part, TlsSetup};
 use pqshake_tls::Recipe;
 
-use crate::layer::{Layer, parse_toggle};
+use crate::layer::Layer;
 use crate::pairs::Pair;
-use crate::sweep::sweep;
+use crate::sweep::sweep_axes;
 use crate::{Definitions, fit_for_tls};
 
 /// With the client's own, all that OpenSSL sends.
 pub(crate) const MAX_MORE_SHARES: usize = 3;
-const MAX_RESPONSE_BYTES: u32 = 16 << 20;
-const MAX_SCTS: u8 = 20;
 
 /// Every combination, with the algorithms' names left empty.
 pub(crate) fn swept(layer: &Layer, definitions: &Definitions) -> Result<Vec<TlsSetup>, Error> {
-    let mut plain = TlsSetup::new("", "");
+    let mut plain = Cell::default();
     if let Some(own) = &definitions.own {
-        (plain.chain, plain.cert, plain.scts) =
+        (plain.tls.chain, plain.tls.cert, plain.tls.scts) =
             (Chain::Own, Some(own.fingerprint()), Some(own.scts()));
     }
-    let response =
-        |text: &str| (text != "none").then(|| parse_bytes(text, MAX_RESPONSE_BYTES)).transpose();
-    let setups =
-        sweep(vec![plain], layer.list("response", response)?, |tls, bytes| tls.response = bytes)?;
-    let setups =
-        sweep(setups, layer.list("handshake", str::parse)?, |tls, kind| tls.handshake = kind)?;
-    let setups =
-        sweep(setups, layer.list("hello", Keyword::parse)?, |tls, hello| tls.hello = hello)?;
-    let setups = sweep(
-        setups,
-        layer.list("key-shares", |text| shares(text, &definitions.catalogue))?,
-        |tls, groups| tls.key_shares = groups,
-    )?;
-    let setups = sweep(
-        setups,
-        layer.list("chain", |text| chain(text, &definitions.catalogue))?,
-        |tls, chain| tls.chain = chain,
-    )?;
-    let setups =
-        sweep(setups, layer.list("scts", |text| parse_count(text, 0..=MAX_SCTS))?, |tls, scts| {
-            tls.scts = Some(scts)
-        })?;
-    let setups = sweep(setups, layer.list("ocsp", parse_toggle)?, |tls, ocsp| tls.ocsp = ocsp)?;
-    sweep(setups, layer.list("flush", Keyword::parse)?, |tls, flush| tls.flush = flush)
+    let (mut setups, mut seen, catalogue) = (Vec::new(), HashSet::new(), &definitions.catalogue);
+    for Cell { mut tls, .. } in sweep_axes(vec![plain], layer, |flag| flag.part == Part::Tls)? {
+        tls.key_shares = shares(&tls.key_shares, catalogue)
+            .map_err(|problem| layer.error("key-shares", problem))?;
+        tls.chain = chain(tls.chain, catalogue).map_err(|problem| layer.error("chain", problem))?;
+        // Two names may have stood for one algorithm.
+        if seen.insert(tls.clone()) {
+            setups.push(tls);
+        }
+    }
+    Ok(setups)
 }
 
 /// Fails unless such a chain can be made. A chain that has no `sig` is named after its leaf.
@@ -75,7 +62,7 @@ pub(crate) fn with_pair(
 }
 
 /// With each level under the catalogue's name for it.
-fn chain(text: &str, catalogue: &Catalogue) -> Result<Chain, Invalid> {
+fn chain(chain: Chain, catalogue: &Catalogue) -> Result<Chain, Invalid> {
     let name = |level: String| {
         if level == Chain::SWEPT {
             Ok(level)
@@ -83,7 +70,7 @@ fn chain(text: &str, catalogue: &Catalogue) -> Result<Chain, Invalid> {
             catalogue.find(Role::Sig, &level).map(|sig| sig.name.clone())
         }
     };
-    match text.parse()? {
+    match chain {
         Chain::Levels(levels) => {
             levels.into_iter().map(name).collect::<Result<_, _>>().map(Chain::Levels)
         }
@@ -91,10 +78,8 @@ fn chain(text: &str, catalogue: &Catalogue) -> Result<Chain, Invalid> {
     }
 }
 
-fn shares(text: &str, catalogue: &Catalogue) -> Result<Vec<String>, Invalid> {
-    let names: Vec<String> =
-        text.split('+').filter(|name| *name != "none").map(String::from).collect();
-    match fit_for_tls(catalogue, Role::Group, &names)? {
+fn shares(names: &[String], catalogue: &Catalogue) -> Result<Vec<String>, Invalid> {
+    match fit_for_tls(catalogue, Role::Group, names)? {
         groups if groups.len() > MAX_MORE_SHARES => Err(Invalid(format!(
             "OpenSSL sends at most {MAX_MORE_SHARES} shares beside the client's own; name fewer"
         ))),

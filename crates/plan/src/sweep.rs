@@ -1,14 +1,18 @@
-use pqshake_model::Error;
+use pqshake_model::{Axis, Cell, Error, Flag, Shape, sort_as_released};
 
-pub(crate) const MAX_CELLS: usize = 100_000;
+use crate::Layer;
 
-/// Every item with every one of `values`, which vary fastest; unchanged if there are none.
+const MAX_CELLS: usize = 100_000;
+/// From slowest to fastest, which numbers the cells of stored runs. Later axes vary faster still.
+const RELEASED_ORDER: &str = "engine server cc initcwnd client-initcwnd rtt delay loss rate jitter mtu \
+    queue wifi distance response handshake hello key-shares chain scts ocsp flush";
+
+/// Every item with every one of `values`, which vary fastest.
 pub(crate) fn sweep<T: Clone, V: Clone>(
     items: Vec<T>,
-    values: Option<Vec<V>>,
+    values: Vec<V>,
     set: impl Fn(&mut T, V),
 ) -> Result<Vec<T>, Error> {
-    let Some(values) = values else { return Ok(items) };
     check_size(items.len() * values.len())?;
     let variant = |item: &T, value: &V| {
         let mut item = item.clone();
@@ -25,4 +29,51 @@ pub(crate) fn check_size(cells: usize) -> Result<(), Error> {
         )));
     }
     Ok(())
+}
+
+/// Every cell with every value that the layer gives to each of the chosen axes.
+pub(crate) fn sweep_axes(
+    mut cells: Vec<Cell>,
+    layer: &Layer,
+    is_chosen: impl Fn(&Flag) -> bool,
+) -> Result<Vec<Cell>, Error> {
+    let mut axes = Vec::from_iter(Cell::axes().iter().filter(|axis| is_chosen(&axis.flag)));
+    sort_as_released(&mut axes, RELEASED_ORDER, |axis| axis.flag.name);
+    for axis in axes {
+        let Some(texts) = values(axis, layer, &cells[0])? else { continue };
+        check_size(cells.len() * texts.len())?;
+        let variant = |cell: &Cell, text: &str| {
+            let mut cell = cell.clone();
+            axis.set(&mut cell, text).map_err(|problem| layer.error(axis.flag.name, problem))?;
+            Ok(cell)
+        };
+        let variants =
+            cells.iter().flat_map(|cell| texts.iter().map(move |text| variant(cell, text)));
+        cells = variants.collect::<Result<_, Error>>()?;
+    }
+    Ok(cells)
+}
+
+/// Two spellings of one value count once, so each is tried on a cell.
+fn values(axis: &Axis<Cell>, layer: &Layer, cell: &Cell) -> Result<Option<Vec<String>>, Error> {
+    struct Tried(Cell, String);
+    impl PartialEq for Tried {
+        fn eq(&self, other: &Self) -> bool {
+            self.0 == other.0
+        }
+    }
+    let try_one = |text: &str| {
+        let mut cell = cell.clone();
+        axis.set(&mut cell, text).map(|()| Tried(cell, text.into()))
+    };
+    let Flag { name, shape, is_swept, .. } = axis.flag;
+    Ok(match shape {
+        _ if is_swept => {
+            layer.list(name, try_one)?.map(|all| all.into_iter().map(|each| each.1).collect())
+        }
+        Shape::List(_) => {
+            layer.list(name, |item| Ok(item.to_string()))?.map(|items| vec![items.join(",")])
+        }
+        _ => layer.one(name, try_one)?.map(|only| vec![only.1]),
+    })
 }

@@ -160,7 +160,7 @@ impl ComparisonReport<'_> {
                 && pairs.clone().any(|[a, b]| value(a) != value(b))
         };
         axes.extend(
-            MAIN_AXES.iter().chain(OTHER_AXES).filter(differs).copied().collect::<Vec<_>>(),
+            MAIN_AXES.iter().chain(&*OTHER_AXES).filter(differs).copied().collect::<Vec<_>>(),
         );
         axes
     }

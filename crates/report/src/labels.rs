@@ -1,15 +1,28 @@
 //! What cells are called.
 
-pub(crate) use pqshake_model::{Axis, OTHER_AXES};
-use pqshake_model::{Cell, Network, Preset};
+use std::sync::LazyLock;
+
+use pqshake_model::{Cell, Network, Part, Preset};
+
+/// A flag's name, and a cell's value for it.
+pub(crate) type Axis = (&'static str, &'static (dyn Fn(&Cell) -> String + Sync));
+
+/// All but the algorithms and the network.
+pub(crate) static OTHER_AXES: LazyLock<Vec<Axis>> = LazyLock::new(|| {
+    let axes = Cell::axes().iter().filter(|axis| axis.flag.part != Part::Network);
+    let text = |axis: &'static pqshake_model::Axis<Cell>| {
+        move |cell: &Cell| axis.text(cell).unwrap_or_default()
+    };
+    axes.map(|axis| (axis.flag.name, &*Box::leak(Box::new(text(axis))) as _)).collect()
+});
 
 /// Every table of cells has these.
 pub(crate) const MAIN_AXES: [Axis; 3] = [
-    ("network", |cell| {
+    ("network", &|cell| {
         if cell.engine.only_observes() { "real".into() } else { network_label(&cell.network) }
     }),
-    ("group", |cell| cell.tls.group.clone()),
-    ("sig", |cell| cell.tls.sig.clone()),
+    ("group", &|cell| cell.tls.group.clone()),
+    ("sig", &|cell| cell.tls.sig.clone()),
 ];
 
 /// The axes that tell these cells apart.
@@ -18,7 +31,7 @@ pub(crate) fn varying<'a>(cells: impl Iterator<Item = &'a Cell> + Clone) -> Vec<
         let first = cells.clone().next().map(value);
         cells.clone().any(|cell| Some(value(cell)) != first)
     };
-    MAIN_AXES.iter().chain(OTHER_AXES).copied().filter(varies).collect()
+    MAIN_AXES.iter().chain(&*OTHER_AXES).copied().filter(varies).collect()
 }
 
 /// Such as `mlkem768 + mldsa44, lte, initcwnd 20`, from those of `axes` that are not in `except`.

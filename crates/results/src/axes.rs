@@ -1,109 +1,83 @@
 //! The columns that say which cell a row belongs to, in summaries and samples alike.
 
-use pqshake_model::{EngineKind, Loss, Server};
+use std::sync::LazyLock;
 
-use crate::samples::ColumnType::{self, Bool, Float, Int, Text};
-use crate::{Experiment, PlannedCell, Results, Value};
+use pqshake_model::ColumnType::{self, Int, Text};
+use pqshake_model::{Cell, Flag, Part, Scope, TlsSetup, sort_as_released};
+
+use crate::{Experiment, PlannedCell, Value};
+
+/// Scripts may count on these positions. The columns of later axes follow by themselves.
+const RELEASED_ORDER: &str = "cell experiment engine group sig chain flush network rtt_ms loss_percent \
+    loss_model rate_mbit jitter_ms mtu queue queue_model wifi distance_m initcwnd client_initcwnd tcp cc \
+    nagle drop client_cpu_scale server_cpu_scale timeout_ms server handshake cert scts ocsp key_shares \
+    hello response_bytes";
+const RELEASED_PROFILE_ORDER: &str =
+    "group sig chain flush handshake scts ocsp cert key_shares hello";
 
 pub struct Axis {
     pub name: &'static str,
+    /// `None` for a column that no declared axis gives.
+    pub flag: Option<Flag>,
     pub(crate) column_type: ColumnType,
-    /// Whether it is null where the network and the server are only observed.
-    is_chosen: bool,
-    value: fn(&Experiment, &PlannedCell) -> Value,
+    scope: Scope,
+    value: Getter,
 }
+
+type Getter = Box<dyn Fn(&Experiment, &PlannedCell) -> Value + Send + Sync>;
+
+pub static AXES: LazyLock<Vec<Axis>> = LazyLock::new(|| {
+    let own = |name, column_type, scope, value: fn(&Experiment, &PlannedCell) -> Value| Axis {
+        name,
+        flag: None,
+        column_type,
+        scope,
+        value: Box::new(value),
+    };
+    let mut axes = vec![
+        own("cell", Int, Scope::All, |_, p| p.id.into()),
+        own("experiment", Text, Scope::All, |experiment, _| Value::text(&experiment.name)),
+        // An algorithm that a probe or a capture did not see has no name.
+        own("group", Text, Scope::All, |_, p| Value::unless_empty(&p.cell.tls.group)),
+        own("sig", Text, Scope::All, |_, p| Value::unless_empty(&p.cell.tls.sig)),
+        own("network", Text, Scope::Planned, |_, p| Value::text(&p.cell.network.name)),
+        own("cert", Text, Scope::Planned, |_, p| p.cell.tls.cert.as_deref().into()),
+    ];
+    for axis in Cell::axes() {
+        axes.extend(axis.columns.iter().map(|column| Axis {
+            name: &column.name,
+            flag: Some(axis.flag),
+            column_type: column.column_type,
+            scope: axis.flag.scope,
+            value: Box::new(|_, planned| (column.value)(&planned.cell)),
+        }));
+    }
+    sort_as_released(&mut axes, RELEASED_ORDER, |axis| axis.name);
+    axes
+});
 
 impl Axis {
     pub fn value(&self, experiment: &Experiment, planned: &PlannedCell) -> Value {
-        if self.is_chosen && planned.cell.engine.only_observes() {
-            Value::Null
-        } else {
-            (self.value)(experiment, planned)
-        }
+        if planned.cell.is_in(self.scope) { (self.value)(experiment, planned) } else { Value::Null }
+    }
+
+    pub fn is_of(&self, part: Part) -> bool {
+        self.flag.is_some_and(|flag| flag.part == part)
     }
 }
 
-pub const AXES: &[Axis] = &[
-    axis("cell", Int, |_, p| p.id.into()),
-    axis("experiment", Text, |experiment, _| experiment.name.as_str().into()),
-    axis("engine", Text, |_, p| Value::text(p.cell.engine)),
-    axis("group", Text, |_, p| name(&p.cell.tls.group)),
-    axis("sig", Text, |_, p| name(&p.cell.tls.sig)),
-    chosen("chain", Text, |_, p| Value::text(&p.cell.tls.chain)),
-    chosen("flush", Text, |_, p| {
-        (p.cell.server == Server::Own).then(|| p.cell.tls.flush.to_string()).into()
-    }),
-    chosen("network", Text, |_, p| Value::text(&p.cell.network.name)),
-    chosen("rtt_ms", Float, |_, p| p.cell.network.rtt.as_ms().into()),
-    chosen("loss_percent", Float, |_, p| p.cell.network.loss.mean().0.into()),
-    chosen("loss_model", Text, |_, p| match p.cell.network.loss {
-        Loss::Random(_) => "random".into(),
-        bursty => Value::text(bursty),
-    }),
-    chosen("rate_mbit", Float, |_, p| p.cell.network.rate.map(|rate| rate.as_mbit()).into()),
-    chosen("jitter_ms", Float, |_, p| p.cell.network.jitter.as_ms().into()),
-    chosen("mtu", Int, |_, p| p.cell.network.mtu.into()),
-    chosen("queue", Int, |_, p| p.cell.network.queue.packets.into()),
-    chosen("queue_model", Text, |_, p| {
-        if p.cell.network.queue.counts_delayed { "netem" } else { "fifo" }.into()
-    }),
-    chosen("wifi", Text, |_, p| p.cell.network.wifi.map(|wifi| wifi.standard.to_string()).into()),
-    chosen("distance_m", Float, |_, p| p.cell.network.wifi.map(|wifi| wifi.distance_m).into()),
-    chosen("initcwnd", Int, |_, p| p.cell.initcwnd.server.into()),
-    chosen("client_initcwnd", Int, |_, p| p.cell.initcwnd.client.into()),
-    chosen("tcp", Text, |_, p| {
-        if p.cell.engine == EngineKind::Ns3 { "ns-3".into() } else { Value::text(p.cell.tcp) }
-    }),
-    chosen("cc", Text, |_, p| Value::text(p.cell.cc)),
-    chosen("nagle", Bool, |_, p| p.cell.nagle.into()),
-    chosen("drop", Text, |_, p| {
-        (!p.cell.drops.is_empty()).then(|| p.cell.drops.to_string()).into()
-    }),
-    chosen("client_cpu_scale", Float, |_, p| p.cell.cpu_scale.client.into()),
-    chosen("server_cpu_scale", Float, |_, p| p.cell.cpu_scale.server.into()),
-    axis("timeout_ms", Float, |_, p| {
-        (p.cell.engine != EngineKind::Capture).then(|| p.cell.timeout.as_ms()).into()
-    }),
-    axis("server", Text, |_, p| p.cell.server.name().into()),
-    axis("handshake", Text, |_, p| Value::text(p.cell.tls.handshake)),
-    chosen("cert", Text, |_, p| p.cell.tls.cert.as_deref().into()),
-    chosen("scts", Int, |_, p| p.cell.tls.sct_count().into()),
-    chosen("ocsp", Bool, |_, p| p.cell.tls.ocsp.into()),
-    chosen("key_shares", Text, |_, p| name(&p.cell.tls.key_shares.join("+"))),
-    chosen("hello", Text, |_, p| Value::text(p.cell.tls.hello)),
-    chosen("response_bytes", Int, |_, p| p.cell.tls.response.into()),
-];
-
-/// An algorithm that was not seen has no name.
-fn name(algorithm: &str) -> Value {
-    Some(algorithm).filter(|name| !name.is_empty()).into()
-}
-
-const fn axis(
-    name: &'static str,
-    column_type: ColumnType,
-    value: fn(&Experiment, &PlannedCell) -> Value,
-) -> Axis {
-    Axis { name, column_type, is_chosen: false, value }
-}
-
-const fn chosen(
-    name: &'static str,
-    column_type: ColumnType,
-    value: fn(&Experiment, &PlannedCell) -> Value,
-) -> Axis {
-    Axis { name, column_type, is_chosen: true, value }
-}
-
-impl Results {
-    /// The same for two cells that differ only in these axes, or in what they are called.
-    pub fn context(&self, planned: &PlannedCell, except: &[&str]) -> String {
-        let counts = |axis: &&Axis| {
-            !except.contains(&axis.name) && !["cell", "experiment", "network"].contains(&axis.name)
-        };
-        AXES.iter()
-            .filter(counts)
-            .map(|axis| format!("{}\n", axis.value(self.experiment(planned), planned)))
-            .collect()
+/// The columns that say which handshake a profile is of.
+pub(crate) fn profile_columns(tls: &TlsSetup) -> Vec<(String, Value)> {
+    let own = [
+        ("group", Value::text(&tls.group)),
+        ("sig", Value::text(&tls.sig)),
+        ("cert", tls.cert.as_deref().into()),
+    ];
+    let mut columns = Vec::from(own.map(|(name, value)| (name.to_string(), value)));
+    for axis in TlsSetup::axes().iter().filter(|axis| axis.flag.is_profiled) {
+        columns
+            .extend(axis.columns.iter().map(|column| (column.name.clone(), (column.value)(tls))));
     }
+    sort_as_released(&mut columns, RELEASED_PROFILE_ORDER, |(name, _)| name);
+    columns
 }

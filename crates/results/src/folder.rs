@@ -93,6 +93,17 @@ impl Results {
         &self.manifest.plan.experiments[planned.experiment]
     }
 
+    /// The same for two cells that differ only in these axes, or in what they are called.
+    pub fn context(&self, planned: &PlannedCell, except: &[&str]) -> String {
+        let counts = |axis: &&crate::Axis| {
+            !except.contains(&axis.name) && !["cell", "experiment", "network"].contains(&axis.name)
+        };
+        AXES.iter()
+            .filter(counts)
+            .map(|axis| format!("{}\n", axis.value(self.experiment(planned), planned)))
+            .collect()
+    }
+
     /// A column that an older file lacks has the value that the cell's summary has.
     pub fn samples(&self, planned: &PlannedCell) -> Result<SampleReader, ResultsError> {
         let (experiment, result) = (self.experiment(planned), self.cells[planned.id].as_ref());

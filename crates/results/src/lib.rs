@@ -38,12 +38,13 @@ pub use manifest::{
 pub use merge::{MergeError, Shards};
 pub use observed::{Captured, Negotiated, Observed, Probed, Rates, SentCertificate, Source};
 pub use output::{Output, save_file};
+pub use pqshake_model::Value;
 pub use profile::{PlannedProfile, ProfileResult, SideProfile};
 pub use samples::{SampleReader, SampleWriter, sample_columns};
 pub use shard::{Portion, Shard};
 pub use speed::{OperationResult, PlannedPrimitive, PrimitiveResult, Timings, timing_columns};
 pub use stats::{Estimate, Estimator, ROUNDS, Recordings, Sampling, Shifts, Statistics, quantile};
 pub use summary::{CellResult, Medians, Summary, Timeline, Timelines};
-pub use table::{Table, Value, csv_field};
+pub use table::{Table, csv_field};
 pub use waits::{Cause, Wait};
 pub use writer::FolderWriter;

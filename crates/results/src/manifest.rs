@@ -215,6 +215,8 @@ pub struct Experiment {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+// An axis that is absent has its default, so a misspelt one must not pass for absent.
+#[serde(deny_unknown_fields)]
 pub struct PlannedCell {
     /// Its place in [`Plan::cells`], which also names its files.
     pub id: usize,

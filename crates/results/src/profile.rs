@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use pqshake_model::{Keyword, Library, Nanos, Side, Sides, Task, TlsSetup};
 use serde::{Deserialize, Serialize};
 
+use crate::axes::profile_columns;
 use crate::{Results, Sampling, Statistics, Table, Value};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -99,30 +100,23 @@ impl Results {
         let (tls, own) = (&planned.tls, &result.sides[side]);
         let mean = own.cpu_ms.mean.value;
         let named = |(name, value): (&str, Value)| (name.to_string(), value);
-        let mut row: Vec<(String, Value)> = [
-            ("experiment", Value::text(&self.manifest.plan.experiments[planned.experiment].name)),
-            ("group", Value::text(&tls.group)),
-            ("sig", Value::text(&tls.sig)),
-            ("chain", Value::text(&tls.chain)),
-            ("flush", Value::text(tls.flush)),
-            ("handshake", Value::text(tls.handshake)),
-            ("scts", tls.sct_count().into()),
-            ("ocsp", tls.ocsp.into()),
-            ("cert", tls.cert.as_deref().into()),
-            ("key_shares", Some(tls.key_shares.join("+")).filter(|names| !names.is_empty()).into()),
-            ("hello", Value::text(tls.hello)),
-            ("side", Value::text(side)),
-            ("handshakes", result.handshakes.into()),
-            ("cpu_ms", Value::rounded(mean)),
-            ("user_ms", Value::rounded(Some(own.user_ms))),
-            ("system_ms", Value::rounded(Some(own.system_ms))),
-            ("process_cpu_ms", Value::rounded(Some(result.process_cpu_ms))),
-            ("handshakes_per_cpu_second", Value::rounded(mean.map(|ms| 1e3 / ms))),
-            ("handshakes_per_wall_second", Value::rounded(Some(result.per_wall_second))),
-            ("packets", own.packets.into()),
-        ]
-        .map(named)
-        .into();
+        let experiment = &self.manifest.plan.experiments[planned.experiment];
+        let mut row = vec![named(("experiment", Value::text(&experiment.name)))];
+        row.extend(profile_columns(tls));
+        row.extend(
+            [
+                ("side", Value::text(side)),
+                ("handshakes", result.handshakes.into()),
+                ("cpu_ms", Value::rounded(mean)),
+                ("user_ms", Value::rounded(Some(own.user_ms))),
+                ("system_ms", Value::rounded(Some(own.system_ms))),
+                ("process_cpu_ms", Value::rounded(Some(result.process_cpu_ms))),
+                ("handshakes_per_cpu_second", Value::rounded(mean.map(|ms| 1e3 / ms))),
+                ("handshakes_per_wall_second", Value::rounded(Some(result.per_wall_second))),
+                ("packets", own.packets.into()),
+            ]
+            .map(named),
+        );
         let share = |library| {
             (!own.shares_percent.is_empty())
                 .then(|| own.shares_percent.get(library).copied().unwrap_or(0.0))

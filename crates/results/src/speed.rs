@@ -1,8 +1,7 @@
 //! The results of timing an algorithm's operations on their own.
 
+use pqshake_model::ColumnType::{self, Float, Int, Text};
 use serde::{Deserialize, Serialize};
-
-use crate::samples::ColumnType::{self, Float, Int, Text};
 
 use crate::{Manifest, Results, ResultsError, SampleReader, Sampling, Statistics, Table, Value};
 

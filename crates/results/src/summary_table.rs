@@ -37,7 +37,7 @@ impl Results {
         let summary = &result.summary;
         let mut row: Row = Vec::new();
         let mut add = |name: &str, value: Value| row.push((name.into(), value));
-        for axis in AXES {
+        for axis in AXES.iter() {
             add(axis.name, axis.value(experiment, planned));
         }
         add("samples", summary.samples.into());

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::Role;
-use pqshake_model::{Chain, Error, Keyword};
+use pqshake_model::{Error, Keyword};
 use pqshake_plan::{Folder, Request, holds_a_run};
 use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results, ResultsError};
 
@@ -147,14 +147,8 @@ fn algorithms(request: &Request) -> Vec<AlgorithmInfo> {
         .chain(plan.profiles.iter().map(|planned| &planned.tls));
     let mut used: HashSet<(&str, &str)> = HashSet::new();
     for tls in setups {
-        let levels = if let Chain::Levels(levels) = &tls.chain { &levels[..] } else { &[] };
-        used.extend(
-            tls.key_shares
-                .iter()
-                .chain([&tls.group])
-                .map(|name| (Role::Group.name(), name.as_str())),
-        );
-        used.extend(levels.iter().chain([&tls.sig]).map(|name| (Role::Sig.name(), name.as_str())));
+        used.extend(tls.groups().map(|name| (Role::Group.name(), name.as_str())));
+        used.extend(tls.sigs().map(|name| (Role::Sig.name(), name.as_str())));
     }
     used.extend(plan.primitives.iter().map(|planned| (&*planned.role, &*planned.algorithm)));
     let all = request

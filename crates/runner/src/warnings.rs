@@ -1,7 +1,7 @@
 //! Warnings about numbers that may mislead. Each names its remedy, and is saved with the number.
 
 use pqshake_algorithms::{Role, Status};
-use pqshake_model::{Cell, Chain, Keyword, Metric, Nanos, Recording, Sample, Side, TlsSetup};
+use pqshake_model::{Cell, Keyword, Metric, Nanos, Recording, Sample, Side, TlsSetup};
 use pqshake_report::{network_label, plural};
 use pqshake_results::{
     AlgorithmInfo, CellError, Environment, Estimate, Manifest, OperationResult, PlannedCell,
@@ -165,9 +165,8 @@ pub fn about_run(results: &Results) -> Vec<String> {
 
 /// The group and every other key share, and the signature of each level of the chain.
 fn algorithms_of<'a>(tls: &TlsSetup, manifest: &'a Manifest) -> Vec<&'a AlgorithmInfo> {
-    let levels = if let Chain::Levels(levels) = &tls.chain { &levels[..] } else { &[] };
-    let groups = tls.key_shares.iter().chain([&tls.group]).map(|name| (Role::Group, name));
-    let sigs = levels.iter().chain([&tls.sig]).map(|name| (Role::Sig, name));
+    let groups = tls.groups().map(|name| (Role::Group, name));
+    let sigs = tls.sigs().map(|name| (Role::Sig, name));
     groups.chain(sigs).filter_map(|(role, name)| manifest.algorithm(role.name(), name)).collect()
 }
 

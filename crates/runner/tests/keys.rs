@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use pqshake_algorithms::Role;
-use pqshake_model::{Chain, Error, Silent, Tools};
+use pqshake_model::{Cell, Chain, Error, Silent, Tools};
 use pqshake_plan::{Definitions, KEYS, Kind, Layer, PlanFile, Request, rebuild_plan};
 use pqshake_study::STUDIES;
 use pqshake_tls::Identity;
@@ -13,45 +13,22 @@ use tempfile::TempDir;
 
 type Flags = &'static [(&'static str, &'static str)];
 
-/// Two values for each key, and the settings without which it can only be refused. `@` is the
+/// Two values for each key that is no declared axis or has no default to try, and the settings without which it can only be refused. `@` is the
 /// scratch folder.
 #[rustfmt::skip]
-const EXAMPLES: &[(&str, [&str; 2], Flags)] = &[
+const OTHER_EXAMPLES: &[(&str, [&str; 2], Flags)] = &[
     ("groups", ["x25519", "mlkem512"], &[]),
     ("sigs", ["ed25519", "mldsa44"], &[]),
-    ("chain", ["web", "mldsa44>sig"], &[]),
-    ("scts", ["1", "3"], &[]),
-    ("ocsp", ["off", "on"], &[]),
-    ("handshake", ["full", "retry+mutual"], &[]),
-    ("key-shares", ["none", "x448+secp256r1"], &[]),
-    ("hello", ["minimal", "browser"], &[]),
-    ("response", ["none", "16KiB"], &[]),
     ("network", ["lte", "5g,ideal"], &[]),
-    ("rtt", ["7ms", "0,8.5ms"], &[]),
+        ("scts", ["1", "3"], &[]),
     ("delay", ["7ms", "8ms"], &[]),
-    ("loss", ["2%", "1e-3%"], &[]),
-    ("rate", ["1.5mbit", "unlimited"], &[]),
-    ("jitter", ["1ms", "2ms"], &[]),
-    ("mtu", ["1280", "1400"], &[]),
-    ("queue", ["3", "4"], &[]),
     ("wifi", ["b", "n"], &[("rtt", "0"), ("loss", "0")]),
     ("distance", ["7m", "8m"], &[("rtt", "0"), ("loss", "0"), ("wifi", "b")]),
-    ("initcwnd", ["4", "20"], &[]),
-    ("client-initcwnd", ["4", "20"], &[]),
-    ("flush", ["openssl", "push"], &[]),
-    ("cc", ["cubic", "reno"], &[]),
-    ("engine", ["sim", "ns3"], &[]),
-    ("server", ["pqshake", "nginx"], &[]),
     ("samples", ["7", "8"], &[]),
     ("duration", ["7s", "8s"], &[]),
     ("level", ["1", "3"], &[("groups", "mlkem512,mlkem768"), ("sigs", "mldsa44,mldsa65")]),
     ("metric", ["tap_ms", "handshake_ms"], &[]),
     ("baseline", ["x25519", "mlkem512"], &[]),
-    ("timeout", ["7s", "8s"], &[]),
-    ("client-cpu-scale", ["0", "2"], &[]),
-    ("server-cpu-scale", ["0", "2"], &[]),
-    ("tcp", ["linux", "linux-6.4"], &[]),
-    ("nagle", ["false", "true"], &[]),
     ("drop", ["client:1", "client:2,server:3"], &[]),
     ("netem", ["delay 7ms loss gemodel 1%", "delay 8ms loss gemodel 2%"], &[]),
     ("seed", ["7", "8"], &[]),
@@ -73,6 +50,22 @@ const EXAMPLES: &[(&str, [&str; 2], Flags)] = &[
     ("shards", ["1", "2"], &[("on", "slurm")]),
     ("format", ["markdown", "latex"], &[]),
 ];
+
+/// A declared axis is tried at its default and at its own example.
+fn examples() -> Vec<(&'static str, [String; 2], Flags)> {
+    let mut examples = Vec::from_iter(
+        OTHER_EXAMPLES
+            .iter()
+            .map(|(name, values, needs)| (*name, values.map(String::from), *needs)),
+    );
+    for axis in Cell::axes() {
+        if OTHER_EXAMPLES.iter().all(|(name, ..)| *name != axis.flag.name) {
+            let default = axis.text(&Cell::default()).unwrap();
+            examples.push((axis.flag.name, [default, axis.flag.example.into()], &[]));
+        }
+    }
+    examples
+}
 
 const ALGORITHMS: &str = "groups = 'x25519,mlkem512'\nsigs = 'ed25519'\n";
 const NETWORK: &str = "rtt = '20ms'\nloss = '1%'\n";
@@ -244,11 +237,12 @@ fn places(kinds: &[Kind]) -> Vec<Place> {
 #[test]
 fn every_key_takes_effect_or_is_refused_wherever_it_is_written() {
     let (scratch, mut accepted) = (Scratch::with_runs(), BTreeSet::new());
-    for (name, values, needs) in EXAMPLES {
+    for (name, values, needs) in &examples() {
         for (plan, place) in
             PLANS.iter().flat_map(|plan| places(plan.1).into_iter().map(move |place| (plan, place)))
         {
-            let requests = values.map(|value| scratch.request(*plan, place, (name, value), needs));
+            let requests =
+                values.each_ref().map(|value| scratch.request(*plan, place, (name, value), needs));
             if takes_effect_or_is_refused(&format!("{name} at {place:?} in {plan:?}"), requests) {
                 accepted.insert(*name);
             }
@@ -269,13 +263,13 @@ fn every_key_takes_effect_or_is_refused_in_every_mode() {
             false => Request::new(None, scratch.flags(&[flags, &[setting]].concat())),
         };
         behaviour(request(Place::Flag, ("jobs", "1"), mode).unwrap()).unwrap();
-        for (name, values, needs) in EXAMPLES {
+        for (name, values, needs) in &examples() {
             // A flag overrides the plan, so the plan is tried only with keys that no flag has.
             let flags = [*needs, mode].concat();
             let is_flag = flags.iter().any(|(flag, _)| flag == name);
             let in_plan = has_plan && !is_flag && *name != "format";
             for place in [Place::Flag].into_iter().chain(in_plan.then_some(Place::Top)) {
-                let requests = values.map(|value| request(place, (name, value), &flags));
+                let requests = values.each_ref().map(|value| request(place, (name, value), &flags));
                 takes_effect_or_is_refused(&format!("{name} at {place:?} with {mode:?}"), requests);
             }
         }
@@ -314,7 +308,7 @@ fn assert_can_be_repeated(request: &Request, case: &str) {
 #[test]
 fn the_saved_plan_and_the_manifest_each_give_back_every_key() {
     let scratch = Scratch::new();
-    for (name, [_, value], needs) in EXAMPLES {
+    for (name, [_, value], needs) in &examples() {
         for plan in PLANS {
             for place in places(plan.1) {
                 if let Ok(request) = scratch.request(plan, place, (name, value), needs) {

@@ -4,20 +4,12 @@ mod guard;
 mod reader;
 mod writer;
 
-use pqshake_model::{Keyword, Metric, Sample, Side};
-
-use crate::AXES;
+use pqshake_model::{ColumnType, Keyword, Metric, Sample, Side};
 pub use reader::SampleReader;
 pub use writer::SampleWriter;
 pub(crate) use writer::write_rows;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum ColumnType {
-    Bool,
-    Int,
-    Float,
-    Text,
-}
+use crate::AXES;
 
 pub(crate) const HOST: &str = "host";
 

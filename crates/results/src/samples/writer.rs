@@ -7,9 +7,9 @@ use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
-use pqshake_model::{Keyword, Outcome, Sample};
+use pqshake_model::{ColumnType, Keyword, Outcome, Sample};
 
-use super::{ColumnType, Field, HOST};
+use super::{Field, HOST};
 use crate::error::At;
 use crate::{AXES, Experiment, Output, PlannedCell, ResultsError, SampleReader, Sampling, Value};
 

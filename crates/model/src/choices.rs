@@ -1,0 +1,97 @@
+//! The values of a cell's axes that are one of a few words.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Invalid, Keyword, keywords};
+
+/// Who answers the client.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Server {
+    #[default]
+    Own,
+    Nginx,
+    /// As the user named it, or as a capture shows it; `None` for several.
+    Observed(Option<String>),
+}
+
+impl Server {
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Server::Own => Some("pqshake"),
+            Server::Nginx => Some("nginx"),
+            Server::Observed(address) => address.as_deref(),
+        }
+    }
+
+    /// One of those that a run can start.
+    pub fn parse(text: &str) -> Result<Self, Invalid> {
+        let all = [Server::Own, Server::Nginx];
+        let found = all.iter().find(|each| each.name() == Some(&text.to_lowercase())).cloned();
+        found.ok_or_else(|| Invalid::unknown("server", text, all.iter().filter_map(Server::name)))
+    }
+}
+
+keywords! {
+    /// What carries a handshake's bytes.
+    EngineKind, "engine" {
+        Sim = "sim",
+        Kernel = "kernel",
+        Ns3 = "ns3",
+        /// No engine: a real server, over whatever network leads there.
+        Probe = "probe",
+        /// No engine: somebody's traffic.
+        Capture = "capture",
+    }
+}
+
+impl EngineKind {
+    /// One of those that can run a plan.
+    pub fn parse_runnable(text: &str) -> Result<Self, Invalid> {
+        let runnable = Self::ALL.iter().filter(|engine| !engine.only_observes());
+        let found = Self::parse(text).ok().filter(|engine| !engine.only_observes());
+        found
+            .ok_or_else(|| Invalid::unknown(Self::KIND, text, runnable.map(|engine| engine.name())))
+    }
+
+    /// Whether it takes the network and the server as it finds them, so that their axes mean nothing.
+    pub fn only_observes(self) -> bool {
+        matches!(self, EngineKind::Probe | EngineKind::Capture)
+    }
+
+    /// The word for this engine's numbers.
+    pub fn provenance(self) -> &'static str {
+        match self {
+            EngineKind::Sim | EngineKind::Ns3 => "simulated",
+            EngineKind::Kernel | EngineKind::Probe | EngineKind::Capture => "measured",
+        }
+    }
+}
+
+keywords! {
+    /// Which Linux's SYN timers apply.
+    TcpProfile, "TCP profile" {
+        /// Since 6.5: the first retries come a second apart.
+        Linux = "linux",
+        /// Before 6.5: the wait doubles from the start.
+        Linux64 = "linux-6.4",
+    }
+}
+
+impl TcpProfile {
+    /// The value of the sysctl `tcp_syn_linear_timeouts`.
+    pub fn linear_syn_timeouts(self) -> u32 {
+        match self {
+            TcpProfile::Linux => 4,
+            TcpProfile::Linux64 => 0,
+        }
+    }
+}
+
+keywords! {
+    CongestionControl, "congestion control" {
+        Cubic = "cubic",
+        Reno = "reno",
+        Bbr = "bbr",
+    }
+}

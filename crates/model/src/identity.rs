@@ -1,0 +1,75 @@
+//! The number from which a cell's samples draw their randomness.
+//!
+//! Stored runs replay only while it stays the same. So it is made of stored values, never of labels,
+//! and an axis counts only where it is off its default.
+
+use serde::Serialize;
+
+use crate::{Cell, Hello, Loss};
+
+/// [`first_release`] spells out most of these. It leaves out the rest, so that engines, servers and
+/// TCP variants meet the same losses. This list never changes.
+const FIRST_AXES: &str = "engine server handshake chain scts ocsp hello key-shares response flush \
+    rtt delay jitter loss rate wifi distance mtu queue initcwnd client-initcwnd tcp cc nagle drop \
+    client-cpu-scale server-cpu-scale timeout";
+
+impl Cell {
+    pub fn axes_hash(&self) -> u64 {
+        const FNV_OFFSET: u64 = 0xcbf2_9ce4_8422_2325;
+        const FNV_PRIME: u64 = 0x0100_0000_01b3;
+        let is_later = |name: &str| !FIRST_AXES.split(' ').any(|first| first == name);
+        let later =
+            Self::axes().iter().filter_map(|axis| Some((axis.flag.name, axis.stored(self)?)));
+        let mut later: Vec<_> = later.filter(|(name, _)| is_later(name)).collect();
+        // By name, so that the order of declarations does not count.
+        later.sort();
+        let later: String = later.iter().map(|(name, json)| format!("|{name}={json}")).collect();
+        let text = first_release(self) + &later;
+        text.bytes().fold(FNV_OFFSET, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME))
+    }
+}
+
+/// Exactly what the first release hashed. Its wording is frozen.
+fn first_release(Cell { tls, network, initcwnd, .. }: &Cell) -> String {
+    let loss = match network.loss {
+        Loss::Random(chance) => format!("{}%", chance.0),
+        Loss::Bursty { to_bad, to_good, loss_in_bad, loss_in_good } => {
+            format!("gemodel {}% {}% {}% {}%", to_bad.0, to_good.0, loss_in_bad.0, loss_in_good.0)
+        }
+    };
+    let (chain, flush, rate) =
+        (stored(&tls.chain), stored(&tls.flush), network.rate.map_or(0, |rate| rate.0));
+    let mut text = format!(
+        "{}|{}|{chain}|{flush}|{}|{}|{loss}|{rate}",
+        tls.group, tls.sig, network.rtt.0, network.jitter.0
+    );
+    text += &format!(
+        "|{}|{}|{}|{}",
+        network.mtu, network.queue.packets, initcwnd.client, initcwnd.server
+    );
+    text.extend(
+        network.wifi.map(|wifi| format!("|{}|{}", stored(&wifi.standard), wifi.distance_m)),
+    );
+    let kinds = [
+        (tls.handshake.retry, "retry"),
+        (tls.handshake.resumed, "resumed"),
+        (tls.handshake.mutual, "mutual"),
+    ];
+    let kinds: Vec<&str> = kinds.iter().filter(|(is, _)| *is).map(|(_, name)| *name).collect();
+    let optional = [
+        (!kinds.is_empty()).then(|| kinds.join("+")),
+        tls.cert.as_ref().map(|cert| format!("twin of {cert}")),
+        tls.scts.map(|scts| format!("{scts} SCTs")),
+        tls.ocsp.then(|| "OCSP".into()),
+        (!tls.key_shares.is_empty()).then(|| format!("shares {}", tls.key_shares.join("+"))),
+        (tls.hello != Hello::Minimal).then(|| format!("{} hello", stored(&tls.hello))),
+        tls.response.map(|bytes| format!("{bytes} B response")),
+    ];
+    text.extend(optional.into_iter().flatten().map(|part| format!(", {part}")));
+    text
+}
+
+/// The word by which results store a value.
+fn stored(value: &impl Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().into()
+}
