@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use pqshake_advise::{Budget, Question, audience};
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Cell, Chain, Error, Metric, Observer, Percent};
+use pqshake_model::{Cell, Chain, Error, Metric, Observer, Percent, shell_word};
 use pqshake_plan::{Definitions, Key, Layer, Request};
 use pqshake_report::{Format, write_table};
 use pqshake_survey::probe::{self, Effort, Target};
@@ -64,8 +64,7 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
     }
     layer.give("hello", &layer.text("hello").unwrap_or("browser".into()));
     layer.give("groups", "x25519");
-    let quoted =
-        |key: &&str| Some(format!(" --{key} '{}'", layer.text(key)?.replace('\'', r"'\''")));
+    let quoted = |key: &&str| Some(format!(" --{key} {}", shell_word(layer.text(key)?)));
     let mut run_flags: String =
         NETWORK_KEYS.iter().chain(&PASSED_KEYS).filter_map(quoted).collect();
     if let Some(target) = &arguments.target {

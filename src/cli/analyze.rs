@@ -1,11 +1,13 @@
+use std::io::{self, BufWriter, Write};
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use pqshake_model::{Error, Observer};
 use pqshake_plan::parse_confidence;
-use pqshake_report::{Format, describe_connections, write_results};
-use pqshake_results::RunStatus;
+use pqshake_report::{Format, RowWriter, describe_connections, write_results};
+use pqshake_results::{Results, RunStatus};
 use pqshake_runner::new_folder;
-use pqshake_survey::analyze::{self, Input, Request};
+use pqshake_survey::analyze::{self, Input, Request, Row};
 
 use super::present::conclude;
 use super::values::{FORMAT_HELP, parse_format};
@@ -43,8 +45,11 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let Arguments { summary, per_server, confidence, format, .. } = *arguments;
     let inputs = arguments.files.iter().map(|path| Input::check(path)).collect::<Result<_, _>>()?;
     let (folder, observer) = (new_folder(arguments.out.as_deref())?, Terminal::with_signals()?);
-    let request = Request { inputs, rows: (!summary).then_some(format), per_server, confidence };
-    let results = analyze::run(request, &folder, &observer)?;
+    let request = Request { inputs, per_server, confidence };
+    let results = match summary {
+        true => analyze::run(request, &folder, &observer, |_| ControlFlow::Continue(()))?,
+        false => print_rows(format, |visit| analyze::run(request, &folder, &observer, visit))?,
+    };
 
     let has_overview = summary && (format.is_data() || !results.cells.is_empty());
     if has_overview {
@@ -61,4 +66,24 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
         }
         _ => Ok(()),
     }
+}
+
+/// Prints each row as `analysis` finds it. A reader that leaves early stops the analysis.
+fn print_rows(
+    format: Format,
+    analysis: impl FnOnce(&mut dyn FnMut(Row) -> ControlFlow<()>) -> Result<Results, Error>,
+) -> Result<Results, Error> {
+    let columns = if format.is_data() { analyze::columns() } else { analyze::columns_for_people() };
+    let mut out = BufWriter::new(io::stdout().lock());
+    let mut writer = RowWriter::new(&mut out, format, &columns)?;
+    let (mut written, mut has_rows) = (Ok(()), false);
+    let results = analysis(&mut |row| {
+        has_rows = true;
+        written = writer.write(&if format.is_data() { row.values } else { row.for_people() });
+        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    let finished =
+        written.and_then(|()| if has_rows || format.is_data() { writer.finish() } else { Ok(()) });
+    print(|_| Ok(finished.and_then(|()| out.flush())?))?;
+    Ok(results)
 }

@@ -1,6 +1,6 @@
 //! What the user sees at the end of a run.
 
-use pqshake_model::{Error, Metric};
+use pqshake_model::{Error, Metric, shell_word};
 use pqshake_report::{Destination, Format, PAGE, Report, plural, write_results};
 use pqshake_results::{FolderWriter, Results};
 use pqshake_study::{Outcome, Study};
@@ -85,7 +85,8 @@ pub(super) fn conclude(results: &Results) {
         || results.finished().any(|(_, result)| result.summary.samples > MAX_SAMPLES)
     {
         return log(format_args!(
-            "Results are in {folder}; for figures, run: pqshake report {folder}"
+            "Results are in {folder}; for figures, run: pqshake report {}",
+            shell_word(&folder)
         ));
     }
     // A profile's flame graphs are its point.

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use indicatif::{DecimalBytes, HumanDuration};
-use pqshake_model::{Error, Observer};
+use pqshake_model::{Error, Observer, shell_word};
 use pqshake_plan::{KEYS, Key, Request};
 use pqshake_report::{Format, Section, grouped};
 use pqshake_results::{Results, RunStatus, Table, Value};
@@ -66,7 +66,7 @@ pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
     if request.record_only && !observer.is_cancelled() {
         log(format_args!(
             "The transcripts are saved; use them with: --replay {}",
-            results.folder.display()
+            shell_word(results.folder.display())
         ));
         return Ok(());
     }
@@ -97,7 +97,7 @@ fn interrupted(request: &Request, results: &Results) -> Error {
     };
     Error::Interrupted(format!(
         "{saved}. Finish with: pqshake run --resume --out {}{flags}",
-        results.folder.display()
+        shell_word(results.folder.display())
     ))
 }
 

@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 use std::str::SplitWhitespace;
 
-use crate::units::split_quantity;
+use crate::quantity::split_quantity;
 use crate::{Invalid, Loss, Nanos, Network, Percent, Queue, Rate, parse_count};
 
 type Words<'a> = Peekable<SplitWhitespace<'a>>;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::Invalid;
-use crate::units::split_quantity;
+use crate::quantity::split_quantity;
 
 /// A duration, or an instant counted from the client's call to `connect`.
 ///

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::units::split_quantity;
+use crate::quantity::split_quantity;
 use crate::{Invalid, Keyword};
 
 /// An ad hoc Wi-Fi link between client and server, in free space.

@@ -1,5 +1,4 @@
-use pqshake_model::{Error, Nanos, parse_count, positive_time};
-use pqshake_results::ROUNDS;
+use pqshake_model::{Error, Nanos, ROUNDS, parse_count, positive_time};
 
 use crate::Layer;
 

@@ -3,13 +3,14 @@
 use std::io::{self, Write};
 
 use comfy_table::{CellAlignment, LineStyle, TableStyle};
-use pqshake_results::{Table, Value, csv_field};
+use pqshake_results::{CsvWriter, Table, Value};
 
 use crate::escape;
 
 const ROWS_PER_PAGE: usize = 5000;
 
-pqshake_model::keywords! { Format, "format" {
+pqshake_model::keywords! {
+    Format, "format" {
         Table = "table",
         Csv = "csv",
         Json = "json",
@@ -49,7 +50,7 @@ pub struct RowWriter<'a> {
 
 enum Target<'a> {
     Terminal(&'a mut dyn Write, Box<comfy_table::Table>, Vec<bool>),
-    Csv(Box<csv::Writer<&'a mut dyn Write>>),
+    Csv(Box<CsvWriter<&'a mut dyn Write>>),
     Json(&'a mut dyn Write),
     Markdown(&'a mut dyn Write),
     Latex(&'a mut dyn Write),
@@ -71,9 +72,7 @@ impl<'a> RowWriter<'a> {
                 table.add_row(row.iter().map(|value| escape::terminal(&value.to_string())));
                 Ok(())
             }
-            Target::Csv(writer) => writer
-                .write_record(row.iter().map(|value| csv_field(value).into_owned()))
-                .map_err(io_cause),
+            Target::Csv(writer) => writer.write(row),
             Target::Json(out) => {
                 out.write_all(if self.rows == 1 { b"\n" } else { b",\n" })?;
                 let mut json = serde_json::Serializer::new(out);
@@ -87,7 +86,7 @@ impl<'a> RowWriter<'a> {
     pub fn finish(self) -> io::Result<()> {
         match self.target {
             Target::Terminal(out, table, _) => writeln!(out, "{}", table.trim_fmt()),
-            Target::Csv(mut writer) => writer.flush(),
+            Target::Csv(writer) => writer.finish(),
             Target::Json(out) => writeln!(out, "\n]"),
             Target::Markdown(_) => Ok(()),
             Target::Latex(out) => writeln!(out, "\\hline\n\\end{{tabular}}"),
@@ -107,13 +106,7 @@ impl<'a> RowWriter<'a> {
             Format::Table => {
                 Target::Terminal(out, Box::new(terminal_table(columns, &numeric)), numeric)
             }
-            Format::Csv => {
-                let mut writer = csv::Writer::from_writer(out);
-                if !columns.is_empty() {
-                    writer.write_record(columns).map_err(io_cause)?;
-                }
-                Target::Csv(Box::new(writer))
-            }
+            Format::Csv => Target::Csv(Box::new(CsvWriter::new(out, columns)?)),
             Format::Json => {
                 out.write_all(b"[")?;
                 Target::Json(out)
@@ -160,12 +153,4 @@ fn looks_numeric(value: &Value) -> bool {
 fn looks_like_a_name(value: &Value) -> bool {
     matches!(value, Value::Text(text)
         if text.replace(" to ", "").contains(char::is_alphabetic) && !["baseline", "timeout", "failed"].contains(&text.as_str()))
-}
-
-/// The caller has to see a closed pipe for what it is.
-fn io_cause(error: csv::Error) -> io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(cause) => cause,
-        other => io::Error::other(format!("{other:?}")),
-    }
 }

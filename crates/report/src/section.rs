@@ -72,17 +72,11 @@ fn write_prose(
 }
 
 fn wrap(text: &str, bullet: &str) -> String {
-    let mut wrapped = String::from(bullet);
-    let mut column = bullet.len();
-    for word in text.split(' ') {
-        let width = word.chars().count();
-        if column > bullet.len() {
-            let fits = column + 1 + width <= WIDTH;
-            wrapped += &if fits { " ".into() } else { format!("\n{}", " ".repeat(bullet.len())) };
-            column = if fits { column + 1 } else { bullet.len() };
-        }
-        wrapped += word;
-        column += width;
-    }
-    wrapped
+    let indent = " ".repeat(bullet.len());
+    let options = textwrap::Options::new(WIDTH).initial_indent(bullet).subsequent_indent(&indent);
+    // Flags and algorithms' names have hyphens, and must stay whole.
+    textwrap::fill(
+        text,
+        options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation),
+    )
 }

@@ -9,19 +9,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
-use crate::ResultsError;
+use crate::atomic::save_file;
 use crate::error::At;
 use crate::layout::{CHECKSUMS, stored_files};
-use crate::output::save_file;
-
-pqshake_model::keywords! {
-    /// What is wrong with a stored file.
-    Damage, "damage" {
-        Changed = "does not match its checksum in SHA256SUMS",
-        Missing = "is missing",
-        Unlisted = "has no checksum in SHA256SUMS",
-    }
-}
+use crate::{Damage, ResultsError};
 
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))

@@ -1,8 +1,9 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use crate::layout::{BACKUP, PLAN};
-use crate::{Damage, FORMAT_VERSION};
+use pqshake_model::shell_word;
+
+use crate::layout::{BACKUP, FORMAT_VERSION, PLAN};
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum ResultsError {
@@ -37,7 +38,7 @@ impl ResultsError {
         let remedy = match Self::can_resume(folder) {
             true => format!(
                 "restore it, or redo it with: pqshake run --resume --out {}",
-                folder.display()
+                shell_word(folder.display())
             ),
             false => "restore it, or run again".into(),
         };
@@ -72,5 +73,14 @@ impl From<ResultsError> for pqshake_model::Error {
             ResultsError::Write { .. } => Self::Failed(error.to_string()),
             _ => Self::Input(error.to_string()),
         }
+    }
+}
+
+pqshake_model::keywords! {
+    /// What is wrong with a stored file.
+    Damage, "damage" {
+        Changed = "does not match its checksum in SHA256SUMS",
+        Missing = "is missing",
+        Unlisted = "has no checksum in SHA256SUMS",
     }
 }

@@ -8,14 +8,14 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::checksums::{Checksums, Damage, sha256};
+use crate::checksums::{Checksums, sha256};
 use crate::error::At;
 use crate::layout::{BACKUP, MANIFEST, PLAN, Part, stored_files};
 use crate::samples::HOST;
 use crate::{
-    AXES, CellResult, Experiment, FORMAT_VERSION, Manifest, PlannedCell, PlannedPrimitive,
-    PrimitiveResult, ProfileResult, ResultsError, SampleReader, Sampling, Shard, Summary,
-    Timelines,
+    AXES, CellResult, Damage, Experiment, FORMAT_VERSION, Manifest, PlannedCell, PlannedPrimitive,
+    PlannedProfile, PrimitiveResult, ProfileResult, ResultsError, SampleReader, Sampling, Shard,
+    Summary, Timelines,
 };
 
 /// A results folder as it stands, finished or not.
@@ -87,6 +87,16 @@ impl Results {
     pub fn finished(&self) -> impl Iterator<Item = (&PlannedCell, &CellResult)> {
         let cells = self.manifest.plan.cells.iter().zip(&self.cells);
         cells.filter_map(|(planned, result)| Some((planned, result.as_ref()?)))
+    }
+
+    pub fn timed(&self) -> impl Iterator<Item = (&PlannedPrimitive, &PrimitiveResult)> {
+        let primitives = self.manifest.plan.primitives.iter().zip(&self.primitives);
+        primitives.filter_map(|(planned, result)| Some((planned, result.as_ref()?)))
+    }
+
+    pub fn profiled(&self) -> impl Iterator<Item = (&PlannedProfile, &ProfileResult)> {
+        let profiles = self.manifest.plan.profiles.iter().zip(&self.profiles);
+        profiles.filter_map(|(planned, result)| Some((planned, result.as_ref()?)))
     }
 
     pub fn experiment(&self, planned: &PlannedCell) -> &Experiment {

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub const FORMAT_VERSION: u64 = 2;
+
 pub(crate) const MANIFEST: &str = "manifest.json";
 pub(crate) const PLAN: &str = "plan.toml";
 pub(crate) const CHECKSUMS: &str = "SHA256SUMS";

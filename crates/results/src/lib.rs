@@ -1,6 +1,7 @@
 //! The results folder, and the statistics that summarise its samples.
 
 pub mod analyses;
+mod atomic;
 mod axes;
 mod change;
 mod checksums;
@@ -12,11 +13,14 @@ mod manifest;
 mod merge;
 mod observed;
 mod output;
+mod plan;
 mod profile;
+mod profile_table;
 mod resume;
 mod samples;
 mod shard;
 mod speed;
+mod speed_table;
 mod stats;
 mod summary;
 mod summary_table;
@@ -25,26 +29,31 @@ mod waits;
 mod warnings;
 mod writer;
 
+pub use atomic::save_file;
 pub use axes::{AXES, Axis};
 pub use change::Change;
-pub use checksums::{Damage, sha256};
+pub use checksums::sha256;
 pub use compare::{Basis, Compared, Comparison, Gate, Question, Statistic, Subject, Verdict};
-pub use error::ResultsError;
+pub use error::{Damage, ResultsError};
 pub use folder::Results;
+pub use layout::FORMAT_VERSION;
 pub use manifest::{
-    AlgorithmInfo, CellError, Environment, Experiment, FORMAT_VERSION, Manifest, Plan, PlannedCell,
-    RunStatus, distinct_setups, program_name, simulated_setups, this_host,
+    AlgorithmInfo, CellError, Environment, Manifest, RunStatus, program_name, this_host,
 };
 pub use merge::{MergeError, Shards};
 pub use observed::{Captured, Negotiated, Observed, Probed, Rates, SentCertificate, Source};
-pub use output::{Output, save_file};
+pub use output::Output;
+pub use plan::{
+    Experiment, Plan, PlannedCell, PlannedPrimitive, PlannedProfile, distinct_setups,
+    simulated_setups,
+};
 pub use pqshake_model::Value;
-pub use profile::{PlannedProfile, ProfileResult, SideProfile};
-pub use samples::{SampleReader, SampleWriter, sample_columns};
+pub use profile::{ProfileResult, SideProfile};
+pub use samples::{Medians, ROW_GROUP, SampleReader, SampleWriter, sample_columns};
 pub use shard::{Portion, Shard};
-pub use speed::{OperationResult, PlannedPrimitive, PrimitiveResult, Timings, timing_columns};
-pub use stats::{Estimate, Estimator, ROUNDS, Recordings, Sampling, Shifts, Statistics, quantile};
-pub use summary::{CellResult, Medians, Summary, Timeline, Timelines};
-pub use table::{Table, csv_field};
+pub use speed::{OperationResult, PrimitiveResult, Timings, timing_columns};
+pub use stats::{Component, Estimate, Estimator, Mixture, Sampling, Statistics, quantile};
+pub use summary::{CellResult, Summary, Timeline, Timelines};
+pub use table::{CsvWriter, Table};
 pub use waits::{Cause, Wait};
 pub use writer::FolderWriter;

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use pqshake_model::{Cell, Metric, Nanos, Network, Settings, TlsSetup};
+use pqshake_model::{Cell, Settings};
 use serde::{Deserialize, Serialize};
 
-use crate::{PlannedPrimitive, PlannedProfile, Shard};
-
-pub const FORMAT_VERSION: u64 = 2;
+use crate::{Plan, Portion, Shard};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -52,6 +50,10 @@ impl Manifest {
     /// How many cells, primitives and profiles could not run.
     pub fn failures(&self) -> usize {
         self.errors.len() + self.primitive_errors.len() + self.profile_errors.len()
+    }
+
+    pub fn portion(&self) -> Portion {
+        self.shard.unwrap_or(Shard::WHOLE).portion(&self.plan)
     }
 
     /// Whether it can be used without a panic: one without a checksum may be damaged.
@@ -141,103 +143,4 @@ pub struct AlgorithmInfo {
 pub struct CellError {
     pub cell: usize,
     pub message: String,
-}
-
-/// A plan with every default filled in and every sweep expanded.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Plan {
-    /// Of the intervals, as a fraction.
-    pub confidence: f64,
-    pub pcap: bool,
-    /// A cap on the live handshakes under way at once.
-    pub concurrency: Option<usize>,
-    pub experiments: Vec<Experiment>,
-    pub cells: Vec<PlannedCell>,
-    /// The algorithms that speed experiments time.
-    pub primitives: Vec<PlannedPrimitive>,
-    #[serde(default)]
-    pub profiles: Vec<PlannedProfile>,
-}
-
-impl Plan {
-    /// With no experiments yet.
-    pub fn new(confidence: f64) -> Self {
-        let (experiments, cells, primitives, profiles) = Default::default();
-        Self {
-            confidence,
-            pcap: false,
-            concurrency: None,
-            experiments,
-            cells,
-            primitives,
-            profiles,
-        }
-    }
-
-    pub fn has_live_cells(&self) -> bool {
-        self.cells.iter().any(|planned| planned.cell.is_live())
-    }
-
-    pub fn has_simulated_cells(&self) -> bool {
-        self.cells.iter().any(|planned| !planned.cell.is_live())
-    }
-
-    pub(crate) fn first_cell_with(&self, setup: &TlsSetup) -> Option<usize> {
-        self.cells.iter().position(|planned| planned.cell.tls == *setup)
-    }
-
-    fn is_sound(&self) -> bool {
-        let is_placed = |place: usize, id: usize, experiment: usize| {
-            id == place && experiment < self.experiments.len()
-        };
-        self.primitives
-            .iter()
-            .enumerate()
-            .all(|(place, planned)| is_placed(place, planned.id, planned.experiment))
-            && self
-                .profiles
-                .iter()
-                .enumerate()
-                .all(|(place, planned)| is_placed(place, planned.id, planned.experiment))
-            && self.cells.iter().enumerate().all(|(id, planned)| {
-                is_placed(id, planned.id, planned.experiment)
-                    && planned.baseline.is_none_or(|baseline| baseline < self.cells.len())
-                    && Network::MTU_RANGE.contains(&planned.cell.network.mtu)
-            })
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Experiment {
-    pub name: String,
-    /// What its table, changes and timelines speak of.
-    pub metric: Metric,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-// An axis that is absent has its default, so a misspelt one must not pass for absent.
-#[serde(deny_unknown_fields)]
-pub struct PlannedCell {
-    /// Its place in [`Plan::cells`], which also names its files.
-    pub id: usize,
-    pub experiment: usize,
-    pub samples: u64,
-    /// A live cell ends after this long, even short of its samples.
-    #[serde(rename = "duration_ns")]
-    pub duration: Option<Nanos>,
-    /// The cell that its change is measured from.
-    pub baseline: Option<usize>,
-    #[serde(flatten)]
-    pub cell: Cell,
-}
-
-/// In order of first appearance.
-pub fn distinct_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
-    let mut seen = std::collections::HashSet::new();
-    cells.into_iter().map(|planned| &planned.cell.tls).filter(|setup| seen.insert(*setup)).collect()
-}
-
-/// Those whose transcripts are played.
-pub fn simulated_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
-    distinct_setups(cells.into_iter().filter(|planned| !planned.cell.is_live()))
 }

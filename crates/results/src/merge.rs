@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use pqshake_model::shell_word;
+
 use crate::layout::Part;
 use crate::{FolderWriter, Manifest, Results, ResultsError, Shard, simulated_setups};
 
@@ -20,7 +22,7 @@ pub enum MergeError {
     #[error("missing: shard {0}; name its folder too, or run it")]
     Missing(String),
     #[error(
-        "shard {0} is unfinished, or has lost a cell; finish it with: pqshake run --resume --out {1}"
+        "shard {0} is unfinished, or has lost a cell; finish it with: pqshake run --resume --out {out}", out = shell_word(.1.display())
     )]
     Unfinished(Shard, PathBuf),
     #[error(transparent)]

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use pqshake_model::Invalid;
 use serde::{Deserialize, Serialize};
 
-use crate::{Manifest, Plan};
+use crate::Plan;
 
 /// Number `index` of `count`, from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Portion {
 impl Shard {
     /// Slurm's default limit on a job array.
     pub const MAX_COUNT: usize = 1000;
-    const WHOLE: Shard = Shard { index: 1, count: 1 };
+    pub(crate) const WHOLE: Shard = Shard { index: 1, count: 1 };
 
     pub(crate) fn is_sound(self) -> bool {
         (1..=self.count).contains(&self.index) && self.count <= Self::MAX_COUNT
@@ -73,12 +73,6 @@ impl Portion {
     pub fn measures(&self, plan: &Plan) -> bool {
         plan.cells.iter().any(|planned| self.cells[planned.id] && planned.cell.is_live())
             || (self.has_timings && plan.primitives.len() + plan.profiles.len() > 0)
-    }
-}
-
-impl Manifest {
-    pub fn portion(&self) -> Portion {
-        self.shard.unwrap_or(Shard::WHOLE).portion(&self.plan)
     }
 }
 

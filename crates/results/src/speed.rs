@@ -3,18 +3,7 @@
 use pqshake_model::ColumnType::{self, Float, Int, Text};
 use serde::{Deserialize, Serialize};
 
-use crate::{Manifest, Results, ResultsError, SampleReader, Sampling, Statistics, Table, Value};
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct PlannedPrimitive {
-    /// Its place in [`crate::Plan::primitives`], which also names its files.
-    pub id: usize,
-    pub experiment: usize,
-    pub role: String,
-    pub algorithm: String,
-    /// Per operation; `None` is as many as a time budget allows.
-    pub samples: Option<u64>,
-}
+use crate::{Manifest, PlannedPrimitive, ResultsError, SampleReader, Statistics, Value};
 
 /// Every timing of one operation, as its round and its microseconds.
 #[derive(Debug, Clone)]
@@ -114,53 +103,5 @@ impl SampleReader {
                 std::ops::ControlFlow::Continue(())
             })?;
         Ok(Statistics::of_rounds(&timings, level))
-    }
-}
-
-impl Results {
-    pub fn timed(&self) -> impl Iterator<Item = (&PlannedPrimitive, &PrimitiveResult)> {
-        let primitives = self.manifest.plan.primitives.iter().zip(&self.primitives);
-        primitives.filter_map(|(planned, result)| Some((planned, result.as_ref()?)))
-    }
-
-    /// A row per algorithm and operation. Its column names are a contract.
-    pub fn speed_table(&self) -> Table {
-        let partial = &self.partial();
-        let rows = self.timed().flat_map(|(planned, result)| {
-            result
-                .operations
-                .iter()
-                .map(move |operation| self.speed_row(planned, operation, &result.host, partial))
-        });
-        Table::from_named(rows)
-    }
-
-    fn speed_row(
-        &self,
-        planned: &PlannedPrimitive,
-        result: &OperationResult,
-        host: &Option<String>,
-        partial: &Option<String>,
-    ) -> Vec<(String, Value)> {
-        let info = self.manifest.algorithm(&planned.role, &planned.algorithm);
-        let mut row: Vec<(String, Value)> = [
-            ("experiment", Value::text(&self.manifest.plan.experiments[planned.experiment].name)),
-            ("algorithm", Value::text(&planned.algorithm)),
-            ("role", Value::text(&planned.role)),
-            ("level", info.map(|info| info.level).into()),
-            ("status", info.map(|info| &*info.status).into()),
-            ("implementation", info.map(|info| &*info.implementation).into()),
-            ("code", info.map(|info| &*info.code).into()),
-            ("operation", Value::text(&result.operation)),
-            ("samples", result.samples.into()),
-        ]
-        .map(|(name, value)| (name.into(), value))
-        .into();
-        row.extend(result.us.columns("us"));
-        row.push(("ops_per_second".into(), Value::rounded(result.per_second())));
-        row.push(("host".into(), self.manifest.host_or_own(host).into()));
-        let intervals = (&result.us, Sampling::default(), result.samples);
-        row.push(("warnings".into(), self.row_warnings(&result.warnings, intervals, partial)));
-        row
     }
 }

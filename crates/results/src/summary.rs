@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pqshake_model::{Handshake, Keyword, Marks, Metric, Packet, Side, Sides};
 use serde::{Deserialize, Serialize};
 
-use crate::samples::Field;
+use crate::samples::{COUNTS, Field, Medians};
 use crate::stats::sort;
 use crate::{Estimator, Observed, ResultsError, SampleReader, Statistics, quantile};
 
@@ -26,22 +26,6 @@ pub struct CellResult {
     pub host: Option<String>,
 }
 
-impl CellResult {
-    /// Of handshakes that were only observed, and so have no recording behind them.
-    pub fn observed(summary: Summary, observed: Observed, warnings: Vec<String>) -> Self {
-        let recordings = summary.samples;
-        Self {
-            summary,
-            round_trips: None,
-            flight_segments: None,
-            recordings,
-            warnings,
-            observed: Some(observed),
-            host: Some(crate::this_host()),
-        }
-    }
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub samples: u64,
@@ -50,14 +34,6 @@ pub struct Summary {
     pub medians: Sides<Medians>,
     /// The medians of what the machine added to live samples, by their columns' names.
     pub disturbance_ms: BTreeMap<String, f64>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Medians {
-    pub cpu_ms: Option<f64>,
-    pub bytes: Option<f64>,
-    pub packets: Option<f64>,
-    pub flight_bytes: Option<f64>,
 }
 
 /// The content of `timelines/N.json`.
@@ -87,14 +63,14 @@ impl Summary {
                 Ok((*metric, estimator.statistics(samples.numbers(Field::Time(*metric))?)))
             });
             let metrics: BTreeMap<_, _> = metrics.collect::<Result<_, ResultsError>>()?;
-            Ok::<_, ResultsError>((metrics, Medians::of(side, samples, &completed)?))
+            Ok::<_, ResultsError>((metrics, medians(side, samples, &completed)?))
         };
         let (client, server) =
             rayon::join(|| half(Side::Client, samples), || half(Side::Server, &other));
         let ((mut metrics, client), (rest, server)) = (client?, server?);
         metrics.extend(rest);
         let mut disturbance_ms = BTreeMap::new();
-        for field in Field::DISTURBANCES {
+        for &field in Field::DISTURBANCES {
             disturbance_ms.extend(median(samples.numbers(field)?).map(|ms| (field.name(), ms)));
         }
         Ok(Self {
@@ -111,22 +87,22 @@ impl Summary {
     }
 }
 
-impl Medians {
-    fn of(side: Side, samples: &SampleReader, completed: &[bool]) -> Result<Self, ResultsError> {
-        // An unfinished handshake's counts are cut short, so they too rank above all others.
-        let of_count = |field: Field| {
-            let mut values = samples.numbers(field)?;
-            let unfinished = values.iter_mut().zip(completed).filter(|(_, done)| !**done);
-            unfinished.for_each(|(value, _)| *value = f64::INFINITY);
-            Ok::<_, ResultsError>(median(values))
-        };
-        Ok(Self {
-            cpu_ms: of_count(Field::Cpu(side))?,
-            bytes: of_count(Field::Bytes(side))?,
-            packets: of_count(Field::Packets(side))?,
-            flight_bytes: median(samples.numbers(Field::FlightBytes(side))?),
-        })
+fn medians(
+    side: Side,
+    samples: &SampleReader,
+    completed: &[bool],
+) -> Result<Medians, ResultsError> {
+    let mut medians = Medians::default();
+    for count in COUNTS {
+        let mut values = samples.numbers(Field::Count(count, side))?;
+        for (value, _) in
+            values.iter_mut().zip(completed).filter(|(_, done)| count.is_cut_short && !**done)
+        {
+            *value = f64::INFINITY;
+        }
+        *(count.median)(&mut medians) = median(values);
     }
+    Ok(medians)
 }
 
 fn median(mut values: Vec<f64>) -> Option<f64> {
@@ -138,7 +114,7 @@ impl SampleReader {
     pub(crate) fn estimator(&self, level: f64) -> Result<Estimator, ResultsError> {
         // A damaged file must not ask for billions of rounds.
         let rounds = self.numbers(Field::Round)?.into_iter().map(|round| (round as u16).into());
-        let [client, server] = Side::BOTH.map(|side| self.numbers(Field::Cpu(side)));
+        let [client, server] = Side::BOTH.map(|side| self.numbers(Field::cpu(side)));
         Ok(Estimator::new(level, self.sampling, rounds.collect(), [client?, server?]))
     }
 

@@ -1,9 +1,9 @@
 //! The summary: a row per finished cell. Its column names are a contract.
 
-use pqshake_model::{Keyword, Metric, Side};
+use pqshake_model::{ColumnType, Keyword, Metric, Side};
 
-use crate::samples::Field;
-use crate::{AXES, CellResult, Change, Medians, Observed, PlannedCell, Results, Table, Value};
+use crate::samples::{COUNTS, Field};
+use crate::{AXES, CellResult, Change, Observed, PlannedCell, Results, Table, Value};
 
 type Row = Vec<(String, Value)>;
 
@@ -47,16 +47,15 @@ impl Results {
                 add(&name, value);
             }
         }
-        type Median = (fn(Side) -> Field, fn(&Medians) -> Value);
-        let medians: [Median; 4] = [
-            (Field::Cpu, |medians| Value::rounded(medians.cpu_ms)),
-            (Field::Bytes, |medians| count(medians.bytes)),
-            (Field::Packets, |medians| count(medians.packets)),
-            (Field::FlightBytes, |medians| count(medians.flight_bytes)),
-        ];
-        for (field, value) in medians {
+        for count in COUNTS {
             for side in Side::BOTH {
-                add(&field(side).name(), value(&summary.medians[side]));
+                let median = *(count.median)(&mut summary.medians[side].clone());
+                // A median between two whole numbers is rounded, so that its column stays whole.
+                let value = match count.column_type {
+                    ColumnType::Int => median.map(|median| median.round() as u64).into(),
+                    _ => Value::rounded(median),
+                };
+                add(&Field::Count(count, side).name(), value);
             }
         }
         for side in Side::BOTH {
@@ -67,7 +66,7 @@ impl Results {
         }
         add("round_trips", result.round_trips.into());
 
-        for name in Field::DISTURBANCES.map(Field::name) {
+        for name in Field::DISTURBANCES.iter().map(|field| field.name()) {
             add(&name, Value::rounded(summary.disturbance_ms.get(&name).copied()));
         }
 
@@ -100,9 +99,4 @@ impl Results {
         add("warnings", self.row_warnings(&result.warnings, intervals, partial));
         row
     }
-}
-
-/// A median between two counts is rounded, so that the column always holds whole numbers.
-fn count(median: Option<f64>) -> Value {
-    median.map(|median| median.round() as u64).into()
 }

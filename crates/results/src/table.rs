@@ -1,6 +1,6 @@
 //! Rows of typed values, before any format is chosen.
 
-use std::borrow::Cow;
+use std::io::{self, Write};
 
 use pqshake_model::Value;
 
@@ -42,25 +42,45 @@ impl Table {
         table
     }
 
-    pub fn write_csv(&self, out: impl std::io::Write) -> std::io::Result<()> {
-        let mut writer = csv::Writer::from_writer(out);
-        if !self.columns.is_empty() {
-            writer.write_record(&self.columns)?;
-        }
-        for row in &self.rows {
-            writer.write_record(row.iter().map(|value| csv_field(value).into_owned()))?;
-        }
-        writer.flush()
+    pub fn write_csv(&self, out: impl Write) -> io::Result<()> {
+        let mut writer = CsvWriter::new(out, &self.columns)?;
+        self.rows.iter().try_for_each(|row| writer.write(row))?;
+        writer.finish()
     }
 }
 
-/// A value for CSV. Text that a spreadsheet would take for a formula gets an apostrophe first.
-pub fn csv_field(value: &Value) -> Cow<'_, str> {
-    match value {
-        Value::Text(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => {
-            format!("'{text}").into()
+pub struct CsvWriter<W: Write>(csv::Writer<W>);
+
+impl<W: Write> CsvWriter<W> {
+    pub fn new(out: W, columns: &[String]) -> io::Result<Self> {
+        let mut writer = csv::Writer::from_writer(out);
+        if !columns.is_empty() {
+            writer.write_record(columns).map_err(io_cause)?;
         }
-        Value::Text(text) => text.into(),
-        other => other.to_string().into(),
+        Ok(Self(writer))
+    }
+
+    /// Text that a spreadsheet would take for a formula gets an apostrophe first.
+    pub fn write(&mut self, row: &[Value]) -> io::Result<()> {
+        let field = |value: &Value| match value {
+            Value::Text(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => {
+                format!("'{text}")
+            }
+            Value::Text(text) => text.clone(),
+            other => other.to_string(),
+        };
+        self.0.write_record(row.iter().map(field)).map_err(io_cause)
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// The caller has to see a closed pipe for what it is.
+fn io_cause(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(cause) => cause,
+        other => io::Error::other(format!("{other:?}")),
     }
 }

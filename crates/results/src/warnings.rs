@@ -1,5 +1,7 @@
 //! What a reader must know about a folder as it stands, beside the warnings that its run saved.
 
+use pqshake_model::shell_word;
+
 use crate::layout::CHECKSUMS;
 use crate::{Results, ResultsError, RunStatus, Sampling, Statistics, Value};
 
@@ -14,7 +16,7 @@ impl Results {
                 "an earlier release stored these intervals, and those of the mean, the deviation \
                  and the tails may be too narrow; `pqshake report {} --confidence 95%` works them \
                  out anew",
-                self.folder.display()
+                shell_word(self.folder.display())
             )
         });
         [self.faults(), Vec::from_iter(outdated), self.manifest.warnings.clone()].concat()

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pqshake_model::Recording;
+use pqshake_model::{Recording, Sample};
 
 use crate::checksums::Journal;
 use crate::error::At;
@@ -13,8 +13,9 @@ use crate::layout::{BACKUP, CONNECTIONS, MANIFEST, PLAN, PROFILE, Part, SPEED, S
 use crate::samples::write_rows;
 use crate::speed::{SAMPLE_COLUMNS, sample_rows};
 use crate::{
-    CellResult, Manifest, Output, Plan, PlannedCell, PlannedPrimitive, PrimitiveResult,
-    ProfileResult, Results, ResultsError, SampleWriter, Table, Timelines, Timings,
+    CellResult, Manifest, Observed, Output, Plan, PlannedCell, PlannedPrimitive, PrimitiveResult,
+    ProfileResult, ROW_GROUP, Results, ResultsError, SampleWriter, Summary, Table, Timelines,
+    Timings,
 };
 
 /// The sole writer of a folder, for as long as it lives.
@@ -96,6 +97,46 @@ impl FolderWriter {
         self.remove(Part::Cell, planned.id)?;
         let out = self.begin(Part::Samples.path(&self.folder, planned.id))?;
         SampleWriter::create(out, &plan.experiments[planned.experiment], planned)
+    }
+
+    /// Saves all of a cell's samples, and gives their summary.
+    pub fn save_samples(
+        &self,
+        plan: &Plan,
+        planned: &PlannedCell,
+        samples: impl IntoIterator<Item = io::Result<Sample>>,
+    ) -> Result<Summary, ResultsError> {
+        let (mut writer, mut samples) =
+            (self.begin_samples(plan, planned)?, samples.into_iter().peekable());
+        while samples.peek().is_some() {
+            let group: io::Result<Vec<Sample>> =
+                samples.by_ref().take(ROW_GROUP as usize).collect();
+            writer.append(&group.writing(&self.folder)?)?;
+        }
+        Summary::of(&writer.finish()?, plan.confidence)
+    }
+
+    /// Saves a whole cell of handshakes that were only observed, and so have no recording or timeline.
+    pub fn save_observed(
+        &self,
+        plan: &Plan,
+        planned: &PlannedCell,
+        samples: impl IntoIterator<Item = io::Result<Sample>>,
+        observed: Observed,
+        warnings: Vec<String>,
+    ) -> Result<CellResult, ResultsError> {
+        let summary = self.save_samples(plan, planned, samples)?;
+        let result = CellResult {
+            recordings: summary.samples,
+            summary,
+            round_trips: None,
+            flight_segments: None,
+            warnings,
+            observed: Some(observed),
+            host: Some(crate::this_host()),
+        };
+        self.save_cell(planned.id, &result, &Timelines::default())?;
+        Ok(result)
     }
 
     pub fn begin_capture(&self, planned: &PlannedCell) -> Result<Output, ResultsError> {
@@ -184,6 +225,6 @@ impl FolderWriter {
     }
 
     fn begin(&self, path: PathBuf) -> Result<Output, ResultsError> {
-        Output::create(path, Some(&self.journal))
+        Output::create(path, self.journal.clone())
     }
 }

@@ -7,6 +7,7 @@ use pqshake_algorithms::{Algorithm, Catalogue, Code};
 use pqshake_model::Keyword;
 use pqshake_results::{AlgorithmInfo, Environment, FORMAT_VERSION, Manifest, Plan, RunStatus};
 use pqshake_tls::{code_of, generic_curves};
+use procfs::Current;
 
 use crate::cores;
 
@@ -39,9 +40,6 @@ pub fn new_manifest(plan: Plan, seed: u64) -> Manifest {
 }
 
 pub fn this_environment() -> Environment {
-    let unknown = || "unknown".to_string();
-    let line =
-        |path| fs::read_to_string(path).map_or_else(|_| unknown(), |text| text.trim().into());
     let architecture = std::env::consts::ARCH.to_string();
     let versions = [
         ("pqshake", env!("CARGO_PKG_VERSION").into()),
@@ -50,12 +48,12 @@ pub fn this_environment() -> Environment {
     ];
     Environment {
         host: pqshake_results::this_host(),
-        cpu: field("/proc/cpuinfo", "model name", ':').unwrap_or_else(|| architecture.clone()),
+        cpu: cpu_model().unwrap_or_else(|| architecture.clone()),
         cores: cores(),
         architecture,
-        os: field("/etc/os-release", "PRETTY_NAME", '=')
-            .unwrap_or_else(|| std::env::consts::OS.into()),
-        kernel: line("/proc/sys/kernel/osrelease"),
+        os: os_name().unwrap_or_else(|| std::env::consts::OS.into()),
+        kernel: fs::read_to_string("/proc/sys/kernel/osrelease")
+            .map_or("unknown".into(), |text| text.trim().into()),
         versions: versions
             .into_iter()
             .chain(pqshake_algorithms::library_versions())
@@ -105,12 +103,14 @@ pub fn describe_algorithm(algorithm: &Algorithm, catalogue: &Catalogue) -> Algor
     }
 }
 
-fn field(path: &str, name: &str, separator: char) -> Option<String> {
-    let text = fs::read_to_string(path).ok()?;
-    let mut fields = text.lines().filter_map(|line| line.split_once(separator));
-    fields
-        .find(|(key, _)| key.trim() == name)
-        .map(|(_, value)| value.trim().trim_matches('"').into())
+fn cpu_model() -> Option<String> {
+    Some(procfs::CpuInfo::current().ok()?.model_name(0)?.into())
+}
+
+/// os-release(5) is written as a shell's assignments.
+fn os_name() -> Option<String> {
+    let assignments = shlex::split(&fs::read_to_string("/etc/os-release").ok()?)?;
+    assignments.iter().find_map(|each| Some(each.strip_prefix("PRETTY_NAME=")?.into()))
 }
 
 #[cfg(test)]

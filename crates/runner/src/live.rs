@@ -6,11 +6,10 @@ use std::time::Instant;
 use pqshake_model::{
     Cell, Engine, EngineError, Handshake, Job, Metric, Nanos, Recording, Sample, Sink,
 };
-use pqshake_results::{CellResult, Plan, PlannedCell, ResultsError, Summary, Timeline, Timelines};
+use pqshake_results::{CellResult, Plan, PlannedCell, ResultsError, Timeline, Timelines};
 
 use crate::cell_output::{Capture, Findings, save_cell};
 use crate::context::{Run, Stop};
-use crate::simulate::ROW_GROUP;
 use crate::warnings;
 
 /// A live sample cannot be run again, so the p95 timeline is chosen from this many first ones.
@@ -150,9 +149,8 @@ impl Collector<'_> {
         self.run.progress.advance(work - shown);
         capture.map_or(Ok(()), Capture::finish)?;
         samples.sort_by_key(|sample| sample.index);
-        let mut writer = self.run.folder.begin_samples(plan, planned)?;
-        samples.chunks(ROW_GROUP as usize).try_for_each(|group| writer.append(group))?;
-        let summary = Summary::of(&writer.finish()?, plan.confidence)?;
+        let summary =
+            self.run.folder.save_samples(plan, planned, samples.iter().copied().map(Ok))?;
 
         let metric = plan.experiments[planned.experiment].metric;
         let p95 = nearest(timelines, metric, summary.statistics(metric).p95.value);

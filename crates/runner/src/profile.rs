@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use pqshake_model::{Error, Library, Nanos, Observer, Side, Sides};
+use pqshake_model::{Error, Library, Nanos, Observer, Progress, ROUNDS, Side, Sides};
 use pqshake_plan::Definitions;
 use pqshake_profile::{Instrument, SideSlice, Slice, Unwinder, check_sampling, run_slice};
 use pqshake_results::{
-    CellError, FolderWriter, PlannedProfile, ProfileResult, ROUNDS, Results, SideProfile,
+    CellError, FolderWriter, PlannedProfile, ProfileResult, Results, SideProfile,
 };
 use pqshake_tls::Endpoints;
 
-use crate::{prepare, turns};
+use crate::interleave::{Candidate, interleave};
+use crate::prepare;
 
 const ALLOW: &str = "have root run `sysctl -w kernel.perf_event_paranoid=1`, or give a container `--cap-add PERFMON`";
 
@@ -33,35 +34,16 @@ pub(crate) fn profile_all(
         return Ok(());
     }
     let setups: Vec<_> = pending.iter().map(|planned| &planned.tls).collect();
-    let mut candidates: Vec<Result<(Endpoints, Vec<Slice>), String>> =
-        prepare::endpoints(&setups, definitions, observer)
-            .into_iter()
-            .map(|endpoints| Ok((endpoints?, Vec::new())))
-            .collect();
-    let progress = observer
-        .begin("Profiling", pending.iter().map(|planned| planned.duration).sum::<Nanos>().0);
-    for (_, place) in turns(pending.len()).take_while(|_| !observer.is_cancelled()) {
-        // A slow signer would take many times its duration.
-        let has_had_enough = |slices: &[Slice]| {
-            slices.len() >= 3
-                && slices.iter().map(|slice| slice.wall).sum::<Nanos>() > pending[place].duration
-        };
-        let turn = pending[place].duration / (2 * u64::from(ROUNDS));
-        if let Ok((endpoints, slices)) = &mut candidates[place]
-            && !has_had_enough(slices)
-        {
-            match run_slice(endpoints, turn, Instrument::Clock) {
-                Ok(slice) => slices.push(slice),
-                Err(error) => candidates[place] = Err(error.to_string()),
-            }
-        }
-        progress.advance(turn.0);
-    }
+    let pairs = pending.iter().zip(prepare::endpoints(&setups, definitions, observer));
+    let begin = |(planned, endpoints): (&PlannedProfile, Result<_, _>)| {
+        Ok(Pair { endpoints: endpoints?, duration: planned.duration, timed: Vec::new() })
+    };
+    let Some(pairs) = interleave("Profiling", pairs, begin, observer) else { return Ok(()) };
+    let progress =
+        observer.begin("Sampling", pending.iter().map(|planned| planned.duration.0).sum());
     let unwinder = check_sampling().and_then(|_| Unwinder::of_this_process());
-    for (planned, candidate) in
-        pending.iter().zip(candidates).take_while(|_| !observer.is_cancelled())
-    {
-        let finish = |(endpoints, timed): (Endpoints, Vec<Slice>)| {
+    for (planned, candidate) in pending.iter().zip(pairs).take_while(|_| !observer.is_cancelled()) {
+        let finish = |Pair { endpoints, timed, .. }| {
             let sample = |unwinder| {
                 run_slice(&endpoints, planned.duration / 2, Instrument::Sampler(unwinder))
             };
@@ -85,9 +67,39 @@ pub(crate) fn profile_all(
                 results.manifest.profile_errors.push(CellError { cell: planned.id, message })
             }
         }
-        progress.advance(planned.duration.0 / 2);
+        progress.advance(planned.duration.0);
     }
     Ok(())
+}
+
+/// Half of its duration is timed, and the other half sampled afterwards.
+struct Pair {
+    endpoints: Endpoints,
+    duration: Nanos,
+    timed: Vec<Slice>,
+}
+
+impl Candidate for Pair {
+    fn work(&self) -> u64 {
+        self.duration.0 / 2
+    }
+
+    fn take_turn(
+        &mut self,
+        _round: u32,
+        progress: &dyn Progress,
+        _: &dyn Observer,
+    ) -> Result<(), String> {
+        let turn = self.duration / (2 * u64::from(ROUNDS));
+        // In ten turns, a slow signer would take many times its duration.
+        let spent: Nanos = self.timed.iter().map(|slice| slice.wall).sum();
+        if self.timed.len() < 3 || spent <= self.duration {
+            let slice = run_slice(&self.endpoints, turn, Instrument::Clock);
+            self.timed.push(slice.map_err(|error| error.to_string())?);
+        }
+        progress.advance(turn.0);
+        Ok(())
+    }
 }
 
 fn summarise(

@@ -5,18 +5,17 @@ use std::ops::Range;
 use pqshake_model::{
     Capabilities, Cell, Engine, EngineError, Handshake, Job, Recording, Sample, Side,
 };
-use pqshake_results::{CellResult, PlannedCell, Summary, Timeline, Timelines};
+use pqshake_results::{CellResult, PlannedCell, ROW_GROUP, Summary, Timeline, Timelines};
 use rayon::prelude::*;
 
 use crate::cell_output::{Capture, Findings, begin_own_captures, save_cell};
 use crate::context::{Run, Stop};
 use crate::warnings;
 
-/// Samples are made in chunks, and saved in row groups that are small enough to stay in the cache.
+/// Samples are made in chunks, which threads take one at a time.
 const CHUNK: u64 = 1024;
 /// On a slow engine, a whole chunk would keep Ctrl-C and the other cores waiting.
 const SMALL_CHUNK: u64 = 64;
-pub const ROW_GROUP: u64 = 16 * CHUNK;
 
 pub(crate) fn work(cells: &[(&PlannedCell, &Recording)]) -> u64 {
     cells

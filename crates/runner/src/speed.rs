@@ -3,14 +3,13 @@
 use std::time::Instant;
 
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Error, Keyword, Nanos, Observer, Progress};
+use pqshake_model::{Error, Keyword, Nanos, Observer, Progress, ROUNDS, share};
 use pqshake_results::{
-    CellError, FolderWriter, OperationResult, PlannedPrimitive, PrimitiveResult, ROUNDS, Results,
-    Timings,
+    CellError, FolderWriter, OperationResult, PlannedPrimitive, PrimitiveResult, Results, Timings,
 };
-use pqshake_tls::{Operation, Primitive, TlsError};
+use pqshake_tls::{Operation, Primitive};
 
-use crate::rounds::{share, turns};
+use crate::interleave::{Candidate, interleave, warm_cost};
 use crate::warnings;
 
 /// The time that one operation gets, unless the user asks for a number of samples.
@@ -32,7 +31,8 @@ pub(crate) fn time_primitives(
         .filter(|planned| results.primitives[planned.id].is_none())
         .cloned()
         .collect();
-    let Some(outcomes) = time_all(&pending, catalogue, observer) else { return Ok(()) };
+    let warm_up = |planned| Algorithm::warm_up(planned, catalogue);
+    let Some(outcomes) = interleave("Timing", &pending, warm_up, observer) else { return Ok(()) };
     for (planned, outcome) in pending.iter().zip(outcomes) {
         match outcome {
             Ok(candidate) => {
@@ -61,39 +61,13 @@ pub(crate) fn time_primitives(
 pub(crate) fn forecast(planned: &PlannedPrimitive, catalogue: &Catalogue) -> (Nanos, u64) {
     let began = Instant::now();
     let operations = Vec::from_iter(
-        Candidate::warm_up(planned, catalogue).into_iter().flat_map(|each| each.operations),
+        Algorithm::warm_up(planned, catalogue).into_iter().flat_map(|each| each.operations),
     );
     let timing: Nanos = operations.iter().map(|each| each.cost * each.count).sum();
     (timing + began.elapsed().into(), operations.iter().map(|each| each.count).sum())
 }
 
-/// `None` if interrupted.
-fn time_all(
-    pending: &[PlannedPrimitive],
-    catalogue: &Catalogue,
-    observer: &dyn Observer,
-) -> Option<Vec<Result<Candidate, String>>> {
-    let progress = observer.begin("Warming up", pending.len() as u64);
-    let mut candidates = Vec::new();
-    for planned in pending.iter().take_while(|_| !observer.is_cancelled()) {
-        candidates.push(Candidate::warm_up(planned, catalogue));
-        progress.advance(1);
-    }
-    drop(progress);
-
-    let operations = candidates.iter().flatten().flat_map(|candidate| &candidate.operations);
-    let progress = observer.begin("Timing", operations.map(|each| each.cost.0 * each.count).sum());
-    for (round, place) in turns(candidates.len()) {
-        if let Ok(candidate) = &mut candidates[place]
-            && let Err(error) = candidate.take_turn(round, &*progress, observer)
-        {
-            candidates[place] = Err(error.to_string());
-        }
-    }
-    (!observer.is_cancelled()).then_some(candidates)
-}
-
-struct Candidate {
+struct Algorithm {
     primitive: Primitive,
     operations: [Timed; 3],
     /// Each operation needs the one before it, so a slow one sets the number for all three.
@@ -108,14 +82,14 @@ struct Timed {
     timings: Timings,
 }
 
-impl Candidate {
+impl Algorithm {
     fn warm_up(planned: &PlannedPrimitive, catalogue: &Catalogue) -> Result<Self, String> {
         let algorithm =
             Role::parse(&planned.role).and_then(|role| catalogue.find(role, &planned.algorithm));
         let algorithm = algorithm.map_err(|problem| problem.0)?;
         let mut primitive = Primitive::new(algorithm).map_err(|error| error.to_string())?;
         let [first, second, third] = Operation::all_of(algorithm.role).map(|operation| {
-            let cost = warm_cost(&mut primitive, operation).map_err(|error| error.to_string())?;
+            let cost = warm_cost(10, Nanos::millis(20), || time_once(&mut primitive, operation))?;
             let count =
                 planned.samples.unwrap_or((BUDGET.0 / cost.0).clamp(MIN_SAMPLES, MAX_SAMPLES));
             let timings = Timings { operation: operation.to_string(), samples: Vec::new() };
@@ -125,13 +99,19 @@ impl Candidate {
         let turns = operations.iter().map(|each| each.count).fold(ROUNDS.into(), u64::min) as u32;
         Ok(Self { primitive, operations, turns, turns_taken: 0 })
     }
+}
+
+impl Candidate for Algorithm {
+    fn work(&self) -> u64 {
+        self.operations.iter().map(|each| each.cost.0 * each.count).sum()
+    }
 
     fn take_turn(
         &mut self,
         round: u32,
         progress: &dyn Progress,
         observer: &dyn Observer,
-    ) -> Result<(), TlsError> {
+    ) -> Result<(), String> {
         if share(self.turns.into(), round, ROUNDS) == 0 {
             return Ok(());
         }
@@ -148,24 +128,9 @@ impl Candidate {
     }
 }
 
-/// The quickest of a few first runs, which are then thrown away.
-fn warm_cost(primitive: &mut Primitive, operation: Operation) -> Result<Nanos, TlsError> {
-    const MAX_RUNS: usize = 10;
-    const LONG_ENOUGH: Nanos = Nanos::millis(20);
-    let (mut least, mut total) = (Nanos::NEVER, Nanos::ZERO);
-    for _ in 0..MAX_RUNS {
-        let time = time_once(primitive, operation)?;
-        (least, total) = (least.min(time), total + time);
-        if total >= LONG_ENOUGH {
-            break;
-        }
-    }
-    Ok(least.max(Nanos(1)))
-}
-
 /// By the wall clock: reading the thread's CPU clock would cost a tenth of the quickest operations.
-fn time_once(primitive: &mut Primitive, operation: Operation) -> Result<Nanos, TlsError> {
+fn time_once(primitive: &mut Primitive, operation: Operation) -> Result<Nanos, String> {
     let start = Instant::now();
-    primitive.perform(operation)?;
+    primitive.perform(operation).map_err(|error| error.to_string())?;
     Ok(start.elapsed().into())
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::Role;
-use pqshake_model::{Error, Keyword};
+use pqshake_model::{Error, Keyword, shell_word};
 use pqshake_plan::{Folder, Request, holds_a_run};
 use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results, ResultsError};
 
@@ -128,7 +128,7 @@ fn resume(
     if done < all && (!has_same_libraries(manifest) || (measures && has_moved)) {
         return Err(out.error(format!(
             "{path} was begun on another machine or with other versions, and their numbers must not \
-             mix; finish it there, or start anew with --replay {path}"
+             mix; finish it there, or start anew with --replay {}", shell_word(&path)
         )));
     }
     manifest.errors.clear();

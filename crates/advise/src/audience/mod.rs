@@ -7,7 +7,7 @@ use std::path::Path;
 
 use pqshake_model::{Error, Invalid, Loss, Network};
 use pqshake_plan::read_text;
-use sheet::{Column, Record, Sheet};
+use sheet::{Column, Problem, Record, Sheet};
 
 const MAX_NETWORKS: usize = 200;
 /// What spreadsheets call their row of sums.
@@ -47,9 +47,6 @@ pub fn read(path: &Path) -> Result<Audience, Error> {
     }
     Ok(audience)
 }
-
-/// With its line, if it has one.
-type Problem = (Option<usize>, Invalid);
 
 struct Row {
     line: usize,

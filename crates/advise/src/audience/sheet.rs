@@ -2,11 +2,13 @@
 
 use pqshake_model::Invalid;
 
-use super::Problem;
 use super::numbers::Notation;
 
 const COLUMNS: [&str; 5] = ["name", "rtt", "loss", "rate", "share"];
 const EXAMPLE: &str = "name,rtt,loss,rate,share";
+
+/// With its line, if it has one.
+pub(super) type Problem = (Option<usize>, Invalid);
 
 pub(super) struct Sheet {
     pub(super) delimiter: u8,

@@ -33,7 +33,7 @@ impl Analyses<'_> {
             let samples = self.results.samples(planned)?;
             let estimator = samples.estimator(self.results.manifest.plan.confidence)?;
             let [client, server] = Side::BOTH
-                .map(|side| samples.numbers(Field::Cpu(side)).map(|cpu| estimator.statistics(cpu)));
+                .map(|side| samples.numbers(Field::cpu(side)).map(|cpu| estimator.statistics(cpu)));
             Ok(amplification((planned, result), client?.p50, server?.p50))
         };
         chosen

@@ -13,6 +13,9 @@ use super::{Field, HOST};
 use crate::error::At;
 use crate::{AXES, Experiment, Output, PlannedCell, ResultsError, SampleReader, Sampling, Value};
 
+/// How many samples are saved at a time: few enough to stay in the processor's cache.
+pub const ROW_GROUP: u64 = 16_384;
+
 /// Writes one cell's samples. The file appears only once it is whole.
 pub struct SampleWriter {
     parquet: SerializedFileWriter<Output>,

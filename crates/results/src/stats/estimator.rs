@@ -1,7 +1,10 @@
 //! Joins the three sources of uncertainty: sampling, the machine's drift, and the recordings.
 
 use super::rounds::Rounds;
-use super::{Confidence, ESTIMATES, Recordings, Sampling, Statistics};
+use super::{
+    Confidence, ESTIMATES, Estimate, Moments, PERCENTILES, Recordings, Sampling, Statistics,
+    finite, quantile,
+};
 
 /// Gives the statistics of any column of one set of samples.
 #[derive(Debug)]
@@ -52,5 +55,36 @@ impl Estimator {
             *estimate = estimate.widened(margins.map(|margin| margin * self.sampling.cpu_share));
         }
         statistics
+    }
+}
+
+impl Statistics {
+    /// Of CPU times, each with the round that it was taken in.
+    pub fn of_rounds(samples: &[(u32, f64)], confidence_level: f64) -> Self {
+        let (rounds, times): (Vec<u32>, Vec<f64>) = samples.iter().copied().unzip();
+        let cpu = [times.clone(), vec![0.0; times.len()]];
+        Estimator::new(confidence_level, Sampling::default(), rounds, cpu).statistics(times)
+    }
+
+    /// With intervals for the chance in sampling alone.
+    pub(super) fn of_sorted(sorted: &[f64], confidence: &Confidence) -> Self {
+        let at_rank = |rank: Option<usize>| rank.and_then(|rank| finite(*sorted.get(rank)?));
+        let [p25, p50, p75, p95, p99] = std::array::from_fn(|index| {
+            let (low, high) = confidence.ranks[index];
+            let value = quantile(sorted, PERCENTILES[index]);
+            Estimate { value, low: value.and(at_rank(low)), high: at_rank(high) }
+        });
+        let (mean, variance) = Moments::intervals(sorted, confidence.critical);
+        Self {
+            min: at_rank(Some(0)),
+            max: at_rank(sorted.len().checked_sub(1)),
+            p25,
+            p50,
+            p75,
+            p95,
+            p99,
+            mean,
+            stddev: variance.map(|variance| Some(variance.sqrt())),
+        }
     }
 }

@@ -9,7 +9,7 @@ use super::{ESTIMATES, Moments, PERCENTILES, Statistics, extremes, finite};
 
 /// Sample `i` plays recording `i % count`.
 #[derive(Debug)]
-pub struct Recordings {
+pub(super) struct Recordings {
     /// For each place in the recordings' order, the places that bound it.
     ranks: Vec<(Option<usize>, Option<usize>)>,
     critical: Option<Critical>,
@@ -19,7 +19,7 @@ pub struct Recordings {
 
 /// How much quicker and slower each recording's samples might truly be.
 #[derive(Debug)]
-pub struct Shifts {
+pub(super) struct Shifts {
     /// Each recording's quickest sample, in which the network had the least part.
     floors: Vec<f64>,
     by_recording: Vec<[f64; 2]>,
@@ -28,7 +28,7 @@ pub struct Shifts {
 
 impl Recordings {
     /// `cpu` has each side's compute times.
-    pub fn new(count: usize, level: f64, cpu: [&[f64]; 2]) -> Self {
+    pub(super) fn new(count: usize, level: f64, cpu: [&[f64]; 2]) -> Self {
         let ranks = |place: usize| ranks_around((place as f64 + 0.5) / count as f64, count, level);
         Self {
             ranks: (0..count).map(ranks).collect(),
@@ -38,7 +38,7 @@ impl Recordings {
     }
 
     /// A recording that no other bounds is moved past the extreme one by the range of them all.
-    pub fn shifts(&self, values: &[f64]) -> Shifts {
+    pub(super) fn shifts(&self, values: &[f64]) -> Shifts {
         let mut floors = vec![f64::INFINITY; self.ranks.len()];
         for turn in values.chunks(floors.len()) {
             floors.iter_mut().zip(turn).for_each(|(floor, value)| *floor = floor.min(*value));
@@ -102,7 +102,7 @@ impl Recordings {
 
 impl Shifts {
     /// For each sample in turn, what to add to make it quicker, and slower.
-    pub fn cycle(&self) -> impl Iterator<Item = [f64; 2]> {
+    pub(super) fn cycle(&self) -> impl Iterator<Item = [f64; 2]> {
         self.by_recording.iter().copied().cycle()
     }
 }

@@ -9,14 +9,14 @@ use pqshake_model::{
     Tools,
 };
 use pqshake_plan::Definitions;
-use pqshake_results::{FolderWriter, PlannedCell, Results, Summary};
+use pqshake_results::{FolderWriter, PlannedCell, ROW_GROUP, Results, Summary};
 use pqshake_tls::Endpoints;
 
 use super::estimate::{Cost, Forecast, extrapolate, interrupted};
 use crate::context::{Run, Stop};
 use crate::engines::{Engines, STAND_IN};
 use crate::simulate::sample_cost;
-use crate::{ROW_GROUP, prepare, simulate};
+use crate::{prepare, simulate};
 
 /// The first of a cell's two trials, which shows what it costs whatever its size.
 const FEW_SAMPLES: u64 = 16;

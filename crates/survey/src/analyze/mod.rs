@@ -6,7 +6,6 @@ mod rows;
 mod spool;
 mod warnings;
 
-use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 
 pub use inputs::Input;
@@ -14,71 +13,50 @@ use pools::Pools;
 use pqshake_algorithms::Catalogue;
 use pqshake_capture::{Analysis, Connection, Totals};
 use pqshake_model::{Error, Observer};
-use pqshake_report::{Format, RowWriter};
-use pqshake_results::{FolderWriter, Results, ResultsError, RunStatus};
+use pqshake_results::{CsvWriter, FolderWriter, Results, ResultsError, RunStatus};
 use pqshake_runner::about_run;
+pub use rows::{Row, columns, columns_for_people};
 use warnings::Tally;
 
 pub struct Request {
     pub inputs: Vec<Input>,
-    /// How to print a row per connection, if at all.
-    pub rows: Option<Format>,
+
     pub per_server: bool,
     pub confidence: f64,
 }
 
+/// Shows `visit` each connection that may be TLS 1.3, and stops early if it asks to.
 pub fn run(
     request: Request,
     folder: &FolderWriter,
     observer: &dyn Observer,
+    mut visit: impl FnMut(Row) -> ControlFlow<()>,
 ) -> Result<Results, Error> {
     let (catalogue, mut tally) = (Catalogue::built_in(), Tally::default());
     let mut pools = Pools::new(folder, &catalogue, request.per_server, request.confidence);
-    let (mut out, mut file) = (BufWriter::new(io::stdout().lock()), folder.begin_connections()?);
+    let mut file = folder.begin_connections()?;
     let path = file.path().to_owned();
-    let unsaved = |error| Error::from(ResultsError::writing(&path, error));
-    let (all_columns, few_columns) = (rows::columns(), rows::columns_for_people());
-    let mut saved = RowWriter::new(&mut file, Format::Csv, &all_columns).map_err(unsaved)?;
-    let columns =
-        if request.rows.is_some_and(Format::is_data) { &all_columns } else { &few_columns };
-    let mut printed =
-        request.rows.map(|format| RowWriter::new(&mut out, format, columns)).transpose()?;
+    let unsaved = |error| ResultsError::writing(&path, error);
+    let mut saved = CsvWriter::new(&mut file, &columns()).map_err(unsaved)?;
 
     let mut take = |connection: Connection, file: &str| {
         tally.add(&connection);
-        if connection.kind.may_be_tls_13() {
-            let row = rows::row(&connection, file, &catalogue);
-            saved.write(&row).map_err(unsaved)?;
-            pools.add(&connection)?;
-            match (&mut printed, request.rows) {
-                (Some(printed), Some(format)) if format.is_data() => printed.write(&row)?,
-                (Some(printed), _) => {
-                    printed.write(&rows::row_for_people(&connection, &catalogue))?
-                }
-                (None, _) => {}
-            }
+        if !connection.kind.may_be_tls_13() {
+            return Ok(ControlFlow::Continue(()));
         }
-        Ok::<_, Error>(())
+        let row = Row::new(&connection, file, &catalogue);
+        saved.write(&row.values).map_err(unsaved)?;
+        pools.add(&connection).map(|()| visit(row))
     };
-    let mut outcome = Ok(());
+    let mut outcome = Ok(ControlFlow::Continue(()));
     let (totals, mut warnings) = read_all(request.inputs, |connection, file| {
         outcome = take(connection, file);
-        if outcome.is_ok() && !observer.is_cancelled() {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
+        match outcome {
+            Ok(flow) if !observer.is_cancelled() => flow,
+            _ => ControlFlow::Break(()),
         }
     })?;
-    let is_whole = outcome.is_ok() && !observer.is_cancelled();
-    let has_rows = tally.kinds.keys().any(|kind| kind.may_be_tls_13());
-    let printed = printed.filter(|_| has_rows || request.rows.is_some_and(Format::is_data));
-    match outcome
-        .and_then(|()| Ok(printed.map_or(Ok(()), RowWriter::finish)?))
-        .and_then(|()| Ok(out.flush()?))
-    {
-        Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {}
-        other => other?,
-    }
+    let is_whole = outcome?.is_continue() && !observer.is_cancelled();
     saved.finish().map_err(unsaved)?;
     file.commit()?;
 

@@ -8,10 +8,9 @@ use pqshake_algorithms::{Catalogue, Role};
 use pqshake_capture::{Connection, Kind, Vantage};
 use pqshake_model::{Cell, EngineKind, HandshakeKind, Metric, Network, Outcome, Server, TlsSetup};
 use pqshake_results::{
-    Captured, CellResult, Experiment, FolderWriter, Observed, Plan, PlannedCell, Results,
-    ResultsError, Source, Summary, Timelines,
+    Captured, Experiment, FolderWriter, Observed, Plan, PlannedCell, Results, ResultsError, Source,
 };
-use pqshake_runner::{ROW_GROUP, describe_algorithm, new_manifest};
+use pqshake_runner::{describe_algorithm, new_manifest};
 
 use super::rows::{group_name, handshake};
 use super::spool::Spool;
@@ -102,25 +101,16 @@ impl<'a> Pools<'a> {
         results.manifest.algorithms = algorithms;
         for (id, pool) in self.pools.into_iter().enumerate() {
             let (plan, warnings) = (&results.manifest.plan, pool.warnings(self.per_server));
-            let mut writer = self.folder.begin_samples(plan, &plan.cells[id])?;
-            let mut samples = pool.samples.into_samples().map_err(unsaved(self.folder))?;
-            for _ in 0..plan.cells[id].samples.div_ceil(ROW_GROUP) {
-                let group: io::Result<Vec<_>> = samples.by_ref().take(ROW_GROUP as usize).collect();
-                writer.append(&group.map_err(unsaved(self.folder))?)?;
-            }
-            let summary = Summary::of(&writer.finish()?, plan.confidence)?;
+            let samples = pool.samples.into_samples().map_err(unsaved(self.folder))?;
             let vantages = pool
                 .vantages
                 .into_iter()
                 .map(|(vantage, count)| (vantage.to_string(), count))
                 .collect();
             let source = Source::Capture(Captured { group_id: pool.group_id, vantages });
-            let result = CellResult::observed(
-                summary,
-                Observed { outcomes: pool.outcomes, source },
-                warnings,
-            );
-            self.folder.save_cell(id, &result, &Timelines::default())?;
+            let observed = Observed { outcomes: pool.outcomes, source };
+            let result =
+                self.folder.save_observed(plan, &plan.cells[id], samples, observed, warnings)?;
             results.cells[id] = Some(result);
         }
         Ok(results)

@@ -6,14 +6,32 @@ use pqshake_model::{HandshakeKind, Keyword, Metric, Nanos, Outcome};
 use pqshake_report::significant;
 use pqshake_results::Value;
 
-pub(super) fn columns() -> Vec<String> {
+pub struct Row<'a> {
+    /// For [`columns`].
+    pub values: Vec<Value>,
+    connection: &'a Connection,
+    catalogue: &'a Catalogue,
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn new(connection: &'a Connection, file: &str, catalogue: &'a Catalogue) -> Self {
+        Self { values: values(connection, file, catalogue), connection, catalogue }
+    }
+
+    /// For [`columns_for_people`].
+    pub fn for_people(&self) -> Vec<Value> {
+        row_for_people(self.connection, self.catalogue)
+    }
+}
+
+pub fn columns() -> Vec<String> {
     let names = "client server outcome group group_id hello_retry resumed tap_a_ms tap_b_ms tap_ms vantage rtt_ms \
                  client_rtt_ms server_rtt_ms client_flight_bytes server_flight_bytes client_bytes server_bytes \
                  client_packets server_packets server_name offered alert time file version";
     names.split(' ').map(String::from).collect()
 }
 
-pub(super) fn row(connection: &Connection, file: &str, catalogue: &Catalogue) -> Vec<Value> {
+fn values(connection: &Connection, file: &str, catalogue: &Catalogue) -> Vec<Value> {
     let Connection { addresses, legs, traffic, flight_bytes, began, .. } = connection;
     let metric = |metric| Value::rounded(time(connection, metric));
     let leg = |leg: fn(Legs) -> Nanos| Value::rounded(legs.map(|legs| leg(legs).as_ms()));
@@ -54,14 +72,14 @@ pub(super) fn row(connection: &Connection, file: &str, catalogue: &Catalogue) ->
     ]
 }
 
-pub(super) fn columns_for_people() -> Vec<String> {
+pub fn columns_for_people() -> Vec<String> {
     "client server outcome group handshake vantage tap_a_ms tap_b_ms server_name"
         .split(' ')
         .map(String::from)
         .collect()
 }
 
-pub(super) fn row_for_people(connection: &Connection, catalogue: &Catalogue) -> Vec<Value> {
+fn row_for_people(connection: &Connection, catalogue: &Catalogue) -> Vec<Value> {
     let metric = |metric| time(connection, metric).map(significant).into();
     let alert = connection
         .alert

@@ -3,49 +3,19 @@
 mod candidate;
 mod clients;
 mod diagnosis;
+mod request;
 mod save;
 mod survey;
 mod target;
 
 use clients::Clients;
-use pqshake_algorithms::{Algorithm, Catalogue};
-use pqshake_model::{Error, Metric, Nanos, Observer};
+use pqshake_model::{Error, Observer};
 use pqshake_results::{FolderWriter, Results};
 use pqshake_runner::thread_pool;
-use pqshake_sockets::Load;
-use pqshake_tls::Trust;
 use rayon::prelude::*;
+pub use request::{Effort, Reach, Request};
 use survey::Survey;
 pub use target::{Family, Target, parse_host};
-
-pub struct Request<'a> {
-    pub groups: Vec<&'a Algorithm>,
-    /// A classical group that the user did not name, and whose failure is no error.
-    pub control: Option<&'a Algorithm>,
-    pub sigs: Vec<&'a Algorithm>,
-    pub reach: Reach,
-    pub effort: Effort,
-    pub metric: Metric,
-    pub confidence: f64,
-    pub jobs: usize,
-    pub catalogue: &'a Catalogue,
-}
-
-/// What all calls to a server share.
-pub struct Reach {
-    pub sni: Option<String>,
-    pub alpn: Vec<String>,
-    pub trust: Trust,
-    pub family: Option<Family>,
-    pub timeout: Nanos,
-}
-
-/// For each group.
-#[derive(Debug, Clone, Copy)]
-pub enum Effort {
-    Samples(u64),
-    Load(Load, Nanos),
-}
 
 /// The server's chain as it sent it, and those of the request's groups that it took.
 pub fn meet(
@@ -77,7 +47,13 @@ pub fn run(
 ) -> Result<(Results, Vec<String>), Error> {
     let clients = Clients::new(&request.reach);
     let progress = observer.begin("Probing", targets.len() as u64 * survey::WORK);
-    let survey = |target| Survey::carry_out(request, &clients, target, &*progress, observer);
+    let survey = |target| {
+        let mut survey = Survey::carry_out(request, &clients, target, &*progress, observer)?;
+        if !observer.is_cancelled() {
+            diagnosis::diagnose(&mut survey)?;
+        }
+        Ok::<_, Error>(survey)
+    };
     let surveys = thread_pool(Some(request.jobs.min(targets.len())))?.install(|| {
         targets
             .par_iter()

@@ -8,11 +8,11 @@ use pqshake_model::{
     TlsSetup,
 };
 use pqshake_results::{
-    CellResult, Experiment, FolderWriter, Negotiated, Observed, Plan, PlannedCell, Probed, Rates,
-    Results, RunStatus, SentCertificate, Source, Summary, Timelines,
+    Experiment, FolderWriter, Negotiated, Observed, Plan, PlannedCell, Probed, Rates, Results,
+    RunStatus, SentCertificate, Source,
 };
 use pqshake_runner::{
-    ROW_GROUP, about_algorithms, about_run, describe_algorithm, new_manifest, this_environment,
+    about_algorithms, about_run, describe_algorithm, new_manifest, this_environment,
 };
 use pqshake_sockets::Handshake;
 use pqshake_tls::Outline;
@@ -43,15 +43,15 @@ pub(super) fn save(
                 HandshakeKind { retry, ..HandshakeKind::default() },
                 samples.len(),
             );
-            let mut writer = folder.begin_samples(&plan, &planned)?;
-            samples.chunks(ROW_GROUP as usize).try_for_each(|group| writer.append(group))?;
-            let summary = Summary::of(&writer.finish()?, plan.confidence)?;
-            let (observed, warnings) = (
-                observed(survey, candidate, &samples),
-                warnings(request, candidate, &summary, retry),
-            );
-            let result = CellResult::observed(summary, observed, warnings);
-            folder.save_cell(planned.id, &result, &Timelines::default())?;
+            let observed = observed(survey, candidate, &samples);
+            let warnings = warnings(request, candidate, &samples, retry);
+            let result = folder.save_observed(
+                &plan,
+                &planned,
+                samples.into_iter().map(Ok),
+                observed,
+                warnings,
+            )?;
             if candidate.group.kind == Kind::Classical && candidate.record.works() {
                 baselines.entry(planned.cell.tls.sig.clone()).or_insert(planned.id);
             }
@@ -175,7 +175,7 @@ fn observed(survey: &Survey, candidate: &Candidate, samples: &[Sample]) -> Obser
 fn warnings(
     request: &Request,
     candidate: &Candidate,
-    summary: &Summary,
+    samples: &[Sample],
     is_retry: bool,
 ) -> Vec<String> {
     let (record, mut warnings) = (&candidate.record, candidate.warnings.clone());
@@ -183,7 +183,7 @@ fn warnings(
     warnings.extend(about_algorithms(&[&group], Some(&this_environment())));
     let is_control = request.control.is_some_and(|control| control.name == candidate.group.name);
     warnings.extend(record.failure.as_ref().and_then(|(outcome, reason)| match record.works() {
-        true if summary.failures > 0 => Some(format!("some handshakes failed, and rank above all that did not; the first was {outcome}: {reason}")),
+        true if samples.iter().any(|sample| sample.outcome != Outcome::Complete) => Some(format!("some handshakes failed, and rank above all that did not; the first was {outcome}: {reason}")),
         false if is_control && *outcome == Outcome::Alert => Some("the server refused the control; name another with --control".into()),
         _ => None,
     }));

@@ -5,14 +5,12 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use pqshake_algorithms::{Algorithm, Backend, Role};
-use pqshake_model::{Error, Event, Nanos, Observer, Outcome, Progress, Sample};
-use pqshake_results::ROUNDS;
-use pqshake_runner::{share, turns};
+use pqshake_model::{Error, Event, Nanos, Observer, Outcome, Progress, ROUNDS, Sample, turns};
 use pqshake_sockets::{Attempt, Burst, Call, Load, Manner, dial};
 use pqshake_tls::Client;
 
 use super::candidate::{Candidate, Record};
-use super::{Clients, Effort, Request, Target, diagnosis};
+use super::{Clients, Effort, Request, Target};
 
 /// How much of a progress bar a server is.
 pub(super) const WORK: u64 = ROUNDS as u64;
@@ -45,9 +43,7 @@ impl<'a> Survey<'a> {
                 .load(&working, load, duration, progress)
                 .map_err(|error| Error::at("--connections", format!("{error}; ask for fewer")))?,
         }
-        if !observer.is_cancelled() {
-            diagnosis::diagnose(&mut survey)?;
-        }
+
         Ok(survey)
     }
 
@@ -195,16 +191,16 @@ impl<'a> Survey<'a> {
 
     /// One handshake at a time, each candidate in turn.
     fn sample(&mut self, working: &[usize], count: u64, progress: &dyn Progress) {
-        for round in 0..ROUNDS {
-            for _ in 0..share(count, round, ROUNDS) {
-                let order = turns(working.len()).filter(|(its_round, _)| *its_round == round);
-                for (_, turn) in order.take_while(|_| !self.observer.is_cancelled()) {
-                    let attempt = self.dial(&self.candidates[working[turn]].client, Manner::Polite);
-                    self.candidates[working[turn]].record.add(round, attempt);
-                }
-            }
-            progress.advance(1);
+        let mut rounds_shown = 0;
+        for (round, turn) in
+            turns(working.len(), count).take_while(|_| !self.observer.is_cancelled())
+        {
+            progress.advance((round - rounds_shown).into());
+            rounds_shown = round;
+            let attempt = self.dial(&self.candidates[working[turn]].client, Manner::Polite);
+            self.candidates[working[turn]].record.add(round, attempt);
         }
+        progress.advance((ROUNDS - rounds_shown).into());
     }
 
     /// A closed loop gives each candidate a slice of every round, so that it has a rate of its own.
@@ -243,7 +239,7 @@ impl<'a> Survey<'a> {
             };
             (0..calls.len()).for_each(|turn| record(turn).load = Some(own));
         } else {
-            for (number, (round, turn)) in (1..).zip(turns(calls.len())) {
+            for (number, (round, turn)) in (1..).zip(turns(calls.len(), ROUNDS.into())) {
                 let take = |_, _, attempt| record(turn).add(round, attempt);
                 let burst = load.run(&calls[turn..=turn], duration / WORK, &take, &should_stop)?;
                 let total = record(turn).load.unwrap_or_default();

@@ -1,11 +1,13 @@
 //! Interleaving: every candidate gets a turn in each round, so that drift hits all alike.
 
-use pqshake_results::ROUNDS;
+pub const ROUNDS: u32 = 10;
 
-/// Each round and, within it, each candidate's number. Every round starts elsewhere, so that
-/// no candidate always has the same place.
-pub fn turns(candidates: usize) -> impl Iterator<Item = (u32, usize)> {
-    (0..ROUNDS).flat_map(move |round| {
+/// Each turn's round and candidate, with `each` turns per candidate spread over the rounds. Every
+/// round starts with another candidate, so that none is always first.
+pub fn turns(candidates: usize, each: u64) -> impl Iterator<Item = (u32, usize)> {
+    let passes =
+        (0..ROUNDS).flat_map(move |round| (0..share(each, round, ROUNDS)).map(move |_| round));
+    passes.flat_map(move |round| {
         let start = round as usize * candidates / ROUNDS as usize;
         (start..candidates).chain(0..start).map(move |candidate| (round, candidate))
     })

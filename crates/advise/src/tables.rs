@@ -6,8 +6,8 @@ use pqshake_report::{Section, grouped, network_label, plural, significant};
 use pqshake_results::{Change, Estimate, Table, Value};
 use pqshake_tls::{DEFAULT_CERTIFICATE_LIMIT, OwnChain};
 
+use crate::advice::{Advice, Candidate, Remedy, Variant};
 use crate::options::{Menu, Stage};
-use crate::{Advice, Candidate, Remedy, Variant};
 
 /// The longest Certificate message that each takes by default.
 const CHAIN_LIMITS: [(&str, usize); 4] =
@@ -45,8 +45,8 @@ impl Advice<'_> {
                 ("resumed_percent", Value::rounded(Some(100.0 * variant.resumed))),
                 ("standard", self.is_standard(variant).into()),
                 ("metric", Value::text(self.question.metric)),
-                ("p50_ms", Value::rounded(blend.percentile(50.0).value)),
-                ("p95_ms", Value::rounded(blend.percentile(95.0).value)),
+                ("p50_ms", Value::rounded(blend.times.percentile(50.0).value)),
+                ("p95_ms", Value::rounded(blend.times.percentile(95.0).value)),
                 ("added_p50_ms", added(50.0)),
                 ("added_p95_ms", added(95.0)),
                 ("round_trips", variant.round_trips.into()),
@@ -77,9 +77,12 @@ impl Advice<'_> {
                 }
             };
             let added = |percent| match self.added(variant, percent) {
-                _ if candidate.stage == Stage::Today && remedy.is_none() => {
-                    variant.blend.percentile(percent).value.map_or("timeout".into(), significant)
-                }
+                _ if candidate.stage == Stage::Today && remedy.is_none() => variant
+                    .blend
+                    .times
+                    .percentile(percent)
+                    .value
+                    .map_or("timeout".into(), significant),
                 None => "timeout".into(),
                 Some(change) if change.is_bounded() && !change.is_detectable() => "~".into(),
                 Some(change) => format!(
@@ -101,7 +104,7 @@ impl Advice<'_> {
                 ("cores", significant(10.0 * variant.blend.server_cpu_ms)),
             ];
             row.extend(self.question.budget.map(|budget| {
-                let Estimate { low, high, .. } = variant.blend.percentile(budget.percentile);
+                let Estimate { low, high, .. } = variant.blend.times.percentile(budget.percentile);
                 let verdict = match [low, high].map(|bound| budget.allows(bound)) {
                     [_, true] => "meets",
                     [true, false] => "too close",
@@ -218,11 +221,14 @@ impl Advice<'_> {
                 let wider =
                     candidate.remedies.iter().find(|(remedy, _)| *remedy == Remedy::Initcwnd);
                 let gain = |(_, wider): &(Remedy, Variant)| {
-                    Change::between(variant.blend.percentile(95.0), wider.blend.percentile(95.0))
-                        .zip(Change::between(
-                            variant.blend.percentile(50.0),
-                            wider.blend.percentile(50.0),
-                        ))
+                    Change::between(
+                        variant.blend.times.percentile(95.0),
+                        wider.blend.times.percentile(95.0),
+                    )
+                    .zip(Change::between(
+                        variant.blend.times.percentile(50.0),
+                        wider.blend.times.percentile(50.0),
+                    ))
                 };
                 let hopeless = match wider.map(gain) {
                     None => {
@@ -269,8 +275,8 @@ impl Advice<'_> {
 
     fn added(&self, variant: &Variant, percent: f64) -> Option<Change> {
         Change::between(
-            self.options[0].outcome.as_ref().ok()?.blend.percentile(percent),
-            variant.blend.percentile(percent),
+            self.options[0].outcome.as_ref().ok()?.blend.times.percentile(percent),
+            variant.blend.times.percentile(percent),
         )
     }
 
@@ -278,7 +284,7 @@ impl Advice<'_> {
     fn meets_budget(&self, variant: &Variant) -> Option<bool> {
         self.question
             .budget
-            .map(|budget| budget.allows(variant.blend.percentile(budget.percentile).high))
+            .map(|budget| budget.allows(variant.blend.times.percentile(budget.percentile).high))
     }
 
     fn is_standard(&self, variant: &Variant) -> bool {

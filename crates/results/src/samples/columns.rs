@@ -1,0 +1,114 @@
+//! The columns that differ from sample to sample. Each is declared once, here or as a [`Metric`].
+
+use pqshake_model::ColumnType::{self, Float, Int, Text};
+use pqshake_model::{Disturbance, Keyword, Metric, Nanos, Sample, Side};
+use serde::{Deserialize, Serialize};
+
+use crate::AXES;
+
+pub(crate) const HOST: &str = "host";
+
+/// Each count gives samples the columns `client_NAME` and `server_NAME`, and the summary their
+/// medians. Older results have them empty.
+macro_rules! counts {
+    ($($name:ident: $type:ident, is_cut_short: $is_cut_short:literal = $of:expr;)+) => {
+        /// One side's median of each count.
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+        pub struct Medians {
+            $(pub $name: Option<f64>,)+
+        }
+
+        pub(crate) const COUNTS: &[Count] = &[$(Count {
+            name: stringify!($name),
+            column_type: $type,
+            is_cut_short: $is_cut_short,
+            of: $of,
+            median: |medians| &mut medians.$name,
+        },)+];
+    };
+}
+
+counts! {
+    cpu_ms: Float, is_cut_short: true = |sample, side| Some(sample.cpu[side]?.as_ms());
+    bytes: Int, is_cut_short: true = |sample, side| Some(sample.traffic?[side].ip_bytes as f64);
+    packets: Int, is_cut_short: true = |sample, side| Some(sample.traffic?[side].packets.into());
+    flight_bytes: Int, is_cut_short: false = |sample, side| Some(sample.flight_bytes[side]?.into());
+}
+
+#[derive(Debug)]
+pub(crate) struct Count {
+    name: &'static str,
+    pub(crate) column_type: ColumnType,
+    /// Whether it stops counting when a handshake fails, which must then rank above all others.
+    pub(crate) is_cut_short: bool,
+    of: fn(&Sample, Side) -> Option<f64>,
+    pub(crate) median: fn(&mut Medians) -> &mut Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Field {
+    Index,
+    Round,
+    Outcome,
+    Time(Metric),
+    Count(&'static Count, Side),
+    Disturbance(&'static str, fn(Disturbance) -> Nanos),
+}
+
+/// The names of a sample's columns, in order.
+pub fn sample_columns() -> Vec<String> {
+    let axes = AXES.iter().map(|axis| axis.name.to_string());
+    axes.chain(Field::all().map(Field::name)).chain([HOST.into()]).collect()
+}
+
+impl Field {
+    pub(crate) const DISTURBANCES: &[Field] = &[
+        Field::Disturbance("relay_delay_ms", |each| each.relay_delay),
+        Field::Disturbance("relay_late_ms", |each| each.relay_late),
+        Field::Disturbance("cpu_wait_ms", |each| each.cpu_wait),
+    ];
+
+    pub(crate) fn cpu(side: Side) -> Self {
+        Field::Count(&COUNTS[0], side)
+    }
+
+    pub(super) fn all() -> impl Iterator<Item = Field> {
+        [Field::Index, Field::Round, Field::Outcome]
+            .into_iter()
+            .chain(Metric::ALL.iter().copied().map(Field::Time))
+            .chain(COUNTS.iter().flat_map(|count| Side::BOTH.map(|side| Field::Count(count, side))))
+            .chain(Field::DISTURBANCES.iter().copied())
+    }
+
+    pub(crate) fn name(self) -> String {
+        match self {
+            Field::Index => "sample".into(),
+            Field::Round => "round".into(),
+            Field::Outcome => "outcome".into(),
+            Field::Time(metric) => metric.to_string(),
+            Field::Count(count, side) => format!("{side}_{}", count.name),
+            Field::Disturbance(name, _) => name.into(),
+        }
+    }
+
+    pub(super) fn column_type(self) -> ColumnType {
+        match self {
+            Field::Index | Field::Round => Int,
+            Field::Outcome => Text,
+            Field::Time(_) | Field::Disturbance(..) => Float,
+            Field::Count(count, _) => count.column_type,
+        }
+    }
+
+    /// For any field but the outcome. Counts are far below where a float stops being exact.
+    pub(super) fn number(self, sample: &Sample) -> Option<f64> {
+        match self {
+            Field::Index => Some(sample.index as f64),
+            Field::Round => Some(sample.round.into()),
+            Field::Outcome => None,
+            Field::Time(metric) => sample.time(metric).map(Nanos::as_ms),
+            Field::Count(count, side) => (count.of)(sample, side),
+            Field::Disturbance(_, of) => sample.disturbance.map(of).map(Nanos::as_ms),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+use pqshake_algorithms::{Algorithm, Catalogue};
+use pqshake_model::{Metric, Nanos};
+use pqshake_sockets::Load;
+use pqshake_tls::Trust;
+
+use super::Family;
+
+pub struct Request<'a> {
+    pub groups: Vec<&'a Algorithm>,
+    /// A classical group that the user did not name, and whose failure is no error.
+    pub control: Option<&'a Algorithm>,
+    pub sigs: Vec<&'a Algorithm>,
+    pub reach: Reach,
+    pub effort: Effort,
+    pub metric: Metric,
+    pub confidence: f64,
+    pub jobs: usize,
+    pub catalogue: &'a Catalogue,
+}
+
+/// What all calls to a server share.
+pub struct Reach {
+    pub sni: Option<String>,
+    pub alpn: Vec<String>,
+    pub trust: Trust,
+    pub family: Option<Family>,
+    pub timeout: Nanos,
+}
+
+/// For each group.
+#[derive(Debug, Clone, Copy)]
+pub enum Effort {
+    Samples(u64),
+    Load(Load, Nanos),
+}
