@@ -34,7 +34,8 @@ lint:
 	$(CXX) $(NS3_FLAGS) -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror $(NS3_PROGRAM)
 	clang-tidy --quiet $(NS3_PROGRAM) -- $(NS3_FLAGS)
 	test -z "$$(gofmt -l tests/peers)" && go vet tests/peers/server.go
-	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cp Cargo.lock fuzz/ && cargo clippy --release --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	npx --yes @biomejs/biome@2.3.8 ci --indent-style=space $(PAGE)/script.js $(PAGE)/style.css
 	npx --yes --package typescript@5.9.3 tsc --noEmit --strict --allowJs --checkJs --target es2022 $(PAGE)/script.js
 	shellcheck .ci/run scripts/* tests/peers/with-slurm tests/data/write-fixtures

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use pqshake_model::Progress;
 
-/// How often a log file gets a line, in place of a terminal's bar.
+/// How often a log file gets a line, since it cannot show a bar.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(crate) struct Bar {
@@ -41,13 +41,13 @@ impl Progress for Bar {
         bar.inc(steps);
         let (Some(all), Ok(mut pace)) = (bar.length(), pace.try_lock()) else { return };
         let (now, done) = (pace.began.elapsed(), bar.position().min(all));
-        let is_news = pace.note(now, done);
+        let is_new = pace.note(now, done);
         let left = |pace: &Pace| {
             let left = pace.time_left(now, done, all);
             left.map_or(String::new(), |left| format!(", about {} left", HumanDuration(left)))
         };
         if !bar.is_hidden() {
-            if is_news {
+            if is_new {
                 bar.set_message(left(&pace));
             }
         } else if pace.last_logged.elapsed() >= LOG_INTERVAL {
@@ -66,9 +66,9 @@ impl Pace {
 
     /// Says whether enough time has passed to add to the history.
     fn note(&mut self, now: Duration, done: u64) -> bool {
-        const SHORTEST: Duration = Duration::from_millis(100);
+        const MIN_INTERVAL: Duration = Duration::from_millis(100);
         let is_due =
-            self.history.last().is_none_or(|(then, _)| now >= then.mul_f64(1.01) + SHORTEST);
+            self.history.last().is_none_or(|(then, _)| now >= then.mul_f64(1.01) + MIN_INTERVAL);
         if is_due {
             self.history.push((now, done));
         }

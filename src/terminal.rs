@@ -43,7 +43,7 @@ impl Observer for Terminal {
     }
 }
 
-/// Writes a line to standard error, which unlike `eprintln!` may be closed.
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
 pub(crate) fn log(line: impl std::fmt::Display) {
     // It may hold a file's name, or text from the wire.
     let _ = writeln!(io::stderr(), "{}", terminal_text(&line.to_string()));

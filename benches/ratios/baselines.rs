@@ -54,12 +54,12 @@ fn compare(folder: &Folder, flag: &str, (name, theirs, hybrid): Baseline, operat
     let turns: Vec<_> = (0..TURNS)
         .map(|_| (pqshake_speed(folder, flag, &names), openssl_speed(folder, theirs)))
         .collect();
-    for (place, operation) in operations.iter().enumerate() {
+    for (index, operation) in operations.iter().enumerate() {
         let time = |ours: &Times, name: &str| ours[&format!("{name} {operation}")];
         // The machine's speed drifts from turn to turn, so only times of one turn are compared.
         let show = |what: &str, time: &dyn Fn(&Times) -> f64| {
             let mut pairs: Vec<_> =
-                turns.iter().map(|(ours, theirs)| (time(ours), theirs[place])).collect();
+                turns.iter().map(|(ours, theirs)| (time(ours), theirs[index])).collect();
             pairs.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
             let what = format!("{what} {operation}: ours, openssl");
             show(&what, pairs[TURNS / 2], "µs", "at most 1.5")

@@ -1,7 +1,8 @@
-//! The commands beside their rivals, and at two sizes, in one run. Arguments pick benchmarks by name.
+//! The commands beside comparable tools, and at two sizes, in one run. Arguments pick benchmarks by name.
 
 mod analyze;
 mod baselines;
+mod clocks;
 mod engines;
 mod probe;
 mod process;
@@ -12,7 +13,7 @@ fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     type Benchmark = (&'static str, fn(&process::Folder));
-    let benchmarks: [Benchmark; 7] = [
+    let benchmarks: [Benchmark; 9] = [
         ("baselines", baselines::run),
         ("engines", engines::run),
         ("recording", recording::run),
@@ -20,6 +21,8 @@ fn main() {
         ("start", scaling::start),
         ("probe", probe::run),
         ("analyze", analyze::run),
+        ("profile", clocks::profile),
+        ("verify", clocks::verify),
     ];
     for (name, run) in benchmarks {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {

@@ -5,15 +5,15 @@ use pqshake_algorithms::{Catalogue, Role};
 use pqshake_model::{Cell, Chain, Error, Metric, Observer, Percent, shell_word};
 use pqshake_plan::{Definitions, Key, Layer, Request};
 use pqshake_report::{Format, write_table};
-use pqshake_survey::probe::{self, Effort, Target};
+use pqshake_survey::probe::{self, Target, Workload};
 
 use super::flags::{Flags, KeySet};
-use super::probe::Reaching;
+use super::probe::ConnectFlags;
 use super::values::select;
 use crate::terminal::{Terminal, log, print, warn};
 
 const NETWORK_KEYS: [&str; 4] = ["network", "rtt", "loss", "rate"];
-/// What a matching `run` is given as it stands.
+/// These flags are passed unchanged to the matching `run`.
 const PASSED_KEYS: [&str; 10] = [
     "cert",
     "scts",
@@ -51,7 +51,7 @@ pub(super) struct Arguments {
     #[arg(long)]
     budget: Option<Budget>,
     #[command(flatten)]
-    reaching: Reaching,
+    connect: ConnectFlags,
     #[command(flatten)]
     flags: Flags<AdviseKeys>,
 }
@@ -70,7 +70,7 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
     if let Some(target) = &arguments.target {
         // The flags are checked before there is any traffic.
         Request::new(None, layer.clone())?;
-        take_from_server(target, &arguments.reaching, &mut layer, &observer)?;
+        take_from_server(target, &arguments.connect, &mut layer, &observer)?;
         run_flags += " --cert CHAIN.pem";
     }
     let Request { plan, definitions, seed, format, mut warnings, .. } = Request::new(None, layer)?;
@@ -131,7 +131,7 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
 
 fn take_from_server(
     target: &Target,
-    reaching: &Reaching,
+    connect: &ConnectFlags,
     layer: &mut Layer,
     observer: &dyn Observer,
 ) -> Result<(), Error> {
@@ -145,14 +145,14 @@ fn take_from_server(
         )?,
         control: None,
         sigs: Vec::new(),
-        reach: reaching.resolve(Vec::new())?,
-        effort: Effort::Samples(0),
+        connect: connect.resolve(Vec::new())?,
+        workload: Workload::Samples(0),
         metric: Metric::Total,
         confidence: 0.95,
         jobs: 1,
         catalogue: &catalogue,
     };
-    let (chain, groups) = probe::meet(&request, target, observer)?;
+    let (chain, groups) = probe::first_contact(&request, target, observer)?;
     if groups.iter().any(|group| group == HYBRID) {
         log(format_args!(
             "note: {target} already takes {HYBRID}; `today` is what its other clients get"

@@ -31,7 +31,7 @@ pub(super) struct Arguments {
     /// Keep each server's handshakes apart in the summary
     #[arg(long)]
     per_server: bool,
-    /// Of the intervals
+    /// Confidence level of the intervals
     #[arg(long, value_name = "PERCENT", default_value = "95%", value_parser = parse_confidence)]
     confidence: f64,
     /// Where results go [default: a new folder under pqshake-results/]

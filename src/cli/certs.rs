@@ -29,11 +29,11 @@ pub(super) struct Arguments {
     /// Where the files go. None that is there is overwritten
     #[arg(long, value_name = "DIR", default_value = "pqshake-certs")]
     out: PathBuf,
-    /// Make twins of this chain, with its names and extensions; `--sigs same` keeps its key types
+    /// Make twins of this chain: copies with its names and extensions; `--sigs same` keeps its key types
     #[arg(long, value_name = "FILE", conflicts_with = "name")]
     cert: Option<PathBuf>,
     #[command(flatten)]
-    issuing: Issuing,
+    chain_flags: ChainFlags,
     #[command(flatten)]
     providers: Providers,
     #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
@@ -41,7 +41,7 @@ pub(super) struct Arguments {
 }
 
 #[derive(clap::Args)]
-pub(super) struct Issuing {
+pub(super) struct ChainFlags {
     /// leaf, web, or each level's signature as in 'mldsa87>mldsa65>sig' [default: web]
     #[arg(long)]
     chain: Option<Chain>,
@@ -53,7 +53,7 @@ pub(super) struct Issuing {
     name: Vec<String>,
 }
 
-impl Issuing {
+impl ChainFlags {
     pub(super) fn issue(
         &self,
         sig: &Algorithm,
@@ -93,7 +93,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     }
     let identities = sigs
         .iter()
-        .map(|sig| arguments.issuing.issue(sig, &definitions))
+        .map(|sig| arguments.chain_flags.issue(sig, &definitions))
         .collect::<Result<Vec<_>, _>>()?;
     let mut rows = Vec::new();
     for (sig, identity) in sigs.iter().zip(identities) {

@@ -32,13 +32,13 @@ pub(super) struct Arguments {
     /// Judge each row by its ratio to its own run's baseline, which the machine's drift leaves alone
     #[arg(long)]
     relative: bool,
-    /// [default: A's]
+    /// The time to compare [default: A's]
     #[arg(long, value_name = "NAME", value_parser = Metric::parse_loosely)]
     metric: Option<Metric>,
     /// p25, p50, p75, p95, p99 or mean
     #[arg(long, value_name = "NAME", default_value = "p50", value_parser = Statistic::parse)]
     statistic: Statistic,
-    /// That no row shows a difference by chance
+    /// The confidence that no row shows a difference by chance
     #[arg(long, value_name = "PERCENT", default_value = "95%", value_parser = parse_confidence)]
     confidence: f64,
     #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
@@ -121,7 +121,7 @@ fn hint(runs: [&Results; 2]) -> String {
     format!("; to line them up all the same, add --ignore {}", names.join(","))
 }
 
-/// By its column's name or its flag's.
+/// The columns of an axis, which is named by its column or its flag.
 fn parse_axes(text: &str) -> Result<Vec<&'static str>, Invalid> {
     let name = text.to_lowercase().replace('-', "_");
     let stem = match name.as_str() {
@@ -141,7 +141,7 @@ fn parse_axes(text: &str) -> Result<Vec<&'static str>, Invalid> {
     }
 }
 
-/// Unlike a chance, it may be over 100%.
+/// Unlike a probability, a threshold may be over 100%.
 fn parse_threshold(text: &str) -> Result<Percent, Invalid> {
     let number = text
         .strip_suffix('%')

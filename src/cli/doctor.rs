@@ -9,7 +9,7 @@ use pqshake_results::{Table, Value};
 use super::values::{FORMAT_HELP, parse_format};
 use crate::terminal::{Terminal, print};
 
-/// Show what this machine can run, and the mend for what it cannot
+/// Show what this machine can run, and how to fix what it cannot
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
@@ -46,14 +46,13 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let format = arguments.format;
     let row = |(name, outcome): &Check| {
         let status = if outcome.is_ok() { "ok" } else { "unavailable" };
-        // For people, a mend goes below the table, where it can be wrapped.
+        // For people, a fix goes below the table, where it can be wrapped.
         let detail = outcome
             .as_deref()
-            .unwrap_or_else(|mend| if format.is_data() { mend } else { "see below" });
+            .unwrap_or_else(|fix| if format.is_data() { fix } else { "see below" });
         vec![("check", Value::text(name)), ("status", status.into()), ("detail", detail.into())]
     };
-    let mend =
-        |(name, outcome): &Check| outcome.as_ref().err().map(|mend| format!("{name}: {mend}."));
+    let fix = |(name, outcome): &Check| outcome.as_ref().err().map(|fix| format!("{name}: {fix}."));
     let version =
         |name: &str| environment.versions.get(name).map(|version| format!("{name} {version}"));
     let section = Section {
@@ -69,7 +68,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
                 .join(", "),
         ],
         table: Table::from_named(checks.iter().map(row)),
-        findings: checks.iter().filter_map(mend).collect(),
+        findings: checks.iter().filter_map(fix).collect(),
         ..Section::default()
     };
     print(|out| Ok(section.write(out, format)?))

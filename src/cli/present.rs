@@ -7,7 +7,7 @@ use pqshake_study::{Outcome, Study};
 
 use crate::terminal::{log, print, warn};
 
-/// Prints the results of a finished run, and tells of all that went amiss.
+/// Prints the results of a finished run, then its warnings and errors.
 pub(super) fn present(results: &Results, format: Format) -> Result<(), Error> {
     let (manifest, folder) = (&results.manifest, results.folder.display());
     let study = study_outcome(results, None)?;

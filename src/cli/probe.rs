@@ -6,7 +6,7 @@ use pqshake_plan::parse_confidence;
 use pqshake_report::{Format, plural, write_results};
 use pqshake_runner::new_folder;
 use pqshake_sockets::Load;
-use pqshake_survey::probe::{self, Effort, Family, Reach, Request, Target, parse_host};
+use pqshake_survey::probe::{self, ConnectOptions, Family, Request, Target, Workload, parse_host};
 use pqshake_tls::Trust;
 
 use super::present::conclude;
@@ -47,11 +47,11 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = parse_protocol)]
     alpn: Option<Vec<String>>,
     #[command(flatten)]
-    reaching: Reaching,
+    connect: ConnectFlags,
     /// Handshakes under way at once [default: 1, or 64 with --arrival-rate]
     #[arg(long, value_name = "N", help_heading = LOAD, value_parser = clap::value_parser!(u16).range(1..=4096))]
     connections: Option<u16>,
-    /// For each group [default: 10s]
+    /// How long to load the server with each group [default: 10s]
     #[arg(long, value_name = "TIME", help_heading = LOAD, value_parser = positive_time)]
     duration: Option<Nanos>,
     /// Begin this many handshakes a second, and time each from its scheduled start
@@ -60,7 +60,7 @@ pub(super) struct Arguments {
     /// connect_ms, handshake_ms or total_ms
     #[arg(long, value_name = "NAME", default_value = "total_ms", value_parser = parse_metric)]
     metric: Metric,
-    /// Of the intervals
+    /// Confidence level of the intervals
     #[arg(long, value_name = "PERCENT", default_value = "95%", value_parser = parse_confidence)]
     confidence: f64,
     /// With --hosts: how many servers to probe at a time
@@ -75,9 +75,9 @@ pub(super) struct Arguments {
     format: Format,
 }
 
-/// How to get to a server, and whether to believe it.
+/// How to connect to a server, and whether to trust it.
 #[derive(clap::Args)]
-pub(super) struct Reaching {
+pub(super) struct ConnectFlags {
     /// The name to send, and to check the certificate against [default: the host]
     #[arg(long, alias = "servername", value_name = "NAME", value_parser = parse_host)]
     sni: Option<String>,
@@ -93,18 +93,18 @@ pub(super) struct Reaching {
     /// Use only IPv6
     #[arg(short = '6', long)]
     ipv6: bool,
-    /// Per handshake with the server
+    /// Time limit for each handshake with the server
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = positive_time)]
     timeout: Nanos,
 }
 
-impl Reaching {
-    pub(super) fn resolve(&self, alpn: Vec<String>) -> Result<Reach, Error> {
+impl ConnectFlags {
+    pub(super) fn resolve(&self, alpn: Vec<String>) -> Result<ConnectOptions, Error> {
         let roots = self.cafile.as_deref().map(pqshake_plan::read_certificates).transpose()?;
         let family =
             [(self.ipv4, Family::V4), (self.ipv6, Family::V6)].into_iter().find(|(is, _)| *is);
         let trust = Trust { roots, is_insecure: self.insecure };
-        Ok(Reach {
+        Ok(ConnectOptions {
             sni: self.sni.clone(),
             alpn,
             trust,
@@ -144,8 +144,8 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
         control: control.filter(|control| groups.iter().all(|group| group.name != control.name)),
         groups,
         sigs: select(&catalogue, Role::Sig, &arguments.sigs)?,
-        reach: arguments.reaching.resolve(arguments.alpn.clone().unwrap_or_else(for_urls))?,
-        effort: effort(arguments),
+        connect: arguments.connect.resolve(arguments.alpn.clone().unwrap_or_else(for_urls))?,
+        workload: workload(arguments),
         metric: arguments.metric,
         confidence: arguments.confidence,
         jobs: arguments.jobs.into(),
@@ -167,13 +167,13 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     }
 }
 
-fn effort(arguments: &Arguments) -> Effort {
+fn workload(arguments: &Arguments) -> Workload {
     let Arguments { connections, duration, arrival_rate, samples, .. } = *arguments;
     if connections.is_none() && duration.is_none() && arrival_rate.is_none() {
-        return Effort::Samples(samples);
+        return Workload::Samples(samples);
     }
     let connections = connections.unwrap_or(arrival_rate.map_or(1, |_| 64)).into();
-    Effort::Load(Load { connections, arrival_rate }, duration.unwrap_or(Nanos::secs(10)))
+    Workload::Load(Load { connections, arrival_rate }, duration.unwrap_or(Nanos::secs(10)))
 }
 
 fn parse_arrival_rate(text: &str) -> Result<f64, Invalid> {

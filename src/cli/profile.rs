@@ -2,7 +2,7 @@ use pqshake_model::Error;
 use pqshake_plan::{KEYS, Key, Kind, Request};
 
 use super::flags::{Flags, KeySet};
-use super::run::carry_out;
+use super::run::run_request;
 
 /// Show where a handshake's CPU time and memory go, by step and by library
 ///
@@ -17,7 +17,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
-    carry_out(&Request::of_kind(Kind::Profile, arguments.flags.0)?)
+    run_request(&Request::of_kind(Kind::Profile, arguments.flags.0)?)
 }
 
 struct ProfileKeys;

@@ -22,10 +22,10 @@ pub(super) struct Arguments {
     /// Print only this: summary, ranking, hybrid, loss, independence, flush, amplification, speed, profile or method
     #[arg(long, value_name = "NAME", value_parser = Topic::parse)]
     section: Option<Topic>,
-    /// What the analyses and figures speak of [default: the run's]
+    /// The time that the analyses and figures show [default: the run's]
     #[arg(long, value_name = "NAME", value_parser = Metric::parse_loosely)]
     metric: Option<Metric>,
-    /// Of the intervals [default: the run's]
+    /// Confidence level of the intervals [default: the run's]
     #[arg(long, value_name = "PERCENT", value_parser = parse_confidence)]
     confidence: Option<f64>,
     /// The folder to write to, or a file that ends in .html for the page alone; only this run's earlier report is replaced [default: the results folder]

@@ -21,6 +21,7 @@ const EXAMPLES: &str = "Examples:
 
 /// Run handshakes for every combination of algorithms and networks
 ///
+/// Each combination is a cell, and gets one row of results.
 /// With no arguments, compares classical, hybrid and post-quantum handshakes on everyday networks.
 /// Once an axis is named, the run has exactly the cells named, and an unnamed network is ideal.
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn execute(Arguments { plan, flags, sbatch }: Arguments) -> Result<(), Error> {
-    carry_out(&with_sbatch_options(Request::new(plan.as_deref(), flags.0)?, sbatch)?)
+    run_request(&with_sbatch_options(Request::new(plan.as_deref(), flags.0)?, sbatch)?)
 }
 
 pub(super) fn with_sbatch_options(
@@ -57,10 +58,10 @@ pub(super) fn with_sbatch_options(
     Ok(request)
 }
 
-pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
+pub(super) fn run_request(request: &Request) -> Result<(), Error> {
     let observer = Terminal::with_signals()?;
     if request.dry_run {
-        return foretell(request, &observer);
+        return dry_run_request(request, &observer);
     }
     let results = pqshake_runner::run(request, &tools::of_command_line(), &observer)?;
     if request.record_only && !observer.is_cancelled() {
@@ -76,7 +77,7 @@ pub(super) fn carry_out(request: &Request) -> Result<(), Error> {
     present(&results, request.format)
 }
 
-fn foretell(request: &Request, observer: &dyn Observer) -> Result<(), Error> {
+fn dry_run_request(request: &Request, observer: &dyn Observer) -> Result<(), Error> {
     let forecasts = pqshake_runner::forecast(request, &tools::of_command_line(), observer)?;
     print(|out| Ok(forecast_section(&forecasts, request.format).write(out, request.format)?))?;
     warn(&request.warnings);

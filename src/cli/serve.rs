@@ -13,11 +13,11 @@ use pqshake_sockets::{Served, Tally};
 use pqshake_tls::{Credential, Offer, Outline, Server};
 use socket2::{Domain, Socket, Type};
 
-use super::certs::{Issuing, write_new};
+use super::certs::{ChainFlags, write_new};
 use super::values::{FORMAT_HELP, Providers, parse_format, parse_protocol, select};
 use crate::terminal::{Terminal, log, print};
 
-const USUAL_PORT: u16 = 4433;
+const DEFAULT_PORT: u16 = 4433;
 const EXAMPLES: &str = "Examples:
   pqshake serve --sigs mldsa65 --root root.pem
   pqshake serve --listen 0.0.0.0:4433 --cert certs/chain.pem --key certs/key.pem";
@@ -38,7 +38,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "ecdsa-p256")]
     sigs: Vec<String>,
     #[command(flatten)]
-    issuing: Issuing,
+    chain_flags: ChainFlags,
     /// Write the issued chains' roots to this new file, for clients to trust
     #[arg(long, value_name = "FILE")]
     root: Option<PathBuf>,
@@ -91,9 +91,9 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
         plural(groups.len() as u64, "group"),
         names.join(", ")
     ));
-    let last_told = Mutex::new((Instant::now(), 0));
+    let last_logged = Mutex::new((Instant::now(), 0));
     let should_stop = || {
-        tell_progress(&tally, &last_told);
+        log_progress(&tally, &last_logged);
         observer.is_cancelled()
             || arguments.duration.is_some_and(|duration| began.elapsed() >= duration.into())
     };
@@ -135,20 +135,20 @@ fn credentials<'a>(
         return Ok((vec![sig], vec![credential]));
     }
     let sigs = select(catalogue, Role::Sig, &arguments.sigs)?;
-    for (place, sig) in sigs.iter().enumerate() {
-        if let Some(rival) =
-            sigs[..place].iter().find(|other| other.key_type.eq_ignore_ascii_case(&sig.key_type))
+    for (index, sig) in sigs.iter().enumerate() {
+        if let Some(clash) =
+            sigs[..index].iter().find(|other| other.key_type.eq_ignore_ascii_case(&sig.key_type))
         {
             let problem = format!(
                 "{} and {} have one type of key, and a server holds one of each; keep one",
-                rival.name, sig.name
+                clash.name, sig.name
             );
             return Err(Error::at("--sigs", problem));
         }
     }
     let identities = sigs
         .iter()
-        .map(|sig| arguments.issuing.issue(sig, definitions))
+        .map(|sig| arguments.chain_flags.issue(sig, definitions))
         .collect::<Result<Vec<_>, _>>()?;
     let leaves = identities
         .iter()
@@ -165,7 +165,7 @@ fn credentials<'a>(
     Ok((sigs, identities.into_iter().map(|identity| identity.credential).collect()))
 }
 
-/// Of two implementations of one algorithm, the first.
+/// Keeps the first of two implementations of one algorithm.
 fn distinct(mut groups: Vec<&Algorithm>) -> Vec<&Algorithm> {
     let mut seen = std::collections::HashSet::new();
     groups.retain(|group| seen.insert(group.code_point));
@@ -180,8 +180,8 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.listen(4096).map(|()| socket.into())
 }
 
-fn tell_progress(tally: &Mutex<Tally>, last_told: &Mutex<(Instant, u64)>) {
-    if let Ok(mut last) = last_told.try_lock()
+fn log_progress(tally: &Mutex<Tally>, last_logged: &Mutex<(Instant, u64)>) {
+    if let Ok(mut last) = last_logged.try_lock()
         && last.0.elapsed() >= Duration::from_secs(5)
         && let Ok(tally) = tally.lock()
     {
@@ -247,7 +247,7 @@ fn parse_address(text: &str) -> Result<SocketAddr, Invalid> {
     let port_alone = text.trim_start_matches(':').parse().ok().filter(|_| !text.starts_with("::"));
     let address_alone = text.trim_matches(['[', ']']).parse::<IpAddr>().ok();
     (port_alone.map(|port| (Ipv4Addr::LOCALHOST, port).into()))
-        .or(address_alone.map(|address| (address, USUAL_PORT).into()))
+        .or(address_alone.map(|address| (address, DEFAULT_PORT).into()))
         .or_else(|| text.to_socket_addrs().ok()?.min())
         .ok_or_else(|| {
             Invalid::new("give a port, an address or both, such as 0.0.0.0:4433 or [::1]:4433")

@@ -2,7 +2,7 @@ use pqshake_model::Error;
 use pqshake_plan::{Key, Kind, Request};
 
 use super::flags::{Flags, KeySet};
-use super::run::carry_out;
+use super::run::run_request;
 
 /// Time key generation, encapsulation, signing and verification on their own
 ///
@@ -14,7 +14,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
-    carry_out(&Request::of_kind(Kind::Speed, arguments.flags.0)?)
+    run_request(&Request::of_kind(Kind::Speed, arguments.flags.0)?)
 }
 
 struct SpeedKeys;
@@ -24,8 +24,11 @@ impl KeySet for SpeedKeys {
         let own_help = [
             ("groups", "Key exchanges, or sets such as all and level3+; see `pqshake list kems`"),
             ("sigs", "Signatures, or sets; see `pqshake list sigs`"),
-            ("samples", "Per operation [default: what fits a tenth of a second, from 3 to 2000]"),
-            ("level", "Keep only algorithms at this security level; 1 takes in 2"),
+            (
+                "samples",
+                "Samples per operation [default: what fits a tenth of a second, from 3 to 2000]",
+            ),
+            ("level", "Keep only algorithms at this security level; 1 includes 2"),
         ];
         let shared = ["provider", "confidence", "out", "resume", "format"]
             .into_iter()

@@ -6,7 +6,7 @@ use pqshake_plan::{Request, read_text};
 use pqshake_study::STUDIES;
 
 use super::flags::Flags;
-use super::run::{RunKeys, carry_out, with_sbatch_options};
+use super::run::{RunKeys, run_request, with_sbatch_options};
 use crate::terminal::print;
 
 const EXAMPLES: &str = "Examples:
@@ -59,5 +59,5 @@ pub(super) fn execute(
             Ok(out.write_all(if is_as_written { &text } else { &request.plan_text }.as_bytes())?)
         });
     }
-    carry_out(&request)
+    run_request(&request)
 }

@@ -3,7 +3,7 @@ use crate::sandbox::Sandbox;
 #[test]
 fn a_bad_flag_is_named_with_its_mend_before_any_work() {
     let sandbox = Sandbox::new();
-    for (flags, mend) in [
+    for (flags, fix) in [
         ("--groups mlkem786", "\"mlkem768\""),
         ("--sigs mldsa45", "\"mldsa"),
         ("--network hihg-loss", "\"high-loss\""),
@@ -38,7 +38,7 @@ fn a_bad_flag_is_named_with_its_mend_before_any_work() {
         ("--engine kernel --replay earlier", "drop --replay"),
     ] {
         let flag = flags.split(' ').next().unwrap();
-        sandbox.refuses(&format!("run {flags}"), &[flag, mend]);
+        sandbox.refuses(&format!("run {flags}"), &[flag, fix]);
     }
     assert!(!sandbox.path("pqshake-results").exists());
 }

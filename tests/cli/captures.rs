@@ -65,9 +65,9 @@ fn check_capture(sandbox: &Sandbox, engine: &str) {
     assert_eq!([hellos.len(), answers.len(), ends.len()], [4; 3], "{}", output.stdout);
     // Clients' addresses count up with their samples.
     let mut order: Vec<usize> = (0..4).collect();
-    order.sort_by_key(|place| hellos[*place].0);
-    for (sample, place) in sandbox.rows("export r").iter().zip(order) {
-        assert!((answers[place].1 - hellos[place].1 - sample.number("tap_a_ms")).abs() < 1e-3);
-        assert!((ends[place].1 - answers[place].1 - sample.number("tap_b_ms")).abs() < 1e-3);
+    order.sort_by_key(|index| hellos[*index].0);
+    for (sample, index) in sandbox.rows("export r").iter().zip(order) {
+        assert!((answers[index].1 - hellos[index].1 - sample.number("tap_a_ms")).abs() < 1e-3);
+        assert!((ends[index].1 - answers[index].1 - sample.number("tap_b_ms")).abs() < 1e-3);
     }
 }

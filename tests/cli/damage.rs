@@ -32,10 +32,10 @@ fn inflict(seed: u64, folder: &Path, files: &[PathBuf]) -> (PathBuf, &'static st
     let mut below = |count: usize| (random.fraction() * count as f64) as usize;
     let name = &files[below(files.len())];
     let (path, mut bytes) = (folder.join(name), fs::read(folder.join(name)).unwrap());
-    let (place, kind) = (below(bytes.len()), ["flip", "flip", "cut", "swap", "removal"][below(5)]);
+    let (index, kind) = (below(bytes.len()), ["flip", "flip", "cut", "swap", "removal"][below(5)]);
     match kind {
-        "flip" => bytes[place] ^= 1 << below(8),
-        "cut" => bytes.truncate(place),
+        "flip" => bytes[index] ^= 1 << below(8),
+        "cut" => bytes.truncate(index),
         "swap" => {
             let siblings =
                 files.iter().filter(|other| other.parent() == name.parent() && *other != name);

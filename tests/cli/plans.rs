@@ -75,7 +75,7 @@ fn a_plan_reads_the_same_as_windows_saves_it() {
 
 #[test]
 fn a_bad_plan_is_refused_by_line() {
-    for (plan, mend) in [
+    for (plan, fix) in [
         ("smaples = 5", "did you mean \"samples\""),
         ("rtt = 50", "\"50ms\""),
         ("rtt = 50ms", "needs quotes"),
@@ -88,7 +88,7 @@ fn a_bad_plan_is_refused_by_line() {
         ("networks.lte.rtt = \"1ms\"", "another name"),
     ] {
         with_plan(format!("# A plan\n{plan}\n"))
-            .refuses("run plan.toml", &["plan.toml, line 2", mend]);
+            .refuses("run plan.toml", &["plan.toml, line 2", fix]);
     }
     with_plan(format!("rtt = {}", "[".repeat(100_000)))
         .refuses("run plan.toml", &["plan.toml, line 1"]);

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
 use crate::peers::{self, OPENSSL, Running};
-use crate::sandbox::{Sandbox, column, parse_csv};
+use crate::sandbox::{Sandbox, column, parse_csv, skip};
 
 #[test]
 fn stock_s_client_verifies_a_hybrid_handshake() {
@@ -55,10 +55,9 @@ fn written_certificates_serve_over_ipv6_and_are_never_overwritten() {
     sandbox.refuses("certs --sigs rsa:2048 --out c/rsa-2048", &["root.pem is there already"]);
     sandbox.refuses(&format!("serve --listen 0 --cert c/rsa-2048/chain.pem --key {key}"), &["key"]);
 
-    let listen = if std::net::TcpListener::bind("[::1]:0").is_ok() { "[::1]:0" } else { "0" };
     let server = Running::serve(
         &sandbox,
-        &format!("--listen {listen} --cert c/p256_dilithium2/chain.pem --key {key}"),
+        &format!("--listen 0 --cert c/p256_dilithium2/chain.pem --key {key}"),
     );
     let rows =
         sandbox.rows(&format!("probe {} --cafile c/p256_dilithium2/root.pem", server.address));
@@ -71,4 +70,16 @@ fn written_certificates_serve_over_ipv6_and_are_never_overwritten() {
 #[test]
 fn two_signatures_with_one_type_of_key_are_refused() {
     Sandbox::new().refuses("serve --listen 0 --sigs ecdsa-p256,ecdsa-p384", &["keep one"]);
+}
+
+#[test]
+fn serve_and_probe_speak_ipv6() {
+    if let Err(error) = std::net::TcpListener::bind("[::1]:0") {
+        return skip(&format!("there is no IPv6 on loopback: {error}")).unwrap_or(());
+    }
+    let sandbox = Sandbox::new();
+    let server = Running::serve(&sandbox, "--listen [::1]:0 --root root.pem");
+    let rows = sandbox.rows(&format!("probe {} --cafile root.pem", server.address));
+    assert!(rows[0].text("address").starts_with("[::1]:"));
+    assert_eq!(column(&rows, "verified"), ["true"; 2]);
 }

@@ -136,8 +136,8 @@ fn a_users_study_is_shown_compared_and_judged() {
     assert_eq!(sandbox.succeed("run --resume --out r").stdout, output.stdout);
 
     sandbox.write("mine.toml", OWN.replace("sig,rtt_ms,total_ms_p50", "sig,rtt_ms,total_p50"));
-    let mended = sandbox.succeed("study mine.toml --quick --resume --out r").stdout;
-    assert!(mended.contains("not compared") && mended.contains("total_p50"), "{mended}");
+    let repaired = sandbox.succeed("study mine.toml --quick --resume --out r").stdout;
+    assert!(repaired.contains("not compared") && repaired.contains("total_p50"), "{repaired}");
 }
 
 #[test]

@@ -17,9 +17,9 @@ use crate::options::{Menu, Stage};
 const RESUMED_AS_REMEDY: f64 = 0.6;
 
 pub struct Question {
-    /// On any one of the networks.
+    /// The service as it runs today. Its network is any one of `networks`.
     pub today: Cell,
-    /// With weights that add up to 1.
+    /// Each network has a weight, and the weights add up to 1.
     pub networks: Vec<(Network, f64)>,
     pub definitions: Definitions,
     pub level: u8,
@@ -39,7 +39,7 @@ pub struct Advice<'a> {
 pub(crate) struct Candidate {
     pub(crate) stage: Stage,
     pub(crate) tls: TlsSetup,
-    /// Or why there can be no such chain.
+    /// How the option fares, or why its chain cannot be issued.
     pub(crate) outcome: Result<Variant, String>,
     /// Whether the flight overflows the initial window at the cost of a round trip.
     pub(crate) overflows: bool,
@@ -58,7 +58,7 @@ pub(crate) struct Variant {
     pub(crate) cell: Cell,
     pub(crate) resumed: f64,
     pub(crate) blend: Blend,
-    /// These are of a full handshake.
+    /// This field and those below describe a full handshake, not a resumed one.
     pub(crate) round_trips: u32,
     pub(crate) flight_bytes: Sides<u32>,
     pub(crate) flight_segments: Sides<u32>,
@@ -83,16 +83,16 @@ pub fn advise<'a>(question: &'a Question, observer: &dyn Observer) -> Result<Adv
         let recorded = record_fresh(
             &Vec::from_iter(&setups),
             &question.definitions,
-            pqshake_plan::RecordingBudget::USUAL,
+            pqshake_plan::RecordingBudget::DEFAULT,
             observer,
         );
-        let bench = Bench {
+        let evaluator = Evaluator {
             question,
             recorded: &recorded.ok_or_else(|| Error::Interrupted("there is no advice".into()))?,
         };
         let options: Vec<Candidate> = options
             .into_par_iter()
-            .map(|(stage, tls)| bench.candidate(stage, menu.mixed(&tls, depth), tls))
+            .map(|(stage, tls)| evaluator.candidate(stage, menu.mixed(&tls, depth), tls))
             .collect();
         match options[..2].iter().find_map(|candidate| candidate.outcome.as_ref().err()) {
             Some(reason) => {
@@ -111,12 +111,12 @@ fn resumed(tls: &TlsSetup, today: &TlsSetup) -> TlsSetup {
     }
 }
 
-struct Bench<'a> {
+struct Evaluator<'a> {
     question: &'a Question,
     recorded: &'a Recorded,
 }
 
-impl Bench<'_> {
+impl Evaluator<'_> {
     fn candidate(&self, stage: Stage, mixed: Option<TlsSetup>, tls: TlsSetup) -> Candidate {
         let (cell, share) =
             (Cell { tls: tls.clone(), ..self.question.today.clone() }, self.question.resumed);

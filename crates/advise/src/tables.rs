@@ -9,7 +9,7 @@ use pqshake_tls::{DEFAULT_CERTIFICATE_LIMIT, OwnChain};
 use crate::advice::{Advice, Candidate, Remedy, Variant};
 use crate::options::{Menu, Stage};
 
-/// The longest Certificate message that each takes by default.
+/// The longest Certificate message that each client accepts by default.
 const CHAIN_LIMITS: [(&str, usize); 4] =
     [("Java", 32_768), ("rustls", 65_535), ("OpenSSL", DEFAULT_CERTIFICATE_LIMIT), ("Go", 262_144)];
 
@@ -211,11 +211,15 @@ impl Advice<'_> {
             ));
         }
         for candidate in &self.options {
-            let Ok(variant) = candidate.outcome.as_ref().inspect_err(|reason| {
-                cliffs
-                    .push(format!("{} cannot be used throughout: {reason}.", self.name(candidate)))
-            }) else {
-                continue;
+            let variant = match &candidate.outcome {
+                Ok(variant) => variant,
+                Err(reason) => {
+                    cliffs.push(format!(
+                        "{} cannot be used throughout: {reason}.",
+                        self.name(candidate)
+                    ));
+                    continue;
+                }
             };
             let window = candidate.overflows.then(|| {
                 let wider =
@@ -230,7 +234,7 @@ impl Advice<'_> {
                         wider.blend.times.percentile(50.0),
                     ))
                 };
-                let hopeless = match wider.map(gain) {
+                let unfixable = match wider.map(gain) {
                     None => {
                         ", and no initcwnd suffices, since clients' first receive window is 64 kB"
                     }
@@ -240,7 +244,7 @@ impl Advice<'_> {
                     Some(_) => "",
                 };
                 format!(
-                    "the flight's {} segments overflow the initial window{hopeless}",
+                    "the flight's {} segments overflow the initial window{unfixable}",
                     variant.flight_segments.server
                 )
             });
@@ -280,7 +284,7 @@ impl Advice<'_> {
         )
     }
 
-    /// Only if the whole interval does.
+    /// A variant meets the budget only if its whole interval does.
     fn meets_budget(&self, variant: &Variant) -> Option<bool> {
         self.question
             .budget

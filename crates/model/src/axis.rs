@@ -50,7 +50,7 @@ pub enum Part {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     All,
-    /// Not those of a probe or a capture.
+    /// The cells of a plan, and not those of a probe or a capture.
     Planned,
     OwnServer,
 }
@@ -65,12 +65,12 @@ pub type Getter<P, T> = Box<dyn Fn(&P) -> T + Send + Sync>;
 pub(crate) type Setter<P> = Box<dyn Fn(&mut P, &str) -> Result<(), Invalid> + Send + Sync>;
 
 impl<P> Axis<P> {
-    /// From one value of its flag.
+    /// Parses one value of the flag into `all`.
     pub fn set(&self, all: &mut P, text: &str) -> Result<(), Invalid> {
         (self.set)(all, text)
     }
 
-    /// As its flag takes it; `None` if the flag cannot express it.
+    /// The value as the flag takes it; `None` if the flag cannot express it.
     pub fn text(&self, all: &P) -> Option<String> {
         (self.text)(all)
     }

@@ -27,7 +27,7 @@ axes! {
                 .help("The server's initial congestion window [default: 10]")
         } => .client {
             list("client-initcwnd", "SEGMENTS", parse_window).example("4").typed(Int)
-                .help("The client's [default: 10]")
+                .help("The client's initial congestion window [default: 10]")
         };
         tcp: TcpProfile = TcpProfile::Linux => {
             list("tcp", "PROFILE", Keyword::parse).unswept().example("linux-6.4")
@@ -52,12 +52,12 @@ axes! {
                 .help("Scales the client's recorded compute time: 8 is a slow device, 0 leaves the network alone [default: 1]")
         } => .server {
             list("server-cpu-scale", "F", parse_factor).unswept().example("0").typed(Float)
-                .help("The same for the server [default: 1]")
+                .help("Scales the server's recorded compute time [default: 1]")
         };
         #[serde(rename = "timeout_ns")]
         timeout: Nanos = Nanos::secs(120) => {
             list("timeout", "TIME", positive_time).unswept().example("8s").scope(Scope::All)
-                .help("Per handshake, from connect until the server has read Finished [default: 120s]")
+                .help("Time limit for each handshake, from connect until the server has read Finished [default: 120s]")
                 .column("timeout_ms", Float, |cell| (cell.engine != EngineKind::Capture).then(|| cell.timeout.as_ms()).into())
         };
     }
@@ -98,14 +98,14 @@ impl Cell {
         self.engine == EngineKind::Kernel
     }
 
-    /// For the engines whose link is a wire.
+    /// Refuses Wi-Fi, for the engines whose link is a wire.
     pub fn check_wired(&self) -> Result<(), Invalid> {
         self.network
             .wifi
             .map_or(Ok(()), |_| Err(Invalid::new("only ns-3 has Wi-Fi; use --engine ns3")))
     }
 
-    /// For the engines that play transcripts.
+    /// Refuses another server, for the engines that play transcripts.
     pub fn check_own_server(&self) -> Result<(), Invalid> {
         match self.server {
             Server::Own => Ok(()),

@@ -13,7 +13,8 @@ pub enum Chain {
     Leaf,
     /// A leaf with two SCTs, and an intermediate.
     Web,
-    /// A twin of the user's, with the swept signature throughout.
+    /// A twin of the user's chain: the same names and extensions, with the swept signature
+    /// throughout.
     Own,
     /// The algorithm of each level's key, from the root to the leaf.
     Levels(Vec<String>),

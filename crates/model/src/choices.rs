@@ -11,7 +11,8 @@ pub enum Server {
     #[default]
     Own,
     Nginx,
-    /// As the user named it, or as a capture shows it; `None` for several.
+    /// A real server's address, as the user named it or a capture shows it; `None` for several
+    /// servers.
     Observed(Option<String>),
 }
 
@@ -24,7 +25,7 @@ impl Server {
         }
     }
 
-    /// One of those that a run can start.
+    /// Accepts only the servers that a run can start.
     pub fn parse(text: &str) -> Result<Self, Invalid> {
         let all = [Server::Own, Server::Nginx];
         let found = all.iter().find(|each| each.name() == Some(&text.to_lowercase())).cloned();
@@ -46,7 +47,7 @@ keywords! {
 }
 
 impl EngineKind {
-    /// One of those that can run a plan.
+    /// Accepts only the engines that can run a plan.
     pub fn parse_runnable(text: &str) -> Result<Self, Invalid> {
         let runnable = Self::ALL.iter().filter(|engine| !engine.only_observes());
         let found = Self::parse(text).ok().filter(|engine| !engine.only_observes());
@@ -59,7 +60,7 @@ impl EngineKind {
         matches!(self, EngineKind::Probe | EngineKind::Capture)
     }
 
-    /// The word for this engine's numbers.
+    /// The word that reports use for this engine's numbers.
     pub fn provenance(self) -> &'static str {
         match self {
             EngineKind::Sim | EngineKind::Ns3 => "simulated",

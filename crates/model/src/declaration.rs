@@ -113,7 +113,7 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
         (self.axis.flag.name, self.axis.flag.shape) = (name, Shape::List(word));
         self.axis.set = Box::new(move |all, given| set(get_mut(all), given));
         self.axis.text = Box::new(move |all| text(get(all)));
-        self.usual_column(ColumnType::Text, move |value| text(value).into())
+        self.default_column(ColumnType::Text, move |value| text(value).into())
     }
 
     /// The flag takes one value for all of an experiment's cells.
@@ -163,7 +163,7 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
     where
         T: Into<Value>,
     {
-        self.usual_column(column_type, |value| value.clone().into())
+        self.default_column(column_type, |value| value.clone().into())
     }
 
     pub(crate) fn column(
@@ -203,7 +203,7 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
         axes.iter().map(axis).collect()
     }
 
-    fn usual_column(
+    fn default_column(
         mut self,
         column_type: ColumnType,
         value: impl Fn(&T) -> Value + Send + Sync + 'static,

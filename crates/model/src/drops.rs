@@ -16,8 +16,8 @@ impl Drops {
     }
 
     pub fn add(&mut self, side: Side, number: u32) {
-        if let Err(place) = self.0[side].binary_search(&number) {
-            self.0[side].insert(place, number);
+        if let Err(index) = self.0[side].binary_search(&number) {
+            self.0[side].insert(index, number);
         }
     }
 }

@@ -85,7 +85,7 @@ impl<'a> Job<'a> {
     }
 }
 
-/// A sample, with all that lies behind it.
+/// A sample, with the transcript and the packets that it came from.
 #[derive(Debug, Clone, Copy)]
 pub struct Handshake<'a> {
     /// The index of its job among those that the engine was given.

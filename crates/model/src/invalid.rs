@@ -1,4 +1,4 @@
-/// Why a user's text is not a valid value, with the mend.
+/// Why a user's text is not a valid value, and how to fix it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(pub String);

@@ -8,7 +8,7 @@ use crate::Percent;
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Loss {
-    /// Each packet on its own.
+    /// Each packet is lost independently.
     Random(Percent),
     /// The Gilbert-Elliott model: a good and a bad state, with a chance to switch at each packet.
     Bursty { to_bad: Percent, to_good: Percent, loss_in_bad: Percent, loss_in_good: Percent },

@@ -47,7 +47,7 @@ axes! {
                 .label(|rate| rate.iter().map(Rate::to_string).collect())
                 .column("rate_mbit", Float, |net| net.rate.map(Rate::as_mbit).into())
         };
-        /// In place of a wire, and so of its delay, rate and loss.
+        /// Wi-Fi replaces the wire, and with it the delay, rate and loss.
         wifi: Option<Wifi> = None => {
             amend("wifi", "STANDARDS", set_standard, |wifi| wifi.map(|wifi| wifi.standard.to_string()))
                 .example("n").help("On the ns3 engine: an ad hoc Wi-Fi link, 802.11a, b, g, p, n, ac or ax")
@@ -77,7 +77,7 @@ impl Network {
     pub const MTU_RANGE: RangeInclusive<u32> = 576..=9216;
     /// The name of a network that is no preset and that the user did not name.
     pub const CUSTOM: &str = "custom";
-    /// The name of one that was given in netem's words.
+    /// The name of a network that was given by `--netem`.
     pub const NETEM: &str = "netem";
 
     pub fn ideal() -> Self {

@@ -80,7 +80,7 @@ axes! {
 }
 
 impl TlsSetup {
-    /// With the default of every other axis.
+    /// Every other axis has its default.
     pub fn new(group: &str, sig: &str) -> Self {
         Self { group: group.into(), sig: sig.into(), ..Self::default() }
     }

@@ -57,7 +57,7 @@ impl Nanos {
     pub(crate) fn within_limit(millis: f64, text: &str) -> Result<Self, Invalid> {
         let time = Self::from_ms(millis);
         if time > Self::LIMIT {
-            return Err(Invalid(format!("{text:?} is too long; the most is 168h")));
+            return Err(Invalid(format!("{text:?} is too long; the maximum is 168h")));
         }
         Ok(time)
     }
@@ -185,7 +185,7 @@ mod tests {
 
     #[test]
     fn bad_times_are_refused_with_the_mend() {
-        for (text, mend) in [
+        for (text, fix) in [
             ("50", "\"50ms\""),
             ("50mss", "did you mean \"ms\""),
             ("-5ms", "negative"),
@@ -194,7 +194,7 @@ mod tests {
             ("9999h", "168h"),
         ] {
             let error = text.parse::<Nanos>().unwrap_err().0;
-            assert!(error.contains(mend), "{text}: {error}");
+            assert!(error.contains(fix), "{text}: {error}");
         }
     }
 }

@@ -147,8 +147,8 @@ fn byte_scale(unit: &str) -> Option<f64> {
     BYTE_UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)).map(|(_, scale)| *scale)
 }
 
-/// Such as `16KiB`, up to `most`.
-pub fn parse_bytes(text: &str, most: u32) -> Result<u32, Invalid> {
+/// Reads a size such as `16KiB`, up to `max`.
+pub fn parse_bytes(text: &str, max: u32) -> Result<u32, Invalid> {
     let (number, unit) = split_quantity(text, "16KiB")?;
     let scale = match byte_scale(unit) {
         Some(scale) => scale,
@@ -160,13 +160,13 @@ pub fn parse_bytes(text: &str, most: u32) -> Result<u32, Invalid> {
         }
         None => return Err(Invalid::unknown("size unit", unit, BYTE_UNITS.map(|(name, _)| name))),
     };
-    let bytes = Some((number * scale).round()).filter(|bytes| *bytes <= f64::from(most));
+    let bytes = Some((number * scale).round()).filter(|bytes| *bytes <= f64::from(max));
     bytes.map(|bytes| bytes as u32).ok_or_else(|| {
-        Invalid(format!("{text:?} is too large; the most is {}", describe_bytes(most)))
+        Invalid(format!("{text:?} is too large; the maximum is {}", describe_bytes(max)))
     })
 }
 
-/// In the largest unit that makes it a whole number.
+/// Writes a size in the largest unit that makes it a whole number.
 pub fn describe_bytes(bytes: u32) -> String {
     let whole = BYTE_UNITS.iter().find(|(_, scale)| bytes > 0 && f64::from(bytes) % scale == 0.0);
     whole.map_or("0B".into(), |(unit, scale)| format!("{}{unit}", f64::from(bytes) / scale))

@@ -43,7 +43,7 @@ impl Value {
         if let Value::Float(value) = self { Some(*value) } else { None }
     }
 
-    /// Whole or not.
+    /// The value of an integer or a float.
     pub fn as_number(&self) -> Option<f64> {
         self.as_float().or(self.as_int().map(|count| count as f64))
     }
@@ -52,7 +52,7 @@ impl Value {
         if let Value::Text(value) = self { Some(value) } else { None }
     }
 
-    /// To six decimals, which for milliseconds is the clock's last digit.
+    /// Rounds to six decimals, which for milliseconds is the clock's last digit.
     pub fn rounded(number: Option<f64>) -> Self {
         number.map(|number| (number * 1e6).round() / 1e6 + 0.0).into()
     }

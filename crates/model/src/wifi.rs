@@ -24,12 +24,12 @@ crate::keywords! {
 }
 
 impl Wifi {
-    /// With or without its `802.11`.
+    /// Reads a standard's name, with or without its `802.11`.
     pub fn parse_standard(text: &str) -> Result<WifiStandard, Invalid> {
         WifiStandard::parse(&format!("802.11{text}")).or_else(|_| WifiStandard::parse(text))
     }
 
-    /// In metres.
+    /// Reads a distance such as `70m`, and gives it in metres.
     pub fn parse_distance(text: &str) -> Result<f64, Invalid> {
         let metres = match split_quantity(text, "70m")? {
             (number, "m") => number,
@@ -44,6 +44,6 @@ impl Wifi {
         };
         Some(metres)
             .filter(|metres| *metres <= 1e6)
-            .ok_or_else(|| Invalid(format!("{text:?} is too far; the most is 1000km")))
+            .ok_or_else(|| Invalid(format!("{text:?} is too far; the maximum is 1000km")))
     }
 }

@@ -10,7 +10,7 @@ use crate::layer::Layer;
 #[derive(Debug)]
 pub struct Cluster {
     pub shards: Option<usize>,
-    /// The user's own, for `sbatch`.
+    /// The options that the user gave for `sbatch`.
     pub options: Vec<OsString>,
 }
 

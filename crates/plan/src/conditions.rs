@@ -20,7 +20,7 @@ pub(crate) fn under(conditions: &Conditions, name: &str) -> Layer {
     found.map(|(_, layer)| layer.clone()).unwrap_or_default()
 }
 
-/// One for each engine that the layer names.
+/// The layer's settings for each engine that it names.
 pub(crate) fn variants(layer: &Layer, when: &Conditions) -> Result<Vec<Variant>, Error> {
     variants_after(&[], layer, when)
 }
@@ -47,7 +47,7 @@ pub(crate) fn settle(mut file: PlanFile) -> Result<PlanFile, Error> {
     // Primitives and profiles are timed once, however many engines there are.
     for experiment in experiments.iter_mut().filter(|each| each.kind != Kind::Run) {
         if let [engine] = active[..] {
-            let for_all = file.handed_down(&under(&top, engine.name()), experiment.kind);
+            let for_all = file.inherited(&under(&top, engine.name()), experiment.kind);
             experiment.layer = experiment.layer.under(&for_all)?;
         }
         let own = agreed(&std::mem::take(&mut experiment.when), &active, |_| true)?;

@@ -30,7 +30,7 @@ pub(crate) fn plan(flags: &Layer) -> Result<Option<PlanFile>, Error> {
     };
     let Ok(results) = Results::open(&replay.path) else { return Ok(None) };
     if Results::plan_file(&replay.path).exists() {
-        // Only resuming mends a damaged file.
+        // Only `--resume` repairs a damaged file.
         Results::plan_text(&replay.path).map_err(|error| replay.error(error))?;
     }
     let mut plan = stored_plan(&replay, &results, flags)?;
@@ -82,7 +82,7 @@ pub(crate) fn keep_recording_settings(file: &mut PlanFile, flags: &Layer) -> Res
     Err(file.common.error(name, format!("{problem}; drop it, or record anew in another folder")))
 }
 
-/// Even one whose manifest is damaged.
+/// A folder counts even if its manifest is damaged.
 pub fn holds_a_run(folder: &Path) -> bool {
     Results::is_at(folder) || Results::plan_file(folder).exists()
 }
@@ -116,14 +116,14 @@ fn stored_plan(folder: &Folder, results: &Results, flags: &Layer) -> Result<Plan
         let settled = file.clone().with_flags(&Layer::default());
         settled.and_then(|file| file.resolve(&definitions)).is_ok_and(|plan| plan == manifest.plan)
     };
-    let mut saved = saved.map(without_idle_keys);
+    let mut saved = saved.map(without_unused_keys);
     if let Some(saved) = saved.take_if(|saved| is_faithful(saved)) {
         return Ok(saved);
     }
     let mut rebuilt = rebuild_plan(manifest, &definitions);
     rebuilt.common =
         rebuilt.common.under(&sources)?.under(&recording_settings(saved.as_ref(), results))?;
-    let mut rebuilt = without_idle_keys(rebuilt);
+    let mut rebuilt = without_unused_keys(rebuilt);
     if !is_faithful(&rebuilt) {
         return Err(folder.error(format!(
             "{path} has no plan.toml that gives the cells of its manifest; give the run's plan file, \
@@ -145,11 +145,11 @@ fn is_source(key: &Key) -> bool {
 }
 
 /// Earlier releases saved settings that had no effect.
-fn without_idle_keys(file: PlanFile) -> PlanFile {
+fn without_unused_keys(file: PlanFile) -> PlanFile {
     PlanFile { common: file.common.only(|key| file.takes(key)), ..file }
 }
 
-/// From the plan file, or else from the transcripts themselves.
+/// Takes the recording settings from the saved plan, or else infers them from the transcripts.
 fn recording_settings(saved: Option<&PlanFile>, results: &Results) -> Layer {
     if let Some(saved) = saved {
         return saved.common.only(|key| RECORDING_KEYS.contains(&key.name));
@@ -161,7 +161,7 @@ fn recording_settings(saved: Option<&PlanFile>, results: &Results) -> Layer {
     settings
 }
 
-/// Of each setup that has transcripts.
+/// The number of transcripts of each setup that has any.
 fn recorded_counts(results: &Results) -> impl Iterator<Item = usize> {
     let setups = distinct_setups(&results.manifest.plan.cells).into_iter();
     setups.filter_map(|setup| Some(results.recording(setup).ok()??.transcripts.len()))

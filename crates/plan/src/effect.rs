@@ -8,8 +8,9 @@ use crate::layer::Layer;
 use crate::setups::MAX_MORE_SHARES;
 use crate::{Request, conditions};
 
-/// Refuses a setting that the way in which the run is carried out leaves idle. A plan's own format
-/// is left alone, since the same plan serves to record, to run shards and to run whole.
+/// Refuses a setting that has no effect in the chosen mode, such as `--recordings` in a replay. A
+/// plan's own format is allowed, since the same plan serves to record, to run shards and to run
+/// whole.
 pub(crate) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> Result<(), Error> {
     const RECORDS_NOTHING: &str = "a replay records nothing; drop it or --replay";
     let (replays, is_flag) = (request.replay.is_some(), |name| flags.get(name).is_some());

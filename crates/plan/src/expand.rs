@@ -38,7 +38,7 @@ pub(crate) fn add_experiment(
         plan.cells.extend(part.1.iter().map(|planned| PlannedCell {
             id: first + planned.id,
             experiment,
-            baseline: planned.baseline.map(|place| first + place),
+            baseline: planned.baseline.map(|index| first + index),
             ..planned.clone()
         }));
         added.push(part);
@@ -46,7 +46,7 @@ pub(crate) fn add_experiment(
     Ok(())
 }
 
-pub(crate) fn usual_samples(engine: EngineKind, duration: Option<Nanos>) -> u64 {
+pub(crate) fn default_samples(engine: EngineKind, duration: Option<Nanos>) -> u64 {
     match duration {
         Some(_) => MAX_SAMPLES,
         None if engine == EngineKind::Sim => SIM_SAMPLES,
@@ -54,7 +54,8 @@ pub(crate) fn usual_samples(engine: EngineKind, duration: Option<Nanos>) -> u64 
     }
 }
 
-/// Numbered from 0. Algorithms vary fastest, so rivals stand next to each other.
+/// The cells are numbered from 0. Algorithms vary fastest, so that the cells to compare are
+/// neighbours.
 fn cells(
     layer: &Layer,
     defined_networks: &[Network],
@@ -80,7 +81,7 @@ fn cells(
                 cells.push(PlannedCell {
                     id: cells.len(),
                     experiment: 0,
-                    samples: samples.unwrap_or(usual_samples(setting.engine, duration)),
+                    samples: samples.unwrap_or(default_samples(setting.engine, duration)),
                     duration,
                     baseline: None,
                     cell: Cell { tls, ..setting.clone() },
@@ -89,7 +90,7 @@ fn cells(
         }
         if !is_fixed || layer.get("baseline").is_some() {
             for (id, baseline) in ids.iter().zip(&baselines) {
-                cells[*id].baseline = baseline.map(|place| ids[place]).or(cells[*id].baseline);
+                cells[*id].baseline = baseline.map(|index| ids[index]).or(cells[*id].baseline);
             }
         }
     }
@@ -105,7 +106,7 @@ fn settings(layer: &Layer, defined_networks: &[Network]) -> Result<Vec<Cell>, Er
     sweep_axes(cells, layer, |flag| flag.part == Part::Cell && !is_outer(flag))
 }
 
-/// By default the latest that all the cells have and any of them calls for.
+/// The default is the latest metric that any cell calls for and that all the cells have.
 fn metric(layer: &Layer, setups: &[TlsSetup]) -> Result<Metric, Error> {
     let all_respond = setups.iter().all(|tls| tls.response.is_some());
     let usual = setups

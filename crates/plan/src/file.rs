@@ -19,11 +19,11 @@ pub struct PlanFile {
     pub(crate) experiments: Vec<WrittenExperiment>,
     pub(crate) networks: Vec<(String, Layer)>,
     pub(crate) when: Conditions,
-    /// As it was written, to be saved with the results.
+    /// The `[study]` table as it was written, to be saved with the results.
     pub(crate) study: Option<toml::Value>,
     /// Whether it comes with pqshake, so that the user did not choose its settings.
     pub(crate) is_built_in: bool,
-    /// About how it was found.
+    /// Warnings about how the plan was recovered from an earlier run.
     pub(crate) warnings: Vec<String>,
 }
 
@@ -90,9 +90,9 @@ impl PlanFile {
         if self.experiments.is_empty() { vec![sole] } else { self.experiments.clone() }
     }
 
-    /// Its own settings over the common ones.
+    /// The experiment's own settings, over the common ones.
     pub(crate) fn settings_of(&self, experiment: &WrittenExperiment) -> Result<Layer, Error> {
-        self.handed_down(&self.common, experiment.kind).under(&experiment.layer)
+        self.inherited(&self.common, experiment.kind).under(&experiment.layer)
     }
 
     /// The common settings, and each experiment's.
@@ -103,7 +103,7 @@ impl PlanFile {
 
     /// What an experiment takes of settings that are meant for all. A count that suits handshakes
     /// would take hours for a slow primitive, so beside them the other kinds keep their own.
-    pub(crate) fn handed_down(&self, settings: &Layer, kind: Kind) -> Layer {
+    pub(crate) fn inherited(&self, settings: &Layer, kind: Kind) -> Layer {
         let mut settings = settings.only(|key| key.is_for(kind));
         if kind != Kind::Run && self.has(Kind::Run) {
             settings.remove(&["samples", "duration"]);
@@ -111,7 +111,7 @@ impl PlanFile {
         settings
     }
 
-    /// The same plan as a file, less what concerns only one sitting.
+    /// The same plan as a file, without the keys that only say how to run it.
     pub fn to_toml(&self) -> String {
         let named = |WrittenExperiment { name, kind, layer, when }: &WrittenExperiment| {
             let mut table = with_conditions(layer, when);

@@ -15,7 +15,7 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
     read(path, MAX_TEXT_BYTES, decode_text)
 }
 
-/// In DER.
+/// Gives each certificate in DER.
 pub fn read_certificates(path: &Path) -> Result<Vec<Vec<u8>>, Error> {
     read(path, MAX_CERTIFICATE_BYTES, pqshake_tls::read_certificates)
 }

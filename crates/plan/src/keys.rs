@@ -75,23 +75,23 @@ const PRESETS: &[Key] = &[
 const SETTINGS: &[Key] = &[
     key("samples", One("N"), SETTING, COUNTED, "Handshakes per cell [default: 10000 on sim, 200 on the other engines]"),
     key("duration", One("TIME"), SETTING, TLS, "On the kernel engine: begin handshakes for this long in each cell, such as 60s"),
-    key("level", List("LEVELS"), SETTING, ALL, "Keep only pairs whose group and signature are both at this security level; 1 takes in 2"),
-    key("metric", One("NAME"), SETTING, CELLS, "What tables and changes speak of [default: total_ms; server_done_ms for mutual handshakes, last_byte_ms for responses]"),
+    key("level", List("LEVELS"), SETTING, ALL, "Keep only pairs whose group and signature are both at this security level; 1 includes 2"),
+    key("metric", One("NAME"), SETTING, CELLS, "The time that tables and changes show [default: total_ms; server_done_ms for mutual handshakes, last_byte_ms for responses]"),
     key("baseline", One("GROUP+SIG"), SETTING, CELLS, "What changes are measured from: a pair, or one group or signature [default: the first classical pair]"),
 ];
 
 #[rustfmt::skip]
 const OTHERS: &[Key] = &[
     key("netem", One("OPTIONS"), SETTING, CELLS, "A network in tc's words and units, applied to each direction, such as 'delay 100ms loss 10%'"),
-    key("seed", One("N"), RUN, CELLS, "Of the network's randomness [default: 1]"),
-    key("confidence", One("PERCENT"), RUN, ALL, "Of the intervals [default: 95%]"),
+    key("seed", One("N"), RUN, CELLS, "Seed of the network's randomness [default: 1]"),
+    key("confidence", One("PERCENT"), RUN, ALL, "Confidence level of the intervals [default: 95%]"),
     key("recordings", One("N"), RUN, CELLS, "Real handshakes to record per algorithm pair [default: 200, and fewer of slow ones]"),
     key("recording-time", One("TIME"), RUN, CELLS, "Instead of --recordings: as many as fit this CPU time per pair, from 3 to 200 [default: 2s]"),
     key("replay", One("DIR"), RUN, CELLS, "Use that run's transcripts, and its plan; once an axis is named, only its algorithms"),
-    key("cert", One("FILE"), RUN, TLS, "Your own chain, of which each signature gets a twin; `--sigs same` keeps its key types"),
+    key("cert", One("FILE"), RUN, TLS, "Your own chain. Each signature gets a twin of it: a copy with the same names and extensions. `--sigs same` keeps its key types"),
     key("provider", List("PATH"), RUN, ALL, "An OpenSSL provider of your own, whose groups and signatures can then be named"),
     key("pcap", Switch, RUN, CELLS, "Also write each cell's capture and key log, which Wireshark opens"),
-    key("concurrency", One("N"), RUN, CELLS, "On the kernel engine: the most handshakes under way at once [default: what the CPU allows]"),
+    key("concurrency", One("N"), RUN, CELLS, "On the kernel engine: the maximum number of handshakes under way at once [default: what the CPU allows]"),
     key("jobs", One("N"), RUN, TLS, "Threads that simulate [default: one per core]"),
     key("out", One("DIR"), RUN, ALL, "Where results go [default: a new folder under pqshake-results/]"),
     key("resume", Switch, RUN, ALL, "Finish the interrupted run in --out"),
@@ -104,7 +104,8 @@ const OTHERS: &[Key] = &[
 ];
 
 /// Keys that say the same thing in two ways, so that one replaces the other.
-pub(crate) const RIVALS: [[&str; 2]; 3] = [["rtt", "delay"], ["network", "netem"], RECORDING_KEYS];
+pub(crate) const ALTERNATIVES: [[&str; 2]; 3] =
+    [["rtt", "delay"], ["network", "netem"], RECORDING_KEYS];
 
 /// The keys that decide how many handshakes are recorded.
 pub(crate) const RECORDING_KEYS: [&str; 2] = ["recordings", "recording-time"];
@@ -130,7 +131,7 @@ impl Key {
         KEYS.iter().find(|key| key.name == name)
     }
 
-    /// Naming one ends the demonstration that a bare `run` gives.
+    /// Naming any axis turns off the demonstration that a bare `run` gives.
     pub fn is_axis(&self) -> bool {
         self.heading == AXIS || self.name == "netem"
     }

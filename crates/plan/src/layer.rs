@@ -2,7 +2,7 @@
 
 use pqshake_model::{Error, Invalid, Shape, netem_properties, parse_toggle};
 
-use crate::keys::{KEYS, Key, RIVALS};
+use crate::keys::{ALTERNATIVES, KEYS, Key};
 
 #[derive(Debug, Clone, Default)]
 pub struct Layer(Vec<(&'static Key, Given)>);
@@ -10,7 +10,7 @@ pub struct Layer(Vec<(&'static Key, Given)>);
 #[derive(Debug, Clone)]
 pub struct Given {
     pub(crate) texts: Vec<String>,
-    /// Such as `--rtt` or `plan.toml, line 3: rtt`.
+    /// Where it was written, such as `--rtt` or `plan.toml, line 3: rtt`.
     pub(crate) origin: String,
 }
 
@@ -32,14 +32,14 @@ impl Layer {
         self.0.push((key, given));
     }
 
-    /// As if its flag had been given with this text.
+    /// Sets a key as if its flag had been given with this text.
     pub fn give(&mut self, name: &str, text: &str) {
         if let Some(key) = Key::named(name) {
             self.set(key, Given::new(key, vec![text.into()], format!("--{name}")));
         }
     }
 
-    /// As its flag would be given.
+    /// The key's value as it would be typed after its flag.
     pub fn text(&self, name: &str) -> Option<String> {
         self.get(name).map(|given| given.texts.join(","))
     }
@@ -89,18 +89,18 @@ impl Layer {
         }
     }
 
-    /// This layer with `upper`'s settings in place of its own.
+    /// A copy of this layer in which `upper`'s settings win.
     pub(crate) fn under(&self, upper: &Layer) -> Result<Layer, Error> {
         let mut merged = self.clone();
         merged.remove(&upper.covered_by_netem());
-        for rivals in RIVALS {
-            match rivals.map(|name| upper.get(name)) {
+        for alternatives in ALTERNATIVES {
+            match alternatives.map(|name| upper.get(name)) {
                 [Some(first), Some(second)] => {
                     let problem = format!("cannot go with {}; keep one of them", first.origin);
                     return Err(Error::at(&second.origin, problem));
                 }
                 [None, None] => {}
-                _ => merged.0.retain(|(key, _)| !rivals.contains(&key.name)),
+                _ => merged.0.retain(|(key, _)| !alternatives.contains(&key.name)),
             }
         }
         upper.entries().for_each(|(key, given)| merged.set(key, given.clone()));

@@ -31,7 +31,7 @@ impl Request {
         Self::from_file(if is_quick { file.quickened()? } else { file }, &flags)
     }
 
-    /// For the library, which only runs a plan here and now.
+    /// The library only runs a plan here and now, so it refuses `on` and `dry-run`.
     pub fn of_text(text: &str, out: &Path) -> Result<Self, Error> {
         let mut file = PlanFile::parse("the plan", text)?;
         for layer in file.when.iter().map(|(_, layer)| layer).chain([&file.common]) {
@@ -44,7 +44,7 @@ impl Request {
         Ok(Self { out, ..Self::from_file(file, &Layer::default())? })
     }
 
-    /// One experiment of that kind.
+    /// A request for one experiment of that kind, as `speed` and `profile` make.
     pub fn of_kind(kind: Kind, flags: Layer) -> Result<Self, Error> {
         let fresh =
             || PlanFile { experiments: vec![WrittenExperiment::sole(kind)], ..PlanFile::default() };

@@ -32,12 +32,12 @@ impl PlanFile {
     }
 }
 
-/// Over the common keys, and over each experiment's.
+/// Writes the settings over the common keys, and over each experiment's.
 fn written_over(mut file: PlanFile, settings: &Layer) -> Result<PlanFile, Error> {
     file.common = Layer::default().under(&file.common)?.under(settings)?;
-    for place in 0..file.experiments.len() {
-        let own = file.handed_down(settings, file.experiments[place].kind);
-        file.experiments[place].layer = file.experiments[place].layer.under(&own)?;
+    for index in 0..file.experiments.len() {
+        let own = file.inherited(settings, file.experiments[index].kind);
+        file.experiments[index].layer = file.experiments[index].layer.under(&own)?;
     }
     Ok(file)
 }

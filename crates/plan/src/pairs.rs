@@ -22,7 +22,7 @@ pub(crate) struct Pair<'a> {
 }
 
 pub(crate) fn swept<'a>(layer: &Layer, catalogue: &'a Catalogue) -> Result<Vec<Pair<'a>>, Error> {
-    // The user's own chain takes the place of the usual classical signature.
+    // The user's own chain replaces the usual classical signature.
     let find = |role, name| {
         let own =
             catalogue.find(Role::Sig, OwnChain::SAME).ok().filter(|_| name == DEMONSTRATION[0].1);
@@ -57,7 +57,7 @@ pub(crate) fn swept<'a>(layer: &Layer, catalogue: &'a Catalogue) -> Result<Vec<P
     Ok(pairs)
 }
 
-/// For each pair, the place in `pairs` of the one that its change is measured from.
+/// For each pair, the index in `pairs` of the one that its change is measured from.
 pub(crate) fn baselines(
     layer: &Layer,
     pairs: &[Pair],

@@ -15,14 +15,14 @@ use crate::layer::{Given, Layer};
 const MAX_EXPERIMENTS: usize = 1000;
 
 impl PlanFile {
-    /// `name` is what errors call it.
+    /// `name` is what errors call the plan.
     pub fn parse(name: &str, text: &str) -> Result<Self, Error> {
         Source { name, text }.parse()
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Location {
     Top,
     Experiment,
     Network,
@@ -65,7 +65,7 @@ impl Source<'_> {
                         .map(|entry| self.network(entry))
                         .collect::<Result<_, _>>()?;
                 }
-                ("when", _) => plan.when = self.conditions(value, Place::Top)?,
+                ("when", _) => plan.when = self.conditions(value, Location::Top)?,
                 ("study", _) => {
                     Study::in_plan(self.text).map_err(|problem| Error::at(self.name, problem))?;
                     plan.study = self
@@ -74,7 +74,7 @@ impl Source<'_> {
                         .ok()
                         .and_then(|mut all| all.remove("study"));
                 }
-                _ => self.add(&mut plan.common, Place::Top, (key, value))?,
+                _ => self.add(&mut plan.common, Location::Top, (key, value))?,
             }
         }
         // A saved plan has the flags that amended its netem beside it.
@@ -104,8 +104,8 @@ impl Source<'_> {
                     kind = Kind::parse(&self.scalar(value)?)
                         .map_err(|problem| self.error(value.span(), problem))?
                 }
-                "when" => when = self.conditions(value, Place::Experiment)?,
-                _ => self.add(&mut layer, Place::Experiment, (key, value))?,
+                "when" => when = self.conditions(value, Location::Experiment)?,
+                _ => self.add(&mut layer, Location::Experiment, (key, value))?,
             }
         }
         for layer in when.iter().map(|(_, layer)| layer).chain([&layer]) {
@@ -124,7 +124,11 @@ impl Source<'_> {
         Ok(WrittenExperiment { name, kind, layer, when })
     }
 
-    fn conditions(&self, table: &Spanned<DeValue>, place: Place) -> Result<Conditions, Error> {
+    fn conditions(
+        &self,
+        table: &Spanned<DeValue>,
+        location: Location,
+    ) -> Result<Conditions, Error> {
         let misshapen = || {
             self.error(table.span(), "write it as in when.quick = { samples = 100 }; a condition is quick, sim, kernel or ns3")
         };
@@ -133,7 +137,7 @@ impl Source<'_> {
             let (name, mut layer) = (name.get_ref().to_string(), Layer::default());
             let is_known = [QUICK, "sim", "kernel", "ns3"].contains(&name.as_str());
             for entry in settings.get_ref().as_table().filter(|_| is_known).ok_or_else(misshapen)? {
-                self.add(&mut layer, place, entry)?;
+                self.add(&mut layer, location, entry)?;
             }
             conditions.push((name, layer));
         }
@@ -154,16 +158,21 @@ impl Source<'_> {
             || self.error(name.span(), "write a network as [networks.NAME], with its keys below");
         let mut layer = Layer::default();
         for entry in table.get_ref().as_table().ok_or_else(not_a_table)? {
-            self.add(&mut layer, Place::Network, entry)?;
+            self.add(&mut layer, Location::Network, entry)?;
         }
         Ok((text, layer))
     }
 
-    fn add(&self, layer: &mut Layer, place: Place, (name, value): Entry) -> Result<(), Error> {
-        let allowed = |key: &&Key| match place {
-            Place::Top => true,
-            Place::Experiment => !key.is_for_whole_run(),
-            Place::Network => key.is_for_network(),
+    fn add(
+        &self,
+        layer: &mut Layer,
+        location: Location,
+        (name, value): Entry,
+    ) -> Result<(), Error> {
+        let allowed = |key: &&Key| match location {
+            Location::Top => true,
+            Location::Experiment => !key.is_for_whole_run(),
+            Location::Network => key.is_for_network(),
         };
         let word = name.get_ref().as_ref();
         let key = match Key::named(word) {
@@ -174,7 +183,7 @@ impl Source<'_> {
                 return Err(self.error(name.span(), problem));
             }
             None => {
-                let tables: &[&str] = if place == Place::Top {
+                let tables: &[&str] = if location == Location::Top {
                     &["experiment", "networks", "study", "when"]
                 } else {
                     &["name", "kind", "when"]

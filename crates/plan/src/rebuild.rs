@@ -3,7 +3,7 @@
 use pqshake_model::{Cell, EngineKind, Keyword, Loss, Network, Part, Preset, TlsSetup};
 use pqshake_results::{Manifest, Plan, PlannedCell};
 
-use crate::expand::usual_samples;
+use crate::expand::default_samples;
 use crate::file::{PlanFile, WrittenExperiment};
 use crate::keys::Kind;
 use crate::layer::Layer;
@@ -106,7 +106,7 @@ fn on_one_engine(
     add_networks(&mut layer, &distinct(cells.iter().map(|cell| &cell.network)), defined);
     layer.give("metric", plan.experiments[first.experiment].metric.name());
     give_list(&mut layer, "duration", first.duration);
-    let usual = usual_samples(first.cell.engine, first.duration);
+    let usual = default_samples(first.cell.engine, first.duration);
     give_list(&mut layer, "samples", Some(first.samples).filter(|samples| *samples != usual));
 
     let baseline =
@@ -190,7 +190,7 @@ fn amend(layer: &mut Layer, networks: &[&Network], named: impl Fn(&str) -> Netwo
     }
 }
 
-/// Nothing is given if there are no values.
+/// Sets the key to the distinct values, or leaves it unset if there are none.
 fn give_list(layer: &mut Layer, name: &str, values: impl IntoIterator<Item: ToString>) {
     let texts = distinct(values.into_iter().map(|value| value.to_string()));
     if !texts.is_empty() {
@@ -198,7 +198,7 @@ fn give_list(layer: &mut Layer, name: &str, values: impl IntoIterator<Item: ToSt
     }
 }
 
-/// In order of first appearance.
+/// Drops duplicates, and keeps the order of first appearance.
 fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = Vec::new();
     for item in items {

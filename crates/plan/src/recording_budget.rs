@@ -2,7 +2,7 @@ use pqshake_model::{Error, Nanos, ROUNDS, parse_count, positive_time};
 
 use crate::Layer;
 
-const USUAL_RECORDINGS: u32 = 200;
+const DEFAULT_RECORDINGS: u32 = 200;
 /// Even the slowest signer gets this many, or nothing could be said of its variation.
 const MIN_RECORDINGS: u32 = 3;
 
@@ -10,26 +10,26 @@ const MIN_RECORDINGS: u32 = 3;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum RecordingBudget {
     Exactly(u32),
-    /// As many as fit this much CPU time.
+    /// As many handshakes as fit in this much CPU time.
     Within(Nanos),
 }
 
 impl RecordingBudget {
-    pub const USUAL: RecordingBudget = RecordingBudget::Within(Nanos::secs(2));
+    pub const DEFAULT: RecordingBudget = RecordingBudget::Within(Nanos::secs(2));
 
     pub(crate) fn named_in(settings: &Layer) -> Result<Self, Error> {
         let count = settings.one("recordings", |text| parse_count(text, 2..=100_000))?;
         let time = settings.one("recording-time", positive_time)?;
-        Ok(count.map(Self::Exactly).or(time.map(Self::Within)).unwrap_or(Self::USUAL))
+        Ok(count.map(Self::Exactly).or(time.map(Self::Within)).unwrap_or(Self::DEFAULT))
     }
 
-    /// `cost` is that of one handshake.
+    /// `cost` is the CPU time of one handshake.
     pub fn count(self, cost: Nanos) -> u32 {
         match self {
             RecordingBudget::Exactly(count) => count,
             RecordingBudget::Within(budget) => {
                 let count = (budget.0 / cost.0)
-                    .clamp(MIN_RECORDINGS.into(), USUAL_RECORDINGS.into())
+                    .clamp(MIN_RECORDINGS.into(), DEFAULT_RECORDINGS.into())
                     as u32;
                 if count > ROUNDS { count - count % ROUNDS } else { count }
             }
@@ -37,7 +37,7 @@ impl RecordingBudget {
     }
 }
 
-/// As its flag is written.
+/// Writes the flag that asks for this budget.
 impl std::fmt::Display for RecordingBudget {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
@@ -53,7 +53,7 @@ mod tests {
 
     #[test]
     fn slow_signers_get_fewer_recordings_but_never_too_few() {
-        let counts = [1, 30, 300, 9000].map(|ms| RecordingBudget::USUAL.count(Nanos::millis(ms)));
+        let counts = [1, 30, 300, 9000].map(|ms| RecordingBudget::DEFAULT.count(Nanos::millis(ms)));
         assert_eq!(counts, [200, 60, 6, 3]);
     }
 }

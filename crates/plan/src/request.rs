@@ -26,11 +26,11 @@ pub struct Request {
     pub shard: Option<Shard>,
     pub cluster: Option<Cluster>,
     pub format: Format,
-    /// About the input.
+    /// Warnings about the input.
     pub warnings: Vec<String>,
 }
 
-/// A folder that the user named, and where.
+/// A folder that the user named, and the flag or line that named it.
 #[derive(Debug, Clone)]
 pub struct Folder {
     pub path: PathBuf,

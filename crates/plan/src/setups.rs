@@ -11,7 +11,7 @@ use crate::pairs::Pair;
 use crate::sweep::sweep_axes;
 use crate::{Definitions, fit_for_tls};
 
-/// With the client's own, all that OpenSSL sends.
+/// OpenSSL sends at most four key shares, one of which is the client's own.
 pub(crate) const MAX_MORE_SHARES: usize = 3;
 
 /// Every combination, with the algorithms' names left empty.
@@ -61,7 +61,7 @@ pub(crate) fn with_pair(
     Ok(tls)
 }
 
-/// With each level under the catalogue's name for it.
+/// Replaces each level's name with the catalogue's name for it.
 fn chain(chain: Chain, catalogue: &Catalogue) -> Result<Chain, Invalid> {
     let name = |level: String| {
         if level == Chain::SWEPT {

@@ -39,7 +39,7 @@ impl Change {
         })
     }
 
-    /// Their errors may go together, so the bounds are averaged too.
+    /// The changes' errors may be correlated, so their bounds are averaged too.
     pub fn mean(changes: &[Self]) -> Estimate {
         let mean = |part: fn(&Self) -> Option<f64>| {
             Some(changes.iter().map(part).sum::<Option<f64>>()? / changes.len() as f64)

@@ -23,13 +23,13 @@ use crate::{
 pub struct Results {
     pub folder: PathBuf,
     pub manifest: Manifest,
-    /// By the plan's cell numbers; `None` for a cell that has not finished.
+    /// Indexed like the plan's cells; `None` for a cell that has not finished.
     pub cells: Vec<Option<CellResult>>,
     pub primitives: Vec<Option<PrimitiveResult>>,
     pub profiles: Vec<Option<ProfileResult>>,
     /// By their paths within the folder; `None` if it has no checksums. Reading one is an error.
     pub damage: Option<BTreeMap<PathBuf, Damage>>,
-    /// Whether the intervals were worked out from the samples, in place of the stored ones.
+    /// Whether the intervals were recomputed from the samples, instead of read as stored.
     pub has_fresh_intervals: bool,
 }
 
@@ -55,7 +55,7 @@ impl Results {
         is_manifest(folder.join(MANIFEST)) || is_manifest(folder.join(BACKUP).join(MANIFEST))
     }
 
-    /// With nothing finished yet.
+    /// The results of a run in which nothing has finished yet.
     pub fn begun(folder: PathBuf, manifest: Manifest) -> Self {
         let plan = &manifest.plan;
         Self {
@@ -156,7 +156,7 @@ impl Results {
         }
     }
 
-    /// With every interval at this level, worked out anew from the samples.
+    /// Recomputes every interval from the samples, at this level.
     pub fn at_confidence(mut self, level: f64) -> Result<Self, ResultsError> {
         if level == self.manifest.plan.confidence && !self.has_outdated_intervals() {
             return Ok(self);
@@ -201,7 +201,7 @@ impl Results {
         Sampling { recordings, loss: planned.cell.network.loss, ..Sampling::default() }
     }
 
-    /// With its files checked, and none read yet.
+    /// Checks the folder's files against their checksums, and reads none of them yet.
     pub(crate) fn audited(folder: &Path, manifest: Manifest) -> Result<Self, ResultsError> {
         Ok(Self { damage: audit(folder)?, ..Self::begun(folder.into(), manifest) })
     }

@@ -24,7 +24,7 @@ pub(crate) enum Part {
     Timelines,
     Capture,
     KeyLog,
-    /// For an engine that writes a capture per sample.
+    /// A folder, for an engine that writes a capture per sample.
     CaptureFolder,
     /// Numbered by the first cell that uses it.
     Transcripts,

@@ -32,14 +32,14 @@ pub struct Manifest {
     /// How many connections of each kind the captures held, those that gave no sample included.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub connections: BTreeMap<String, u64>,
-    /// How many of the captures' packets added to no connection, by the reason.
+    /// How many of the captures' packets belong to no connection, for each reason.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub skipped_packets: BTreeMap<String, u64>,
     pub algorithms: Vec<AlgorithmInfo>,
     pub warnings: Vec<String>,
     /// The cells that could not run.
     pub errors: Vec<CellError>,
-    /// The same for the primitives, by their numbers.
+    /// The primitives that could not run, by their indices.
     pub primitive_errors: Vec<CellError>,
     #[serde(default)]
     pub profile_errors: Vec<CellError>,
@@ -95,7 +95,7 @@ impl Manifest {
     }
 }
 
-/// From its key in the manifest.
+/// A program's name, from its key in the manifest.
 pub fn program_name(key: &str) -> String {
     key.replace("ns3", "ns-3")
 }
@@ -121,7 +121,7 @@ pub struct Environment {
     pub architecture: String,
     pub os: String,
     pub kernel: String,
-    /// Of pqshake and each library that does work in a handshake.
+    /// The versions of pqshake and of each library that does work in a handshake.
     pub versions: BTreeMap<String, String>,
 }
 
@@ -134,7 +134,7 @@ pub struct AlgorithmInfo {
     pub status: String,
     pub implementation: String,
     pub code: String,
-    /// Of a hybrid: its classical and its post-quantum half.
+    /// A hybrid's classical and post-quantum halves.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<String>,
 }

@@ -24,9 +24,9 @@ pub enum Source {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Probed {
     pub address: Option<String>,
-    /// From the first handshake that completed.
+    /// What the first handshake that completed agreed on.
     pub negotiated: Option<Negotiated>,
-    /// Why the first one that failed did.
+    /// Why the first failed handshake failed.
     pub error: Option<String>,
     pub rates: Option<Rates>,
 }
@@ -36,7 +36,7 @@ pub struct Negotiated {
     pub cipher: String,
     pub alpn: Option<String>,
     pub verified: bool,
-    /// As the server sent it, leaf first.
+    /// The chain as the server sent it, leaf first.
     pub chain: Vec<SentCertificate>,
 }
 
@@ -60,7 +60,7 @@ pub struct Rates {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Captured {
     pub group_id: Option<u16>,
-    /// How many handshakes seem to have been captured at each place.
+    /// How many handshakes seem to have been captured at each vantage point.
     pub vantages: BTreeMap<String, u64>,
 }
 
@@ -127,6 +127,6 @@ impl Probed {
 impl Captured {
     /// Where most of the handshakes were captured.
     pub fn vantage(&self) -> Option<&str> {
-        self.vantages.iter().max_by_key(|(_, count)| **count).map(|(place, _)| place.as_str())
+        self.vantages.iter().max_by_key(|(_, count)| **count).map(|(vantage, _)| vantage.as_str())
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// A plan with every default filled in and every sweep expanded.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
-    /// Of the intervals, as a fraction.
+    /// The confidence level of the intervals, as a fraction.
     pub confidence: f64,
     pub pcap: bool,
     /// A cap on the live handshakes under way at once.
@@ -20,7 +20,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// With no experiments yet.
+    /// A plan with no experiments yet.
     pub fn new(confidence: f64) -> Self {
         let (experiments, cells, primitives, profiles) = Default::default();
         Self {
@@ -65,7 +65,7 @@ impl Plan {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Experiment {
     pub name: String,
-    /// What its table, changes and timelines speak of.
+    /// The metric that its table, changes and timelines show.
     pub metric: Metric,
 }
 
@@ -73,7 +73,7 @@ pub struct Experiment {
 // An axis that is absent has its default, so a misspelt one must not pass for absent.
 #[serde(deny_unknown_fields)]
 pub struct PlannedCell {
-    /// Its place in [`Plan::cells`], which also names its files.
+    /// Its index in [`Plan::cells`], which also names its files.
     pub id: usize,
     pub experiment: usize,
     pub samples: u64,
@@ -88,18 +88,18 @@ pub struct PlannedCell {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlannedPrimitive {
-    /// Its place in [`Plan::primitives`], which also names its files.
+    /// Its index in [`Plan::primitives`], which also names its files.
     pub id: usize,
     pub experiment: usize,
     pub role: String,
     pub algorithm: String,
-    /// Per operation; `None` is as many as a time budget allows.
+    /// Samples per operation; `None` is as many as a time budget allows.
     pub samples: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlannedProfile {
-    /// Its place in [`Plan::profiles`], which also names its files.
+    /// Its index in [`Plan::profiles`], which also names its files.
     pub id: usize,
     pub experiment: usize,
     pub tls: TlsSetup,
@@ -107,13 +107,13 @@ pub struct PlannedProfile {
     pub duration: Nanos,
 }
 
-/// In order of first appearance.
+/// The cells' setups, in order of first appearance.
 pub fn distinct_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
     let mut seen = std::collections::HashSet::new();
     cells.into_iter().map(|planned| &planned.cell.tls).filter(|setup| seen.insert(*setup)).collect()
 }
 
-/// Those whose transcripts are played.
+/// The setups of the cells that play transcripts.
 pub fn simulated_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
     distinct_setups(cells.into_iter().filter(|planned| !planned.cell.is_live()))
 }

@@ -11,9 +11,9 @@ use crate::Statistics;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ProfileResult {
     pub handshakes: u64,
-    /// One after another.
+    /// The rate of handshakes made one after another.
     pub per_wall_second: f64,
-    /// Both sides', by the kernel's account of the whole process.
+    /// Both sides' CPU time, by the kernel's account of the whole process.
     pub process_cpu_ms: f64,
     pub sides: Sides<SideProfile>,
     pub warnings: Vec<String>,
@@ -36,7 +36,7 @@ pub struct SideProfile {
     pub shares_percent: BTreeMap<Library, f64>,
     /// How much of the thread's CPU time the samples account for, while they were taken.
     pub sampled_percent: Option<f64>,
-    /// Folded, as flame graphs take them.
+    /// Sample counts by folded stack, as flame graphs take them.
     pub stacks: BTreeMap<String, u64>,
     pub heap_peak_bytes: Option<u64>,
     pub stack_peak_bytes: Option<u64>,

@@ -19,7 +19,7 @@ pub struct Shard {
 /// The work that falls to one shard.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Portion {
-    /// By the plan's cell numbers.
+    /// Whether each of the plan's cells falls to this shard.
     pub cells: Vec<bool>,
     /// Whether it times the primitives and takes the profiles, which all share one machine.
     pub has_timings: bool,
@@ -35,31 +35,33 @@ impl Shard {
     }
 
     pub fn portion(self, plan: &Plan) -> Portion {
-        let cells = lots(plan).into_iter().map(|lot| lot % self.count + 1 == self.index).collect();
+        let cells =
+            batches(plan).into_iter().map(|batch| batch % self.count + 1 == self.index).collect();
         Portion { cells, has_timings: self.index == self.count }
     }
 
     /// How many shards the plan has work for.
-    pub fn most_useful(plan: &Plan) -> usize {
+    pub fn max_useful(plan: &Plan) -> usize {
         let has_timings = !plan.primitives.is_empty() || !plan.profiles.is_empty();
-        lots(plan).into_iter().max().map_or(0, |last| last + 1) + usize::from(has_timings)
+        batches(plan).into_iter().max().map_or(0, |last| last + 1) + usize::from(has_timings)
     }
 }
 
-/// Each cell's lot, which is dealt as a whole. A simulated cell is the same anywhere, so it is a
-/// lot of its own. The live cells on one network are each other's rivals, and share a machine.
-fn lots(plan: &Plan) -> Vec<usize> {
+/// Each cell's batch, which goes to one shard as a whole. A simulated cell is the same anywhere, so
+/// it is a batch of its own. The live cells on one network are compared with each other, so they
+/// share a machine.
+fn batches(plan: &Plan) -> Vec<usize> {
     let (mut by_network, mut count) = (HashMap::new(), 0);
-    let mut lots = Vec::with_capacity(plan.cells.len());
+    let mut batches = Vec::with_capacity(plan.cells.len());
     for cell in plan.cells.iter().map(|planned| &planned.cell) {
-        let lot = match cell.is_live() {
+        let batch = match cell.is_live() {
             true => *by_network.entry(cell.network.describe()).or_insert(count),
             false => count,
         };
-        count = count.max(lot + 1);
-        lots.push(lot);
+        count = count.max(batch + 1);
+        batches.push(batch);
     }
-    lots
+    batches
 }
 
 impl Portion {

@@ -83,14 +83,14 @@ impl OperationResult {
         }
     }
 
-    /// On one core, one after another.
+    /// The rate of operations made one after another on one core.
     pub fn per_second(&self) -> Option<f64> {
         self.us.mean.value.map(|mean| 1e6 / mean)
     }
 }
 
 impl SampleReader {
-    /// Of a file of timings.
+    /// One operation's statistics, from a file of timings.
     pub(crate) fn operation(&self, name: &str, level: f64) -> Result<Statistics, ResultsError> {
         let mut timings = Vec::new();
         let _ =

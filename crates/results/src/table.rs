@@ -11,7 +11,7 @@ pub struct Table {
 }
 
 impl Table {
-    /// From rows that all name the same columns in the same order.
+    /// Every row must name the same columns in the same order.
     pub fn from_named<N: Into<String>>(rows: impl IntoIterator<Item = Vec<(N, Value)>>) -> Self {
         let mut table = Table::default();
         for row in rows {
@@ -24,17 +24,17 @@ impl Table {
         table
     }
 
-    /// With every column that some row names, empty in the others.
+    /// The table has every column that some row names, empty in the other rows.
     pub fn from_sparse(rows: impl IntoIterator<Item = Vec<(String, Value)>>) -> Self {
         let mut table = Table::default();
         for row in rows {
             let mut values = Vec::new();
             for (name, value) in row {
                 let known = table.columns.iter().position(|column| *column == name);
-                let place = known.unwrap_or(table.columns.len());
+                let index = known.unwrap_or(table.columns.len());
                 table.columns.extend(known.is_none().then_some(name));
                 values.resize(table.columns.len(), Value::Null);
-                values[place] = value;
+                values[index] = value;
             }
             table.rows.push(values);
         }
@@ -77,7 +77,7 @@ impl<W: Write> CsvWriter<W> {
     }
 }
 
-/// The caller has to see a closed pipe for what it is.
+/// Unwraps the I/O error, so that the caller can recognise a closed pipe.
 fn io_cause(error: csv::Error) -> io::Error {
     match error.into_kind() {
         csv::ErrorKind::Io(cause) => cause,

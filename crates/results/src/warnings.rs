@@ -9,7 +9,7 @@ use crate::{Results, ResultsError, RunStatus, Sampling, Statistics, Value};
 const CHECKED_FORMAT: u64 = 2;
 
 impl Results {
-    /// Each with its remedy.
+    /// Every warning about the folder and its numbers, each with its remedy.
     pub fn warnings(&self) -> Vec<String> {
         let outdated = self.has_outdated_intervals().then(|| {
             format!(

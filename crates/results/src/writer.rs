@@ -67,7 +67,7 @@ impl FolderWriter {
         self.save_tables(&tables)
     }
 
-    /// Each as a CSV file of that name.
+    /// Saves each table as a CSV file of that name.
     pub fn save_tables(&self, tables: &[(&str, Table)]) -> Result<(), ResultsError> {
         for (name, table) in tables {
             self.begin(self.folder.join(name))?.write_with(|out| table.write_csv(out))?;
@@ -153,7 +153,7 @@ impl FolderWriter {
         self.begin(self.folder.join(CONNECTIONS))
     }
 
-    /// For an engine that writes a cell's captures itself.
+    /// Makes the folder for an engine that writes a cell's captures itself.
     pub fn capture_folder(&self, planned: &PlannedCell) -> Result<PathBuf, ResultsError> {
         let folder = Part::CaptureFolder.path(&self.folder, planned.id);
         fs::create_dir_all(&folder).writing(&folder).map(|()| folder)

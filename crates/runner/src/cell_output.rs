@@ -51,11 +51,11 @@ pub(crate) fn begin_own_captures(
 }
 
 /// All that is known of a cell whose samples are saved.
-pub(crate) struct Findings {
+pub(crate) struct CellOutput {
     pub(crate) summary: Summary,
     pub(crate) round_trips: Option<u32>,
     pub(crate) timelines: Timelines,
-    /// Those that only its engine can raise.
+    /// The warnings that only its engine can raise.
     pub(crate) warnings: Vec<String>,
 }
 
@@ -63,9 +63,9 @@ pub(crate) fn save_cell(
     run: &Run,
     planned: &PlannedCell,
     recording: &Recording,
-    findings: Findings,
+    output: CellOutput,
 ) -> Result<CellResult, ResultsError> {
-    let Findings { summary, round_trips, timelines, warnings } = findings;
+    let CellOutput { summary, round_trips, timelines, warnings } = output;
     let cell = &planned.cell;
     let real_handshakes =
         if cell.is_live() { u64::MAX } else { recording.transcripts.len() as u64 };

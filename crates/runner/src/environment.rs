@@ -14,7 +14,7 @@ use crate::cores;
 /// Among the versions: the code of P-384 and P-521. Results that lack it had the generic one.
 const CURVES: &str = "openssl-curves";
 
-/// Of a run that begins here and now.
+/// The manifest of a run that begins here and now.
 pub fn new_manifest(plan: Plan, seed: u64) -> Manifest {
     Manifest {
         format_version: FORMAT_VERSION,

@@ -8,7 +8,7 @@ use pqshake_model::{
 };
 use pqshake_results::{CellResult, Plan, PlannedCell, ResultsError, Timeline, Timelines};
 
-use crate::cell_output::{Capture, Findings, save_cell};
+use crate::cell_output::{Capture, CellOutput, save_cell};
 use crate::context::{Run, Stop};
 use crate::warnings;
 
@@ -24,7 +24,7 @@ pub(crate) fn work(
     let of_cell = |(planned, recording): &(&PlannedCell, &Recording)| {
         let latency = planned.cell.network.rtt * 2;
         let spacing = engine.spacing(&Job::new(&planned.cell, recording, 0, 0..1));
-        let each = spacing.max(plan.concurrency.map_or(Nanos::ZERO, |most| latency / most as u64));
+        let each = spacing.max(plan.concurrency.map_or(Nanos::ZERO, |max| latency / max as u64));
         (each * planned.samples).min(planned.duration.unwrap_or(Nanos::NEVER)).0
     };
     cells.iter().map(of_cell).collect()
@@ -70,7 +70,7 @@ pub(crate) fn run_cells(
     });
     let unfinished = || Err(outcome.clone().map_or_else(Stop::from, |()| Stop::Interrupted));
     (0..cells.len())
-        .map(|place| collector.outcomes.remove(&place).unwrap_or_else(unfinished))
+        .map(|index| collector.outcomes.remove(&index).unwrap_or_else(unfinished))
         .collect()
 }
 
@@ -159,12 +159,12 @@ impl Collector<'_> {
             self.run,
             planned,
             recording,
-            Findings { summary, round_trips, timelines: Timelines { clean, p95 }, warnings },
+            CellOutput { summary, round_trips, timelines: Timelines { clean, p95 }, warnings },
         )
     }
 }
 
-/// With no value to be near, the slowest, or one that did not finish.
+/// The timeline nearest to `value`. If there is no value, it is the slowest or an unfinished one.
 fn nearest(timelines: Vec<Timeline>, metric: Metric, value: Option<f64>) -> Option<Timeline> {
     const NEVER_MS: f64 = 1e12;
     let distance = |timeline: &Timeline| {

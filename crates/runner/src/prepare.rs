@@ -61,7 +61,7 @@ fn sides(tls: &TlsSetup) -> impl Iterator<Item = Side> {
     [Side::Server].into_iter().chain(tls.handshake.mutual.then_some(Side::Client))
 }
 
-/// Only what decides the certificates, so that setups can share them.
+/// Keeps only the axes that decide the certificates, so that setups can share them.
 fn chain_of(tls: &TlsSetup) -> TlsSetup {
     TlsSetup {
         chain: tls.chain.clone(),

@@ -18,13 +18,20 @@ pub fn run(request: &Request, tools: &Tools, observer: &dyn Observer) -> Result<
     for (name, damage) in results.damage.iter().flatten() {
         observer.note(&format!("note: {} {damage}", results.folder.join(name).display()));
     }
-    // First, so that a stopped replay has what it needs to be resumed.
-    let adopted = replay.map_or(Ok(()), |replay| transcripts::adopt(&results, &folder, replay));
-    let adopted = adopted.and_then(|()| Ok(results.recheck()?));
-    let outcome = adopted.and_then(|()| match &request.cluster {
-        Some(cluster) => slurm::run(cluster, request, tools, &mut results, &folder, observer),
-        None => threads.install(|| run_here(request, tools, &mut results, &folder, observer)),
-    });
+
+    let work = || {
+        // This comes first, so that a stopped replay has what it needs to be resumed.
+        if let Some(replay) = replay {
+            transcripts::adopt(&results, &folder, replay)?;
+        }
+        results.recheck()?;
+        match &request.cluster {
+            Some(cluster) => slurm::run(cluster, request, tools, &mut results, &folder, observer),
+            None => threads.install(|| run_here(request, tools, &mut results, &folder, observer)),
+        }
+    };
+    // The manifest is saved even if the work fails.
+    let outcome = work();
     let saved = finish(&mut results, &folder, &request.warnings);
     outcome.and(saved).map(|()| results)
 }

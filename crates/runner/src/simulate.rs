@@ -8,7 +8,7 @@ use pqshake_model::{
 use pqshake_results::{CellResult, PlannedCell, ROW_GROUP, Summary, Timeline, Timelines};
 use rayon::prelude::*;
 
-use crate::cell_output::{Capture, Findings, begin_own_captures, save_cell};
+use crate::cell_output::{Capture, CellOutput, begin_own_captures, save_cell};
 use crate::context::{Run, Stop};
 use crate::warnings;
 
@@ -83,13 +83,13 @@ pub(crate) fn simulate_cell(
         clean: timeline(engine, Job { cell: &cell.lossless(), ..job(0..1) })?,
         p95: at_p95.map_or(Ok(None), |index| timeline(engine, job(index..index + 1)))?,
     };
-    let findings = Findings {
+    let output = CellOutput {
         summary: Summary::of(&samples, plan.confidence)?,
         round_trips: engine.round_trips(&[job(0..0)])?[0],
         timelines,
         warnings: warnings::about_recording(cell, recording),
     };
-    Ok(save_cell(run, planned, recording, findings)?)
+    Ok(save_cell(run, planned, recording, output)?)
 }
 
 fn collect(

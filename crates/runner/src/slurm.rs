@@ -12,8 +12,8 @@ use pqshake_report::plural;
 use pqshake_results::{FolderWriter, Plan, Results, ResultsError, Shard, Shards, save_file};
 
 const ATTEMPTS: usize = 3;
-const USUAL_SHARDS: usize = 8;
-/// Within the results folder.
+const DEFAULT_SHARDS: usize = 8;
+/// The subfolder of the results that holds Slurm's work.
 const WORK: &str = "slurm";
 /// Paths and the command come as arguments, so no text is ever quoted.
 const SCRIPT: &str = r#"#!/bin/sh
@@ -25,7 +25,7 @@ if [ "$count" = 0 ]; then exec "$@" --out "$folder/transcripts" --record-only; f
 exec "$@" --out "$folder/$SLURM_ARRAY_TASK_ID" --shard "$SLURM_ARRAY_TASK_ID/$count"
 "#;
 
-struct Campaign<'a> {
+struct JobArray<'a> {
     cluster: &'a Cluster,
     tools: &'a Tools,
     observer: &'a dyn Observer,
@@ -55,28 +55,31 @@ pub(crate) fn run(
     let mut command =
         vec![pqshake.into(), "run".into(), Results::plan_file(&out).into(), "--resume".into()];
     command.extend(request.jobs.map(|jobs| format!("--jobs={jobs}").into()));
-    let mut campaign = Campaign { cluster, tools, observer, work, command };
-    campaign.follow_earlier_job()?;
+    let mut array_job = JobArray { cluster, tools, observer, work, command };
+    array_job.follow_earlier_job()?;
 
     if plan.has_simulated_cells() {
         // The run's own folder keeps a replay's transcripts, so that a resumed run still has them.
         let transcripts = if results.manifest.recorded_on.is_some() {
             out
         } else {
-            campaign.work.join("transcripts")
+            array_job.work.join("transcripts")
         };
         let is_recorded =
             || Results::open(&transcripts).is_ok_and(|recorded| has_transcripts(&recorded, plan));
-        campaign.until_done(0, |_| {
+        array_job.until_done(0, |_| {
             // Recordings are interleaved on one machine, so a part of them is of no use.
-            let start_over = || drop(fs::remove_dir_all(campaign.work.join("transcripts")));
-            Vec::from_iter((!is_recorded()).then(start_over).map(|()| 0))
+            if is_recorded() {
+                return Vec::new();
+            }
+            let _ = fs::remove_dir_all(array_job.work.join("transcripts"));
+            vec![0]
         })?;
-        campaign.command.extend(["--replay".into(), transcripts.into()]);
+        array_job.command.extend(["--replay".into(), transcripts.into()]);
     }
     let folders: Vec<PathBuf> =
-        (1..=count).map(|index| campaign.work.join(index.to_string())).collect();
-    campaign.until_done(count, |attempt| {
+        (1..=count).map(|index| array_job.work.join(index.to_string())).collect();
+    array_job.until_done(count, |attempt| {
         (1..=count).filter(|index| !is_finished(&folders[index - 1], attempt)).collect()
     })?;
     if observer.is_cancelled() {
@@ -89,7 +92,7 @@ pub(crate) fn run(
         // A resumed run then redoes only what failed.
         return Ok(());
     }
-    for merged in folders.iter().chain([&campaign.work.join("transcripts")]) {
+    for merged in folders.iter().chain([&array_job.work.join("transcripts")]) {
         // What is left over only takes room.
         let _ = fs::remove_dir_all(merged);
     }
@@ -115,8 +118,8 @@ fn shard_count(cluster: &Cluster, results: &Results) -> Result<usize, Error> {
         let problem = "this run was begun without it; finish it here, or name a new folder";
         return Err(Error::at("--on slurm", problem));
     }
-    let most = Shard::most_useful(&results.manifest.plan);
-    let wanted = cluster.shards.unwrap_or(USUAL_SHARDS).min(most);
+    let max = Shard::max_useful(&results.manifest.plan);
+    let wanted = cluster.shards.unwrap_or(DEFAULT_SHARDS).min(max);
     let mut begun = fs::read_dir(work).into_iter().flatten().flatten();
     match begun.find_map(|entry| Results::open(&entry.path()).ok()?.manifest.shard) {
         Some(Shard { count, .. }) if cluster.shards.is_some() && count != wanted => {
@@ -143,8 +146,8 @@ fn is_finished(folder: &Path, attempt: usize) -> bool {
     shard.is_finished() && is_intact && (attempt > 0 || manifest.failures() == 0)
 }
 
-impl Campaign<'_> {
-    /// `count` is that of the shards, or 0 for the one task that records.
+impl JobArray<'_> {
+    /// `count` is the number of shards, or 0 for the one task that records.
     fn until_done(
         &self,
         count: usize,
@@ -206,17 +209,17 @@ impl Campaign<'_> {
         Ok(job)
     }
 
-    /// One that a killed pqshake left in the queue.
+    /// Waits for a job that a killed pqshake left in the queue.
     fn follow_earlier_job(&self) -> Result<(), Error> {
         fs::read_to_string(self.job_file()).map_or(Ok(()), |job| self.follow(job.trim(), 1))
     }
 
     fn follow(&self, job: &str, tasks: usize) -> Result<(), Error> {
-        const MAX_SILENCES: u32 = 20;
-        const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+        const MAX_FAILED_POLLS: u32 = 20;
+        const MAX_PAUSE: Duration = Duration::from_secs(30);
         const STEP: Duration = Duration::from_millis(100);
         let progress = self.observer.begin("Waiting for Slurm", tasks as u64);
-        let (mut pause, mut silences, mut ended) = (5 * STEP, 0, 0);
+        let (mut pause, mut failed_polls, mut ended) = (5 * STEP, 0, 0);
         let (number, cluster) = number_and_cluster(job);
         loop {
             let mut squeue = self.unfiltered("squeue");
@@ -227,17 +230,17 @@ impl Campaign<'_> {
                 Ok(0) => break,
                 Ok(queued) => {
                     let now_ended = tasks.saturating_sub(queued).max(ended);
-                    progress.advance((now_ended - std::mem::replace(&mut ended, now_ended)) as u64);
-                    silences = 0;
+                    progress.advance((now_ended - ended) as u64);
+                    (ended, failed_polls) = (now_ended, 0);
                 }
                 // Slurm forgets a job soon after its end.
                 Err(problem) if problem.contains("Invalid job id") => break,
-                Err(problem) if silences == MAX_SILENCES => {
+                Err(problem) if failed_polls == MAX_FAILED_POLLS => {
                     return Err(Error::Failed(format!(
                         "{problem}; job {job} may go on, so add --resume to follow it"
                     )));
                 }
-                Err(_) => silences += 1,
+                Err(_) => failed_polls += 1,
             }
             for _ in (0..pause.div_duration_f32(STEP) as u32)
                 .take_while(|_| !self.observer.is_cancelled())
@@ -249,7 +252,7 @@ impl Campaign<'_> {
                     .map(drop)
                     .map_err(Error::Failed);
             }
-            pause = pause.mul_f32(1.2).min(LONGEST_PAUSE);
+            pause = pause.mul_f32(1.2).min(MAX_PAUSE);
         }
         Ok(fs::remove_file(self.job_file())
             .map_err(|error| ResultsError::writing(&self.job_file(), error))?)

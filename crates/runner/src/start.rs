@@ -11,7 +11,7 @@ use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results, ResultsErr
 use crate::environment::{describe_algorithm, has_same_libraries, new_manifest, this_environment};
 use crate::transcripts::{self, Replay};
 
-const USUAL_PARENT: &str = "pqshake-results";
+const DEFAULT_PARENT: &str = "pqshake-results";
 
 pub(crate) fn open_folder(
     request: &Request,
@@ -19,7 +19,7 @@ pub(crate) fn open_folder(
 ) -> Result<(FolderWriter, Results), Error> {
     if let Some(out) = begun_folder(request) {
         let (writer, results) = resume(request, out, replay)?;
-        // Its study may have been mended since.
+        // The user may have edited the plan's study since.
         writer.save_plan_file(&request.plan_text)?;
         return Ok((writer, results));
     }
@@ -34,7 +34,7 @@ pub(crate) fn open_folder(
 
 /// The results that [`open_folder`] would give, or its refusal, with nothing written.
 pub(crate) fn inspect_folder(request: &Request, replay: Option<&Replay>) -> Result<Results, Error> {
-    let usual = Folder { path: USUAL_PARENT.into(), origin: "--out".into() };
+    let usual = Folder { path: DEFAULT_PARENT.into(), origin: "--out".into() };
     let out = request.out.as_ref().unwrap_or(&usual);
     let results = match begun_folder(request) {
         Some(out) => resume(request, out, replay)?.1,
@@ -55,26 +55,24 @@ fn begun_folder(request: &Request) -> Option<&Folder> {
     request.out.as_ref().filter(|out| request.resume && holds_a_run(&out.path))
 }
 
-/// The one that `--out` names, or else the next under `pqshake-results`.
+/// Makes the folder that `--out` names, or else the next under `pqshake-results`.
 pub fn new_folder(out: Option<&Path>) -> Result<FolderWriter, Error> {
     FolderWriter::create(&out.map_or_else(unused_folder, PathBuf::from))
         .map_err(|error| Error::at("--out", error))
 }
 
 fn unused_folder() -> PathBuf {
-    let name = format!("{USUAL_PARENT}/{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
-    let _ = std::fs::create_dir(USUAL_PARENT);
+    let name = format!("{DEFAULT_PARENT}/{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
+    let _ = std::fs::create_dir(DEFAULT_PARENT);
     let numbered = (2..).map(|number| format!("{name}-{number}"));
-    // Making the folder claims it, even against a run that starts in the same second.
-    let is_taken = |path: &String| {
-        std::fs::create_dir(path)
-            .is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
-    };
-    std::iter::once(name.clone())
-        .chain(numbered)
-        .find(|path| !is_taken(path))
-        .unwrap_or_default()
-        .into()
+    for path in std::iter::once(name.clone()).chain(numbered) {
+        // Making the folder claims it, even against a run that starts in the same second.
+        match std::fs::create_dir(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
+            _ => return path.into(),
+        }
+    }
+    name.into()
 }
 
 fn begin(request: &Request, folder: &Path, replay: Option<&Replay>) -> Results {

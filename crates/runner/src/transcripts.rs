@@ -57,7 +57,7 @@ impl Replay {
     }
 }
 
-/// `None` also if it is damaged, so that it is made anew.
+/// A damaged recording counts as missing, so that it is made anew.
 pub(crate) fn own_recording(results: &Results, setup: &TlsSetup) -> Option<Recording> {
     results.recording(setup).ok().flatten()
 }

@@ -232,7 +232,7 @@ fn about_precision(cell: &Cell, summary: &Summary, metric: Metric) -> Vec<String
     ])
 }
 
-/// Compares each round's quickest handshake, which a signature's own luck hardly moves.
+/// Compares each round's quickest handshake, which a signature's own randomness hardly moves.
 fn is_unsteady(recording: &Recording) -> bool {
     const MIN_PER_ROUND: usize = 5;
     let mut rounds: std::collections::BTreeMap<u32, Vec<u64>> = Default::default();
@@ -243,7 +243,7 @@ fn is_unsteady(recording: &Recording) -> bool {
     let full_rounds = rounds.values().filter(|round| round.len() >= MIN_PER_ROUND);
     let quickest: Vec<u64> = full_rounds.filter_map(|round| round.iter().min().copied()).collect();
     let extremes = quickest.iter().min().zip(quickest.iter().max());
-    extremes.is_some_and(|(least, most)| *most > least + least / 3)
+    extremes.is_some_and(|(min, max)| *max > min + min / 3)
 }
 
 fn raised<const N: usize>(warnings: [(bool, &str); N]) -> Vec<String> {

@@ -83,7 +83,7 @@ const PLANS: [(&str, &[Kind]); 8] = [
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Place {
+enum Location {
     Flag,
     Top,
     Experiment,
@@ -153,17 +153,17 @@ impl Scratch {
     fn request(
         &self,
         (engines, kinds): (&str, &[Kind]),
-        place: Place,
+        location: Location,
         (name, value): (&str, &str),
         flags: &[(&str, &str)],
     ) -> Result<Request, Error> {
         let engine = engines.rsplit(',').next().filter(|last| !last.is_empty()).unwrap_or("sim");
         let setting = format!("{name} = '{}'", self.expand(value));
-        let line = match place {
-            Place::Flag => String::new(),
-            Place::Top | Place::Experiment => format!("{setting}\n"),
-            Place::WhenQuick => format!("when.quick = {{ {setting} }}\n"),
-            Place::WhenEngine | Place::ExperimentWhenEngine => {
+        let line = match location {
+            Location::Flag => String::new(),
+            Location::Top | Location::Experiment => format!("{setting}\n"),
+            Location::WhenQuick => format!("when.quick = {{ {setting} }}\n"),
+            Location::WhenEngine | Location::ExperimentWhenEngine => {
                 format!("when.{engine} = {{ {setting} }}\n")
             }
         };
@@ -171,19 +171,19 @@ impl Scratch {
         if !engines.is_empty() {
             text += &format!("{NETWORK}engine = '{engines}'\n");
         }
-        if place == Place::Top {
+        if location == Location::Top {
             let is_replaced = |line: &&str| line.starts_with(&format!("{name} ="));
             text = text.split_inclusive('\n').filter(|line| !is_replaced(line)).collect();
         }
         let experiments: String =
             kinds.iter().map(|kind| format!("[[experiment]]\nkind = '{kind}'\n")).collect();
-        let text = match place {
-            Place::Experiment | Place::ExperimentWhenEngine => text + &experiments + &line,
+        let text = match location {
+            Location::Experiment | Location::ExperimentWhenEngine => text + &experiments + &line,
             _ => text + &line + &experiments,
         };
-        let own = Vec::from_iter((place == Place::Flag).then_some((name, value)));
+        let own = Vec::from_iter((location == Location::Flag).then_some((name, value)));
         let file = PlanFile::parse("plan", &text)?;
-        let file = if place == Place::WhenQuick { file.quickened()? } else { file };
+        let file = if location == Location::WhenQuick { file.quickened()? } else { file };
         Request::from_file(file, &self.flags(&[flags, &own].concat()))
     }
 }
@@ -226,24 +226,28 @@ fn takes_effect_or_is_refused(case: &str, requests: [Result<Request, Error>; 2])
     outcomes.iter().any(Result::is_ok)
 }
 
-fn places(kinds: &[Kind]) -> Vec<Place> {
-    let mut places = vec![Place::Flag, Place::Top, Place::WhenQuick, Place::WhenEngine];
-    places.extend(
-        kinds.first().iter().flat_map(|_| [Place::Experiment, Place::ExperimentWhenEngine]),
+fn locations(kinds: &[Kind]) -> Vec<Location> {
+    let mut locations =
+        vec![Location::Flag, Location::Top, Location::WhenQuick, Location::WhenEngine];
+    locations.extend(
+        kinds.first().iter().flat_map(|_| [Location::Experiment, Location::ExperimentWhenEngine]),
     );
-    places
+    locations
 }
 
 #[test]
 fn every_key_takes_effect_or_is_refused_wherever_it_is_written() {
     let (scratch, mut accepted) = (Scratch::with_runs(), BTreeSet::new());
     for (name, values, needs) in &examples() {
-        for (plan, place) in
-            PLANS.iter().flat_map(|plan| places(plan.1).into_iter().map(move |place| (plan, place)))
+        for (plan, location) in PLANS
+            .iter()
+            .flat_map(|plan| locations(plan.1).into_iter().map(move |location| (plan, location)))
         {
-            let requests =
-                values.each_ref().map(|value| scratch.request(*plan, place, (name, value), needs));
-            if takes_effect_or_is_refused(&format!("{name} at {place:?} in {plan:?}"), requests) {
+            let requests = values
+                .each_ref()
+                .map(|value| scratch.request(*plan, location, (name, value), needs));
+            if takes_effect_or_is_refused(&format!("{name} at {location:?} in {plan:?}"), requests)
+            {
                 accepted.insert(*name);
             }
         }
@@ -258,19 +262,23 @@ fn every_key_takes_effect_or_is_refused_wherever_it_is_written() {
 fn every_key_takes_effect_or_is_refused_in_every_mode() {
     let scratch = Scratch::with_runs();
     for (has_plan, mode) in MODES {
-        let request = |place, setting, flags: &[(&str, &str)]| match has_plan {
-            true => scratch.request(PLANS[0], place, setting, flags),
+        let request = |location, setting, flags: &[(&str, &str)]| match has_plan {
+            true => scratch.request(PLANS[0], location, setting, flags),
             false => Request::new(None, scratch.flags(&[flags, &[setting]].concat())),
         };
-        behaviour(request(Place::Flag, ("jobs", "1"), mode).unwrap()).unwrap();
+        behaviour(request(Location::Flag, ("jobs", "1"), mode).unwrap()).unwrap();
         for (name, values, needs) in &examples() {
             // A flag overrides the plan, so the plan is tried only with keys that no flag has.
             let flags = [*needs, mode].concat();
             let is_flag = flags.iter().any(|(flag, _)| flag == name);
             let in_plan = has_plan && !is_flag && *name != "format";
-            for place in [Place::Flag].into_iter().chain(in_plan.then_some(Place::Top)) {
-                let requests = values.each_ref().map(|value| request(place, (name, value), &flags));
-                takes_effect_or_is_refused(&format!("{name} at {place:?} with {mode:?}"), requests);
+            for location in [Location::Flag].into_iter().chain(in_plan.then_some(Location::Top)) {
+                let requests =
+                    values.each_ref().map(|value| request(location, (name, value), &flags));
+                takes_effect_or_is_refused(
+                    &format!("{name} at {location:?} with {mode:?}"),
+                    requests,
+                );
             }
         }
     }
@@ -281,12 +289,12 @@ fn nonsense_is_refused_wherever_it_is_written() {
     let scratch = Scratch::new();
     for key in KEYS.iter().filter(|key| key.name != "out") {
         for plan in PLANS {
-            for place in places(plan.1) {
-                let request = scratch.request(plan, place, (key.name, "banana"), &[]);
+            for location in locations(plan.1) {
+                let request = scratch.request(plan, location, (key.name, "banana"), &[]);
                 let refusal = request.and_then(behaviour);
                 assert!(
                     matches!(refusal, Err(Error::Input(_))),
-                    "{} at {place:?} in {plan:?}",
+                    "{} at {location:?} in {plan:?}",
                     key.name
                 );
             }
@@ -310,9 +318,12 @@ fn the_saved_plan_and_the_manifest_each_give_back_every_key() {
     let scratch = Scratch::new();
     for (name, [_, value], needs) in &examples() {
         for plan in PLANS {
-            for place in places(plan.1) {
-                if let Ok(request) = scratch.request(plan, place, (name, value), needs) {
-                    assert_can_be_repeated(&request, &format!("{name} at {place:?} in {plan:?}"));
+            for location in locations(plan.1) {
+                if let Ok(request) = scratch.request(plan, location, (name, value), needs) {
+                    assert_can_be_repeated(
+                        &request,
+                        &format!("{name} at {location:?} in {plan:?}"),
+                    );
                 }
             }
         }

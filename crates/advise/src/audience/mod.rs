@@ -126,7 +126,7 @@ fn check_beside(row: &Row, earlier: &[Row]) -> Result<(), Invalid> {
     }))
 }
 
-/// Gives their sum.
+/// Refuses shares that cannot be meant as they stand, and returns their sum.
 fn check_shares(rows: &[Row]) -> Result<f64, Problem> {
     let total: f64 = rows.iter().map(|row| row.share).sum();
     if total == 0.0 {

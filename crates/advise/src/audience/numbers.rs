@@ -2,7 +2,7 @@
 
 use pqshake_model::Invalid;
 
-/// What else may stand between groups of three digits.
+/// Besides a point or a comma, these may separate groups of three digits.
 const SPACERS: [char; 3] = [' ', '\'', '’'];
 
 /// What a column's other fields, and the file's delimiter, say of a number such as `1.200`.
@@ -75,7 +75,7 @@ impl Notation {
     }
 }
 
-/// Into a number and its unit.
+/// Splits a field into its number and its unit.
 fn split(field: &str) -> (&str, &str) {
     let rest = field.trim_start_matches(|c: char| {
         c.is_ascii_digit() || c == '.' || c == ',' || SPACERS.contains(&c)

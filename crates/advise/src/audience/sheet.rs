@@ -7,7 +7,7 @@ use super::numbers::Notation;
 const COLUMNS: [&str; 5] = ["name", "rtt", "loss", "rate", "share"];
 const EXAMPLE: &str = "name,rtt,loss,rate,share";
 
-/// With its line, if it has one.
+/// What is wrong with the file, and on which line if it is one line's fault.
 pub(super) type Problem = (Option<usize>, Invalid);
 
 pub(super) struct Sheet {
@@ -23,7 +23,7 @@ pub(super) struct Sheet {
 pub(super) struct Column {
     /// One of [`COLUMNS`].
     pub(super) name: &'static str,
-    /// What its heading gives to bare numbers.
+    /// The unit that the heading gives to numbers without one.
     pub(super) unit: String,
     pub(super) notation: Notation,
 }
@@ -31,7 +31,7 @@ pub(super) struct Column {
 /// A row that is not empty. Quotes let it span lines.
 pub(super) struct Record {
     pub(super) line: usize,
-    /// As it stands in the file.
+    /// The row exactly as it is written in the file.
     pub(super) text: String,
     pub(super) fields: Vec<String>,
 }
@@ -47,19 +47,19 @@ impl Sheet {
             let records = records(text, delimiter);
             Some((delimiter, records.iter().position(is_header)?, records))
         });
-        let (delimiter, place, mut titles) = found.ok_or_else(|| {
+        let (delimiter, index, mut titles) = found.ok_or_else(|| {
             (
                 None,
                 Invalid(format!("no line names the columns rtt and share; begin with {EXAMPLE}")),
             )
         })?;
-        let (rows, header) = (titles.split_off(place + 1), titles.remove(place));
+        let (rows, header) = (titles.split_off(index + 1), titles.remove(index));
         let mut columns =
             columns(&header.fields).map_err(|problem| (Some(header.line), problem))?;
-        for (place, column) in columns.iter_mut().enumerate() {
+        for (index, column) in columns.iter_mut().enumerate() {
             if let Some(column) = column {
                 let rows = rows.iter().filter(|row| !row.is_comment());
-                let fields = rows.filter_map(|row| row.fields.get(place)).map(String::as_str);
+                let fields = rows.filter_map(|row| row.fields.get(index)).map(String::as_str);
                 column.notation = Notation::of(fields, delimiter);
             }
         }
@@ -104,7 +104,7 @@ pub(super) fn records(text: &str, delimiter: u8) -> Vec<Record> {
     records
 }
 
-/// From a heading such as `RTT (ms)`, `loss_percent` or `rate`.
+/// Reads a heading such as `RTT (ms)`, `loss_percent` or `rate`.
 fn column(heading: &str) -> Option<Column> {
     let lower = heading.trim_start_matches(['#', ' ']).to_lowercase().replace("network", "name");
     let (name, rest) = COLUMNS.iter().find_map(|name| Some((*name, lower.strip_prefix(name)?)))?;

@@ -14,14 +14,14 @@ pub const QUIC_LIMIT: f64 = 3.0;
 const QUIC_MIN_DATAGRAM: f64 = 1200.0;
 
 impl Analyses<'_> {
-    /// For each kind of handshake, from its cell with the least loss.
+    /// Gives a row for each kind of handshake, from its cell with the least loss.
     pub fn amplification(&self) -> Result<Vec<Row>, ResultsError> {
-        let (mut places, mut chosen) = (HashMap::new(), Vec::<Entry>::new());
+        let (mut indices, mut chosen) = (HashMap::new(), Vec::<Entry>::new());
         for entry @ (planned, _) in self.results.finished() {
             let cell = &planned.cell;
-            let place =
-                *places.entry((&cell.tls, cell.engine, &cell.server)).or_insert(chosen.len());
-            match chosen.get_mut(place) {
+            let index =
+                *indices.entry((&cell.tls, cell.engine, &cell.server)).or_insert(chosen.len());
+            match chosen.get_mut(index) {
                 Some(known) if cell.network.loss.mean() < known.0.cell.network.loss.mean() => {
                     *known = entry
                 }

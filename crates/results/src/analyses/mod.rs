@@ -7,11 +7,10 @@ mod ranking;
 
 use std::collections::HashMap;
 
+pub use amplification::QUIC_LIMIT;
 use pqshake_model::Metric;
 
 use crate::{CellResult, Change, Estimate, PlannedCell, Results, Statistics, Value};
-
-pub use amplification::QUIC_LIMIT;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Analyses<'a> {
@@ -94,12 +93,12 @@ impl<'a> Analyses<'a> {
 
     /// The finished cells, in sets that differ only in these axes.
     pub fn families(&self, axes: &[&str]) -> Vec<Vec<Entry<'a>>> {
-        let (mut places, mut families) = (HashMap::new(), Vec::<Vec<Entry>>::new());
+        let (mut indices, mut families) = (HashMap::new(), Vec::<Vec<Entry>>::new());
         for entry in self.results.finished() {
-            let place =
-                *places.entry(self.results.context(entry.0, axes)).or_insert(families.len());
-            families.resize(families.len().max(place + 1), Vec::new());
-            families[place].push(entry);
+            let index =
+                *indices.entry(self.results.context(entry.0, axes)).or_insert(families.len());
+            families.resize(families.len().max(index + 1), Vec::new());
+            families[index].push(entry);
         }
         families
     }

@@ -4,7 +4,7 @@ use super::differences::both;
 use super::{Analyses, Entry, Row};
 use crate::Change;
 
-/// The scale spans at least this ratio, so that rivals which hardly differ are not 0 and 10.
+/// The scale spans at least this ratio, so that algorithms which hardly differ are not 0 and 10.
 const MIN_SPAN: f64 = 2.0;
 
 impl Analyses<'_> {
@@ -21,33 +21,38 @@ impl Analyses<'_> {
                 for entry in &family {
                     let (name, partner) = names(entry);
                     match by_partner.iter_mut().find(|(known, _)| *known == partner) {
-                        Some((_, rivals)) if rivals.iter().any(|(known, _)| *known == name) => {}
-                        Some((_, rivals)) => rivals.push((name, *entry)),
+                        Some((_, algorithms))
+                            if algorithms.iter().any(|(known, _)| *known == name) => {}
+                        Some((_, algorithms)) => algorithms.push((name, *entry)),
                         None => by_partner.push((partner, vec![(name, *entry)])),
                     }
                 }
-                let most =
-                    by_partner.into_iter().map(|(_, rivals)| rivals).rev().max_by_key(Vec::len);
+                let largest = by_partner
+                    .into_iter()
+                    .map(|(_, algorithms)| algorithms)
+                    .rev()
+                    .max_by_key(Vec::len);
                 rows.extend(
-                    most.filter(|rivals| rivals.len() > 1)
+                    largest
+                        .filter(|algorithms| algorithms.len() > 1)
                         .into_iter()
-                        .flat_map(|rivals| self.rank(role, &rivals)),
+                        .flat_map(|algorithms| self.rank(role, &algorithms)),
                 );
             }
         }
         rows
     }
 
-    fn rank(&self, role: &str, rivals: &[(String, Entry)]) -> Vec<Row> {
-        let latency = |entry: &Entry| self.statistics(rivals[0].1.0, *entry).p50;
+    fn rank(&self, role: &str, algorithms: &[(String, Entry)]) -> Vec<Row> {
+        let latency = |entry: &Entry| self.statistics(algorithms[0].1.0, *entry).p50;
         let bytes = |(_, result): &Entry| both(&result.summary.medians, |side| side.bytes);
         let cpu = |(_, result): &Entry| both(&result.summary.medians, |side| side.cpu_ms);
         let scale = |value: &dyn Fn(&Entry) -> Option<f64>| {
-            Scale::over(rivals.iter().filter_map(|(_, entry)| value(entry)))
+            Scale::over(algorithms.iter().filter_map(|(_, entry)| value(entry)))
         };
         let (by_latency, by_bytes, by_cpu) =
             (scale(&|entry| latency(entry).value), scale(&bytes), scale(&cpu));
-        let best = rivals
+        let best = algorithms
             .iter()
             .map(|(_, entry)| latency(entry))
             .find(|each| each.value == Some(by_latency.best));
@@ -74,7 +79,7 @@ impl Analyses<'_> {
                 .with_number("cpu_ms", cpu(entry))
                 .with("cpu_rank", by_cpu.rank(cpu(entry)))
         };
-        let mut rows: Vec<Row> = rivals.iter().map(row).collect();
+        let mut rows: Vec<Row> = algorithms.iter().map(row).collect();
         let time = |row: &Row| row.number("latency_ms").unwrap_or(f64::INFINITY);
         rows.sort_by(|a, b| time(a).total_cmp(&time(b)));
         rows

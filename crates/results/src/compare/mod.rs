@@ -34,12 +34,12 @@ impl Statistic {
 
 #[derive(Debug, Clone)]
 pub struct Question {
-    /// In place of each experiment's own.
+    /// Overrides each experiment's own metric.
     pub metric: Option<Metric>,
     pub statistic: Statistic,
-    /// Names of axes.
+    /// The names of the axes in which matched cells may differ.
     pub ignored: Vec<&'static str>,
-    /// That no row shows a difference by chance.
+    /// The confidence that no row shows a difference by chance.
     pub confidence: f64,
     /// Whether each row is judged by its ratio to its own run's baseline.
     pub is_relative: bool,
@@ -48,7 +48,7 @@ pub struct Question {
 #[derive(Debug, Clone)]
 pub struct Comparison {
     pub rows: Vec<Compared>,
-    /// The rows of each that have no partner.
+    /// Each run's rows that have no match in the other.
     pub unmatched: [Vec<Subject>; 2],
 }
 
@@ -58,7 +58,7 @@ impl Comparison {
         runs: [&Results; 2],
         question: &Question,
     ) -> Result<Result<Self, Invalid>, ResultsError> {
-        let pairs = match pairing::line_up(runs, &question.ignored) {
+        let pairs = match pairing::match_rows(runs, &question.ignored) {
             Ok(pairs) => pairs,
             Err(problem) => return Ok(Err(problem)),
         };
@@ -183,7 +183,7 @@ fn cells_of(runs: [&Results; 2], subjects: [Subject; 2]) -> Option<[&Cell; 2]> {
     Some([&runs[0].manifest.plan.cells[a].cell, &runs[1].manifest.plan.cells[b].cell])
 }
 
-/// The setups that both have the very same transcripts of.
+/// The setups of which both runs have identical transcripts.
 fn shared_recordings<'a>(
     runs: [&'a Results; 2],
     pairs: &[[Subject; 2]],

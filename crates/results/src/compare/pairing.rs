@@ -10,8 +10,11 @@ use crate::{AXES, PlannedCell, Results, Value};
 /// These may differ between the two, unless one of them has cells that differ in nothing else.
 const SOFT_AXES: [&str; 4] = ["engine", "tcp", "server", "timeout_ms"];
 
-/// For each row of the second that has one, its partner in the first.
-pub(super) fn line_up(runs: [&Results; 2], ignored: &[&str]) -> Result<Vec<[Subject; 2]>, Invalid> {
+/// Pairs each row of the second run with its match in the first, if it has one.
+pub(super) fn match_rows(
+    runs: [&Results; 2],
+    ignored: &[&str],
+) -> Result<Vec<[Subject; 2]>, Invalid> {
     let cells = pair_cells(runs, ignored)?.into_iter().map(|ids| ids.map(Subject::Cell));
     let [first, second] = runs.map(|run| {
         let timed = Subject::all(run).filter(|subject| !matches!(subject, Subject::Cell(_)));
@@ -20,8 +23,8 @@ pub(super) fn line_up(runs: [&Results; 2], ignored: &[&str]) -> Result<Vec<[Subj
     let timed = second.iter().filter_map(|(name, subject)| {
         let is_elsewhere =
             |other: &Subject| other.experiment(runs[0]) != subject.experiment(runs[1]);
-        let namesakes = first.iter().filter(|(other, _)| other == name).map(|(_, other)| other);
-        Some([*namesakes.min_by_key(|other| is_elsewhere(other))?, *subject])
+        let same_name = first.iter().filter(|(other, _)| other == name).map(|(_, other)| other);
+        Some([*same_name.min_by_key(|other| is_elsewhere(other))?, *subject])
     });
     Ok(cells.chain(timed).collect())
 }
@@ -40,27 +43,28 @@ fn pair_cells(runs: [&Results; 2], ignored: &[&str]) -> Result<Vec<[usize; 2]>, 
             planned.cell.engine.only_observes() || planned.cell.server != Server::Own
         })
     };
-    let is_unseen = |place: usize| {
+    let is_unseen = |index: usize| {
         (0..2).any(|side| {
             only_observes(side)
-                && cells[side].iter().all(|(_, values)| values[place] == Value::Null)
+                && cells[side].iter().all(|(_, values)| values[index] == Value::Null)
         })
     };
-    let varies = |place: usize| {
+    let varies = |index: usize| {
         (0..2).any(|side| {
-            cells[side].iter().any(|(_, values)| values[place] != cells[side][0].1[place])
+            cells[side].iter().any(|(_, values)| values[index] != cells[side][0].1[index])
         })
     };
-    let counts = |place: &usize| match AXES[*place].name {
+    let counts = |index: &usize| match AXES[*index].name {
         "cell" | "experiment" | "network" | "sig" => false,
-        name if ignored.contains(&name) || is_unseen(*place) => false,
-        name => !SOFT_AXES.contains(&name) || varies(*place),
+        name if ignored.contains(&name) || is_unseen(*index) => false,
+        name => !SOFT_AXES.contains(&name) || varies(*index),
     };
-    let places: Vec<usize> = (0..AXES.len()).filter(counts).collect();
+    let indices: Vec<usize> = (0..AXES.len()).filter(counts).collect();
     let key = |values: &[Value]| {
-        places.iter().map(|place| format!("{}\n", values[*place])).collect::<String>()
+        indices.iter().map(|index| format!("{}\n", values[*index])).collect::<String>()
     };
-    // A server that refuses a group shows no signature, and its row must still meet the earlier one.
+    // A server that refuses a group shows no signature, and its row must still match the earlier
+    // one.
     let has_same_sig = |pair: [&PlannedCell; 2]| {
         let [a, b] = pair.map(|planned| &planned.cell.tls.sig);
         a == b || a.is_empty() || b.is_empty() || ignored.contains(&"sig")
@@ -73,17 +77,17 @@ fn pair_cells(runs: [&Results; 2], ignored: &[&str]) -> Result<Vec<[usize; 2]>, 
         let candidates = candidates.get(&key(values)).into_iter().flatten();
         let candidates = candidates.filter(|(other, _)| has_same_sig([other, planned]));
         let differences = |other: &[Value]| {
-            (1..AXES.len()).filter(|place| other[*place] != values[*place]).count()
+            (1..AXES.len()).filter(|index| other[*index] != values[*index]).count()
         };
         let Some(least) = candidates.clone().map(|(_, other)| differences(other)).min() else {
             continue;
         };
         let nearest: Vec<_> = candidates.filter(|(_, other)| differences(other) == least).collect();
-        let is_open = |place: &usize| {
-            ignored.contains(&AXES[*place].name)
-                && nearest.iter().any(|(_, other)| other[*place] != nearest[0].1[*place])
+        let is_open = |index: &usize| {
+            ignored.contains(&AXES[*index].name)
+                && nearest.iter().any(|(_, other)| other[*index] != nearest[0].1[*index])
         };
-        if let Some(axis) = (0..AXES.len()).find(is_open).map(|place| AXES[place].name) {
+        if let Some(axis) = (0..AXES.len()).find(is_open).map(|index| AXES[index].name) {
             return Err(Invalid(format!(
                 "cell {} of the second folder could go with several of the first, which differ in {axis}; run the first with one {axis}",
                 planned.id

@@ -4,20 +4,20 @@ use pqshake_model::{Side, TlsSetup};
 
 use crate::{AlgorithmInfo, Results};
 
-/// By its numbers in the plan.
+/// A cell, an operation or a profile, by its index in the plan.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Subject {
     Cell(usize),
-    /// A primitive, and the place of one of its operations.
+    /// A primitive, and the index of one of its operations.
     Operation(usize, usize),
     Profile(usize, Side),
 }
 
 impl Subject {
-    /// Those that have a result.
+    /// The subjects that have a result.
     pub(super) fn all(run: &Results) -> impl Iterator<Item = Self> {
         let operations = run.timed().flat_map(|(planned, result)| {
-            (0..result.operations.len()).map(|place| Self::Operation(planned.id, place))
+            (0..result.operations.len()).map(|index| Self::Operation(planned.id, index))
         });
         let profiles = run
             .profiled()
@@ -30,9 +30,9 @@ impl Subject {
         let plan = &run.manifest.plan;
         match self {
             Self::Cell(_) => None,
-            Self::Operation(id, place) => Some([
+            Self::Operation(id, index) => Some([
                 plan.primitives[id].algorithm.clone(),
-                run.primitives[id].as_ref()?.operations[place].operation.clone(),
+                run.primitives[id].as_ref()?.operations[index].operation.clone(),
             ]),
             Self::Profile(id, side) => Some([plan.profiles[id].tls.to_string(), side.to_string()]),
         }
@@ -40,12 +40,12 @@ impl Subject {
 
     pub(super) fn experiment(self, run: &Results) -> &str {
         let plan = &run.manifest.plan;
-        let place = match self {
+        let index = match self {
             Self::Cell(id) => plan.cells[id].experiment,
             Self::Operation(id, _) => plan.primitives[id].experiment,
             Self::Profile(id, _) => plan.profiles[id].experiment,
         };
-        &plan.experiments[place].name
+        &plan.experiments[index].name
     }
 
     pub(super) fn is_classical(self, run: &Results) -> bool {
@@ -69,8 +69,8 @@ impl Subject {
     pub(super) fn baseline(self, run: &Results) -> Option<Self> {
         let plan = &run.manifest.plan;
         let is_alike = |other: &Self| match (self, *other) {
-            (Self::Operation(own, place), Self::Operation(id, its_place)) => {
-                place == its_place && plan.primitives[own].role == plan.primitives[id].role
+            (Self::Operation(own, index), Self::Operation(id, its_index)) => {
+                index == its_index && plan.primitives[own].role == plan.primitives[id].role
             }
             (Self::Profile(_, side), Self::Profile(_, its_side)) => side == its_side,
             _ => false,

@@ -12,7 +12,7 @@ const MAX_NEW_FAILURES: f64 = 1.0;
 #[derive(Debug, Clone)]
 pub struct Compared {
     pub subjects: [Subject; 2],
-    /// Of a cell.
+    /// `None` unless the row is a cell.
     pub metric: Option<Metric>,
     /// In microseconds for an operation, and otherwise in milliseconds.
     pub estimates: [Estimate; 2],

@@ -30,7 +30,7 @@ impl SampleReader {
         Ok(Self { parquet, path, defaults: Vec::new(), sampling: Sampling::default() })
     }
 
-    /// Two threads cannot share a reader, since it has one place in the file.
+    /// Two threads cannot share a reader, since it has one position in the file.
     pub(crate) fn another(&self) -> Result<Self, ResultsError> {
         Self::open(self.path.clone())
     }
@@ -57,11 +57,12 @@ impl SampleReader {
         columns: &[String],
         mut visit: impl FnMut(&[Value]) -> ControlFlow<B>,
     ) -> Result<ControlFlow<B>, ResultsError> {
-        let place_of = |name: &str| columns.iter().position(|wanted| wanted == name);
+        let position_of = |name: &str| columns.iter().position(|wanted| wanted == name);
         let schema = self.parquet.metadata().file_metadata().schema();
-        let stored = schema.get_fields().iter().filter(|field| place_of(field.name()).is_some());
+        let stored = schema.get_fields().iter().filter(|field| position_of(field.name()).is_some());
         let stored: Vec<_> = stored.cloned().collect();
-        let places: Vec<usize> = stored.iter().filter_map(|field| place_of(field.name())).collect();
+        let positions: Vec<usize> =
+            stored.iter().filter_map(|field| position_of(field.name())).collect();
         let default = |name: &String| self.defaults.iter().find(|(known, _)| known == name);
         let mut values: Vec<Value> = columns
             .iter()
@@ -72,8 +73,8 @@ impl SampleReader {
             self.parquet.get_row_iter(Some(projection))
         })?;
         while let Some(row) = guarded(&self.path, || rows.next().transpose())? {
-            for ((_, field), place) in row.into_columns().into_iter().zip(&places) {
-                values[*place] = match field {
+            for ((_, field), position) in row.into_columns().into_iter().zip(&positions) {
+                values[*position] = match field {
                     Stored::Bool(value) => Value::Bool(value),
                     Stored::Long(value) => Value::Int(value),
                     Stored::Double(value) => Value::Float(value),
@@ -125,7 +126,7 @@ impl SampleReader {
         read_chunk: impl Fn(ColumnReader, usize, &mut Vec<T>) -> ParquetResult<()>,
     ) -> Result<Vec<T>, ResultsError> {
         let (name, metadata) = (field.name(), self.parquet.metadata().file_metadata());
-        let place =
+        let position =
             metadata.schema_descr().columns().iter().position(|column| column.name() == name);
         guarded(&self.path, || {
             let mut values = Vec::new();
@@ -133,9 +134,9 @@ impl SampleReader {
                 let group = self.parquet.get_row_group(index)?;
                 let rows = group.metadata().num_rows() as usize;
                 let end = values.len() + rows;
-                match (place, &absent) {
-                    (Some(place), _) => {
-                        read_chunk(group.get_column_reader(place)?, rows, &mut values)?
+                match (position, &absent) {
+                    (Some(position), _) => {
+                        read_chunk(group.get_column_reader(position)?, rows, &mut values)?
                     }
                     (None, Some(absent)) => values.resize(end, absent.clone()),
                     (None, None) => {}

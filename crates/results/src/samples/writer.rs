@@ -62,9 +62,9 @@ pub(crate) fn write_rows(
         begin(out, columns.iter().map(|(name, kind)| (name.to_string(), *kind)))?;
     let mut write_all = || {
         let mut group = parquet.next_row_group()?;
-        for (place, (_, column_type)) in columns.iter().enumerate() {
+        for (index, (_, column_type)) in columns.iter().enumerate() {
             let column = group.next_column()?.ok_or_else(missing)?;
-            let values = rows.iter().map(|row| &row[place]);
+            let values = rows.iter().map(|row| &row[index]);
             match column_type {
                 ColumnType::Bool => write::<BoolType>(column, values.map(Value::as_bool)),
                 ColumnType::Int => write::<Int64Type>(column, values.map(Value::as_int)),
@@ -140,8 +140,11 @@ fn write<T: DataType>(
     values: impl ExactSizeIterator<Item = Option<T::T>>,
 ) -> ParquetResult<()> {
     let mut present = Vec::with_capacity(values.len());
-    let levels: Vec<i16> =
-        values.map(|value| value.map(|value| present.push(value)).is_some().into()).collect();
+    let mut levels = Vec::with_capacity(values.len());
+    for value in values {
+        levels.push(i16::from(value.is_some()));
+        present.extend(value);
+    }
     column.typed::<T>().write_batch(&present, Some(&levels), None)?;
     column.close()
 }

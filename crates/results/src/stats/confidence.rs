@@ -6,7 +6,7 @@ use super::{Estimate, PERCENTILES};
 
 #[derive(Debug)]
 pub(super) struct Confidence {
-    /// For each percentile, the places in the sorted samples that bound it whatever their
+    /// For each percentile, the ranks in the sorted samples that bound it whatever their
     /// distribution; `None` where the samples are too few.
     pub(super) ranks: [(Option<usize>, Option<usize>); PERCENTILES.len()],
     pub(super) critical: Option<Critical>,
@@ -15,9 +15,9 @@ pub(super) struct Confidence {
 /// How many standard errors an interval reaches to each side.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Critical {
-    /// Where the variance is estimated from the same samples.
+    /// Student's t, for a variance that is estimated from the same samples.
     pub(super) t: f64,
-    /// Where it is known.
+    /// The normal z, for a known variance.
     pub(super) z: f64,
 }
 

@@ -93,7 +93,7 @@ impl Statistics {
     }
 }
 
-/// By linear interpolation, as NumPy and pandas do by default.
+/// Interpolates linearly, as NumPy and pandas do by default.
 pub fn quantile(sorted: &[f64], fraction: f64) -> Option<f64> {
     let position = sorted.len().checked_sub(1)? as f64 * fraction;
     let below = finite(sorted[position.floor() as usize])?;
@@ -101,7 +101,7 @@ pub fn quantile(sorted: &[f64], fraction: f64) -> Option<f64> {
     Some(below + (above - below) * position.fract())
 }
 
-/// For values that are never negative, whose bits rank as they do.
+/// The values must not be negative, so that their bits rank as they do.
 pub(crate) fn sort(values: &mut [f64]) {
     values.sort_unstable_by_key(|value| value.to_bits());
 }

@@ -59,14 +59,14 @@ impl Estimator {
 }
 
 impl Statistics {
-    /// Of CPU times, each with the round that it was taken in.
+    /// The statistics of CPU times, each with the round that it was taken in.
     pub fn of_rounds(samples: &[(u32, f64)], confidence_level: f64) -> Self {
         let (rounds, times): (Vec<u32>, Vec<f64>) = samples.iter().copied().unzip();
         let cpu = [times.clone(), vec![0.0; times.len()]];
         Estimator::new(confidence_level, Sampling::default(), rounds, cpu).statistics(times)
     }
 
-    /// With intervals for the chance in sampling alone.
+    /// The intervals cover only the chance in sampling.
     pub(super) fn of_sorted(sorted: &[f64], confidence: &Confidence) -> Self {
         let at_rank = |rank: Option<usize>| rank.and_then(|rank| finite(*sorted.get(rank)?));
         let [p25, p50, p75, p95, p99] = std::array::from_fn(|index| {

@@ -10,7 +10,7 @@ const UNSEEN_REACH: f64 = 2.0;
 pub(super) struct Moments {
     count: f64,
     pub(super) mean: Option<f64>,
-    /// With `n - 1` in the denominator.
+    /// The sample variance, with `n - 1` in the denominator.
     pub(super) variance: Option<f64>,
     /// How far the least and the greatest value lie from the mean.
     reach: [f64; 2],

@@ -10,7 +10,7 @@ use super::{ESTIMATES, Moments, PERCENTILES, Statistics, extremes, finite};
 /// Sample `i` plays recording `i % count`.
 #[derive(Debug)]
 pub(super) struct Recordings {
-    /// For each place in the recordings' order, the places that bound it.
+    /// For each rank among the recordings, the ranks that bound it.
     ranks: Vec<(Option<usize>, Option<usize>)>,
     critical: Option<Critical>,
     /// The most by which compute time can set two recordings apart.
@@ -29,11 +29,11 @@ pub(super) struct Shifts {
 impl Recordings {
     /// `cpu` has each side's compute times.
     pub(super) fn new(count: usize, level: f64, cpu: [&[f64]; 2]) -> Self {
-        let ranks = |place: usize| ranks_around((place as f64 + 0.5) / count as f64, count, level);
+        let ranks = |rank: usize| ranks_around((rank as f64 + 0.5) / count as f64, count, level);
         Self {
             ranks: (0..count).map(ranks).collect(),
             critical: Critical::new(level, count),
-            cpu_range: cpu.map(extremes).iter().map(|[least, most]| most - least).sum(),
+            cpu_range: cpu.map(extremes).iter().map(|[min, max]| max - min).sum(),
         }
     }
 
@@ -47,12 +47,12 @@ impl Recordings {
         floors.iter_mut().for_each(|floor| *floor = floor.min(ceiling));
         let mut order: Vec<usize> = (0..floors.len()).collect();
         order.sort_by(|a, b| floors[*a].total_cmp(&floors[*b]));
-        let [least, most] = extremes(&floors);
-        let range = most - least;
+        let [min, max] = extremes(&floors);
+        let range = max - min;
         let mut by_recording = vec![[0.0; 2]; floors.len()];
         for (recording, (low, high)) in order.iter().zip(&self.ranks) {
-            let low = low.map_or(least - range, |rank| floors[order[rank]]);
-            let high = high.map_or(most + range, |rank| floors[order[rank]]);
+            let low = low.map_or(min - range, |rank| floors[order[rank]]);
+            let high = high.map_or(max + range, |rank| floors[order[rank]]);
             by_recording[*recording] = [low, high].map(|bound| bound - floors[*recording]);
         }
         Shifts { floors, by_recording, range }
@@ -73,10 +73,10 @@ impl Recordings {
                 let margin = (moved - value).abs();
                 // Only a shift past the extreme recording is this large. It is ample for a
                 // median, but says nothing of a tail.
-                let is_a_guess = margin > 0.99 * shifts.range && PERCENTILES[index] != 0.5;
+                let is_extrapolated = margin > 0.99 * shifts.range && PERCENTILES[index] != 0.5;
                 let matters = margin > estimates[index].margins()[direction];
                 margins[index][direction] =
-                    if is_a_guess && matters { f64::INFINITY } else { margin };
+                    if is_extrapolated && matters { f64::INFINITY } else { margin };
             }
         }
         // A few recordings seldom show the long tail of a signing time, so the mean allows for
@@ -91,9 +91,9 @@ impl Recordings {
     fn deviation_margins(&self, [below, above]: [f64; 2], sampled: &Statistics) -> [f64; 2] {
         let Some(stddev) = sampled.stddev.value else { return [0.0; 2] };
         let moved = |by: f64| ((stddev * stddev + by).max(0.0).sqrt() - stddev).abs();
-        let is_a_guess = self.ranks.len() < super::Sampling::MIN_FOR_DEVIATION;
+        let is_extrapolated = self.ranks.len() < super::Sampling::MIN_FOR_DEVIATION;
         // A tenfold error in the guess must not matter.
-        match is_a_guess && moved(10.0 * above) > sampled.stddev.margins()[1] {
+        match is_extrapolated && moved(10.0 * above) > sampled.stddev.margins()[1] {
             true => [f64::INFINITY; 2],
             false => [moved(-below), moved(above)],
         }
@@ -107,7 +107,7 @@ impl Shifts {
     }
 }
 
-/// By selection, which is quicker than sorting.
+/// Uses selection, which is quicker than sorting.
 fn percentiles(mut values: Vec<f64>) -> [Option<f64>; PERCENTILES.len()] {
     let (last, mut done) = (values.len() - 1, 0);
     PERCENTILES.map(|fraction| {

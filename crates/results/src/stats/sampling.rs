@@ -59,7 +59,7 @@ impl Sampling {
         let unbounded = unbounded.filter(|(_, each)| each.value.is_some() && !each.is_bounded());
         let heavy = ["mean", "stddev"].into_iter().zip(self.has_heavy_tail());
         let heavy: Vec<&str> = heavy.filter(|(_, is)| *is).map(|(name, _)| name).collect();
-        let (hopeless, others): (Vec<&str>, Vec<&str>) =
+        let (unfixable, others): (Vec<&str>, Vec<&str>) =
             unbounded.map(|(name, _)| name).partition(|name| heavy.contains(name));
         let remedy = match self.recordings {
             _ if statistics.max.is_none() => "a longer --timeout, or more samples",
@@ -69,7 +69,7 @@ impl Sampling {
         };
         let sentences = [
             (others, format!("that takes {remedy}")),
-            (hopeless, "at this loss rare long waits decide it, so quote percentiles".into()),
+            (unfixable, "at this loss rare long waits decide it, so quote percentiles".into()),
         ];
         let sentences = sentences.iter().filter(|(names, _)| !names.is_empty());
         let sentences: Vec<String> = sentences
@@ -78,7 +78,7 @@ impl Sampling {
         (!sentences.is_empty()).then(|| sentences.join(" | "))
     }
 
-    /// For the mean, and for the deviation.
+    /// Whether the tail is too heavy to bound the mean, and to bound the deviation.
     fn has_heavy_tail(&self) -> [bool; 2] {
         let repeated = match self.loss {
             Loss::Bursty { to_good, loss_in_bad, .. } if self.loss.share_in_bad_state() > 0.0 => {

@@ -53,8 +53,8 @@ impl<'a> Population<'a> {
     pub fn coverage(&self, samples: u64, recordings: usize, trials: u64) -> Vec<Tally> {
         let runs: Vec<Statistics> =
             (0..trials).into_par_iter().map(|seed| self.run(samples, recordings, seed)).collect();
-        let tally = |(place, (statistic, truth)): (usize, (_, pqshake_results::Estimate))| {
-            let all = runs.iter().map(|run| run.estimates()[place].1);
+        let tally = |(index, (statistic, truth)): (usize, (_, pqshake_results::Estimate))| {
+            let all = runs.iter().map(|run| run.estimates()[index].1);
             let printed = all.filter(|each| each.low.is_some() || each.high.is_some());
             let truth = truth.value.unwrap_or(f64::NAN);
             let covered = printed.clone().filter(|each| {
@@ -78,8 +78,8 @@ impl<'a> Population<'a> {
         let drawn: Vec<&Transcript> = (0..recordings).map(&mut draw).collect();
         let played = || (0..samples as usize).map(|index| index % recordings);
         let cpu = Side::BOTH
-            .map(|side| played().map(|place| drawn[place].compute(side).as_ms()).collect());
-        let rounds = played().map(|place| place as u32 % 10).collect();
+            .map(|side| played().map(|index| drawn[index].compute(side).as_ms()).collect());
+        let rounds = played().map(|index| index as u32 % 10).collect();
         let sampling = Sampling {
             recordings: Some(recordings),
             loss: self.cell.network.loss,

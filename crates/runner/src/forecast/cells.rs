@@ -20,18 +20,18 @@ use crate::{prepare, simulate};
 
 /// The first of a cell's two trials, which shows what it costs whatever its size.
 const FEW_SAMPLES: u64 = 16;
-/// How many packets the second may have.
+/// The most packets that the second trial may have.
 const SIM_PACKETS: u64 = 500_000;
 const CAPTURED_PACKETS: u64 = 20_000;
 const SLOW_ENGINE_PACKETS: u64 = 2_000;
 /// A cell's entries in the manifest and its backup, its checksums, and its row of the summary.
 const LISTING_BYTES: f64 = 4e3;
-/// No two live times are alike, so each takes eight bytes and a place in its column's dictionary.
+/// No two live times are alike, so each takes eight bytes and an entry in its column's dictionary.
 const LIVE_TIME_BYTES: f64 = 10.0;
 /// Beside its metrics, a live sample has two CPU times and three disturbances.
 const OTHER_LIVE_TIMES: usize = 5;
 
-pub(super) struct Bench<'a> {
+pub(super) struct CellTrials<'a> {
     pub(super) results: &'a Results,
     pub(super) definitions: &'a Definitions,
     pub(super) engines: &'a Engines<'a>,
@@ -42,8 +42,8 @@ pub(super) struct Bench<'a> {
     pub(super) observer: &'a dyn Observer,
 }
 
-/// What so many samples of a cell took.
-struct Taken {
+/// The time and disk that a trial of some samples took.
+struct Usage {
     samples: f64,
     seconds: f64,
     sample_bytes: f64,
@@ -52,7 +52,7 @@ struct Taken {
     summary: Summary,
 }
 
-impl Bench<'_> {
+impl CellTrials<'_> {
     /// Tries cells whose pair was recorded. If there are none, they borrow another pair's transcripts.
     pub(super) fn try_some(
         &self,
@@ -98,7 +98,7 @@ impl Bench<'_> {
         if is_live && self.is_here {
             self.try_start(&planned.cell, endpoints)?;
         }
-        let few = self.take(planned, recording, FEW_SAMPLES)?;
+        let few = self.try_samples(planned, recording, FEW_SAMPLES)?;
         // The second is as near a whole row group as is quick, since each is compressed on its own.
         let packets = match self.engines.get(trial_engine(&planned.cell)).capabilities() {
             Capabilities { is_slow: true, .. } => SLOW_ENGINE_PACKETS,
@@ -107,9 +107,9 @@ impl Bench<'_> {
         };
         let size =
             (packets / sample_cost(&planned.cell, recording)).clamp(2 * FEW_SAMPLES, ROW_GROUP);
-        let many = self.take(planned, recording, size)?;
+        let many = self.try_samples(planned, recording, size)?;
         let group = planned.samples.min(ROW_GROUP) as f64;
-        let at = |samples: f64, part: fn(&Taken) -> f64| match many.samples > few.samples {
+        let at = |samples: f64, part: fn(&Usage) -> f64| match many.samples > few.samples {
             true => {
                 let slope = (part(&many) - part(&few)).max(0.0) / (many.samples - few.samples);
                 part(&many) + slope * (samples - many.samples)
@@ -118,8 +118,8 @@ impl Bench<'_> {
         };
 
         let mut samples = planned.samples as f64;
-        let mut seconds = at(samples, |taken| taken.seconds);
-        let mut sample_bytes = at(group, |taken| taken.sample_bytes) * samples / group;
+        let mut seconds = at(samples, |usage| usage.seconds);
+        let mut sample_bytes = at(group, |usage| usage.sample_bytes) * samples / group;
         if is_live {
             let each = self.live_seconds(planned, recording, &many.summary);
             samples = planned.duration.map_or(samples, |time| samples.min(time.as_secs() / each));
@@ -152,10 +152,15 @@ impl Bench<'_> {
         Ok(Engines::new(endpoints, None, self.tools).get(cell.engine).try_start(cell)?)
     }
 
-    fn take(&self, planned: &PlannedCell, recording: &Recording, most: u64) -> Result<Taken, Stop> {
+    fn try_samples(
+        &self,
+        planned: &PlannedCell,
+        recording: &Recording,
+        max: u64,
+    ) -> Result<Usage, Stop> {
         let engine = trial_engine(&planned.cell);
         let cell = Cell { engine, tls: recording.setup.clone(), ..planned.cell.clone() };
-        let trial = PlannedCell { samples: planned.samples.min(most), cell, ..planned.clone() };
+        let trial = PlannedCell { samples: planned.samples.min(max), cell, ..planned.clone() };
         let scratch = tempfile::tempdir().map_err(|error| {
             pqshake_results::ResultsError::writing(&std::env::temp_dir(), error)
         })?;
@@ -170,7 +175,7 @@ impl Bench<'_> {
         let seconds = began.elapsed().as_secs_f64();
         let [sample_bytes, capture_bytes, all] =
             ["samples", "captures", "."].map(|part| bytes_in(&scratch.path().join(part)) as f64);
-        Ok(Taken {
+        Ok(Usage {
             samples: trial.samples as f64,
             seconds,
             sample_bytes,
@@ -180,12 +185,11 @@ impl Bench<'_> {
         })
     }
 
-    /// From the start of one live handshake to that of the next.
+    /// The time from the start of one live handshake to that of the next.
     fn live_seconds(&self, planned: &PlannedCell, recording: &Recording, summary: &Summary) -> f64 {
         let mean = summary.statistics(last_metric(planned)).mean.value;
         let mean = mean.map_or(planned.cell.timeout.as_secs(), |ms| ms / 1e3);
-        let queueing =
-            self.results.manifest.plan.concurrency.map_or(0.0, |most| mean / most as f64);
+        let queueing = self.results.manifest.plan.concurrency.map_or(0.0, |max| mean / max as f64);
         let spacing = self.engines.get(planned.cell.engine).spacing(&Job::new(
             &planned.cell,
             recording,

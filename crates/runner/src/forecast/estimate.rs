@@ -21,7 +21,7 @@ pub struct Forecast {
     pub errors: Vec<String>,
 }
 
-/// Of one item, or why it cannot run; `None` if it could not be tried.
+/// One item's cost, or why it cannot run; `None` if it could not be tried.
 pub(super) type Trial = Option<Result<Cost, String>>;
 
 pub(super) struct Cost {
@@ -36,10 +36,10 @@ pub(super) fn extrapolate<T>(
     mut try_one: impl FnMut(&T) -> Result<Trial, Error>,
 ) -> Result<Forecast, Error> {
     let mut order: Vec<usize> = (0..items.len()).collect();
-    order.sort_by_key(|place| (*place as u32).wrapping_mul(0x9e37_79b9));
+    order.sort_by_key(|index| (*index as u32).wrapping_mul(0x9e37_79b9));
     let (mut costs, mut errors, mut began) = (Vec::new(), Vec::new(), None);
-    for place in order {
-        match try_one(&items[place])? {
+    for index in order {
+        match try_one(&items[index])? {
             Some(Ok(cost)) => costs.push(cost),
             Some(Err(error)) if errors.contains(&error) => {}
             Some(Err(error)) => errors.push(error),

@@ -47,7 +47,7 @@ pub fn forecast(
             return Ok(forecasts);
         }
         let is_here = request.cluster.is_none();
-        let bench = cells::Bench {
+        let trials = cells::CellTrials {
             results: &results,
             definitions: &request.definitions,
             engines: &engines,
@@ -57,7 +57,7 @@ pub fn forecast(
             observer,
         };
         for engine in ENGINES {
-            forecasts.push(bench.try_some(engine, cores, &mut endpoints)?);
+            forecasts.push(trials.try_some(engine, cores, &mut endpoints)?);
         }
         if results.manifest.portion().has_timings {
             forecasts.extend(timings(request, &results)?);

@@ -70,8 +70,8 @@ fn resize(recording: &mut Recording, count: usize) {
     let copy = |number: usize| {
         let mut copy = recording.transcript_for(number as u64).clone();
         for side in Side::BOTH {
-            for (place, step) in copy.steps[side].iter_mut().enumerate() {
-                step.compute += Nanos((number * (7919 + place)) as u64 % SPREAD_NS);
+            for (index, step) in copy.steps[side].iter_mut().enumerate() {
+                step.compute += Nanos((number * (7919 + index)) as u64 % SPREAD_NS);
             }
         }
         copy

@@ -27,9 +27,9 @@ impl Input {
     /// Takes the file that is to be read next. A shell lists `x10` before `x2`, and a ring of files
     /// begins anywhere, so the given order counts only where the times agree with it.
     pub(super) fn take_next(inputs: &mut Vec<Self>, analysis: &Analysis) -> Option<Self> {
-        let succession = |place: usize| analysis.succession(inputs[place].start);
+        let succession = |index: usize| analysis.succession(inputs[index].start);
         let best =
-            (0..inputs.len()).min_by_key(|place| (succession(*place), inputs[*place].start))?;
+            (0..inputs.len()).min_by_key(|index| (succession(*index), inputs[*index].start))?;
         Some(inputs.remove(best))
     }
 

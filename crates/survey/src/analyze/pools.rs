@@ -37,7 +37,7 @@ pub(super) struct Pools<'a> {
     catalogue: &'a Catalogue,
     per_server: bool,
     plan: Plan,
-    places: HashMap<Key, usize>,
+    indices: HashMap<Key, usize>,
     pools: Vec<Pool>,
 }
 
@@ -61,7 +61,7 @@ impl<'a> Pools<'a> {
             experiments: vec![Experiment { name: "analyze".into(), metric: Metric::Tap }],
             ..Plan::new(confidence)
         };
-        Self { folder, catalogue, per_server, plan, places: HashMap::new(), pools: Vec::new() }
+        Self { folder, catalogue, per_server, plan, indices: HashMap::new(), pools: Vec::new() }
     }
 
     /// A partly captured handshake is no sample: it is not known to have failed. Nor is one without
@@ -71,10 +71,10 @@ impl<'a> Pools<'a> {
         if connection.lacks_times() {
             return Ok(());
         }
-        let place = self.place_for(connection)?;
-        let pool = &mut self.pools[place];
+        let index = self.index_for(connection)?;
+        let pool = &mut self.pools[index];
         pool.samples.push(outcome, connection).map_err(unsaved(self.folder))?;
-        self.plan.cells[place].samples += 1;
+        self.plan.cells[index].samples += 1;
         *pool.outcomes.entry(outcome).or_default() += 1;
         if let Some(legs) = connection.legs {
             *pool.vantages.entry(legs.vantage()).or_default() += 1;
@@ -116,21 +116,21 @@ impl<'a> Pools<'a> {
         Ok(results)
     }
 
-    fn place_for(&mut self, connection: &Connection) -> Result<usize, ResultsError> {
+    fn index_for(&mut self, connection: &Connection) -> Result<usize, ResultsError> {
         let server = connection.addresses.server;
         let mut key = Key {
             group: connection.group.map_or(Group::None, Group::Id),
             handshake: handshake(connection),
             server: self.per_server.then_some(server),
         };
-        if self.pools.len() >= MAX_POOLS && !self.places.contains_key(&key) {
+        if self.pools.len() >= MAX_POOLS && !self.indices.contains_key(&key) {
             key.server = None;
         }
-        if self.pools.len() >= 2 * MAX_POOLS && !self.places.contains_key(&key) {
+        if self.pools.len() >= 2 * MAX_POOLS && !self.indices.contains_key(&key) {
             key.group = Group::Other;
         }
-        if let Some(place) = self.places.get(&key) {
-            return Ok(*place);
+        if let Some(index) = self.indices.get(&key) {
+            return Ok(*index);
         }
         let (group, group_id) = match key.group {
             Group::Id(id) => (group_name(id, self.catalogue), Some(id)),
@@ -162,7 +162,7 @@ impl<'a> Pools<'a> {
             first_server: server,
             has_other_servers: false,
         });
-        self.places.insert(key, planned.id);
+        self.indices.insert(key, planned.id);
         self.plan.cells.push(planned);
         Ok(self.pools.len() - 1)
     }

@@ -7,7 +7,7 @@ use pqshake_report::significant;
 use pqshake_results::Value;
 
 pub struct Row<'a> {
-    /// For [`columns`].
+    /// The values of [`columns`].
     pub values: Vec<Value>,
     connection: &'a Connection,
     catalogue: &'a Catalogue,
@@ -18,7 +18,7 @@ impl<'a> Row<'a> {
         Self { values: values(connection, file, catalogue), connection, catalogue }
     }
 
-    /// For [`columns_for_people`].
+    /// The values of [`columns_for_people`].
     pub fn for_people(&self) -> Vec<Value> {
         row_for_people(self.connection, self.catalogue)
     }
@@ -99,7 +99,7 @@ fn row_for_people(connection: &Connection, catalogue: &Catalogue) -> Vec<Value> 
     ]
 }
 
-/// One that the catalogue lacks keeps its number.
+/// A group that the catalogue lacks is named by its number.
 pub(super) fn group_name(id: u16, catalogue: &Catalogue) -> String {
     catalogue
         .with_code_point(Role::Group, id)

@@ -18,11 +18,11 @@ pub(super) struct Candidate<'a> {
 
 #[derive(Default)]
 pub(super) struct Record {
-    /// Each with whether it took a HelloRetryRequest.
+    /// Each sample, and whether it took a HelloRetryRequest.
     pub(super) samples: Vec<(Sample, bool)>,
-    /// The first that completed.
+    /// The first handshake that completed.
     pub(super) handshake: Option<Handshake>,
-    /// The first.
+    /// The first failure, and its reason.
     pub(super) failure: Option<(Outcome, String)>,
     pub(super) pauses: Vec<Pause>,
     /// The server's signature or cipher changed from one handshake to the next.
@@ -45,7 +45,9 @@ impl Record {
                     self.handshake.as_ref().is_some_and(|first| first.agreed != handshake.agreed);
                 self.handshake.get_or_insert(handshake);
             }
-            Err(reason) => drop(self.failure.get_or_insert((sample.outcome, reason))),
+            Err(reason) => {
+                self.failure.get_or_insert((sample.outcome, reason));
+            }
         }
     }
 

@@ -17,9 +17,9 @@ const INITIAL_WINDOW_BYTES: usize = 10 * ONE_PACKET_BYTES as usize;
 /// Each diagnosis is made once for a server, with the first candidate that shows the sign.
 pub(super) fn diagnose(survey: &mut Survey) -> Result<(), Error> {
     for diagnosis in [failing_when_large, failing_when_split, fallback, stall] {
-        for place in 0..survey.candidates.len() {
-            if let Some(finding) = diagnosis(survey, &survey.candidates[place])? {
-                survey.candidates[place].warnings.extend(finding);
+        for index in 0..survey.candidates.len() {
+            if let Some(finding) = diagnosis(survey, &survey.candidates[index])? {
+                survey.candidates[index].warnings.extend(finding);
                 break;
             }
         }
@@ -66,7 +66,7 @@ fn failing_when_split(survey: &Survey, candidate: &Candidate) -> Finding {
     })))
 }
 
-/// What a browser would meet, which offers classical groups as well.
+/// Tries what a browser would do, which offers classical groups as well.
 fn fallback(survey: &Survey, candidate: &Candidate) -> Finding {
     if candidate.record.refusal() != Some(Outcome::Alert) || candidate.group.kind == Kind::Classical
     {
@@ -87,7 +87,7 @@ fn fallback(survey: &Survey, candidate: &Candidate) -> Finding {
 }
 
 fn stall(survey: &Survey, candidate: &Candidate) -> Finding {
-    const MEND: &str = "set TCP_NODELAY on the server's sockets";
+    const FIX: &str = "set TCP_NODELAY on the server's sockets";
     let mut pauses = candidate.record.pauses.clone();
     pauses.sort_by_key(|pause| pause.length);
     let Some(&Pause { length, bytes_before }) = pauses.get(pauses.len() / 2) else {
@@ -104,10 +104,10 @@ fn stall(survey: &Survey, candidate: &Candidate) -> Finding {
             quick.is_ok_and(|handshake| handshake.pause.length + DELAYED_ACK / 2 < length);
         return Ok(Some(Some(match is_cured {
             true => format!(
-                "a Nagle stall: the server's flight waits {ms} ms for a delayed ACK, and not when the client acknowledges at once; {MEND}"
+                "a Nagle stall: the server's flight waits {ms} ms for a delayed ACK, and not when the client acknowledges at once; {FIX}"
             ),
             false => format!(
-                "the server's flight pauses for {ms} ms; unless it is signing for that long, that is a Nagle stall behind a proxy, so {MEND}"
+                "the server's flight pauses for {ms} ms; unless it is signing for that long, that is a Nagle stall behind a proxy, so {FIX}"
             ),
         })));
     }
@@ -117,7 +117,7 @@ fn stall(survey: &Survey, candidate: &Candidate) -> Finding {
     let is_short_tail =
         bytes_before < INITIAL_WINDOW_BYTES && flight.saturating_sub(bytes_before) <= 1460;
     Ok((waits_a_round_trip && is_short_tail)
-        .then(|| Some(format!("the end of the server's flight comes a round trip ({ms} ms) late, as in a Nagle stall; {MEND}"))))
+        .then(|| Some(format!("the end of the server's flight comes a round trip ({ms} ms) late, as in a Nagle stall; {FIX}"))))
 }
 
 fn hello_bytes(candidate: &Candidate) -> u32 {

@@ -13,19 +13,19 @@ use pqshake_model::{Error, Observer};
 use pqshake_results::{FolderWriter, Results};
 use pqshake_runner::thread_pool;
 use rayon::prelude::*;
-pub use request::{Effort, Reach, Request};
+pub use request::{ConnectOptions, Request, Workload};
 use survey::Survey;
 pub use target::{Family, Target, parse_host};
 
 /// The server's chain as it sent it, and those of the request's groups that it took.
-pub fn meet(
+pub fn first_contact(
     request: &Request,
     target: &Target,
     observer: &dyn Observer,
 ) -> Result<(Vec<Vec<u8>>, Vec<String>), Error> {
-    let clients = Clients::new(&request.reach);
-    let survey =
-        thread_pool(Some(1))?.install(|| Survey::meet(request, &clients, target, observer))?;
+    let clients = Clients::new(&request.connect);
+    let survey = thread_pool(Some(1))?
+        .install(|| Survey::first_contact(request, &clients, target, observer))?;
     let working = || {
         survey
             .candidates
@@ -45,10 +45,10 @@ pub fn run(
     folder: &FolderWriter,
     observer: &dyn Observer,
 ) -> Result<(Results, Vec<String>), Error> {
-    let clients = Clients::new(&request.reach);
+    let clients = Clients::new(&request.connect);
     let progress = observer.begin("Probing", targets.len() as u64 * survey::WORK);
     let survey = |target| {
-        let mut survey = Survey::carry_out(request, &clients, target, &*progress, observer)?;
+        let mut survey = Survey::run(request, &clients, target, &*progress, observer)?;
         if !observer.is_cancelled() {
             diagnosis::diagnose(&mut survey)?;
         }

@@ -10,16 +10,16 @@ pub struct Request<'a> {
     /// A classical group that the user did not name, and whose failure is no error.
     pub control: Option<&'a Algorithm>,
     pub sigs: Vec<&'a Algorithm>,
-    pub reach: Reach,
-    pub effort: Effort,
+    pub connect: ConnectOptions,
+    pub workload: Workload,
     pub metric: Metric,
     pub confidence: f64,
     pub jobs: usize,
     pub catalogue: &'a Catalogue,
 }
 
-/// What all calls to a server share.
-pub struct Reach {
+/// What all connections to a server share.
+pub struct ConnectOptions {
     pub sni: Option<String>,
     pub alpn: Vec<String>,
     pub trust: Trust,
@@ -27,9 +27,9 @@ pub struct Reach {
     pub timeout: Nanos,
 }
 
-/// For each group.
+/// How many handshakes to make with each group.
 #[derive(Debug, Clone, Copy)]
-pub enum Effort {
+pub enum Workload {
     Samples(u64),
     Load(Load, Nanos),
 }

@@ -18,7 +18,7 @@ use pqshake_sockets::Handshake;
 use pqshake_tls::Outline;
 
 use super::candidate::{Candidate, Record};
-use super::{Effort, Request, Survey};
+use super::{Request, Survey, Workload};
 
 pub(super) fn save(
     request: &Request,
@@ -110,14 +110,14 @@ fn planned(
     let cell = Cell {
         engine: EngineKind::Probe,
         server: Server::Observed(Some(survey.target.to_string())),
-        timeout: request.reach.timeout,
+        timeout: request.connect.timeout,
         ..Cell::new(
             TlsSetup { handshake, ..TlsSetup::new(&candidate.group.name, &sig) },
             Network::ideal(),
         )
     };
     let duration =
-        if let Effort::Load(_, duration) = request.effort { Some(duration) } else { None };
+        if let Workload::Load(_, duration) = request.workload { Some(duration) } else { None };
     PlannedCell { id, experiment: 0, samples: samples as u64, duration, baseline: None, cell }
 }
 
@@ -141,8 +141,8 @@ fn observed(survey: &Survey, candidate: &Candidate, samples: &[Sample]) -> Obser
     let (record, mut outcomes) = (&candidate.record, BTreeMap::new());
     samples.iter().for_each(|sample| *outcomes.entry(sample.outcome).or_default() += 1);
     let completed = outcomes.get(&Outcome::Complete).copied().unwrap_or(0u64) as f64;
-    let rates = match (survey.request.effort, record.load) {
-        (Effort::Load(load, _), Some(burst)) if burst.wall > Nanos::ZERO => Some(Rates {
+    let rates = match (survey.request.workload, record.load) {
+        (Workload::Load(load, _), Some(burst)) if burst.wall > Nanos::ZERO => Some(Rates {
             connections: load.connections,
             arrival_rate: load.arrival_rate,
             per_wall_second: completed / burst.wall.as_secs(),
@@ -193,7 +193,7 @@ fn warnings(
     if is_retry {
         warnings.push("the server sends a HelloRetryRequest even for the group offered, which adds a round trip; turn off its stateless cookies".into());
     }
-    if let (Effort::Load(load, duration), Some(burst)) = (request.effort, record.load)
+    if let (Workload::Load(load, duration), Some(burst)) = (request.workload, record.load)
         && load.arrival_rate.is_some()
         && burst.wall > duration.scaled(1.1)
     {

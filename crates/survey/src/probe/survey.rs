@@ -10,9 +10,9 @@ use pqshake_sockets::{Attempt, Burst, Call, Load, Manner, dial};
 use pqshake_tls::Client;
 
 use super::candidate::{Candidate, Record};
-use super::{Clients, Effort, Request, Target};
+use super::{Clients, Request, Target, Workload};
 
-/// How much of a progress bar a server is.
+/// The steps of progress that one server counts for.
 pub(super) const WORK: u64 = ROUNDS as u64;
 
 pub(super) struct Survey<'a> {
@@ -25,21 +25,21 @@ pub(super) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub(super) fn carry_out(
+    pub(super) fn run(
         request: &'a Request,
         clients: &'a Clients,
         target: &'a Target,
         progress: &dyn Progress,
         observer: &'a dyn Observer,
     ) -> Result<Self, Error> {
-        let mut survey = Self::meet(request, clients, target, observer)?;
+        let mut survey = Self::first_contact(request, clients, target, observer)?;
         let working: Vec<usize> = (0..survey.candidates.len())
-            .filter(|place| survey.candidates[*place].record.works())
+            .filter(|index| survey.candidates[*index].record.works())
             .collect();
-        match request.effort {
+        match request.workload {
             _ if working.is_empty() => progress.advance(WORK),
-            Effort::Samples(count) => survey.sample(&working, count, progress),
-            Effort::Load(load, duration) => survey
+            Workload::Samples(count) => survey.sample(&working, count, progress),
+            Workload::Load(load, duration) => survey
                 .load(&working, load, duration, progress)
                 .map_err(|error| Error::at("--connections", format!("{error}; ask for fewer")))?,
         }
@@ -48,7 +48,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Warms up each candidate, and so finds which of them work.
-    pub(super) fn meet(
+    pub(super) fn first_contact(
         request: &'a Request,
         clients: &'a Clients,
         target: &'a Target,
@@ -73,7 +73,7 @@ impl<'a> Survey<'a> {
                 });
             }
         }
-        survey.greet();
+        survey.warm_up();
         if request.sigs.is_empty()
             && survey.candidates.iter().all(|each| each.record.refusal() == Some(Outcome::Alert))
         {
@@ -86,7 +86,8 @@ impl<'a> Survey<'a> {
         dial(self.call(client), manner, Instant::now())
     }
 
-    /// One for each candidate that the user named and that never worked, or met a bad certificate.
+    /// An error for each candidate that the user named and that never worked, or got a bad
+    /// certificate.
     pub(super) fn errors(&self) -> Vec<String> {
         let error = |Candidate { group, record, .. }: &Candidate| {
             let is_control = self.request.control.is_some_and(|control| control.name == group.name);
@@ -96,49 +97,49 @@ impl<'a> Survey<'a> {
                 .failure
                 .as_ref()
                 .filter(|_| !is_control && (!record.works() || is_unverified))?;
-            let mend = match outcome {
+            let fix = match outcome {
                 _ if is_unverified => {
                     "; name its root with --cafile or its name with --sni, or add --insecure"
                 }
                 Outcome::ProtocolError => "; check that this port speaks TLS 1.3",
                 _ => "",
             };
-            Some(format!("{} with {}: {outcome}: {reason}{mend}", group.name, self.target))
+            Some(format!("{} with {}: {outcome}: {reason}{fix}", group.name, self.target))
         };
         self.candidates.iter().filter_map(error).collect()
     }
 
     fn call<'b>(&'b self, client: &'b Client) -> Call<'b> {
-        let reach = &self.request.reach;
+        let connect = &self.request.connect;
         let address = self.address.unwrap_or((Ipv4Addr::UNSPECIFIED, 0).into());
         Call {
             client,
             address,
-            name: reach.sni.as_ref().unwrap_or(&self.target.host),
-            timeout: reach.timeout,
+            name: connect.sni.as_ref().unwrap_or(&self.target.host),
+            timeout: connect.timeout,
         }
     }
 
-    fn greet(&mut self) {
+    fn warm_up(&mut self) {
         let mut first = Some(self.find_address());
         // A server that cannot be reached is not asked again for each group.
         let unreachable = first.clone().filter(|attempt| !has_connected(attempt));
-        for place in (0..self.candidates.len()).take_while(|_| !self.observer.is_cancelled()) {
+        for index in (0..self.candidates.len()).take_while(|_| !self.observer.is_cancelled()) {
             let again =
-                |survey: &Self| survey.dial(&survey.candidates[place].client, Manner::Polite);
+                |survey: &Self| survey.dial(&survey.candidates[index].client, Manner::Polite);
             let attempt = first.take().or(unreachable.clone()).unwrap_or_else(|| again(self));
             let may_be_chance = unreachable.is_none() && is_cut_off(attempt.sample.outcome);
-            self.candidates[place].record.add(0, attempt);
+            self.candidates[index].record.add(0, attempt);
             if may_be_chance {
                 let attempt = again(self);
-                self.candidates[place].record.add(0, attempt);
+                self.candidates[index].record.add(0, attempt);
             }
         }
     }
 
     /// Keeps the first address that takes a connection, and gives the first candidate's attempt there.
     fn find_address(&mut self) -> Attempt {
-        let addresses = self.target.addresses(self.request.reach.family);
+        let addresses = self.target.addresses(self.request.connect.family);
         let mut attempt = Attempt {
             sample: Sample::new(0, 0, Outcome::Unreachable),
             handshake: Err(addresses.clone().err().unwrap_or_default()),
@@ -161,9 +162,9 @@ impl<'a> Survey<'a> {
             |sig: &&Algorithm| !sig.is_twin() && !matches!(sig.backend, Backend::External(_));
         let all: Vec<&Algorithm> =
             self.request.catalogue.all(Role::Sig).filter(is_built_in).collect();
-        for place in 0..self.candidates.len().min(GROUPS_TRIED) {
+        for index in 0..self.candidates.len().min(GROUPS_TRIED) {
             let attempt = self.dial(
-                &self.clients.offering(&[self.candidates[place].group], &all)?,
+                &self.clients.offering(&[self.candidates[index].group], &all)?,
                 Manner::Polite,
             );
             match &attempt.handshake {
@@ -176,20 +177,20 @@ impl<'a> Survey<'a> {
                             self.clients.offering(&[candidate.group], sig.copied().as_slice())?;
                         candidate.record = Record::default();
                     }
-                    self.greet();
+                    self.warm_up();
                     break;
                 }
                 Err(_) if attempt.sample.outcome == Outcome::Alert => {}
                 Err(_) => {
-                    self.candidates[place].record = Record::default();
-                    self.candidates[place].record.add(0, attempt);
+                    self.candidates[index].record = Record::default();
+                    self.candidates[index].record.add(0, attempt);
                 }
             }
         }
         Ok(())
     }
 
-    /// One handshake at a time, each candidate in turn.
+    /// Makes one handshake at a time, with each candidate in turn.
     fn sample(&mut self, working: &[usize], count: u64, progress: &dyn Progress) {
         let mut rounds_shown = 0;
         for (round, turn) in
@@ -214,11 +215,11 @@ impl<'a> Survey<'a> {
     ) -> std::io::Result<()> {
         let records: Vec<Mutex<Record>> = working
             .iter()
-            .map(|place| std::mem::take(&mut self.candidates[*place].record).into())
+            .map(|index| std::mem::take(&mut self.candidates[*index].record).into())
             .collect();
         let record = |turn: usize| records[turn].lock().unwrap_or_else(PoisonError::into_inner);
         let calls: Vec<Call> =
-            working.iter().map(|place| self.call(&self.candidates[*place].client)).collect();
+            working.iter().map(|index| self.call(&self.candidates[*index].client)).collect();
         let should_stop = || self.observer.is_cancelled();
         if load.arrival_rate.is_some() {
             let (length, shown) = (duration * calls.len() as u64, Mutex::new(0));
@@ -248,15 +249,15 @@ impl<'a> Survey<'a> {
                 progress.advance(u64::from(number % calls.len() == 0));
             }
         }
-        for (place, record) in working.iter().zip(records) {
-            self.candidates[*place].record =
+        for (index, record) in working.iter().zip(records) {
+            self.candidates[*index].record =
                 record.into_inner().unwrap_or_else(PoisonError::into_inner);
         }
         Ok(())
     }
 }
 
-/// As a middlebox or a careless server ends a handshake, without an alert.
+/// Whether the handshake ended without an alert, as a middlebox or a careless server ends one.
 pub(super) fn is_cut_off(outcome: Outcome) -> bool {
     matches!(outcome, Outcome::Timeout | Outcome::Reset | Outcome::Closed)
 }

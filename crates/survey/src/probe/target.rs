@@ -24,7 +24,7 @@ pub enum Family {
 }
 
 impl Target {
-    /// Each server once.
+    /// Reads a server from each line, and drops duplicates.
     pub fn read_list(path: &Path) -> Result<Vec<Self>, Error> {
         let (mut targets, mut seen) = (Vec::new(), std::collections::HashSet::new());
         for (number, line) in (1..).zip(read_text(path)?.lines()) {
@@ -33,7 +33,9 @@ impl Target {
                 let target: Self = text.parse().map_err(|problem| {
                     Error::at(&format!("{}, line {number}", path.display()), problem)
                 })?;
-                targets.extend(seen.insert(target.to_string()).then_some(target));
+                if seen.insert(target.to_string()) {
+                    targets.push(target);
+                }
             }
         }
         if !(1..=MAX_HOSTS).contains(&targets.len()) {
@@ -45,7 +47,7 @@ impl Target {
         Ok(targets)
     }
 
-    /// At least one, in the resolver's order.
+    /// Gives at least one address, in the resolver's order.
     pub(super) fn addresses(&self, family: Option<Family>) -> Result<Vec<SocketAddr>, String> {
         let all = (&*self.host, self.port)
             .to_socket_addrs()
@@ -103,7 +105,7 @@ impl fmt::Display for Target {
     }
 }
 
-/// For a host name that goes into a ClientHello or a certificate.
+/// Checks a host name that goes into a ClientHello or a certificate.
 pub fn parse_host(text: &str) -> Result<String, Invalid> {
     let name = text.strip_suffix('.').unwrap_or(text);
     let is_label = |label: &str| {
