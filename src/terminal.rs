@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pqshake_model::{Error, Observer, Progress};
+use pqshake_model::{Error, Observer, Progress, Result};
 use pqshake_report::terminal_text;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
@@ -56,9 +56,7 @@ pub(crate) fn warn(warnings: impl IntoIterator<Item: std::fmt::Display>) {
 }
 
 /// Gives `content` standard output. A reader that leaves early, as `head` does, is no error.
-pub(crate) fn print(
-    content: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
-) -> Result<(), Error> {
+pub(crate) fn print(content: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     match content(&mut out).and_then(|()| Ok(out.flush()?)) {
         Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use pqshake_advise::{Budget, Question, audience};
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Cell, Chain, Error, Metric, Observer, Percent, shell_word};
+use pqshake_model::{Cell, Chain, Error, Metric, Observer, Percent, Result, shell_word};
 use pqshake_plan::{Definitions, Key, Layer, Request};
 use pqshake_report::{Format, write_table};
 use pqshake_survey::probe::{self, Target, Workload};
@@ -56,7 +56,7 @@ pub(super) struct Arguments {
     flags: Flags<AdviseKeys>,
 }
 
-pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: Arguments) -> Result<()> {
     let (mut layer, observer) = (arguments.flags.0, Terminal::with_signals()?);
     let audience = arguments.audience.as_deref().map(audience::read).transpose()?;
     if audience.is_none() && NETWORK_KEYS.iter().all(|key| layer.text(key).is_none()) {
@@ -86,27 +86,15 @@ pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
     if let Chain::Levels(_) = today.tls.chain {
         return Err(Error::at("--chain", "give leaf or web, or your own chain with --cert"));
     }
-    let equal = || {
-        plan.cells
-            .iter()
-            .map(|planned| (planned.cell.network.clone(), 1.0 / plan.cells.len() as f64))
-            .collect()
-    };
+    let share = 1.0 / plan.cells.len() as f64;
+    let equal = || plan.cells.iter().map(|planned| (planned.cell.network.clone(), share)).collect();
     warnings.extend(audience.iter().flat_map(|audience| audience.warnings.clone()));
     let mut networks: Vec<_> = audience.map_or_else(equal, |audience| audience.networks);
     networks.iter_mut().for_each(|(network, _)| network.mtu = today.network.mtu);
     let Arguments { level, budget, resumed, .. } = arguments;
-    let question = Question {
-        today,
-        networks,
-        definitions,
-        level,
-        resumed: resumed.fraction(),
-        budget,
-        metric: plan.experiments[0].metric,
-        seed,
-        run_flags,
-    };
+    let (resumed, metric) = (resumed.fraction(), plan.experiments[0].metric);
+    let question =
+        Question { today, networks, definitions, level, resumed, budget, metric, seed, run_flags };
     let advice = pqshake_advise::advise(&question, &observer)?;
 
     print(|out| {
@@ -134,7 +122,7 @@ fn take_from_server(
     connect: &ConnectFlags,
     layer: &mut Layer,
     observer: &dyn Observer,
-) -> Result<(), Error> {
+) -> Result<()> {
     const HYBRID: &str = "X25519MLKEM768";
     let catalogue = Catalogue::built_in();
     let request = probe::Request {

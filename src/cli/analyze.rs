@@ -2,7 +2,7 @@ use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use pqshake_model::{Error, Observer};
+use pqshake_model::{Error, Observer, Result};
 use pqshake_plan::parse_confidence;
 use pqshake_report::{Format, RowWriter, describe_connections, write_results};
 use pqshake_results::{Results, RunStatus};
@@ -41,7 +41,7 @@ pub(super) struct Arguments {
     format: Format,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let Arguments { summary, per_server, confidence, format, .. } = *arguments;
     let inputs = arguments.files.iter().map(|path| Input::check(path)).collect::<Result<_, _>>()?;
     let (folder, observer) = (new_folder(arguments.out.as_deref())?, Terminal::with_signals()?);
@@ -71,8 +71,8 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
 /// Prints each row as `analysis` finds it. A reader that leaves early stops the analysis.
 fn print_rows(
     format: Format,
-    analysis: impl FnOnce(&mut dyn FnMut(Row) -> ControlFlow<()>) -> Result<Results, Error>,
-) -> Result<Results, Error> {
+    analysis: impl FnOnce(&mut dyn FnMut(Row) -> ControlFlow<()>) -> Result<Results>,
+) -> Result<Results> {
     let columns = if format.is_data() { analyze::columns() } else { analyze::columns_for_people() };
     let mut out = BufWriter::new(io::stdout().lock());
     let mut writer = RowWriter::new(&mut out, format, &columns)?;

@@ -4,7 +4,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::{Algorithm, Role};
-use pqshake_model::{Chain, Error, TlsSetup};
+use pqshake_model::{Chain, Error, Result, TlsSetup};
 use pqshake_plan::Definitions;
 use pqshake_report::{Format, write_table};
 use pqshake_results::{Table, Value};
@@ -54,11 +54,7 @@ pub(super) struct ChainFlags {
 }
 
 impl ChainFlags {
-    pub(super) fn issue(
-        &self,
-        sig: &Algorithm,
-        definitions: &Definitions,
-    ) -> Result<Identity, Error> {
+    pub(super) fn issue(&self, sig: &Algorithm, definitions: &Definitions) -> Result<Identity> {
         let own = definitions.own.as_ref();
         let tls = TlsSetup {
             chain: self.chain.clone().unwrap_or(own.map_or(Chain::Web, |_| Chain::Own)),
@@ -75,7 +71,7 @@ impl ChainFlags {
     }
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let definitions =
         Definitions::with_chain(arguments.providers.catalogue()?, arguments.cert.as_deref())?;
     warn(definitions.own.iter().flat_map(|own| &own.warnings));
@@ -114,15 +110,11 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     print(|out| Ok(write_table(out, arguments.format, &Table::from_named(rows))?))
 }
 
-pub(super) fn write_new(path: &Path, text: &str, mode: u32) -> Result<(), Error> {
-    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| {
-        OpenOptions::new()
-            .write(true)
-            .create_new(true)
-            .mode(mode)
-            .open(path)?
-            .write_all(text.as_bytes())
-    });
+pub(super) fn write_new(path: &Path, text: &str, mode: u32) -> Result<()> {
+    let mut options = OpenOptions::new();
+    options.write(true).create_new(true).mode(mode);
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    let written = folder.and_then(|()| options.open(path)?.write_all(text.as_bytes()));
     written.map_err(|error| match error.kind() {
         std::io::ErrorKind::AlreadyExists => {
             Error::Input(format!("{} is there already; name a new file", path.display()))

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use pqshake_model::{Error, Invalid, Keyword, Metric, Part, Percent};
+use itertools::Itertools;
+use pqshake_model::{Error, Invalid, Keyword, Metric, Part, Percent, Result};
 use pqshake_plan::parse_confidence;
 use pqshake_report::{ComparisonReport, Format, Section, write_table};
 use pqshake_results::{
@@ -45,16 +46,11 @@ pub(super) struct Arguments {
     format: Format,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let Arguments { metric, statistic, confidence, format, .. } = *arguments;
     let runs = [&Results::open(&arguments.a)?, &Results::open(&arguments.b)?];
-    let question = &Question {
-        metric,
-        statistic,
-        ignored: arguments.ignore.concat(),
-        confidence,
-        is_relative: arguments.relative,
-    };
+    let (ignored, is_relative) = (arguments.ignore.concat(), arguments.relative);
+    let question = &Question { metric, statistic, ignored, confidence, is_relative };
     let comparison =
         &Comparison::of(runs, question)?.map_err(|problem| Error::at("--ignore", problem))?;
     let report = ComparisonReport { runs, question, comparison, threshold: arguments.fail_above };
@@ -70,10 +66,8 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     if arguments.relative
         && !comparison.rows.iter().any(|row| matches!(row.basis, Basis::Relative(_)))
     {
-        return Err(Error::at(
-            "--relative",
-            "no row has a baseline that both runs share; give each run a classical pair or a --baseline",
-        ));
+        let problem = "no row has a baseline that both runs share; give each run a classical pair or a --baseline";
+        return Err(Error::at("--relative", problem));
     }
     let lacks_metric = |side: usize| {
         let has = |each: &Compared| {
@@ -112,12 +106,8 @@ fn hint(runs: [&Results; 2]) -> String {
     };
     let differs =
         |axis: &&Axis| axis.value(runs[0].experiment(a), a) != axis.value(runs[1].experiment(b), b);
-    let names: Vec<&str> = AXES
-        .iter()
-        .filter(differs)
-        .map(|axis| axis.name)
-        .filter(|name| !["cell", "experiment", "network"].contains(name))
-        .collect();
+    let mut names =
+        AXES.iter().filter(|axis| !axis.is_a_name()).filter(differs).map(|axis| axis.name);
     format!("; to line them up all the same, add --ignore {}", names.join(","))
 }
 

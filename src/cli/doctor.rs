@@ -1,10 +1,11 @@
+use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Code, Role};
 use pqshake_model::{
-    Cell, CongestionControl, Error, Flush, Keyword, Network, TcpProfile, TlsSetup,
+    Cell, CongestionControl, Flush, Keyword, Network, Result, TcpProfile, TlsSetup,
 };
-use pqshake_plan::Definitions;
+use pqshake_plan::{Definitions, RecordingBudget};
 use pqshake_report::{Format, Section};
-use pqshake_results::{Table, Value};
+use pqshake_results::{Environment, Table, Value};
 
 use super::values::{FORMAT_HELP, parse_format};
 use crate::terminal::{Terminal, print};
@@ -19,7 +20,7 @@ pub(super) struct Arguments {
 /// What was tried, and what came of it or what to do about it.
 type Check = (String, Result<String, String>);
 
-pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let tools = crate::tools::of_command_line();
     let environment = pqshake_runner::this_environment();
     let tls = TlsSetup { flush: Flush::Push, ..TlsSetup::new("X25519MLKEM768", "mldsa44") };
@@ -55,32 +56,20 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let fix = |(name, outcome): &Check| outcome.as_ref().err().map(|fix| format!("{name}: {fix}."));
     let version =
         |name: &str| environment.versions.get(name).map(|version| format!("{name} {version}"));
+    let Environment { cpu, cores, os, kernel, .. } = &environment;
+    let versions = ["pqshake", "openssl", "liboqs"].into_iter().filter_map(version).join(", ");
     let section = Section {
-        caption: vec![
-            format!(
-                "{}, {} cores, {}, kernel {}",
-                environment.cpu, environment.cores, environment.os, environment.kernel
-            ),
-            ["pqshake", "openssl", "liboqs"]
-                .into_iter()
-                .filter_map(version)
-                .collect::<Vec<_>>()
-                .join(", "),
-        ],
-        table: Table::from_named(checks.iter().map(row)),
+        caption: vec![format!("{cpu}, {cores} cores, {os}, kernel {kernel}"), versions],
         findings: checks.iter().filter_map(fix).collect(),
+        table: Table::from_named(checks.iter().map(row)),
         ..Section::default()
     };
     print(|out| Ok(section.write(out, format)?))
 }
 
 fn handshake(tls: &TlsSetup) -> Result<String, String> {
-    let recorded = pqshake_runner::record_fresh(
-        &[tls],
-        &Definitions::built_in(),
-        pqshake_plan::RecordingBudget::Exactly(2),
-        &Terminal::default(),
-    );
+    let (definitions, budget) = (Definitions::built_in(), RecordingBudget::Exactly(2));
+    let recorded = pqshake_runner::record_fresh(&[tls], &definitions, budget, &Terminal::default());
     let recording = recorded.and_then(|mut recorded| recorded.recordings.remove(tls));
     recording
         .unwrap_or(Err("it was interrupted".into()))

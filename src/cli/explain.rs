@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use pqshake_model::Error;
+use itertools::Itertools;
+use pqshake_model::{Error, Result};
 use pqshake_report::{Format, Section, explain, full_names};
 use pqshake_results::{PlannedCell, Results};
 
@@ -22,10 +23,9 @@ pub(super) struct Arguments {
     format: Format,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let results = Results::open(&arguments.dir)?;
-    let names =
-        full_names(&results.finished().map(|(planned, _)| &planned.cell).collect::<Vec<_>>());
+    let names = full_names(&results.finished().map(|(planned, _)| &planned.cell).collect_vec());
     let cells: Vec<(&PlannedCell, String)> =
         results.finished().map(|(planned, _)| planned).zip(names).collect();
     let (planned, name) = choose(&results, &cells, arguments.cell.as_deref())?;
@@ -47,15 +47,11 @@ fn choose<'a>(
     results: &Results,
     cells: &'a [(&'a PlannedCell, String)],
     wanted: Option<&str>,
-) -> Result<&'a (&'a PlannedCell, String), Error> {
+) -> Result<&'a (&'a PlannedCell, String)> {
     let Some(wanted) = wanted.map(str::to_lowercase) else {
         let p95 = |planned: &PlannedCell| {
-            results.cells[planned.id]
-                .as_ref()?
-                .summary
-                .statistics(results.experiment(planned).metric)
-                .p95
-                .value
+            let summary = &results.cells[planned.id].as_ref()?.summary;
+            summary.statistics(results.experiment(planned).metric).p95.value
         };
         let longest = cells.iter().max_by(|a, b| {
             p95(a.0).unwrap_or(f64::INFINITY).total_cmp(&p95(b.0).unwrap_or(f64::INFINITY))
@@ -63,16 +59,14 @@ fn choose<'a>(
         return longest.ok_or_else(|| Error::Input("these results hold no finished cell".into()));
     };
     let words = |text: &str| {
-        text.split([' ', ',', '+', '(', ')'])
-            .filter(|word| !word.is_empty())
-            .map(str::to_lowercase)
-            .collect::<Vec<_>>()
+        let words = text.split([' ', ',', '+', '(', ')']).filter(|word| !word.is_empty());
+        words.map(str::to_lowercase).collect_vec()
     };
     let fits = |(planned, name): &&(&PlannedCell, String)| match wanted.parse::<usize>() {
         Ok(id) => planned.id == id,
         Err(_) => words(&wanted).iter().all(|word| words(name).contains(word)),
     };
-    let (how_many, choices) = match &cells.iter().filter(fits).collect::<Vec<_>>()[..] {
+    let (how_many, choices) = match &cells.iter().filter(fits).collect_vec()[..] {
         [only] => return Ok(only),
         [] => ("no cell", cells.iter().collect()),
         several => ("more than one cell", several.to_vec()),

@@ -1,7 +1,7 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use pqshake_model::Error;
+use pqshake_model::{Error, Result};
 use pqshake_report::{Format, RowWriter, write_table};
 use pqshake_results::{Results, ResultsError, SampleReader, sample_columns, timing_columns};
 
@@ -20,7 +20,7 @@ pub(super) struct Arguments {
     format: Format,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let results = Results::open(&arguments.dir)?;
     let has_no_samples = results.cells.is_empty() && results.primitives.is_empty();
     if has_no_samples && !results.profiles.is_empty() && !arguments.speed {

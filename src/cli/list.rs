@@ -1,5 +1,5 @@
 use pqshake_algorithms::{Algorithm, Kind, Role, Status};
-use pqshake_model::{Error, PRESETS, Preset};
+use pqshake_model::{PRESETS, Preset, Result};
 use pqshake_report::{Format, Section};
 use pqshake_results::{Table, Value};
 use pqshake_study::{STUDIES, Study};
@@ -34,7 +34,7 @@ enum Listing {
     Studies,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let catalogue = arguments.providers.catalogue()?;
     let fits_tls = |group: &&Algorithm| group.code_point.is_some();
     let format = arguments.format;

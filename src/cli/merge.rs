@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use pqshake_model::Error;
+use pqshake_model::{Error, Result};
 use pqshake_report::Format;
 use pqshake_results::Shards;
 
@@ -27,7 +27,7 @@ pub(super) struct Arguments {
     format: Format,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let shards =
         Shards::open(&arguments.shards).map_err(|error| Error::Input(error.to_string()))?;
     let folder = pqshake_runner::new_folder(arguments.out.as_deref())?;

@@ -1,6 +1,6 @@
 //! What the user sees at the end of a run.
 
-use pqshake_model::{Error, Metric, shell_word};
+use pqshake_model::{Error, Metric, Result, shell_word};
 use pqshake_report::{Destination, Format, PAGE, Report, plural, write_results};
 use pqshake_results::{FolderWriter, Results};
 use pqshake_study::{Outcome, Study};
@@ -8,7 +8,7 @@ use pqshake_study::{Outcome, Study};
 use crate::terminal::{log, print, warn};
 
 /// Prints the results of a finished run, then its warnings and errors.
-pub(super) fn present(results: &Results, format: Format) -> Result<(), Error> {
+pub(super) fn present(results: &Results, format: Format) -> Result<()> {
     let (manifest, folder) = (&results.manifest, results.folder.display());
     let study = study_outcome(results, None)?;
     match &study {
@@ -47,10 +47,7 @@ pub(super) fn present(results: &Results, format: Format) -> Result<(), Error> {
 }
 
 /// `None` unless these are all the results of a study. Its views show `metric`, if one is given.
-pub(super) fn study_outcome(
-    results: &Results,
-    metric: Option<Metric>,
-) -> Result<Option<Outcome>, Error> {
+pub(super) fn study_outcome(results: &Results, metric: Option<Metric>) -> Result<Option<Outcome>> {
     let path = Results::plan_file(&results.folder);
     let text = Results::plan_text(&results.folder)?;
     let Some(text) = text.filter(|_| results.manifest.shard.is_none()) else { return Ok(None) };
@@ -61,18 +58,15 @@ pub(super) fn study_outcome(
     Ok(Some(study.outcome(results)?))
 }
 
-fn save_study(results: &Results, outcome: Outcome) -> Result<(), Error> {
+fn save_study(results: &Results, outcome: Outcome) -> Result<()> {
     let tables = outcome.tables.iter().filter(|(_, table)| !table.rows.is_empty());
     FolderWriter::reopen(&results.folder)?.save_tables(&Vec::from_iter(tables.cloned()))?;
     let mut report = Report::of_method(results);
     outcome.lead(&mut report);
     report
         .save(results, &Destination { page: results.folder.join(PAGE), has_attachments: true })?;
-    log(format_args!(
-        "Results are in {}, with {PAGE}, tables.tex and {}",
-        results.folder.display(),
-        plural(report.figure_count(), "figure")
-    ));
+    let (folder, figures) = (results.folder.display(), plural(report.figure_count(), "figure"));
+    log(format_args!("Results are in {folder}, with {PAGE}, tables.tex and {figures}"));
     Ok(())
 }
 
@@ -84,10 +78,8 @@ pub(super) fn conclude(results: &Results) {
     if results.cells.len() > MAX_CELLS
         || results.finished().any(|(_, result)| result.summary.samples > MAX_SAMPLES)
     {
-        return log(format_args!(
-            "Results are in {folder}; for figures, run: pqshake report {}",
-            shell_word(&folder)
-        ));
+        let command = format!("pqshake report {}", shell_word(&folder));
+        return log(format_args!("Results are in {folder}; for figures, run: {command}"));
     }
     // A profile's flame graphs are its point.
     let to = Destination {

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use pqshake_algorithms::{Kind, Role};
-use pqshake_model::{Error, Invalid, Metric, Nanos, Observer, positive_time};
+use pqshake_model::{Error, Invalid, Metric, Nanos, Observer, Result, positive_time};
 use pqshake_plan::parse_confidence;
 use pqshake_report::{Format, plural, write_results};
 use pqshake_runner::new_folder;
@@ -99,47 +99,34 @@ pub(super) struct ConnectFlags {
 }
 
 impl ConnectFlags {
-    pub(super) fn resolve(&self, alpn: Vec<String>) -> Result<ConnectOptions, Error> {
+    pub(super) fn resolve(&self, alpn: Vec<String>) -> Result<ConnectOptions> {
         let roots = self.cafile.as_deref().map(pqshake_plan::read_certificates).transpose()?;
         let family =
             [(self.ipv4, Family::V4), (self.ipv6, Family::V6)].into_iter().find(|(is, _)| *is);
         let trust = Trust { roots, is_insecure: self.insecure };
-        Ok(ConnectOptions {
-            sni: self.sni.clone(),
-            alpn,
-            trust,
-            family: family.map(|(_, family)| family),
-            timeout: self.timeout,
-        })
+        let family = family.map(|(_, family)| family);
+        Ok(ConnectOptions { sni: self.sni.clone(), alpn, trust, family, timeout: self.timeout })
     }
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let catalogue = arguments.providers.catalogue()?;
     let targets = match &arguments.hosts {
         Some(path) => Target::read_list(path)?,
         None => Vec::from_iter(arguments.target.clone()),
     };
     let groups = select(&catalogue, Role::Group, &arguments.groups)?;
+    let find = |name| catalogue.find(Role::Group, name).map_err(|why| Error::at("--control", why));
     let control = match arguments.control.as_deref() {
         Some("none") => None,
         None if groups.iter().any(|group| group.kind == Kind::Classical) => None,
-        name => Some(
-            catalogue
-                .find(Role::Group, name.unwrap_or("x25519"))
-                .map_err(|problem| Error::at("--control", problem))?,
-        ),
+        name => Some(find(name.unwrap_or("x25519"))?),
     };
     if control.is_some_and(|control| control.kind != Kind::Classical) {
         return Err(Error::at("--control", "it must be a classical group, such as secp256r1"));
     }
-    let for_urls = || {
-        ["h2", "http/1.1"]
-            .into_iter()
-            .filter(|_| targets.iter().all(|target| target.is_url))
-            .map(String::from)
-            .collect()
-    };
+    let are_urls = targets.iter().all(|target| target.is_url);
+    let for_urls = || if are_urls { vec!["h2".into(), "http/1.1".into()] } else { Vec::new() };
     let request = Request {
         control: control.filter(|control| groups.iter().all(|group| group.name != control.name)),
         groups,

@@ -1,4 +1,4 @@
-use pqshake_model::Error;
+use pqshake_model::Result;
 use pqshake_plan::{KEYS, Key, Kind, Request};
 
 use super::flags::{Flags, KeySet};
@@ -16,7 +16,7 @@ pub(super) struct Arguments {
     flags: Flags<ProfileKeys>,
 }
 
-pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: Arguments) -> Result<()> {
     run_request(&Request::of_kind(Kind::Profile, arguments.flags.0)?)
 }
 

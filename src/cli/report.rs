@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use pqshake_model::{Error, Keyword, Metric};
+use pqshake_model::{Error, Keyword, Metric, Result};
 use pqshake_plan::parse_confidence;
 use pqshake_report::{Destination, Format, PAGE, Report, Section, Topic, plural, write_table};
 use pqshake_results::Results;
@@ -35,7 +35,7 @@ pub(super) struct Arguments {
     format: Option<Format>,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let mut results = Results::open(&arguments.dir)?;
     if let Some(level) = arguments.confidence {
         results = results.at_confidence(level)?;
@@ -47,19 +47,13 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
                 format!("no cell has a {metric}; leave the flag out"),
             ));
         }
-        results
-            .manifest
-            .plan
-            .experiments
-            .iter_mut()
-            .for_each(|experiment| experiment.metric = metric);
+        for experiment in &mut results.manifest.plan.experiments {
+            experiment.metric = metric;
+        }
     }
     if arguments.section.is_some() || arguments.format.is_some() {
-        print_topic(
-            &results,
-            arguments.section.unwrap_or(Topic::Summary),
-            arguments.format.unwrap_or(Format::Table),
-        )?;
+        let topic = arguments.section.unwrap_or(Topic::Summary);
+        print_topic(&results, topic, arguments.format.unwrap_or(Format::Table))?;
         warn(results.warnings());
         return Ok(());
     }
@@ -74,17 +68,14 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
     let figures = report.figure_count();
     let findings = Section { findings: report.findings, ..Section::default() };
     print(|out| Ok(findings.write(out, Format::Table)?))?;
-    let beside = if is_page_alone {
-        String::new()
-    } else {
-        format!(", beside tables.tex and {} in figures/", plural(figures, "figure"))
-    };
+    let attachments = format!(", beside tables.tex and {} in figures/", plural(figures, "figure"));
+    let beside = if is_page_alone { "" } else { &attachments };
     warn(results.faults());
     log(format_args!("The report is {}{beside}", page.display()));
     Ok(())
 }
 
-fn print_topic(results: &Results, topic: Topic, format: Format) -> Result<(), Error> {
+fn print_topic(results: &Results, topic: Topic, format: Format) -> Result<()> {
     let (analyses, lacking) = (Analyses { results }, || {
         Error::at("--section", format!("{topic} needs {}, which this run lacks", topic.needs()))
     });

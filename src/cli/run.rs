@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use indicatif::{DecimalBytes, HumanDuration};
-use pqshake_model::{Error, Observer, shell_word};
+use pqshake_model::{Error, Observer, Result, shell_word};
 use pqshake_plan::{KEYS, Key, Request};
 use pqshake_report::{Format, Section, grouped};
 use pqshake_results::{Results, RunStatus, Table, Value};
@@ -37,28 +37,21 @@ pub(super) struct Arguments {
     sbatch: Vec<OsString>,
 }
 
-pub(super) fn execute(Arguments { plan, flags, sbatch }: Arguments) -> Result<(), Error> {
+pub(super) fn execute(Arguments { plan, flags, sbatch }: Arguments) -> Result<()> {
     run_request(&with_sbatch_options(Request::new(plan.as_deref(), flags.0)?, sbatch)?)
 }
 
-pub(super) fn with_sbatch_options(
-    mut request: Request,
-    options: Vec<OsString>,
-) -> Result<Request, Error> {
+pub(super) fn with_sbatch_options(mut request: Request, options: Vec<OsString>) -> Result<Request> {
+    const NO_CLUSTER: &str = "what follows it is for sbatch; add --on slurm, or drop it";
     match &mut request.cluster {
         Some(cluster) => cluster.options = options,
         None if options.is_empty() => {}
-        None => {
-            return Err(Error::at(
-                "--",
-                "what follows it is for sbatch; add --on slurm, or drop it",
-            ));
-        }
+        None => return Err(Error::at("--", NO_CLUSTER)),
     }
     Ok(request)
 }
 
-pub(super) fn run_request(request: &Request) -> Result<(), Error> {
+pub(super) fn run_request(request: &Request) -> Result<()> {
     let observer = Terminal::with_signals()?;
     if request.dry_run {
         return dry_run_request(request, &observer);
@@ -77,7 +70,7 @@ pub(super) fn run_request(request: &Request) -> Result<(), Error> {
     present(&results, request.format)
 }
 
-fn dry_run_request(request: &Request, observer: &dyn Observer) -> Result<(), Error> {
+fn dry_run_request(request: &Request, observer: &dyn Observer) -> Result<()> {
     let forecasts = pqshake_runner::forecast(request, &tools::of_command_line(), observer)?;
     print(|out| Ok(forecast_section(&forecasts, request.format).write(out, request.format)?))?;
     warn(&request.warnings);
@@ -105,34 +98,24 @@ fn interrupted(request: &Request, results: &Results) -> Error {
 fn forecast_section(forecasts: &[Forecast], format: Format) -> Section {
     let sum = |part: fn(&Forecast) -> f64| forecasts.iter().map(part).sum::<f64>();
     let row = |work: &str, counts: [Option<u64>; 3], seconds: f64, bytes: f64| {
-        let count = |count: Option<u64>| {
-            if format.is_data() {
-                count.into()
-            } else {
-                count.map(|count| grouped(count as f64)).into()
-            }
+        let count = |count: Option<u64>| match format.is_data() {
+            true => count.into(),
+            false => count.map(|count| grouped(count as f64)).into(),
         };
         let mut row = vec![("work", Value::text(work))];
         row.extend(["count", "tried", "samples"].into_iter().zip(counts.map(count)));
+        let time = HumanDuration(Duration::from_secs_f64(seconds.clamp(1.0, 1e12)));
         row.extend(match format.is_data() {
             true => [("seconds", seconds.ceil().into()), ("bytes", (bytes as u64).into())],
-            false => [
-                (
-                    "time",
-                    Value::text(HumanDuration(Duration::from_secs_f64(seconds.clamp(1.0, 1e12)))),
-                ),
-                ("disk", Value::text(DecimalBytes(bytes as u64))),
-            ],
+            false => {
+                [("time", Value::text(time)), ("disk", Value::text(DecimalBytes(bytes as u64)))]
+            }
         });
         row
     };
     let rows = forecasts.iter().map(|each| {
-        row(
-            &each.work,
-            [Some(each.count as u64), Some(each.tried as u64), each.samples],
-            each.seconds,
-            each.bytes,
-        )
+        let counts = [Some(each.count as u64), Some(each.tried as u64), each.samples];
+        row(&each.work, counts, each.seconds, each.bytes)
     });
     let total = row("all", [None; 3], sum(|each| each.seconds), sum(|each| each.bytes));
     Section {

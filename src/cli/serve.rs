@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use pqshake_algorithms::{Algorithm, Role};
-use pqshake_model::{Error, Flush, Invalid, Keyword, Nanos, Observer, positive_time};
+use pqshake_model::{Error, Flush, Invalid, Keyword, Nanos, Observer, Result, positive_time};
 use pqshake_plan::Definitions;
 use pqshake_report::{Format, Section, grouped, plural, significant};
 use pqshake_results::{Table, Value};
@@ -66,45 +67,33 @@ pub(super) struct Arguments {
     format: Format,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let definitions = Definitions { catalogue: arguments.providers.catalogue()?, own: None };
-    let groups = distinct(select(&definitions.catalogue, Role::Group, &arguments.groups)?);
-    let listener = listen(arguments.listen).map_err(|error| {
-        Error::at(
-            "--listen",
-            format!("cannot listen on {}: {error}; name another", arguments.listen),
-        )
+    let groups = select(&definitions.catalogue, Role::Group, &arguments.groups)?;
+    // Of two implementations of one algorithm, the first is served.
+    let groups = groups.into_iter().unique_by(|group| group.code_point).collect_vec();
+    let address = arguments.listen;
+    let listener = listen(address).map_err(|error| {
+        Error::at("--listen", format!("cannot listen on {address}: {error}; name another"))
     })?;
     let (sigs, credentials) = credentials(arguments, &definitions)?;
-    let server = Server::new(
-        Offer { groups: &groups, sigs: &sigs, alpn: &arguments.alpn },
-        &credentials,
-        arguments.flush,
-    );
+    let offer = Offer { groups: &groups, sigs: &sigs, alpn: &arguments.alpn };
+    let server = Server::new(offer, &credentials, arguments.flush);
     let server = server.map_err(|error| Error::Input(error.to_string()))?;
 
     let (observer, began, tally) = (Terminal::with_signals()?, Instant::now(), Mutex::default());
     let names: Vec<&str> = sigs.iter().map(|sig| &*sig.name).collect();
-    log(format_args!(
-        "Listening on {} with {} and {}",
-        listener.local_addr()?,
-        plural(groups.len() as u64, "group"),
-        names.join(", ")
-    ));
+    let (address, count) = (listener.local_addr()?, plural(groups.len() as u64, "group"));
+    log(format_args!("Listening on {address} with {count} and {}", names.join(", ")));
     let last_logged = Mutex::new((Instant::now(), 0));
     let should_stop = || {
         log_progress(&tally, &last_logged);
         observer.is_cancelled()
             || arguments.duration.is_some_and(|duration| began.elapsed() >= duration.into())
     };
-    pqshake_sockets::serve(
-        &server,
-        &listener,
-        arguments.jobs.map_or_else(cores, usize::from),
-        &tally,
-        &should_stop,
-    )
-    .map_err(|error| Error::Failed(format!("cannot serve: {error}")))?;
+    let threads = arguments.jobs.map_or_else(cores, usize::from);
+    pqshake_sockets::serve(&server, &listener, threads, &tally, &should_stop)
+        .map_err(|error| Error::Failed(format!("cannot serve: {error}")))?;
     let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
     print(|out| {
         Ok(section(&tally, &[groups, sigs].concat(), arguments.format)
@@ -115,7 +104,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<(), Error> {
 fn credentials<'a>(
     arguments: &Arguments,
     definitions: &'a Definitions,
-) -> Result<(Vec<&'a Algorithm>, Vec<Credential>), Error> {
+) -> Result<(Vec<&'a Algorithm>, Vec<Credential>)> {
     let catalogue = &definitions.catalogue;
     if let Some((cert, key)) = arguments.cert.as_ref().zip(arguments.key.as_ref()) {
         let credential = Credential {
@@ -126,12 +115,8 @@ fn credentials<'a>(
         // RSA keys of any size share their signature scheme.
         let sig =
             catalogue.find(Role::Sig, if name.starts_with("rsa:") { "rsa:2048" } else { &name });
-        let sig = sig.map_err(|_| {
-            Error::at(
-                "--cert",
-                format!("its key is {name:?}, which pqshake lacks; see `pqshake list sigs`"),
-            )
-        })?;
+        let unknown = format!("its key is {name:?}, which pqshake lacks; see `pqshake list sigs`");
+        let sig = sig.map_err(|_| Error::at("--cert", unknown))?;
         return Ok((vec![sig], vec![credential]));
     }
     let sigs = select(catalogue, Role::Sig, &arguments.sigs)?;
@@ -154,22 +139,11 @@ fn credentials<'a>(
         .iter()
         .filter_map(|identity| identity.levels.last())
         .map(|leaf| leaf.name.clone());
-    let sigs = select(catalogue, Role::Sig, &leaves.collect::<Vec<_>>())?;
+    let sigs = select(catalogue, Role::Sig, &leaves.collect_vec())?;
     if let Some(path) = &arguments.root {
-        write_new(
-            path,
-            &identities.iter().map(|identity| identity.root_pem()).collect::<String>(),
-            0o644,
-        )?;
+        write_new(path, &identities.iter().map(|identity| identity.root_pem()).join(""), 0o644)?;
     }
     Ok((sigs, identities.into_iter().map(|identity| identity.credential).collect()))
-}
-
-/// Keeps the first of two implementations of one algorithm.
-fn distinct(mut groups: Vec<&Algorithm>) -> Vec<&Algorithm> {
-    let mut seen = std::collections::HashSet::new();
-    groups.retain(|group| seen.insert(group.code_point));
-    groups
 }
 
 /// The standard library's queue of 128 would drop SYNs under load, which clients see as a second's stall.
@@ -189,11 +163,9 @@ fn log_progress(tally: &Mutex<Tally>, last_logged: &Mutex<(Instant, u64)>) {
             (tally.handshakes(), tally.served.values().map(|served| served.cpu).sum::<Nanos>());
         drop(tally);
         if count > std::mem::replace(&mut *last, (Instant::now(), count)).1 {
-            log(format_args!(
-                "{} so far, at {} ms of CPU each",
-                plural(count, "handshake"),
-                significant(cpu.as_ms() / count as f64)
-            ));
+            let (each, count) =
+                (significant(cpu.as_ms() / count as f64), plural(count, "handshake"));
+            log(format_args!("{count} so far, at {each} ms of CPU each"));
         }
     }
 }
@@ -209,36 +181,19 @@ fn section(tally: &Tally, algorithms: &[&Algorithm], format: Format) -> Section 
     let row = |((group, sig), served): (&(String, String), &Served)| {
         let ms = |fraction| number(served.quantile(fraction).map(Nanos::as_ms));
         let mean = served.cpu.as_ms() / served.count as f64;
-        vec![
-            name(group),
-            name(sig),
-            served.count.into(),
-            ms(0.5),
-            ms(0.95),
-            number(Some(mean)),
-            number(Some(1e3 / mean)),
-        ]
+        let [mean, rate] = [mean, 1e3 / mean].map(|value| number(Some(value)));
+        vec![name(group), name(sig), served.count.into(), ms(0.5), ms(0.95), mean, rate]
     };
-    let columns = [
-        "group",
-        "sig",
-        "handshakes",
-        "server_cpu_ms",
-        "server_cpu_ms_p95",
-        "server_cpu_ms_mean",
-        "per_cpu_second",
-    ];
-    let failures: Vec<String> = tally
-        .failures
-        .iter()
-        .map(|(outcome, count)| format!("{} {outcome}", grouped(*count as f64)))
-        .collect();
+    let columns =
+        "group sig handshakes server_cpu_ms server_cpu_ms_p95 server_cpu_ms_mean per_cpu_second";
+    let describe = |(outcome, count): (_, &u64)| format!("{} {outcome}", grouped(*count as f64));
+    let failures = tally.failures.iter().map(describe).collect_vec();
     if !failures.is_empty() {
         log(format_args!("Connections that made no handshake: {}", failures.join(", ")));
     }
     Section {
         caption: vec!["Median CPU time of a handshake, measured with its reads and writes; accepting and closing are left out.".into()],
-        table: Table { columns: columns.map(String::from).into(), rows: tally.served.iter().map(row).collect() },
+        table: Table { columns: columns.split(' ').map(String::from).collect(), rows: tally.served.iter().map(row).collect() },
         ..Section::default()
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Command;
-use pqshake_model::Error;
+use pqshake_model::{Error, Result};
 
 use crate::terminal::print;
 
@@ -21,17 +21,14 @@ pub(super) struct ManPages {
     dir: PathBuf,
 }
 
-pub(super) fn print_completions(
-    arguments: &Completions,
-    mut command: Command,
-) -> Result<(), Error> {
+pub(super) fn print_completions(arguments: &Completions, mut command: Command) -> Result<()> {
     // The library panics if it cannot write, as to a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut command, "pqshake", &mut script);
     print(|out| Ok(out.write_all(&script)?))
 }
 
-pub(super) fn write_man_pages(ManPages { dir }: &ManPages, command: Command) -> Result<(), Error> {
+pub(super) fn write_man_pages(ManPages { dir }: &ManPages, command: Command) -> Result<()> {
     let written =
         std::fs::create_dir_all(dir).and_then(|()| clap_mangen::generate_to(command, dir));
     written.map_err(|error| Error::at(&dir.display().to_string(), error))

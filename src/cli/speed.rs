@@ -1,4 +1,4 @@
-use pqshake_model::Error;
+use pqshake_model::Result;
 use pqshake_plan::{Key, Kind, Request};
 
 use super::flags::{Flags, KeySet};
@@ -13,7 +13,7 @@ pub(super) struct Arguments {
     flags: Flags<SpeedKeys>,
 }
 
-pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: Arguments) -> Result<()> {
     run_request(&Request::of_kind(Kind::Speed, arguments.flags.0)?)
 }
 

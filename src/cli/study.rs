@@ -1,7 +1,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use pqshake_model::{Error, Invalid};
+use pqshake_model::{Error, Invalid, Result};
 use pqshake_plan::{Request, read_text};
 use pqshake_study::STUDIES;
 
@@ -36,17 +36,13 @@ pub(super) struct Arguments {
 
 pub(super) fn execute(
     Arguments { study, quick, print_plan, flags, sbatch }: Arguments,
-) -> Result<(), Error> {
+) -> Result<()> {
+    let names = STUDIES.iter().map(|(name, _)| *name);
+    let is_file = Path::new(&study).exists() || study.contains(['.', '/']);
     let text = match STUDIES.iter().find(|(name, _)| name.eq_ignore_ascii_case(&study)) {
         Some((_, text)) => text.to_string(),
-        None if Path::new(&study).exists() || study.contains(['.', '/']) => {
-            read_text(Path::new(&study))?
-        }
-        None => {
-            return Err(Error::Input(
-                Invalid::unknown("study", &study, STUDIES.iter().map(|(name, _)| *name)).0,
-            ));
-        }
+        None if is_file => read_text(Path::new(&study))?,
+        None => return Err(Error::Input(Invalid::unknown("study", &study, names).0)),
     };
     let idle = flags.0.entries().find(|(key, _)| print_plan && !key.shapes_results());
     if let Some((key, _)) = idle {

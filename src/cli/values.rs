@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pqshake_algorithms::{Algorithm, Catalogue, Role};
-use pqshake_model::{Error, Invalid, Keyword};
+use pqshake_model::{Error, Invalid, Keyword, Result};
 use pqshake_plan::{catalogue_with, fit_for_tls};
 use pqshake_report::Format;
 
@@ -27,7 +27,7 @@ pub(super) struct Providers {
 }
 
 impl Providers {
-    pub(super) fn catalogue(&self) -> Result<Catalogue, Error> {
+    pub(super) fn catalogue(&self) -> Result<Catalogue> {
         catalogue_with(&self.provider).map_err(|problem| Error::at("--provider", problem))
     }
 }
@@ -37,7 +37,7 @@ pub(super) fn select<'a>(
     catalogue: &'a Catalogue,
     role: Role,
     names: &[String],
-) -> Result<Vec<&'a Algorithm>, Error> {
+) -> Result<Vec<&'a Algorithm>> {
     let flag = if role == Role::Group { "--groups" } else { "--sigs" };
     fit_for_tls(catalogue, role, names).map_err(|problem| Error::at(flag, problem))
 }

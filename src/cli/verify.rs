@@ -1,4 +1,4 @@
-use pqshake_model::Error;
+use pqshake_model::{Error, Result};
 use pqshake_plan::{KEYS, Key, Request};
 use pqshake_report::plural;
 use pqshake_verify::Effort;
@@ -27,7 +27,7 @@ pub(super) struct Arguments {
     flags: Flags<VerifyKeys>,
 }
 
-pub(super) fn execute(arguments: Arguments) -> Result<(), Error> {
+pub(super) fn execute(arguments: Arguments) -> Result<()> {
     let usual = if arguments.quick { Effort::QUICK } else { Effort::FULL };
     let request = Request::with_default_plan(usual.plan, arguments.flags.0)?;
     let effort = Effort { pairs: arguments.pairs.unwrap_or(usual.pairs), ..usual };

@@ -1,10 +1,10 @@
 //! Tries each option, and the remedies for those that cost a round trip.
 
 use pqshake_model::{
-    Cell, Chain, Engine, Error, HandshakeKind, Job, Metric, Network, Observer, Recording, Sides,
-    TlsSetup,
+    Cell, Chain, Engine, Error, HandshakeKind, Job, Metric, Network, Observer, Recording, Result,
+    Sides, TlsSetup,
 };
-use pqshake_plan::Definitions;
+use pqshake_plan::{Definitions, RecordingBudget};
 use pqshake_runner::{Recorded, record_fresh, thread_pool};
 use pqshake_sim::Sim;
 use rayon::prelude::*;
@@ -65,7 +65,7 @@ pub(crate) struct Variant {
     pub(crate) chain_bytes: usize,
 }
 
-pub fn advise<'a>(question: &'a Question, observer: &dyn Observer) -> Result<Advice<'a>, Error> {
+pub fn advise<'a>(question: &'a Question, observer: &dyn Observer) -> Result<Advice<'a>> {
     let (menu, today) = (Menu::at(question.level), &question.today.tls);
     let depth = match (&question.definitions.own, &today.chain) {
         (Some(own), _) => own.depth(),
@@ -80,12 +80,8 @@ pub fn advise<'a>(question: &'a Question, observer: &dyn Observer) -> Result<Adv
     let setups: Vec<TlsSetup> =
         full.chain(options[..2].iter().map(|(_, tls)| resumed(tls, today))).collect();
     thread_pool(None)?.install(|| {
-        let recorded = record_fresh(
-            &Vec::from_iter(&setups),
-            &question.definitions,
-            pqshake_plan::RecordingBudget::DEFAULT,
-            observer,
-        );
+        let (setups, budget) = (Vec::from_iter(&setups), RecordingBudget::DEFAULT);
+        let recorded = record_fresh(&setups, &question.definitions, budget, observer);
         let evaluator = Evaluator {
             question,
             recorded: &recorded.ok_or_else(|| Error::Interrupted("there is no advice".into()))?,
@@ -104,11 +100,8 @@ pub fn advise<'a>(question: &'a Question, observer: &dyn Observer) -> Result<Adv
 }
 
 fn resumed(tls: &TlsSetup, today: &TlsSetup) -> TlsSetup {
-    TlsSetup {
-        group: tls.group.clone(),
-        handshake: HandshakeKind { resumed: true, ..HandshakeKind::default() },
-        ..today.clone()
-    }
+    let handshake = HandshakeKind { resumed: true, ..HandshakeKind::default() };
+    TlsSetup { group: tls.group.clone(), handshake, ..today.clone() }
 }
 
 struct Evaluator<'a> {
@@ -126,13 +119,12 @@ impl Evaluator<'_> {
         });
         let mut remedies = Vec::new();
         if overflows || outcome.is_err() {
+            let resumes_more =
+                (share < RESUMED_AS_REMEDY).then(|| (cell.clone(), RESUMED_AS_REMEDY));
             let tries = [
                 (Remedy::Initcwnd, self.sufficient_window(&cell).map(|cell| (cell, share))),
                 (Remedy::MixedChain, mixed.map(|tls| (Cell { tls, ..cell.clone() }, share))),
-                (
-                    Remedy::Resumption,
-                    (share < RESUMED_AS_REMEDY).then(|| (cell.clone(), RESUMED_AS_REMEDY)),
-                ),
+                (Remedy::Resumption, resumes_more),
             ];
             remedies.extend(tries.into_iter().filter_map(|(remedy, tried)| {
                 Some((remedy, tried.and_then(|(cell, share)| self.variant(cell, share).ok())?))
@@ -151,41 +143,27 @@ impl Evaluator<'_> {
         for ((tls, share), (network, weight)) in
             kinds.iter().flat_map(|kind| networks.iter().map(move |network| (kind, network)))
         {
-            parts.push((
-                Cell { tls: tls.clone(), network: network.clone(), ..cell.clone() },
-                self.recording(tls)?,
-                share * weight,
-            ));
+            let cell = Cell { tls: tls.clone(), network: network.clone(), ..cell.clone() };
+            parts.push((cell, self.recording(tls)?, share * weight));
         }
         let typical = self.recording(&cell.tls)?.typical();
+        let chain = &self.recorded.endpoints[&cell.tls].identities().server.credential.chain;
+        let round_trips = self.round_trips(&cell);
         Ok(Variant {
             resumed: resumed_share,
             blend: Blend::of(&parts, *metric, *seed).map_err(|error| error.0)?,
-            round_trips: self
-                .round_trips(&cell)
-                .ok_or("it does not finish even on a perfect link")?,
+            round_trips: round_trips.ok_or("it does not finish even on a perfect link")?,
             flight_bytes: typical.flight_bytes(),
-            flight_segments: typical.flight_segments(cell.network.segment_bytes()),
-            chain_bytes: self.recorded.endpoints[&cell.tls]
-                .identities()
-                .server
-                .credential
-                .chain
-                .iter()
-                .map(Vec::len)
-                .sum(),
+            flight_segments: typical.flight_segments(cell.max_payload()),
+            chain_bytes: chain.iter().map(Vec::len).sum(),
             cell,
         })
     }
 
     /// The cell with the smallest initial window at which a handshake takes one round trip.
     fn sufficient_window(&self, cell: &Cell) -> Option<Cell> {
-        let segments = self
-            .recording(&cell.tls)
-            .ok()?
-            .typical()
-            .flight_segments(cell.network.segment_bytes())
-            .server;
+        let typical = self.recording(&cell.tls).ok()?.typical();
+        let segments = typical.flight_segments(cell.max_payload()).server;
         let with =
             |server: u32| Cell { initcwnd: Sides { server, ..cell.initcwnd }, ..cell.clone() };
         (cell.initcwnd.server + 1..=segments)

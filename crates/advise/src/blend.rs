@@ -1,5 +1,6 @@
 //! Simulates all the networks, and full and resumed handshakes, each by its share.
 
+use itertools::Itertools;
 use pqshake_model::{Cell, Engine, EngineError, Handshake, Job, Metric, Nanos, Recording, Side};
 use pqshake_results::{Component, Mixture};
 use pqshake_sim::Sim;
@@ -28,11 +29,10 @@ impl Blend {
                 times_ms.push(handshake.sample.time(metric).map_or(f64::INFINITY, Nanos::as_ms));
             })?;
             let transcripts = || recording.transcripts.iter();
-            let cpu_ms = Side::BOTH.map(|side| {
-                Vec::from_iter(
-                    transcripts().map(|each| cell.cpu_scale[side] * each.compute(side).as_ms()),
-                )
-            });
+            let scaled = |side| {
+                transcripts().map(move |each| each.compute(side).as_ms() * cell.cpu_scale[side])
+            };
+            let cpu_ms = Side::BOTH.map(|side| scaled(side).collect_vec());
             server_cpu_ms += weight * cpu_ms[1].iter().sum::<f64>() / cpu_ms[1].len() as f64;
             let rounds = transcripts().map(|each| each.round).collect();
             components.push(Component { weight, times_ms, rounds, cpu_ms });

@@ -27,16 +27,10 @@ impl FromStr for Budget {
         let wrong = || Invalid::new("give a percentile and a time, in quotes, as in 'p95<=300ms'");
         let text = text.to_lowercase().replace('≤', "<=").replace("median", "p50");
         let (percentile, rest) = text.split_once('<').ok_or_else(wrong)?;
-        let percentile = percentile
-            .trim()
-            .strip_prefix('p')
-            .and_then(|number| number.parse().ok())
-            .filter(|number| (1.0..=99.9).contains(number));
-        Ok(Self {
-            percentile: percentile.ok_or_else(wrong)?,
-            limit: rest.trim_start_matches('=').parse()?,
-            is_strict: !rest.starts_with('='),
-        })
+        let percentile = percentile.trim().strip_prefix('p').and_then(|number| number.parse().ok());
+        let percentile = percentile.filter(|number| (1.0..=99.9).contains(number));
+        let (percentile, is_strict) = (percentile.ok_or_else(wrong)?, !rest.starts_with('='));
+        Ok(Self { percentile, limit: rest.trim_start_matches('=').parse()?, is_strict })
     }
 }
 

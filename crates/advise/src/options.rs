@@ -54,11 +54,8 @@ impl Menu {
             .into_iter()
             .chain(std::iter::repeat_n(authorities, depth - 2))
             .chain([Chain::SWEPT]);
-        Some(TlsSetup {
-            sig: self.ml_dsa.into(),
-            chain: Chain::Levels(levels.map(String::from).collect()),
-            ..tls.clone()
-        })
+        let chain = Chain::Levels(levels.map(String::from).collect());
+        Some(TlsSetup { sig: self.ml_dsa.into(), chain, ..tls.clone() })
     }
 }
 

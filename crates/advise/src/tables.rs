@@ -1,7 +1,7 @@
 //! Advice on one screen, or as rows for programs.
 
 use pqshake_algorithms::{Role, Status};
-use pqshake_model::{Chain, Percent, Side};
+use pqshake_model::{Cell, Chain, Percent, Side};
 use pqshake_report::{Section, grouped, network_label, plural, significant};
 use pqshake_results::{Change, Estimate, Table, Value};
 use pqshake_tls::{DEFAULT_CERTIFICATE_LIMIT, OwnChain};
@@ -65,43 +65,32 @@ impl Advice<'_> {
 
     pub fn section(&self) -> Section {
         let row = |(candidate, remedy, variant): (&Candidate, Option<Remedy>, &Variant)| {
+            let Variant { cell: Cell { tls, initcwnd, .. }, resumed, blend, .. } = variant;
             let name = match remedy {
                 None => self.name(candidate),
-                Some(Remedy::Initcwnd) => {
-                    format!("  with initcwnd {}", variant.cell.initcwnd.server)
+                Some(Remedy::Initcwnd) => format!("  with initcwnd {}", initcwnd.server),
+                Some(Remedy::MixedChain) => {
+                    format!("  with {}", tls.chain).replace(Chain::SWEPT, &tls.sig)
                 }
-                Some(Remedy::MixedChain) => format!("  with {}", variant.cell.tls.chain)
-                    .replace(Chain::SWEPT, &variant.cell.tls.sig),
-                Some(Remedy::Resumption) => {
-                    format!("  with {} resumed", Percent(100.0 * variant.resumed))
-                }
+                Some(Remedy::Resumption) => format!("  with {} resumed", Percent(100.0 * resumed)),
             };
             let added = |percent| match self.added(variant, percent) {
-                _ if candidate.stage == Stage::Today && remedy.is_none() => variant
-                    .blend
-                    .times
-                    .percentile(percent)
-                    .value
-                    .map_or("timeout".into(), significant),
+                _ if candidate.stage == Stage::Today && remedy.is_none() => {
+                    blend.times.percentile(percent).value.map_or("timeout".into(), significant)
+                }
                 None => "timeout".into(),
-                Some(change) if change.is_bounded() && !change.is_detectable() => "~".into(),
-                Some(change) => format!(
-                    "{}{}{}",
-                    if change.difference > 0.0 { "+" } else { "" },
-                    significant(change.difference),
-                    if change.is_detectable() { "" } else { "?" }
-                ),
+                Some(change) if change.is_detectable() => signed(change.difference),
+                Some(change) if change.is_bounded() => "~".into(),
+                Some(change) => signed(change.difference) + "?",
             };
+            let bytes = Side::BOTH.map(|side| grouped(variant.flight_bytes[side].into()));
             let mut row = vec![
                 ("option", name + if self.is_standard(variant) { "" } else { " *" }),
                 ("median", added(50.0)),
                 ("p95", added(95.0)),
                 ("trips", variant.round_trips.to_string()),
-                (
-                    "bytes",
-                    Side::BOTH.map(|side| grouped(variant.flight_bytes[side].into())).join("/"),
-                ),
-                ("cores", significant(10.0 * variant.blend.server_cpu_ms)),
+                ("bytes", bytes.join("/")),
+                ("cores", significant(10.0 * blend.server_cpu_ms)),
             ];
             row.extend(self.question.budget.map(|budget| {
                 let Estimate { low, high, .. } = variant.blend.times.percentile(budget.percentile);
@@ -122,35 +111,25 @@ impl Advice<'_> {
         ];
         let not_modelled = "Not modelled: HTTP/3, certificate compression, BBR. Check that your CA and your clients have an option before you plan on it.";
         let findings = self.cliffs().into_iter().chain([not_modelled.into()]).collect();
-        Section {
-            caption: vec![self.caption()],
-            table: Table::from_named(self.rows().map(row)),
-            legend: legend.into(),
-            findings,
-        }
+        let table = Table::from_named(self.rows().map(row));
+        Section { caption: vec![self.caption()], table, legend: legend.into(), findings }
     }
 
     /// Lines to copy, each under a comment.
     pub fn configuration(&self) -> Vec<String> {
-        let remedies = || {
-            self.options.iter().flat_map(|candidate| {
-                candidate.remedies.iter().map(move |remedy| (candidate, remedy))
-            })
-        };
+        let tried = |wanted| self.rows().find(|(_, remedy, _)| *remedy == Some(wanted));
         let mut lines = vec![
             "# nginx, on OpenSSL 3.5 or later, which ML-KEM, ML-DSA and SLH-DSA all need"
                 .to_string(),
             format!("ssl_ecdh_curve {}:X25519:prime256v1;", Menu::at(self.question.level).hybrid),
         ];
-        if remedies().any(|(_, (remedy, _))| *remedy == Remedy::Resumption) {
+        if tried(Remedy::Resumption).is_some() {
             lines.push(
                 "ssl_session_cache shared:SSL:10m; ssl_session_timeout 1d; ssl_session_tickets on;"
                     .into(),
             );
         }
-        if let Some((candidate, (_, variant))) =
-            remedies().find(|(_, (remedy, _))| *remedy == Remedy::Initcwnd)
-        {
+        if let Some((candidate, _, variant)) = tried(Remedy::Initcwnd) {
             lines.push(format!(
                 "# The server's initial window for {}, as root; it lasts until the next boot",
                 self.name(candidate)
@@ -164,24 +143,19 @@ impl Advice<'_> {
     }
 
     fn rows(&self) -> impl Iterator<Item = (&Candidate, Option<Remedy>, &Variant)> {
-        self.options.iter().flat_map(|candidate| {
-            let remedied = candidate
-                .remedies
-                .iter()
-                .map(move |(remedy, variant)| (candidate, Some(*remedy), variant));
-            candidate.outcome.iter().map(move |variant| (candidate, None, variant)).chain(remedied)
+        self.options.iter().flat_map(|option| {
+            let plain = option.outcome.iter().map(|variant| (None, variant));
+            let remedied = option.remedies.iter().map(|(remedy, variant)| (Some(*remedy), variant));
+            plain.chain(remedied).map(move |(remedy, variant)| (option, remedy, variant))
         })
     }
 
     fn caption(&self) -> String {
         let (question, tls) = (self.question, &self.question.today.tls);
-        let chain = question
-            .definitions
-            .own
-            .as_ref()
-            .map_or(format!("a {} chain of {}", tls.chain, tls.sig), |own| {
-                format!("your chain ({})", own.describe())
-            });
+        let chain = match &question.definitions.own {
+            Some(own) => format!("your chain ({})", own.describe()),
+            None => format!("a {} chain of {}", tls.chain, tls.sig),
+        };
         let networks = match &question.networks[..] {
             [(only, _)] if network_label(only) == only.name => {
                 format!("{} ({})", only.name, only.describe())
@@ -225,14 +199,10 @@ impl Advice<'_> {
                 let wider =
                     candidate.remedies.iter().find(|(remedy, _)| *remedy == Remedy::Initcwnd);
                 let gain = |(_, wider): &(Remedy, Variant)| {
-                    Change::between(
-                        variant.blend.times.percentile(95.0),
-                        wider.blend.times.percentile(95.0),
-                    )
-                    .zip(Change::between(
-                        variant.blend.times.percentile(50.0),
-                        wider.blend.times.percentile(50.0),
-                    ))
+                    let [before, after] = [variant, wider].map(|each| &each.blend.times);
+                    let at =
+                        |rank| Change::between(before.percentile(rank), after.percentile(rank));
+                    at(95.0).zip(at(50.0))
                 };
                 let unfixable = match wider.map(gain) {
                     None => {
@@ -253,13 +223,9 @@ impl Advice<'_> {
                 .filter(|(_, limit)| variant.chain_bytes > *limit)
                 .map(|(client, _)| *client)
                 .collect();
-            let limit = (!refusers.is_empty()).then(|| {
-                format!(
-                    "its chain of {} bytes is over the default limit of {}",
-                    grouped(variant.chain_bytes as f64),
-                    refusers.join(", ")
-                )
-            });
+            let (bytes, names) = (grouped(variant.chain_bytes as f64), refusers.join(", "));
+            let limit = format!("its chain of {bytes} bytes is over the default limit of {names}");
+            let limit = (!refusers.is_empty()).then_some(limit);
             let reasons: Vec<String> = window.into_iter().chain(limit).collect();
             cliffs.extend(
                 (!reasons.is_empty())
@@ -292,12 +258,9 @@ impl Advice<'_> {
     }
 
     fn is_standard(&self, variant: &Variant) -> bool {
-        let mut sigs = variant
-            .cell
-            .tls
-            .sigs()
-            .filter(|name| *name != OwnChain::SAME)
-            .filter_map(|name| self.question.definitions.catalogue.find(Role::Sig, name).ok());
+        let names = variant.cell.tls.sigs().filter(|name| *name != OwnChain::SAME);
+        let catalogue = &self.question.definitions.catalogue;
+        let mut sigs = names.filter_map(|name| catalogue.find(Role::Sig, name).ok());
         sigs.all(|sig| sig.status != Status::Selected)
     }
 
@@ -312,4 +275,8 @@ impl Advice<'_> {
             tls.group, tls.sig, tls.chain
         )
     }
+}
+
+fn signed(ms: f64) -> String {
+    format!("{}{}", if ms > 0.0 { "+" } else { "" }, significant(ms))
 }

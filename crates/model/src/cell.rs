@@ -84,13 +84,9 @@ impl Cell {
     /// This cell as `round_trips` is defined: no loss, rate limit or compute time.
     pub fn unhindered(&self, rtt: Nanos) -> Self {
         let ideal = Cell::default();
-        Self {
-            network: Network { rtt, mtu: self.network.mtu, ..ideal.network },
-            drops: ideal.drops,
-            cpu_scale: Sides::default(),
-            timeout: ideal.timeout,
-            ..self.clone()
-        }
+        let network = Network { rtt, mtu: self.network.mtu, ..ideal.network };
+        let Self { drops, timeout, .. } = ideal;
+        Self { network, drops, cpu_scale: Sides::default(), timeout, ..self.clone() }
     }
 
     /// Whether its handshakes are real and in real time, rather than transcripts in virtual time.
@@ -115,11 +111,8 @@ impl Cell {
 
     /// This cell on a link that loses nothing by chance or by script.
     pub fn lossless(&self) -> Self {
-        Self {
-            network: Network { loss: Loss::NONE, ..self.network.clone() },
-            drops: Drops::default(),
-            ..self.clone()
-        }
+        let network = Network { loss: Loss::NONE, ..self.network.clone() };
+        Self { network, drops: Drops::default(), ..self.clone() }
     }
 }
 

@@ -40,14 +40,9 @@ impl FromStr for Chain {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let level = |name: &str| {
-            if name.eq_ignore_ascii_case(Self::SWEPT) {
-                Self::SWEPT.into()
-            } else {
-                name.to_string()
-            }
-        };
-        let levels: Vec<String> = text.split('>').map(str::trim).map(level).collect();
+        let level = |name| if Self::SWEPT.eq_ignore_ascii_case(name) { Self::SWEPT } else { name };
+        let levels: Vec<String> =
+            text.split('>').map(str::trim).map(level).map(String::from).collect();
         match (text.to_lowercase().as_str(), levels.len()) {
             ("leaf", _) => Ok(Chain::Leaf),
             ("web", _) => Ok(Chain::Web),

@@ -35,3 +35,5 @@ impl From<EngineError> for Error {
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
 pub struct EngineError(pub String);
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;

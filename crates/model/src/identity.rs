@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use crate::{Cell, Hello, Loss};
+use crate::{Cell, HandshakeKind, Hello, Loss};
 
 /// [`first_release`] spells out most of these. It leaves out the rest, so that engines, servers and
 /// TCP variants meet the same losses. This list never changes.
@@ -50,11 +50,8 @@ fn first_release(Cell { tls, network, initcwnd, .. }: &Cell) -> String {
     text.extend(
         network.wifi.map(|wifi| format!("|{}|{}", stored(&wifi.standard), wifi.distance_m)),
     );
-    let kinds = [
-        (tls.handshake.retry, "retry"),
-        (tls.handshake.resumed, "resumed"),
-        (tls.handshake.mutual, "mutual"),
-    ];
+    let HandshakeKind { retry, resumed, mutual } = tls.handshake;
+    let kinds = [(retry, "retry"), (resumed, "resumed"), (mutual, "mutual")];
     let kinds: Vec<&str> = kinds.iter().filter(|(is, _)| *is).map(|(_, name)| *name).collect();
     let optional = [
         (!kinds.is_empty()).then(|| kinds.join("+")),

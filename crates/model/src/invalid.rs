@@ -31,9 +31,5 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         strsim::normalized_damerau_levenshtein(&name, &candidate)
             + strsim::jaro_winkler(&name, &candidate)
     };
-    candidates
-        .into_iter()
-        .map(|candidate| (likeness(candidate), candidate))
-        .min_by(|a, b| b.0.total_cmp(&a.0))
-        .map(|(_, candidate)| candidate)
+    candidates.into_iter().min_by(|a, b| likeness(b).total_cmp(&likeness(a)))
 }

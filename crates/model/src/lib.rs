@@ -42,7 +42,7 @@ pub use chain::Chain;
 pub use choices::{CongestionControl, EngineKind, Server, TcpProfile};
 pub use drops::Drops;
 pub use engine::{Capabilities, Engine, Handshake, Job, Settings, Sink};
-pub use error::{EngineError, Error};
+pub use error::{EngineError, Error, Result};
 pub use invalid::{Invalid, nearest};
 pub use keyword::Keyword;
 pub use loss::Loss;

@@ -24,3 +24,7 @@ pub(crate) fn split_quantity<'a>(text: &'a str, example: &str) -> Result<(f64, &
         _ => Err(Invalid(format!("cannot read {text:?}; give a value such as {example}"))),
     }
 }
+
+pub(crate) fn needs_unit(text: &str, number: f64, [first, second]: [&str; 2]) -> Invalid {
+    Invalid(format!("{text:?} needs a unit; write \"{number}{first}\" or \"{number}{second}\""))
+}

@@ -135,6 +135,7 @@ impl FromStr for HandshakeKind {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
+        const WORDS: [&str; 4] = ["full", "resumed", "retry", "mutual"];
         let mut kind = Self::default();
         for part in text.split('+').map(str::trim) {
             match part.to_lowercase().as_str() {
@@ -142,13 +143,7 @@ impl FromStr for HandshakeKind {
                 "retry" => kind.retry = true,
                 "resumed" => kind.resumed = true,
                 "mutual" => kind.mutual = true,
-                _ => {
-                    return Err(Invalid::unknown(
-                        "kind of handshake",
-                        part,
-                        ["full", "resumed", "retry", "mutual"],
-                    ));
-                }
+                _ => return Err(Invalid::unknown("kind of handshake", part, WORDS)),
             }
         }
         if kind.resumed && (kind.mutual || text.to_lowercase().contains("full")) {

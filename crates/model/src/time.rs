@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::Invalid;
-use crate::quantity::split_quantity;
+use crate::quantity::{needs_unit, split_quantity};
 
 /// A duration, or an instant counted from the client's call to `connect`.
 ///
@@ -71,11 +71,7 @@ impl FromStr for Nanos {
         let (number, unit) = split_quantity(text, "50ms")?;
         let unit_ms = match unit.to_lowercase().as_str() {
             "" if number == 0.0 => 0.0,
-            "" => {
-                return Err(Invalid(format!(
-                    "{text:?} needs a unit; write \"{number}ms\" or \"{number}s\""
-                )));
-            }
+            "" => return Err(needs_unit(text, number, ["ms", "s"])),
             "ns" => 1e-6,
             "us" | "µs" | "μs" | "usec" => 1e-3,
             "ms" | "msec" => 1.0,

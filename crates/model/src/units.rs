@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::quantity::split_quantity;
+use crate::quantity::{needs_unit, split_quantity};
 use crate::{Invalid, Nanos};
 
 /// A probability, kept in percent so that it prints as it was typed.
@@ -77,9 +77,7 @@ impl FromStr for Rate {
         const UNITS: [&str; 7] = ["mbit", "kbit", "gbit", "bit", "Mbps", "kbps", "Gbps"];
         let (number, unit) = split_quantity(text, "10mbit")?;
         if unit.is_empty() && number > 0.0 {
-            return Err(Invalid(format!(
-                "{text:?} needs a unit; write \"{number}mbit\" or \"{number}kbit\""
-            )));
+            return Err(needs_unit(text, number, ["mbit", "kbit"]));
         }
         if let Some(size) = ["ps", "/s", ""].iter().find_map(|end| unit.strip_suffix(end))
             && size.ends_with('B')
@@ -123,13 +121,10 @@ pub fn parse_count<T>(text: &str, range: RangeInclusive<T>) -> Result<T, Invalid
 where
     T: FromStr + PartialOrd + fmt::Display,
 {
+    let (min, max) = (range.start(), range.end());
     match text.parse() {
         Ok(count) if range.contains(&count) => Ok(count),
-        _ => Err(Invalid(format!(
-            "{text:?} is not a whole number from {} to {}",
-            range.start(),
-            range.end()
-        ))),
+        _ => Err(Invalid(format!("{text:?} is not a whole number from {min} to {max}"))),
     }
 }
 
@@ -153,11 +148,7 @@ pub fn parse_bytes(text: &str, max: u32) -> Result<u32, Invalid> {
     let scale = match byte_scale(unit) {
         Some(scale) => scale,
         None if unit.is_empty() && number == 0.0 => 0.0,
-        None if unit.is_empty() => {
-            return Err(Invalid(format!(
-                "{text:?} needs a unit; write \"{number}B\" or \"{number}KiB\""
-            )));
-        }
+        None if unit.is_empty() => return Err(needs_unit(text, number, ["B", "KiB"])),
         None => return Err(Invalid::unknown("size unit", unit, BYTE_UNITS.map(|(name, _)| name))),
     };
     let bytes = Some((number * scale).round()).filter(|bytes| *bytes <= f64::from(max));

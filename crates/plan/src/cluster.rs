@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use pqshake_model::{Error, Invalid, parse_count};
+use pqshake_model::{Invalid, Result, parse_count};
 use pqshake_results::Shard;
 
 use crate::layer::Layer;
@@ -15,7 +15,7 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub(crate) fn named_in(layer: &Layer) -> Result<Option<Self>, Error> {
+    pub(crate) fn named_in(layer: &Layer) -> Result<Option<Self>> {
         let scheduler = layer.one("on", |text| match text.eq_ignore_ascii_case("slurm") {
             true => Ok(()),
             false => Err(Invalid(format!(

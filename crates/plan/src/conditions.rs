@@ -1,6 +1,6 @@
 //! The settings under `when.ENGINE`, which hold for the cells that run on that engine.
 
-use pqshake_model::{EngineKind, Error, Keyword};
+use pqshake_model::{EngineKind, Error, Keyword, Result};
 
 use crate::file::{Conditions, PlanFile};
 use crate::keys::{Key, Kind};
@@ -21,13 +21,13 @@ pub(crate) fn under(conditions: &Conditions, name: &str) -> Layer {
 }
 
 /// The layer's settings for each engine that it names.
-pub(crate) fn variants(layer: &Layer, when: &Conditions) -> Result<Vec<Variant>, Error> {
+pub(crate) fn variants(layer: &Layer, when: &Conditions) -> Result<Vec<Variant>> {
     variants_after(&[], layer, when)
 }
 
 /// Writes each engine's settings where they hold. Only an experiment that runs on several engines
 /// keeps its conditions.
-pub(crate) fn settle(mut file: PlanFile) -> Result<PlanFile, Error> {
+pub(crate) fn settle(mut file: PlanFile) -> Result<PlanFile> {
     let (top, mut active) = (std::mem::take(&mut file.when), Vec::new());
     let mut experiments = file.experiments.clone();
     for experiment in experiments.iter_mut().filter(|each| each.kind == Kind::Run) {
@@ -61,15 +61,11 @@ pub(crate) fn settle(mut file: PlanFile) -> Result<PlanFile, Error> {
     Ok(file)
 }
 
-fn engines(layer: &Layer) -> Result<Vec<EngineKind>, Error> {
+fn engines(layer: &Layer) -> Result<Vec<EngineKind>> {
     Ok(layer.list("engine", EngineKind::parse_runnable)?.unwrap_or(vec![EngineKind::Sim]))
 }
 
-fn variants_after(
-    met: &[EngineKind],
-    layer: &Layer,
-    when: &Conditions,
-) -> Result<Vec<Variant>, Error> {
+fn variants_after(met: &[EngineKind], layer: &Layer, when: &Conditions) -> Result<Vec<Variant>> {
     let mut variants = Vec::new();
     for engine in engines(layer)? {
         let mut own = layer.clone();
@@ -87,7 +83,7 @@ fn variants_after(
 }
 
 /// For each engine, the plan's settings for cells under the experiment's own.
-fn combined(top: &Conditions, own: &Conditions) -> Result<Conditions, Error> {
+fn combined(top: &Conditions, own: &Conditions) -> Result<Conditions> {
     let mut all = Conditions::new();
     for name in EngineKind::ALL.iter().map(|engine| engine.name()) {
         let layer = under(top, name).only(|key| key.is_for(Kind::Run)).under(&under(own, name))?;
@@ -99,11 +95,7 @@ fn combined(top: &Conditions, own: &Conditions) -> Result<Conditions, Error> {
 }
 
 /// `all` is the experiment's `own` settings over the common ones. Gives the engines that it meets.
-fn settle_cells(
-    all: &Layer,
-    own: &mut Layer,
-    when: &mut Conditions,
-) -> Result<Vec<EngineKind>, Error> {
+fn settle_cells(all: &Layer, own: &mut Layer, when: &mut Conditions) -> Result<Vec<EngineKind>> {
     let variants = variants(all, when)?;
     if let [Variant { engines, .. }] = &variants[..] {
         for engine in engines {
@@ -119,7 +111,7 @@ fn agreed(
     when: &Conditions,
     engines: &[EngineKind],
     is_shared: impl Fn(&Key) -> bool,
-) -> Result<Layer, Error> {
+) -> Result<Layer> {
     let mut all = Layer::default();
     for engine in engines {
         for (key, given) in under(when, engine.name()).only(&is_shared).entries() {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::Catalogue;
-use pqshake_model::Error;
+use pqshake_model::{Error, Result};
 use pqshake_tls::{OwnChain, read_certificates};
 
 use crate::layer::Layer;
@@ -22,7 +22,7 @@ impl Definitions {
     }
 
     /// `cert` may hold the certificates themselves, as it does in a saved plan.
-    pub fn named_in(layer: &Layer) -> Result<Self, Error> {
+    pub fn named_in(layer: &Layer) -> Result<Self> {
         let providers = layer.list("provider", |path| Ok(PathBuf::from(path)))?.unwrap_or_default();
         let catalogue =
             catalogue_with(&providers).map_err(|problem| layer.error("provider", problem))?;
@@ -36,20 +36,17 @@ impl Definitions {
         }
     }
 
-    pub fn with_chain(catalogue: Catalogue, file: Option<&Path>) -> Result<Self, Error> {
+    pub fn with_chain(catalogue: Catalogue, file: Option<&Path>) -> Result<Self> {
         let Some(file) = file else { return Ok(Self { catalogue, own: None }) };
-        Self::with_certificates(
-            catalogue,
-            &files::read_certificates(file)?,
-            &file.display().to_string(),
-        )
+        let certificates = files::read_certificates(file)?;
+        Self::with_certificates(catalogue, &certificates, &file.display().to_string())
     }
 
     pub fn with_certificates(
         mut catalogue: Catalogue,
         certificates: &[Vec<u8>],
         origin: &str,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let mut own = OwnChain::new(certificates, &catalogue)
             .map_err(|problem| Error::at(origin, problem))?;
         own.warnings.iter_mut().for_each(|warning| *warning = format!("{origin}: {warning}"));

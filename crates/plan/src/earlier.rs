@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pqshake_model::Error;
+use pqshake_model::Result;
 use pqshake_results::{Results, distinct_setups};
 
 use crate::file::PlanFile;
@@ -12,7 +12,7 @@ use crate::{Definitions, Folder, RecordingBudget, rebuild_plan};
 
 /// What an earlier run gives to one with no plan file: all its plan, or to a replay with axes of
 /// its own, only the algorithms. Why a replay cannot be opened is left for the runner to say.
-pub(crate) fn plan(flags: &Layer) -> Result<Option<PlanFile>, Error> {
+pub(crate) fn plan(flags: &Layer) -> Result<Option<PlanFile>> {
     if let Some(out) = resumed(flags)? {
         if holds_a_run(&out.path) {
             let results = Results::open_to_resume(&out.path).map_err(|error| out.error(error))?;
@@ -49,7 +49,7 @@ pub(crate) fn plan(flags: &Layer) -> Result<Option<PlanFile>, Error> {
 
 /// Transcripts that exist stay as they were recorded. So the plan gets the settings that they were
 /// recorded with, and is refused if the user asks for others.
-pub(crate) fn keep_recording_settings(file: &mut PlanFile, flags: &Layer) -> Result<(), Error> {
+pub(crate) fn keep_recording_settings(file: &mut PlanFile, flags: &Layer) -> Result<()> {
     let begun = resumed(&file.common)?.filter(|out| holds_a_run(&out.path));
     let is_resumed = begun.is_some();
     let Some(folder) = begun.or(Folder::named(&file.common, "replay")?) else { return Ok(()) };
@@ -87,7 +87,7 @@ pub fn holds_a_run(folder: &Path) -> bool {
     Results::is_at(folder) || Results::plan_file(folder).exists()
 }
 
-fn resumed(settings: &Layer) -> Result<Option<Folder>, Error> {
+fn resumed(settings: &Layer) -> Result<Option<Folder>> {
     let resumes = settings.switch("resume")?;
     Ok(Folder::named(settings, "out")?.filter(|_| resumes))
 }
@@ -99,7 +99,7 @@ fn saved_plan(folder: &Path) -> Option<PlanFile> {
 
 /// The manifest says what ran. The plan file says it in fewer words, but it may be lost, and a set
 /// such as `all` may have grown since.
-fn stored_plan(folder: &Folder, results: &Results, flags: &Layer) -> Result<PlanFile, Error> {
+fn stored_plan(folder: &Folder, results: &Results, flags: &Layer) -> Result<PlanFile> {
     let (manifest, path) = (&results.manifest, folder.path.display());
     if manifest.plan.cells.iter().any(|planned| planned.cell.engine.only_observes()) {
         return Err(folder.error(format!(

@@ -1,6 +1,6 @@
 //! Refuses settings that would have no effect. What an engine cannot honour, it refuses itself.
 
-use pqshake_model::{Error, Hello, TlsSetup};
+use pqshake_model::{Hello, Result, TlsSetup};
 
 use crate::file::PlanFile;
 use crate::keys::{Kind, RECORDING_KEYS};
@@ -11,7 +11,7 @@ use crate::{Request, conditions};
 /// Refuses a setting that has no effect in the chosen mode, such as `--recordings` in a replay. A
 /// plan's own format is allowed, since the same plan serves to record, to run shards and to run
 /// whole.
-pub(crate) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> Result<(), Error> {
+pub(crate) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> Result<()> {
     const RECORDS_NOTHING: &str = "a replay records nothing; drop it or --replay";
     let (replays, is_flag) = (request.replay.is_some(), |name| flags.get(name).is_some());
     let is_all_live = !request.plan.has_simulated_cells();
@@ -63,7 +63,7 @@ pub(crate) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> R
 }
 
 /// A warning for each flag that `when.ENGINE` overrides wherever it would act.
-pub(crate) fn overridden_flags(flags: &Layer, file: &PlanFile) -> Result<Vec<String>, Error> {
+pub(crate) fn overridden_flags(flags: &Layer, file: &PlanFile) -> Result<Vec<String>> {
     let mut used = vec![file.common.only(|key| key.is_for_whole_run())];
     for experiment in file.experiments_or_sole() {
         let layer = file.settings_of(&experiment)?;
@@ -79,14 +79,8 @@ pub(crate) fn overridden_flags(flags: &Layer, file: &PlanFile) -> Result<Vec<Str
         given.any(|given| given.origin == flags.origin(name) || given.texts == texts)
     };
     let idle = flags.entries().filter(|(key, given)| !is_used(key.name, &given.texts));
-    Ok(idle
-        .map(|(_, given)| {
-            format!(
-                "{} has no effect, since the plan's settings for the engine override flags; change them under `when`",
-                given.origin
-            )
-        })
-        .collect())
+    const WHY: &str = "has no effect, since the plan's settings for the engine override flags; change them under `when`";
+    Ok(idle.map(|(_, given)| format!("{} {WHY}", given.origin)).collect())
 }
 
 fn crowds_out_x25519(tls: &TlsSetup) -> bool {

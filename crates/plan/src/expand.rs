@@ -1,7 +1,7 @@
 //! Turns one experiment's settings into its cells.
 
 use pqshake_model::{
-    Cell, EngineKind, Error, Flag, Metric, Nanos, Network, Part, TlsSetup, parse_count,
+    Cell, EngineKind, Flag, Metric, Nanos, Network, Part, Result, TlsSetup, parse_count,
     positive_time,
 };
 use pqshake_results::{Experiment, Plan, PlannedCell};
@@ -21,7 +21,7 @@ pub(crate) fn add_experiment(
     layers: &[Layer],
     defined_networks: &[Network],
     definitions: &Definitions,
-) -> Result<(), Error> {
+) -> Result<()> {
     let mut added: Vec<(Metric, Vec<PlannedCell>)> = Vec::new();
     for layer in layers {
         let part = cells(layer, defined_networks, definitions)?;
@@ -60,7 +60,7 @@ fn cells(
     layer: &Layer,
     defined_networks: &[Network],
     definitions: &Definitions,
-) -> Result<(Metric, Vec<PlannedCell>), Error> {
+) -> Result<(Metric, Vec<PlannedCell>)> {
     let pairs = pairs::swept(layer, &definitions.catalogue)?;
     let baselines = pairs::baselines(layer, &pairs, &definitions.catalogue)?;
     let samples = layer.one("samples", |text| parse_count(text, 1..=MAX_SAMPLES))?;
@@ -78,14 +78,10 @@ fn cells(
             let same = cells[first..].iter().find(|planned| is_fixed && planned.cell.tls == tls);
             ids.push(same.map_or(cells.len(), |planned| planned.id));
             if same.is_none() {
-                cells.push(PlannedCell {
-                    id: cells.len(),
-                    experiment: 0,
-                    samples: samples.unwrap_or(default_samples(setting.engine, duration)),
-                    duration,
-                    baseline: None,
-                    cell: Cell { tls, ..setting.clone() },
-                });
+                let samples = samples.unwrap_or(default_samples(setting.engine, duration));
+                let cell = Cell { tls, ..setting.clone() };
+                cells
+                    .push(PlannedCell { duration, ..PlannedCell::new(cells.len(), cell, samples) });
             }
         }
         if !is_fixed || layer.get("baseline").is_some() {
@@ -98,7 +94,7 @@ fn cells(
 }
 
 /// Every combination of the axes that do not shape the handshake itself.
-fn settings(layer: &Layer, defined_networks: &[Network]) -> Result<Vec<Cell>, Error> {
+fn settings(layer: &Layer, defined_networks: &[Network]) -> Result<Vec<Cell>> {
     let networks = networks::swept(layer, defined_networks)?;
     let is_outer = |flag: &Flag| ["engine", "server"].contains(&flag.name);
     let cells = sweep_axes(vec![Cell::default()], layer, is_outer)?;
@@ -107,13 +103,10 @@ fn settings(layer: &Layer, defined_networks: &[Network]) -> Result<Vec<Cell>, Er
 }
 
 /// The default is the latest metric that any cell calls for and that all the cells have.
-fn metric(layer: &Layer, setups: &[TlsSetup]) -> Result<Metric, Error> {
+fn metric(layer: &Layer, setups: &[TlsSetup]) -> Result<Metric> {
     let all_respond = setups.iter().all(|tls| tls.response.is_some());
-    let usual = setups
-        .iter()
-        .map(Metric::usual_for)
-        .filter(|metric| all_respond || !metric.needs_response())
-        .max();
+    let usual = setups.iter().map(Metric::usual_for);
+    let usual = usual.filter(|metric| all_respond || !metric.needs_response()).max();
     match layer.one("metric", Metric::parse_loosely)? {
         Some(metric) if metric.needs_response() && !all_respond => {
             Err(layer.error("metric", "only a response has it; add --response 16KiB"))

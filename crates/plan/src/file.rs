@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use pqshake_model::{Error, Keyword, Shape};
+use itertools::Itertools;
+use pqshake_model::{Error, Keyword, Result, Shape};
 
 use crate::files::read_text;
 use crate::keys::{Key, Kind};
@@ -46,7 +47,7 @@ impl WrittenExperiment {
 }
 
 impl PlanFile {
-    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         let text = read_text(path)?;
         if text.trim().is_empty() {
@@ -67,7 +68,7 @@ impl PlanFile {
     }
 
     /// Refuses a setting that acts on none of the plan's experiments.
-    pub(crate) fn check_kinds(&self, settings: &Layer) -> Result<(), Error> {
+    pub(crate) fn check_kinds(&self, settings: &Layer) -> Result<()> {
         let Some((key, _)) = settings.entries().find(|(key, _)| !self.takes(key)) else {
             return Ok(());
         };
@@ -91,7 +92,7 @@ impl PlanFile {
     }
 
     /// The experiment's own settings, over the common ones.
-    pub(crate) fn settings_of(&self, experiment: &WrittenExperiment) -> Result<Layer, Error> {
+    pub(crate) fn settings_of(&self, experiment: &WrittenExperiment) -> Result<Layer> {
         self.inherited(&self.common, experiment.kind).under(&experiment.layer)
     }
 
@@ -126,7 +127,7 @@ impl PlanFile {
         if !self.experiments.is_empty() {
             plan.insert(
                 "experiment".into(),
-                self.experiments.iter().map(named).collect::<Vec<_>>().into(),
+                self.experiments.iter().map(named).collect_vec().into(),
             );
         }
         plan.extend(self.study.clone().map(|study| ("study".into(), study)));

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use pqshake_model::Shape::{self, List, One, Switch};
 use pqshake_model::{Cell, Flag, Part};
 
@@ -38,26 +39,13 @@ const CELLS: &[Kind] = &[Kind::Run];
 /// In the order of `--help`.
 pub static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
     let axes = |part, is_swept| {
-        let flags = Cell::axes().iter().map(|axis| axis.flag);
-        Vec::from_iter(
-            flags.filter(|flag| flag.part == part && flag.is_swept == is_swept).map(Key::of_axis),
-        )
+        let is_wanted = |flag: &Flag| flag.part == part && flag.is_swept == is_swept;
+        Cell::axes().iter().map(|axis| axis.flag).filter(is_wanted).map(Key::of_axis).collect_vec()
     };
-    let (swept, fixed) = (
-        |part| axes(part, true),
-        [Part::Tls, Part::Network, Part::Cell].map(|part| axes(part, false)),
-    );
-    [
-        ALGORITHMS,
-        &swept(Part::Tls),
-        PRESETS,
-        &swept(Part::Network),
-        &swept(Part::Cell),
-        SETTINGS,
-        &fixed.concat(),
-        OTHERS,
-    ]
-    .concat()
+    let parts = [Part::Tls, Part::Network, Part::Cell];
+    let fixed = parts.map(|part| axes(part, false));
+    let [tls, network, cell] = parts.map(|part| axes(part, true));
+    [ALGORITHMS, &tls, PRESETS, &network, &cell, SETTINGS, &fixed.concat(), OTHERS].concat()
 });
 
 #[rustfmt::skip]

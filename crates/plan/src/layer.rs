@@ -1,6 +1,7 @@
 //! Settings as the user wrote them, each with the flag or line that it came from.
 
-use pqshake_model::{Error, Invalid, Shape, netem_properties, parse_toggle};
+use itertools::Itertools;
+use pqshake_model::{Error, Invalid, Result, Shape, netem_properties, parse_toggle};
 
 use crate::keys::{ALTERNATIVES, KEYS, Key};
 
@@ -17,7 +18,7 @@ pub struct Given {
 impl Given {
     pub fn new(key: &Key, texts: Vec<String>, origin: String) -> Self {
         let split =
-            |text: &String| text.split(',').map(|item| item.trim().to_string()).collect::<Vec<_>>();
+            |text: &String| text.split(',').map(|item| item.trim().to_string()).collect_vec();
         let texts = match key.shape {
             Shape::List(_) | Shape::Toggles => texts.iter().flat_map(split).collect(),
             Shape::One(_) | Shape::Switch => texts,
@@ -79,7 +80,7 @@ impl Layer {
     }
 
     /// Refuses a layer that gives one property of the network twice.
-    pub(crate) fn check_netem(&self) -> Result<(), Error> {
+    pub(crate) fn check_netem(&self) -> Result<()> {
         match self.covered_by_netem().into_iter().find(|name| self.get(name).is_some()) {
             Some(name) => Err(self.error(
                 name,
@@ -90,7 +91,7 @@ impl Layer {
     }
 
     /// A copy of this layer in which `upper`'s settings win.
-    pub(crate) fn under(&self, upper: &Layer) -> Result<Layer, Error> {
+    pub(crate) fn under(&self, upper: &Layer) -> Result<Layer> {
         let mut merged = self.clone();
         merged.remove(&upper.covered_by_netem());
         for alternatives in ALTERNATIVES {
@@ -112,7 +113,7 @@ impl Layer {
         &self,
         name: &str,
         parse: impl Fn(&str) -> Result<T, Invalid>,
-    ) -> Result<Option<Vec<T>>, Error> {
+    ) -> Result<Option<Vec<T>>> {
         const MAX_VALUES: usize = 10_000;
         let Some(given) = self.get(name) else { return Ok(None) };
         if given.texts.is_empty() || given.texts.iter().any(String::is_empty) {
@@ -138,22 +139,19 @@ impl Layer {
         &self,
         name: &str,
         parse: impl Fn(&str) -> Result<T, Invalid>,
-    ) -> Result<Option<T>, Error> {
+    ) -> Result<Option<T>> {
         if self.get(name).is_some_and(|given| given.texts.len() > 1) {
             return Err(self.error(name, "takes one value here, not a list"));
         }
+        const HINT: &str = " (it takes one value; a plan's experiments can each have their own)";
         let hinted = |text: &str| {
-            let hint = if text.contains(',') {
-                " (it takes one value; a plan's experiments can each have their own)"
-            } else {
-                ""
-            };
+            let hint = if text.contains(',') { HINT } else { "" };
             parse(text).map_err(|problem| Invalid(problem.0 + hint))
         };
         Ok(self.list(name, hinted)?.and_then(|mut values| values.pop()))
     }
 
-    pub(crate) fn switch(&self, name: &str) -> Result<bool, Error> {
+    pub(crate) fn switch(&self, name: &str) -> Result<bool> {
         Ok(self.one(name, parse_toggle)?.unwrap_or(false))
     }
 

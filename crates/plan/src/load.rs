@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pqshake_model::{Error, Keyword, parse_count};
+use pqshake_model::{Error, Keyword, Result, parse_count};
 use pqshake_report::Format;
 use pqshake_study::STUDIES;
 
@@ -10,7 +10,7 @@ use crate::file::{PlanFile, WrittenExperiment};
 use crate::{Cluster, Definitions, Folder, Kind, Layer, RecordingBudget, Request, earlier, effect};
 
 impl Request {
-    pub fn new(plan_file: Option<&Path>, flags: Layer) -> Result<Self, Error> {
+    pub fn new(plan_file: Option<&Path>, flags: Layer) -> Result<Self> {
         let file = match plan_file {
             Some(path) => PlanFile::read(path)?,
             None => earlier::plan(&flags)?.unwrap_or_default(),
@@ -19,7 +19,7 @@ impl Request {
     }
 
     /// `name` is what errors call the plan.
-    pub fn of_study(name: &str, text: &str, is_quick: bool, flags: Layer) -> Result<Self, Error> {
+    pub fn of_study(name: &str, text: &str, is_quick: bool, flags: Layer) -> Result<Self> {
         let is_built_in = STUDIES.iter().any(|(known, _)| known.eq_ignore_ascii_case(name));
         let file = PlanFile { is_built_in, ..PlanFile::parse(name, text)? };
         if file.study.is_none() {
@@ -32,7 +32,7 @@ impl Request {
     }
 
     /// The library only runs a plan here and now, so it refuses `on` and `dry-run`.
-    pub fn of_text(text: &str, out: &Path) -> Result<Self, Error> {
+    pub fn of_text(text: &str, out: &Path) -> Result<Self> {
         let mut file = PlanFile::parse("the plan", text)?;
         for layer in file.when.iter().map(|(_, layer)| layer).chain([&file.common]) {
             if let Some(key) = ["on", "dry-run"].into_iter().find(|key| layer.get(key).is_some()) {
@@ -45,7 +45,7 @@ impl Request {
     }
 
     /// A request for one experiment of that kind, as `speed` and `profile` make.
-    pub fn of_kind(kind: Kind, flags: Layer) -> Result<Self, Error> {
+    pub fn of_kind(kind: Kind, flags: Layer) -> Result<Self> {
         let fresh =
             || PlanFile { experiments: vec![WrittenExperiment::sole(kind)], ..PlanFile::default() };
         let file = earlier::plan(&flags)?.unwrap_or_else(fresh);
@@ -58,7 +58,7 @@ impl Request {
     }
 
     /// The plan's common keys always apply; its experiments, unless the flags name an axis other than loss.
-    pub fn with_default_plan(text: &str, flags: Layer) -> Result<Self, Error> {
+    pub fn with_default_plan(text: &str, flags: Layer) -> Result<Self> {
         let mut file = PlanFile::parse("the built-in plan", text)?;
         let mut flags = flags;
         if flags.entries().any(|(key, _)| key.is_axis() && key.name != "loss") {
@@ -68,7 +68,7 @@ impl Request {
         Self::from_file(file, &flags)
     }
 
-    pub fn from_file(file: PlanFile, flags: &Layer) -> Result<Self, Error> {
+    pub fn from_file(file: PlanFile, flags: &Layer) -> Result<Self> {
         let mut file = file.with_flags(flags)?;
         file.check_kinds(&file.common)?;
         let mut warnings =
@@ -108,10 +108,7 @@ impl Request {
         if file.has(Kind::Run) {
             earlier::keep_recording_settings(&mut file, flags)?;
         }
-        Ok(Self {
-            recording_budget: RecordingBudget::named_in(&file.common)?,
-            plan_text: file.to_toml(),
-            ..request
-        })
+        let recording_budget = RecordingBudget::named_in(&file.common)?;
+        Ok(Self { recording_budget, plan_text: file.to_toml(), ..request })
     }
 }

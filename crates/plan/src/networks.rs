@@ -1,6 +1,6 @@
 //! The networks that an experiment sweeps.
 
-use pqshake_model::{Cell, Error, Invalid, Network, PRESETS, Part, Preset, parse_netem};
+use pqshake_model::{Cell, Invalid, Network, PRESETS, Part, Preset, Result, parse_netem};
 
 use crate::layer::Layer;
 use crate::sweep::sweep_axes;
@@ -9,7 +9,7 @@ use crate::sweep::sweep_axes;
 const DEMONSTRATION: [&str; 3] = ["fibre", "lte", "5g"];
 
 /// The networks that a plan file's `[networks.NAME]` tables define.
-pub(crate) fn define(tables: &[(String, Layer)]) -> Result<Vec<Network>, Error> {
+pub(crate) fn define(tables: &[(String, Layer)]) -> Result<Vec<Network>> {
     let define_one = |(name, layer): &(String, Layer)| {
         let layer = Layer::default().under(layer)?;
         if let Some((key, _)) = layer.entries().find(|(_, given)| given.texts.len() > 1) {
@@ -21,13 +21,10 @@ pub(crate) fn define(tables: &[(String, Layer)]) -> Result<Vec<Network>, Error> 
     Ok(tables.iter().map(define_one).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-pub(crate) fn swept(layer: &Layer, defined: &[Network]) -> Result<Vec<Network>, Error> {
+pub(crate) fn swept(layer: &Layer, defined: &[Network]) -> Result<Vec<Network>> {
     if !layer.names_an_axis() {
-        return Ok(DEMONSTRATION
-            .into_iter()
-            .filter_map(Preset::named)
-            .map(Preset::network)
-            .collect());
+        let presets = DEMONSTRATION.into_iter().filter_map(Preset::named);
+        return Ok(presets.map(Preset::network).collect());
     }
     let named = layer.list("network", |name| by_name(name, defined))?;
     let netem = layer.one("netem", parse_netem)?.map(|network| vec![network]);
@@ -49,7 +46,7 @@ pub(crate) fn by_name(name: &str, defined: &[Network]) -> Result<Network, Invali
     })
 }
 
-fn amend(layer: &Layer, networks: Vec<Network>) -> Result<Vec<Network>, Error> {
+fn amend(layer: &Layer, networks: Vec<Network>) -> Result<Vec<Network>> {
     let cells = networks.into_iter().map(|network| Cell { network, ..Cell::default() }).collect();
     let cells = sweep_axes(cells, layer, |flag| flag.part == Part::Network)?;
     Ok(cells.into_iter().map(|cell| cell.network).collect())

@@ -1,14 +1,14 @@
 //! What is written over a plan's own settings: those for `--quick`, the flags, and last those for
 //! the engine that was chosen, which say what that engine needs.
 
-use pqshake_model::{Error, Keyword, Metric};
+use pqshake_model::{Error, Keyword, Metric, Result};
 
 use crate::conditions::{self, QUICK};
 use crate::file::PlanFile;
 use crate::layer::Layer;
 
 impl PlanFile {
-    pub fn quickened(self) -> Result<Self, Error> {
+    pub fn quickened(self) -> Result<Self> {
         let mut all = self.experiments.iter().flat_map(|each| &each.when).chain(&self.when);
         if !all.any(|(name, _)| name == QUICK) {
             return Err(Error::at(
@@ -25,7 +25,7 @@ impl PlanFile {
         Ok(file)
     }
 
-    pub fn with_flags(mut self, flags: &Layer) -> Result<Self, Error> {
+    pub fn with_flags(mut self, flags: &Layer) -> Result<Self> {
         flags.check_netem()?;
         choose_metric_of_views(&mut self, flags)?;
         conditions::settle(written_over(self, flags)?)
@@ -33,7 +33,7 @@ impl PlanFile {
 }
 
 /// Writes the settings over the common keys, and over each experiment's.
-fn written_over(mut file: PlanFile, settings: &Layer) -> Result<PlanFile, Error> {
+fn written_over(mut file: PlanFile, settings: &Layer) -> Result<PlanFile> {
     file.common = Layer::default().under(&file.common)?.under(settings)?;
     for index in 0..file.experiments.len() {
         let own = file.inherited(settings, file.experiments[index].kind);
@@ -43,7 +43,7 @@ fn written_over(mut file: PlanFile, settings: &Layer) -> Result<PlanFile, Error>
 }
 
 /// A study's views name their columns, so another metric than the plan's has to be told to them.
-fn choose_metric_of_views(file: &mut PlanFile, flags: &Layer) -> Result<(), Error> {
+fn choose_metric_of_views(file: &mut PlanFile, flags: &Layer) -> Result<()> {
     let (Some(toml::Value::Table(study)), Some(metric)) =
         (&mut file.study, flags.one("metric", Metric::parse_loosely)?)
     else {

@@ -1,7 +1,7 @@
 //! The pairs of a group and a signature that an experiment sweeps, and each one's baseline.
 
 use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
-use pqshake_model::{Error, Invalid, parse_count};
+use pqshake_model::{Error, Invalid, Result, parse_count};
 use pqshake_report::grouped;
 use pqshake_tls::OwnChain;
 
@@ -21,7 +21,7 @@ pub(crate) struct Pair<'a> {
     pub(crate) sig: &'a Algorithm,
 }
 
-pub(crate) fn swept<'a>(layer: &Layer, catalogue: &'a Catalogue) -> Result<Vec<Pair<'a>>, Error> {
+pub(crate) fn swept<'a>(layer: &Layer, catalogue: &'a Catalogue) -> Result<Vec<Pair<'a>>> {
     // The user's own chain replaces the usual classical signature.
     let find = |role, name| {
         let own =
@@ -62,7 +62,7 @@ pub(crate) fn baselines(
     layer: &Layer,
     pairs: &[Pair],
     catalogue: &Catalogue,
-) -> Result<Vec<Option<usize>>, Error> {
+) -> Result<Vec<Option<usize>>> {
     let Some((group, sig)) =
         layer.one("baseline", |text| parse_baseline(text, pairs, catalogue))?
     else {
@@ -88,23 +88,19 @@ pub(crate) fn select<'a>(
     layer: &Layer,
     role: Role,
     catalogue: &'a Catalogue,
-) -> Result<Option<Vec<&'a Algorithm>>, Error> {
+) -> Result<Option<Vec<&'a Algorithm>>> {
     let key = if role == Role::Group { "groups" } else { "sigs" };
     let Some(names) = layer.list(key, |name| Ok(name.to_string()))? else { return Ok(None) };
     if names.iter().any(|name| name == OwnChain::SAME)
         && catalogue.find(role, OwnChain::SAME).is_err()
     {
-        return Err(
-            layer.error(key, "`same` keeps the key types of your own chain; add --cert FILE")
-        );
+        let problem = "`same` keeps the key types of your own chain; add --cert FILE";
+        return Err(layer.error(key, problem));
     }
     catalogue.select_all(role, &names).map(Some).map_err(|problem| layer.error(key, problem))
 }
 
-fn tls_groups<'a>(
-    layer: &Layer,
-    catalogue: &'a Catalogue,
-) -> Result<Option<Vec<&'a Algorithm>>, Error> {
+fn tls_groups<'a>(layer: &Layer, catalogue: &'a Catalogue) -> Result<Option<Vec<&'a Algorithm>>> {
     let names = layer.list("groups", |name| Ok(name.to_string()))?;
     let groups = names.map(|names| fit_for_tls(catalogue, Role::Group, &names));
     groups.transpose().map_err(|problem| layer.error("groups", problem))
@@ -130,7 +126,7 @@ pub fn fit_for_tls<'a>(
     Ok(selected)
 }
 
-pub(crate) fn levels(layer: &Layer) -> Result<Option<Vec<u8>>, Error> {
+pub(crate) fn levels(layer: &Layer) -> Result<Option<Vec<u8>>> {
     layer.list("level", |text| parse_count(text, 1..=5).map(tier))
 }
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use pqshake_model::{Error, Invalid, Keyword, Network, Preset};
+use itertools::Itertools;
+use pqshake_model::{Error, Invalid, Keyword, Network, Preset, Result};
 use pqshake_study::Study;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -16,7 +17,7 @@ const MAX_EXPERIMENTS: usize = 1000;
 
 impl PlanFile {
     /// `name` is what errors call the plan.
-    pub fn parse(name: &str, text: &str) -> Result<Self, Error> {
+    pub fn parse(name: &str, text: &str) -> Result<Self> {
         Source { name, text }.parse()
     }
 }
@@ -36,7 +37,7 @@ struct Source<'a> {
 type Entry<'a, 'b> = (&'a Spanned<std::borrow::Cow<'b, str>>, &'a Spanned<DeValue<'b>>);
 
 impl Source<'_> {
-    fn parse(&self) -> Result<PlanFile, Error> {
+    fn parse(&self) -> Result<PlanFile> {
         let top =
             DeTable::parse(self.text).map_err(|error| self.syntax_error(&error))?.into_inner();
         let mut plan = PlanFile::default();
@@ -44,12 +45,10 @@ impl Source<'_> {
             match (key.get_ref().as_ref(), value.get_ref()) {
                 ("experiment", DeValue::Array(tables)) => {
                     if let Some(table) = tables.get(MAX_EXPERIMENTS) {
-                        return Err(self.error(
-                            table.span(),
-                            format!(
-                                "a plan may have {MAX_EXPERIMENTS} experiments at most; split it"
-                            ),
-                        ));
+                        let problem = format!(
+                            "a plan may have {MAX_EXPERIMENTS} experiments at most; split it"
+                        );
+                        return Err(self.error(table.span(), problem));
                     }
                     for table in tables {
                         let experiment = self.experiment(table, &plan.experiments)?;
@@ -60,19 +59,14 @@ impl Source<'_> {
                     return Err(self.error(key.span(), "write it as [[experiment]]"));
                 }
                 ("networks", DeValue::Table(networks)) => {
-                    plan.networks = networks
-                        .iter()
-                        .map(|entry| self.network(entry))
-                        .collect::<Result<_, _>>()?;
+                    plan.networks =
+                        networks.iter().map(|entry| self.network(entry)).try_collect()?;
                 }
                 ("when", _) => plan.when = self.conditions(value, Location::Top)?,
                 ("study", _) => {
                     Study::in_plan(self.text).map_err(|problem| Error::at(self.name, problem))?;
-                    plan.study = self
-                        .text
-                        .parse::<toml::Table>()
-                        .ok()
-                        .and_then(|mut all| all.remove("study"));
+                    let all = self.text.parse::<toml::Table>();
+                    plan.study = all.ok().and_then(|mut all| all.remove("study"));
                 }
                 _ => self.add(&mut plan.common, Location::Top, (key, value))?,
             }
@@ -93,7 +87,7 @@ impl Source<'_> {
         &self,
         table: &Spanned<DeValue>,
         earlier: &[WrittenExperiment],
-    ) -> Result<WrittenExperiment, Error> {
+    ) -> Result<WrittenExperiment> {
         let not_a_table = || self.error(table.span(), "write it as [[experiment]]");
         let (mut name, mut layer) = ((earlier.len() + 1).to_string(), Layer::default());
         let (mut kind, mut when) = (Kind::Run, Vec::new());
@@ -124,11 +118,7 @@ impl Source<'_> {
         Ok(WrittenExperiment { name, kind, layer, when })
     }
 
-    fn conditions(
-        &self,
-        table: &Spanned<DeValue>,
-        location: Location,
-    ) -> Result<Conditions, Error> {
+    fn conditions(&self, table: &Spanned<DeValue>, location: Location) -> Result<Conditions> {
         let misshapen = || {
             self.error(table.span(), "write it as in when.quick = { samples = 100 }; a condition is quick, sim, kernel or ns3")
         };
@@ -144,7 +134,7 @@ impl Source<'_> {
         Ok(conditions)
     }
 
-    fn network(&self, (name, table): Entry) -> Result<(String, Layer), Error> {
+    fn network(&self, (name, table): Entry) -> Result<(String, Layer)> {
         let text = self.name(name.get_ref(), name.span())?;
         let is_taken = Preset::named(&text).is_some()
             || [Network::CUSTOM, Network::NETEM].contains(&text.as_str());
@@ -163,12 +153,7 @@ impl Source<'_> {
         Ok((text, layer))
     }
 
-    fn add(
-        &self,
-        layer: &mut Layer,
-        location: Location,
-        (name, value): Entry,
-    ) -> Result<(), Error> {
+    fn add(&self, layer: &mut Layer, location: Location, (name, value): Entry) -> Result<()> {
         let allowed = |key: &&Key| match location {
             Location::Top => true,
             Location::Experiment => !key.is_for_whole_run(),
@@ -199,18 +184,14 @@ impl Source<'_> {
         if layer.get(key.name).is_some() {
             return Err(self.error(name.span(), format!("{} is given twice; keep one", key.name)));
         }
-        let texts = match value.get_ref() {
-            DeValue::Array(items) => {
-                items.iter().map(|item| self.scalar(item)).collect::<Result<_, _>>()?
-            }
-            _ => vec![self.scalar(value)?],
-        };
+        let items = value.get_ref().as_array().map_or(std::slice::from_ref(value), |items| items);
+        let texts = items.iter().map(|item| self.scalar(item)).try_collect()?;
         layer.set(key, Given::new(key, texts, format!("{}: {word}", self.line(name.span()))));
         Ok(())
     }
 
     /// A value as it would be typed after its flag.
-    fn scalar(&self, value: &Spanned<DeValue>) -> Result<String, Error> {
+    fn scalar(&self, value: &Spanned<DeValue>) -> Result<String> {
         match value.get_ref() {
             DeValue::String(text) => Ok(text.to_string()),
             DeValue::Integer(number) if number.radix() == 10 => Ok(number.as_str().into()),
@@ -223,7 +204,7 @@ impl Source<'_> {
         }
     }
 
-    fn name(&self, text: &str, span: Range<usize>) -> Result<String, Error> {
+    fn name(&self, text: &str, span: Range<usize>) -> Result<String> {
         if !(1..=200).contains(&text.trim().len()) || text.contains(char::is_control) {
             return Err(self.error(span, "a name needs 1 to 200 characters, on one line"));
         }

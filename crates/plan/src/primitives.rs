@@ -1,7 +1,7 @@
 //! Turns a speed experiment's settings into the algorithms to time.
 
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Error, Metric, parse_count};
+use pqshake_model::{Metric, Result, parse_count};
 use pqshake_results::{Experiment, Plan, PlannedPrimitive};
 
 use crate::layer::Layer;
@@ -15,14 +15,13 @@ pub(crate) fn add_experiment(
     name: &str,
     layer: &Layer,
     catalogue: &Catalogue,
-) -> Result<(), Error> {
-    let mut algorithms =
-        match (select(layer, Role::Group, catalogue)?, select(layer, Role::Sig, catalogue)?) {
-            (None, None) => {
-                catalogue.listed(Role::Group).chain(catalogue.listed(Role::Sig)).collect()
-            }
-            (groups, sigs) => [groups.unwrap_or_default(), sigs.unwrap_or_default()].concat(),
-        };
+) -> Result<()> {
+    let listed = |role| catalogue.listed(role);
+    let named = (select(layer, Role::Group, catalogue)?, select(layer, Role::Sig, catalogue)?);
+    let mut algorithms = match named {
+        (None, None) => listed(Role::Group).chain(listed(Role::Sig)).collect(),
+        (groups, sigs) => [groups.unwrap_or_default(), sigs.unwrap_or_default()].concat(),
+    };
     if let Some(levels) = levels(layer)? {
         algorithms.retain(|algorithm| levels.contains(&tier(algorithm.level)));
         if algorithms.is_empty() {
@@ -32,13 +31,9 @@ pub(crate) fn add_experiment(
     let samples = layer.one("samples", |text| parse_count(text, 1..=MAX_SAMPLES))?;
     check_size(plan.primitives.len() + algorithms.len())?;
     for algorithm in algorithms {
-        plan.primitives.push(PlannedPrimitive {
-            id: plan.primitives.len(),
-            experiment: plan.experiments.len(),
-            role: algorithm.role.to_string(),
-            algorithm: algorithm.name.clone(),
-            samples,
-        });
+        let (id, experiment) = (plan.primitives.len(), plan.experiments.len());
+        let (role, algorithm) = (algorithm.role.to_string(), algorithm.name.clone());
+        plan.primitives.push(PlannedPrimitive { id, experiment, role, algorithm, samples });
     }
     plan.experiments.push(Experiment { name: name.into(), metric: Metric::Total });
     Ok(())

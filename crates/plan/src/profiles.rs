@@ -1,6 +1,6 @@
 //! Turns a profile experiment's settings into the pairs to profile.
 
-use pqshake_model::{Error, Metric, Nanos, positive_time};
+use pqshake_model::{Metric, Nanos, Result, positive_time};
 use pqshake_results::{Experiment, Plan, PlannedProfile};
 
 use crate::layer::Layer;
@@ -12,7 +12,7 @@ pub(crate) fn add_experiment(
     name: &str,
     layer: &Layer,
     definitions: &Definitions,
-) -> Result<(), Error> {
+) -> Result<()> {
     let (pairs, setups) =
         (pairs::swept(layer, &definitions.catalogue)?, setups::swept(layer, definitions)?);
     check_size(plan.profiles.len() + pairs.len() * setups.len())?;
@@ -20,12 +20,8 @@ pub(crate) fn add_experiment(
     for (setup, pair) in setups.iter().flat_map(|setup| pairs.iter().map(move |pair| (setup, pair)))
     {
         let tls = setups::with_pair(setup, pair, layer, definitions)?;
-        plan.profiles.push(PlannedProfile {
-            id: plan.profiles.len(),
-            experiment: plan.experiments.len(),
-            tls,
-            duration,
-        });
+        let (id, experiment) = (plan.profiles.len(), plan.experiments.len());
+        plan.profiles.push(PlannedProfile { id, experiment, tls, duration });
     }
     plan.experiments.push(Experiment { name: name.into(), metric: Metric::Total });
     Ok(())

@@ -181,11 +181,7 @@ fn add_networks(layer: &mut Layer, networks: &[&Network], defined: &[Network]) {
 fn amend(layer: &mut Layer, networks: &[&Network], named: impl Fn(&str) -> Network) {
     for axis in Network::axes() {
         if networks.iter().any(|network| axis.text(network) != axis.text(&named(&network.name))) {
-            give_list(
-                layer,
-                axis.flag.name,
-                networks.iter().filter_map(|network| axis.text(network)),
-            );
+            give_list(layer, axis.flag.name, networks.iter().filter_map(|each| axis.text(each)));
         }
     }
 }

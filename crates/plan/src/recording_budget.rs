@@ -1,4 +1,4 @@
-use pqshake_model::{Error, Nanos, ROUNDS, parse_count, positive_time};
+use pqshake_model::{Nanos, ROUNDS, Result, parse_count, positive_time};
 
 use crate::Layer;
 
@@ -17,7 +17,7 @@ pub enum RecordingBudget {
 impl RecordingBudget {
     pub const DEFAULT: RecordingBudget = RecordingBudget::Within(Nanos::secs(2));
 
-    pub(crate) fn named_in(settings: &Layer) -> Result<Self, Error> {
+    pub(crate) fn named_in(settings: &Layer) -> Result<Self> {
         let count = settings.one("recordings", |text| parse_count(text, 2..=100_000))?;
         let time = settings.one("recording-time", positive_time)?;
         Ok(count.map(Self::Exactly).or(time.map(Self::Within)).unwrap_or(Self::DEFAULT))

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pqshake_model::Error;
+use pqshake_model::{Error, Result};
 use pqshake_report::Format;
 use pqshake_results::{Plan, Shard};
 
@@ -42,7 +42,7 @@ impl Folder {
         Error::at(&self.origin, problem)
     }
 
-    pub(crate) fn named(layer: &Layer, key: &str) -> Result<Option<Self>, Error> {
+    pub(crate) fn named(layer: &Layer, key: &str) -> Result<Option<Self>> {
         let path = layer.one(key, |text| Ok(PathBuf::from(text)))?;
         Ok(path.map(|path| Self { path, origin: layer.origin(key) }))
     }

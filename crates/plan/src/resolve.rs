@@ -1,6 +1,6 @@
 //! From a plan as it was written to its cells, primitives and profiles.
 
-use pqshake_model::{Error, Invalid, Percent, parse_count};
+use pqshake_model::{Invalid, Percent, Result, parse_count};
 use pqshake_results::Plan;
 
 use crate::{
@@ -8,7 +8,7 @@ use crate::{
 };
 
 impl PlanFile {
-    pub fn resolve(&self, definitions: &Definitions) -> Result<Plan, Error> {
+    pub fn resolve(&self, definitions: &Definitions) -> Result<Plan> {
         let confidence = self.common.one("confidence", parse_confidence)?.unwrap_or(0.95);
         let mut plan = Plan {
             pcap: self.common.switch("pcap")?,

@@ -1,9 +1,8 @@
 //! The axes, beside the algorithms, that shape a handshake.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Cell, Chain, Error, Invalid, Part, TlsSetup};
+use pqshake_model::{Cell, Chain, Invalid, Part, Result, TlsSetup};
 use pqshake_tls::Recipe;
 
 use crate::layer::Layer;
@@ -15,23 +14,21 @@ use crate::{Definitions, fit_for_tls};
 pub(crate) const MAX_MORE_SHARES: usize = 3;
 
 /// Every combination, with the algorithms' names left empty.
-pub(crate) fn swept(layer: &Layer, definitions: &Definitions) -> Result<Vec<TlsSetup>, Error> {
+pub(crate) fn swept(layer: &Layer, definitions: &Definitions) -> Result<Vec<TlsSetup>> {
     let mut plain = Cell::default();
     if let Some(own) = &definitions.own {
         (plain.tls.chain, plain.tls.cert, plain.tls.scts) =
             (Chain::Own, Some(own.fingerprint()), Some(own.scts()));
     }
-    let (mut setups, mut seen, catalogue) = (Vec::new(), HashSet::new(), &definitions.catalogue);
+    let (mut setups, catalogue) = (Vec::new(), &definitions.catalogue);
     for Cell { mut tls, .. } in sweep_axes(vec![plain], layer, |flag| flag.part == Part::Tls)? {
         tls.key_shares = shares(&tls.key_shares, catalogue)
             .map_err(|problem| layer.error("key-shares", problem))?;
         tls.chain = chain(tls.chain, catalogue).map_err(|problem| layer.error("chain", problem))?;
-        // Two names may have stood for one algorithm.
-        if seen.insert(tls.clone()) {
-            setups.push(tls);
-        }
+        setups.push(tls);
     }
-    Ok(setups)
+    // Two names may have stood for one algorithm.
+    Ok(setups.into_iter().unique().collect())
 }
 
 /// Fails unless such a chain can be made. A chain that has no `sig` is named after its leaf.
@@ -40,19 +37,14 @@ pub(crate) fn with_pair(
     pair: &Pair,
     layer: &Layer,
     definitions: &Definitions,
-) -> Result<TlsSetup, Error> {
-    let sig = match setup.chain.fixed_leaf() {
-        Some(leaf) if leaf != pair.sig.name && layer.get("sigs").is_some() => {
-            return Err(layer.error(
-                "chain",
-                format!(
-                    "no level of {} is swept; write sig for the one that --sigs names",
-                    setup.chain
-                ),
-            ));
-        }
-        leaf => leaf.unwrap_or(&pair.sig.name),
-    };
+) -> Result<TlsSetup> {
+    let (chain, leaf) = (&setup.chain, setup.chain.fixed_leaf());
+    if leaf.is_some_and(|leaf| leaf != pair.sig.name) && layer.get("sigs").is_some() {
+        let problem =
+            format!("no level of {chain} is swept; write sig for the one that --sigs names");
+        return Err(layer.error("chain", problem));
+    }
+    let sig = leaf.unwrap_or(&pair.sig.name);
     let tls = TlsSetup { group: pair.group.name.clone(), sig: sig.into(), ..setup.clone() };
     if tls.cert.is_some() || tls.chain == Chain::Own {
         Recipe::of(&tls, &definitions.catalogue, definitions.own.as_ref())
@@ -63,12 +55,9 @@ pub(crate) fn with_pair(
 
 /// Replaces each level's name with the catalogue's name for it.
 fn chain(chain: Chain, catalogue: &Catalogue) -> Result<Chain, Invalid> {
-    let name = |level: String| {
-        if level == Chain::SWEPT {
-            Ok(level)
-        } else {
-            catalogue.find(Role::Sig, &level).map(|sig| sig.name.clone())
-        }
+    let name = |level: String| match &*level {
+        Chain::SWEPT => Ok(level),
+        _ => catalogue.find(Role::Sig, &level).map(|sig| sig.name.clone()),
     };
     match chain {
         Chain::Levels(levels) => {

@@ -1,4 +1,4 @@
-use pqshake_model::{Axis, Cell, Error, Flag, Shape, sort_as_released};
+use pqshake_model::{Axis, Cell, Error, Flag, Result, Shape, sort_as_released};
 
 use crate::Layer;
 
@@ -12,7 +12,7 @@ pub(crate) fn sweep<T: Clone, V: Clone>(
     items: Vec<T>,
     values: Vec<V>,
     set: impl Fn(&mut T, V),
-) -> Result<Vec<T>, Error> {
+) -> Result<Vec<T>> {
     check_size(items.len() * values.len())?;
     let variant = |item: &T, value: &V| {
         let mut item = item.clone();
@@ -22,7 +22,7 @@ pub(crate) fn sweep<T: Clone, V: Clone>(
     Ok(items.iter().flat_map(|item| values.iter().map(move |value| variant(item, value))).collect())
 }
 
-pub(crate) fn check_size(cells: usize) -> Result<(), Error> {
+pub(crate) fn check_size(cells: usize) -> Result<()> {
     if cells > MAX_CELLS {
         return Err(Error::Input(format!(
             "the plan has over {MAX_CELLS} cells, which is the limit; sweep fewer values, or split the run"
@@ -36,7 +36,7 @@ pub(crate) fn sweep_axes(
     mut cells: Vec<Cell>,
     layer: &Layer,
     is_chosen: impl Fn(&Flag) -> bool,
-) -> Result<Vec<Cell>, Error> {
+) -> Result<Vec<Cell>> {
     let mut axes = Vec::from_iter(Cell::axes().iter().filter(|axis| is_chosen(&axis.flag)));
     sort_as_released(&mut axes, RELEASED_ORDER, |axis| axis.flag.name);
     for axis in axes {
@@ -49,13 +49,13 @@ pub(crate) fn sweep_axes(
         };
         let variants =
             cells.iter().flat_map(|cell| texts.iter().map(move |text| variant(cell, text)));
-        cells = variants.collect::<Result<_, Error>>()?;
+        cells = variants.collect::<Result<_>>()?;
     }
     Ok(cells)
 }
 
 /// Two spellings of one value count once, so each is tried on a cell.
-fn values(axis: &Axis<Cell>, layer: &Layer, cell: &Cell) -> Result<Option<Vec<String>>, Error> {
+fn values(axis: &Axis<Cell>, layer: &Layer, cell: &Cell) -> Result<Option<Vec<String>>> {
     struct Tried(Cell, String);
     impl PartialEq for Tried {
         fn eq(&self, other: &Self) -> bool {

@@ -4,11 +4,10 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use crate::ResultsError;
-use crate::error::At;
+use crate::error::{At, Result};
 
 /// Its folder is made if need be. It gets no checksum, so it is not for stored results.
-pub fn save_file(path: PathBuf, bytes: &[u8]) -> Result<(), ResultsError> {
+pub fn save_file(path: PathBuf, bytes: &[u8]) -> Result<()> {
     let mut out = AtomicFile::create(path)?;
     out.file.write_all(bytes).writing(&out.path)?;
     out.sync()?;
@@ -24,7 +23,7 @@ pub(crate) struct AtomicFile {
 }
 
 impl AtomicFile {
-    pub(crate) fn create(path: PathBuf) -> Result<Self, ResultsError> {
+    pub(crate) fn create(path: PathBuf) -> Result<Self> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let hidden = path.with_file_name(format!(".{name}.part"));
         path.parent().map_or(Ok(()), fs::create_dir_all).writing(&path)?;
@@ -32,11 +31,11 @@ impl AtomicFile {
         Ok(Self { file, path, hidden })
     }
 
-    pub(crate) fn sync(&mut self) -> Result<(), ResultsError> {
+    pub(crate) fn sync(&mut self) -> Result<()> {
         self.file.flush().and_then(|()| self.file.get_ref().sync_data()).writing(&self.path)
     }
 
-    pub(crate) fn publish(&self) -> Result<(), ResultsError> {
+    pub(crate) fn publish(&self) -> Result<()> {
         fs::rename(&self.hidden, &self.path).writing(&self.path)
     }
 }

@@ -61,6 +61,11 @@ impl Axis {
         if planned.cell.is_in(self.scope) { (self.value)(experiment, planned) } else { Value::Null }
     }
 
+    /// Whether it only says what a cell is called.
+    pub fn is_a_name(&self) -> bool {
+        ["cell", "experiment", "network"].contains(&self.name)
+    }
+
     pub fn is_of(&self, part: Part) -> bool {
         self.flag.is_some_and(|flag| flag.part == part)
     }

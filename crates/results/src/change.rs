@@ -22,14 +22,10 @@ impl Change {
         let (base, difference) = (sum(before)?, sum(after)? - sum(before)?);
         type Bound = fn(&Estimate) -> Option<f64>;
         let margin = |of_before: Bound, of_after: Bound| {
-            let bounds = before
-                .iter()
-                .map(|each| (each, of_before))
-                .chain(after.iter().map(|each| (each, of_after)));
-            bounds
-                .map(|(each, bound)| Some((bound(each)? - each.value?).powi(2)))
-                .sum::<Option<f64>>()
-                .map(f64::sqrt)
+            let square = |each: &Estimate, bound: Bound| Some((bound(each)? - each.value?).powi(2));
+            let squares = before.iter().map(|each| square(each, of_before));
+            let squares = squares.chain(after.iter().map(|each| square(each, of_after)));
+            squares.sum::<Option<f64>>().map(f64::sqrt)
         };
         Some(Self {
             difference,
@@ -44,11 +40,8 @@ impl Change {
         let mean = |part: fn(&Self) -> Option<f64>| {
             Some(changes.iter().map(part).sum::<Option<f64>>()? / changes.len() as f64)
         };
-        Estimate {
-            value: mean(|each| Some(each.difference)),
-            low: mean(|each| each.low),
-            high: mean(|each| each.high),
-        }
+        let value = mean(|each| Some(each.difference));
+        Estimate { value, low: mean(|each| each.low), high: mean(|each| each.high) }
     }
 
     /// Whether the samples were enough to give it an interval.

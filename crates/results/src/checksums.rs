@@ -9,10 +9,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
+use crate::Damage;
 use crate::atomic::save_file;
-use crate::error::At;
+use crate::error::{At, Result};
 use crate::layout::{CHECKSUMS, stored_files};
-use crate::{Damage, ResultsError};
 
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
@@ -24,7 +24,7 @@ pub(crate) struct Checksums(BTreeMap<PathBuf, Vec<String>>);
 
 impl Checksums {
     /// `None` if the folder has none. A garbled line is skipped, which leaves its file unlisted.
-    pub(crate) fn read(folder: &Path) -> Result<Option<Self>, ResultsError> {
+    pub(crate) fn read(folder: &Path) -> Result<Option<Self>> {
         let path = folder.join(CHECKSUMS);
         if !path.is_file() {
             return Ok(None);
@@ -70,16 +70,14 @@ pub(crate) struct Journal {
 
 impl Journal {
     /// A folder that has no checksums gets them for its files as they are.
-    pub(crate) fn open(folder: &Path) -> Result<Self, ResultsError> {
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
         let adopt = |name: PathBuf| {
             let path = folder.join(&name);
             Ok((name, vec![digest_of(&path).reading(&path)?]))
         };
         let checksums = match Checksums::read(folder)? {
             Some(checksums) => checksums,
-            None => Checksums(
-                stored_files(folder).into_iter().map(adopt).collect::<Result<_, ResultsError>>()?,
-            ),
+            None => Checksums(stored_files(folder).into_iter().map(adopt).collect::<Result<_>>()?),
         };
         Ok(Self { folder: folder.into(), checksums: checksums.into(), appender: None.into() })
     }
@@ -89,8 +87,8 @@ impl Journal {
         &self,
         path: &Path,
         digest: String,
-        publish: impl FnOnce() -> Result<(), ResultsError>,
-    ) -> Result<(), ResultsError> {
+        publish: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let (name, list) = (path.strip_prefix(&self.folder).writing(path)?, self.path());
         let mut appender = locked(&self.appender);
         // A write that fails may leave half a line, so the next one starts the file anew.
@@ -113,19 +111,19 @@ impl Journal {
     }
 
     /// Lists a file that another program wrote.
-    pub(crate) fn add_existing(&self, path: &Path) -> Result<(), ResultsError> {
+    pub(crate) fn add_existing(&self, path: &Path) -> Result<()> {
         self.add(path, digest_of(path).reading(path)?, || Ok(()))
     }
 
     /// Drops the lines of files that were rewritten or are gone.
-    pub(crate) fn compact(&self) -> Result<(), ResultsError> {
+    pub(crate) fn compact(&self) -> Result<()> {
         let mut appender = locked(&self.appender);
         *appender = None;
         locked(&self.checksums).0.retain(|name, _| self.folder.join(name).is_file());
         self.rewrite()
     }
 
-    fn rewrite(&self) -> Result<(), ResultsError> {
+    fn rewrite(&self) -> Result<()> {
         let checksums = locked(&self.checksums);
         let lines =
             checksums.0.iter().flat_map(|(name, all)| all.iter().map(|each| line(name, each)));

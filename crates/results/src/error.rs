@@ -35,13 +35,12 @@ impl ResultsError {
     }
 
     pub(crate) fn damaged(folder: &Path, path: &Path, damage: Damage) -> Self {
-        let remedy = match Self::can_resume(folder) {
-            true => format!(
-                "restore it, or redo it with: pqshake run --resume --out {}",
-                shell_word(folder.display())
-            ),
-            false => "restore it, or run again".into(),
-        };
+        let resume =
+            format!("redo it with: pqshake run --resume --out {}", shell_word(folder.display()));
+        let remedy = format!(
+            "restore it, or {}",
+            if Self::can_resume(folder) { &resume } else { "run again" }
+        );
         Self::Damaged { path: path.into(), damage, remedy }
     }
 
@@ -53,16 +52,16 @@ impl ResultsError {
 
 /// Attaches the path to an error of any library.
 pub(crate) trait At<T> {
-    fn reading(self, path: &Path) -> Result<T, ResultsError>;
-    fn writing(self, path: &Path) -> Result<T, ResultsError>;
+    fn reading(self, path: &Path) -> Result<T>;
+    fn writing(self, path: &Path) -> Result<T>;
 }
 
 impl<T, E: Display> At<T> for Result<T, E> {
-    fn reading(self, path: &Path) -> Result<T, ResultsError> {
+    fn reading(self, path: &Path) -> Result<T> {
         self.map_err(|cause| ResultsError::Read { path: path.into(), cause: cause.to_string() })
     }
 
-    fn writing(self, path: &Path) -> Result<T, ResultsError> {
+    fn writing(self, path: &Path) -> Result<T> {
         self.map_err(|cause| ResultsError::writing(path, cause))
     }
 }
@@ -84,3 +83,5 @@ pqshake_model::keywords! {
         Unlisted = "has no checksum in SHA256SUMS",
     }
 }
+
+pub(crate) type Result<T, E = ResultsError> = std::result::Result<T, E>;

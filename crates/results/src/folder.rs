@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::checksums::{Checksums, sha256};
-use crate::error::At;
+use crate::error::{At, Result};
 use crate::layout::{BACKUP, MANIFEST, PLAN, Part, stored_files};
 use crate::samples::HOST;
 use crate::{
@@ -35,15 +35,11 @@ pub struct Results {
 
 impl Results {
     /// Checks every stored file. It fails if the manifest or a cell's statistics are damaged.
-    pub fn open(folder: &Path) -> Result<Self, ResultsError> {
+    pub fn open(folder: &Path) -> Result<Self> {
         let mut results = Self::audited(folder, read_manifest(folder, Path::new(MANIFEST))?)?;
-        results.cells =
-            results.read_all(Part::Cell, results.cells.len()).collect::<Result<_, _>>()?;
-        results.primitives = results
-            .read_all(Part::Primitive, results.primitives.len())
-            .collect::<Result<_, _>>()?;
-        results.profiles =
-            results.read_all(Part::Profile, results.profiles.len()).collect::<Result<_, _>>()?;
+        results.cells = results.read_all(Part::Cell, results.cells.len())?;
+        results.primitives = results.read_all(Part::Primitive, results.primitives.len())?;
+        results.profiles = results.read_all(Part::Profile, results.profiles.len())?;
         Ok(results)
     }
 
@@ -84,6 +80,14 @@ impl Results {
             .collect()
     }
 
+    pub fn pending_primitives(&self) -> impl Iterator<Item = &PlannedPrimitive> {
+        self.manifest.plan.primitives.iter().filter(|planned| self.primitives[planned.id].is_none())
+    }
+
+    pub fn pending_profiles(&self) -> impl Iterator<Item = &PlannedProfile> {
+        self.manifest.plan.profiles.iter().filter(|planned| self.profiles[planned.id].is_none())
+    }
+
     pub fn finished(&self) -> impl Iterator<Item = (&PlannedCell, &CellResult)> {
         let cells = self.manifest.plan.cells.iter().zip(&self.cells);
         cells.filter_map(|(planned, result)| Some((planned, result.as_ref()?)))
@@ -105,17 +109,12 @@ impl Results {
 
     /// The same for two cells that differ only in these axes, or in what they are called.
     pub fn context(&self, planned: &PlannedCell, except: &[&str]) -> String {
-        let counts = |axis: &&crate::Axis| {
-            !except.contains(&axis.name) && !["cell", "experiment", "network"].contains(&axis.name)
-        };
-        AXES.iter()
-            .filter(counts)
-            .map(|axis| format!("{}\n", axis.value(self.experiment(planned), planned)))
-            .collect()
+        let axes = AXES.iter().filter(|axis| !except.contains(&axis.name) && !axis.is_a_name());
+        axes.map(|axis| format!("{}\n", axis.value(self.experiment(planned), planned))).collect()
     }
 
     /// A column that an older file lacks has the value that the cell's summary has.
-    pub fn samples(&self, planned: &PlannedCell) -> Result<SampleReader, ResultsError> {
+    pub fn samples(&self, planned: &PlannedCell) -> Result<SampleReader> {
         let (experiment, result) = (self.experiment(planned), self.cells[planned.id].as_ref());
         let mut reader = SampleReader::open(self.intact(Part::Samples, planned.id)?)?;
         reader.check(("cell", planned.id.into()), result.map(|result| result.summary.samples))?;
@@ -126,7 +125,7 @@ impl Results {
         Ok(reader)
     }
 
-    pub fn timings(&self, planned: &PlannedPrimitive) -> Result<SampleReader, ResultsError> {
+    pub fn timings(&self, planned: &PlannedPrimitive) -> Result<SampleReader> {
         let result = self.primitives[planned.id].as_ref();
         let mut reader = SampleReader::open(self.intact(Part::Timings, planned.id)?)?;
         let count = result.map(|result| {
@@ -138,13 +137,13 @@ impl Results {
         Ok(reader)
     }
 
-    pub fn timelines(&self, planned: &PlannedCell) -> Result<Timelines, ResultsError> {
+    pub fn timelines(&self, planned: &PlannedCell) -> Result<Timelines> {
         let path = Part::Timelines.path(&self.folder, planned.id);
         let timelines = self.read(Part::Timelines, planned.id)?;
         timelines.ok_or_else(|| ResultsError::damaged(&self.folder, &path, Damage::Missing))
     }
 
-    pub fn recording(&self, setup: &TlsSetup) -> Result<Option<Recording>, ResultsError> {
+    pub fn recording(&self, setup: &TlsSetup) -> Result<Option<Recording>> {
         let Some(id) = self.manifest.plan.first_cell_with(setup) else { return Ok(None) };
         self.intact(Part::Transcripts, id)?;
         match self.read::<Recording>(Part::Transcripts, id)? {
@@ -157,14 +156,14 @@ impl Results {
     }
 
     /// Recomputes every interval from the samples, at this level.
-    pub fn at_confidence(mut self, level: f64) -> Result<Self, ResultsError> {
+    pub fn at_confidence(mut self, level: f64) -> Result<Self> {
         if level == self.manifest.plan.confidence && !self.has_outdated_intervals() {
             return Ok(self);
         }
         let cells: Vec<&PlannedCell> = self.finished().map(|(planned, _)| planned).collect();
         let summary =
             |planned: &PlannedCell| Ok((planned.id, Summary::of(&self.samples(planned)?, level)?));
-        let summaries: Result<Vec<_>, ResultsError> = cells.into_par_iter().map(summary).collect();
+        let summaries: Result<Vec<_>> = cells.into_par_iter().map(summary).collect();
         for (id, summary) in summaries? {
             self.cells[id].iter_mut().for_each(|result| result.summary = summary.clone());
         }
@@ -190,7 +189,7 @@ impl Results {
     }
 
     /// The text of that file, checked; `None` if the folder never had one.
-    pub fn plan_text(folder: &Path) -> Result<Option<String>, ResultsError> {
+    pub fn plan_text(folder: &Path) -> Result<Option<String>> {
         read_text(folder, Path::new(PLAN))
     }
 
@@ -202,20 +201,25 @@ impl Results {
     }
 
     /// Checks the folder's files against their checksums, and reads none of them yet.
-    pub(crate) fn audited(folder: &Path, manifest: Manifest) -> Result<Self, ResultsError> {
+    pub(crate) fn audited(folder: &Path, manifest: Manifest) -> Result<Self> {
         Ok(Self { damage: audit(folder)?, ..Self::begun(folder.into(), manifest) })
     }
 
-    pub(crate) fn read_all<T: DeserializeOwned>(
+    fn read_all<T: DeserializeOwned>(&self, part: Part, count: usize) -> Result<Vec<Option<T>>> {
+        (0..count).map(|id| self.read(part, id)).collect()
+    }
+
+    /// A file that cannot be read counts as absent.
+    pub(crate) fn read_intact<T: DeserializeOwned>(
         &self,
         part: Part,
         count: usize,
-    ) -> impl Iterator<Item = Result<Option<T>, ResultsError>> {
-        (0..count).map(move |id| self.read(part, id))
+    ) -> Vec<Option<T>> {
+        (0..count).map(|id| self.read(part, id).unwrap_or_default()).collect()
     }
 
     /// The part's path, unless it is damaged or missing.
-    pub(crate) fn intact(&self, part: Part, id: usize) -> Result<PathBuf, ResultsError> {
+    pub(crate) fn intact(&self, part: Part, id: usize) -> Result<PathBuf> {
         let (name, path) = (part.path(Path::new(""), id), part.path(&self.folder, id));
         // Paths sort by their components, so a folder's files follow the folder's own name.
         let next = self.damage.as_ref().and_then(|damage| damage.range(name.clone()..).next());
@@ -228,7 +232,7 @@ impl Results {
     }
 
     /// `None` if there is no such file.
-    fn read<T: DeserializeOwned>(&self, part: Part, id: usize) -> Result<Option<T>, ResultsError> {
+    fn read<T: DeserializeOwned>(&self, part: Part, id: usize) -> Result<Option<T>> {
         let path = part.path(&self.folder, id);
         let Some(json) = read_if_present(&path)? else { return Ok(None) };
         self.intact(part, id)?;
@@ -241,13 +245,13 @@ struct Version {
     format_version: u64,
 }
 
-pub(crate) fn audit(folder: &Path) -> Result<Option<BTreeMap<PathBuf, Damage>>, ResultsError> {
+pub(crate) fn audit(folder: &Path) -> Result<Option<BTreeMap<PathBuf, Damage>>> {
     // A run that is still going on lists a file before it appears, so the list is read last.
     let present = stored_files(folder);
     Ok(Checksums::read(folder)?.map(|checksums| checksums.audit(folder, &present)))
 }
 
-pub(crate) fn read_manifest(folder: &Path, name: &Path) -> Result<Manifest, ResultsError> {
+pub(crate) fn read_manifest(folder: &Path, name: &Path) -> Result<Manifest> {
     let path = folder.join(name);
     let json = read_if_present(&path)?;
     let damage = check(folder, name, json.as_deref())?;
@@ -262,13 +266,13 @@ pub(crate) fn read_manifest(folder: &Path, name: &Path) -> Result<Manifest, Resu
     parse_manifest(&path, &json.ok_or_else(|| ResultsError::NotResults(folder.into()))?)
 }
 
-pub(crate) fn parse_manifest(path: &Path, json: &[u8]) -> Result<Manifest, ResultsError> {
+pub(crate) fn parse_manifest(path: &Path, json: &[u8]) -> Result<Manifest> {
     let manifest: Manifest = serde_json::from_slice(json).reading(path)?;
     let is_sound = manifest.is_sound() && manifest.shard.is_none_or(Shard::is_sound);
     is_sound.then_some(manifest).ok_or("its plan contradicts itself").reading(path)
 }
 
-pub(crate) fn read_text(folder: &Path, name: &Path) -> Result<Option<String>, ResultsError> {
+pub(crate) fn read_text(folder: &Path, name: &Path) -> Result<Option<String>> {
     let path = folder.join(name);
     let bytes = read_if_present(&path)?;
     match check(folder, name, bytes.as_deref())? {
@@ -277,11 +281,11 @@ pub(crate) fn read_text(folder: &Path, name: &Path) -> Result<Option<String>, Re
     }
 }
 
-fn check(folder: &Path, name: &Path, bytes: Option<&[u8]>) -> Result<Option<Damage>, ResultsError> {
+fn check(folder: &Path, name: &Path, bytes: Option<&[u8]>) -> Result<Option<Damage>> {
     Ok(Checksums::read(folder)?.and_then(|checksums| checksums.judge(name, bytes.map(sha256))))
 }
 
-pub(crate) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, ResultsError> {
+pub(crate) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
     use std::io::ErrorKind::{NotADirectory, NotFound};
     match std::fs::read(path) {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),

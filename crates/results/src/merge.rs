@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use pqshake_model::shell_word;
 
+use crate::error::Result;
 use crate::layout::Part;
 use crate::{FolderWriter, Manifest, Results, ResultsError, Shard, simulated_setups};
 
@@ -71,7 +72,7 @@ impl Shards {
     }
 
     /// Its warnings are left for the caller, who can now judge the whole run.
-    pub fn merge_into(&self, writer: &FolderWriter) -> Result<Results, ResultsError> {
+    pub fn merge_into(&self, writer: &FolderWriter) -> Result<Results> {
         let mut merged = Results::begun(writer.folder().into(), self.manifest());
         for shard in &self.0 {
             let copy = |parts: &[Part], id: usize| writer.copy(&shard.folder, parts, id);

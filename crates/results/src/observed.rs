@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use pqshake_model::{Keyword, Outcome};
 use serde::{Deserialize, Serialize};
 
@@ -94,7 +95,7 @@ impl Probed {
         let (negotiated, rates) = (self.negotiated.as_ref(), self.rates);
         let chain = negotiated.map(|negotiated| &negotiated.chain);
         let each = |show: fn(&SentCertificate) -> String| {
-            chain.map(|chain| chain.iter().map(show).collect::<Vec<_>>().join(" | ")).into()
+            chain.map(|chain| chain.iter().map(show).join(" | ")).into()
         };
         vec![
             ("address", self.address.as_deref().into()),

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use crate::ResultsError;
 use crate::atomic::AtomicFile;
 use crate::checksums::Journal;
-use crate::error::At;
+use crate::error::{At, Result};
 
 /// A stored file. It appears, with its checksum, only when it is committed.
 #[derive(Debug)]
@@ -18,7 +17,7 @@ pub struct Output {
 }
 
 impl Output {
-    pub(crate) fn create(path: PathBuf, journal: Arc<Journal>) -> Result<Self, ResultsError> {
+    pub(crate) fn create(path: PathBuf, journal: Arc<Journal>) -> Result<Self> {
         Ok(Self { out: AtomicFile::create(path)?, journal, hasher: Sha256::new() })
     }
 
@@ -26,7 +25,7 @@ impl Output {
         &self.out.path
     }
 
-    pub fn commit(mut self) -> Result<(), ResultsError> {
+    pub fn commit(mut self) -> Result<()> {
         self.out.sync()?;
         self.journal.add(&self.out.path, hex::encode(self.hasher.finalize()), || self.out.publish())
     }
@@ -34,7 +33,7 @@ impl Output {
     pub(crate) fn write_with(
         mut self,
         content: impl FnOnce(&mut Self) -> io::Result<()>,
-    ) -> Result<(), ResultsError> {
+    ) -> Result<()> {
         content(&mut self).writing(self.path())?;
         self.commit()
     }

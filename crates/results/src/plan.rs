@@ -1,10 +1,11 @@
 //! What a run is to do, as its manifest stores it.
 
+use itertools::Itertools;
 use pqshake_model::{Cell, Metric, Nanos, Network, TlsSetup};
 use serde::{Deserialize, Serialize};
 
 /// A plan with every default filled in and every sweep expanded.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     /// The confidence level of the intervals, as a fraction.
     pub confidence: f64,
@@ -22,16 +23,7 @@ pub struct Plan {
 impl Plan {
     /// A plan with no experiments yet.
     pub fn new(confidence: f64) -> Self {
-        let (experiments, cells, primitives, profiles) = Default::default();
-        Self {
-            confidence,
-            pcap: false,
-            concurrency: None,
-            experiments,
-            cells,
-            primitives,
-            profiles,
-        }
+        Self { confidence, ..Self::default() }
     }
 
     pub fn has_live_cells(&self) -> bool {
@@ -86,6 +78,13 @@ pub struct PlannedCell {
     pub cell: Cell,
 }
 
+impl PlannedCell {
+    /// A cell of the first experiment, with no duration or baseline.
+    pub fn new(id: usize, cell: Cell, samples: u64) -> Self {
+        Self { id, experiment: 0, samples, duration: None, baseline: None, cell }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlannedPrimitive {
     /// Its index in [`Plan::primitives`], which also names its files.
@@ -109,8 +108,7 @@ pub struct PlannedProfile {
 
 /// The cells' setups, in order of first appearance.
 pub fn distinct_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
-    let mut seen = std::collections::HashSet::new();
-    cells.into_iter().map(|planned| &planned.cell.tls).filter(|setup| seen.insert(*setup)).collect()
+    cells.into_iter().map(|planned| &planned.cell.tls).unique().collect()
 }
 
 /// The setups of the cells that play transcripts.

@@ -43,16 +43,12 @@ impl Results {
             (!own.shares_percent.is_empty())
                 .then(|| own.shares_percent.get(library).copied().unwrap_or(0.0))
         };
-        row.extend(
-            Library::ALL
-                .iter()
-                .map(|library| (format!("{library}_percent"), Value::rounded(share(library)))),
-        );
-        row.extend(
-            Task::ALL.iter().map(|task| {
-                (format!("{task}_ms"), Value::rounded(own.steps_ms.get(task).copied()))
-            }),
-        );
+        for library in Library::ALL {
+            row.push((format!("{library}_percent"), Value::rounded(share(library))));
+        }
+        for task in Task::ALL {
+            row.push((format!("{task}_ms"), Value::rounded(own.steps_ms.get(task).copied())));
+        }
         row.extend(
             [
                 ("heap_peak_bytes", own.heap_peak_bytes.into()),

@@ -5,26 +5,19 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use crate::error::Result;
 use crate::folder::{audit, parse_manifest, read_if_present, read_manifest, read_text};
 use crate::layout::{BACKUP, MANIFEST, PLAN, Part};
 use crate::{PlannedCell, Results, ResultsError, SampleReader};
 
 impl Results {
-    pub fn open_to_resume(folder: &Path) -> Result<Self, ResultsError> {
+    pub fn open_to_resume(folder: &Path) -> Result<Self> {
         let manifest = or_backup(folder, MANIFEST, read_manifest, parse_manifest)?;
         let mut results = Self::audited(folder, manifest)?;
         let Self { cells, primitives, profiles, .. } = &results;
-        let (cells, primitives, profiles) = (
-            results.read_all(Part::Cell, cells.len()).map(Result::unwrap_or_default).collect(),
-            results
-                .read_all(Part::Primitive, primitives.len())
-                .map(Result::unwrap_or_default)
-                .collect(),
-            results
-                .read_all(Part::Profile, profiles.len())
-                .map(Result::unwrap_or_default)
-                .collect(),
-        );
+        let cells = results.read_intact(Part::Cell, cells.len());
+        let primitives = results.read_intact(Part::Primitive, primitives.len());
+        let profiles = results.read_intact(Part::Profile, profiles.len());
         (results.cells, results.primitives, results.profiles) = (cells, primitives, profiles);
 
         // A cell is redone with its recording, or a replay would no longer give its samples.
@@ -48,7 +41,7 @@ impl Results {
     }
 
     /// Checks the files again, once damaged ones may have been replaced.
-    pub fn recheck(&mut self) -> Result<(), ResultsError> {
+    pub fn recheck(&mut self) -> Result<()> {
         if self.damage.as_ref().is_none_or(|damage| !damage.is_empty()) {
             self.damage = audit(&self.folder)?;
         }
@@ -56,14 +49,14 @@ impl Results {
     }
 
     /// Like [`Results::plan_text`], but from the backup if the file is damaged.
-    pub fn plan_text_to_resume(folder: &Path) -> Result<Option<String>, ResultsError> {
+    pub fn plan_text_to_resume(folder: &Path) -> Result<Option<String>> {
         or_backup(folder, PLAN, read_text, |_, bytes| {
             Ok(Some(String::from_utf8_lossy(bytes).into()))
         })
     }
 
     /// Without a checksum, only reading a file shows whether it can be read.
-    fn is_readable(&self, file: Result<SampleReader, ResultsError>) -> bool {
+    fn is_readable(&self, file: Result<SampleReader>) -> bool {
         file.is_ok_and(|file| self.damage.is_some() || file.read_through().is_ok())
     }
 }
@@ -72,9 +65,9 @@ impl Results {
 fn or_backup<T>(
     folder: &Path,
     name: &str,
-    read_checked: impl Fn(&Path, &Path) -> Result<T, ResultsError>,
-    parse: impl Fn(&Path, &[u8]) -> Result<T, ResultsError>,
-) -> Result<T, ResultsError> {
+    read_checked: impl Fn(&Path, &Path) -> Result<T>,
+    parse: impl Fn(&Path, &[u8]) -> Result<T>,
+) -> Result<T> {
     let (path, backup) = (folder.join(name), Path::new(BACKUP).join(name));
     let error = match read_checked(folder, Path::new(name)) {
         Err(error @ ResultsError::Newer { is_damaged: false, .. }) => return Err(error),

@@ -85,12 +85,10 @@ impl FromStr for Shard {
         let shard = text.split_once('/').and_then(|(index, count)| {
             Some(Shard { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
         });
-        shard.filter(|shard| shard.is_sound()).ok_or_else(|| {
-            Invalid(format!(
-                "{text:?} is not a shard such as 3/8; they count from 1, up to {}",
-                Self::MAX_COUNT
-            ))
-        })
+        let max = Self::MAX_COUNT;
+        let problem =
+            format!("{text:?} is not a shard such as 3/8; they count from 1, up to {max}");
+        shard.filter(|shard| shard.is_sound()).ok_or(Invalid(problem))
     }
 }
 

@@ -3,7 +3,8 @@
 use pqshake_model::ColumnType::{self, Float, Int, Text};
 use serde::{Deserialize, Serialize};
 
-use crate::{Manifest, PlannedPrimitive, ResultsError, SampleReader, Statistics, Value};
+use crate::error::Result;
+use crate::{Manifest, PlannedPrimitive, SampleReader, Statistics, Value};
 
 /// Every timing of one operation, as its round and its microseconds.
 #[derive(Debug, Clone)]
@@ -58,15 +59,9 @@ pub(crate) fn sample_rows(
     for Timings { operation, samples } in timings {
         for (index, (round, us)) in samples.iter().enumerate() {
             let names = [experiment, &planned.algorithm, &planned.role].map(Value::text);
-            let rest = [
-                implementation.into(),
-                Value::text(operation),
-                index.into(),
-                (*round).into(),
-                (*us).into(),
-                host.as_str().into(),
-            ];
-            rows.push(names.into_iter().chain(rest).collect());
+            let names = names.into_iter().chain([implementation.into(), Value::text(operation)]);
+            let rest = [index.into(), (*round).into(), (*us).into(), host.as_str().into()];
+            rows.push(names.chain(rest).collect());
         }
     }
     rows
@@ -75,12 +70,8 @@ pub(crate) fn sample_rows(
 impl OperationResult {
     pub fn of(timings: &Timings, confidence_level: f64) -> Self {
         let us = Statistics::of_rounds(&timings.samples, confidence_level);
-        Self {
-            operation: timings.operation.clone(),
-            samples: timings.samples.len() as u64,
-            us,
-            warnings: Vec::new(),
-        }
+        let (operation, samples) = (timings.operation.clone(), timings.samples.len() as u64);
+        Self { operation, samples, us, warnings: Vec::new() }
     }
 
     /// The rate of operations made one after another on one core.
@@ -91,7 +82,7 @@ impl OperationResult {
 
 impl SampleReader {
     /// One operation's statistics, from a file of timings.
-    pub(crate) fn operation(&self, name: &str, level: f64) -> Result<Statistics, ResultsError> {
+    pub(crate) fn operation(&self, name: &str, level: f64) -> Result<Statistics> {
         let mut timings = Vec::new();
         let _ =
             self.for_each_row::<()>(&["operation", "round", "us"].map(String::from), |row| {

@@ -7,10 +7,8 @@ impl Results {
     pub fn speed_table(&self) -> Table {
         let partial = &self.partial();
         let rows = self.timed().flat_map(|(planned, result)| {
-            result
-                .operations
-                .iter()
-                .map(move |operation| self.speed_row(planned, operation, &result.host, partial))
+            let row = |operation| self.speed_row(planned, operation, &result.host, partial);
+            result.operations.iter().map(row)
         });
         Table::from_named(rows)
     }

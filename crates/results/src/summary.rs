@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use pqshake_model::{Handshake, Keyword, Marks, Metric, Packet, Side, Sides};
 use serde::{Deserialize, Serialize};
 
+use crate::error::Result;
 use crate::samples::{COUNTS, Field, Medians};
 use crate::stats::sort;
 use crate::{Estimator, Observed, ResultsError, SampleReader, Statistics, quantile};
@@ -24,6 +25,15 @@ pub struct CellResult {
     /// The machine that made it, if that is known.
     #[serde(default)]
     pub host: Option<String>,
+}
+
+impl CellResult {
+    /// Made on this machine, of samples that are each a real handshake.
+    pub fn new(summary: Summary, warnings: Vec<String>) -> Self {
+        let (recordings, host) = (summary.samples, Some(crate::this_host()));
+        let (round_trips, flight_segments, observed) = (None, None, None);
+        Self { summary, round_trips, flight_segments, recordings, warnings, observed, host }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,7 +64,7 @@ pub struct Timeline {
 
 impl Summary {
     /// Reads two columns at a time, so memory grows by a few words a sample.
-    pub fn of(samples: &SampleReader, confidence_level: f64) -> Result<Self, ResultsError> {
+    pub fn of(samples: &SampleReader, confidence_level: f64) -> Result<Self> {
         let (completed, other) = (samples.completions()?, samples.another()?);
         let estimator = samples.estimator(confidence_level)?;
         let half = |side: Side, samples: &SampleReader| {
@@ -62,7 +72,7 @@ impl Summary {
             let metrics = own.map(|metric| {
                 Ok((*metric, estimator.statistics(samples.numbers(Field::Time(*metric))?)))
             });
-            let metrics: BTreeMap<_, _> = metrics.collect::<Result<_, ResultsError>>()?;
+            let metrics: BTreeMap<_, _> = metrics.collect::<Result<_>>()?;
             Ok::<_, ResultsError>((metrics, medians(side, samples, &completed)?))
         };
         let (client, server) =
@@ -73,13 +83,9 @@ impl Summary {
         for &field in Field::DISTURBANCES {
             disturbance_ms.extend(median(samples.numbers(field)?).map(|ms| (field.name(), ms)));
         }
-        Ok(Self {
-            disturbance_ms,
-            samples: completed.len() as u64,
-            failures: completed.iter().filter(|done| !**done).count() as u64,
-            metrics,
-            medians: Sides { client, server },
-        })
+        let failures = completed.iter().filter(|done| !**done).count() as u64;
+        let (samples, medians) = (completed.len() as u64, Sides { client, server });
+        Ok(Self { samples, failures, metrics, medians, disturbance_ms })
     }
 
     pub fn statistics(&self, metric: Metric) -> Statistics {
@@ -87,11 +93,7 @@ impl Summary {
     }
 }
 
-fn medians(
-    side: Side,
-    samples: &SampleReader,
-    completed: &[bool],
-) -> Result<Medians, ResultsError> {
+fn medians(side: Side, samples: &SampleReader, completed: &[bool]) -> Result<Medians> {
     let mut medians = Medians::default();
     for count in COUNTS {
         let mut values = samples.numbers(Field::Count(count, side))?;
@@ -111,7 +113,7 @@ fn median(mut values: Vec<f64>) -> Option<f64> {
 }
 
 impl SampleReader {
-    pub(crate) fn estimator(&self, level: f64) -> Result<Estimator, ResultsError> {
+    pub(crate) fn estimator(&self, level: f64) -> Result<Estimator> {
         // A damaged file must not ask for billions of rounds.
         let rounds = self.numbers(Field::Round)?.into_iter().map(|round| (round as u16).into());
         let [client, server] = Side::BOTH.map(|side| self.numbers(Field::cpu(side)));
@@ -119,14 +121,14 @@ impl SampleReader {
     }
 
     /// The metric's times, ascending, with infinity for a handshake that did not finish.
-    pub fn sorted(&self, metric: Metric) -> Result<Vec<f64>, ResultsError> {
+    pub fn sorted(&self, metric: Metric) -> Result<Vec<f64>> {
         let mut times = self.numbers(Field::Time(metric))?;
         sort(&mut times);
         Ok(times)
     }
 
     /// The number of the sample that stands at `fraction` of the way through the metric's ranks.
-    pub fn sample_at(&self, metric: Metric, fraction: f64) -> Result<Option<u64>, ResultsError> {
+    pub fn sample_at(&self, metric: Metric, fraction: f64) -> Result<Option<u64>> {
         let times = self.numbers(Field::Time(metric))?.into_iter().map(f64::to_bits);
         let indices = self.numbers(Field::Index)?.into_iter().map(|index| index as u64);
         let mut ranked: Vec<(u64, u64)> = times.zip(indices).collect();

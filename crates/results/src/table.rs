@@ -62,11 +62,9 @@ impl<W: Write> CsvWriter<W> {
 
     /// Text that a spreadsheet would take for a formula gets an apostrophe first.
     pub fn write(&mut self, row: &[Value]) -> io::Result<()> {
+        const FORMULA_MARKS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
         let field = |value: &Value| match value {
-            Value::Text(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => {
-                format!("'{text}")
-            }
-            Value::Text(text) => text.clone(),
+            Value::Text(text) if text.starts_with(FORMULA_MARKS) => format!("'{text}"),
             other => other.to_string(),
         };
         self.0.write_record(row.iter().map(field)).map_err(io_cause)

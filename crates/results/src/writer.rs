@@ -8,7 +8,7 @@ use std::sync::Arc;
 use pqshake_model::{Recording, Sample};
 
 use crate::checksums::Journal;
-use crate::error::At;
+use crate::error::{At, Result};
 use crate::layout::{BACKUP, CONNECTIONS, MANIFEST, PLAN, PROFILE, Part, SPEED, SUMMARY, files_at};
 use crate::samples::write_rows;
 use crate::speed::{SAMPLE_COLUMNS, sample_rows};
@@ -28,7 +28,7 @@ pub struct FolderWriter {
 
 impl FolderWriter {
     /// Makes the folder, or takes an empty one.
-    pub fn create(folder: &Path) -> Result<Self, ResultsError> {
+    pub fn create(folder: &Path) -> Result<Self> {
         if folder.is_file() {
             return Err("it is a file; name a new or empty folder").writing(folder);
         }
@@ -44,7 +44,7 @@ impl FolderWriter {
     }
 
     /// Takes a folder that already holds a run.
-    pub fn reopen(folder: &Path) -> Result<Self, ResultsError> {
+    pub fn reopen(folder: &Path) -> Result<Self> {
         let lock = File::open(folder).writing(folder)?;
         // Some network file systems cannot lock, which is no reason to refuse them.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
@@ -58,7 +58,7 @@ impl FolderWriter {
     }
 
     /// Saves the manifest and the summary.
-    pub fn save(&self, results: &Results) -> Result<(), ResultsError> {
+    pub fn save(&self, results: &Results) -> Result<()> {
         let manifest = serde_json::to_string_pretty(&results.manifest).writing(&self.folder)?;
         self.save_with_backup(MANIFEST, &(manifest + "\n"))?;
         let mut tables = vec![(SUMMARY, results.main_table())];
@@ -68,19 +68,19 @@ impl FolderWriter {
     }
 
     /// Saves each table as a CSV file of that name.
-    pub fn save_tables(&self, tables: &[(&str, Table)]) -> Result<(), ResultsError> {
+    pub fn save_tables(&self, tables: &[(&str, Table)]) -> Result<()> {
         for (name, table) in tables {
             self.begin(self.folder.join(name))?.write_with(|out| table.write_csv(out))?;
         }
         self.journal.compact()
     }
 
-    pub fn save_plan_file(&self, text: &str) -> Result<(), ResultsError> {
+    pub fn save_plan_file(&self, text: &str) -> Result<()> {
         self.save_with_backup(PLAN, text)
     }
 
     /// Cells that played an earlier recording of this setup no longer count as finished.
-    pub fn save_recording(&self, plan: &Plan, recording: &Recording) -> Result<(), ResultsError> {
+    pub fn save_recording(&self, plan: &Plan, recording: &Recording) -> Result<()> {
         let Some(id) = plan.first_cell_with(&recording.setup) else { return Ok(()) };
         for planned in plan.cells.iter().filter(|planned| planned.cell.tls == recording.setup) {
             self.remove(Part::Cell, planned.id)?;
@@ -89,11 +89,7 @@ impl FolderWriter {
     }
 
     /// A cell that is being redone no longer counts as finished.
-    pub fn begin_samples(
-        &self,
-        plan: &Plan,
-        planned: &PlannedCell,
-    ) -> Result<SampleWriter, ResultsError> {
+    pub fn begin_samples(&self, plan: &Plan, planned: &PlannedCell) -> Result<SampleWriter> {
         self.remove(Part::Cell, planned.id)?;
         let out = self.begin(Part::Samples.path(&self.folder, planned.id))?;
         SampleWriter::create(out, &plan.experiments[planned.experiment], planned)
@@ -105,7 +101,7 @@ impl FolderWriter {
         plan: &Plan,
         planned: &PlannedCell,
         samples: impl IntoIterator<Item = io::Result<Sample>>,
-    ) -> Result<Summary, ResultsError> {
+    ) -> Result<Summary> {
         let (mut writer, mut samples) =
             (self.begin_samples(plan, planned)?, samples.into_iter().peekable());
         while samples.peek().is_some() {
@@ -124,48 +120,35 @@ impl FolderWriter {
         samples: impl IntoIterator<Item = io::Result<Sample>>,
         observed: Observed,
         warnings: Vec<String>,
-    ) -> Result<CellResult, ResultsError> {
+    ) -> Result<CellResult> {
         let summary = self.save_samples(plan, planned, samples)?;
-        let result = CellResult {
-            recordings: summary.samples,
-            summary,
-            round_trips: None,
-            flight_segments: None,
-            warnings,
-            observed: Some(observed),
-            host: Some(crate::this_host()),
-        };
+        let result = CellResult { observed: Some(observed), ..CellResult::new(summary, warnings) };
         self.save_cell(planned.id, &result, &Timelines::default())?;
         Ok(result)
     }
 
-    pub fn begin_capture(&self, planned: &PlannedCell) -> Result<Output, ResultsError> {
+    pub fn begin_capture(&self, planned: &PlannedCell) -> Result<Output> {
         self.remove(Part::Cell, planned.id)?;
         self.begin(Part::Capture.path(&self.folder, planned.id))
     }
 
-    pub fn begin_key_log(&self, planned: &PlannedCell) -> Result<Output, ResultsError> {
+    pub fn begin_key_log(&self, planned: &PlannedCell) -> Result<Output> {
         self.begin(Part::KeyLog.path(&self.folder, planned.id))
     }
 
     /// The rows that `analyze` prints.
-    pub fn begin_connections(&self) -> Result<Output, ResultsError> {
+    pub fn begin_connections(&self) -> Result<Output> {
         self.begin(self.folder.join(CONNECTIONS))
     }
 
     /// Makes the folder for an engine that writes a cell's captures itself.
-    pub fn capture_folder(&self, planned: &PlannedCell) -> Result<PathBuf, ResultsError> {
+    pub fn capture_folder(&self, planned: &PlannedCell) -> Result<PathBuf> {
         let folder = Part::CaptureFolder.path(&self.folder, planned.id);
         fs::create_dir_all(&folder).writing(&folder).map(|()| folder)
     }
 
     /// Marks the cell as finished, so its samples must be saved first.
-    pub fn save_cell(
-        &self,
-        id: usize,
-        result: &CellResult,
-        timelines: &Timelines,
-    ) -> Result<(), ResultsError> {
+    pub fn save_cell(&self, id: usize, result: &CellResult, timelines: &Timelines) -> Result<()> {
         for capture in files_at(&Part::CaptureFolder.path(&self.folder, id)) {
             self.journal.add_existing(&capture)?;
         }
@@ -179,19 +162,19 @@ impl FolderWriter {
         planned: &PlannedPrimitive,
         timings: &[Timings],
         result: &PrimitiveResult,
-    ) -> Result<(), ResultsError> {
+    ) -> Result<()> {
         self.remove(Part::Primitive, planned.id)?;
         let out = self.begin(Part::Timings.path(&self.folder, planned.id))?;
         write_rows(out, &SAMPLE_COLUMNS, &sample_rows(manifest, planned, timings))?;
         self.save_json(Part::Primitive, planned.id, result)
     }
 
-    pub fn save_profile(&self, id: usize, result: &ProfileResult) -> Result<(), ResultsError> {
+    pub fn save_profile(&self, id: usize, result: &ProfileResult) -> Result<()> {
         self.save_json(Part::Profile, id, result)
     }
 
     /// Copies those of the parts that another results folder has.
-    pub(crate) fn copy(&self, from: &Path, parts: &[Part], id: usize) -> Result<(), ResultsError> {
+    pub(crate) fn copy(&self, from: &Path, parts: &[Part], id: usize) -> Result<()> {
         for path in parts.iter().flat_map(|part| files_at(&part.path(from, id))) {
             let name = path.strip_prefix(from).reading(&path)?;
             let mut file = File::open(&path).reading(&path)?;
@@ -201,30 +184,25 @@ impl FolderWriter {
         Ok(())
     }
 
-    fn save_with_backup(&self, name: &str, text: &str) -> Result<(), ResultsError> {
+    fn save_with_backup(&self, name: &str, text: &str) -> Result<()> {
         for folder in [self.folder.clone(), self.folder.join(BACKUP)] {
             self.begin(folder.join(name))?.write_with(|out| out.write_all(text.as_bytes()))?;
         }
         Ok(())
     }
 
-    fn save_json(
-        &self,
-        part: Part,
-        id: usize,
-        value: &impl serde::Serialize,
-    ) -> Result<(), ResultsError> {
+    fn save_json(&self, part: Part, id: usize, value: &impl serde::Serialize) -> Result<()> {
         let path = part.path(&self.folder, id);
         let json = serde_json::to_vec(value).writing(&path)?;
         self.begin(path)?.write_with(|out| out.write_all(&json))
     }
 
-    fn remove(&self, part: Part, id: usize) -> Result<(), ResultsError> {
+    fn remove(&self, part: Part, id: usize) -> Result<()> {
         let path = part.path(&self.folder, id);
         if path.exists() { fs::remove_file(&path).writing(&path) } else { Ok(()) }
     }
 
-    fn begin(&self, path: PathBuf) -> Result<Output, ResultsError> {
+    fn begin(&self, path: PathBuf) -> Result<Output> {
         Output::create(path, self.journal.clone())
     }
 }

@@ -69,17 +69,17 @@ pub(crate) fn save_cell(
     let cell = &planned.cell;
     let real_handshakes =
         if cell.is_live() { u64::MAX } else { recording.transcripts.len() as u64 };
+    let flight_segments = match cell.server {
+        Server::Own => Some(recording.typical().flight_segments(cell.max_payload())),
+        _ => timelines.clean.as_ref().map(Timeline::flight_segments),
+    };
+    let recordings = summary.samples.min(real_handshakes);
+    let warnings = [warnings::about_cell(run.manifest, planned, &summary), warnings].concat();
     let result = CellResult {
         round_trips,
-        flight_segments: match cell.server {
-            Server::Own => Some(recording.typical().flight_segments(cell.network.segment_bytes())),
-            _ => timelines.clean.as_ref().map(Timeline::flight_segments),
-        },
-        observed: None,
-        host: Some(pqshake_results::this_host()),
-        recordings: summary.samples.min(real_handshakes),
-        warnings: [warnings::about_cell(run.manifest, planned, &summary), warnings].concat(),
-        summary,
+        flight_segments,
+        recordings,
+        ..CellResult::new(summary, warnings)
     };
     run.folder.save_cell(planned.id, &result, &timelines)?;
     Ok(result)

@@ -1,10 +1,23 @@
-use pqshake_model::{EngineError, Observer, Progress};
-use pqshake_results::{FolderWriter, Manifest, ResultsError};
+use pqshake_model::{Engine, EngineError, Observer, Progress, Recording, Tools};
+use pqshake_plan::Request;
+use pqshake_results::{FolderWriter, Manifest, PlannedCell, ResultsError};
 
-/// What all the cells of a run share.
+/// What every stage of a run works with.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub(crate) request: &'a Request,
+    pub(crate) tools: &'a Tools,
+    pub(crate) folder: &'a FolderWriter,
+    pub(crate) observer: &'a dyn Observer,
+}
+
+pub(crate) type ReadyCell<'a> = (&'a PlannedCell, &'a Recording);
+
+/// What all the cells on one engine share.
 pub(crate) struct Run<'a> {
     pub(crate) manifest: &'a Manifest,
     pub(crate) folder: &'a FolderWriter,
+    pub(crate) engine: &'a dyn Engine,
     pub(crate) observer: &'a dyn Observer,
     pub(crate) progress: &'a dyn Progress,
 }

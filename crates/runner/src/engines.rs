@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use pqshake_kernel::Kernel;
-use pqshake_model::{Engine, EngineKind, Error, Invalid, Observer, TlsSetup, Tools};
+use pqshake_model::{Engine, EngineKind, Error, Invalid, Observer, Result, TlsSetup, Tools};
 use pqshake_ns3::Ns3;
 use pqshake_plan::Request;
 use pqshake_results::{PlannedCell, Results, program_name};
@@ -44,7 +44,7 @@ impl<'a> Engines<'a> {
         &self,
         results: &mut Results,
         observer: &dyn Observer,
-    ) -> Result<bool, Error> {
+    ) -> Result<bool> {
         let (mut seen, mut programs) = (HashSet::new(), Vec::new());
         for cell in results.pending().into_iter().map(|planned| &planned.cell) {
             if seen.insert((cell.engine, &cell.server)) {
@@ -71,7 +71,7 @@ impl<'a> Engines<'a> {
 }
 
 /// Refuses the request if an engine cannot honour one of its settings.
-pub(crate) fn check(request: &Request, tools: &Tools) -> Result<(), Error> {
+pub(crate) fn check(request: &Request, tools: &Tools) -> Result<()> {
     let (plan, no_endpoints) = (&request.plan, HashMap::new());
     let engines = Engines::new(&no_endpoints, None, tools);
     let (has_live_cells, has_simulated_cells) = (plan.has_live_cells(), plan.has_simulated_cells());

@@ -46,19 +46,16 @@ pub fn this_environment() -> Environment {
         ("openssl", pqshake_tls::openssl_version()),
         (CURVES, if generic_curves().is_empty() { Code::Tuned } else { Code::Generic }.to_string()),
     ];
+    let versions = versions.into_iter().chain(pqshake_algorithms::library_versions());
+    let release = fs::read_to_string("/proc/sys/kernel/osrelease");
     Environment {
         host: pqshake_results::this_host(),
         cpu: cpu_model().unwrap_or_else(|| architecture.clone()),
         cores: cores(),
         architecture,
         os: os_name().unwrap_or_else(|| std::env::consts::OS.into()),
-        kernel: fs::read_to_string("/proc/sys/kernel/osrelease")
-            .map_or("unknown".into(), |text| text.trim().into()),
-        versions: versions
-            .into_iter()
-            .chain(pqshake_algorithms::library_versions())
-            .map(|(name, version)| (name.to_string(), version))
-            .collect(),
+        kernel: release.map_or("unknown".into(), |text| text.trim().into()),
+        versions: versions.map(|(name, version)| (name.to_string(), version)).collect(),
     }
 }
 
@@ -86,6 +83,7 @@ pub(crate) fn ran_generic_curve(info: &AlgorithmInfo, environment: &Environment)
 }
 
 pub fn describe_algorithm(algorithm: &Algorithm, catalogue: &Catalogue) -> AlgorithmInfo {
+    let parts = catalogue.parts_of(algorithm).into_iter().flatten();
     AlgorithmInfo {
         name: algorithm.name.clone(),
         role: algorithm.role.to_string(),
@@ -94,12 +92,7 @@ pub fn describe_algorithm(algorithm: &Algorithm, catalogue: &Catalogue) -> Algor
         status: algorithm.status.to_string(),
         implementation: algorithm.implementation.clone(),
         code: code_of(algorithm),
-        parts: catalogue
-            .parts_of(algorithm)
-            .into_iter()
-            .flatten()
-            .map(|part| part.name.clone())
-            .collect(),
+        parts: parts.map(|part| part.name.clone()).collect(),
     }
 }
 

@@ -7,12 +7,21 @@ pub(crate) trait Candidate {
     /// About how many nanoseconds all its turns will take.
     fn work(&self) -> u64;
 
-    fn take_turn(
-        &mut self,
-        round: u32,
-        progress: &dyn Progress,
-        observer: &dyn Observer,
-    ) -> Result<(), String>;
+    fn take_turn(&mut self, turn: Turn) -> Result<(), String>;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Turn<'a> {
+    pub(crate) round: u32,
+    pub(crate) progress: &'a dyn Progress,
+    observer: &'a dyn Observer,
+}
+
+impl Turn<'_> {
+    /// Counts up to `count`, unless the run is cancelled first.
+    pub(crate) fn repeat(self, count: u64) -> impl Iterator<Item = u64> {
+        (0..count).take_while(move |_| !self.observer.is_cancelled())
+    }
 }
 
 /// Warms up a candidate for each item, and then gives each its turns. One that fails gets no more,
@@ -36,7 +45,7 @@ pub(crate) fn interleave<T, C: Candidate>(
         turns(candidates.len(), ROUNDS.into()).take_while(|_| !observer.is_cancelled())
     {
         if let Ok(candidate) = &mut candidates[index]
-            && let Err(reason) = candidate.take_turn(round, &*progress, observer)
+            && let Err(reason) = candidate.take_turn(Turn { round, progress: &*progress, observer })
         {
             candidates[index] = Err(reason);
         }

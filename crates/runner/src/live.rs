@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use pqshake_model::{
-    Cell, Engine, EngineError, Handshake, Job, Metric, Nanos, Recording, Sample, Sink,
-};
-use pqshake_results::{CellResult, Plan, PlannedCell, ResultsError, Timeline, Timelines};
+use itertools::Itertools;
+use pqshake_model::{Cell, Engine, EngineError, Handshake, Job, Metric, Nanos, Sample, Sink};
+use pqshake_results::{CellResult, Plan, ResultsError, Timeline, Timelines};
 
 use crate::cell_output::{Capture, CellOutput, save_cell};
-use crate::context::{Run, Stop};
+use crate::context::{ReadyCell, Run, Stop};
 use crate::warnings;
 
 /// A live sample cannot be run again, so the p95 timeline is chosen from this many first ones.
@@ -19,24 +18,20 @@ const TIMELINES_KEPT: usize = 500;
 pub(crate) fn work(
     plan: &Plan,
     engine: &dyn Engine,
-    cells: &[(&PlannedCell, &Recording)],
-) -> Vec<u64> {
-    let of_cell = |(planned, recording): &(&PlannedCell, &Recording)| {
+    cells: &[ReadyCell],
+) -> impl Iterator<Item = u64> {
+    let of_cell = move |(planned, recording): &ReadyCell| {
         let latency = planned.cell.network.rtt * 2;
         let spacing = engine.spacing(&Job::new(&planned.cell, recording, 0, 0..1));
         let each = spacing.max(plan.concurrency.map_or(Nanos::ZERO, |max| latency / max as u64));
         (each * planned.samples).min(planned.duration.unwrap_or(Nanos::NEVER)).0
     };
-    cells.iter().map(of_cell).collect()
+    cells.iter().map(of_cell)
 }
 
 /// Each cell's result, in order.
-pub(crate) fn run_cells(
-    run: &Run,
-    engine: &dyn Engine,
-    cells: &[(&PlannedCell, &Recording)],
-) -> Vec<Result<CellResult, Stop>> {
-    let seed = run.manifest.seed;
+pub(crate) fn run_cells(run: &Run, cells: &[ReadyCell]) -> Vec<Result<CellResult, Stop>> {
+    let (seed, engine) = (run.manifest.seed, run.engine);
     let lossless: Vec<Cell> = cells.iter().map(|(planned, _)| planned.cell.lossless()).collect();
     // A job of one sample per cell gives its clean timeline, and warms up its path as well.
     let clean_jobs = lossless
@@ -49,14 +44,8 @@ pub(crate) fn run_cells(
         ..Job::new(&planned.cell, recording, seed, 0..planned.samples)
     });
 
-    let mut collector = Collector {
-        run,
-        cells,
-        states: Vec::new(),
-        outcomes: HashMap::new(),
-        is_warming_up: true,
-        latest: Instant::now(),
-    };
+    let (states, outcomes, latest) = (Vec::new(), HashMap::new(), Instant::now());
+    let mut collector = Collector { run, cells, states, outcomes, is_warming_up: true, latest };
     let outcome = engine.round_trips(&clean_jobs).and_then(|round_trips| {
         collector.states = round_trips
             .into_iter()
@@ -66,7 +55,7 @@ pub(crate) fn run_cells(
         engine.run(&clean_jobs, &mut collector)?;
         (collector.is_warming_up, collector.latest) = (false, Instant::now());
         run.progress.restart_clock();
-        engine.run(&jobs.collect::<Vec<_>>(), &mut collector)
+        engine.run(&jobs.collect_vec(), &mut collector)
     });
     let unfinished = || Err(outcome.clone().map_or_else(Stop::from, |()| Stop::Interrupted));
     (0..cells.len())
@@ -76,7 +65,7 @@ pub(crate) fn run_cells(
 
 struct Collector<'a> {
     run: &'a Run<'a>,
-    cells: &'a [(&'a PlannedCell, &'a Recording)],
+    cells: &'a [ReadyCell<'a>],
     states: Vec<State>,
     outcomes: HashMap<usize, Result<CellResult, Stop>>,
     is_warming_up: bool,
@@ -155,12 +144,9 @@ impl Collector<'_> {
         let metric = plan.experiments[planned.experiment].metric;
         let p95 = nearest(timelines, metric, summary.statistics(metric).p95.value);
         let warnings = warnings::about_disturbance(&samples);
-        save_cell(
-            self.run,
-            planned,
-            recording,
-            CellOutput { summary, round_trips, timelines: Timelines { clean, p95 }, warnings },
-        )
+        let output =
+            CellOutput { summary, round_trips, timelines: Timelines { clean, p95 }, warnings };
+        save_cell(self.run, planned, recording, output)
     }
 }
 

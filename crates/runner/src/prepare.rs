@@ -28,11 +28,8 @@ pub(crate) fn endpoints(
         progress.advance(1);
         identity.map_err(|error| error.to_string())
     };
-    let identities: HashMap<_, _> = Vec::from_iter(&needed)
-        .into_par_iter()
-        .with_max_len(1)
-        .map(|need| (need, issue(need)))
-        .collect();
+    let needs = Vec::from_iter(&needed).into_par_iter().with_max_len(1);
+    let identities: HashMap<_, _> = needs.map(|need| (need, issue(need))).collect();
     let set_up = |tls: &&TlsSetup| {
         let identity = |side| identities[&(chain_of(tls), side)].clone();
         let identities = Identities {
@@ -46,13 +43,8 @@ pub(crate) fn endpoints(
         let leaf = identities.server.levels[identities.server.levels.len() - 1].clone();
         let party = Party { group, sig: &leaf };
         let TlsSetup { flush, handshake: kind, hello, response, .. } = **tls;
-        Endpoints::with(
-            party,
-            party,
-            identities,
-            Habits { flush, kind, key_shares, hello, response },
-        )
-        .map_err(|error| error.to_string())
+        let habits = Habits { flush, kind, key_shares, hello, response };
+        Endpoints::with(party, party, identities, habits).map_err(|error| error.to_string())
     };
     setups.par_iter().map(set_up).collect()
 }
@@ -63,13 +55,8 @@ fn sides(tls: &TlsSetup) -> impl Iterator<Item = Side> {
 
 /// Keeps only the axes that decide the certificates, so that setups can share them.
 fn chain_of(tls: &TlsSetup) -> TlsSetup {
-    TlsSetup {
-        chain: tls.chain.clone(),
-        cert: tls.cert.clone(),
-        scts: tls.scts,
-        ocsp: tls.ocsp,
-        ..TlsSetup::new("", &tls.sig)
-    }
+    let TlsSetup { sig, chain, cert, scts, ocsp, .. } = tls.clone();
+    TlsSetup { sig, chain, cert, scts, ocsp, ..TlsSetup::default() }
 }
 
 /// A browser adds X25519, and a retry needs some wrong guess.

@@ -3,38 +3,28 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use pqshake_model::{Error, Library, Nanos, Observer, Progress, ROUNDS, Side, Sides};
-use pqshake_plan::Definitions;
+use itertools::Itertools;
+use pqshake_model::{Library, Nanos, ROUNDS, Result, Side, Sides};
 use pqshake_profile::{Instrument, SideSlice, Slice, Unwinder, check_sampling, run_slice};
-use pqshake_results::{
-    CellError, FolderWriter, PlannedProfile, ProfileResult, Results, SideProfile,
-};
+use pqshake_results::{CellError, PlannedProfile, ProfileResult, Results, SideProfile};
 use pqshake_tls::Endpoints;
 
-use crate::interleave::{Candidate, interleave};
+use crate::context::Context;
+use crate::interleave::{Candidate, Turn, interleave};
 use crate::prepare;
 
 const ALLOW: &str = "have root run `sysctl -w kernel.perf_event_paranoid=1`, or give a container `--cap-add PERFMON`";
 
 /// Profiles and saves those of the plan that have no result yet.
-pub(crate) fn profile_all(
-    results: &mut Results,
-    folder: &FolderWriter,
-    definitions: &Definitions,
-    observer: &dyn Observer,
-) -> Result<(), Error> {
-    let plan = &results.manifest.plan;
-    let pending: Vec<PlannedProfile> = plan
-        .profiles
-        .iter()
-        .filter(|planned| results.profiles[planned.id].is_none())
-        .cloned()
-        .collect();
+pub(crate) fn profile_all(context: Context, results: &mut Results) -> Result<()> {
+    let Context { request, folder, observer, .. } = context;
+
+    let pending = results.pending_profiles().cloned().collect_vec();
     if pending.is_empty() {
         return Ok(());
     }
     let setups: Vec<_> = pending.iter().map(|planned| &planned.tls).collect();
-    let pairs = pending.iter().zip(prepare::endpoints(&setups, definitions, observer));
+    let pairs = pending.iter().zip(prepare::endpoints(&setups, &request.definitions, observer));
     let begin = |(planned, endpoints): (&PlannedProfile, Result<_, _>)| {
         Ok(Pair { endpoints: endpoints?, duration: planned.duration, timed: Vec::new() })
     };
@@ -84,20 +74,15 @@ impl Candidate for Pair {
         self.duration.0 / 2
     }
 
-    fn take_turn(
-        &mut self,
-        _round: u32,
-        progress: &dyn Progress,
-        _: &dyn Observer,
-    ) -> Result<(), String> {
-        let turn = self.duration / (2 * u64::from(ROUNDS));
+    fn take_turn(&mut self, turn: Turn) -> Result<(), String> {
+        let length = self.duration / (2 * u64::from(ROUNDS));
         // In ten turns, a slow signer would take many times its duration.
         let spent: Nanos = self.timed.iter().map(|slice| slice.wall).sum();
         if self.timed.len() < 3 || spent <= self.duration {
-            let slice = run_slice(&self.endpoints, turn, Instrument::Clock);
+            let slice = run_slice(&self.endpoints, length, Instrument::Clock);
             self.timed.push(slice.map_err(|error| error.to_string())?);
         }
-        progress.advance(turn.0);
+        turn.progress.advance(length.0);
         Ok(())
     }
 }
@@ -113,21 +98,14 @@ fn summarise(
         |time: &dyn Fn(&Slice) -> Nanos| timed.iter().map(time).sum::<Nanos>().as_ms() / handshakes;
     let side = |side: Side| {
         let tasks = timed.iter().flat_map(|slice| slice.sides[side].tasks.keys());
+        let time =
+            |slice: &Slice, task| slice.sides[side].tasks.get(&task).copied().unwrap_or_default();
         let mut own = SideProfile {
             rounds_ns: timed.iter().map(|slice| slice.sides[side].cpu.clone()).collect(),
             user_ms: each(&|slice| slice.sides[side].user),
             system_ms: each(&|slice| slice.sides[side].system),
             packets: timed.iter().map(|slice| slice.packets[side]).min().unwrap_or(0),
-            steps_ms: tasks
-                .map(|task| {
-                    (
-                        *task,
-                        each(&|slice| {
-                            slice.sides[side].tasks.get(task).copied().unwrap_or_default()
-                        }),
-                    )
-                })
-                .collect(),
+            steps_ms: tasks.map(|&task| (task, each(&|slice| time(slice, task)))).collect(),
             heap_peak_bytes: memory.sides[side].heap_peak,
             stack_peak_bytes: memory.sides[side].stack_peak,
             ..SideProfile::default()
@@ -156,11 +134,8 @@ fn add_samples(own: &mut SideProfile, slice: &SideSlice) {
     else {
         return;
     };
-    let unseen = if samples.has_kernel {
-        0.0
-    } else {
-        own.system_ms / (own.user_ms + own.system_ms).max(f64::MIN_POSITIVE)
-    };
+    let system_share = own.system_ms / (own.user_ms + own.system_ms).max(f64::MIN_POSITIVE);
+    let unseen = if samples.has_kernel { 0.0 } else { system_share };
     let count = samples.libraries.values().sum::<u64>() as f64;
     let shares = samples
         .libraries

@@ -1,10 +1,10 @@
 //! Records handshakes of each setup, interleaved.
 
-use pqshake_model::{Nanos, Observer, Progress, ROUNDS, Recording, TlsSetup, share};
+use pqshake_model::{Nanos, Observer, ROUNDS, Recording, TlsSetup, share};
 use pqshake_plan::RecordingBudget;
 use pqshake_tls::{Endpoints, Recorder, record_handshake, thread_cpu_time};
 
-use crate::interleave::{Candidate, interleave, warm_cost};
+use crate::interleave::{Candidate, Turn, interleave, warm_cost};
 
 /// Each setup's recording, in order, or why it has none; `None` if cancelled.
 pub(crate) fn record(
@@ -50,18 +50,11 @@ impl Candidate for Pair<'_> {
         self.cost.0 * u64::from(self.count)
     }
 
-    fn take_turn(
-        &mut self,
-        round: u32,
-        progress: &dyn Progress,
-        observer: &dyn Observer,
-    ) -> Result<(), String> {
-        for _ in
-            (0..share(self.count.into(), round, ROUNDS)).take_while(|_| !observer.is_cancelled())
-        {
+    fn take_turn(&mut self, turn: Turn) -> Result<(), String> {
+        for _ in turn.repeat(share(self.count.into(), turn.round, ROUNDS)) {
             let handshake = record_handshake(self.endpoints).map_err(|error| error.to_string())?;
-            self.recorder.add(round, handshake);
-            progress.advance(self.cost.0);
+            self.recorder.add(turn.round, handshake);
+            turn.progress.advance(self.cost.0);
         }
         Ok(())
     }

@@ -1,15 +1,17 @@
 //! A run from beginning to end, and the joining of its shards.
 
-use pqshake_model::{Error, Observer, Tools};
+use itertools::Itertools;
+use pqshake_model::{Error, Observer, Result, Tools};
 use pqshake_plan::Request;
 use pqshake_results::{FolderWriter, Results, RunStatus, Shards};
 
+use crate::context::Context;
 use crate::schedule::run_cells;
 use crate::transcripts::{self, Replay};
 use crate::{engines, profile, slurm, speed, start, thread_pool, warnings};
 
 /// Gives the results as they stand at the end, or when interrupted.
-pub fn run(request: &Request, tools: &Tools, observer: &dyn Observer) -> Result<Results, Error> {
+pub fn run(request: &Request, tools: &Tools, observer: &dyn Observer) -> Result<Results> {
     engines::check(request, tools)?;
     let replay = Replay::open(request)?;
     let threads = thread_pool(request.jobs)?;
@@ -19,6 +21,7 @@ pub fn run(request: &Request, tools: &Tools, observer: &dyn Observer) -> Result<
         observer.note(&format!("note: {} {damage}", results.folder.join(name).display()));
     }
 
+    let context = Context { request, tools, folder: &folder, observer };
     let work = || {
         // This comes first, so that a stopped replay has what it needs to be resumed.
         if let Some(replay) = replay {
@@ -26,8 +29,8 @@ pub fn run(request: &Request, tools: &Tools, observer: &dyn Observer) -> Result<
         }
         results.recheck()?;
         match &request.cluster {
-            Some(cluster) => slurm::run(cluster, request, tools, &mut results, &folder, observer),
-            None => threads.install(|| run_here(request, tools, &mut results, &folder, observer)),
+            Some(cluster) => slurm::run(context, cluster, &mut results),
+            None => threads.install(|| run_here(context, &mut results)),
         }
     };
     // The manifest is saved even if the work fails.
@@ -37,56 +40,41 @@ pub fn run(request: &Request, tools: &Tools, observer: &dyn Observer) -> Result<
 }
 
 /// What [`run`] would begin with, or its refusal, with nothing written.
-pub fn inspect(request: &Request, tools: &Tools) -> Result<(Results, Option<Replay>), Error> {
+pub fn inspect(request: &Request, tools: &Tools) -> Result<(Results, Option<Replay>)> {
     engines::check(request, tools)?;
     let replay = Replay::open(request)?;
     Ok((start::inspect_folder(request, replay.as_ref())?, replay))
 }
 
 /// Joins the shards of a run in a new folder.
-pub fn merge(shards: &Shards, folder: &FolderWriter) -> Result<Results, Error> {
+pub fn merge(shards: &Shards, folder: &FolderWriter) -> Result<Results> {
     let mut results = shards.merge_into(folder)?;
     // Warnings about cells are worked out anew, for the whole run.
-    let mut warnings = Vec::new();
-    for shard in shards.iter() {
+    let own_warnings = |shard: &Results| {
         let about_cells = warnings::about_run(shard);
-        for warning in shard.manifest.warnings.iter().filter(|each| !about_cells.contains(each)) {
-            if !warnings.contains(warning) {
-                warnings.push(warning.clone());
-            }
-        }
-    }
+        shard.manifest.warnings.clone().into_iter().filter(move |each| !about_cells.contains(each))
+    };
+    let warnings = shards.iter().flat_map(own_warnings).unique().collect_vec();
     finish(&mut results, folder, &warnings).map(|()| results)
 }
 
-fn run_here(
-    request: &Request,
-    tools: &Tools,
-    results: &mut Results,
-    folder: &FolderWriter,
-    observer: &dyn Observer,
-) -> Result<(), Error> {
-    if !request.record_only && results.manifest.portion().has_timings {
-        speed::time_primitives(results, folder, &request.definitions.catalogue, observer)?;
-        profile::profile_all(results, folder, &request.definitions, observer)?;
+fn run_here(context: Context, results: &mut Results) -> Result<()> {
+    let record_only = context.request.record_only;
+    if !record_only && results.manifest.portion().has_timings {
+        speed::time_primitives(context, results)?;
+        profile::profile_all(context, results)?;
     }
-    match transcripts::gather(request, results, folder, observer)? {
-        Some(recorded) if !request.record_only => {
-            run_cells(results, folder, &recorded, tools, observer)
-        }
-        Some(recorded) => match recorded
-            .recordings
-            .iter()
-            .find_map(|(setup, recording)| Some((setup, recording.as_ref().err()?)))
-        {
-            Some((setup, reason)) => Err(Error::Failed(format!("{setup}: {reason}"))),
-            None => Ok(()),
-        },
-        None => Ok(()),
+    let Some(recorded) = transcripts::gather(context, results)? else { return Ok(()) };
+    if !record_only {
+        return run_cells(context, results, &recorded);
     }
+    for (setup, recording) in &recorded.recordings {
+        recording.as_ref().map_err(|reason| Error::Failed(format!("{setup}: {reason}")))?;
+    }
+    Ok(())
 }
 
-fn finish(results: &mut Results, folder: &FolderWriter, warnings: &[String]) -> Result<(), Error> {
+fn finish(results: &mut Results, folder: &FolderWriter, warnings: &[String]) -> Result<()> {
     let (done, all) = results.completion();
     let is_whole = done + results.manifest.failures() == all;
     results.manifest.status = if is_whole { RunStatus::Finished } else { RunStatus::Unfinished };

@@ -1,21 +1,18 @@
 //! Runs the cells that are still to run, one engine after the other.
 
-use pqshake_model::{Engine, Error, Observer, Recording, Tools};
-use pqshake_results::{CellError, CellResult, FolderWriter, PlannedCell, Results};
+use pqshake_model::{Error, Result};
+use pqshake_results::{CellError, Results};
 
-use crate::context::{Run, Stop};
+use crate::context::{Context, Run, Stop};
 use crate::engines::{ENGINES, Engines};
 use crate::{Recorded, live, simulate};
 
-type RunAll = fn(&Run, &dyn Engine, &[(&PlannedCell, &Recording)]) -> Vec<Result<CellResult, Stop>>;
-
 pub(crate) fn run_cells(
+    context: Context,
     results: &mut Results,
-    folder: &FolderWriter,
     recorded: &Recorded,
-    tools: &Tools,
-    observer: &dyn Observer,
-) -> Result<(), Error> {
+) -> Result<()> {
+    let Context { tools, folder, observer, .. } = context;
     let engines = Engines::new(&recorded.endpoints, results.manifest.plan.concurrency, tools);
     if engines.note_programs(results, observer)? {
         folder.save(results)?;
@@ -36,17 +33,15 @@ pub(crate) fn run_cells(
         );
         let Some((first, _)) = cells.first().filter(|_| !observer.is_cancelled()) else { continue };
         let engine = engines.get(kind);
-        let (work, run_all): (u64, RunAll) = match first.cell.is_live() {
-            true => (
-                live::work(&manifest.plan, engine, &cells).into_iter().fold(0, u64::saturating_add),
-                live::run_cells,
-            ),
-            false => (simulate::work(&cells), simulate::run_cells),
+        let is_live = first.cell.is_live();
+        let work = match is_live {
+            true => live::work(&manifest.plan, engine, &cells).fold(0, u64::saturating_add),
+            false => simulate::work(&cells),
         };
         let progress = &*observer.begin(engine.capabilities().activity, work);
-        let run = Run { manifest, folder, observer, progress };
-        outcomes
-            .extend(cells.iter().map(|(planned, _)| planned.id).zip(run_all(&run, engine, &cells)));
+        let run = Run { manifest, folder, engine, observer, progress };
+        let run_all = if is_live { live::run_cells } else { simulate::run_cells };
+        outcomes.extend(cells.iter().map(|(planned, _)| planned.id).zip(run_all(&run, &cells)));
     }
     outcomes.sort_by_key(|(id, _)| *id);
 

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use pqshake_model::{
     Capabilities, Cell, Engine, EngineError, Handshake, Job, Recording, Sample, Side,
 };
-use pqshake_results::{CellResult, PlannedCell, ROW_GROUP, Summary, Timeline, Timelines};
+use pqshake_results::{CellResult, ROW_GROUP, Summary, Timeline, Timelines};
 use rayon::prelude::*;
 
 use crate::cell_output::{Capture, CellOutput, begin_own_captures, save_cell};
-use crate::context::{Run, Stop};
+use crate::context::{ReadyCell, Run, Stop};
 use crate::warnings;
 
 /// Samples are made in chunks, which threads take one at a time.
@@ -17,7 +18,7 @@ const CHUNK: u64 = 1024;
 /// On a slow engine, a whole chunk would keep Ctrl-C and the other cores waiting.
 const SMALL_CHUNK: u64 = 64;
 
-pub(crate) fn work(cells: &[(&PlannedCell, &Recording)]) -> u64 {
+pub(crate) fn work(cells: &[ReadyCell]) -> u64 {
     cells
         .iter()
         .map(|(planned, recording)| planned.samples * sample_cost(&planned.cell, recording))
@@ -25,26 +26,19 @@ pub(crate) fn work(cells: &[(&PlannedCell, &Recording)]) -> u64 {
 }
 
 /// Each cell's result, in order.
-pub(crate) fn run_cells(
-    run: &Run,
-    engine: &dyn Engine,
-    cells: &[(&PlannedCell, &Recording)],
-) -> Vec<Result<CellResult, Stop>> {
-    let simulate =
-        |(planned, recording): &(&PlannedCell, &Recording)| match run.observer.is_cancelled() {
-            true => Err(Stop::Interrupted),
-            false => simulate_cell(run, engine, planned, recording),
-        };
+pub(crate) fn run_cells(run: &Run, cells: &[ReadyCell]) -> Vec<Result<CellResult, Stop>> {
+    let simulate = |cell: &ReadyCell| match run.observer.is_cancelled() {
+        true => Err(Stop::Interrupted),
+        false => simulate_cell(run, *cell),
+    };
     cells.par_iter().with_max_len(1).map(simulate).collect()
 }
 
 pub(crate) fn simulate_cell(
     run: &Run,
-    engine: &dyn Engine,
-    planned: &PlannedCell,
-    recording: &Recording,
+    (planned, recording): ReadyCell,
 ) -> Result<CellResult, Stop> {
-    let (plan, cell) = (&run.manifest.plan, &planned.cell);
+    let (plan, cell, engine) = (&run.manifest.plan, &planned.cell, run.engine);
     let job = |samples| Job::new(cell, recording, run.manifest.seed, samples);
     let mut writer = run.folder.begin_samples(plan, planned)?;
     let Capabilities { is_slow, writes_captures, .. } = engine.capabilities();
@@ -58,13 +52,11 @@ pub(crate) fn simulate_cell(
         let chunks =
             chunks.map(|samples| Job { capture_folder: capture_folder.as_deref(), ..job(samples) });
         match &mut capture {
-            Some(capture) => chunks.map(|job| collect(run, engine, job, Some(capture))).collect(),
-            None => chunks
-                .collect::<Vec<_>>()
-                .into_par_iter()
-                .with_max_len(1)
-                .map(|job| collect(run, engine, job, None))
-                .collect(),
+            Some(capture) => chunks.map(|job| collect(run, job, Some(capture))).collect(),
+            None => {
+                let jobs = chunks.collect_vec().into_par_iter().with_max_len(1);
+                jobs.map(|job| collect(run, job, None)).collect()
+            }
         }
     };
     // Each row group is saved while the next is simulated.
@@ -92,18 +84,13 @@ pub(crate) fn simulate_cell(
     Ok(save_cell(run, planned, recording, output)?)
 }
 
-fn collect(
-    run: &Run,
-    engine: &dyn Engine,
-    job: Job,
-    mut capture: Option<&mut Capture>,
-) -> Result<Vec<Sample>, Stop> {
+fn collect(run: &Run, job: Job, mut capture: Option<&mut Capture>) -> Result<Vec<Sample>, Stop> {
     if run.observer.is_cancelled() {
         return Err(Stop::Interrupted);
     }
     let mut samples = Vec::with_capacity((job.samples.end - job.samples.start) as usize);
     let mut written = Ok(());
-    engine.run(
+    run.engine.run(
         &[Job { trace: capture.is_some(), ..job.clone() }],
         &mut |handshake: Handshake| {
             samples.push(handshake.sample);
@@ -133,6 +120,6 @@ fn split(range: Range<u64>, size: u64) -> Vec<Range<u64>> {
 pub(crate) fn sample_cost(cell: &Cell, recording: &Recording) -> u64 {
     const OPENING_AND_ACKS: u64 = 5;
     let writes = Side::BOTH.into_iter().flat_map(|side| recording.transcripts[0].writes(side));
-    let segments = writes.map(|bytes| u64::from(bytes.div_ceil(cell.network.segment_bytes())));
+    let segments = writes.map(|bytes| u64::from(bytes.div_ceil(cell.max_payload())));
     OPENING_AND_ACKS + segments.sum::<u64>()
 }

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use pqshake_model::{Error, Observer, Tools};
-use pqshake_plan::{Cluster, Request};
+use pqshake_model::{Error, Observer, Result, Tools};
+use pqshake_plan::Cluster;
 use pqshake_report::plural;
-use pqshake_results::{FolderWriter, Plan, Results, ResultsError, Shard, Shards, save_file};
+use pqshake_results::{Plan, Results, ResultsError, Shard, Shards, save_file};
+
+use crate::context::Context;
 
 const ATTEMPTS: usize = 3;
 const DEFAULT_SHARDS: usize = 8;
@@ -35,14 +37,8 @@ struct JobArray<'a> {
     command: Vec<OsString>,
 }
 
-pub(crate) fn run(
-    cluster: &Cluster,
-    request: &Request,
-    tools: &Tools,
-    results: &mut Results,
-    folder: &FolderWriter,
-    observer: &dyn Observer,
-) -> Result<(), Error> {
+pub(crate) fn run(context: Context, cluster: &Cluster, results: &mut Results) -> Result<()> {
+    let Context { request, tools, folder, observer } = context;
     let (plan, out) = (&request.plan, std::path::absolute(folder.folder())?);
     let work = out.join(WORK);
     let (done, all) = results.completion();
@@ -60,11 +56,8 @@ pub(crate) fn run(
 
     if plan.has_simulated_cells() {
         // The run's own folder keeps a replay's transcripts, so that a resumed run still has them.
-        let transcripts = if results.manifest.recorded_on.is_some() {
-            out
-        } else {
-            array_job.work.join("transcripts")
-        };
+        let is_replay = results.manifest.recorded_on.is_some();
+        let transcripts = if is_replay { out } else { array_job.work.join("transcripts") };
         let is_recorded =
             || Results::open(&transcripts).is_ok_and(|recorded| has_transcripts(&recorded, plan));
         array_job.until_done(0, |_| {
@@ -100,7 +93,7 @@ pub(crate) fn run(
 }
 
 /// Refuses what [`run`] or `sbatch` would, and submits nothing.
-pub(crate) fn check(cluster: &Cluster, results: &Results) -> Result<(), Error> {
+pub(crate) fn check(cluster: &Cluster, results: &Results) -> Result<()> {
     let (done, all) = results.completion();
     if done == all {
         return Ok(());
@@ -112,7 +105,7 @@ pub(crate) fn check(cluster: &Cluster, results: &Results) -> Result<(), Error> {
 }
 
 /// A resumed run keeps the number that it began with.
-fn shard_count(cluster: &Cluster, results: &Results) -> Result<usize, Error> {
+fn shard_count(cluster: &Cluster, results: &Results) -> Result<usize> {
     let work = results.folder.join(WORK);
     if results.completion().0 > 0 && !work.exists() {
         let problem = "this run was begun without it; finish it here, or name a new folder";
@@ -148,11 +141,7 @@ fn is_finished(folder: &Path, attempt: usize) -> bool {
 
 impl JobArray<'_> {
     /// `count` is the number of shards, or 0 for the one task that records.
-    fn until_done(
-        &self,
-        count: usize,
-        unfinished: impl Fn(usize) -> Vec<usize>,
-    ) -> Result<(), Error> {
+    fn until_done(&self, count: usize, unfinished: impl Fn(usize) -> Vec<usize>) -> Result<()> {
         for attempt in 0.. {
             let tasks = if self.observer.is_cancelled() { Vec::new() } else { unfinished(attempt) };
             let Some(first) = tasks.first() else { break };
@@ -167,11 +156,8 @@ impl JobArray<'_> {
                 )));
             }
             let job = self.submit(count, &tasks)?;
-            let what = if count == 0 {
-                "the recording".into()
-            } else {
-                plural(tasks.len() as u64, "shard")
-            };
+            let shards = plural(tasks.len() as u64, "shard");
+            let what = if count == 0 { "the recording" } else { &shards };
             self.observer.note(&format!(
                 "{} {what} as Slurm job {job}",
                 if attempt == 0 { "Submitted" } else { "Resubmitted" }
@@ -181,7 +167,7 @@ impl JobArray<'_> {
         Ok(())
     }
 
-    fn submit(&self, count: usize, tasks: &[usize]) -> Result<String, Error> {
+    fn submit(&self, count: usize, tasks: &[usize]) -> Result<String> {
         let tasks: Vec<String> = tasks.iter().map(usize::to_string).collect();
         let mut sbatch = Command::new("sbatch");
         // The later of two options wins, so the user may rename the job but not reshape it.
@@ -191,12 +177,8 @@ impl JobArray<'_> {
         sbatch.args([format!("--output={log}"), format!("--error={log}")]);
         // Waiting, sbatch would give the job's number too late, and fail with any task.
         sbatch.env_remove("SBATCH_WAIT");
-        sbatch
-            .arg(self.work.join("task.sh"))
-            .arg(std::env::current_dir()?)
-            .arg(&self.work)
-            .arg(count.to_string())
-            .args(&self.command);
+        sbatch.arg(self.work.join("task.sh")).arg(std::env::current_dir()?);
+        sbatch.arg(&self.work).arg(count.to_string()).args(&self.command);
         let answer = output(&mut sbatch).map_err(|problem| Error::at("--on slurm", problem))?;
         let job = answer.trim().to_string();
         if number_and_cluster(&job).0.parse::<u64>().is_err() {
@@ -210,11 +192,11 @@ impl JobArray<'_> {
     }
 
     /// Waits for a job that a killed pqshake left in the queue.
-    fn follow_earlier_job(&self) -> Result<(), Error> {
+    fn follow_earlier_job(&self) -> Result<()> {
         fs::read_to_string(self.job_file()).map_or(Ok(()), |job| self.follow(job.trim(), 1))
     }
 
-    fn follow(&self, job: &str, tasks: usize) -> Result<(), Error> {
+    fn follow(&self, job: &str, tasks: usize) -> Result<()> {
         const MAX_FAILED_POLLS: u32 = 20;
         const MAX_PAUSE: Duration = Duration::from_secs(30);
         const STEP: Duration = Duration::from_millis(100);

@@ -2,14 +2,16 @@
 
 use std::time::Instant;
 
+use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Error, Keyword, Nanos, Observer, Progress, ROUNDS, share};
+use pqshake_model::{Keyword, Nanos, ROUNDS, Result, share};
 use pqshake_results::{
-    CellError, FolderWriter, OperationResult, PlannedPrimitive, PrimitiveResult, Results, Timings,
+    CellError, OperationResult, PlannedPrimitive, PrimitiveResult, Results, Timings,
 };
 use pqshake_tls::{Operation, Primitive};
 
-use crate::interleave::{Candidate, interleave, warm_cost};
+use crate::context::Context;
+use crate::interleave::{Candidate, Turn, interleave, warm_cost};
 use crate::warnings;
 
 /// The time that one operation gets, unless the user asks for a number of samples.
@@ -18,20 +20,11 @@ const MIN_SAMPLES: u64 = 3;
 const MAX_SAMPLES: u64 = 2000;
 
 /// Times and saves the plan's primitives that have no result yet.
-pub(crate) fn time_primitives(
-    results: &mut Results,
-    folder: &FolderWriter,
-    catalogue: &Catalogue,
-    observer: &dyn Observer,
-) -> Result<(), Error> {
-    let plan = &results.manifest.plan;
-    let pending: Vec<PlannedPrimitive> = plan
-        .primitives
-        .iter()
-        .filter(|planned| results.primitives[planned.id].is_none())
-        .cloned()
-        .collect();
-    let warm_up = |planned| Algorithm::warm_up(planned, catalogue);
+pub(crate) fn time_primitives(context: Context, results: &mut Results) -> Result<()> {
+    let Context { request, folder, observer, .. } = context;
+
+    let pending = results.pending_primitives().cloned().collect_vec();
+    let warm_up = |planned| Algorithm::warm_up(planned, &request.definitions.catalogue);
     let Some(outcomes) = interleave("Timing", &pending, warm_up, observer) else { return Ok(()) };
     for (planned, outcome) in pending.iter().zip(outcomes) {
         match outcome {
@@ -106,22 +99,17 @@ impl Candidate for Algorithm {
         self.operations.iter().map(|each| each.cost.0 * each.count).sum()
     }
 
-    fn take_turn(
-        &mut self,
-        round: u32,
-        progress: &dyn Progress,
-        observer: &dyn Observer,
-    ) -> Result<(), String> {
-        if share(self.turns.into(), round, ROUNDS) == 0 {
+    fn take_turn(&mut self, turn: Turn) -> Result<(), String> {
+        if share(self.turns.into(), turn.round, ROUNDS) == 0 {
             return Ok(());
         }
         for timed in &mut self.operations {
             let count = share(timed.count, self.turns_taken, self.turns);
-            for _ in (0..count).take_while(|_| !observer.is_cancelled()) {
+            for _ in turn.repeat(count) {
                 let time = time_once(&mut self.primitive, timed.operation)?;
-                timed.timings.samples.push((round, time.0 as f64 / 1e3));
+                timed.timings.samples.push((turn.round, time.0 as f64 / 1e3));
             }
-            progress.advance(timed.cost.0 * count);
+            turn.progress.advance(timed.cost.0 * count);
         }
         self.turns_taken += 1;
         Ok(())

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::Role;
-use pqshake_model::{Error, Keyword, shell_word};
+use pqshake_model::{Error, Keyword, Result, shell_word};
 use pqshake_plan::{Folder, Request, holds_a_run};
 use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results, ResultsError};
 
@@ -16,7 +16,7 @@ const DEFAULT_PARENT: &str = "pqshake-results";
 pub(crate) fn open_folder(
     request: &Request,
     replay: Option<&Replay>,
-) -> Result<(FolderWriter, Results), Error> {
+) -> Result<(FolderWriter, Results)> {
     if let Some(out) = begun_folder(request) {
         let (writer, results) = resume(request, out, replay)?;
         // The user may have edited the plan's study since.
@@ -33,7 +33,7 @@ pub(crate) fn open_folder(
 }
 
 /// The results that [`open_folder`] would give, or its refusal, with nothing written.
-pub(crate) fn inspect_folder(request: &Request, replay: Option<&Replay>) -> Result<Results, Error> {
+pub(crate) fn inspect_folder(request: &Request, replay: Option<&Replay>) -> Result<Results> {
     let usual = Folder { path: DEFAULT_PARENT.into(), origin: "--out".into() };
     let out = request.out.as_ref().unwrap_or(&usual);
     let results = match begun_folder(request) {
@@ -56,7 +56,7 @@ fn begun_folder(request: &Request) -> Option<&Folder> {
 }
 
 /// Makes the folder that `--out` names, or else the next under `pqshake-results`.
-pub fn new_folder(out: Option<&Path>) -> Result<FolderWriter, Error> {
+pub fn new_folder(out: Option<&Path>) -> Result<FolderWriter> {
     FolderWriter::create(&out.map_or_else(unused_folder, PathBuf::from))
         .map_err(|error| Error::at("--out", error))
 }
@@ -87,13 +87,8 @@ fn begin(request: &Request, folder: &Path, replay: Option<&Replay>) -> Results {
         }
     }
     let (recorded_on, recorded_at) = replay.map(Replay::origin).unzip();
-    let manifest = Manifest {
-        recorded_on,
-        recorded_at,
-        algorithms,
-        shard: request.shard,
-        ..new_manifest(request.plan.clone(), request.seed)
-    };
+    let new = new_manifest(request.plan.clone(), request.seed);
+    let manifest = Manifest { recorded_on, recorded_at, algorithms, shard: request.shard, ..new };
     Results::begun(folder.into(), manifest)
 }
 
@@ -101,7 +96,7 @@ fn resume(
     request: &Request,
     out: &Folder,
     replay: Option<&Replay>,
-) -> Result<(FolderWriter, Results), Error> {
+) -> Result<(FolderWriter, Results)> {
     let writer = FolderWriter::reopen(&out.path).map_err(|error| out.error(error))?;
     let mut results = Results::open_to_resume(&out.path).map_err(|error| out.error(error))?;
     let (done, all) = results.completion();
@@ -138,22 +133,16 @@ fn resume(
 
 fn algorithms(request: &Request) -> Vec<AlgorithmInfo> {
     let plan = &request.plan;
-    let setups = plan
-        .cells
-        .iter()
-        .map(|planned| &planned.cell.tls)
-        .chain(plan.profiles.iter().map(|planned| &planned.tls));
+    let setups = plan.cells.iter().map(|planned| &planned.cell.tls);
+    let setups = setups.chain(plan.profiles.iter().map(|planned| &planned.tls));
     let mut used: HashSet<(&str, &str)> = HashSet::new();
     for tls in setups {
         used.extend(tls.groups().map(|name| (Role::Group.name(), name.as_str())));
         used.extend(tls.sigs().map(|name| (Role::Sig.name(), name.as_str())));
     }
     used.extend(plan.primitives.iter().map(|planned| (&*planned.role, &*planned.algorithm)));
-    let all = request
-        .definitions
-        .catalogue
-        .all(Role::Group)
-        .chain(request.definitions.catalogue.all(Role::Sig));
+    let catalogue = &request.definitions.catalogue;
+    let all = catalogue.all(Role::Group).chain(catalogue.all(Role::Sig));
     all.filter(|each| used.contains(&(each.role.name(), &*each.name)))
         .map(|each| describe_algorithm(each, &request.definitions.catalogue))
         .collect()

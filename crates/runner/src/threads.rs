@@ -1,9 +1,9 @@
-use pqshake_model::Error;
+use pqshake_model::{Error, Result};
 
 /// Classic McEliece and MAYO keep megabytes on the stack.
 const STACK_BYTES: usize = 64 << 20;
 
-pub fn thread_pool(jobs: Option<usize>) -> Result<rayon::ThreadPool, Error> {
+pub fn thread_pool(jobs: Option<usize>) -> Result<rayon::ThreadPool> {
     let builder = rayon::ThreadPoolBuilder::new().num_threads(jobs.unwrap_or_else(cores));
     builder
         .stack_size(STACK_BYTES)

@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pqshake_model::{Error, Observer, Recording, TlsSetup};
+use pqshake_model::{Error, Observer, Recording, Result, TlsSetup};
 use pqshake_plan::{Definitions, Folder, RecordingBudget, Request};
 use pqshake_results::{
     Environment, FolderWriter, Manifest, Results, distinct_setups, simulated_setups,
 };
 use pqshake_tls::Endpoints;
 
+use crate::context::Context;
 use crate::{prepare, record};
 
 /// For each setup its recording, or why it could not be recorded.
@@ -30,7 +31,7 @@ pub struct Replay {
 
 impl Replay {
     /// Refuses the run that the request replays unless it has every transcript that the plan needs.
-    pub(crate) fn open(request: &Request) -> Result<Option<Self>, Error> {
+    pub(crate) fn open(request: &Request) -> Result<Option<Self>> {
         let Some(folder) = request.replay.clone() else { return Ok(None) };
         let earlier = Results::open(&folder.path).map_err(|error| folder.error(error))?;
         let mut recordings = HashMap::new();
@@ -63,7 +64,7 @@ pub(crate) fn own_recording(results: &Results, setup: &TlsSetup) -> Option<Recor
 }
 
 /// Refuses to finish a run with other transcripts than it began with.
-pub(crate) fn check_resumed(results: &Results, replay: Option<&Replay>) -> Result<(), Error> {
+pub(crate) fn check_resumed(results: &Results, replay: Option<&Replay>) -> Result<()> {
     let Manifest { recorded_on, recorded_at, .. } = &results.manifest;
     let Some(replay) = replay else {
         for setup in simulated_setups(results.pending()) {
@@ -93,7 +94,7 @@ pub(crate) fn check_resumed(results: &Results, replay: Option<&Replay>) -> Resul
 }
 
 /// Saves the replayed recordings that the folder's own cells need.
-pub(crate) fn adopt(results: &Results, folder: &FolderWriter, replay: Replay) -> Result<(), Error> {
+pub(crate) fn adopt(results: &Results, folder: &FolderWriter, replay: Replay) -> Result<()> {
     for setup in distinct_setups(results.pending()) {
         if let Some(recording) = replay.recordings.get(setup)
             && own_recording(results, setup).is_none()
@@ -105,12 +106,8 @@ pub(crate) fn adopt(results: &Results, folder: &FolderWriter, replay: Replay) ->
 }
 
 /// What the cells that are still to run need, with the recordings saved; `None` if interrupted.
-pub(crate) fn gather(
-    request: &Request,
-    results: &Results,
-    folder: &FolderWriter,
-    observer: &dyn Observer,
-) -> Result<Option<Recorded>, Error> {
+pub(crate) fn gather(context: Context, results: &Results) -> Result<Option<Recorded>> {
+    let Context { request, folder, observer, .. } = context;
     let (plan, mut pending) = (&results.manifest.plan, results.pending());
     pending.retain(|planned| !(request.record_only && planned.cell.is_live()));
     let live = pending.iter().filter(|planned| planned.cell.is_live());

@@ -1,5 +1,6 @@
 //! Warnings about numbers that may mislead. Each names its remedy, and is saved with the number.
 
+use itertools::{Itertools, chain};
 use pqshake_algorithms::{Role, Status};
 use pqshake_model::{Cell, Keyword, Metric, Nanos, Recording, Sample, Side, TlsSetup};
 use pqshake_report::{network_label, plural};
@@ -139,28 +140,16 @@ pub fn about_run(results: &Results) -> Vec<String> {
     let cells =
         results.finished().map(|(planned, result)| (cell_name(&planned.cell), &result.warnings));
     let operations = results.timed().flat_map(|(planned, result)| {
-        result
-            .operations
-            .iter()
-            .map(|each| (format!("{} {}", planned.algorithm, each.operation), &each.warnings))
+        let name = |each: &OperationResult| format!("{} {}", planned.algorithm, each.operation);
+        result.operations.iter().map(move |each| (name(each), &each.warnings))
     });
     let profiles = results.profiled().map(|(planned, result)| {
         (format!("{} + {}", planned.tls.group, planned.tls.sig), &result.warnings)
     });
-    let mut kinds: Vec<(&String, String, u64)> = Vec::new();
-    for (name, warnings) in cells.chain(operations).chain(profiles) {
-        for warning in warnings {
-            match kinds.iter_mut().find(|(known, ..)| *known == warning) {
-                Some((.., count)) => *count += 1,
-                None => kinds.push((warning, name.clone(), 1)),
-            }
-        }
-    }
-    kinds
-        .into_iter()
-        .map(|(warning, first, count)| format!("{}: {warning}", and_more(&first, count)))
-        .chain(about_hosts(&results.manifest))
-        .collect()
+    let all = cells.chain(operations).chain(profiles);
+    let all =
+        all.flat_map(|(name, warnings)| warnings.iter().map(move |each| (name.clone(), each)));
+    [once_each(all.collect()), about_hosts(&results.manifest)].concat()
 }
 
 /// The group and every other key share, and the signature of each level of the chain.
@@ -192,21 +181,21 @@ fn cell_name(cell: &Cell) -> String {
     }
 }
 
-fn and_more(first: &str, count: u64) -> String {
-    if count == 1 {
-        first.into()
-    } else {
-        format!("{first}, and {}", plural(count - 1, "more cell"))
-    }
+/// Each distinct message once, after the first cell that has it and how many others do.
+fn once_each(messages: Vec<(String, &String)>) -> Vec<String> {
+    let counts = messages.iter().map(|(_, message)| *message).counts();
+    let describe = |(first, message): (String, &String)| match counts[message] as u64 {
+        1 => format!("{first}: {message}"),
+        count => format!("{first}, and {}: {message}", plural(count - 1, "more cell")),
+    };
+    messages.into_iter().unique_by(|(_, message)| *message).map(describe).collect()
 }
 
 fn about_precision(cell: &Cell, summary: &Summary, metric: Metric) -> Vec<String> {
     let statistics = summary.statistics(metric);
-    let is_wide = |estimate: Estimate| match estimate {
-        Estimate { value: Some(value), low: Some(low), high: Some(high) } => {
-            high - low > (value / 2.0).max(5.0)
-        }
-        _ => false,
+    let is_wide = |Estimate { value, low, high }| {
+        let bounds = value.zip(low.zip(high));
+        bounds.is_some_and(|(value, (low, high))| high - low > (value / 2.0).max(5.0))
     };
     let lacks_p95 = summary.failures == 0 && statistics.p95.high.is_none();
     let sampling = Sampling { loss: cell.network.loss, ..Sampling::default() };
@@ -252,30 +241,14 @@ fn raised<const N: usize>(warnings: [(bool, &str); N]) -> Vec<String> {
 
 /// Each distinct reason for which cells could not run, once.
 pub fn describe_errors(manifest: &Manifest) -> Vec<String> {
-    let mut kinds: Vec<(&CellError, u64)> = Vec::new();
-    for error in &manifest.errors {
-        match kinds.iter_mut().find(|(first, _)| first.message == error.message) {
-            Some((_, count)) => *count += 1,
-            None => kinds.push((error, 1)),
-        }
-    }
-    let describe = |(first, count): (&CellError, u64)| {
-        format!(
-            "{}: {}",
-            and_more(&cell_name(&manifest.plan.cells[first.cell].cell), count),
-            first.message
-        )
-    };
+    let name = |error: &CellError| cell_name(&manifest.plan.cells[error.cell].cell);
+    let cells = once_each(manifest.errors.iter().map(|each| (name(each), &each.message)).collect());
     let of_primitive = |error: &CellError| {
         format!("{}: {}", manifest.plan.primitives[error.cell].algorithm, error.message)
     };
     let of_profile = |error: &CellError| {
         format!("{}: {}", manifest.plan.profiles[error.cell].tls, error.message)
     };
-    kinds
-        .into_iter()
-        .map(describe)
-        .chain(manifest.primitive_errors.iter().map(of_primitive))
-        .chain(manifest.profile_errors.iter().map(of_profile))
-        .collect()
+    let primitives = manifest.primitive_errors.iter().map(of_primitive);
+    chain!(cells, primitives, manifest.profile_errors.iter().map(of_profile)).collect()
 }

@@ -5,7 +5,7 @@ mod sheet;
 
 use std::path::Path;
 
-use pqshake_model::{Error, Invalid, Loss, Network};
+use pqshake_model::{Error, Invalid, Loss, Network, Result};
 use pqshake_plan::read_text;
 use sheet::{Column, Problem, Record, Sheet};
 
@@ -37,7 +37,7 @@ pub struct Audience {
     pub warnings: Vec<String>,
 }
 
-pub fn read(path: &Path) -> Result<Audience, Error> {
+pub fn read(path: &Path) -> Result<Audience> {
     let name = path.display().to_string();
     let mut audience = parse(&read_text(path)?).map_err(|(line, problem)| {
         Error::at(&line.map_or(name.clone(), |line| format!("{name}, line {line}")), problem)
@@ -250,11 +250,8 @@ mod tests {
             "name,rtt（ms）,loss %,rate,share\nhome,2.05E+01,5e-1,50mbit,1.250E+06\nfar,300,2,,750000",
             "name,rtt (ms),loss,rate,share\nhome,20.500,0.5%,50mbit,5.000\nfar,300.0,2%,,3.000",
         ] {
-            assert_eq!(
-                parse(text),
-                Ok(Audience { networks: clean.clone(), warnings: Vec::new() }),
-                "{text}"
-            );
+            let expected = Audience { networks: clean.clone(), warnings: Vec::new() };
+            assert_eq!(parse(text), Ok(expected), "{text}");
         }
     }
 

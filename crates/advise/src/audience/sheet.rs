@@ -1,5 +1,6 @@
 //! The rows of an audience file, and which of its columns is which.
 
+use itertools::Itertools;
 use pqshake_model::Invalid;
 
 use super::numbers::Notation;
@@ -47,12 +48,8 @@ impl Sheet {
             let records = records(text, delimiter);
             Some((delimiter, records.iter().position(is_header)?, records))
         });
-        let (delimiter, index, mut titles) = found.ok_or_else(|| {
-            (
-                None,
-                Invalid(format!("no line names the columns rtt and share; begin with {EXAMPLE}")),
-            )
-        })?;
+        let no_header = format!("no line names the columns rtt and share; begin with {EXAMPLE}");
+        let (delimiter, index, mut titles) = found.ok_or((None, Invalid(no_header)))?;
         let (rows, header) = (titles.split_off(index + 1), titles.remove(index));
         let mut columns =
             columns(&header.fields).map_err(|problem| (Some(header.line), problem))?;
@@ -92,7 +89,7 @@ pub(super) fn records(text: &str, delimiter: u8) -> Vec<Record> {
     while reader.read_record(&mut record).unwrap_or(false) {
         let end = reader.position().byte() as usize;
         let raw = text.get(start..end).unwrap_or_default();
-        let words = |field: &str| field.split_whitespace().collect::<Vec<_>>().join(" ");
+        let words = |field: &str| field.split_whitespace().join(" ");
         let fields: Vec<String> =
             record.iter().map(|field| words(field).trim_matches('"').into()).collect();
         if !fields.iter().all(String::is_empty) {
@@ -113,11 +110,8 @@ fn column(heading: &str) -> Option<Column> {
     // Only its letter case tells bytes from bits.
     let is_bytes = heading.contains("B/s") && !heading.contains("B/S") || heading.contains("Bps");
     let unit = if is_bytes { "B/s".into() } else { unit };
-    (!rest.starts_with(char::is_alphabetic)).then_some(Column {
-        name,
-        unit,
-        notation: Notation::default(),
-    })
+    let column = Column { name, unit, notation: Notation::default() };
+    (!rest.starts_with(char::is_alphabetic)).then_some(column)
 }
 
 fn unused(headings: &[String]) -> impl Iterator<Item = &String> {

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use pqshake_model::Side;
 
 use super::{Analyses, Entry, Row};
+use crate::error::Result;
 use crate::samples::Field;
-use crate::{Change, Estimate, ResultsError};
+use crate::{Change, Estimate};
 
 /// What a QUIC server may send for each byte from an unproven address (RFC 9000, section 8).
 pub const QUIC_LIMIT: f64 = 3.0;
@@ -15,7 +16,7 @@ const QUIC_MIN_DATAGRAM: f64 = 1200.0;
 
 impl Analyses<'_> {
     /// Gives a row for each kind of handshake, from its cell with the least loss.
-    pub fn amplification(&self) -> Result<Vec<Row>, ResultsError> {
+    pub fn amplification(&self) -> Result<Vec<Row>> {
         let (mut indices, mut chosen) = (HashMap::new(), Vec::<Entry>::new());
         for entry @ (planned, _) in self.results.finished() {
             let cell = &planned.cell;
@@ -36,11 +37,8 @@ impl Analyses<'_> {
                 .map(|side| samples.numbers(Field::cpu(side)).map(|cpu| estimator.statistics(cpu)));
             Ok(amplification((planned, result), client?.p50, server?.p50))
         };
-        chosen
-            .into_iter()
-            .filter(|(_, result)| result.summary.medians.server.flight_bytes.is_some())
-            .map(row)
-            .collect()
+        chosen.retain(|(_, result)| result.summary.medians.server.flight_bytes.is_some());
+        chosen.into_iter().map(row).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use pqshake_model::{Flush, Keyword, Side, Sides};
 
 use super::{Analyses, Entry, Row};
-use crate::{Change, Medians};
+use crate::{Change, Manifest, Medians};
 
 impl Analyses<'_> {
     /// Sosnowski, Section 5.2. If group and signature add their times, a pair takes what its group
@@ -23,13 +23,8 @@ impl Analyses<'_> {
             for entry @ (planned, _) in &family {
                 let (group, sig) = pair(entry);
                 let corners = bases.iter().find_map(|base| {
-                    let (base_group, base_sig) =
-                        Some(pair(base)).filter(|base| base.0 != group && base.1 != sig)?;
-                    Some([
-                        **base,
-                        *by_pair.get(&(group, base_sig))?,
-                        *by_pair.get(&(base_group, sig))?,
-                    ])
+                    let other = Some(pair(base)).filter(|base| base.0 != group && base.1 != sig)?;
+                    Some([**base, *by_pair.get(&(group, other.1))?, *by_pair.get(&(other.0, sig))?])
                 });
                 let Some(corners @ [(base, _), ..]) = corners else { continue };
                 // With a baseline for each signature, two corners of one square would ask the same.
@@ -88,13 +83,8 @@ impl Analyses<'_> {
     pub fn hybrid(&self) -> Vec<Row> {
         let (manifest, mut rows) = (&self.results.manifest, Vec::new());
         for axis in ["group", "sig"] {
-            let info = |(planned, _): &Entry| {
-                if axis == "group" {
-                    manifest.group(&planned.cell)
-                } else {
-                    manifest.sig(&planned.cell)
-                }
-            };
+            let of_cell = if axis == "group" { Manifest::group } else { Manifest::sig };
+            let info = |(planned, _): &Entry| of_cell(manifest, &planned.cell);
             for family in self.families(&[axis]) {
                 for entry @ (planned, result) in &family {
                     for name in info(entry).into_iter().flat_map(|info| &info.parts) {
@@ -108,12 +98,8 @@ impl Analyses<'_> {
                             self.statistics(planned, *part).p50,
                             self.statistics(planned, *entry).p50,
                         );
-                        let added = |field: fn(&Medians) -> Option<f64>| {
-                            Some(
-                                both(&result.summary.medians, field)?
-                                    - both(&part.1.summary.medians, field)?,
-                            )
-                        };
+                        let [own, parts] = [result, part.1].map(|each| &each.summary.medians);
+                        let added = |count| Some(both(own, count)? - both(parts, count)?);
                         let row = Row::of(planned)
                             .with("part", name.as_str())
                             .with_change("overhead_ms", change);

@@ -70,12 +70,9 @@ impl Row {
     }
 
     fn with_change(self, name: &str, change: Option<Change>) -> Self {
-        self.with_estimate(
-            name,
-            change.map_or_else(Estimate::default, |Change { difference, low, high, .. }| {
-                Estimate { value: Some(difference), low, high }
-            }),
-        )
+        let estimate =
+            |Change { difference, low, high, .. }| Estimate { value: Some(difference), low, high };
+        self.with_estimate(name, change.map(estimate).unwrap_or_default())
     }
 }
 

@@ -27,17 +27,10 @@ impl Analyses<'_> {
                         None => by_partner.push((partner, vec![(name, *entry)])),
                     }
                 }
-                let largest = by_partner
-                    .into_iter()
-                    .map(|(_, algorithms)| algorithms)
-                    .rev()
-                    .max_by_key(Vec::len);
-                rows.extend(
-                    largest
-                        .filter(|algorithms| algorithms.len() > 1)
-                        .into_iter()
-                        .flat_map(|algorithms| self.rank(role, &algorithms)),
-                );
+                let sets = by_partner.into_iter().map(|(_, algorithms)| algorithms);
+                if let Some(largest) = sets.rev().max_by_key(Vec::len).filter(|set| set.len() > 1) {
+                    rows.extend(self.rank(role, &largest));
+                }
             }
         }
         rows

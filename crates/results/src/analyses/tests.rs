@@ -21,41 +21,18 @@ fn results(cells: Vec<(Cell, f64)>) -> Results {
             .unwrap();
     manifest.plan.experiments = vec![Experiment { name: "1".into(), metric: Metric::Total }];
     let planned = |(id, (cell, _)): (usize, &(Cell, f64))| PlannedCell {
-        id,
-        experiment: 0,
-        samples: 9,
-        duration: None,
         baseline: Some(0),
-        cell: cell.clone(),
+        ..PlannedCell::new(id, cell.clone(), 9)
     };
     manifest.plan.cells = cells.iter().enumerate().map(planned).collect();
     let result = |(_, median): &(Cell, f64)| {
-        let statistics = Statistics {
-            p50: estimate(*median, 1.0),
-            p95: estimate(2.0 * median, 1.0),
-            ..Statistics::default()
-        };
-        let medians = Sides::from_fn(|_| Medians {
-            bytes: Some(100.0 * median),
-            cpu_ms: Some(median / 10.0),
-            ..Medians::default()
-        });
-        let summary = Summary {
-            samples: 9,
-            failures: 0,
-            metrics: [(Metric::Total, statistics)].into(),
-            medians,
-            disturbance_ms: [].into(),
-        };
-        Some(CellResult {
-            host: None,
-            summary,
-            round_trips: None,
-            flight_segments: None,
-            recordings: 9,
-            warnings: Vec::new(),
-            observed: None,
-        })
+        let (p50, p95) = (estimate(*median, 1.0), estimate(2.0 * median, 1.0));
+        let statistics = Statistics { p50, p95, ..Statistics::default() };
+        let (bytes, cpu_ms) = (Some(100.0 * median), Some(median / 10.0));
+        let medians = Sides::from_fn(|_| Medians { bytes, cpu_ms, ..Medians::default() });
+        let (metrics, disturbance_ms) = ([(Metric::Total, statistics)].into(), [].into());
+        let summary = Summary { samples: 9, failures: 0, metrics, medians, disturbance_ms };
+        Some(CellResult::new(summary, Vec::new()))
     };
     Results { cells: cells.iter().map(result).collect(), ..Results::begun("".into(), manifest) }
 }
@@ -155,22 +132,15 @@ fn a_hybrid_is_set_against_each_of_its_parts() {
     };
     results.manifest.algorithms = vec![info("x", &[]), info("k", &[]), info("x_k", &["x", "k"])];
     let rows = Analyses { results: &results }.hybrid();
-    assert_eq!(
-        columns(
-            &rows,
-            ["part", "overhead_ms", "overhead_percent", "overhead_bytes", "overhead_cpu_ms"]
-        ),
-        ["x 5 50 1000 1", "k 3 25 600 0.6"]
-    );
+    let names = ["part", "overhead_ms", "overhead_percent", "overhead_bytes", "overhead_cpu_ms"];
+    assert_eq!(columns(&rows, names), ["x 5 50 1000 1", "k 3 25 600 0.6"]);
 }
 
 #[test]
 fn loss_is_measured_from_the_least() {
     let at = |percent| {
-        Cell::new(
-            TlsSetup::new("x", "r"),
-            Network { loss: Loss::Random(Percent(percent)), ..Network::ideal() },
-        )
+        let network = Network { loss: Loss::Random(Percent(percent)), ..Network::ideal() };
+        Cell::new(TlsSetup::new("x", "r"), network)
     };
     let results = results(vec![(at(5.0), 30.0), (at(1.0), 10.0)]);
     let rows = Analyses { results: &results }.loss();
@@ -187,23 +157,9 @@ fn amplification_counts_a_small_hello_as_quic_would_pad_it() {
     (medians.server.bytes, medians.client.flight_bytes, medians.server.flight_bytes) =
         (Some(5000.0), Some(300.0), Some(4200.0));
     let server_cpu = Estimate { value: Some(6.0), low: Some(3.0), high: Some(12.0) };
-    let row = amplification::amplification(
-        results.finished().next().unwrap(),
-        estimate(2.0, 0.0),
-        server_cpu,
-    );
-    assert_eq!(
-        columns(
-            &[row],
-            [
-                "bytes_ratio",
-                "quic_ratio",
-                "over_quic_limit",
-                "cpu_ratio",
-                "cpu_ratio_low",
-                "cpu_ratio_high"
-            ]
-        ),
-        ["5 3.5 true 3 1.5 6"]
-    );
+    let entry = results.finished().next().unwrap();
+    let row = amplification::amplification(entry, estimate(2.0, 0.0), server_cpu);
+    let rows = [row];
+    assert_eq!(columns(&rows, ["bytes_ratio", "quic_ratio", "over_quic_limit"]), ["5 3.5 true"]);
+    assert_eq!(columns(&rows, ["cpu_ratio", "cpu_ratio_low", "cpu_ratio_high"]), ["3 1.5 6"]);
 }

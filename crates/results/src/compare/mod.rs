@@ -11,9 +11,10 @@ use rayon::prelude::*;
 pub use subject::Subject;
 pub use verdict::{Basis, Compared, Gate, Verdict};
 
+use crate::error::Result;
 use crate::samples::Field;
 use crate::stats::share_interval;
-use crate::{Estimate, Results, ResultsError, Statistics};
+use crate::{Estimate, Results, Statistics};
 
 pqshake_model::keywords! {
     Statistic, "statistic" {
@@ -54,22 +55,15 @@ pub struct Comparison {
 
 impl Comparison {
     /// Each row's interval is widened for the number of rows, by Bonferroni's rule.
-    pub fn of(
-        runs: [&Results; 2],
-        question: &Question,
-    ) -> Result<Result<Self, Invalid>, ResultsError> {
+    pub fn of(runs: [&Results; 2], question: &Question) -> Result<Result<Self, Invalid>> {
         let pairs = match pairing::match_rows(runs, &question.ignored) {
             Ok(pairs) => pairs,
             Err(problem) => return Ok(Err(problem)),
         };
-        let comparer = Comparer {
-            runs,
-            question,
-            level: 1.0 - (1.0 - question.confidence) / pairs.len().max(1) as f64,
-            shared: shared_recordings(runs, &pairs)?,
-        };
+        let level = 1.0 - (1.0 - question.confidence) / pairs.len().max(1) as f64;
+        let comparer = Comparer { runs, question, level, shared: shared_recordings(runs, &pairs)? };
         let rows = pairs.par_iter().map(|pair| comparer.compare(*pair));
-        let mut rows: Vec<Compared> = rows.collect::<Result<_, ResultsError>>()?;
+        let mut rows: Vec<Compared> = rows.collect::<Result<_>>()?;
         if question.is_relative {
             relate_to_baselines(runs, &mut rows);
         }
@@ -89,21 +83,19 @@ struct Comparer<'a> {
 }
 
 impl Comparer<'_> {
-    fn compare(&self, subjects: [Subject; 2]) -> Result<Compared, ResultsError> {
+    fn compare(&self, subjects: [Subject; 2]) -> Result<Compared> {
         let (runs, cells) = (self.runs, cells_of(self.runs, subjects));
         let metric = self.metric(subjects);
         let cpu_shares = cells.map_or([1.0; 2], |cells| self.cpu_shares(cells));
         let [a, b] =
             [0, 1].map(|side| self.statistics(side, subjects[side], metric, cpu_shares[side]));
         let statistics = [a?, b?];
-        let failures = [0, 1].map(|side| match subjects[side] {
-            Subject::Cell(id) => {
-                runs[side].cells[id].as_ref().map_or_else(Estimate::default, |result| {
-                    share_interval(result.summary.failures, result.summary.samples, self.level)
-                })
-            }
-            _ => Estimate::default(),
-        });
+        let failures = |side: usize| {
+            let Subject::Cell(id) = subjects[side] else { return None };
+            let summary = &runs[side].cells[id].as_ref()?.summary;
+            Some(share_interval(summary.failures, summary.samples, self.level))
+        };
+        let failures = [0, 1].map(|side| failures(side).unwrap_or_default());
         // A real server that finished no handshake either time shows nothing about its speed.
         let is_repeat = cells.is_none_or(|[a, b]| {
             let is_seen = !a.engine.only_observes() || statistics[0].min.is_some();
@@ -154,7 +146,7 @@ impl Comparer<'_> {
         subject: Subject,
         metric: Option<Metric>,
         cpu_share: f64,
-    ) -> Result<Statistics, ResultsError> {
+    ) -> Result<Statistics> {
         let (run, level) = (self.runs[side], self.level);
         let plan = &run.manifest.plan;
         match subject {
@@ -187,7 +179,7 @@ fn cells_of(runs: [&Results; 2], subjects: [Subject; 2]) -> Option<[&Cell; 2]> {
 fn shared_recordings<'a>(
     runs: [&'a Results; 2],
     pairs: &[[Subject; 2]],
-) -> Result<HashSet<&'a TlsSetup>, ResultsError> {
+) -> Result<HashSet<&'a TlsSetup>> {
     let cells = pairs.iter().filter_map(|pair| cells_of(runs, *pair));
     let setups: HashSet<&TlsSetup> =
         cells.filter(|[a, b]| a.tls == b.tls).map(|[a, _]| &a.tls).collect();

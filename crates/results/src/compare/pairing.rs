@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use pqshake_model::{Invalid, Server};
 
 use super::Subject;
@@ -18,7 +19,7 @@ pub(super) fn match_rows(
     let cells = pair_cells(runs, ignored)?.into_iter().map(|ids| ids.map(Subject::Cell));
     let [first, second] = runs.map(|run| {
         let timed = Subject::all(run).filter(|subject| !matches!(subject, Subject::Cell(_)));
-        timed.map(|subject| (subject.timed_name(run), subject)).collect::<Vec<_>>()
+        timed.map(|subject| (subject.timed_name(run), subject)).collect_vec()
     });
     let timed = second.iter().filter_map(|(name, subject)| {
         let is_elsewhere =
@@ -31,29 +32,18 @@ pub(super) fn match_rows(
 
 fn pair_cells(runs: [&Results; 2], ignored: &[&str]) -> Result<Vec<[usize; 2]>, Invalid> {
     let cells = runs.map(|run| {
-        let values = |planned| {
-            AXES.iter()
-                .map(|axis| axis.value(run.experiment(planned), planned))
-                .collect::<Vec<Value>>()
-        };
-        run.finished().map(|(planned, _)| (planned, values(planned))).collect::<Vec<_>>()
+        let values = |cell| AXES.iter().map(move |axis| axis.value(run.experiment(cell), cell));
+        run.finished().map(|(planned, _)| (planned, values(planned).collect_vec())).collect_vec()
     });
     let only_observes = |side: usize| {
         cells[side].iter().all(|(planned, _)| {
             planned.cell.engine.only_observes() || planned.cell.server != Server::Own
         })
     };
-    let is_unseen = |index: usize| {
-        (0..2).any(|side| {
-            only_observes(side)
-                && cells[side].iter().all(|(_, values)| values[index] == Value::Null)
-        })
-    };
-    let varies = |index: usize| {
-        (0..2).any(|side| {
-            cells[side].iter().any(|(_, values)| values[index] != cells[side][0].1[index])
-        })
-    };
+    let column = |side: usize, index: usize| cells[side].iter().map(move |(_, row)| &row[index]);
+    let is_empty = |side, index| column(side, index).all(|value| *value == Value::Null);
+    let is_unseen = |index| (0..2).any(|side| only_observes(side) && is_empty(side, index));
+    let varies = |index| (0..2).any(|side| !column(side, index).all_equal());
     let counts = |index: &usize| match AXES[*index].name {
         "cell" | "experiment" | "network" | "sig" => false,
         name if ignored.contains(&name) || is_unseen(*index) => false,

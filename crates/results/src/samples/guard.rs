@@ -7,18 +7,14 @@ use std::sync::Once;
 
 use parquet::errors::Result as ParquetResult;
 
-use crate::ResultsError;
-use crate::error::At;
+use crate::error::{At, Result};
 
 thread_local! {
     static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Turns a panic in `read` into an error that names the file. Other panics are reported as before.
-pub(super) fn guarded<T>(
-    path: &Path,
-    read: impl FnOnce() -> ParquetResult<T>,
-) -> Result<T, ResultsError> {
+pub(super) fn guarded<T>(path: &Path, read: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let report = panic::take_hook();

@@ -12,8 +12,8 @@ use pqshake_model::{Keyword, Outcome};
 
 use super::Field;
 use super::guard::guarded;
-use crate::error::At;
-use crate::{ResultsError, Sampling, Value};
+use crate::error::{At, Result};
+use crate::{Sampling, Value};
 
 /// Reads one cell's samples, a row or a column at a time.
 pub struct SampleReader {
@@ -25,22 +25,18 @@ pub struct SampleReader {
 }
 
 impl SampleReader {
-    pub(crate) fn open(path: PathBuf) -> Result<Self, ResultsError> {
+    pub(crate) fn open(path: PathBuf) -> Result<Self> {
         let parquet = guarded(&path, || SerializedFileReader::new(File::open(&path)?))?;
         Ok(Self { parquet, path, defaults: Vec::new(), sampling: Sampling::default() })
     }
 
     /// Two threads cannot share a reader, since it has one position in the file.
-    pub(crate) fn another(&self) -> Result<Self, ResultsError> {
+    pub(crate) fn another(&self) -> Result<Self> {
         Self::open(self.path.clone())
     }
 
     /// Refuses another cell's file, or one that lost rows, which only this shows without a checksum.
-    pub(crate) fn check(
-        &self,
-        (column, owner): (&str, Value),
-        rows: Option<u64>,
-    ) -> Result<(), ResultsError> {
+    pub(crate) fn check(&self, (column, owner): (&str, Value), rows: Option<u64>) -> Result<()> {
         let groups = self.parquet.metadata().row_groups().iter();
         let stored = groups.map(|group| i128::from(group.num_rows())).sum::<i128>();
         let first =
@@ -56,7 +52,7 @@ impl SampleReader {
         &self,
         columns: &[String],
         mut visit: impl FnMut(&[Value]) -> ControlFlow<B>,
-    ) -> Result<ControlFlow<B>, ResultsError> {
+    ) -> Result<ControlFlow<B>> {
         let position_of = |name: &str| columns.iter().position(|wanted| wanted == name);
         let schema = self.parquet.metadata().file_metadata().schema();
         let stored = schema.get_fields().iter().filter(|field| position_of(field.name()).is_some());
@@ -90,12 +86,12 @@ impl SampleReader {
     }
 
     /// Reads every value.
-    pub(crate) fn read_through(&self) -> Result<(), ResultsError> {
+    pub(crate) fn read_through(&self) -> Result<()> {
         guarded(&self.path, || self.parquet.get_row_iter(None)?.try_for_each(|row| row.map(drop)))
     }
 
     /// One value per sample. Null reads as infinity, which ranks above every time.
-    pub(crate) fn numbers(&self, field: Field) -> Result<Vec<f64>, ResultsError> {
+    pub(crate) fn numbers(&self, field: Field) -> Result<Vec<f64>> {
         self.column(field, Some(f64::INFINITY), |reader, rows, out| match reader {
             ColumnReader::DoubleColumnReader(reader) => {
                 read(reader, rows, out, |value| value.copied().unwrap_or(f64::INFINITY))
@@ -108,7 +104,7 @@ impl SampleReader {
     }
 
     /// Whether each sample's handshake completed.
-    pub(crate) fn completions(&self) -> Result<Vec<bool>, ResultsError> {
+    pub(crate) fn completions(&self) -> Result<Vec<bool>> {
         let complete = Outcome::Complete.name().as_bytes();
         self.column(Field::Outcome, None, |reader, rows, out| match reader {
             ColumnReader::ByteArrayColumnReader(reader) => {
@@ -124,7 +120,7 @@ impl SampleReader {
         field: Field,
         absent: Option<T>,
         read_chunk: impl Fn(ColumnReader, usize, &mut Vec<T>) -> ParquetResult<()>,
-    ) -> Result<Vec<T>, ResultsError> {
+    ) -> Result<Vec<T>> {
         let (name, metadata) = (field.name(), self.parquet.metadata().file_metadata());
         let position =
             metadata.schema_descr().columns().iter().position(|column| column.name() == name);

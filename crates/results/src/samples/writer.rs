@@ -10,8 +10,8 @@ use parquet::schema::types::Type;
 use pqshake_model::{ColumnType, Keyword, Outcome, Sample};
 
 use super::{Field, HOST};
-use crate::error::At;
-use crate::{AXES, Experiment, Output, PlannedCell, ResultsError, SampleReader, Sampling, Value};
+use crate::error::{At, Result};
+use crate::{AXES, Experiment, Output, PlannedCell, SampleReader, Sampling, Value};
 
 /// How many samples are saved at a time: few enough to stay in the processor's cache.
 pub const ROW_GROUP: u64 = 16_384;
@@ -29,7 +29,7 @@ impl SampleWriter {
         out: Output,
         experiment: &Experiment,
         planned: &PlannedCell,
-    ) -> Result<Self, ResultsError> {
+    ) -> Result<Self> {
         let axes = AXES.iter().map(|axis| (axis.name.to_string(), axis.column_type));
         let fields = Field::all().map(|field| (field.name(), field.column_type()));
         let (path, parquet) =
@@ -40,11 +40,11 @@ impl SampleWriter {
     }
 
     /// Adds the samples as one row group.
-    pub fn append(&mut self, samples: &[Sample]) -> Result<(), ResultsError> {
+    pub fn append(&mut self, samples: &[Sample]) -> Result<()> {
         write_row_group(&mut self.parquet, &self.axes, samples).writing(&self.path)
     }
 
-    pub fn finish(self) -> Result<SampleReader, ResultsError> {
+    pub fn finish(self) -> Result<SampleReader> {
         self.parquet.into_inner().writing(&self.path)?.commit()?;
         let mut reader = SampleReader::open(self.path)?;
         reader.sampling = self.sampling;
@@ -57,7 +57,7 @@ pub(crate) fn write_rows(
     out: Output,
     columns: &[(&str, ColumnType)],
     rows: &[Vec<Value>],
-) -> Result<(), ResultsError> {
+) -> Result<()> {
     let (path, mut parquet) =
         begin(out, columns.iter().map(|(name, kind)| (name.to_string(), *kind)))?;
     let mut write_all = || {
@@ -84,7 +84,7 @@ pub(crate) fn write_rows(
 fn begin(
     out: Output,
     columns: impl Iterator<Item = (String, ColumnType)>,
-) -> Result<(PathBuf, SerializedFileWriter<Output>), ResultsError> {
+) -> Result<(PathBuf, SerializedFileWriter<Output>)> {
     let path = out.path().to_owned();
     let parquet =
         schema(columns).and_then(|schema| SerializedFileWriter::new(out, schema, properties()));
@@ -159,11 +159,8 @@ fn write_repeated<T: DataType>(
     let values = value.map_or_else(Vec::new, |value| vec![value; BATCH]);
     for start in (0..rows).step_by(BATCH) {
         let count = BATCH.min(rows - start);
-        column.typed::<T>().write_batch(
-            &values[..count.min(values.len())],
-            Some(&levels[..count]),
-            None,
-        )?;
+        let values = &values[..count.min(values.len())];
+        column.typed::<T>().write_batch(values, Some(&levels[..count]), None)?;
     }
     column.close()
 }

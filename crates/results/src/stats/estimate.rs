@@ -61,15 +61,11 @@ impl Statistics {
     /// The statistics that have intervals, by name.
     pub fn estimates(&self) -> [(&'static str, Estimate); ESTIMATES] {
         let Self { p25, p50, p75, p95, p99, mean, stddev, .. } = *self;
-        [
-            ("p25", p25),
-            ("p50", p50),
-            ("p75", p75),
-            ("p95", p95),
-            ("p99", p99),
-            ("mean", mean),
-            ("stddev", stddev),
-        ]
+        let (names, values) = (
+            ["p25", "p50", "p75", "p95", "p99", "mean", "stddev"],
+            [p25, p50, p75, p95, p99, mean, stddev],
+        );
+        std::array::from_fn(|index| (names[index], values[index]))
     }
 
     /// As the columns `<prefix>_<statistic>`, with `_low` and `_high` for intervals.

@@ -26,13 +26,9 @@ impl Estimator {
         let recordings = recordings.map(|count| Recordings::new(count, level, [&total, &server]));
         total.iter_mut().zip(server).for_each(|(total, server)| *total += server);
         let rounds = Rounds::new(rounds, level);
-        Self {
-            sampling,
-            confidence: Confidence::new(level, samples),
-            total_cpu: rounds.spread(&total).margins,
-            rounds,
-            recordings,
-        }
+        let (confidence, total_cpu) =
+            (Confidence::new(level, samples), rounds.spread(&total).margins);
+        Self { sampling, confidence, total_cpu, rounds, recordings }
     }
 
     /// `values` are in the samples' order.
@@ -75,16 +71,8 @@ impl Statistics {
             Estimate { value, low: value.and(at_rank(low)), high: at_rank(high) }
         });
         let (mean, variance) = Moments::intervals(sorted, confidence.critical);
-        Self {
-            min: at_rank(Some(0)),
-            max: at_rank(sorted.len().checked_sub(1)),
-            p25,
-            p50,
-            p75,
-            p95,
-            p99,
-            mean,
-            stddev: variance.map(|variance| Some(variance.sqrt())),
-        }
+        let (min, max) = (at_rank(Some(0)), at_rank(sorted.len().checked_sub(1)));
+        let stddev = variance.map(|variance| Some(variance.sqrt()));
+        Self { min, max, p25, p50, p75, p95, p99, mean, stddev }
     }
 }

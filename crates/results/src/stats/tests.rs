@@ -151,12 +151,8 @@ fn a_mixtures_interval_is_that_of_the_recordings_however_many_samples_play_them(
 
 #[test]
 fn a_mixture_of_one_has_the_intervals_of_a_run() {
-    let part = Component {
-        weight: 1.0,
-        times_ms: vector(1000),
-        rounds: vec![0],
-        cpu_ms: [vec![0.0], vec![0.0]],
-    };
+    let cpu_ms = [vec![0.0], vec![0.0]];
+    let part = Component { weight: 1.0, times_ms: vector(1000), rounds: vec![0], cpu_ms };
     let (mixed, alone) =
         (Mixture::of(&[part], 0.95).percentile(95.0), statistics(vector(1000)).p95);
     assert_eq!([mixed.low, mixed.high], [alone.low, alone.high]);

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::Instant;
 
 use pqshake_model::{
-    Capabilities, Cell, EngineKind, Error, Job, Keyword, Metric, Observer, Recording, TlsSetup,
-    Tools,
+    Capabilities, Cell, EngineKind, Job, Keyword, Metric, Observer, Recording, Result, Silent,
+    TlsSetup, Tools,
 };
-use pqshake_plan::Definitions;
+use pqshake_plan::Request;
 use pqshake_results::{FolderWriter, PlannedCell, ROW_GROUP, Results, Summary};
 use pqshake_tls::Endpoints;
 
@@ -33,12 +33,11 @@ const OTHER_LIVE_TIMES: usize = 5;
 
 pub(super) struct CellTrials<'a> {
     pub(super) results: &'a Results,
-    pub(super) definitions: &'a Definitions,
+    pub(super) request: &'a Request,
     pub(super) engines: &'a Engines<'a>,
     pub(super) tools: &'a Tools,
     pub(super) recordings: HashMap<TlsSetup, Recording>,
-    /// Whether the cells will run on this machine.
-    pub(super) is_here: bool,
+
     pub(super) observer: &'a dyn Observer,
 }
 
@@ -59,7 +58,7 @@ impl CellTrials<'_> {
         engine: EngineKind,
         cores: f64,
         endpoints: &mut HashMap<TlsSetup, Endpoints>,
-    ) -> Result<Forecast, Error> {
+    ) -> Result<Forecast> {
         let mut cells = self.results.pending();
         cells.retain(|planned| planned.cell.engine == engine);
         let has_own = cells.iter().any(|planned| self.recordings.contains_key(&planned.cell.tls));
@@ -95,7 +94,8 @@ impl CellTrials<'_> {
         slowest: &mut f64,
     ) -> Result<Cost, Stop> {
         let is_live = planned.cell.is_live();
-        if is_live && self.is_here {
+        // A cluster's nodes may be able to run what this machine cannot.
+        if is_live && self.request.cluster.is_none() {
             self.try_start(&planned.cell, endpoints)?;
         }
         let few = self.try_samples(planned, recording, FEW_SAMPLES)?;
@@ -142,8 +142,8 @@ impl CellTrials<'_> {
     ) -> Result<(), Stop> {
         // A pair that was stored, replayed or not tried has none yet.
         if !endpoints.contains_key(&cell.tls) {
-            let issued =
-                prepare::endpoints(&[&cell.tls], self.definitions, self.observer).remove(0);
+            let issued = prepare::endpoints(&[&cell.tls], &self.request.definitions, self.observer)
+                .remove(0);
             if self.observer.is_cancelled() {
                 return Err(Stop::Interrupted);
             }
@@ -164,25 +164,16 @@ impl CellTrials<'_> {
         let scratch = tempfile::tempdir().map_err(|error| {
             pqshake_results::ResultsError::writing(&std::env::temp_dir(), error)
         })?;
-        let run = Run {
-            manifest: &self.results.manifest,
-            folder: &FolderWriter::create(scratch.path())?,
-            observer: self.observer,
-            progress: &pqshake_model::Silent,
-        };
+        let (manifest, folder) = (&self.results.manifest, &FolderWriter::create(scratch.path())?);
+        let engine = self.engines.get(engine);
+        let run = Run { manifest, folder, engine, observer: self.observer, progress: &Silent };
         let began = Instant::now();
-        let result = simulate::simulate_cell(&run, self.engines.get(engine), &trial, recording)?;
+        let summary = simulate::simulate_cell(&run, (&trial, recording))?.summary;
         let seconds = began.elapsed().as_secs_f64();
         let [sample_bytes, capture_bytes, all] =
             ["samples", "captures", "."].map(|part| bytes_in(&scratch.path().join(part)) as f64);
-        Ok(Usage {
-            samples: trial.samples as f64,
-            seconds,
-            sample_bytes,
-            capture_bytes,
-            other_bytes: all - sample_bytes - capture_bytes,
-            summary: result.summary,
-        })
+        let (samples, other_bytes) = (trial.samples as f64, all - sample_bytes - capture_bytes);
+        Ok(Usage { samples, seconds, sample_bytes, capture_bytes, other_bytes, summary })
     }
 
     /// The time from the start of one live handshake to that of the next.
@@ -190,12 +181,8 @@ impl CellTrials<'_> {
         let mean = summary.statistics(last_metric(planned)).mean.value;
         let mean = mean.map_or(planned.cell.timeout.as_secs(), |ms| ms / 1e3);
         let queueing = self.results.manifest.plan.concurrency.map_or(0.0, |max| mean / max as f64);
-        let spacing = self.engines.get(planned.cell.engine).spacing(&Job::new(
-            &planned.cell,
-            recording,
-            0,
-            0..1,
-        ));
+        let job = Job::new(&planned.cell, recording, 0, 0..1);
+        let spacing = self.engines.get(planned.cell.engine).spacing(&job);
         // On an idle machine the next handshake need not wait for its turn.
         spacing.as_secs().min(mean + 1e-3).max(queueing)
     }

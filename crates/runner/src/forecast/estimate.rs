@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use pqshake_model::Error;
+use pqshake_model::{Error, Result};
 
 /// Each kind of work is tried for about this long.
 const TRIAL: Duration = Duration::from_secs(4);
@@ -33,8 +33,8 @@ pub(super) struct Cost {
 pub(super) fn extrapolate<T>(
     work: &str,
     items: &[T],
-    mut try_one: impl FnMut(&T) -> Result<Trial, Error>,
-) -> Result<Forecast, Error> {
+    mut try_one: impl FnMut(&T) -> Result<Trial>,
+) -> Result<Forecast> {
     let mut order: Vec<usize> = (0..items.len()).collect();
     order.sort_by_key(|index| (*index as u32).wrapping_mul(0x9e37_79b9));
     let (mut costs, mut errors, mut began) = (Vec::new(), Vec::new(), None);
@@ -51,15 +51,9 @@ pub(super) fn extrapolate<T>(
     }
     let scale = items.len() as f64 / costs.len().max(1) as f64;
     let total = |part: fn(&Cost) -> f64| scale * costs.iter().map(part).fold(0.0, |sum, x| sum + x);
-    Ok(Forecast {
-        work: work.into(),
-        count: items.len(),
-        tried: costs.len(),
-        samples: None,
-        seconds: total(|cost| cost.seconds),
-        bytes: total(|cost| cost.bytes),
-        errors,
-    })
+    let (seconds, bytes) = (total(|cost| cost.seconds), total(|cost| cost.bytes));
+    let (count, tried) = (items.len(), costs.len());
+    Ok(Forecast { work: work.into(), count, tried, samples: None, seconds, bytes, errors })
 }
 
 pub(super) fn interrupted() -> Error {

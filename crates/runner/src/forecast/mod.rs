@@ -6,9 +6,11 @@ mod recordings;
 
 use std::collections::HashMap;
 
+use cells::CellTrials;
 pub use estimate::Forecast;
 use estimate::{Cost, extrapolate};
-use pqshake_model::{Error, Observer, Tools};
+use itertools::Itertools;
+use pqshake_model::{Error, Observer, Result, Tools};
 use pqshake_plan::Request;
 use pqshake_results::Results;
 
@@ -25,7 +27,7 @@ pub fn forecast(
     request: &Request,
     tools: &Tools,
     observer: &dyn Observer,
-) -> Result<Vec<Forecast>, Error> {
+) -> Result<Vec<Forecast>> {
     let (mut results, replay) = crate::inspect(request, tools)?;
     let threads = crate::thread_pool(request.jobs)?.current_num_threads();
     let no_endpoints = HashMap::new();
@@ -46,21 +48,14 @@ pub fn forecast(
         if request.record_only {
             return Ok(forecasts);
         }
-        let is_here = request.cluster.is_none();
-        let trials = cells::CellTrials {
-            results: &results,
-            definitions: &request.definitions,
-            engines: &engines,
-            tools,
-            recordings,
-            is_here,
-            observer,
-        };
+
+        let (results, engines) = (&results, &engines);
+        let trials = CellTrials { request, results, engines, tools, recordings, observer };
         for engine in ENGINES {
             forecasts.push(trials.try_some(engine, cores, &mut endpoints)?);
         }
         if results.manifest.portion().has_timings {
-            forecasts.extend(timings(request, &results)?);
+            forecasts.extend(timings(request, results)?);
         }
         Ok::<_, Error>(forecasts)
     })?;
@@ -68,11 +63,8 @@ pub fn forecast(
 }
 
 fn timings(request: &Request, results: &Results) -> Result<[Forecast; 2], Error> {
-    let plan = &request.plan;
-    let primitives: Vec<_> =
-        plan.primitives.iter().filter(|planned| results.primitives[planned.id].is_none()).collect();
-    let profiles: Vec<_> =
-        plan.profiles.iter().filter(|planned| results.profiles[planned.id].is_none()).collect();
+    let primitives = results.pending_primitives().collect_vec();
+    let profiles = results.pending_profiles().collect_vec();
     Ok([
         extrapolate("primitives", &primitives, |planned| {
             let (time, timings) = speed::forecast(planned, &request.definitions.catalogue);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use pqshake_model::{Error, Nanos, Observer, Recording, Side, TlsSetup};
+use pqshake_model::{Nanos, Observer, Recording, Result, Side, TlsSetup};
 use pqshake_plan::{RecordingBudget, Request};
 use pqshake_results::{Results, distinct_setups};
 use pqshake_tls::Endpoints;
@@ -20,7 +20,7 @@ pub(super) fn try_some(
     replay: Option<Replay>,
     endpoints: &mut HashMap<TlsSetup, Endpoints>,
     observer: &dyn Observer,
-) -> Result<(Forecast, HashMap<TlsSetup, Recording>), Error> {
+) -> Result<(Forecast, HashMap<TlsSetup, Recording>)> {
     let mut pending = results.pending();
     pending.retain(|planned| !(request.record_only && planned.cell.is_live()));
     let mut recordings = replay.map(|replay| replay.recordings).unwrap_or_default();

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use pqshake_capture::{Analysis, Capture};
-use pqshake_model::{Error, Nanos};
+use pqshake_model::{Error, Nanos, Result};
 
 /// A file that is known to be a capture.
 pub struct Input {
@@ -17,7 +17,7 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn check(path: &Path) -> Result<Self, Error> {
+    pub fn check(path: &Path) -> Result<Self> {
         let capture = open(path)?;
         let is_pipe = path == "-" || !path.is_file();
         let (opened, start) = if is_pipe { (Some(capture), None) } else { (None, capture.start()) };
@@ -37,12 +37,12 @@ impl Input {
         self.path.display().to_string()
     }
 
-    pub(super) fn into_capture(self) -> Result<Capture<'static>, Error> {
+    pub(super) fn into_capture(self) -> Result<Capture<'static>> {
         self.opened.map_or_else(|| open(&self.path), Ok)
     }
 }
 
-fn open(path: &Path) -> Result<Capture<'static>, Error> {
+fn open(path: &Path) -> Result<Capture<'static>> {
     let capture = match path == "-" {
         true => Capture::open(io::stdin()),
         false => File::open(path).map_err(Into::into).and_then(Capture::open),

@@ -12,7 +12,7 @@ pub use inputs::Input;
 use pools::Pools;
 use pqshake_algorithms::Catalogue;
 use pqshake_capture::{Analysis, Connection, Totals};
-use pqshake_model::{Error, Observer};
+use pqshake_model::{Observer, Result};
 use pqshake_results::{CsvWriter, FolderWriter, Results, ResultsError, RunStatus};
 use pqshake_runner::about_run;
 pub use rows::{Row, columns, columns_for_people};
@@ -31,7 +31,7 @@ pub fn run(
     folder: &FolderWriter,
     observer: &dyn Observer,
     mut visit: impl FnMut(Row) -> ControlFlow<()>,
-) -> Result<Results, Error> {
+) -> Result<Results> {
     let (catalogue, mut tally) = (Catalogue::built_in(), Tally::default());
     let mut pools = Pools::new(folder, &catalogue, request.per_server, request.confidence);
     let mut file = folder.begin_connections()?;
@@ -82,7 +82,7 @@ pub fn run(
 fn read_all(
     mut inputs: Vec<Input>,
     mut visit: impl FnMut(Connection, &str) -> ControlFlow<()>,
-) -> Result<(Totals, Vec<String>), Error> {
+) -> Result<(Totals, Vec<String>)> {
     let (mut analysis, mut names, mut warnings) = (Analysis::default(), Vec::new(), Vec::new());
     let mut flow = ControlFlow::Continue(());
     while flow.is_continue()

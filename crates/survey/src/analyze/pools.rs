@@ -6,9 +6,10 @@ use std::net::SocketAddr;
 
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_capture::{Connection, Kind, Vantage};
-use pqshake_model::{Cell, EngineKind, HandshakeKind, Metric, Network, Outcome, Server, TlsSetup};
+use pqshake_model::{Cell, EngineKind, HandshakeKind, Metric, Outcome, Server, TlsSetup};
 use pqshake_results::{
-    Captured, Experiment, FolderWriter, Observed, Plan, PlannedCell, Results, ResultsError, Source,
+    AlgorithmInfo, Captured, Experiment, FolderWriter, Observed, Plan, PlannedCell, Results,
+    ResultsError, Source,
 };
 use pqshake_runner::{describe_algorithm, new_manifest};
 
@@ -90,23 +91,16 @@ impl<'a> Pools<'a> {
         });
         // Whose code made the handshakes is not to be seen.
         let unknown = || "unknown".to_string();
-        let algorithms = seen
-            .map(|group| pqshake_results::AlgorithmInfo {
-                implementation: unknown(),
-                code: unknown(),
-                ..describe_algorithm(group, self.catalogue)
-            })
-            .collect();
+        let describe = |group| describe_algorithm(group, self.catalogue);
+        let unseen = |info| AlgorithmInfo { implementation: unknown(), code: unknown(), ..info };
+        let algorithms = seen.map(describe).map(unseen).collect();
         let mut results = Results::begun(self.folder.folder().into(), new_manifest(self.plan, 0));
         results.manifest.algorithms = algorithms;
         for (id, pool) in self.pools.into_iter().enumerate() {
             let (plan, warnings) = (&results.manifest.plan, pool.warnings(self.per_server));
             let samples = pool.samples.into_samples().map_err(unsaved(self.folder))?;
-            let vantages = pool
-                .vantages
-                .into_iter()
-                .map(|(vantage, count)| (vantage.to_string(), count))
-                .collect();
+            let vantages =
+                pool.vantages.iter().map(|(at, count)| (at.to_string(), *count)).collect();
             let source = Source::Capture(Captured { group_id: pool.group_id, vantages });
             let observed = Observed { outcomes: pool.outcomes, source };
             let result =
@@ -137,22 +131,10 @@ impl<'a> Pools<'a> {
             Group::None => (String::new(), None),
             Group::Other => ("other".into(), None),
         };
-        let cell = Cell {
-            engine: EngineKind::Capture,
-            server: Server::Observed(key.server.map(|server| server.to_string())),
-            ..Cell::new(
-                TlsSetup { handshake: key.handshake, ..TlsSetup::new(&group, "") },
-                Network::ideal(),
-            )
-        };
-        let planned = PlannedCell {
-            id: self.pools.len(),
-            experiment: 0,
-            samples: 0,
-            duration: None,
-            baseline: None,
-            cell,
-        };
+        let tls = TlsSetup { handshake: key.handshake, ..TlsSetup::new(&group, "") };
+        let address = Server::Observed(key.server.map(|server| server.to_string()));
+        let cell = Cell { engine: EngineKind::Capture, server: address, tls, ..Cell::default() };
+        let planned = PlannedCell::new(self.pools.len(), cell, 0);
         let (outcomes, vantages) = Default::default();
         self.pools.push(Pool {
             group_id,

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use pqshake_algorithms::Algorithm;
-use pqshake_model::Error;
+use pqshake_model::{Error, Result};
 use pqshake_tls::{Client, Offer};
 
 use super::ConnectOptions;
@@ -18,11 +18,7 @@ impl<'a> Clients<'a> {
         Self { connect, made: Mutex::default() }
     }
 
-    pub(super) fn offering(
-        &self,
-        groups: &[&Algorithm],
-        sigs: &[&Algorithm],
-    ) -> Result<Client, Error> {
+    pub(super) fn offering(&self, groups: &[&Algorithm], sigs: &[&Algorithm]) -> Result<Client> {
         let names: Vec<String> =
             groups.iter().chain(sigs).map(|algorithm| algorithm.name.clone()).collect();
         let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);

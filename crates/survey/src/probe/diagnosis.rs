@@ -1,7 +1,7 @@
 //! A few more handshakes, which tell why a server failed or stalled.
 
 use pqshake_algorithms::{Kind, Role};
-use pqshake_model::{Error, Metric, Nanos, Outcome};
+use pqshake_model::{Metric, Nanos, Outcome, Result};
 use pqshake_report::{grouped, significant};
 use pqshake_sockets::{Manner, Pause};
 
@@ -15,7 +15,7 @@ const DELAYED_ACK: Nanos = Nanos::millis(35);
 const INITIAL_WINDOW_BYTES: usize = 10 * ONE_PACKET_BYTES as usize;
 
 /// Each diagnosis is made once for a server, with the first candidate that shows the sign.
-pub(super) fn diagnose(survey: &mut Survey) -> Result<(), Error> {
+pub(super) fn diagnose(survey: &mut Survey) -> Result<()> {
     for diagnosis in [failing_when_large, failing_when_split, fallback, stall] {
         for index in 0..survey.candidates.len() {
             if let Some(finding) = diagnosis(survey, &survey.candidates[index])? {
@@ -28,7 +28,7 @@ pub(super) fn diagnose(survey: &mut Survey) -> Result<(), Error> {
 }
 
 /// The outer `None` if the candidate shows no sign of it, the inner if it was looked for in vain.
-type Finding = Result<Option<Option<String>>, Error>;
+type Finding = Result<Option<Option<String>>>;
 
 fn failing_when_large(survey: &Survey, candidate: &Candidate) -> Finding {
     let is_suspect = candidate.record.refusal().is_some_and(is_cut_off)

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
 use pqshake_model::{
-    Cell, EngineKind, Error, HandshakeKind, Nanos, Network, Observer, Outcome, Sample, Server,
-    TlsSetup,
+    Cell, EngineKind, HandshakeKind, Nanos, Observer, Outcome, Result, Sample, Server, TlsSetup,
 };
 use pqshake_results::{
     Experiment, FolderWriter, Negotiated, Observed, Plan, PlannedCell, Probed, Rates, Results,
@@ -25,7 +24,7 @@ pub(super) fn save(
     surveys: &[Survey],
     folder: &FolderWriter,
     observer: &dyn Observer,
-) -> Result<Results, Error> {
+) -> Result<Results> {
     let experiments = vec![Experiment { name: "probe".into(), metric: request.metric }];
     let (mut plan, mut cells) = (Plan { experiments, ..Plan::new(request.confidence) }, Vec::new());
     for survey in surveys {
@@ -36,22 +35,12 @@ pub(super) fn save(
             .iter()
             .flat_map(|each| by_retry(&each.record).map(move |part| (each, part)))
         {
-            let planned = planned(
-                survey,
-                candidate,
-                plan.cells.len(),
-                HandshakeKind { retry, ..HandshakeKind::default() },
-                samples.len(),
-            );
+            let kind = HandshakeKind { retry, ..HandshakeKind::default() };
+            let planned = planned(survey, candidate, plan.cells.len(), kind, samples.len());
             let observed = observed(survey, candidate, &samples);
             let warnings = warnings(request, candidate, &samples, retry);
-            let result = folder.save_observed(
-                &plan,
-                &planned,
-                samples.into_iter().map(Ok),
-                observed,
-                warnings,
-            )?;
+            let samples = samples.into_iter().map(Ok);
+            let result = folder.save_observed(&plan, &planned, samples, observed, warnings)?;
             if candidate.group.kind == Kind::Classical && candidate.record.works() {
                 baselines.entry(planned.cell.tls.sig.clone()).or_insert(planned.id);
             }
@@ -63,12 +52,9 @@ pub(super) fn save(
             .for_each(|planned| planned.baseline = baselines.get(&planned.cell.tls.sig).copied());
     }
     let mut manifest = new_manifest(plan, 0);
-    manifest.algorithms = request
-        .control
-        .iter()
-        .chain(&request.groups)
-        .map(|group| describe_algorithm(group, request.catalogue))
-        .collect();
+    let groups = request.control.iter().chain(&request.groups);
+    manifest.algorithms =
+        groups.map(|group| describe_algorithm(group, request.catalogue)).collect();
     manifest.status =
         if observer.is_cancelled() { RunStatus::Unfinished } else { RunStatus::Finished };
     let mut results = Results { cells, ..Results::begun(folder.folder().into(), manifest) };
@@ -101,21 +87,12 @@ fn planned(
     samples: usize,
 ) -> PlannedCell {
     let request = survey.request;
-    let seen = candidate
-        .record
-        .handshake
-        .as_ref()
-        .map(|handshake| signature(handshake, request.catalogue));
+    let seen = candidate.record.handshake.as_ref().map(|first| signature(first, request.catalogue));
     let sig = seen.or(candidate.sig.map(|sig| sig.name.clone())).unwrap_or_default();
-    let cell = Cell {
-        engine: EngineKind::Probe,
-        server: Server::Observed(Some(survey.target.to_string())),
-        timeout: request.connect.timeout,
-        ..Cell::new(
-            TlsSetup { handshake, ..TlsSetup::new(&candidate.group.name, &sig) },
-            Network::ideal(),
-        )
-    };
+    let tls = TlsSetup { handshake, ..TlsSetup::new(&candidate.group.name, &sig) };
+    let (server, timeout) =
+        (Server::Observed(Some(survey.target.to_string())), request.connect.timeout);
+    let cell = Cell { engine: EngineKind::Probe, server, tls, timeout, ..Cell::default() };
     let duration =
         if let Workload::Load(_, duration) = request.workload { Some(duration) } else { None };
     PlannedCell { id, experiment: 0, samples: samples as u64, duration, baseline: None, cell }
@@ -124,16 +101,10 @@ fn planned(
 /// By the leaf's key, which unlike the signature scheme tells RSA's sizes apart.
 fn signature(handshake: &Handshake, catalogue: &Catalogue) -> String {
     let scheme = &handshake.agreed.sig;
-    let named = || {
-        catalogue
-            .all(Role::Sig)
-            .find(|sig: &&Algorithm| sig.tls_name == *scheme && sig.key_type != "RSA")
-    };
-    let key = handshake
-        .chain
-        .first()
-        .and_then(|leaf| Outline::of(leaf, catalogue))
-        .map(|outline| outline.key);
+    let is_named = |sig: &&Algorithm| sig.tls_name == *scheme && sig.key_type != "RSA";
+    let named = || catalogue.all(Role::Sig).find(is_named);
+    let leaf = handshake.chain.first().and_then(|leaf| Outline::of(leaf, catalogue));
+    let key = leaf.map(|outline| outline.key);
     named().map(|sig| sig.name.clone()).or(key).unwrap_or_else(|| scheme.clone())
 }
 

@@ -5,7 +5,9 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use pqshake_algorithms::{Algorithm, Backend, Role};
-use pqshake_model::{Error, Event, Nanos, Observer, Outcome, Progress, ROUNDS, Sample, turns};
+use pqshake_model::{
+    Error, Event, Nanos, Observer, Outcome, Progress, ROUNDS, Result, Sample, turns,
+};
 use pqshake_sockets::{Attempt, Burst, Call, Load, Manner, dial};
 use pqshake_tls::Client;
 
@@ -31,7 +33,7 @@ impl<'a> Survey<'a> {
         target: &'a Target,
         progress: &dyn Progress,
         observer: &'a dyn Observer,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let mut survey = Self::first_contact(request, clients, target, observer)?;
         let working: Vec<usize> = (0..survey.candidates.len())
             .filter(|index| survey.candidates[*index].record.works())
@@ -53,24 +55,16 @@ impl<'a> Survey<'a> {
         clients: &'a Clients,
         target: &'a Target,
         observer: &'a dyn Observer,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let mut survey =
             Self { request, clients, target, address: None, candidates: Vec::new(), observer };
-        let sigs: Vec<Option<&Algorithm>> = if request.sigs.is_empty() {
-            vec![None]
-        } else {
-            request.sigs.iter().copied().map(Some).collect()
-        };
+        let any = request.sigs.is_empty().then_some(None);
+        let sigs = request.sigs.iter().copied().map(Some).chain(any);
         for sig in sigs {
             for group in request.control.iter().chain(&request.groups) {
                 let client = clients.offering(&[group], sig.as_slice())?;
-                survey.candidates.push(Candidate {
-                    group,
-                    sig,
-                    client,
-                    record: Record::default(),
-                    warnings: Vec::new(),
-                });
+                let (record, warnings) = Default::default();
+                survey.candidates.push(Candidate { group, sig, client, record, warnings });
             }
         }
         survey.warm_up();
@@ -112,12 +106,8 @@ impl<'a> Survey<'a> {
     fn call<'b>(&'b self, client: &'b Client) -> Call<'b> {
         let connect = &self.request.connect;
         let address = self.address.unwrap_or((Ipv4Addr::UNSPECIFIED, 0).into());
-        Call {
-            client,
-            address,
-            name: connect.sni.as_ref().unwrap_or(&self.target.host),
-            timeout: connect.timeout,
-        }
+        let name = connect.sni.as_ref().unwrap_or(&self.target.host);
+        Call { client, address, name, timeout: connect.timeout }
     }
 
     fn warm_up(&mut self) {
@@ -156,7 +146,7 @@ impl<'a> Survey<'a> {
 
     /// To offer the whole catalogue every time would swell each ClientHello, so it is offered
     /// only to learn which signature the server needs.
-    fn look_for_a_signature(&mut self) -> Result<(), Error> {
+    fn look_for_a_signature(&mut self) -> Result<()> {
         const GROUPS_TRIED: usize = 3;
         let is_built_in =
             |sig: &&Algorithm| !sig.is_twin() && !matches!(sig.backend, Backend::External(_));

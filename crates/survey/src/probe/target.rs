@@ -5,7 +5,8 @@ use std::net::{Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::Path;
 use std::str::FromStr;
 
-use pqshake_model::{Error, Invalid, parse_count};
+use itertools::Itertools;
+use pqshake_model::{Error, Invalid, Result, parse_count};
 use pqshake_plan::read_text;
 
 const MAX_HOSTS: usize = 10_000;
@@ -25,7 +26,7 @@ pub enum Family {
 
 impl Target {
     /// Reads a server from each line, and drops duplicates.
-    pub fn read_list(path: &Path) -> Result<Vec<Self>, Error> {
+    pub fn read_list(path: &Path) -> Result<Vec<Self>> {
         let (mut targets, mut seen) = (Vec::new(), std::collections::HashSet::new());
         for (number, line) in (1..).zip(read_text(path)?.lines()) {
             let text = line.split('#').next().unwrap_or_default().trim();
@@ -52,11 +53,9 @@ impl Target {
         let all = (&*self.host, self.port)
             .to_socket_addrs()
             .map_err(|error| format!("cannot look up {}: {error}", self.host))?;
-        let addresses: Vec<_> = all
-            .filter(|address| {
-                family.is_none_or(|family| address.is_ipv4() == (family == Family::V4))
-            })
-            .collect();
+        let wants_v4 = family.map(|family| family == Family::V4);
+        let addresses =
+            all.filter(|each| wants_v4.is_none_or(|v4| each.is_ipv4() == v4)).collect_vec();
         if addresses.is_empty() {
             Err(format!("{} has no address of that family", self.host))
         } else {
