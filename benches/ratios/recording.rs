@@ -7,7 +7,8 @@ use std::io::{self, Read, Write};
 use openssl::ssl::{Ssl, SslContext, SslFiletype, SslMethod, SslStream, SslVerifyMode, SslVersion};
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_model::{Chain, Flush};
-use pqshake_tls::{Endpoints, Identity, Party, record_handshake, thread_cpu_time};
+use pqshake_pki::Identity;
+use pqshake_tls::{Algorithms, Endpoints, record_handshake, thread_cpu_time};
 
 use crate::process::{Folder, PQSHAKE};
 use crate::{in_turns, show};
@@ -22,12 +23,12 @@ pub fn run(folder: &Folder) {
             &format!("certs --name {NAME} --sigs {sig} --chain leaf --out {sig}"),
         );
         let (contexts, catalogue) = (contexts(folder, group, sig), Catalogue::built_in());
-        let party = Party {
+        let algorithms = Algorithms {
             group: catalogue.find(Role::Group, group).unwrap(),
             sig: catalogue.find(Role::Sig, sig).unwrap(),
         };
-        let identity = Identity::issue(party.sig, Chain::Leaf).unwrap();
-        let endpoints = Endpoints::new(party, party, &identity, Flush::Openssl).unwrap();
+        let identity = Identity::issue(algorithms.sig, Chain::Leaf).unwrap();
+        let endpoints = Endpoints::new(algorithms, algorithms, &identity, Flush::Openssl).unwrap();
         let bare = || cpu_us(|| shake_hands(&contexts));
         let whole =
             in_turns(TURNS, || cpu_us(|| drop(record_handshake(&endpoints).unwrap())), bare);

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::{Algorithm, Role};
 use pqshake_model::{Chain, Error, Result, TlsSetup};
+use pqshake_pki::{ChainSpec, Identity, OwnChain};
 use pqshake_plan::Definitions;
 use pqshake_report::{Format, write_table};
 use pqshake_results::{Table, Value};
 use pqshake_runner::thread_pool;
 use pqshake_survey::probe::parse_host;
-use pqshake_tls::{Identity, OwnChain, Recipe};
 
 use super::values::{FORMAT_HELP, Providers, parse_format, select};
 use crate::terminal::{print, warn};
@@ -62,12 +62,10 @@ impl ChainFlags {
             scts: self.scts.or(own.map(OwnChain::scts)),
             ..TlsSetup::new("", &sig.name)
         };
-        let recipe = Recipe::of(&tls, &definitions.catalogue, own)
+        let spec = ChainSpec::of(&tls, &definitions.catalogue, own)
             .map_err(|problem| Error::at("--chain", problem))?
             .named(&self.name);
-        thread_pool(Some(1))?
-            .install(|| recipe.issue())
-            .map_err(|error| Error::at(&sig.name, error))
+        thread_pool(Some(1))?.install(|| spec.issue()).map_err(|error| Error::at(&sig.name, error))
     }
 }
 

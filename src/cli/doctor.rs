@@ -6,6 +6,7 @@ use pqshake_model::{
 use pqshake_plan::{Definitions, RecordingBudget};
 use pqshake_report::{Format, Section};
 use pqshake_results::{Environment, Table, Value};
+use pqshake_tls::nginx;
 
 use super::values::{FORMAT_HELP, parse_format};
 use crate::terminal::{Terminal, print};
@@ -35,13 +36,13 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
         .map(|found| format!("ns-3 {}; its program is compiled on first use", found.version));
     checks.push(("ns3".into(), ns3.map_err(|error| error.0)));
 
-    let nginx = pqshake_kernel::Nginx::find(&tools).and_then(|nginx| {
+    let nginx = nginx::Installation::find(&tools).and_then(|nginx| {
         nginx
             .check_post_quantum()
             .map(|()| format!("nginx {} on OpenSSL {}", nginx.version, nginx.openssl))
     });
     checks.push(("nginx".into(), nginx.map_err(|error| error.0)));
-    let module = pqshake_kernel::find_module(&tools).map(|path| path.display().to_string());
+    let module = nginx::find_module(&tools).map(|path| path.display().to_string());
     checks.push(("provider module".into(), module.map_err(|error| error.0)));
 
     let format = arguments.format;
@@ -96,7 +97,7 @@ fn vector_code() -> Result<String, String> {
 }
 
 fn tuned_curves() -> Result<String, String> {
-    match pqshake_tls::generic_curves() {
+    match pqshake_pki::generic_curves() {
         [] => Ok("each NIST curve has code of its own".into()),
         _ => Err(pqshake_runner::GENERIC_CURVES.into()),
     }

@@ -65,7 +65,7 @@ fn algorithms<'a>(algorithms: impl Iterator<Item = &'a Algorithm>, format: Forma
     let row = |algorithm: &Algorithm| {
         let known_sizes = algorithm.public_key_bytes.zip(algorithm.output_bytes);
         let (key_bytes, output_bytes) =
-            known_sizes.or_else(|| pqshake_tls::measure_sizes(algorithm).ok()).unzip();
+            known_sizes.or_else(|| pqshake_pki::measure_sizes(algorithm).ok()).unzip();
         let (key, output) = match (format.is_data(), algorithm.role) {
             (true, Role::Group) => ("public_key_bytes", "ciphertext_bytes"),
             (true, Role::Sig) => ("public_key_bytes", "signature_bytes"),
@@ -78,7 +78,7 @@ fn algorithms<'a>(algorithms: impl Iterator<Item = &'a Algorithm>, format: Forma
             (key, key_bytes.into()),
             (output, output_bytes.into()),
             ("implementation", Value::text(&algorithm.implementation)),
-            ("code", Value::text(pqshake_tls::code_of(algorithm))),
+            ("code", Value::text(pqshake_pki::code_of(algorithm))),
             ("status", Value::text(algorithm.status)),
         ];
         if format.is_data() {

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use openssl_probe::ProbeResult;
 use pqshake_algorithms::{Kind, Role};
 use pqshake_model::{Error, Invalid, Metric, Nanos, Observer, Result, positive_time};
 use pqshake_plan::parse_confidence;
@@ -103,7 +104,9 @@ impl ConnectFlags {
         let roots = self.cafile.as_deref().map(pqshake_plan::read_certificates).transpose()?;
         let family =
             [(self.ipv4, Family::V4), (self.ipv6, Family::V6)].into_iter().find(|(is, _)| *is);
-        let trust = Trust { roots, is_insecure: self.insecure };
+        let ProbeResult { cert_file: system_file, cert_dir: system_folders } =
+            openssl_probe::probe();
+        let trust = Trust { roots, system_file, system_folders, is_insecure: self.insecure };
         let family = family.map(|(_, family)| family);
         Ok(ConnectOptions { sni: self.sni.clone(), alpn, trust, family, timeout: self.timeout })
     }

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use pqshake_algorithms::{Algorithm, Role};
 use pqshake_model::{Error, Flush, Invalid, Keyword, Nanos, Observer, Result, positive_time};
+use pqshake_pki::{CertificateSummary, Credential};
 use pqshake_plan::Definitions;
 use pqshake_report::{Format, Section, grouped, plural, significant};
 use pqshake_results::{Table, Value};
 use pqshake_runner::cores;
 use pqshake_sockets::{Served, Tally};
-use pqshake_tls::{Credential, Offer, Outline, Server};
+use pqshake_tls::{Offer, Server};
 use socket2::{Domain, Socket, Type};
 
 use super::certs::{ChainFlags, write_new};
@@ -111,7 +112,7 @@ fn credentials<'a>(
             chain: pqshake_plan::read_certificates(cert)?,
             private_key: pqshake_plan::read_private_key(key)?,
         };
-        let name = Outline::of(&credential.chain[0], catalogue).unwrap_or_default().key;
+        let name = CertificateSummary::of(&credential.chain[0], catalogue).unwrap_or_default().key;
         // RSA keys of any size share their signature scheme.
         let sig =
             catalogue.find(Role::Sig, if name.starts_with("rsa:") { "rsa:2048" } else { &name });

@@ -116,15 +116,15 @@ fn a_chain_is_read_however_it_was_saved_and_its_key_is_never_copied() {
     );
     sandbox.write("showcerts", format!("CONNECTED(3)\n---\nCertificate chain\n 0 s:CN=leaf\n{leaf} 1 s:CN=ca\n{ca}---\nServer certificate\n{leaf}"));
     sandbox.write("jumbled", format!("{root}{key}{ca}{leaf}"));
-    let outline = |file: &str| {
+    let summary = |file: &str| {
         let row = &sandbox.rows(&format!(
             "run --cert {file} --sigs same --samples 2 --recordings 2 --out r-{file}"
         ))[0];
         ["cert", "chain", "server_flight_bytes"].map(|name| row.text(name).to_string())
     };
-    let clean = outline("chain.pem");
+    let clean = summary("chain.pem");
     for file in ["p7b", "p7c", "der", "windows", "utf16", "showcerts", "jumbled"] {
-        assert_eq!(outline(file), clean, "{file}");
+        assert_eq!(summary(file), clean, "{file}");
     }
     assert!(!sandbox.read("r-jumbled/plan.toml").contains(key.lines().nth(1).unwrap()));
     std::fs::remove_file(sandbox.path("jumbled")).unwrap();

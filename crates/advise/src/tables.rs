@@ -2,9 +2,10 @@
 
 use pqshake_algorithms::{Role, Status};
 use pqshake_model::{Cell, Chain, Percent, Side};
+use pqshake_pki::OwnChain;
 use pqshake_report::{Section, grouped, network_label, plural, significant};
 use pqshake_results::{Change, Estimate, Table, Value};
-use pqshake_tls::{DEFAULT_CERTIFICATE_LIMIT, OwnChain};
+use pqshake_tls::DEFAULT_CERTIFICATE_LIMIT;
 
 use crate::advice::{Advice, Candidate, Remedy, Variant};
 use crate::options::{Menu, Stage};

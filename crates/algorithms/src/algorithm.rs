@@ -87,11 +87,6 @@ impl Algorithm {
     pub fn is_alternative(&self) -> bool {
         self.name.contains('@')
     }
-
-    // TRANSITIONAL
-    pub fn is_twin(&self) -> bool {
-        self.is_alternative()
-    }
 }
 
 keywords! {

@@ -128,12 +128,8 @@ impl Catalogue {
         }
         let known = self.all(role).flat_map(spellings).chain(SETS);
         let suggestion = nearest(name, known).unwrap_or("all");
-        let hint = match cfg!(feature = "all-algorithms") {
-            true => "",
-            false => {
-                ". This build has only OpenSSL's algorithms; for the rest, build without --no-default-features"
-            }
-        };
+        const SMALL_BUILD: &str = ". This build has only OpenSSL's algorithms; for the rest, build without --no-default-features";
+        let hint = if cfg!(feature = "all-algorithms") { "" } else { SMALL_BUILD };
         Invalid(format!(
             "unknown {role} {name:?}; did you mean {suggestion:?}? ({}){hint}",
             see_list(role)
@@ -276,12 +272,8 @@ mod tests {
                 catalogue.algorithms[..index].iter().filter(|other| other.role == first.role)
             {
                 let share = first.code_point.is_some() && first.code_point == second.code_point;
-                assert_eq!(
-                    share,
-                    first.tls_name.eq_ignore_ascii_case(&second.tls_name),
-                    "{}",
-                    first.name
-                );
+                let has_same_name = first.tls_name.eq_ignore_ascii_case(&second.tls_name);
+                assert_eq!(share, has_same_name, "{}", first.name);
             }
         }
     }

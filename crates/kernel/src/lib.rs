@@ -21,8 +21,6 @@ use pqshake_model::{
     Sample, Settings, Side, Sides, Sink, TlsSetup, Tools,
 };
 use pqshake_tls::{Endpoints, Peers};
-// TRANSITIONAL
-pub use pqshake_tls::nginx::{Installation as Nginx, find_module};
 
 pub struct Kernel<'a> {
     endpoints: &'a HashMap<TlsSetup, Endpoints>,
@@ -94,15 +92,12 @@ impl Engine for Kernel<'_> {
 
     /// Round trips are defined without compute time, so the sockets replay a transcript's writes. A
     /// command cannot do that, and gets a count only if its compute time is far below a round trip.
-    fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<Option<u32>>, EngineError> {
+    fn round_trips<'a>(&self, jobs: &[Job<'a>]) -> Result<Vec<Option<u32>>, EngineError> {
         // Long enough that neither delayed ACKs nor a busy machine add up to a whole trip.
         const RTT: Nanos = Nanos::millis(600);
         let cells: Vec<Cell> = jobs.iter().map(|job| job.cell.unhindered(RTT)).collect();
-        let jobs: Vec<Job> = jobs
-            .iter()
-            .zip(&cells)
-            .map(|(job, cell)| Job::new(cell, job.recording, 0, 0..1))
-            .collect();
+        let trial = |(job, cell): (&Job<'a>, _)| Job::new(cell, job.recording, 0, 0..1);
+        let jobs: Vec<Job> = jobs.iter().zip(&cells).map(trial).collect();
         let mut workloads = self.workloads(&jobs)?;
         for (workload, job) in workloads.iter_mut().zip(&jobs) {
             if workload.is_in_process() {

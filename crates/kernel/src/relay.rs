@@ -128,13 +128,8 @@ impl Relay {
             if let Some(flow) = self.flows().get_mut(&client) {
                 let due = flow.links[from].send(read, bytes.len() as u32);
                 deliveries.extend(due.map(|due| Reverse((due, flow.packets.len(), client))));
-                flow.packets.push(TappedPacket {
-                    from,
-                    bytes: bytes.into(),
-                    read,
-                    due,
-                    delivered: None,
-                });
+                let bytes = bytes.into();
+                flow.packets.push(TappedPacket { from, bytes, read, due, delivered: None });
             } else if from == Side::Client && is_reset(bytes) {
                 // Without the reset, a command would keep every finished connection until its
                 // timeout.

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use pqshake_model::{Job, Nanos, Outcome, Sample, Side};
 
-const ROUNDS: u64 = 10;
+const ROUNDS: u64 = pqshake_model::ROUNDS as u64;
 /// The mean time between starts, as a multiple of a handshake's CPU cost.
 const HEADROOM: f64 = 2.5;
 /// What the kernel and the relay are taken to spend on each connection, and on each packet.

@@ -111,11 +111,8 @@ fn key_identifier(key: &PublicKey) -> Result<OctetString> {
 }
 
 fn plain<T: AssociatedOid + Encode>(value: T) -> Result<Extension> {
-    Ok(Extension {
-        extn_id: T::OID,
-        critical: false,
-        extn_value: OctetString::new(value.to_der()?)?,
-    })
+    let extn_value = OctetString::new(value.to_der()?)?;
+    Ok(Extension { extn_id: T::OID, critical: false, extn_value })
 }
 
 fn critical<T: AssociatedOid + Encode>(value: T) -> Result<Extension> {

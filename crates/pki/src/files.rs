@@ -16,12 +16,9 @@ pub fn read_certificates(bytes: &[u8]) -> Result<Vec<Vec<u8>>, Invalid> {
     for (number, block) in (1..).zip(&blocks) {
         if block.label.ends_with(CERTIFICATE) || ["PKCS7", "CMS"].contains(&&*block.label) {
             let certificates = block.decode().and_then(|der| from_der(&der));
-            found.extend(certificates.ok_or_else(|| {
-                Invalid(format!(
-                    "its block {number} ({}) is damaged; copy it again, whole",
-                    block.label
-                ))
-            })?);
+            let damaged =
+                format!("its block {number} ({}) is damaged; copy it again, whole", block.label);
+            found.extend(certificates.ok_or(Invalid(damaged))?);
         }
     }
     let mut seen = std::collections::HashSet::new();

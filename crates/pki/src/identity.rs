@@ -34,11 +34,6 @@ impl Identity {
 }
 
 impl Credential {
-    // TRANSITIONAL
-    pub fn read_key(bytes: &[u8]) -> Result<Vec<u8>, pqshake_model::Invalid> {
-        crate::files::read_private_key(bytes)
-    }
-
     pub fn chain_pem(&self) -> String {
         self.chain.iter().map(|der| certificate_pem(der)).collect()
     }

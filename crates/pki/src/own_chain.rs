@@ -58,10 +58,9 @@ impl OwnChain {
         if chain.depth() > Chain::MAX_LEVELS
             || chain.sent().iter().map(Vec::len).sum::<usize>() > MAX_BYTES
         {
-            return Err(Invalid(format!(
-                "a chain may have {} levels and {MAX_BYTES} bytes at most",
-                Chain::MAX_LEVELS
-            )));
+            let levels = Chain::MAX_LEVELS;
+            let problem = format!("a chain may have {levels} levels and {MAX_BYTES} bytes at most");
+            return Err(Invalid(problem));
         }
         if let left @ 1.. = all.len() - chain.certificates.len() {
             chain.warnings.push(format!("{left} of its certificates are not on the leaf's way to its root, and are left out; a server that sends them pays more"));
@@ -103,17 +102,10 @@ impl OwnChain {
     pub fn same(&self) -> Algorithm {
         let leaf = &self.levels[self.levels.len() - 1].algorithm;
         let all = || self.levels.iter().map(|level| &level.algorithm);
-        Algorithm {
-            name: Self::SAME.into(),
-            aliases: Vec::new(),
-            status: all().map(|each| each.status).fold(leaf.status, Ord::max),
-            code: if all().any(crate::curves::has_generic_curve) {
-                Code::Generic
-            } else {
-                leaf.code
-            },
-            ..leaf.clone()
-        }
+        let status = all().map(|each| each.status).fold(leaf.status, Ord::max);
+        let is_generic = all().any(crate::curves::has_generic_curve);
+        let code = if is_generic { Code::Generic } else { leaf.code };
+        Algorithm { name: Self::SAME.into(), aliases: Vec::new(), status, code, ..leaf.clone() }
     }
 
     /// The names of its keys' algorithms, from the root to the leaf.
@@ -123,11 +115,8 @@ impl OwnChain {
 
     /// The chain's certificates, without any keys that their file held.
     pub fn pem(&self) -> String {
-        self.certificates
-            .iter()
-            .rev()
-            .map(|each| files::certificate_pem(&each.to_der().unwrap_or_default()))
-            .collect()
+        let ders = self.certificates.iter().rev().map(|each| each.to_der().unwrap_or_default());
+        ders.map(|der| files::certificate_pem(&der)).collect()
     }
 
     /// The certificates that a server would send, leaf first.
@@ -143,13 +132,9 @@ impl OwnChain {
             GeneralName::DnsName(host) => Some(host.as_str().replace('*', "www")),
             _ => None,
         };
-        let is_plain = |host: &String| {
-            host.len() < 254
-                && host.split('.').all(|label| {
-                    !label.is_empty()
-                        && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-                })
-        };
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+        let is_label = |label: &str| !label.is_empty() && label.bytes().all(is_allowed);
+        let is_plain = |host: &String| host.len() < 254 && host.split('.').all(is_label);
         names.into_iter().filter_map(host).find(is_plain)
     }
 

@@ -57,12 +57,9 @@ impl<'a> ChainSpec<'a> {
         let swept = |index: usize| {
             kept.and_then(|own| own.levels.get(index).cloned()).unwrap_or_else(|| Level::of(sig))
         };
-        let level = |(index, name): (usize, &String)| {
-            if name == Chain::SWEPT {
-                Ok(swept(index))
-            } else {
-                catalogue.find(Role::Sig, name).map(Level::of)
-            }
+        let level = |(index, name): (usize, &String)| match name.as_str() {
+            Chain::SWEPT => Ok(swept(index)),
+            _ => catalogue.find(Role::Sig, name).map(Level::of),
         };
         match (&tls.chain, own) {
             (Chain::Leaf | Chain::Web, None) => {}

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::Catalogue;
 use pqshake_model::{Error, Result};
-use pqshake_tls::{OwnChain, read_certificates};
+use pqshake_pki::{OwnChain, read_certificates};
 
 use crate::layer::Layer;
 use crate::{catalogue_with, files};

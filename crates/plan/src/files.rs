@@ -17,11 +17,11 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// Gives each certificate in DER.
 pub fn read_certificates(path: &Path) -> Result<Vec<Vec<u8>>> {
-    read(path, MAX_CERTIFICATE_BYTES, pqshake_tls::read_certificates)
+    read(path, MAX_CERTIFICATE_BYTES, pqshake_pki::read_certificates)
 }
 
 pub fn read_private_key(path: &Path) -> Result<Vec<u8>> {
-    read(path, MAX_CERTIFICATE_BYTES, pqshake_tls::Credential::read_key)
+    read(path, MAX_CERTIFICATE_BYTES, pqshake_pki::read_private_key)
 }
 
 fn read<T>(path: &Path, max_bytes: u64, parse: fn(&[u8]) -> Result<T, Invalid>) -> Result<T> {

@@ -2,8 +2,8 @@
 
 use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
 use pqshake_model::{Error, Invalid, Result, parse_count};
+use pqshake_pki::OwnChain;
 use pqshake_report::grouped;
-use pqshake_tls::OwnChain;
 
 use crate::layer::Layer;
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_model::{Cell, Chain, Invalid, Part, Result, TlsSetup};
-use pqshake_tls::Recipe;
+use pqshake_pki::ChainSpec;
 
 use crate::layer::Layer;
 use crate::pairs::Pair;
@@ -47,7 +47,7 @@ pub(crate) fn with_pair(
     let sig = leaf.unwrap_or(&pair.sig.name);
     let tls = TlsSetup { group: pair.group.name.clone(), sig: sig.into(), ..setup.clone() };
     if tls.cert.is_some() || tls.chain == Chain::Own {
-        Recipe::of(&tls, &definitions.catalogue, definitions.own.as_ref())
+        ChainSpec::of(&tls, &definitions.catalogue, definitions.own.as_ref())
             .map_err(|problem| layer.error("chain", problem))?;
     }
     Ok(tls)

@@ -94,18 +94,13 @@ impl<'a> Sampler<'a> {
                 .map_or(Task::Socket, |(_, task)| *task);
             let frames: Vec<(&str, Library)> =
                 addresses.iter().map(|address| self.unwinder.locate(*address)).collect();
-            let library = if is_in_kernel {
-                Library::Kernel
-            } else {
-                frames.first().map_or(Library::Other, |(_, library)| *library)
-            };
+            let innermost = frames.first().map_or(Library::Other, |(_, library)| *library);
+            let library = if is_in_kernel { Library::Kernel } else { innermost };
             *samples.libraries.entry(library).or_default() += 1;
             // The frames of the harness, and those that started the thread, are left out.
-            let inner: Vec<&str> = frames
-                .iter()
-                .map(|(name, _)| *name)
-                .take_while(|name| !name.contains("pqshake_profile::pair"))
-                .collect();
+            let names = frames.iter().map(|(name, _)| *name);
+            let inner =
+                Vec::from_iter(names.take_while(|name| !name.contains("pqshake_profile::pair")));
             let mut stack = task.to_string();
             for name in inner.into_iter().rev().chain(is_in_kernel.then_some("[kernel]")) {
                 stack.extend([";", name]);
@@ -134,11 +129,8 @@ fn open() -> io::Result<(perf_event::Sampler, bool)> {
         builder
             .sample_period(PERIOD.0)
             .sample(SampleFlag::TIME | SampleFlag::REGS_USER | SampleFlag::STACK_USER);
-        builder
-            .sample_regs_user(REGISTERS)
-            .sample_stack_user(STACK_COPY_BYTES)
-            .clockid(Clock::MONOTONIC)
-            .exclude_kernel(!has_kernel);
+        builder.sample_regs_user(REGISTERS).sample_stack_user(STACK_COPY_BYTES);
+        builder.clockid(Clock::MONOTONIC).exclude_kernel(!has_kernel);
         Ok((builder.build()?.sampled(buffer_bytes)?, has_kernel))
     };
     let with_any_buffer = |has_kernel| -> io::Result<_> {

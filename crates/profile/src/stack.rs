@@ -33,12 +33,8 @@ mod tests {
     #[test]
     fn a_known_frame_is_found() {
         let measure = || peak_of(|| black_box(&mut [1u8; 300_000]).fill(2));
-        let bytes = std::thread::Builder::new()
-            .stack_size(64 << 20)
-            .spawn(measure)
-            .unwrap()
-            .join()
-            .unwrap();
+        let thread = std::thread::Builder::new().stack_size(64 << 20).spawn(measure);
+        let bytes = thread.unwrap().join().unwrap();
         assert!((299_000..310_000).contains(&bytes), "{bytes}");
     }
 }

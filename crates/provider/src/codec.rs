@@ -84,17 +84,10 @@ unsafe extern "C" fn decode<const PRIVATE: bool>(
         if key.is_null() {
             return Ok(());
         }
-        let reference = Param {
-            data: (&raw mut key).cast(),
-            data_size: size_of::<*mut c_void>(),
-            ..Param::octets(c"reference", &[])
-        };
-        let found = [
-            Param::int(c"type", &OBJECT_IS_A_KEY),
-            Param::text(c"data-type", &slot.key_type),
-            reference,
-            Param::END,
-        ];
+        let (data, data_size) = ((&raw mut key).cast(), size_of::<*mut c_void>());
+        let reference = Param { data, data_size, ..Param::octets(c"reference", &[]) };
+        let key_type = Param::text(c"data-type", &slot.key_type);
+        let found = [Param::int(c"type", &OBJECT_IS_A_KEY), key_type, reference, Param::END];
         // SAFETY: the list outlives the call. `load` leaves `key` null if it takes it over.
         unsafe {
             let accepted = check(callback(found.as_ptr(), argument));

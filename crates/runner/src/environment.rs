@@ -5,8 +5,8 @@ use std::fs;
 
 use pqshake_algorithms::{Algorithm, Catalogue, Code};
 use pqshake_model::Keyword;
+use pqshake_pki::{code_of, generic_curves};
 use pqshake_results::{AlgorithmInfo, Environment, FORMAT_VERSION, Manifest, Plan, RunStatus};
-use pqshake_tls::{code_of, generic_curves};
 use procfs::Current;
 
 use crate::cores;
@@ -43,7 +43,7 @@ pub fn this_environment() -> Environment {
     let architecture = std::env::consts::ARCH.to_string();
     let versions = [
         ("pqshake", env!("CARGO_PKG_VERSION").into()),
-        ("openssl", pqshake_tls::openssl_version()),
+        ("openssl", pqshake_pki::openssl_version()),
         (CURVES, if generic_curves().is_empty() { Code::Tuned } else { Code::Generic }.to_string()),
     ];
     let versions = versions.into_iter().chain(pqshake_algorithms::library_versions());

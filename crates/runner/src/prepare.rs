@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use pqshake_algorithms::{Algorithm, Catalogue, Role};
 use pqshake_model::{Hello, Invalid, Observer, Side, TlsSetup};
+use pqshake_pki::ChainSpec;
 use pqshake_plan::Definitions;
-use pqshake_tls::{Endpoints, Habits, Identities, Party, Recipe};
+use pqshake_tls::{Algorithms, Endpoints, HandshakeOptions, Identities};
 use rayon::prelude::*;
 
 /// Each setup's endpoints, in order, or why it has none.
@@ -21,10 +22,9 @@ pub(crate) fn endpoints(
         if observer.is_cancelled() {
             return Err("interrupted".to_string());
         }
-        let recipe = Recipe::of(tls, &definitions.catalogue, definitions.own.as_ref())
+        let spec = ChainSpec::of(tls, &definitions.catalogue, definitions.own.as_ref())
             .map_err(|problem| problem.0)?;
-        let identity =
-            if *side == Side::Client { recipe.for_client().issue() } else { recipe.issue() };
+        let identity = if *side == Side::Client { spec.for_client().issue() } else { spec.issue() };
         progress.advance(1);
         identity.map_err(|error| error.to_string())
     };
@@ -41,10 +41,11 @@ pub(crate) fn endpoints(
         let key_shares =
             key_shares(tls, group, &definitions.catalogue).map_err(|problem| problem.0)?;
         let leaf = identities.server.levels[identities.server.levels.len() - 1].clone();
-        let party = Party { group, sig: &leaf };
+        let algorithms = Algorithms { group, sig: &leaf };
         let TlsSetup { flush, handshake: kind, hello, response, .. } = **tls;
-        let habits = Habits { flush, kind, key_shares, hello, response };
-        Endpoints::with(party, party, identities, habits).map_err(|error| error.to_string())
+        let options = HandshakeOptions { flush, kind, key_shares, hello, response };
+        Endpoints::with(algorithms, algorithms, identities, options)
+            .map_err(|error| error.to_string())
     };
     setups.par_iter().map(set_up).collect()
 }

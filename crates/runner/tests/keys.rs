@@ -6,9 +6,9 @@ use std::fs;
 
 use pqshake_algorithms::Role;
 use pqshake_model::{Cell, Chain, Error, Silent, Tools};
+use pqshake_pki::Identity;
 use pqshake_plan::{Definitions, KEYS, Kind, Layer, PlanFile, Request, rebuild_plan};
 use pqshake_study::STUDIES;
-use pqshake_tls::Identity;
 use tempfile::TempDir;
 
 type Flags = &'static [(&'static str, &'static str)];

@@ -11,5 +11,3 @@ pub use load::{Burst, Load};
 pub use serve::serve;
 pub use stream::{DialMode, Pause};
 pub use tally::{Served, Tally};
-// TRANSITIONAL
-pub use {dial::Target as Call, stream::DialMode as Manner};

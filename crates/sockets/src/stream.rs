@@ -23,12 +23,6 @@ pub enum DialMode {
     AckAtOnce,
 }
 
-// TRANSITIONAL
-#[allow(non_upper_case_globals)]
-impl DialMode {
-    pub const Polite: Self = Self::Graceful;
-}
-
 /// The longest wait within the server's flight.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Pause {

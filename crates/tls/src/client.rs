@@ -2,10 +2,10 @@
 
 use std::io::{Read, Write};
 use std::net::IpAddr;
+use std::path::PathBuf;
 
 use openssl::ssl::{Ssl, SslContext, SslVerifyMode};
 use openssl::x509::verify::{X509CheckFlags, X509VerifyFlags};
-
 use pqshake_model::{Flush, Side};
 use pqshake_pki::error::Doing;
 
@@ -17,6 +17,9 @@ pub struct Trust {
     /// The trusted roots in DER, or `None` for the system's.
     pub roots: Option<Vec<Vec<u8>>>,
     /// Go on when verification fails. It is still attempted, so it still costs its time.
+    /// Where the system keeps its roots.
+    pub system_file: Option<PathBuf>,
+    pub system_folders: Vec<PathBuf>,
     pub is_insecure: bool,
 }
 
@@ -37,13 +40,12 @@ impl Client {
                 context.cert_store_mut().add_cert(library.certificate(root)?).doing(CONFIGURE)?;
             }
         } else {
-            let system = openssl_probe::probe();
             // An unreadable location adds no roots, and verification then reports the failure.
-            if let Some(file) = system.cert_file {
-                let _ = context.load_verify_locations(Some(&file), None);
+            if let Some(file) = &trust.system_file {
+                let _ = context.load_verify_locations(Some(file), None);
             }
-            for folder in system.cert_dir {
-                let _ = context.load_verify_locations(None, Some(&folder));
+            for folder in &trust.system_folders {
+                let _ = context.load_verify_locations(None, Some(folder));
             }
         }
         if !offer.alpn.is_empty() {

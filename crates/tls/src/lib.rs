@@ -35,7 +35,3 @@ pub use primitives::{Operation, Primitive};
 pub use recorder::{RecordedHandshake, Recorder, record_handshake};
 pub use server::Server;
 pub use session::{Agreed, Progress, Session};
-
-// TRANSITIONAL
-#[rustfmt::skip]
-pub use {endpoints::{Algorithms as Party, HandshakeOptions as Habits}, pqshake_pki::{CertificateSummary as Outline, ChainSpec as Recipe, Credential, Identity, OwnChain, code_of, generic_curves, measure_sizes, openssl_version, read_certificates}};

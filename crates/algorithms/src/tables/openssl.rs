@@ -53,12 +53,9 @@ const SLH_DSA: [(&str, u8, usize, usize); 6] = [
 pub(super) fn groups() -> Vec<Algorithm> {
     let mut groups = Vec::new();
     for (name, aliases, level, bytes, code_point, nist_name) in CURVES {
-        let known = match nist_name {
-            Some(curve) => {
-                Names { parameter: Some(KeyParameter::Curve(curve)), ..names(name, "EC") }
-            }
-            None => names(name, name),
-        };
+        let key_type = nist_name.map_or(name, |_| "EC");
+        let known =
+            Names { parameter: nist_name.map(KeyParameter::Curve), ..names(name, key_type) };
         groups.push(Algorithm {
             aliases: aliases.iter().map(|alias| alias.to_string()).collect(),
             kind: Kind::Classical,
@@ -98,12 +95,8 @@ pub(super) fn signatures() -> Vec<Algorithm> {
         let mut aliases = vec![format!("p{bits}"), format!("secp{bits}r1"), known.tls_name.clone()];
         aliases.extend((bits == 256).then(|| "prime256v1".to_string()));
         let name = format!("ecdsa-p{bits}");
-        sigs.push(Algorithm {
-            aliases,
-            kind: Kind::Classical,
-            code: curve_code(curve),
-            ..entry(&name, Role::Sig, level, (key, signature), code_point, known)
-        });
+        let sig = entry(&name, Role::Sig, level, (key, signature), code_point, known);
+        sigs.push(Algorithm { aliases, kind: Kind::Classical, code: curve_code(curve), ..sig });
     }
     for (name, level, sizes, code_point) in
         [("ed25519", 1, (32, 64), 0x0807), ("ed448", 3, (57, 114), 0x0808)]
@@ -129,20 +122,14 @@ pub(super) fn signatures() -> Vec<Algorithm> {
 }
 
 fn rsa(bits: u32) -> Algorithm {
-    let known = Names {
-        parameter: Some(KeyParameter::RsaBits(bits)),
-        digest: Some("SHA256"),
-        ..names("rsa_pss_rsae_sha256", "RSA")
-    };
+    let (parameter, digest) = (Some(KeyParameter::RsaBits(bits)), Some("SHA256"));
+    let known = Names { parameter, digest, ..names("rsa_pss_rsae_sha256", "RSA") };
     let bytes = bits as usize / 8;
     // NIST SP 800-57, Table 2: 3,072 bits are the first to match AES-128.
     let level = u8::from(bits >= 3072);
-    Algorithm {
-        kind: Kind::Classical,
-        status: if bits < 2048 { Status::Superseded } else { Status::Standard },
-        code: Code::Assembly,
-        ..entry(&format!("rsa:{bits}"), Role::Sig, level, (bytes, bytes), 0x0804, known)
-    }
+    let status = if bits < 2048 { Status::Superseded } else { Status::Standard };
+    let sig = entry(&format!("rsa:{bits}"), Role::Sig, level, (bytes, bytes), 0x0804, known);
+    Algorithm { kind: Kind::Classical, status, code: Code::Assembly, ..sig }
 }
 
 fn curve_code(curve: &str) -> Code {

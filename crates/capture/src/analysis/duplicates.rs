@@ -56,13 +56,8 @@ impl Fingerprint {
         // options are left out because a router may lower the MSS.
         headers.write(&tcp.header_slice()[4..16]);
         headers.write(if tcp.syn() { &[] } else { tcp.options() });
-        Self {
-            time,
-            path: segment.path,
-            headers: headers.finish(),
-            sequence: tcp.sequence_number(),
-            length,
-        }
+        let (headers, sequence) = (headers.finish(), tcp.sequence_number());
+        Self { time, path: segment.path, headers, sequence, length }
     }
 
     pub(super) fn is_copy_of(&self, earlier: &Fingerprint) -> bool {

@@ -48,11 +48,9 @@ struct Endpoint {
 
 impl Flow {
     pub(super) fn new(time: Nanos, file: usize, first: &TcpSegment) -> Self {
-        let (client, server) = if first.tcp.syn() && first.tcp.ack() {
-            (first.to, first.from)
-        } else {
-            (first.from, first.to)
-        };
+        let is_reply = first.tcp.syn() && first.tcp.ack();
+        let (client, server) =
+            if is_reply { (first.to, first.from) } else { (first.from, first.to) };
         let (tcp_handshake, handshake) = Default::default();
         Self {
             ends: Sides { client, server }.map(Endpoint::new),
@@ -153,10 +151,9 @@ impl Flow {
         let is_not_answered_in_tls = ends.client.records.start() == Some(0)
             && ends.server.records.start().is_none()
             && ends.server.stream.delivered() > 0;
+        let has_gap = self.any_end(|end| end.has_missed_bytes() || end.stream.has_permanent_gap());
         let ending = match () {
-            () if self.any_end(|end| end.has_missed_bytes() || end.stream.has_permanent_gap()) => {
-                None
-            }
+            () if has_gap => None,
             () if self.any_end(|end| end.reset.is_some()) => Some(Outcome::Reset),
             () if self.any_end(|end| end.has_closed) => Some(Outcome::Closed),
             () => has_timed_out.then_some(Outcome::Timeout),

@@ -117,12 +117,9 @@ impl Handshake {
                 other => other,
             };
         };
+        let is_other = hello.version == Version::Other && self.server_hello.is_none();
         Some(match self.verdict {
-            Some(Kind::Ended(_)) | None
-                if hello.version == Version::Other && self.server_hello.is_none() =>
-            {
-                Kind::OtherVersion
-            }
+            Some(Kind::Ended(_)) | None if is_other => Kind::OtherVersion,
             Some(kind) => kind,
             None if self.has_finished() => Kind::Ended(Outcome::Complete),
             None if self.client_flight.candidates.is_some() => Kind::Partial,

@@ -30,11 +30,8 @@ fn a_hello_counts_from_the_packet_that_completes_it_however_it_is_cut_and_ordere
             .send(12, Client, &hello[1000..]);
         script.packets[first..].rotate_left(1);
         script.packets.push((16, script.packets[first].1.clone()));
-        let script = script.send(23, Server, &server_hello(0xabcd, &[])).send(
-            27,
-            Client,
-            &encrypted(&[FINISHED]),
-        );
+        let script = script.send(23, Server, &server_hello(0xabcd, &[]));
+        let script = script.send(27, Client, &encrypted(&[FINISHED]));
         assert_eq!(
             (script.outline(), script.connections()[0].group),
             ("complete 8 4".into(), Some(0xabcd))
@@ -44,11 +41,8 @@ fn a_hello_counts_from_the_packet_that_completes_it_however_it_is_cut_and_ordere
 
 #[test]
 fn tls_is_found_after_a_preamble_even_within_its_segment() {
-    let script = Script::new()
-        .open()
-        .send(10, Server, b"220 mail\r\n")
-        .send(10, Client, b"STARTTLS\r\n")
-        .send(10, Server, b"220 go\r\n");
+    let script = Script::new().open().send(10, Server, b"220 mail\r\n");
+    let script = script.send(10, Client, b"STARTTLS\r\n").send(10, Server, b"220 go\r\n");
     assert_eq!(
         script.hellos().send(27, Client, &encrypted(&[FINISHED])).outline(),
         "complete 12 4"
@@ -81,11 +75,8 @@ fn an_encrypted_alert_is_not_finished() {
 #[test]
 fn finished_is_found_behind_a_clients_certificate_or_in_one_record_with_it() {
     let after_hellos = Script::new().open().hellos();
-    let apart = after_hellos.clone().send(27, Client, &encrypted(&[16_401, 3000])).send(
-        28,
-        Client,
-        &encrypted(&[2500]),
-    );
+    let apart = after_hellos.clone().send(27, Client, &encrypted(&[16_401, 3000]));
+    let apart = apart.send(28, Client, &encrypted(&[2500]));
     assert_eq!(apart.outline(), "partial 12");
     assert_eq!(apart.send(30, Client, &encrypted(&[FINISHED])).outline(), "complete 12 7");
     let together =
@@ -95,11 +86,8 @@ fn finished_is_found_behind_a_clients_certificate_or_in_one_record_with_it() {
 
 #[test]
 fn early_data_is_not_finished() {
-    let script = Script::new().open().send(11, Client, &record(22, &client_hello(4))).send(
-        24,
-        Client,
-        &encrypted(&[FINISHED]),
-    );
+    let script = Script::new().open().send(11, Client, &record(22, &client_hello(4)));
+    let script = script.send(24, Client, &encrypted(&[FINISHED]));
     let mut script = script.send(23, Server, &server_hello(0x1d, &[(41, vec![0, 0])]));
     script.packets.swap(4, 5);
     let script = script.send(33, Client, &encrypted(&[21, FINISHED]));
@@ -112,11 +100,8 @@ fn early_data_is_not_finished() {
 #[test]
 fn a_retry_is_timed_from_the_first_hello_to_the_last() {
     let hello = record(22, &client_hello(4));
-    let script = Script::new()
-        .open()
-        .send(11, Client, &hello)
-        .send(21, Server, &retry_request(0x17))
-        .send(22, Client, &hello);
+    let script = Script::new().open().send(11, Client, &hello);
+    let script = script.send(21, Server, &retry_request(0x17)).send(22, Client, &hello);
     let script =
         script.send(33, Server, &server_hello(0x17, &[])).send(35, Client, &encrypted(&[FINISHED]));
     assert_eq!(
@@ -145,11 +130,8 @@ fn what_is_no_complete_handshake_is_called_by_its_name() {
         (Script::new().send(1, Server, &encrypted(&[99])), "TLS begun before the capture"),
         (Script::new().open().send(11, Client, b"GET / HTTP/1.1\r\n\r\n"), "TCP without TLS"),
     ] {
-        assert!(
-            script.outline().starts_with(name) && !script.outline().contains("complete"),
-            "{name}: {}",
-            script.outline()
-        );
+        let outline = script.outline();
+        assert!(outline.starts_with(name) && !outline.contains("complete"), "{name}: {outline}");
     }
 }
 

@@ -51,15 +51,8 @@ pub fn client_hello_with(more: &[(u16, Vec<u8>)]) -> Vec<u8> {
 
 /// Of two extensions of one type, that in `more` counts.
 pub fn server_hello(group: u16, more: &[(u16, Vec<u8>)]) -> Vec<u8> {
-    record(
-        22,
-        &hello(
-            2,
-            [2; 32],
-            &[0x13, 1, 0],
-            &[more, &[(43, vec![3, 4]), (51, share(group))]].concat(),
-        ),
-    )
+    let extensions = [more, &[(43, vec![3, 4]), (51, share(group))]].concat();
+    record(22, &hello(2, [2; 32], &[0x13, 1, 0], &extensions))
 }
 
 pub fn old_server_hello() -> Vec<u8> {
@@ -67,15 +60,8 @@ pub fn old_server_hello() -> Vec<u8> {
 }
 
 pub fn retry_request(group: u16) -> Vec<u8> {
-    record(
-        22,
-        &hello(
-            2,
-            RETRY_RANDOM,
-            &[0x13, 1, 0],
-            &[(43, vec![3, 4]), (51, group.to_be_bytes().into())],
-        ),
-    )
+    let extensions = [(43, vec![3, 4]), (51, group.to_be_bytes().into())];
+    record(22, &hello(2, RETRY_RANDOM, &[0x13, 1, 0], &extensions))
 }
 
 /// One connection's IP packets, with their times in milliseconds.
@@ -90,12 +76,8 @@ pub struct Script {
 impl Script {
     /// The client's sequence numbers wrap within its hello.
     pub fn new() -> Self {
-        Self {
-            packets: Vec::new(),
-            next: Sides { client: u32::MAX - 500, server: 77 },
-            is_ipv6: false,
-            client_port: 50_000,
-        }
+        let next = Sides { client: u32::MAX - 500, server: 77 };
+        Self { packets: Vec::new(), next, is_ipv6: false, client_port: 50_000 }
     }
 
     pub fn with_port(self, client_port: u16) -> Self {
@@ -110,12 +92,8 @@ impl Script {
 
     /// As seen at the client, 10 ms from the server.
     pub fn open(self) -> Self {
-        self.flagged(0, Side::Client, "S", &[]).flagged(10, Side::Server, "SA", &[]).flagged(
-            10,
-            Side::Client,
-            "A",
-            &[],
-        )
+        let syn = self.flagged(0, Side::Client, "S", &[]);
+        syn.flagged(10, Side::Server, "SA", &[]).flagged(10, Side::Client, "A", &[])
     }
 
     /// Both hellos and the server's flight: the first at 11 ms, and the rest at 23 and 24.
@@ -126,11 +104,8 @@ impl Script {
     }
 
     pub fn whole(self) -> Self {
-        self.open().hellos().send(
-            27,
-            Side::Client,
-            &[record(20, &[1]), encrypted(&[FINISHED])].concat(),
-        )
+        let finished = [record(20, &[1]), encrypted(&[FINISHED])].concat();
+        self.open().hellos().send(27, Side::Client, &finished)
     }
 
     pub fn send(self, time: u32, from: Side, bytes: &[u8]) -> Self {
@@ -166,11 +141,8 @@ impl Script {
             [0xa1b2_c3d4, 0x0002_0004, 0, 0, 1 << 18, link_type].map(u32::to_be_bytes).concat();
         for (time, packet) in &self.packets {
             let frame = frame(packet);
-            file.extend(
-                [time / 1000, time % 1000 * 1000, frame.len() as u32, frame.len() as u32]
-                    .map(u32::to_be_bytes)
-                    .concat(),
-            );
+            let header = [time / 1000, time % 1000 * 1000, frame.len() as u32, frame.len() as u32];
+            file.extend(header.map(u32::to_be_bytes).concat());
             file.extend(frame);
         }
         file

@@ -58,11 +58,8 @@ impl Lab {
         let mut descriptors = sockets.receive()?.into_iter();
         let (client, server) =
             descriptors.next().zip(descriptors.next()).ok_or_else(out_of_descriptors)?;
-        Ok(Self {
-            devices: Sides { client: client.into(), server: server.into() },
-            listener: descriptors.next().map(Into::into),
-            sockets,
-        })
+        let devices = Sides { client: client.into(), server: server.into() };
+        Ok(Self { devices, listener: descriptors.next().map(Into::into), sockets })
     }
 }
 

@@ -3,7 +3,7 @@
 use pqshake_algorithms::{Kind, Role};
 use pqshake_model::{Metric, Nanos, Outcome, Result};
 use pqshake_report::{grouped, significant};
-use pqshake_sockets::{Manner, Pause};
+use pqshake_sockets::{DialMode, Pause};
 
 use super::candidate::Candidate;
 use super::survey::{Survey, is_cut_off};
@@ -38,7 +38,7 @@ fn failing_when_large(survey: &Survey, candidate: &Candidate) -> Finding {
     let Some(small) = survey.candidates.iter().find(is_small).filter(|_| is_suspect) else {
         return Ok(None);
     };
-    let evidence = match survey.dial(&small.client, Manner::SplitHello).handshake {
+    let evidence = match survey.dial(&small.client, DialMode::SplitHello).handshake {
         Ok(_) => "though a small one passes when split, so its size is at fault",
         Err(_) => "and so does a small one when it is split on purpose",
     };
@@ -58,7 +58,7 @@ fn failing_when_split(survey: &Survey, candidate: &Candidate) -> Finding {
         return Ok(None);
     }
     let fails =
-        (0..2).all(|_| survey.dial(&candidate.client, Manner::SplitHello).handshake.is_err());
+        (0..2).all(|_| survey.dial(&candidate.client, DialMode::SplitHello).handshake.is_err());
     Ok(Some(fails.then(|| {
         "the server fails only on a split ClientHello: it works when the message comes in one piece, but most \
          paths split one of this size; update the server or the middlebox before it"
@@ -75,8 +75,8 @@ fn fallback(survey: &Survey, candidate: &Candidate) -> Finding {
     let classical =
         survey.request.catalogue.all(Role::Group).filter(|group| group.kind == Kind::Classical);
     let groups: Vec<_> = std::iter::once(candidate.group).chain(classical).collect();
-    let attempt =
-        survey.dial(&survey.clients.offering(&groups, candidate.sig.as_slice())?, Manner::Polite);
+    let attempt = survey
+        .dial(&survey.clients.offering(&groups, candidate.sig.as_slice())?, DialMode::Graceful);
     Ok(Some(attempt.handshake.ok().filter(|handshake| handshake.hello_retry).map(|handshake| {
         format!(
             "the server lacks this group, and sends a client that guesses it to {} by a HelloRetryRequest, \
@@ -99,7 +99,7 @@ fn stall(survey: &Survey, candidate: &Candidate) -> Finding {
     let ms = significant(length.as_ms());
 
     if length >= rtt + DELAYED_ACK {
-        let quick = survey.dial(&candidate.client, Manner::AckAtOnce).handshake;
+        let quick = survey.dial(&candidate.client, DialMode::AckAtOnce).handshake;
         let is_cured =
             quick.is_ok_and(|handshake| handshake.pause.length + DELAYED_ACK / 2 < length);
         return Ok(Some(Some(match is_cured {

@@ -6,6 +6,7 @@ use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
 use pqshake_model::{
     Cell, EngineKind, HandshakeKind, Nanos, Observer, Outcome, Result, Sample, Server, TlsSetup,
 };
+use pqshake_pki::CertificateSummary;
 use pqshake_results::{
     Experiment, FolderWriter, Negotiated, Observed, Plan, PlannedCell, Probed, Rates, Results,
     RunStatus, SentCertificate, Source,
@@ -14,7 +15,6 @@ use pqshake_runner::{
     about_algorithms, about_run, describe_algorithm, new_manifest, this_environment,
 };
 use pqshake_sockets::Handshake;
-use pqshake_tls::Outline;
 
 use super::candidate::{Candidate, Record};
 use super::{Request, Survey, Workload};
@@ -103,8 +103,8 @@ fn signature(handshake: &Handshake, catalogue: &Catalogue) -> String {
     let scheme = &handshake.agreed.sig;
     let is_named = |sig: &&Algorithm| sig.tls_name == *scheme && sig.key_type != "RSA";
     let named = || catalogue.all(Role::Sig).find(is_named);
-    let leaf = handshake.chain.first().and_then(|leaf| Outline::of(leaf, catalogue));
-    let key = leaf.map(|outline| outline.key);
+    let leaf = handshake.chain.first().and_then(|leaf| CertificateSummary::of(leaf, catalogue));
+    let key = leaf.map(|summary| summary.key);
     named().map(|sig| sig.name.clone()).or(key).unwrap_or_else(|| scheme.clone())
 }
 
@@ -123,8 +123,8 @@ fn observed(survey: &Survey, candidate: &Candidate, samples: &[Sample]) -> Obser
         _ => None,
     };
     let certificate = |der: &Vec<u8>| {
-        let Outline { subject, key, signed_with } =
-            Outline::of(der, survey.request.catalogue).unwrap_or_default();
+        let CertificateSummary { subject, key, signed_with } =
+            CertificateSummary::of(der, survey.request.catalogue).unwrap_or_default();
         SentCertificate { subject, key, signed_with, bytes: der.len() }
     };
     let negotiated = record.handshake.as_ref().map(|Handshake { agreed, chain, .. }| Negotiated {

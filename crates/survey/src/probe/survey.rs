@@ -8,7 +8,7 @@ use pqshake_algorithms::{Algorithm, Backend, Role};
 use pqshake_model::{
     Error, Event, Nanos, Observer, Outcome, Progress, ROUNDS, Result, Sample, turns,
 };
-use pqshake_sockets::{Attempt, Burst, Call, Load, Manner, dial};
+use pqshake_sockets::{Attempt, Burst, DialMode, Load, dial};
 use pqshake_tls::Client;
 
 use super::candidate::{Candidate, Record};
@@ -76,8 +76,8 @@ impl<'a> Survey<'a> {
         Ok(survey)
     }
 
-    pub(super) fn dial(&self, client: &Client, manner: Manner) -> Attempt {
-        dial(self.call(client), manner, Instant::now())
+    pub(super) fn dial(&self, client: &Client, mode: DialMode) -> Attempt {
+        dial(self.call(client), mode, Instant::now())
     }
 
     /// An error for each candidate that the user named and that never worked, or got a bad
@@ -103,11 +103,11 @@ impl<'a> Survey<'a> {
         self.candidates.iter().filter_map(error).collect()
     }
 
-    fn call<'b>(&'b self, client: &'b Client) -> Call<'b> {
+    fn call<'b>(&'b self, client: &'b Client) -> pqshake_sockets::Target<'b> {
         let connect = &self.request.connect;
         let address = self.address.unwrap_or((Ipv4Addr::UNSPECIFIED, 0).into());
         let name = connect.sni.as_ref().unwrap_or(&self.target.host);
-        Call { client, address, name, timeout: connect.timeout }
+        pqshake_sockets::Target { client, address, name, timeout: connect.timeout }
     }
 
     fn warm_up(&mut self) {
@@ -116,7 +116,7 @@ impl<'a> Survey<'a> {
         let unreachable = first.clone().filter(|attempt| !has_connected(attempt));
         for index in (0..self.candidates.len()).take_while(|_| !self.observer.is_cancelled()) {
             let again =
-                |survey: &Self| survey.dial(&survey.candidates[index].client, Manner::Polite);
+                |survey: &Self| survey.dial(&survey.candidates[index].client, DialMode::Graceful);
             let attempt = first.take().or(unreachable.clone()).unwrap_or_else(|| again(self));
             let may_be_chance = unreachable.is_none() && is_cut_off(attempt.sample.outcome);
             self.candidates[index].record.add(0, attempt);
@@ -136,7 +136,7 @@ impl<'a> Survey<'a> {
         };
         for address in addresses.into_iter().flatten() {
             self.address = Some(address);
-            attempt = self.dial(&self.candidates[0].client, Manner::Polite);
+            attempt = self.dial(&self.candidates[0].client, DialMode::Graceful);
             if has_connected(&attempt) || self.observer.is_cancelled() {
                 break;
             }
@@ -148,14 +148,15 @@ impl<'a> Survey<'a> {
     /// only to learn which signature the server needs.
     fn look_for_a_signature(&mut self) -> Result<()> {
         const GROUPS_TRIED: usize = 3;
-        let is_built_in =
-            |sig: &&Algorithm| !sig.is_twin() && !matches!(sig.backend, Backend::External(_));
+        let is_built_in = |sig: &&Algorithm| {
+            !sig.is_alternative() && !matches!(sig.backend, Backend::External(_))
+        };
         let all: Vec<&Algorithm> =
             self.request.catalogue.all(Role::Sig).filter(is_built_in).collect();
         for index in 0..self.candidates.len().min(GROUPS_TRIED) {
             let attempt = self.dial(
                 &self.clients.offering(&[self.candidates[index].group], &all)?,
-                Manner::Polite,
+                DialMode::Graceful,
             );
             match &attempt.handshake {
                 Ok(handshake) => {
@@ -188,7 +189,7 @@ impl<'a> Survey<'a> {
         {
             progress.advance((round - rounds_shown).into());
             rounds_shown = round;
-            let attempt = self.dial(&self.candidates[working[turn]].client, Manner::Polite);
+            let attempt = self.dial(&self.candidates[working[turn]].client, DialMode::Graceful);
             self.candidates[working[turn]].record.add(round, attempt);
         }
         progress.advance((ROUNDS - rounds_shown).into());
@@ -208,7 +209,7 @@ impl<'a> Survey<'a> {
             .map(|index| std::mem::take(&mut self.candidates[*index].record).into())
             .collect();
         let record = |turn: usize| records[turn].lock().unwrap_or_else(PoisonError::into_inner);
-        let calls: Vec<Call> =
+        let calls: Vec<pqshake_sockets::Target> =
             working.iter().map(|index| self.call(&self.candidates[*index].client)).collect();
         let should_stop = || self.observer.is_cancelled();
         if load.arrival_rate.is_some() {

@@ -40,23 +40,13 @@ fn every_group_completes_a_handshake_with_its_code_point_and_sizes_on_the_wire()
         let before = operations_on_this_thread();
         let recorded = handshake(&group.name, "ed25519", &identity, Flush::Openssl);
         let wire = recorded.unwrap_or_else(|error| panic!("{}: {error}", group.name)).wire;
-        assert!(
-            holds(&wire.client, &share_header(group, group.public_key_bytes.unwrap())),
-            "{}",
-            group.name
-        );
-        assert!(
-            holds(&wire.server, &share_header(group, group.output_bytes.unwrap())),
-            "{}",
-            group.name
-        );
+        let header = share_header(group, group.public_key_bytes.unwrap());
+        assert!(holds(&wire.client, &header), "{}", group.name);
+        let header = share_header(group, group.output_bytes.unwrap());
+        assert!(holds(&wire.server, &header), "{}", group.name);
         let ours = matches!(group.backend, Backend::Provided(_));
-        assert_eq!(
-            operations_on_this_thread() - before,
-            if ours { 2 } else { 0 },
-            "{}",
-            group.name
-        );
+        let operations = operations_on_this_thread() - before;
+        assert_eq!(operations, if ours { 2 } else { 0 }, "{}", group.name);
     });
 }
 

@@ -78,11 +78,8 @@ fn a_certificate_verify_from_the_wrong_secret_fails() {
 #[test]
 fn a_key_share_of_the_wrong_length_fails_on_either_side() {
     for group in GROUPS {
-        assert_eq!(
-            handshake_with_share(group, Side::Client, |_| {}).unwrap(),
-            Progress::Done,
-            "{group}"
-        );
+        let intact = handshake_with_share(group, Side::Client, |_| {});
+        assert_eq!(intact.unwrap(), Progress::Done, "{group}");
         for side in Side::BOTH {
             for change in [
                 |share: &mut Vec<u8>| share.push(0),

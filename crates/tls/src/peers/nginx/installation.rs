@@ -34,11 +34,7 @@ impl Installation {
         let absolute = unwrapped.filter(|path| is_script && path.is_file()).unwrap_or(absolute);
         let output = Command::new(&absolute).arg("-V").output().map_err(|error| broken(&error))?;
         let text = String::from_utf8_lossy(&output.stderr);
-        let after = |mark| {
-            text.split_once(mark)
-                .and_then(|(_, rest)| rest.split_whitespace().next())
-                .map(String::from)
-        };
+        let after = |mark| Some(text.split_once(mark)?.1.split_whitespace().next()?.to_string());
         let versions =
             after("nginx/").zip(after("running with OpenSSL ").or(after("built with OpenSSL ")));
         let (version, openssl) = versions.ok_or_else(|| broken(&"it is no nginx with OpenSSL"))?;
