@@ -1,25 +1,27 @@
 //! The analyses as tables, with what they mean.
 
+use std::collections::{BTreeSet, HashSet};
+
 use pqshake_model::Cell;
 use pqshake_results::analyses::{Analyses, QUIC_LIMIT, Row};
 use pqshake_results::{AXES, ResultsError, Table, Value};
 
 use crate::extreme::{highest, negated};
-use crate::labels::{describe, varying, with_main_axes};
-use crate::numbers::{as_percent, signed};
-use crate::{Section, Topic, grouped, plural, significant};
+use crate::labels::{describe, naming_axes};
+use crate::numbers::signed;
+use crate::{
+    Section, Topic, as_percent, grouped, join, network_label, plural, provenance, significant,
+};
 
-/// With every axis.
+/// The analysis with a column for every axis.
 pub(crate) fn table(topic: Topic, analyses: Analyses) -> Result<Table, ResultsError> {
     let results = analyses.results;
     let named = |row: Row| {
         let planned = &results.manifest.plan.cells[row.cell];
-        let axes = AXES
-            .iter()
-            .map(|axis| (axis.name.to_string(), axis.value(results.experiment(planned), planned)));
-        axes.chain([("metric".into(), Value::text(analyses.metric_of(planned)))])
-            .chain(row.values)
-            .collect()
+        let experiment = results.experiment(planned);
+        let axes = AXES.iter().map(|axis| (axis.name.to_string(), axis.value(experiment, planned)));
+        let metric = ("metric".into(), Value::text(analyses.metric_of(planned)));
+        axes.chain([metric]).chain(row.values).collect()
     };
     Ok(Table::from_named(rows(topic, analyses)?.into_iter().map(named)))
 }
@@ -28,7 +30,7 @@ pub(crate) fn section(topic: Topic, analyses: Analyses) -> Result<Option<Section
     let (rows, plan) = (rows(topic, analyses)?, &analyses.results.manifest.plan);
     let cell = |row: &Row| -> &Cell { &plan.cells[row.cell].cell };
     let Some(first) = rows.first() else { return Ok(None) };
-    let axes = with_main_axes(varying(rows.iter().map(cell)));
+    let axes = naming_axes(rows.iter().map(cell));
     let is_one_network = rows.iter().all(|row| cell(row).network == cell(first).network);
     let hidden: &[&str] = if is_one_network { &["network"] } else { &[] };
     let name = |row: &Row| describe(cell(row), &axes, hidden);
@@ -36,32 +38,21 @@ pub(crate) fn section(topic: Topic, analyses: Analyses) -> Result<Option<Section
         let labels = axes.iter().filter(|(name, _)| {
             !hidden.contains(name) && (topic != Topic::Ranking || !["group", "sig"].contains(name))
         });
-        labels
-            .map(|(name, value)| (name.to_string(), Value::Text(value(cell(row)))))
-            .chain(for_people(row))
-            .collect()
+        let labels = labels.map(|(name, value)| (name.to_string(), Value::Text(value(cell(row)))));
+        labels.chain(for_people(row)).collect()
     };
-    let distinct = |of: &dyn Fn(&Row) -> String| {
-        Vec::from_iter(rows.iter().map(of).collect::<std::collections::BTreeSet<_>>()).join(" or ")
-    };
-    let setting = format!(
-        "{}, {}{}. Intervals are at {} confidence.",
-        if topic == Topic::Amplification {
-            "Medians".into()
-        } else {
-            format!(
-                "Medians of {}",
-                distinct(&|row| analyses.metric_of(&plan.cells[row.cell]).to_string())
-            )
-        },
-        distinct(&|row| format!("{} ({})", cell(row).engine.provenance(), cell(row).engine)),
-        if is_one_network && !cell(first).engine.only_observes() {
-            format!(", on {}", crate::network_label(&cell(first).network))
-        } else {
-            String::new()
-        },
-        as_percent(plan.confidence),
-    );
+    let distinct =
+        |of: &dyn Fn(&Row) -> String| join(BTreeSet::from_iter(rows.iter().map(of)), " or ");
+    let mut setting = String::from("Medians");
+    if topic != Topic::Amplification {
+        setting += " of ";
+        setting += &distinct(&|row| analyses.metric_of(&plan.cells[row.cell]).to_string());
+    }
+    setting += &format!(", {}", distinct(&|row| provenance(cell(row).engine)));
+    if is_one_network && !cell(first).engine.only_observes() {
+        setting += &format!(", on {}", network_label(&cell(first).network));
+    }
+    setting += &format!(". Intervals are at {} confidence.", as_percent(plan.confidence));
     Ok(Some(Section {
         caption: vec![question(topic).into(), setting],
         table: Table::from_named(rows.iter().map(shown)),
@@ -127,21 +118,15 @@ fn for_people(row: &Row) -> Vec<(String, Value)> {
 
 fn findings(topic: Topic, rows: &[Row], name: &dyn Fn(&Row) -> String) -> Vec<String> {
     // Two experiments may hold the same cell, which is still one case.
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let rows: Vec<&Row> =
         rows.iter().filter(|row| seen.insert((name(row), row.text("part")))).collect();
     let largest = |column: &str, counts: &dyn Fn(&Row) -> bool| {
-        let numbers = rows
-            .iter()
-            .filter(|row| counts(row))
-            .filter_map(|row| Some((*row, row.number(column)?)));
-        numbers.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))
+        let numbers = rows.iter().filter_map(|row| Some((*row, row.number(column)?)));
+        numbers.filter(|(row, _)| counts(row)).max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))
     };
-    // `largest` words the greatest detectable difference, and `none` says that there is none.
-    let differences = |column: &str,
-                       lead: &str,
-                       largest: &dyn Fn(&Row, f64) -> String,
-                       none: &str| {
+    // `describe` puts the largest detectable difference in words; `none` is said if there is none.
+    let differences = |column, lead: &str, describe: &dyn Fn(&Row, f64) -> String, none| {
         let cases = |count: usize| plural(count as u64, "case");
         let (detectable, others): (Vec<&Row>, Vec<&Row>) =
             rows.iter().partition(|row| row.is_detectable(column));
@@ -159,7 +144,7 @@ fn findings(topic: Topic, rows: &[Row], name: &dyn Fn(&Row) -> String) -> Vec<St
                     detectable.len(),
                     cases(rows.len()),
                     if is_alone && rows.len() > 1 { "most of all" } else { "for one" },
-                    largest(row, row.number(column).unwrap_or_default())
+                    describe(row, row.number(column).unwrap_or_default())
                 )
             }
             None if unknown == rows.len() => {

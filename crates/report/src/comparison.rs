@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pqshake_model::{Cell, Percent};
 use pqshake_results::{
-    AXES, Basis, Change, Compared, Comparison, Question, Results, Subject, Table, Value, Verdict,
+    AXES, Basis, Change, Compared, Comparison, Gate, Question, Results, Subject, Table, Value,
+    Verdict,
 };
 
-use crate::labels::{Axis, MAIN_AXES, OTHER_AXES, varying, with_main_axes};
+use crate::labels::{Axis, OTHER_AXES, engines, naming_axes};
 use crate::method::setting;
 use crate::numbers::{as_percent, signed, signed_percent};
-use crate::{Section, plural, significant};
+use crate::{Section, join, or_dash, plural};
 
 type Row = Vec<(String, Value)>;
 
@@ -18,7 +19,7 @@ pub struct ComparisonReport<'a> {
     pub runs: [&'a Results; 2],
     pub question: &'a Question,
     pub comparison: &'a Comparison,
-    /// The gate's, if there is one.
+    /// The value of `--fail-above`, if it was given.
     pub threshold: Option<Percent>,
 }
 
@@ -42,7 +43,7 @@ impl ComparisonReport<'_> {
         let axes = self.axes();
         let section = |kind: &[Compared]| {
             let what = match kind[0].subjects[1] {
-                Subject::Cell(_) => Vec::from_iter(metrics.clone()).join(" or "),
+                Subject::Cell(_) => join(&metrics, " or "),
                 Subject::Operation(..) => "microseconds per operation".into(),
                 Subject::Profile(..) => "milliseconds of CPU time per handshake".into(),
             };
@@ -56,11 +57,8 @@ impl ComparisonReport<'_> {
             };
             let (statistic, [a, b]) =
                 (self.question.statistic, [0, 1].map(|side| self.name(side, &kind[0])));
-            Section {
-                caption: vec![format!("The {statistic} of {what}, in A: {a}, and B: {b}.")],
-                table: Table::from_named(kind.iter().map(row)),
-                ..Section::default()
-            }
+            let caption = format!("The {statistic} of {what}, in A: {a}, and B: {b}.");
+            Section { table: Table::from_named(kind.iter().map(row)), ..Section::note(caption) }
         };
         let kind = |each: &Compared| std::mem::discriminant(&each.subjects[1]);
         let mut sections: Vec<Section> =
@@ -86,14 +84,12 @@ impl ComparisonReport<'_> {
 
     pub fn environment_differences(&self) -> Vec<String> {
         let [a, b] = self.runs.map(|run| setting(run).into_iter().collect::<BTreeMap<_, _>>());
-        let differences = a.iter().filter_map(|(name, first)| {
-            b.get(name)
-                .filter(|second| first != *second)
-                .map(|second| format!("{name}: {first} in A, {second} in B."))
-        });
-        Some(differences.collect::<Vec<_>>())
-            .filter(|all| !all.is_empty())
-            .unwrap_or(vec!["The machine, versions and implementations are the same.".into()])
+        let differences = Vec::from_iter(a.iter().filter_map(|(name, first)| {
+            let second = b.get(name).filter(|second| first != *second)?;
+            Some(format!("{name}: {first} in A, {second} in B."))
+        }));
+        let none = "The machine, versions and implementations are the same.";
+        if differences.is_empty() { vec![none.into()] } else { differences }
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -119,12 +115,28 @@ impl ComparisonReport<'_> {
         warnings
     }
 
+    /// Warns of rows that pass by their estimate, though their interval reaches past the threshold.
+    fn weak_passes(&self, threshold: Percent) -> Option<String> {
+        let passed = self.comparison.rows.iter().filter(|each| each.gate(threshold) == Gate::Pass);
+        let reaches: Vec<f64> = passed
+            .filter_map(Compared::worst_percent)
+            .filter(|worst| *worst > threshold.0)
+            .collect();
+        let worst = reaches.iter().copied().reduce(f64::max)?;
+        Some(format!(
+            "in {} the estimate is within {threshold}, but the interval reaches {}; more --samples \
+             and --recordings narrow it",
+            plural(reaches.len() as u64, "row"),
+            signed_percent(worst)
+        ))
+    }
+
     fn cells(&self, compared: &Compared) -> Option<[&Cell; 2]> {
         let [Subject::Cell(a), Subject::Cell(b)] = compared.subjects else { return None };
         Some([(0, a), (1, b)].map(|(side, id)| &self.runs[side].manifest.plan.cells[id].cell))
     }
 
-    /// The second run's axes, and what tells its partner from it.
+    /// The axes of the second run's cell, and columns that identify its match in the first.
     fn cell_columns(&self, compared: &Compared) -> Option<Row> {
         let [Subject::Cell(a), Subject::Cell(b)] = compared.subjects else { return None };
         let (first, run) = (self.cells(compared)?[0], self.runs[1]);
@@ -151,17 +163,15 @@ impl ComparisonReport<'_> {
         names.map(String::from).into_iter().zip(values.map(Value::Text)).collect()
     }
 
-    /// Those that vary among the second run's cells, or between partners.
+    /// The axes that vary among the second run's cells, or between matched cells.
     fn axes(&self) -> Vec<Axis> {
         let pairs = self.comparison.rows.iter().filter_map(|each| self.cells(each));
-        let mut axes = with_main_axes(varying(pairs.clone().map(|[_, b]| b)));
+        let mut axes = naming_axes(pairs.clone().map(|[_, b]| b));
         let differs = |(name, value): &&Axis| {
             axes.iter().all(|(known, _)| known != name)
                 && pairs.clone().any(|[a, b]| value(a) != value(b))
         };
-        axes.extend(
-            MAIN_AXES.iter().chain(&*OTHER_AXES).filter(differs).copied().collect::<Vec<_>>(),
-        );
+        axes.extend(Vec::from_iter(OTHER_AXES.iter().filter(differs).copied()));
         axes
     }
 
@@ -179,28 +189,22 @@ impl ComparisonReport<'_> {
         let rows = self.comparison.rows.iter().filter(|each| each.basis != Basis::Baseline);
         let count = |wanted: Verdict| rows.clone().filter(|each| each.verdict() == wanted).count();
         let (all, unknown) = (rows.clone().count(), count(Verdict::Unknown));
+        let failing = self.comparison.rows.iter().filter(|each| each.fails_more_in(1)).count();
+        let rows = |count: usize| plural(count as u64, "row");
         let mut sentences = vec![match (count(Verdict::Slower), count(Verdict::Faster)) {
             _ if unknown == all => String::new(),
-            (0, 0) => {
-                format!("No detectable difference in {}.", plural((all - unknown) as u64, "row"))
+            (0, 0) => format!("No detectable difference in {}.", rows(all - unknown)),
+            (slower, faster) => {
+                format!("Of {}, B is slower in {slower} and faster in {faster}.", rows(all))
             }
-            (slower, faster) => format!(
-                "Of {}, B is slower in {slower} and faster in {faster}.",
-                plural(all as u64, "row")
-            ),
         }];
         if unknown > 0 {
-            sentences.push(format!(
-                "Cannot tell in {}, for lack of an interval.",
-                plural(unknown as u64, "row")
-            ));
+            sentences.push(format!("Cannot tell in {}, for lack of an interval.", rows(unknown)));
         }
-        let failing = self.comparison.rows.iter().filter(|each| each.fails_more_in(1)).count();
         if failing > 0 {
-            sentences
-                .push(format!("More of B's handshakes fail in {}.", plural(failing as u64, "row")));
+            sentences.push(format!("More of B's handshakes fail in {}.", rows(failing)));
         }
-        sentences.join(" ").trim().into()
+        join(sentences, " ")
     }
 
     /// The folder, and how its rows of that kind were made.
@@ -209,9 +213,9 @@ impl ComparisonReport<'_> {
         if self.cells(example).is_none() {
             return format!("{} (measured)", run.folder.display());
         }
-        let engines: BTreeSet<_> = run.finished().map(|(planned, _)| planned.cell.engine).collect();
-        let engines: String =
-            engines.iter().map(|engine| format!(" ({}, {engine})", engine.provenance())).collect();
+        let engines = engines(run.finished().map(|(planned, _)| &planned.cell));
+        let engines =
+            join(engines.map(|engine| format!(" ({}, {engine})", engine.provenance())), "");
         format!("{}{engines}", run.folder.display())
     }
 }
@@ -240,15 +244,12 @@ fn numbers(compared: &Compared) -> Row {
 }
 
 fn for_people(compared: &Compared, has_failures: bool) -> Row {
-    let [a, b] = compared.estimates.map(|estimate| estimate.value.map_or("-".into(), significant));
+    let [a, b] = compared.estimates.map(|estimate| or_dash(estimate.value));
     let (judged, is_absolute) = (compared.judged_change(), compared.basis == Basis::Absolute);
     let show = if is_absolute { signed } else { signed_percent };
+    let lacks_value = compared.estimates.iter().any(|each| each.value.is_none());
     let change = match (judged, compared.verdict()) {
-        _ if compared.estimates.iter().any(|each| each.value.is_none())
-            && !compared.is_identical =>
-        {
-            "failed".into()
-        }
+        _ if lacks_value && !compared.is_identical => "failed".into(),
         _ if compared.basis == Basis::Baseline => "baseline".into(),
         (_, Verdict::Same) => "~".into(),
         (Some(change), Verdict::Unknown) => show(change.difference) + "?",

@@ -1,6 +1,6 @@
-//! Users' text stays text, whatever it is printed into.
+//! Escapes users' text for each output format.
 
-/// Control characters could drive the terminal, break a row in two, or turn its text around.
+/// Control characters could drive the terminal, break a row in two, or reverse the text's direction.
 pub fn terminal(text: &str) -> String {
     let is_control =
         |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

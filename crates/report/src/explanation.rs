@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use pqshake_model::{Metric, Nanos, Packet, Side};
-use pqshake_results::{Cause, PlannedCell, Results, ResultsError, Table, Timeline, Value, Wait};
+use pqshake_results::{Cause, PlannedCell, Results, ResultsError, Timeline, Wait};
 
-use crate::{Section, grouped, plural, significant};
+use crate::section::text_table;
+use crate::{Section, grouped, join, or_dash, plural, significant};
 
 /// With more packets than this, consecutive ones of one kind share a line.
 const MAX_UNMERGED_PACKETS: usize = 30;
@@ -40,19 +41,15 @@ pub fn explain(
 ) -> Result<Vec<Section>, ResultsError> {
     let section = |explanation: &Explanation| {
         let row = |line: &Line| {
-            let arrow = line
-                .side
-                .map_or("", |side| if side == Side::Client { "client ->" } else { "<- server" });
-            let row = [
+            let arrow = |side| if side == Side::Client { "client ->" } else { "<- server" };
+            vec![
+                ("handshake", explanation.kind.into()),
                 ("from", significant(line.from.as_ms())),
-                ("to", line.to.map_or("-".into(), |time| significant(time.as_ms()))),
-                ("sender", arrow.into()),
+                ("to", or_dash(line.to.map(Nanos::as_ms))),
+                ("sender", line.side.map_or("", arrow).into()),
                 ("what", line.text.clone()),
-                ("critical path", line.cause.map(|cause| cause.to_string()).unwrap_or_default()),
-            ];
-            std::iter::once(("handshake", explanation.kind.into()))
-                .chain(row.map(|(name, text)| (name, Value::Text(text))))
-                .collect()
+                ("critical path", join(line.cause, "")),
+            ]
         };
         let engine = planned.cell.engine;
         let caption = vec![format!(
@@ -62,7 +59,7 @@ pub fn explain(
         )];
         Section {
             caption,
-            table: Table::from_named(explanation.lines.iter().map(row)),
+            table: text_table(explanation.lines.iter().map(row)),
             legend: Vec::new(),
             findings: vec![explanation.breakdown()],
         }
@@ -111,17 +108,9 @@ impl Explanation {
         let mut sums =
             Vec::from_iter(sums.into_iter().filter(|(_, time)| time.as_ms() >= total / 2000.0));
         sums.sort_by_key(|(_, time)| std::cmp::Reverse(*time));
-        let parts: Vec<String> = sums
-            .iter()
-            .map(|(cause, time)| format!("{cause} {}", significant(time.as_ms())))
-            .collect();
-        format!(
-            "{} is {}{}{}.",
-            self.metric,
-            significant(total),
-            if parts.is_empty() { "" } else { ": " },
-            parts.join(", ")
-        )
+        let parts =
+            sums.iter().map(|(cause, time)| format!("{cause} {}", significant(time.as_ms())));
+        join([format!("{} is {}", self.metric, significant(total)), join(parts, ", ")], ": ") + "."
     }
 }
 
@@ -133,10 +122,7 @@ fn lines(timeline: &Timeline, waits: &[Wait]) -> Vec<Line> {
         )
     };
     let cause_of = |index: usize| {
-        waits
-            .iter()
-            .rfind(|wait| wait.packet == Some(index) && !is_idle(wait))
-            .map(|wait| wait.cause)
+        Some(waits.iter().rfind(|wait| wait.packet == Some(index) && !is_idle(wait))?.cause)
     };
     let (mut lines, mut index) = (Vec::new(), 0);
     while let Some(packet) = timeline.packets.get(index) {
@@ -161,11 +147,7 @@ fn lines(timeline: &Timeline, waits: &[Wait]) -> Vec<Line> {
             (burst.len() > 1).then(|| plural(burst.len() as u64, "packet")),
             packet.arrived.is_none().then(|| "LOST".into()),
         ];
-        let text = std::iter::once(text)
-            .chain(details.into_iter().flatten())
-            .collect::<Vec<_>>()
-            .join(", ");
-
+        let text = join([text].into_iter().chain(details.into_iter().flatten()), ", ");
         lines.push(Line {
             from: packet.sent,
             to: timeline.packets[burst.end - 1].arrived,

@@ -1,4 +1,4 @@
-//! A superlative needs intervals that set its subject apart from all the others.
+//! The highest or lowest of several estimates, and how many others are tied with it.
 
 use pqshake_results::{Change, Estimate};
 

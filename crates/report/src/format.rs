@@ -32,7 +32,7 @@ pub fn write_table(out: &mut dyn Write, format: Format, table: &Table) -> io::Re
     writer.finish()
 }
 
-/// Which are to be aligned right.
+/// Whether each column is numeric, and so aligned right.
 pub(crate) fn numeric_columns(table: &Table) -> Vec<bool> {
     let is_numeric = |column: usize| {
         let has_number = table.rows.iter().any(|row| looks_numeric(&row[column]));
@@ -41,7 +41,8 @@ pub(crate) fn numeric_columns(table: &Table) -> Vec<bool> {
     (0..table.columns.len()).map(is_numeric).collect()
 }
 
-/// Writes rows as they come. The `table` format has to hold them, so it makes pages.
+/// Writes rows as they come. The `table` format must buffer them to align its columns, so it
+/// writes them a page at a time.
 pub struct RowWriter<'a> {
     target: Target<'a>,
     columns: &'a [String],
@@ -132,11 +133,8 @@ fn terminal_table(columns: &[String], numeric: &[bool]) -> comfy_table::Table {
     table.set_header(columns.iter().map(|name| escape::terminal(name)));
     for (index, (column, numeric)) in table.column_iter_mut().zip(numeric).enumerate() {
         column.set_padding((if index == 0 { 0 } else { 2 }, 0));
-        column.set_cell_alignment(if *numeric {
-            CellAlignment::Right
-        } else {
-            CellAlignment::Left
-        });
+        let alignment = if *numeric { CellAlignment::Right } else { CellAlignment::Left };
+        column.set_cell_alignment(alignment);
     }
     table
 }
@@ -149,7 +147,7 @@ fn looks_numeric(value: &Value) -> bool {
     value.to_string().starts_with(|c: char| c.is_ascii_digit() || c == '+' || c == '-')
 }
 
-/// The few words that stand in for a number do not make a column one of names.
+/// Text makes a column non-numeric, except for the few words that stand in for a number.
 fn looks_like_a_name(value: &Value) -> bool {
     matches!(value, Value::Text(text)
         if text.replace(" to ", "").contains(char::is_alphabetic) && !["baseline", "timeout", "failed"].contains(&text.as_str()))

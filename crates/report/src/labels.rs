@@ -1,8 +1,11 @@
 //! What cells are called.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use pqshake_model::{Cell, Network, Part, Preset};
+use pqshake_model::{Cell, EngineKind, Network, Part, Preset};
+
+use crate::join;
 
 /// A flag's name, and a cell's value for it.
 pub(crate) type Axis = (&'static str, &'static (dyn Fn(&Cell) -> String + Sync));
@@ -25,53 +28,52 @@ pub(crate) const MAIN_AXES: [Axis; 3] = [
     ("sig", &|cell| cell.tls.sig.clone()),
 ];
 
-/// The axes that tell these cells apart.
-pub(crate) fn varying<'a>(cells: impl Iterator<Item = &'a Cell> + Clone) -> Vec<Axis> {
-    let varies = |(_, value): &Axis| {
-        let first = cells.clone().next().map(value);
-        cells.clone().any(|cell| Some(value(cell)) != first)
-    };
-    MAIN_AXES.iter().chain(&*OTHER_AXES).copied().filter(varies).collect()
+pub(crate) fn varies((_, value): &Axis, cells: &[&Cell]) -> bool {
+    let mut values = cells.iter().map(|cell| value(cell));
+    let first = values.next();
+    values.any(|value| Some(value) != first)
+}
+
+/// The main axes, and any others that tell these cells apart.
+pub(crate) fn naming_axes<'a>(cells: impl Iterator<Item = &'a Cell>) -> Vec<Axis> {
+    let cells = Vec::from_iter(cells);
+    let others = OTHER_AXES.iter().filter(|axis| varies(axis, &cells));
+    MAIN_AXES.iter().chain(others).copied().collect()
 }
 
 /// Such as `mlkem768 + mldsa44, lte, initcwnd 20`, from those of `axes` that are not in `except`.
 pub(crate) fn describe(cell: &Cell, axes: &[Axis], except: &[&str]) -> String {
-    let shown = || {
-        axes.iter()
-            .filter(|(name, _)| !except.contains(name))
-            .map(|(name, value)| (*name, value(cell)))
-    };
-    let pair: Vec<String> = shown()
-        .filter(|(name, value)| ["group", "sig"].contains(name) && !value.is_empty())
-        .map(|(_, value)| value)
-        .collect();
-    let rest = shown().filter_map(|(name, value)| match name {
-        "group" | "sig" => None,
-        "network" | "engine" | "server" | "handshake" => Some(value),
-        _ => Some(format!("{name} {value}")),
+    let shown = axes.iter().filter(|(name, _)| !except.contains(name));
+    let (pair, rest): (Vec<&Axis>, Vec<&Axis>) =
+        shown.partition(|(name, _)| ["group", "sig"].contains(name));
+    let pair = join(pair.iter().map(|(_, value)| value(cell)), " + ");
+    let rest = rest.iter().map(|(name, value)| match *name {
+        "network" | "engine" | "server" | "handshake" => value(cell),
+        _ => format!("{name} {}", value(cell)),
     });
-    let parts: Vec<String> =
-        std::iter::once(pair.join(" + ")).chain(rest).filter(|part| !part.is_empty()).collect();
-    parts.join(", ")
+    join([pair].into_iter().chain(rest), ", ")
 }
 
 /// Each cell's algorithms and network, and whatever else tells it from the others.
 pub fn full_names(cells: &[&Cell]) -> Vec<String> {
-    let axes = with_main_axes(varying(cells.iter().copied()));
-    cells
-        .iter()
-        .map(|cell| {
-            describe(cell, &axes, if cell.engine.only_observes() { &["network"] } else { &[] })
-        })
-        .collect()
+    let axes = naming_axes(cells.iter().copied());
+    let hidden = |cell: &Cell| if cell.engine.only_observes() { &["network"][..] } else { &[] };
+    cells.iter().map(|cell| describe(cell, &axes, hidden(cell))).collect()
 }
 
-pub(crate) fn with_main_axes(mut axes: Vec<Axis>) -> Vec<Axis> {
-    axes.retain(|(name, _)| MAIN_AXES.iter().all(|(main, _)| main != name));
-    [&MAIN_AXES[..], &axes].concat()
+/// The engines of these cells, each once and in a fixed order.
+pub(crate) fn engines<'a>(
+    cells: impl Iterator<Item = &'a Cell>,
+) -> impl Iterator<Item = EngineKind> {
+    BTreeSet::from_iter(cells.map(|cell| cell.engine)).into_iter()
 }
 
-/// A preset's name stands alone only while it is the whole truth.
+/// Such as `simulated (sim)`.
+pub fn provenance(engine: EngineKind) -> String {
+    format!("{} ({engine})", engine.provenance())
+}
+
+/// A preset is shown by its name alone, unless a flag has changed it.
 pub fn network_label(network: &Network) -> String {
     match Preset::named(&network.name) {
         Some(preset) if preset.network() == *network => network.name.clone(),

@@ -12,16 +12,12 @@ pub(crate) fn document(chapters: &[Chapter]) -> Vec<u8> {
     for chapter in chapters.iter().filter(|chapter| !chapter.sections.is_empty()) {
         out.extend(format!("\\section*{{{}}}\n", escape::latex(&chapter.title)).bytes());
         for section in &chapter.sections {
-            out.extend(
-                format!("{}\\par\\medskip\n", escape::latex(&section.caption.join(" "))).bytes(),
-            );
+            let caption = escape::latex(&section.caption.join(" "));
+            out.extend(format!("{caption}\\par\\medskip\n").bytes());
             for rows in section.table.rows.chunks(ROWS_PER_PAGE) {
+                let page = Table { columns: section.table.columns.clone(), rows: rows.into() };
                 // Writing to memory cannot fail.
-                let _ = write_table(
-                    &mut out,
-                    Format::Latex,
-                    &Table { columns: section.table.columns.clone(), rows: rows.into() },
-                );
+                let _ = write_table(&mut out, Format::Latex, &page);
                 out.extend(b"\\par\\medskip\n");
             }
         }

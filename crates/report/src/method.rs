@@ -1,17 +1,16 @@
-//! How the numbers came about.
+//! How the numbers were produced, and on which machine.
 
 use pqshake_model::EngineKind;
-use pqshake_results::{Environment, Results, Table, Value};
+use pqshake_results::{AlgorithmInfo, Environment, Results};
 
-use crate::Section;
-use crate::numbers::as_percent;
+use crate::labels::engines;
+use crate::section::text_table;
+use crate::{Section, as_percent};
 
 pub(crate) fn section(results: &Results) -> Section {
     let manifest = &results.manifest;
-    let engines: std::collections::BTreeSet<EngineKind> =
-        manifest.plan.cells.iter().map(|planned| planned.cell.engine).collect();
-    let mut caption: Vec<String> =
-        engines.into_iter().map(|engine| describe_engine(engine).into()).collect();
+    let engines = engines(manifest.plan.cells.iter().map(|planned| &planned.cell));
+    let mut caption: Vec<String> = engines.map(|engine| describe_engine(engine).into()).collect();
     caption.push(format!(
         "Intervals are at {} confidence, and include the variation of CPU time between recordings and between rounds of interleaving. A handshake \
          that did not finish ranks above all that did. No interval can show that a whole run was slow.",
@@ -22,28 +21,19 @@ pub(crate) fn section(results: &Results) -> Section {
         ("seed".into(), manifest.seed.to_string()),
     ];
     facts.extend(setting(results));
-    let row = |(name, value): (String, String)| {
-        vec![("what", Value::Text(name)), ("value", Value::Text(value))]
-    };
-    Section { caption, table: Table::from_named(facts.into_iter().map(row)), ..Section::default() }
+    let row = |(name, value)| vec![("what", name), ("value", value)];
+    Section { caption, table: text_table(facts.into_iter().map(row)), ..Section::default() }
 }
 
 /// The machine, the versions, and whose code ran for each algorithm.
 pub(crate) fn setting(results: &Results) -> Vec<(String, String)> {
     let manifest = &results.manifest;
     let mut facts = environment(&manifest.environment, "");
-    facts.extend(
-        manifest
-            .recorded_on
-            .iter()
-            .filter(|other| **other != manifest.environment)
-            .flat_map(|other| environment(other, "recordings' ")),
-    );
-    for other in &manifest.other_environments {
-        facts.push((
-            format!("also on {}", other.host),
-            format!("{}, {} cores, Linux {}", other.cpu, other.cores, other.kernel),
-        ));
+    for other in manifest.recorded_on.iter().filter(|other| **other != manifest.environment) {
+        facts.extend(environment(other, "recordings' "));
+    }
+    for Environment { host, cpu, cores, kernel, .. } in &manifest.other_environments {
+        facts.push((format!("also on {host}"), format!("{cpu}, {cores} cores, Linux {kernel}")));
     }
     for (program, settings) in manifest.programs_run() {
         for (key, name) in
@@ -52,15 +42,10 @@ pub(crate) fn setting(results: &Results) -> Vec<(String, String)> {
             facts.extend(settings.get(key).map(|version| (name, version.clone())));
         }
     }
-    facts.extend(manifest.algorithms.iter().map(|info| {
-        (
-            info.name.clone(),
-            format!(
-                "{}, {} code, level {}, {}",
-                info.implementation, info.code, info.level, info.status
-            ),
-        )
-    }));
+    for AlgorithmInfo { name, implementation, code, level, status, .. } in &manifest.algorithms {
+        let text = format!("{implementation}, {code} code, level {level}, {status}");
+        facts.push((name.clone(), text));
+    }
     facts
 }
 
@@ -75,11 +60,8 @@ fn environment(environment: &Environment, prefix: &str) -> Vec<(String, String)>
         ("kernel", kernel),
     ];
     let versions = versions.iter().map(|(name, version)| (name.as_str(), version));
-    machine
-        .into_iter()
-        .chain(versions)
-        .map(|(name, value)| (format!("{prefix}{name}"), value.clone()))
-        .collect()
+    let facts = machine.into_iter().chain(versions);
+    facts.map(|(name, value)| (format!("{prefix}{name}"), value.clone())).collect()
 }
 
 fn describe_engine(engine: EngineKind) -> &'static str {

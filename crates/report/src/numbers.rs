@@ -24,11 +24,20 @@ pub fn significant(number: f64) -> String {
     }
 }
 
+/// [`significant`], or `-` if there is no number.
+pub fn or_dash(number: Option<f64>) -> String {
+    number.map_or("-".into(), significant)
+}
+
+pub(crate) fn cpu_time(ms: f64) -> String {
+    if ms < 10.0 { format!("{ms:.2}") } else { significant(ms) }
+}
+
 pub fn plural(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count as f64), if count == 1 { "" } else { "s" })
 }
 
-pub(crate) fn as_percent(fraction: f64) -> String {
+pub fn as_percent(fraction: f64) -> String {
     format!("{}%", (fraction * 1e4).round() / 100.0)
 }
 

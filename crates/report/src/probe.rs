@@ -1,64 +1,45 @@
 //! What `probe` prints for people.
 
-use pqshake_model::{Metric, Outcome};
-use pqshake_results::{
-    CellResult, Observed, Probed, Results, SentCertificate, Source, Table, Value,
-};
+use pqshake_model::{Metric, Outcome, Side};
+use pqshake_results::{Observed, Probed, Results, SentCertificate, Source};
 
-use crate::overview::{Entry, change, change_legend};
-use crate::{Section, grouped, plural, significant};
+use crate::entry::Entry;
+use crate::overview::{change, change_legend};
+use crate::section::text_table;
+use crate::{Section, grouped, join, or_dash, plural, unique};
 
 pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
-    let metric = results.experiment(entries[0].0).metric;
-    let first_server = entries[0].0.cell.server.name().unwrap_or_default();
-    let is_fleet =
-        entries.iter().any(|(planned, _)| planned.cell.server != entries[0].0.cell.server);
-    let rates = entries.iter().find_map(|(_, result)| probed(result)?.1.rates);
-    let has_failures = entries.iter().any(|(_, result)| result.summary.failures > 0);
-    let has_retries = entries.iter().any(|(planned, _)| planned.cell.tls.handshake.retry);
-    let row = |&(planned, result): &Entry| {
-        let (cell, summary, statistics) =
-            (&planned.cell, &result.summary, result.summary.statistics(metric));
-        let number = |value: Option<f64>| value.map_or("-".into(), significant);
-        let mut row = Vec::from_iter(
-            is_fleet.then(|| ("server", cell.server.name().unwrap_or_default().into())),
-        );
+    let metric = results.experiment(entries[0].planned).metric;
+    let server = |entry: &Entry| entry.cell.server.name().unwrap_or_default().to_string();
+    let is_fleet = entries.iter().any(|entry| entry.cell.server != entries[0].cell.server);
+    let rates = entries.iter().find_map(|entry| probed(entry)?.1.rates);
+    let has_failures = entries.iter().any(|entry| entry.summary.failures > 0);
+    let has_retries = entries.iter().any(|entry| entry.cell.tls.handshake.retry);
+    let row = |entry @ &Entry { planned, cell, summary, .. }: &Entry| {
+        let statistics = summary.statistics(metric);
+        let mut row = Vec::from_iter(is_fleet.then(|| ("server", server(entry))));
         row.extend([("group", cell.tls.group.clone()), ("sig", cell.tls.sig.clone())]);
         row.extend(has_retries.then(|| ("handshake", cell.tls.handshake.to_string())));
         row.push(("done", format!("{}/{}", summary.samples - summary.failures, summary.samples)));
-        row.extend(has_failures.then(|| {
-            ("failure", probed(result).map_or_else(String::new, |(observed, _)| failures(observed)))
-        }));
-        row.push(("median", number(statistics.p50.value)));
-        match probed(result).and_then(|(_, probed)| probed.rates) {
-            Some(rates) => row.extend([
-                ("p99", number(statistics.p99.value)),
-                ("per wall s", number(Some(rates.per_wall_second))),
-                ("per client CPU s", number(rates.per_client_cpu_second)),
-            ]),
-            None if rates.is_some() => {
-                row.extend(["p99", "per wall s", "per client CPU s"].map(|name| (name, "-".into())))
-            }
-            None => {
-                let bytes =
-                    |side: &pqshake_results::Medians| side.flight_bytes.map_or("-".into(), grouped);
-                row.extend([
-                    ("change", change(results, planned)),
-                    ("connect", number(summary.statistics(Metric::Connect).p50.value)),
-                    (
-                        "bytes",
-                        format!(
-                            "{}/{}",
-                            bytes(&summary.medians.client),
-                            bytes(&summary.medians.server)
-                        ),
-                    ),
-                ]);
-            }
-        }
-        row.into_iter().map(|(name, text)| (name, Value::Text(text))).collect()
+        row.extend(has_failures.then(|| ("failure", failures(entry))));
+        row.push(("median", or_dash(statistics.p50.value)));
+        let own_rates = probed(entry).and_then(|(_, probed)| probed.rates);
+        let bytes = |side: Side| summary.medians[side].flight_bytes.map_or("-".into(), grouped);
+        row.extend(match rates {
+            Some(_) => [
+                ("p99", or_dash(own_rates.and(statistics.p99.value))),
+                ("per wall s", or_dash(own_rates.map(|own| own.per_wall_second))),
+                ("per client CPU s", or_dash(own_rates.and_then(|own| own.per_client_cpu_second))),
+            ],
+            None => [
+                ("change", change(results, planned)),
+                ("connect", or_dash(summary.statistics(Metric::Connect).p50.value)),
+                ("bytes", Side::BOTH.map(bytes).join("/")),
+            ],
+        });
+        row
     };
-    let against = if is_fleet { "each server" } else { first_server };
+    let against = if is_fleet { "each server".into() } else { server(&entries[0]) };
     let (load, legend) = match rates {
         None => {
             let bytes = "connect: TCP's part of the median. bytes: of the ClientHello, and of the server's flight.";
@@ -83,53 +64,41 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
             format!("Milliseconds {} ({metric}),", metric.meaning()),
             format!("measured against {against}{load}."),
         ],
-        table: Table::from_named(entries.iter().map(row)),
+        table: text_table(entries.iter().map(row)),
         legend,
-        findings: servers(entries),
+        findings: unique(entries.iter().filter_map(negotiated)),
     }
 }
 
-fn probed(result: &CellResult) -> Option<(&Observed, &Probed)> {
-    let observed = result.observed.as_ref()?;
+fn probed<'a>(entry: &Entry<'a>) -> Option<(&'a Observed, &'a Probed)> {
+    let observed = entry.result.observed.as_ref()?;
     if let Source::Probe(probed) = &observed.source { Some((observed, probed)) } else { None }
 }
 
-fn failures(observed: &Observed) -> String {
-    let failed = observed.outcomes.keys().filter(|outcome| **outcome != Outcome::Complete);
-    failed.map(ToString::to_string).collect::<Vec<_>>().join(", ")
+fn failures(entry: &Entry) -> String {
+    let outcomes = probed(entry).into_iter().flat_map(|(observed, _)| observed.outcomes.keys());
+    join(outcomes.filter(|outcome| **outcome != Outcome::Complete), ", ")
 }
 
-/// What each server negotiated and sent, once for each way that it did.
-fn servers(entries: &[Entry]) -> Vec<String> {
-    let mut sentences = Vec::new();
-    for (planned, result) in entries {
-        let Some((probed, negotiated)) =
-            probed(result).and_then(|(_, probed)| Some((probed, probed.negotiated.as_ref()?)))
-        else {
-            continue;
-        };
-        let name = planned.cell.server.name().unwrap_or_default();
-        let address = probed.address.as_ref().filter(|address| *address != name);
-        let bytes: usize = negotiated.chain.iter().map(|certificate| certificate.bytes).sum();
-        let describe = |SentCertificate { subject, key, signed_with, bytes }: &SentCertificate| {
-            format!(
-                "{subject} ({key} key, signed with {signed_with}, {} bytes)",
-                grouped(*bytes as f64)
-            )
-        };
-        let sentence = format!(
-            "{name}{} chose {} and {}. Its chain, {}, has {} in {} bytes: {}.",
-            address.map_or(String::new(), |address| format!(" ({address})")),
-            negotiated.cipher,
-            negotiated.alpn.as_ref().map_or("no ALPN".into(), |alpn| format!("ALPN {alpn}")),
-            if negotiated.verified { "verified" } else { "NOT verified" },
-            plural(negotiated.chain.len() as u64, "certificate"),
-            grouped(bytes as f64),
-            negotiated.chain.iter().map(describe).collect::<Vec<_>>().join("; "),
-        );
-        if !sentences.contains(&sentence) {
-            sentences.push(sentence);
-        }
-    }
-    sentences
+/// A sentence on what the server negotiated and which certificates it sent.
+fn negotiated(entry: &Entry) -> Option<String> {
+    let (_, probed) = probed(entry)?;
+    let negotiated = probed.negotiated.as_ref()?;
+    let name = entry.cell.server.name().unwrap_or_default();
+    let address = probed.address.as_ref().filter(|address| *address != name);
+    let bytes: usize = negotiated.chain.iter().map(|certificate| certificate.bytes).sum();
+    let describe = |SentCertificate { subject, key, signed_with, bytes }: &SentCertificate| {
+        let bytes = grouped(*bytes as f64);
+        format!("{subject} ({key} key, signed with {signed_with}, {bytes} bytes)")
+    };
+    Some(format!(
+        "{name}{} chose {} and {}. Its chain, {}, has {} in {} bytes: {}.",
+        address.map_or(String::new(), |address| format!(" ({address})")),
+        negotiated.cipher,
+        negotiated.alpn.as_ref().map_or("no ALPN".into(), |alpn| format!("ALPN {alpn}")),
+        if negotiated.verified { "verified" } else { "NOT verified" },
+        plural(negotiated.chain.len() as u64, "certificate"),
+        grouped(bytes as f64),
+        join(negotiated.chain.iter().map(describe), "; "),
+    ))
 }

@@ -1,18 +1,26 @@
 //! What `profile` prints for people.
 
 use pqshake_model::{Cell, Keyword, Library, Network, Side, Task, TlsSetup};
-use pqshake_results::{
-    Estimate, PlannedProfile, ProfileResult, Results, SideProfile, Table, Value,
-};
+use pqshake_results::{Estimate, PlannedProfile, Results, SideProfile};
 
-use crate::labels::{OTHER_AXES, describe, varying, with_main_axes};
-use crate::overview::cpu_time;
-use crate::{Section, grouped, significant};
+use crate::labels::{OTHER_AXES, describe, naming_axes};
+use crate::numbers::cpu_time;
+use crate::section::text_table;
+use crate::{Section, as_percent, grouped, join, significant};
 
-/// Its algorithms, and whatever else tells it from the run's other profiles.
-pub(crate) fn name(results: &Results, planned: &PlannedProfile) -> String {
+/// The name of a profile, one of its sides, and that side's results.
+pub(crate) type NamedSide<'a> = (String, Side, &'a SideProfile);
+
+/// Both sides of each of the experiment's profiles.
+pub(crate) fn sides(results: &Results, experiment: usize) -> Vec<NamedSide<'_>> {
     let all: Vec<Cell> = results.manifest.plan.profiles.iter().map(as_cell).collect();
-    describe(&as_cell(planned), &with_main_axes(varying(all.iter())), &["network"])
+    let axes = naming_axes(all.iter());
+    let own = results.profiled().filter(|(planned, _)| planned.experiment == experiment);
+    let sides = own.flat_map(|(planned, result)| {
+        let name = describe(&as_cell(planned), &axes, &["network"]);
+        [Side::Server, Side::Client].map(|side| (name.clone(), side, &result.sides[side]))
+    });
+    sides.collect()
 }
 
 fn as_cell(planned: &PlannedProfile) -> Cell {
@@ -32,18 +40,11 @@ fn shared_settings(profiles: &[Cell]) -> Vec<String> {
 
 /// `None` if the experiment profiled nothing.
 pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> {
-    let profiled: Vec<_> =
-        results.profiled().filter(|(planned, _)| planned.experiment == experiment).collect();
-    let sides = || {
-        profiled.iter().flat_map(|(planned, result)| {
-            [Side::Server, Side::Client].map(|side| (*planned, *result, side))
-        })
-    };
-    let row = |(planned, result, side): (&PlannedProfile, &ProfileResult, Side)| {
-        let own = &result.sides[side];
+    let sides = sides(results, experiment);
+    let row = |(name, side, own): &NamedSide| {
         let mean = own.cpu_ms.mean.value.unwrap_or_default();
         let mut row = vec![
-            ("pair", name(results, planned)),
+            ("pair", name.clone()),
             ("side", side.to_string()),
             ("CPU", cpu_time(mean)),
             ("+/-", interval(own.cpu_ms.mean)),
@@ -58,22 +59,21 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
                 |library| format!("{:.0}%", own.shares_percent.get(library).unwrap_or(&0.0));
             row.extend(headings.into_iter().zip(Library::ALL.iter().map(share)));
         }
-        row.into_iter().map(|(name, text)| (name, Value::Text(text))).collect()
+        row
     };
     let mut legend = vec![format!(
-        "+/-: the interval of the mean, at {}% confidence. a second: handshakes for one core. packets: sent, as on Ethernet.",
-        (results.manifest.plan.confidence * 1e4).round() / 100.0
+        "+/-: the interval of the mean, at {} confidence. a second: handshakes for one core. packets: sent, as on Ethernet.",
+        as_percent(results.manifest.plan.confidence)
     )];
-    if sides().any(|(_, result, side)| result.sides[side].cpu_ms.mean.low.is_none()) {
+    if sides.iter().any(|(.., own)| own.cpu_ms.mean.low.is_none()) {
         legend.push("-: none can be given at this confidence; profile again with --confidence, or a longer --duration.".into());
     }
-    legend.extend(sides().any(|(_, result, side)| !result.sides[side].shares_percent.is_empty()).then(|| {
-        "crypto: libcrypto, with OpenSSL's own ML-KEM, ML-DSA and SLH-DSA. pq: liboqs and PQClean. own: pqshake.".into()
-    }));
-    let steps = |(planned, result, side): (&PlannedProfile, &ProfileResult, Side)| {
-        format!("{}, {side}: {}", name(results, planned), steps(&result.sides[side]))
-    };
-    let cells: Vec<Cell> = profiled.iter().map(|(planned, _)| as_cell(planned)).collect();
+    if sides.iter().any(|(.., own)| !own.shares_percent.is_empty()) {
+        legend.push("crypto: libcrypto, with OpenSSL's own ML-KEM, ML-DSA and SLH-DSA. pq: liboqs and PQClean. own: pqshake.".into());
+    }
+    let steps = |(name, side, own): &NamedSide| format!("{name}, {side}: {}", steps(own));
+    let profiled = results.profiled().filter(|(planned, _)| planned.experiment == experiment);
+    let cells: Vec<Cell> = profiled.map(|(planned, _)| as_cell(planned)).collect();
     let setting =
         [vec![results.manifest.environment.cpu.clone()], shared_settings(&cells)].concat();
     (!cells.is_empty()).then(|| Section {
@@ -81,13 +81,13 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
             "Mean milliseconds of CPU time per handshake, measured over loopback on {}.",
             setting.join(", ")
         )],
-        table: Table::from_named(sides().map(row)),
+        table: text_table(sides.iter().map(row)),
         legend,
-        findings: sides().map(steps).collect(),
+        findings: sides.iter().map(steps).collect(),
     })
 }
 
-/// As the margin on its wider side.
+/// The wider side of the interval, as a percentage of the value.
 fn interval(Estimate { value, low, high }: Estimate) -> String {
     let (Some(value), Some(low), Some(high)) = (value, low, high) else { return "-".into() };
     format!("{:.0}%", (100.0 * (high - value).max(value - low) / value).ceil())
@@ -96,18 +96,11 @@ fn interval(Estimate { value, low, high }: Estimate) -> String {
 fn steps(own: &SideProfile) -> String {
     let mut steps: Vec<(&Task, &f64)> = own.steps_ms.iter().collect();
     steps.sort_by(|a, b| b.1.total_cmp(a.1));
-    let steps: Vec<String> = steps
-        .iter()
-        .map(|(task, ms)| format!("{} {}", step_name(**task), cpu_time(**ms)))
-        .collect();
-    let peaks = [(own.heap_peak_bytes, "heap"), (own.stack_peak_bytes, "stack")];
-    let peaks: Vec<String> = peaks
-        .iter()
-        .filter_map(|(bytes, what)| {
-            Some(format!("{} kB of {what}", grouped((*bytes)? as f64 / 1e3)))
-        })
-        .collect();
-    format!("{} ms; at most {}.", steps.join(", "), peaks.join(" and "))
+    let steps = steps.iter().map(|(task, ms)| format!("{} {}", step_name(**task), cpu_time(**ms)));
+    let peak =
+        |bytes: Option<u64>, of| Some(format!("{} kB of {of}", grouped(bytes? as f64 / 1e3)));
+    let peaks = [peak(own.heap_peak_bytes, "heap"), peak(own.stack_peak_bytes, "stack")];
+    format!("{} ms; at most {}.", join(steps, ", "), join(peaks.iter().flatten(), " and "))
 }
 
 pub(crate) fn step_name(task: Task) -> String {

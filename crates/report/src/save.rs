@@ -1,4 +1,4 @@
-//! Writing a report, over no file but those of an earlier report of the same run.
+//! Saves a report. It overwrites only the unedited files of an earlier report of the same run.
 //!
 //! The page ends with a comment that names its run and has a checksum of each of the report's files.
 
@@ -34,12 +34,12 @@ pub struct Destination {
 #[derive(Default)]
 struct Stamp {
     run: String,
-    /// Of the attachments, by their paths from the page's folder.
+    /// Each attachment's checksum, by its path relative to the page.
     checksums: BTreeMap<PathBuf, String>,
 }
 
 impl Report {
-    /// It writes nothing unless it may write all. In the run's own folder it always may.
+    /// Writes nothing if any file is in the way. In the run's own folder, none ever is.
     pub fn save(&self, results: &Results, to: &Destination) -> Result<(), SaveError> {
         let folder = to.page.parent().filter(|folder| *folder != Path::new(""));
         let folder = folder.unwrap_or(Path::new("."));
@@ -98,7 +98,7 @@ fn foreign(path: PathBuf) -> SaveError {
     SaveError::Occupied(path, "is not from this run's report, or was edited since")
 }
 
-/// It stays the same while a run goes on. The path tells apart two that began in one second.
+/// Identifies a run, finished or not. The path tells apart two that began in the same second.
 fn identity(results: &Results) -> String {
     let (manifest, path) = (&results.manifest, results.folder.canonicalize().unwrap_or_default());
     sha256(format!("{} {} {}", manifest.started, manifest.seed, path.display()).as_bytes())

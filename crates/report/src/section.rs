@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use pqshake_results::{Results, Table};
+use pqshake_results::{Results, Table, Value};
 
 use crate::{Format, escape, write_table};
 
@@ -19,18 +19,24 @@ pub struct Section {
 }
 
 impl Section {
-    /// Each caption says so if the results are partial, since a table may be printed alone.
+    /// A section with only a caption.
+    pub fn note(caption: String) -> Self {
+        Self { caption: vec![caption], ..Self::default() }
+    }
+
+    /// If the results are partial, adds a note to each caption, since a table may be printed alone.
     pub fn mark_partial<'a>(
         sections: impl IntoIterator<Item = &'a mut Section>,
         results: &Results,
     ) {
-        let note = partial_note(results);
-        sections.into_iter().for_each(|section| section.caption.extend(note.clone()));
+        for section in sections {
+            section.caption.extend(partial_note(results));
+        }
     }
 
     pub fn write_all(out: &mut dyn Write, format: Format, sections: &[Section]) -> io::Result<()> {
-        sections.iter().enumerate().try_for_each(|(place, section)| {
-            write!(out, "{}", if place > 0 { "\n" } else { "" })?;
+        sections.iter().enumerate().try_for_each(|(index, section)| {
+            write!(out, "{}", if index > 0 { "\n" } else { "" })?;
             section.write(out, format)
         })
     }
@@ -52,6 +58,12 @@ impl Section {
         }
         Ok(())
     }
+}
+
+/// A table whose values are already formatted.
+pub(crate) fn text_table<'a>(rows: impl Iterator<Item = Vec<(&'a str, String)>>) -> Table {
+    let text = |(name, text)| (name, Value::Text(text));
+    Table::from_named(rows.map(|row| row.into_iter().map(text).collect()))
 }
 
 pub(crate) fn partial_note(results: &Results) -> Option<String> {

@@ -1,11 +1,5 @@
 //! The parts of a report that can be printed alone.
 
-use pqshake_results::analyses::Analyses;
-use pqshake_results::{ResultsError, Table};
-
-use crate::overview::overviews;
-use crate::{Section, analyses, method};
-
 pqshake_model::keywords! {
     Topic, "section" {
         Summary = "summary",
@@ -22,37 +16,7 @@ pqshake_model::keywords! {
 }
 
 impl Topic {
-    /// For people; none if the results cannot say.
-    pub fn sections(self, analyses: Analyses) -> Result<Vec<Section>, ResultsError> {
-        let results = analyses.results;
-        let experiments = 0..results.manifest.plan.experiments.len();
-        let mut sections = match self {
-            Topic::Summary => overviews(results),
-            Topic::Speed => {
-                experiments.filter_map(|index| crate::speed::overview(results, index)).collect()
-            }
-            Topic::Profile => {
-                experiments.filter_map(|index| crate::profile::overview(results, index)).collect()
-            }
-            Topic::Method => vec![method::section(results)],
-            _ => Vec::from_iter(analyses::section(self, analyses)?),
-        };
-        Section::mark_partial(&mut sections, results);
-        Ok(sections)
-    }
-
-    /// For programs.
-    pub fn table(self, analyses: Analyses) -> Result<Table, ResultsError> {
-        Ok(match self {
-            Topic::Summary => analyses.results.main_table(),
-            Topic::Speed => analyses.results.speed_table(),
-            Topic::Profile => analyses.results.profile_table(),
-            Topic::Method => method::section(analyses.results).table,
-            _ => analyses::table(self, analyses)?,
-        })
-    }
-
-    /// What a run must have for it.
+    /// What a run must contain for this topic to have a table.
     pub fn needs(self) -> &'static str {
         match self {
             Topic::Summary | Topic::Method | Topic::Amplification => "a finished handshake",

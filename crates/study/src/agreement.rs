@@ -1,7 +1,7 @@
-//! How near our figures come to a published table's.
+//! How close our figures are to a published table's.
 
 use pqshake_model::{Invalid, Percent};
-use pqshake_report::Figure;
+use pqshake_report::{Figure, as_percent};
 use pqshake_results::{Value, quantile};
 use serde::Deserialize;
 
@@ -18,17 +18,17 @@ pub(crate) struct Agreement {
     #[serde(default, rename = "where")]
     selector: Selector,
     value: String,
-    /// Of the published figure.
+    /// The tolerance, as a fraction of the published figure.
     #[serde(deserialize_with = "percent")]
     within: f64,
-    /// Or within this, in the value's own unit.
+    /// An absolute tolerance in the value's own unit. The larger of the two applies.
     #[serde(default)]
     or: f64,
-    /// What to make of the result.
+    /// How to read the result.
     note: Option<String>,
 }
 
-/// An agreement, counted.
+/// The figures that an agreement compares.
 pub(crate) struct Tally<'a> {
     agreement: &'a Agreement,
     provenance: String,
@@ -49,35 +49,24 @@ impl Agreement {
         let mut rows = rows.map_err(|problem| {
             Invalid(format!("{}: not compared, because {problem}.", self.title))
         })?;
-        // With no failures, what is missing is out of this server's sight.
+        // A value that is missing although nothing failed cannot be measured with this server.
         rows.retain(|row| row.number(&self.value).is_some() || row.number("failures") > Some(0.0));
-        let pairs: Vec<(f64, f64)> = rows
-            .iter()
-            .filter_map(|row| {
-                Some((
-                    row.published(&self.value)?,
-                    row.number(&self.value).unwrap_or(f64::INFINITY),
-                ))
-            })
-            .collect();
-        Ok((!pairs.is_empty()).then(|| Tally {
-            agreement: self,
-            provenance: provenance(&rows),
-            pairs,
-        }))
+        let pairs = Vec::from_iter(rows.iter().filter_map(|row| {
+            Some((row.published(&self.value)?, row.number(&self.value).unwrap_or(f64::INFINITY)))
+        }));
+        let provenance = provenance(&rows);
+        Ok((!pairs.is_empty()).then_some(Tally { agreement: self, provenance, pairs }))
     }
 }
 
 impl Tally<'_> {
     pub(crate) fn row(&self, is_for_people: bool) -> Vec<(&'static str, Value)> {
         let Agreement { title, value, within, or, .. } = self.agreement;
-        let agreeing = self
-            .pairs
-            .iter()
-            .filter(|(theirs, ours)| (ours - theirs).abs() <= (within * theirs).max(*or));
+        let agrees =
+            |(theirs, ours): &&(f64, f64)| (ours - theirs).abs() <= (within * theirs).max(*or);
         let mut ratios: Vec<f64> = self.pairs.iter().map(|(theirs, ours)| ours / theirs).collect();
         ratios.sort_by(f64::total_cmp);
-        let percent = format!("{}%", (within * 1e4).round() / 100.0);
+        let percent = as_percent(*within);
         let two_digits = |number: Option<f64>| match is_for_people {
             true => number.map(|number| format!("{number:.2}")).into(),
             false => Value::rounded(number),
@@ -86,7 +75,7 @@ impl Tally<'_> {
             ("table", Value::text(title)),
             ("value", Value::text(value)),
             ("tolerance", if *or > 0.0 { format!("{percent} or {or}") } else { percent }.into()),
-            ("agreeing", agreeing.count().into()),
+            ("agreeing", self.pairs.iter().filter(agrees).count().into()),
             ("cells", self.pairs.len().into()),
             ("ratio", two_digits(quantile(&ratios, 0.5))),
             ("order", two_digits(rank_correlation(&self.pairs))),
@@ -98,22 +87,18 @@ impl Tally<'_> {
     }
 
     pub(crate) fn figure(&self) -> Option<Figure> {
-        Figure::against_published(
-            &self.agreement.title,
-            &self.provenance,
-            &self.agreement.value,
-            &self.pairs,
-        )
+        let Agreement { title, value, .. } = self.agreement;
+        Figure::against_published(title, &self.provenance, value, &self.pairs)
     }
 }
 
-/// Spearman's. `None` if either side is all one value.
+/// Spearman's coefficient. `None` if either side is constant.
 fn rank_correlation(pairs: &[(f64, f64)]) -> Option<f64> {
     let (theirs, ours): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
     let [theirs, ours] = [theirs, ours].map(|values| {
         let mut sorted = values.clone();
         sorted.sort_by(f64::total_cmp);
-        // Ties share their mean rank, and the mean of all is taken off.
+        // Ties share their mean rank, and ranks are centred on zero.
         let rank = |value: &f64| {
             (sorted.partition_point(|other| other < value)
                 + sorted.partition_point(|other| other <= value)) as f64

@@ -1,4 +1,4 @@
-//! The tables that a study can speak of, with the published figures attached.
+//! The tables that a study can refer to, with the published figures attached.
 
 use std::collections::BTreeMap;
 
@@ -27,7 +27,7 @@ pqshake_model::keywords! {
 pub(crate) struct Data(BTreeMap<Source, Frame>);
 
 impl Data {
-    /// An analysis is worked out only if it is `wanted`.
+    /// An analysis is computed only if it is `wanted`.
     pub(crate) fn of(
         results: &Results,
         published: &[Published],
@@ -39,9 +39,11 @@ impl Data {
             (Source::Profile, Frame::new(results.profile_table())),
         ]);
         for frame in frames.values_mut() {
-            published.iter().for_each(|table| table.attach_to(frame));
+            for table in published {
+                table.attach_to(frame);
+            }
         }
-        let places: BTreeMap<usize, usize> =
+        let indices: BTreeMap<usize, usize> =
             results.finished().map(|(planned, _)| planned.id).zip(0..).collect();
         let analyses = Analyses { results };
         for source in Source::ALL {
@@ -54,30 +56,26 @@ impl Data {
                 Source::Ranking => analyses.ranking(),
                 Source::Amplification => analyses.amplification()?,
             };
-            let mut frame = frames[&Source::Summary].pick(rows.iter().map(|row| places[&row.cell]));
-            for (place, row) in rows.into_iter().enumerate() {
-                row.values.into_iter().for_each(|(name, value)| frame.set(place, &name, value));
+            let mut frame =
+                frames[&Source::Summary].pick(rows.iter().map(|row| indices[&row.cell]));
+            for (index, row) in rows.into_iter().enumerate() {
+                for (name, value) in row.values {
+                    frame.set(index, &name, value);
+                }
             }
             frames.insert(*source, frame);
         }
         Ok(Self(frames))
     }
 
-    /// Why the table is set beside nothing, if its columns are the reason.
-    pub(crate) fn misfit(&self, table: &Published) -> Option<String> {
+    /// A warning if no table of the results has all the columns of this published one.
+    pub(crate) fn missing_columns(&self, table: &Published) -> Option<String> {
         let lacking = |frame: &Frame| {
             table.columns().filter(|column| !frame.has(column)).cloned().collect::<Vec<_>>()
         };
-        let fewest = self
-            .0
-            .values()
-            .map(lacking)
-            .min_by_key(Vec::len)
-            .filter(|columns| !columns.is_empty())?;
-        Some(format!(
-            "A published table is not compared, because the results have no {}.",
-            fewest.join(" or ")
-        ))
+        let columns = self.0.values().map(lacking).min_by_key(Vec::len)?;
+        let columns = (!columns.is_empty()).then(|| columns.join(" or "))?;
+        Some(format!("A published table is not compared, because the results have no {columns}."))
     }
 
     pub(crate) fn frame(&self, source: Source) -> &Frame {
@@ -85,18 +83,19 @@ impl Data {
     }
 }
 
-/// With each algorithm's kind, and its halves. One that is no hybrid is both its halves.
+/// The summary, with columns for each algorithm's kind and its classical and post-quantum halves.
+/// An algorithm that is not a hybrid counts as both halves.
 fn summary(results: &Results) -> Frame {
     let (manifest, mut frame) = (&results.manifest, Frame::new(results.summary_table()));
-    for (place, (planned, _)) in results.finished().enumerate() {
+    for (index, (planned, _)) in results.finished().enumerate() {
         for (role, info) in
             [("group", manifest.group(&planned.cell)), ("sig", manifest.sig(&planned.cell))]
         {
             let Some(info) = info else { continue };
             let half = |index: usize| Value::text(info.parts.get(index).unwrap_or(&info.name));
-            frame.set(place, &format!("{role}_kind"), Value::text(&info.kind));
-            frame.set(place, &format!("{role}_classical"), half(0));
-            frame.set(place, &format!("{role}_post_quantum"), half(1));
+            frame.set(index, &format!("{role}_kind"), Value::text(&info.kind));
+            frame.set(index, &format!("{role}_classical"), half(0));
+            frame.set(index, &format!("{role}_post_quantum"), half(1));
         }
     }
     frame

@@ -3,34 +3,35 @@
 use std::collections::HashMap;
 
 use pqshake_model::Invalid;
+use pqshake_report::{group_by, join};
 use pqshake_results::{Estimate, Table, Value};
 
-/// Begins the name of a column that holds a paper's figures.
+/// The prefix of a column that holds a paper's figures.
 const PUBLISHED: &str = "published_";
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Frame {
-    places: HashMap<String, usize>,
+    columns: HashMap<String, usize>,
     rows: Vec<Vec<Value>>,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Row<'a> {
     frame: &'a Frame,
-    pub(crate) place: usize,
+    pub(crate) index: usize,
 }
 
 impl Frame {
     pub(crate) fn new(Table { columns, rows }: Table) -> Self {
-        Self { places: columns.into_iter().zip(0..).collect(), rows }
+        Self { columns: columns.into_iter().zip(0..).collect(), rows }
     }
 
     pub(crate) fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-        (0..self.rows.len()).map(|place| Row { frame: self, place })
+        (0..self.rows.len()).map(|index| Row { frame: self, index })
     }
 
     pub(crate) fn has(&self, column: &str) -> bool {
-        self.places.contains_key(column)
+        self.columns.contains_key(column)
     }
 
     /// An empty frame has no columns to check against.
@@ -38,43 +39,36 @@ impl Frame {
         &self,
         columns: impl IntoIterator<Item = &'a String>,
     ) -> Result<(), Invalid> {
-        match columns.into_iter().find(|column| !self.has(column) && !self.rows.is_empty()) {
-            Some(column) => Err(Invalid(format!(
-                "the results have no column {column:?}; see summary.csv for the names"
-            ))),
-            None => Ok(()),
-        }
+        let missing = columns.into_iter().find(|column| !self.has(column) && !self.rows.is_empty());
+        let Some(column) = missing else { return Ok(()) };
+        Err(Invalid(format!(
+            "the results have no column {column:?}; see summary.csv for the names"
+        )))
     }
 
-    pub(crate) fn set(&mut self, place: usize, column: &str, value: Value) {
-        let next = self.places.len();
-        let column = *self.places.entry(column.into()).or_insert(next);
-        let row = &mut self.rows[place];
+    pub(crate) fn set(&mut self, index: usize, column: &str, value: Value) {
+        let next = self.columns.len();
+        let column = *self.columns.entry(column.into()).or_insert(next);
+        let row = &mut self.rows[index];
         row.resize(row.len().max(column + 1), Value::Null);
         row[column] = value;
     }
 
-    pub(crate) fn set_published(&mut self, place: usize, column: &str, number: f64) {
-        self.set(place, &format!("{PUBLISHED}{column}"), number.into());
+    pub(crate) fn set_published(&mut self, index: usize, column: &str, number: f64) {
+        self.set(index, &format!("{PUBLISHED}{column}"), number.into());
     }
 
-    /// These rows, in this order, as often as they are named.
-    pub(crate) fn pick(&self, places: impl Iterator<Item = usize>) -> Self {
-        Self {
-            places: self.places.clone(),
-            rows: places.map(|place| self.rows[place].clone()).collect(),
-        }
+    /// A frame of the rows at these indices, which may repeat.
+    pub(crate) fn pick(&self, indices: impl Iterator<Item = usize>) -> Self {
+        let rows = indices.map(|index| self.rows[index].clone()).collect();
+        Self { columns: self.columns.clone(), rows }
     }
 }
 
 impl<'a> Row<'a> {
     pub(crate) fn get(self, column: &str) -> &'a Value {
-        let value = self
-            .frame
-            .places
-            .get(column)
-            .and_then(|column| self.frame.rows[self.place].get(*column));
-        value.unwrap_or(&Value::Null)
+        let column = self.frame.columns.get(column);
+        column.and_then(|column| self.frame.rows[self.index].get(*column)).unwrap_or(&Value::Null)
     }
 
     pub(crate) fn text(self, column: &str) -> String {
@@ -103,16 +97,9 @@ impl<'a> Row<'a> {
     }
 }
 
-/// Into sets with one text each in these columns, in order of first appearance.
+/// Groups the rows by their values in these columns.
 pub(crate) fn split<'a>(rows: &[Row<'a>], columns: &[String]) -> Vec<(Vec<String>, Vec<Row<'a>>)> {
-    let (mut places, mut sets) = (HashMap::new(), Vec::<(Vec<String>, Vec<Row>)>::new());
-    for row in rows {
-        let key = row.texts(columns);
-        let place = *places.entry(key.clone()).or_insert(sets.len());
-        sets.extend((place == sets.len()).then(|| (key, Vec::new())));
-        sets[place].1.push(*row);
-    }
-    sets
+    group_by(rows.iter().copied(), |row| row.texts(columns))
 }
 
 /// A column's value as people say it, such as `5% loss`.
@@ -129,6 +116,5 @@ pub(crate) fn label(column: &str, text: &str) -> String {
 }
 
 pub(crate) fn labels(columns: &[String], texts: &[String]) -> String {
-    let labels = columns.iter().zip(texts).map(|(column, text)| label(column, text));
-    labels.filter(|label| !label.is_empty()).collect::<Vec<_>>().join(", ")
+    join(columns.iter().zip(texts).map(|(column, text)| label(column, text)), ", ")
 }

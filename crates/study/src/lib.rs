@@ -6,6 +6,7 @@ mod built_in;
 mod conclusion;
 mod data;
 mod frame;
+mod judgement;
 mod outcome;
 mod published;
 mod selector;
@@ -23,18 +24,18 @@ pub use outcome::Outcome;
 #[serde(deny_unknown_fields)]
 pub struct Study {
     pub title: String,
-    /// Whose the published figures are.
+    /// The source of the published figures.
     #[serde(default)]
     pub credit: String,
-    /// What the views show, in place of the times that they name. `--metric` sets it.
+    /// The metric that the views show instead of the ones that they name. `--metric` sets it.
     pub metric: Option<Metric>,
     /// How this differs from the paper's method.
     #[serde(default)]
     notes: Vec<String>,
-    /// Each the name of a built-in table, or CSV.
+    /// Each is the name of a built-in table, or CSV text.
     #[serde(default)]
     published: Vec<String>,
-    /// From the published tables' names of algorithms to ours, where aliases do not say it.
+    /// Maps the published tables' names of algorithms to ours, where the catalogue has no alias.
     #[serde(default)]
     names: BTreeMap<String, String>,
     #[serde(default, rename = "view")]
@@ -46,7 +47,7 @@ pub struct Study {
 }
 
 impl Study {
-    /// `None` for a plan that is no study.
+    /// `None` for a plan with no `[study]` table.
     pub fn in_plan(text: &str) -> Result<Option<Self>, Invalid> {
         #[derive(Deserialize)]
         struct Plan {
@@ -58,7 +59,7 @@ impl Study {
             Invalid(format!("line {line}: {}", error.message()))
         })?;
         let Some(study) = study else { return Ok(None) };
-        study.published_tables()?;
+        published::load(&study.published, &study.names)?;
         study.conclusions.iter().try_for_each(conclusion::Conclusion::check)?;
         study.views.iter().try_for_each(view::View::check)?;
         Ok(Some(study))

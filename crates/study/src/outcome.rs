@@ -3,17 +3,17 @@
 use std::io::{self, Write};
 
 use pqshake_model::Keyword;
-use pqshake_report::{Chapter, Format, Report, Section, plural};
+use pqshake_report::{Chapter, Format, Report, Section, join, plural};
 use pqshake_results::{Results, ResultsError, Table};
 
 use crate::Study;
-use crate::conclusion::Verdict;
 use crate::data::{Data, Source};
-use crate::published::Published;
+use crate::judgement::{Judgement, Verdict};
+use crate::published::{self, Published};
 
-/// A terminal gets the tables that it has room for.
-const WIDEST: usize = 132;
-const LONGEST: usize = 50;
+/// A larger table is left out of terminal output.
+const MAX_WIDTH: usize = 132;
+const MAX_ROWS: usize = 50;
 
 pub struct Outcome {
     title: String,
@@ -27,29 +27,22 @@ pub struct Outcome {
 
 impl Study {
     pub fn outcome(&self, results: &Results) -> Result<Outcome, ResultsError> {
-        let sources = self
-            .views
-            .iter()
-            .map(|view| view.from)
-            .chain(self.agreements.iter().map(|each| each.from));
-        let sources: Vec<Source> =
-            sources.chain(self.conclusions.iter().map(|each| each.from)).collect();
-        // They were found sound when the study was read.
-        let published = self.published_tables().unwrap_or_default();
+        let mut sources: Vec<Source> = self.views.iter().map(|view| view.from).collect();
+        sources.extend(self.agreements.iter().map(|each| each.from));
+        sources.extend(self.conclusions.iter().map(|each| each.from));
+        // These were validated when the study was read.
+        let published = published::load(&self.published, &self.names).unwrap_or_default();
         let data = Data::of(results, &published, &sources)?;
-        let judgements: Vec<_> = self.conclusions.iter().map(|each| each.judge(&data)).collect();
+        let judgements: Vec<_> =
+            self.conclusions.iter().map(|each| Judgement::of(each, &data)).collect();
         let counts = Verdict::ALL.iter().filter_map(|verdict| {
             let count = judgements.iter().filter(|each| each.verdict == *verdict).count();
             (count > 0).then(|| format!("{verdict}, {count}"))
         });
+        let all = plural(judgements.len() as u64, "conclusion");
+        let caption = format!("{all}: {}.", join(counts, "; "));
         let conclusions = Section {
-            caption: Vec::from_iter((!judgements.is_empty()).then(|| {
-                format!(
-                    "{}: {}.",
-                    plural(judgements.len() as u64, "conclusion"),
-                    counts.collect::<Vec<_>>().join("; ")
-                )
-            })),
+            caption: Vec::from_iter((!judgements.is_empty()).then_some(caption)),
             findings: judgements.iter().map(|each| each.sentence()).collect(),
             ..Section::default()
         };
@@ -70,9 +63,7 @@ impl Study {
                 findings: self.notes.iter().cloned().chain(metric_note).collect(),
                 ..Section::default()
             },
-            views: views
-                .filter(|chapter| chapter.sections.len() + chapter.figures.len() > 0)
-                .collect(),
+            views: views.filter(|chapter| !chapter.is_empty()).collect(),
             tables: [
                 ("agreement.csv", tallies),
                 ("conclusions.csv", Table::from_named(judgements.iter().map(|each| each.row()))),
@@ -84,12 +75,13 @@ impl Study {
 
     fn agreement(&self, data: &Data, published: &[Published]) -> (Chapter, Table) {
         let mut findings: Vec<String> =
-            published.iter().filter_map(|table| data.misfit(table)).collect();
+            published.iter().filter_map(|table| data.missing_columns(table)).collect();
         let mut tallies = Vec::new();
         for agreement in &self.agreements {
-            agreement
-                .tally(data)
-                .map_or_else(|problem| findings.push(problem.0), |tally| tallies.extend(tally));
+            match agreement.tally(data) {
+                Ok(tally) => tallies.extend(tally),
+                Err(problem) => findings.push(problem.0),
+            }
         }
         findings.extend(tallies.iter().filter_map(|tally| tally.note()));
         let section = Section {
@@ -98,13 +90,9 @@ impl Study {
             legend: vec!["ratio: the median of ours over theirs. order: the rank correlation, 1 if both put the cells in one order.".into()],
             findings,
         };
-        let chapter = Chapter {
-            title: "Agreement".into(),
-            figures: tallies.iter().filter_map(|tally| tally.figure()).collect(),
-            sections: Vec::from_iter(
-                (!tallies.is_empty() || !section.findings.is_empty()).then_some(section),
-            ),
-        };
+        let figures = tallies.iter().filter_map(|tally| tally.figure()).collect();
+        let section = (!tallies.is_empty() || !section.findings.is_empty()).then_some(section);
+        let chapter = Chapter::new("Agreement", figures, Vec::from_iter(section));
         (chapter, Table::from_named(tallies.iter().map(|tally| tally.row(false))))
     }
 }
@@ -123,10 +111,9 @@ impl Outcome {
                 sections.extend(chapter.sections.iter().cloned());
             }
         }
-        sections.extend((!elsewhere.is_empty()).then(|| Section {
-            caption: vec![format!("The report also has: {}.", elsewhere.join("; "))],
-            ..Section::default()
-        }));
+        if !elsewhere.is_empty() {
+            sections.push(Section::note(format!("The report also has: {}.", elsewhere.join("; "))));
+        }
         sections.extend(self.agreement.sections.iter().chain([&self.conclusions]).cloned());
         Section::write_all(out, format, &sections)
     }
@@ -134,16 +121,12 @@ impl Outcome {
     /// Puts the study at the head of the report.
     pub fn lead(self, report: &mut Report) {
         let mut agreement = self.agreement;
-        agreement.sections.iter_mut().for_each(|section| section.caption.clear());
-        let about = Chapter {
-            title: "About this study".into(),
-            sections: vec![self.introduction],
-            ..Chapter::default()
-        };
-        let chapters = [about]
-            .into_iter()
-            .chain(self.views)
-            .chain(Some(agreement).filter(|chapter| !chapter.sections.is_empty()));
+        for section in &mut agreement.sections {
+            section.caption.clear();
+        }
+        let about = Chapter::new("About this study", vec![], vec![self.introduction]);
+        let agreement = Some(agreement).filter(|chapter| !chapter.is_empty());
+        let chapters = [about].into_iter().chain(self.views).chain(agreement);
         report.chapters.splice(..0, chapters);
         report.title = self.title;
         report.findings = [self.conclusions.caption, self.conclusions.findings].concat();
@@ -153,8 +136,8 @@ impl Outcome {
 
 fn fits_a_terminal(section: &Section) -> bool {
     let Table { columns, rows } = &section.table;
-    let width = |(place, name): (usize, &String)| {
-        rows.iter().map(|row| row[place].to_string().len()).fold(name.len(), usize::max) + 2
+    let width = |(index, name): (usize, &String)| {
+        rows.iter().map(|row| row[index].to_string().len()).fold(name.len(), usize::max) + 2
     };
-    rows.len() <= LONGEST && columns.iter().enumerate().map(width).sum::<usize>() <= WIDEST
+    rows.len() <= MAX_ROWS && columns.iter().enumerate().map(width).sum::<usize>() <= MAX_WIDTH
 }

@@ -1,53 +1,45 @@
-//! A paper's figures: CSV whose columns have our names, so that its rows find ours.
+//! A paper's figures: CSV with our column names, by which its rows are matched to ours.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_model::Invalid;
 use pqshake_results::AXES;
 
-use crate::Study;
 use crate::built_in::PUBLISHED;
 use crate::frame::Frame;
 
 pub(crate) struct Published {
-    /// The columns that say what a row is about, and those that hold its figures.
+    /// The columns that identify a row, and those that hold its figures.
     keys: Vec<String>,
     values: Vec<String>,
     rows: HashMap<Vec<String>, Vec<Option<f64>>>,
 }
 
-impl Study {
-    pub(crate) fn published_tables(&self) -> Result<Vec<Published>, Invalid> {
-        let catalogue = Catalogue::built_in();
-        let ours = |column: &str, theirs: &str| {
-            let name = self.names.get(theirs).map_or(theirs, String::as_str);
-            let roles: &[Role] = match column {
-                "group" => &[Role::Group],
-                "sig" => &[Role::Sig],
-                "algorithm" => &[Role::Group, Role::Sig],
-                _ => {
-                    return theirs
-                        .parse::<f64>()
-                        .map_or(theirs.into(), |number| number.to_string());
-                }
-            };
-            roles
-                .iter()
-                .find_map(|role| catalogue.find(*role, name).ok())
-                .map_or(name.into(), |found| found.name.clone())
+/// Each entry is the name of a built-in table, or CSV text. `names` renames its algorithms.
+pub(crate) fn load(
+    entries: &[String],
+    names: &BTreeMap<String, String>,
+) -> Result<Vec<Published>, Invalid> {
+    let catalogue = Catalogue::built_in();
+    let ours = |column: &str, theirs: &str| {
+        let name = names.get(theirs).map_or(theirs, String::as_str);
+        let roles: &[Role] = match column {
+            "group" => &[Role::Group],
+            "sig" => &[Role::Sig],
+            "algorithm" => &[Role::Group, Role::Sig],
+            _ => return theirs.parse::<f64>().map_or(theirs.into(), |number| number.to_string()),
         };
-        let read = |entry: &String| {
-            let built_in = PUBLISHED.iter().find(|(name, _)| name == entry).map(|(_, csv)| *csv);
-            let csv = built_in.or(entry.contains('\n').then_some(entry));
-            let csv = csv.ok_or_else(|| {
-                Invalid::unknown("table", entry, PUBLISHED.iter().map(|(name, _)| *name))
-            })?;
-            Published::parse(csv, &ours)
-        };
-        let tables = self.published.iter().map(read).collect::<Result<_, _>>();
-        tables.map_err(|problem| Invalid(format!("study.published: {problem}")))
-    }
+        let found = roles.iter().find_map(|role| catalogue.find(*role, name).ok());
+        found.map_or(name.into(), |found| found.name.clone())
+    };
+    let read = |entry: &String| match PUBLISHED.iter().find(|(name, _)| name == entry) {
+        Some((_, csv)) => Published::parse(csv, &ours),
+        None if entry.contains('\n') => Published::parse(entry, &ours),
+        None => Err(Invalid::unknown("table", entry, PUBLISHED.iter().map(|(name, _)| *name))),
+    };
+    let tables = entries.iter().map(read).collect::<Result<_, _>>();
+    tables.map_err(|problem| Invalid(format!("study.published: {problem}")))
 }
 
 impl Published {
@@ -95,14 +87,14 @@ impl Published {
     }
 
     pub(crate) fn attach_to(&self, frame: &mut Frame) {
-        if self.columns().all(|column| frame.has(column)) {
-            let found: Vec<_> = frame
-                .rows()
-                .filter_map(|row| Some((row.place, self.rows.get(&row.texts(&self.keys))?)))
-                .collect();
-            for (place, numbers) in found {
-                for (column, number) in self.values.iter().zip(numbers) {
-                    number.iter().for_each(|number| frame.set_published(place, column, *number));
+        if !self.columns().all(|column| frame.has(column)) {
+            return;
+        }
+        let found = Vec::from_iter(frame.rows().map(|row| self.rows.get(&row.texts(&self.keys))));
+        for (index, numbers) in found.into_iter().enumerate() {
+            for (column, number) in self.values.iter().zip(numbers.into_iter().flatten()) {
+                if let Some(number) = number {
+                    frame.set_published(index, column, *number);
                 }
             }
         }

@@ -20,18 +20,18 @@ enum Test {
 impl Selector {
     pub(crate) fn select<'a>(&self, frame: &'a Frame) -> Result<Vec<Row<'a>>, Invalid> {
         frame.require(self.columns())?;
-        Ok(frame.rows().filter(|row| self.admits(*row)).collect())
+        Ok(frame.rows().filter(|row| self.matches(*row)).collect())
     }
 
     pub(crate) fn columns(&self) -> impl Iterator<Item = &String> {
         self.0.iter().map(|(column, _)| column)
     }
 
-    pub(crate) fn admits(&self, row: Row) -> bool {
+    pub(crate) fn matches(&self, row: Row) -> bool {
         self.0.iter().all(|(column, test)| {
             let is_among = |patterns: &[String]| {
                 let text = row.text(column).to_lowercase();
-                patterns.iter().any(|pattern| fits(pattern, &text))
+                patterns.iter().any(|pattern| matches_pattern(pattern, &text))
             };
             match test {
                 Test::Among(patterns) => is_among(patterns),
@@ -66,7 +66,7 @@ impl TryFrom<String> for Selector {
 }
 
 /// A star at either end stands for any text.
-fn fits(pattern: &str, text: &str) -> bool {
+fn matches_pattern(pattern: &str, text: &str) -> bool {
     let core = pattern.trim_matches('*');
     match (pattern.starts_with('*'), pattern.ends_with('*')) {
         (true, true) => text.contains(core),

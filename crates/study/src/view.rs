@@ -1,7 +1,7 @@
 //! One of a paper's tables or figures, redrawn from our results.
 
-use pqshake_model::{Invalid, Keyword, Metric};
-use pqshake_report::{Chapter, Figure, Section, grouped, significant};
+use pqshake_model::{EngineKind, Invalid, Keyword, Metric};
+use pqshake_report::{Chapter, Figure, Section, grouped, join, or_dash, significant, unique};
 use pqshake_results::{Table, Value};
 use serde::Deserialize;
 
@@ -63,36 +63,27 @@ impl View {
         Err(Invalid(format!("the view {:?}: {problem}", self.title)))
     }
 
-    /// With the same statistics of `metric` in place of those of other times, unless it shows
-    /// that one already.
+    /// The view with `metric` substituted for the metrics that it names, unless it names that one.
     pub(crate) fn of_metric(&self, metric: Metric) -> Self {
         let statistic = |column: &str, metric: Metric| {
-            column
-                .strip_prefix(metric.name())
-                .filter(|rest| rest.starts_with('_'))
-                .map(String::from)
+            let rest = column.strip_prefix(metric.name())?;
+            rest.starts_with('_').then(|| rest.to_string())
         };
         if self.values.iter().any(|column| statistic(column, metric).is_some()) {
             return self.clone();
         }
-        let mut values = Vec::new();
-        for column in &self.values {
+        let values = unique(self.values.iter().map(|column| {
             let own = Metric::ALL.iter().find_map(|other| statistic(column, *other));
-            let column = own.map_or(column.clone(), |statistic| format!("{metric}{statistic}"));
-            if !values.contains(&column) {
-                values.push(column);
-            }
-        }
+            own.map_or(column.clone(), |statistic| format!("{metric}{statistic}"))
+        }));
         Self { values, ..self.clone() }
     }
 
     pub(crate) fn chapter(&self, data: &Data) -> Chapter {
-        let mut chapter = Chapter { title: self.title.clone(), ..Chapter::default() };
+        let mut chapter = Chapter::new(&self.title, vec![], vec![]);
         if let Err(problem) = self.fill(&mut chapter, data) {
-            chapter.sections.push(Section {
-                caption: vec![format!("{}: not shown, because {problem}.", self.title)],
-                ..Section::default()
-            });
+            let note = format!("{}: not shown, because {problem}.", self.title);
+            chapter.sections.push(Section::note(note));
         }
         chapter
     }
@@ -108,8 +99,7 @@ impl View {
                     "several results fall in one place; add the axis that parts them to its `split`",
                 ));
             }
-            let setting = [labels(&self.split, &key), provenance(&rows)].join("; ");
-            let setting = setting.trim_start_matches("; ");
+            let setting = &join([labels(&self.split, &key), provenance(&rows)], "; ");
             for shape in &self.show {
                 match shape {
                     Shape::Table => chapter.sections.push(self.section(&grid, setting)),
@@ -138,35 +128,32 @@ impl View {
             }));
         }
         let mut is_ambiguous = false;
-        let rows = split(rows, &self.rows).into_iter().map(|(key, members)| {
+        let mut grid_rows = Vec::new();
+        for (key, members) in split(rows, &self.rows) {
             let found = split(&members, &across);
-            is_ambiguous |= found.iter().any(|(_, rivals)| rivals.len() > 1);
-            let at = |stop: &Vec<String>| {
-                found.iter().find(|(key, _)| key == stop).map(|(_, rows)| rows[0])
-            };
-            (key, stops.iter().flat_map(|(stop, _)| vec![at(stop); self.values.len()]).collect())
-        });
-        Grid { columns, rows: rows.collect(), is_ambiguous }
+            is_ambiguous |= found.iter().any(|(_, rows)| rows.len() > 1);
+            let at = |stop| found.iter().find(|(key, _)| key == stop).map(|(_, rows)| rows[0]);
+            let entries = stops.iter().flat_map(|(stop, _)| vec![at(stop); self.values.len()]);
+            grid_rows.push((key, entries.collect()));
+        }
+        Grid { columns, rows: grid_rows, is_ambiguous }
     }
 
     fn section(&self, grid: &Grid, setting: &str) -> Section {
-        let mut has_published = false;
-        let mut entry = |row: &Option<Row>, column: &str| {
+        let entry = |row: &Option<Row>, column: &str| {
             let Some(row) = *row else { return Value::Null };
-            let show = |number: Option<f64>| number.map_or("-".into(), significant);
             let published = row.published(column);
-            has_published |= published.is_some();
             let (mut text, theirs) = match row.get(column) {
                 Value::Int(count) => (grouped(*count as f64), published.map(grouped)),
                 Value::Float(rank) if column.ends_with("_rank") => (grouped(*rank), None),
                 Value::Null | Value::Float(_) => {
-                    (show(row.number(column)), published.map(significant))
+                    (or_dash(row.number(column)), published.map(significant))
                 }
                 other => (other.to_string(), None),
             };
             let estimate = row.estimate(column);
             if self.intervals && (estimate.low, estimate.high) != (estimate.value, estimate.value) {
-                text += &format!(" [{} to {}]", show(estimate.low), show(estimate.high));
+                text += &format!(" [{} to {}]", or_dash(estimate.low), or_dash(estimate.high));
             }
             Value::Text(text + &theirs.map_or(String::new(), |theirs| format!(" ({theirs})")))
         };
@@ -175,32 +162,22 @@ impl View {
                 found.iter().zip(&grid.columns).map(|(row, (_, _, column))| entry(row, column));
             key.iter().map(Value::text).chain(entries).collect()
         };
-        let table = Table {
-            columns: self
-                .rows
-                .iter()
-                .chain(grid.columns.iter().map(|(heading, ..)| heading))
-                .cloned()
-                .collect(),
-            rows: grid.rows.iter().map(row).collect(),
-        };
-        let by = self
-            .across
-            .as_ref()
-            .filter(|_| self.values.len() == 1)
-            .map(|across| format!(" {} by {across}.", self.values[0]));
-        let legend = [
-            (self.intervals, "[ ]: the confidence interval."),
-            (has_published, "( ): as published."),
-        ];
-        let legend: Vec<&str> =
-            legend.into_iter().filter_map(|(is_needed, text)| is_needed.then_some(text)).collect();
-        Section {
-            caption: vec![format!("{}: {setting}.{}", self.title, by.unwrap_or_default())],
-            table,
-            legend: Vec::from_iter((!legend.is_empty()).then(|| legend.join(" "))),
-            findings: Vec::new(),
+        let headings = grid.columns.iter().map(|(heading, ..)| heading);
+        let columns = self.rows.iter().chain(headings).cloned().collect();
+        let table = Table { columns, rows: grid.rows.iter().map(row).collect() };
+        let mut caption = format!("{}: {setting}.", self.title);
+        if let (Some(across), [value]) = (&self.across, &self.values[..]) {
+            caption += &format!(" {value} by {across}.");
         }
+        let mut entries = grid.rows.iter().flat_map(|(_, found)| found.iter().zip(&grid.columns));
+        let has_published =
+            entries.any(|(row, (.., column))| row.is_some_and(|it| it.published(column).is_some()));
+        let legend = [
+            self.intervals.then_some("[ ]: the confidence interval."),
+            has_published.then_some("( ): as published."),
+        ];
+        let legend = Some(join(legend.iter().flatten(), " ")).filter(|text| !text.is_empty());
+        Section { table, legend: Vec::from_iter(legend), ..Section::note(caption) }
     }
 
     fn lines(&self, grid: &Grid, setting: &str) -> Vec<Figure> {
@@ -208,32 +185,20 @@ impl View {
             let line = |(key, found): &(Vec<String>, Vec<Option<Row>>)| {
                 let own =
                     found.iter().zip(&grid.columns).filter(|(_, (_, _, column))| column == value);
-                (
-                    labels(&self.rows, key),
-                    own.filter_map(|(row, (_, at, _))| at.zip((*row)?.number(value))).collect(),
-                )
+                let points = own.filter_map(|(row, (_, at, _))| at.zip((*row)?.number(value)));
+                (labels(&self.rows, key), points.collect())
             };
-            Figure::lines(
-                &self.title,
-                setting,
-                [self.across.as_ref()?, value],
-                grid.rows.iter().map(line).collect(),
-            )
+            let series = grid.rows.iter().map(line).collect();
+            Figure::lines(&self.title, setting, [self.across.as_ref()?, value], series, true)
         };
         self.values.iter().filter_map(figure).collect()
     }
 
     fn row_figure(&self, grid: &Grid, setting: &str, shape: Shape) -> Option<Figure> {
         let across = self.across.as_deref().filter(|_| self.values.len() == 1).unwrap_or_default();
-        let kinds: Vec<String> = grid
-            .columns
-            .iter()
-            .map(
-                |(heading, at, _)| {
-                    if at.is_some() { label(across, heading) } else { heading.clone() }
-                },
-            )
-            .collect();
+        let kinds = Vec::from_iter(grid.columns.iter().map(|(heading, at, _)| {
+            if at.is_some() { label(across, heading) } else { heading.clone() }
+        }));
         let row = |(key, found): &(Vec<String>, Vec<Option<Row>>)| {
             let numbers =
                 found.iter().zip(&grid.columns).map(|(row, (_, _, column))| (*row)?.number(column));
@@ -247,12 +212,9 @@ impl View {
 
 /// Such as `simulated (sim)`.
 pub(crate) fn provenance(rows: &[Row]) -> String {
-    use pqshake_model::EngineKind;
-    let engines = split(rows, &["engine".into()]).into_iter().map(|(name, _)| {
-        match EngineKind::parse(&name[0]) {
-            Ok(engine) => format!("{} ({engine})", engine.provenance()),
-            Err(_) => "measured".into(),
-        }
-    });
-    engines.collect::<Vec<_>>().join(" and ")
+    let engines = unique(rows.iter().map(|row| row.text("engine")));
+    let describe = |name: &String| {
+        EngineKind::parse(name).map_or("measured".into(), pqshake_report::provenance)
+    };
+    join(engines.iter().map(describe), " and ")
 }

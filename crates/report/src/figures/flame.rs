@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use kuva::render::render::{Primitive, Scene, TextAnchor};
-use pqshake_model::Side;
 use pqshake_results::Results;
 
 use super::Figure;
 use super::style::{self, WIDTH};
-use crate::profile;
+use crate::escape;
+use crate::profile::{NamedSide, sides};
 
 const ROW: f64 = 15.0;
 const MARGIN: f64 = 10.0;
@@ -24,38 +24,31 @@ struct Frame<'a> {
 }
 
 pub(super) fn flame_graphs(results: &Results, experiment: usize) -> Vec<Figure> {
-    let profiled =
-        results.profiled().filter(|(planned, _)| planned.experiment == experiment).take(MAX_PAIRS);
-    let sides = profiled.flat_map(|(planned, result)| {
-        [Side::Server, Side::Client].map(|side| (planned, side, &result.sides[side].stacks))
-    });
-    let figure = |(planned, side, stacks): (_, Side, &BTreeMap<String, u64>)| {
+    let figure = |(name, side, own): NamedSide| {
+        let stacks = &own.stacks;
         let mut root = Frame::default();
         for (stack, samples) in stacks {
             root.samples += samples;
-            stack.split(';').take(MAX_DEPTH).fold(&mut root, |caller, name| {
-                let frame = caller.callees.entry(name).or_default();
+            let mut frame = &mut root;
+            for function in stack.split(';').take(MAX_DEPTH) {
+                frame = frame.callees.entry(function).or_default();
                 frame.samples += samples;
-                frame
-            });
+            }
         }
         let scale = (WIDTH - 2.0 * MARGIN) / root.samples as f64;
         let height = 45.0 + ROW * root.depth(scale) as f64;
         let mut scene = Scene::new(WIDTH, height).with_background(Some("white"));
         scene.font_family = Some("DejaVu Sans, sans-serif".into());
-        let title = format!(
-            "Flame graph: {}, {side}; {} samples",
-            profile::name(results, planned),
-            root.samples
-        );
+        let title = format!("Flame graph: {name}, {side}; {} samples", root.samples);
         scene.add(style::text(&title, (WIDTH / 2.0, 22.0), 15, TextAnchor::Middle, "#000000"));
         root.draw_callees(&mut scene, (MARGIN, height - MARGIN - ROW), scale, None);
-        let caption = "Width is CPU time. Each function stands on its caller, and the bottom row is the step.".into();
-        let source =
-            Some(stacks.iter().map(|(stack, samples)| format!("{stack} {samples}\n")).collect());
-        Figure { source, ..Figure::new(&format!("flame-{side}"), caption, scene) }
+        let caption = "Width is CPU time. Each function stands on its caller, and the bottom row is the step.";
+        let mut figure = Figure::new(&format!("flame-{side}"), caption, scene);
+        figure.source = Some(stacks.iter().map(|(stack, n)| format!("{stack} {n}\n")).collect());
+        figure
     };
-    sides.filter(|(.., stacks)| !stacks.is_empty()).map(figure).collect()
+    let sides = sides(results, experiment).into_iter().take(2 * MAX_PAIRS);
+    sides.filter(|(.., own)| !own.stacks.is_empty()).map(figure).collect()
 }
 
 impl Frame<'_> {
@@ -64,12 +57,8 @@ impl Frame<'_> {
     }
 
     fn depth(&self, scale: f64) -> usize {
-        self.callees
-            .values()
-            .filter(|callee| callee.is_visible(scale))
-            .map(|callee| 1 + callee.depth(scale))
-            .max()
-            .unwrap_or(0)
+        let visible = self.callees.values().filter(|callee| callee.is_visible(scale));
+        visible.map(|callee| 1 + callee.depth(scale)).max().unwrap_or(0)
     }
 
     fn draw_callees(
@@ -77,28 +66,20 @@ impl Frame<'_> {
         scene: &mut Scene,
         (mut x, y): (f64, f64),
         scale: f64,
-        tint: Option<&'static str>,
+        tint: Option<&str>,
     ) {
-        for (place, (name, callee)) in
-            self.callees.iter().enumerate().filter(|(_, (_, callee))| callee.is_visible(scale))
-        {
-            let (width, tint) =
-                (callee.samples as f64 * scale, tint.unwrap_or(TINTS[place % TINTS.len()]));
-            let title = format!(
-                "{}: {:.1}%",
-                crate::escape::terminal(name),
-                100.0 * width / (WIDTH - 2.0 * MARGIN)
-            );
-            scene.add(Primitive::GroupStart {
-                transform: None,
-                title: Some(title),
-                extra_attrs: None,
-            });
+        let callees = self.callees.iter().enumerate();
+        for (index, (name, callee)) in callees.filter(|(_, (_, it))| it.is_visible(scale)) {
+            let width = callee.samples as f64 * scale;
+            let tint = tint.unwrap_or(TINTS[index % TINTS.len()]);
+            let percent = 100.0 * width / (WIDTH - 2.0 * MARGIN);
+            let title = Some(format!("{}: {percent:.1}%", escape::terminal(name)));
+            scene.add(Primitive::GroupStart { transform: None, title, extra_attrs: None });
             scene.add(style::rectangle((x, y), (width - 1.0, ROW - 1.0), tint));
-            let fitting: String = name.chars().take(((width - 5.0) / 6.6) as usize).collect();
-            if fitting.len() >= 4 {
+            let text: String = name.chars().take(((width - 5.0) / 6.6) as usize).collect();
+            if text.len() >= 4 {
                 scene.add(style::text(
-                    &fitting,
+                    &text,
                     (x + 2.0, y + 10.5),
                     10,
                     TextAnchor::Start,

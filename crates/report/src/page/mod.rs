@@ -1,18 +1,23 @@
 //! The whole report, and the one HTML file that holds it.
 
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use minijinja::value::Serde;
 use pqshake_model::Keyword;
 use pqshake_results::analyses::Analyses;
-use pqshake_results::{Estimate, Results, ResultsError};
+use pqshake_results::{Estimate, Results, ResultsError, Statistics, Value};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::extreme::{highest, lowest, ties};
 use crate::format::numeric_columns;
+use crate::labels::engines;
 use crate::section::partial_note;
-use crate::{Figure, Section, Topic, escape, figures, full_names, latex, significant};
+use crate::{
+    Chapter, Figure, Section, Topic, escape, figures, full_names, join, latex, method, plural,
+    provenance, significant, unique,
+};
 
 pub struct Report {
     pub title: String,
@@ -23,78 +28,51 @@ pub struct Report {
     is_partial: bool,
 }
 
-#[derive(Default)]
-pub struct Chapter {
-    pub title: String,
-    pub figures: Vec<Figure>,
-    pub sections: Vec<Section>,
-}
-
 impl Report {
     pub fn of(results: &Results) -> Result<Self, ResultsError> {
         const MAX_FINDINGS: usize = 16;
         let analyses = Analyses { results };
-        let (mut chapters, mut findings) = (figures::chapters(analyses)?, headline(analyses));
-        // The summary already has these two.
-        for topic in
-            Topic::ALL.iter().filter(|topic| ![Topic::Speed, Topic::Profile].contains(topic))
-        {
+        let (mut chapters, mut findings) = (figures::chapters(results)?, headline(analyses));
+        // The summary already includes speed and profile.
+        for topic in Topic::ALL.iter().filter(|it| !matches!(it, Topic::Speed | Topic::Profile)) {
             let sections = topic.sections(analyses)?;
-            let each = if *topic == Topic::Summary {
-                MAX_FINDINGS.div_ceil(sections.len().max(1) * 2) + 2
-            } else {
-                2
-            };
-            findings.extend(
-                sections.iter().flat_map(|section| section.findings.iter().take(each).cloned()),
-            );
-            chapters.extend((!sections.is_empty()).then(|| Chapter {
-                title: topic.title().into(),
-                sections,
-                ..Chapter::default()
-            }));
+            let mut per_section = 2;
+            if *topic == Topic::Summary {
+                per_section += MAX_FINDINGS.div_ceil(sections.len().max(1) * 2);
+            }
+            for section in &sections {
+                findings.extend(section.findings.iter().take(per_section).cloned());
+            }
+            chapters.push(Chapter::new(topic.title(), vec![], sections));
         }
-        let mut seen = std::collections::HashSet::new();
-        findings.retain(|finding| seen.insert(finding.clone()));
+        chapters.retain(|chapter| !chapter.is_empty());
+        findings = unique(findings);
         findings.truncate(MAX_FINDINGS);
         let mut report = Self { findings, chapters, ..Self::of_method(results) };
         report.number_figures();
         Ok(report)
     }
 
-    /// With only the method and the warnings.
+    /// A report with only the method and the warnings.
     pub fn of_method(results: &Results) -> Self {
         let manifest = &results.manifest;
-        let engines: std::collections::BTreeSet<_> =
-            manifest.plan.cells.iter().map(|planned| planned.cell.engine).collect();
-        let engines: String =
-            engines.iter().map(|engine| format!(", {} ({engine})", engine.provenance())).collect();
-        let errors = manifest
-            .errors
-            .iter()
-            .chain(&manifest.primitive_errors)
-            .chain(&manifest.profile_errors);
-        let errors: std::collections::BTreeSet<String> =
+        let engines = engines(manifest.plan.cells.iter().map(|planned| &planned.cell));
+        let cells = plural(results.completion().0 as u64, "cell");
+        let cells = join([cells].into_iter().chain(engines.map(provenance)), ", ");
+        let begun = format!("Begun {} on {}.", manifest.started, manifest.environment.cpu);
+        let errors = manifest.errors.iter().chain(&manifest.primitive_errors);
+        let errors = errors.chain(&manifest.profile_errors);
+        let errors: BTreeSet<String> =
             errors.map(|error| format!("A cell could not run: {}", error.message)).collect();
-        let mut method = crate::method::section(results);
+        let mut method = method::section(results);
         Section::mark_partial([&mut method], results);
         Self {
             title: "What post-quantum TLS costs".into(),
-            subtitle: format!(
-                "{}{engines}. Begun {} on {}.{}",
-                crate::plural(results.completion().0 as u64, "cell"),
-                manifest.started,
-                manifest.environment.cpu,
-                partial_note(results).map_or(String::new(), |note| format!(" {note}"))
-            ),
+            subtitle: join([cells + ".", begun, partial_note(results).unwrap_or_default()], " "),
             is_partial: results.partial().is_some(),
             findings: Vec::new(),
             warnings: errors.into_iter().chain(results.warnings()).collect(),
-            chapters: vec![Chapter {
-                title: Topic::Method.title().into(),
-                sections: vec![method],
-                ..Chapter::default()
-            }],
+            chapters: vec![Chapter::new(Topic::Method.title(), vec![], vec![method])],
         }
     }
 
@@ -104,10 +82,10 @@ impl Report {
 
     /// Gives each figure a name of its own, and a note if the results are partial.
     pub fn number_figures(&mut self) {
-        let mut counts = std::collections::HashMap::new();
+        let mut counts = HashMap::new();
         for figure in self.chapters.iter_mut().flat_map(|chapter| &mut chapter.figures) {
-            let count =
-                counts.entry(figure.kind.clone()).and_modify(|count| *count += 1).or_insert(1);
+            let count = counts.entry(figure.kind.clone()).or_insert(0);
+            *count += 1;
             figure.name = format!("{}-{count}", figure.kind);
             if self.is_partial {
                 figure.mark_partial();
@@ -116,7 +94,7 @@ impl Report {
     }
 
     pub(crate) fn html(&self) -> Result<String, String> {
-        let mut environment = minijinja::Environment::new();
+        let environment = minijinja::Environment::new();
         let chapters: Vec<_> = self.chapters.iter().map(ChapterView::of).collect();
         let (style, script) = (include_str!("style.css"), include_str!("script.js"));
         let page = PageView {
@@ -128,11 +106,10 @@ impl Report {
             style,
             script,
         };
-        // The name's ending makes it escape whatever is not marked safe.
-        let added = environment.add_template("page.html", include_str!("page.html"));
-        added
-            .and_then(|()| environment.get_template("page.html")?.render(Serde(&page)))
-            .map_err(|error| error.to_string())
+        // The `.html` in the template's name turns on escaping.
+        let html =
+            environment.render_named_str("page.html", include_str!("page.html"), Serde(&page));
+        html.map_err(|error| error.to_string())
     }
 
     /// Each figure as SVG and PDF, and the tables as LaTeX, by their paths within a folder.
@@ -142,17 +119,12 @@ impl Report {
         let files = figures.par_iter().map(|figure| {
             let path = |ending: &str| PathBuf::from(format!("figures/{}.{ending}", figure.name));
             let source = figure.source.as_ref().map(|text| (path("txt"), text.clone().into()));
-            Ok([(path("svg"), figure.svg().into()), (path("pdf"), figure.pdf()?)]
-                .into_iter()
-                .chain(source)
-                .collect::<Vec<_>>())
+            let images = [(path("svg"), figure.svg().into()), (path("pdf"), figure.pdf()?)];
+            Ok(Vec::from_iter(images.into_iter().chain(source)))
         });
         let files = files.collect::<Result<Vec<_>, String>>()?;
-        Ok(files
-            .into_iter()
-            .flatten()
-            .chain([("tables.tex".into(), latex::document(&self.chapters))])
-            .collect())
+        let tables = ("tables.tex".into(), latex::document(&self.chapters));
+        Ok(files.into_iter().flatten().chain([tables]).collect())
     }
 }
 
@@ -161,23 +133,18 @@ fn headline(analyses: Analyses) -> Vec<String> {
     let results = analyses.results;
     let cells: Vec<_> = results.finished().collect();
     let names = full_names(&cells.iter().map(|(planned, _)| &planned.cell).collect::<Vec<_>>());
-    let first = cells
-        .iter()
-        .zip(names)
-        .filter(|((planned, _), _)| planned.experiment == cells[0].0.experiment);
-    let medians: Vec<(String, Estimate)> = first
-        .filter_map(|((planned, result), name)| {
-            let metric = analyses.metric_of(planned);
-            let statistics = result.summary.statistics(metric);
-            let p95 =
-                statistics.p95.value.map_or("never".into(), |ms| format!("{} ms", significant(ms)));
-            let median = significant(statistics.p50.value?);
-            Some((
-                format!("{name}, with a median {metric} of {median} ms and a p95 of {p95}"),
-                statistics.p50,
-            ))
-        })
-        .collect();
+    let mut medians: Vec<(String, Estimate)> = Vec::new();
+    for ((planned, result), name) in cells.iter().zip(names) {
+        let metric = analyses.metric_of(planned);
+        let Statistics { p50, p95, .. } = result.summary.statistics(metric);
+        if planned.experiment == cells[0].0.experiment
+            && let Some(median) = p50.value.map(significant)
+        {
+            let p95 = p95.value.map_or("never".into(), |ms| format!("{} ms", significant(ms)));
+            let text = format!("{name}, with a median {metric} of {median} ms and a p95 of {p95}");
+            medians.push((text, p50));
+        }
+    }
     let Some(((quickest, _, low_ties), (slowest, _, high_ties))) =
         lowest(medians.clone()).zip(highest(medians.clone()))
     else {
@@ -228,11 +195,8 @@ struct SectionView<'a> {
 impl<'a> ChapterView<'a> {
     fn of(chapter: &'a Chapter) -> Self {
         let section = |Section { caption, table, legend, findings }: &'a Section| {
-            let rows = table
-                .rows
-                .iter()
-                .map(|row| row.iter().map(|value| escape::terminal(&value.to_string())).collect())
-                .collect();
+            let text = |value: &Value| escape::terminal(&value.to_string());
+            let rows = table.rows.iter().map(|row| row.iter().map(text).collect()).collect();
             SectionView {
                 caption: caption.join(" "),
                 legend,
@@ -242,15 +206,9 @@ impl<'a> ChapterView<'a> {
                 rows,
             }
         };
-        let figures = chapter
-            .figures
-            .par_iter()
-            .map(|figure| (&*figure.name, figure.inline_svg(), &*figure.caption))
-            .collect();
-        Self {
-            title: &chapter.title,
-            figures,
-            sections: chapter.sections.iter().map(section).collect(),
-        }
+        let figures = chapter.figures.par_iter();
+        let figures = figures.map(|it| (&*it.name, it.inline_svg(), &*it.caption)).collect();
+        let sections = chapter.sections.iter().map(section).collect();
+        Self { title: &chapter.title, figures, sections }
     }
 }
