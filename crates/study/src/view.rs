@@ -96,7 +96,7 @@ impl View {
             let grid = self.grid(&rows);
             if grid.is_ambiguous {
                 return Err(Invalid::new(
-                    "several results fall in one place; add the axis that parts them to its `split`",
+                    "several results share a row and column; add the axis in which they differ to its `split`",
                 ));
             }
             let setting = &join([labels(&self.split, &key), provenance(&rows)], "; ");
