@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pqshake_link::Luck;
+use pqshake_link::Seed;
 use pqshake_model::{Cell, Network, TlsSetup};
 
 use crate::sandbox::{Sandbox, copy_folder, files_in};
@@ -27,8 +27,7 @@ fn replace(sandbox: &Sandbox, file: &str, from: &str, to: &str) {
 
 /// Flips a bit of one of the files, cuts it, puts another in its place, or removes it. Says which.
 fn inflict(seed: u64, folder: &Path, files: &[PathBuf]) -> (PathBuf, &'static str) {
-    let mut random =
-        Luck::of_cell(seed, &Cell::new(TlsSetup::new("", ""), Network::ideal())).clock();
+    let mut random = Seed::of_cell(seed, &Cell::new(TlsSetup::new("", ""), Network::ideal())).rng();
     let mut below = |count: usize| (random.fraction() * count as f64) as usize;
     let name = &files[below(files.len())];
     let (path, mut bytes) = (folder.join(name), fs::read(folder.join(name)).unwrap());

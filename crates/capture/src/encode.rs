@@ -24,7 +24,7 @@ pub(crate) fn encode(
     let data = data.ok_or_else(|| io::Error::other("a segment lies outside its transcript"))?;
     let ip = PacketBuilder::ipv4(from.ip().octets(), to.ip().octets(), TIME_TO_LIVE);
     let mut bytes = Vec::with_capacity(packet.ip_bytes() as usize);
-    let written = match &packet.segment {
+    let written = match &packet.header {
         Header::Tcp(segment) => {
             ip.tcp_header(tcp_header(segment, from.port(), to.port(), mtu)?).write(&mut bytes, data)
         }
@@ -103,7 +103,7 @@ mod tests {
         let addresses =
             Sides { client: SocketAddrV4::new(client_address(0), 40_000), server: SERVER_ADDRESS };
         let encoded = segments.map(|(from, segment)| {
-            let packet = Packet { from, sent: Nanos::ZERO, arrived: None, segment: segment.into() };
+            let packet = Packet { from, sent: Nanos::ZERO, arrived: None, header: segment.into() };
             let bytes = encode(&packet, addresses, 1500, &wire).unwrap();
             assert_eq!(bytes.len() as u32, packet.ip_bytes());
             (from, bytes)

@@ -56,10 +56,12 @@ pub fn try_namespaces(cell: &Cell) -> Result<(), EngineError> {
 
 impl Engine for Kernel<'_> {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { activity: "Measuring", is_slow: true, writes_captures: false }
+        let axes = "engine server rtt delay jitter loss rate mtu queue initcwnd client-initcwnd tcp cc \
+                    nagle drop timeout";
+        Capabilities { axes, activity: "Measuring", is_slow: true, writes_captures: false }
     }
 
-    fn check(&self, cell: &Cell) -> Result<(), Invalid> {
+    fn check_values(&self, cell: &Cell) -> Result<(), Invalid> {
         cell.check_wired()?;
         if cell.cpu_scale != (Sides { client: 1.0, server: 1.0 }) {
             return Err(Invalid::new(

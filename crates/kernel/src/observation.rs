@@ -142,7 +142,7 @@ fn packets(tapped: &[TappedPacket], called: Nanos) -> (Vec<Packet>, Vec<Vec<u8>>
     let packet = |(tapped, header): (&TappedPacket, Option<_>)| {
         let arrived = tapped.delivered.or(tapped.due).map(|time| time - called);
         let (from, sent) = (tapped.from, tapped.read - called);
-        Some((Packet { from, sent, arrived, segment: header? }, tapped.bytes.clone()))
+        Some((Packet { from, sent, arrived, header: header? }, tapped.bytes.clone()))
     };
     tapped.iter().zip(headers).filter_map(packet).unzip()
 }

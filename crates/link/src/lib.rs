@@ -8,11 +8,9 @@ mod random;
 
 use std::collections::VecDeque;
 
-use pqshake_model::{Cell, Nanos, Queue, Rate, Side};
-
 use loss::LossProcess;
+use pqshake_model::{Cell, Nanos, Queue, Rate, Side};
 pub use random::{Rng, Seed};
-pub type Luck = Seed; // TRANSITIONAL
 
 /// A link's rate counts the Ethernet header as well as the IP packet.
 pub const ETHERNET_HEADER_BYTES: u32 = 14;

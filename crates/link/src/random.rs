@@ -12,7 +12,7 @@ pub struct Seed(u64);
 
 impl Seed {
     pub fn of_cell(seed: u64, cell: &Cell) -> Self {
-        Self(split_mix(seed)).derive(cell.axes_hash())
+        Self(split_mix(seed)).derive(cell.identity())
     }
 
     pub fn of_sample(self, index: u64) -> Self {
@@ -22,11 +22,6 @@ impl Seed {
     /// The stream that links do not use. `sim` draws the phase of the hosts' timers from it.
     pub fn rng(self) -> Rng {
         self.stream(0)
-    }
-
-    // TRANSITIONAL
-    pub fn clock(self) -> Rng {
-        self.rng()
     }
 
     /// The seed for ns-3's own generator, which has 2^51 independent runs.

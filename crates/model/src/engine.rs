@@ -4,18 +4,34 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use crate::{
-    Cell, EngineError, Invalid, Metric, Nanos, Observer, Packet, Recording, Sample, Transcript,
-    Wire,
+    Cell, EngineError, Flag, Invalid, Metric, Nanos, Observer, Packet, Part, Recording, Sample,
+    Transcript, Wire,
 };
 
 /// Something that carries handshakes over a cell's network.
 pub trait Engine: Sync {
-    fn capabilities(&self) -> Capabilities {
-        Capabilities { activity: "Simulating", is_slow: false, writes_captures: false }
-    }
+    fn capabilities(&self) -> Capabilities;
 
-    /// Refuses a cell with a setting that this engine cannot honour.
-    fn check(&self, cell: &Cell) -> Result<(), Invalid>;
+    /// Refuses a value that this engine cannot honour, with the fix.
+    fn check_values(&self, cell: &Cell) -> Result<(), Invalid>;
+
+    /// Also refuses any axis that is off its default and that this engine would ignore.
+    fn check(&self, cell: &Cell) -> Result<(), Invalid> {
+        self.check_values(cell)?;
+        let honoured = self.capabilities().axes;
+        for axis in Cell::axes() {
+            let Flag { name, part, .. } = axis.flag;
+            if part != Part::Tls
+                && !axis.is_default(cell)
+                && !honoured.split(' ').any(|known| known == name)
+            {
+                return Err(Invalid(format!(
+                    "it cannot honour --{name}; drop that, or use another engine"
+                )));
+            }
+        }
+        Ok(())
+    }
 
     /// Refuses a metric whose events this engine cannot see in the cell.
     fn check_metric(&self, _cell: &Cell, _metric: Metric) -> Result<(), Invalid> {
@@ -53,6 +69,8 @@ pub trait Engine: Sync {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Capabilities {
+    /// The flags that it honours, between spaces. Those of TLS come with the transcripts or endpoints.
+    pub axes: &'static str,
     /// What its progress is called.
     pub activity: &'static str,
     /// Whether a sample takes milliseconds, so that jobs must be small to stop promptly.

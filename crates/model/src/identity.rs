@@ -14,7 +14,7 @@ const FIRST_AXES: &str = "engine server handshake chain scts ocsp hello key-shar
     client-cpu-scale server-cpu-scale timeout";
 
 impl Cell {
-    pub fn axes_hash(&self) -> u64 {
+    pub fn identity(&self) -> u64 {
         const FNV_OFFSET: u64 = 0xcbf2_9ce4_8422_2325;
         const FNV_PRIME: u64 = 0x0100_0000_01b3;
         let is_later = |name: &str| !FIRST_AXES.split(' ').any(|first| first == name);

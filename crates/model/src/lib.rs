@@ -56,7 +56,6 @@ pub use rounds::{ROUNDS, share, turns};
 pub use sample::{Disturbance, Outcome, Sample, Traffic};
 pub use setup::{Flush, HandshakeKind, Hello, TlsSetup};
 pub use side::{Side, Sides};
-pub use tcp::SegmentKind; // TRANSITIONAL
 pub use text::{decode_text, shell_word};
 pub use time::{Nanos, positive_time};
 pub use tools::Tools;

@@ -21,7 +21,7 @@ pub struct Packet {
     #[serde(rename = "arrived_ns")]
     pub arrived: Option<Nanos>,
     #[serde(flatten)]
-    pub segment: Header, // TRANSITIONAL: to be named `header`
+    pub header: Header,
 }
 
 /// A transport's own description of a packet. It is stored with no tag, so each case needs a
@@ -45,11 +45,11 @@ pub enum PacketKind {
 
 impl Packet {
     pub fn ip_bytes(&self) -> u32 {
-        self.segment.ip_bytes()
+        self.header.ip_bytes()
     }
 
     pub fn kind(&self) -> PacketKind {
-        match self.segment {
+        match self.header {
             Header::Tcp(segment) => match segment.kind {
                 SegmentKind::Syn | SegmentKind::SynAck => PacketKind::Opening,
                 SegmentKind::Ack if segment.len > 0 => PacketKind::Data,
@@ -61,14 +61,14 @@ impl Packet {
 
     /// The part of its sender's output that it carries, as positions in the transcript.
     pub fn payload(&self) -> Range<u32> {
-        match self.segment {
+        match self.header {
             Header::Tcp(segment) => segment.seq..segment.seq.saturating_add(segment.len),
         }
     }
 
     /// The transport's name for a packet with no data, such as `SYN`.
     pub fn control_name(&self) -> Option<&'static str> {
-        match self.segment {
+        match self.header {
             Header::Tcp(segment) => segment.control_name(),
         }
     }
@@ -78,7 +78,7 @@ impl Packet {
 impl fmt::Display for Packet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:.0} {} ", self.sent.as_ms(), self.from)?;
-        match self.segment {
+        match self.header {
             Header::Tcp(segment) => write!(f, "{segment}")?,
         }
         f.write_str(if self.arrived.is_none() { " LOST" } else { "" })
@@ -99,15 +99,5 @@ impl From<Segment> for Header {
     #[inline]
     fn from(segment: Segment) -> Self {
         Header::Tcp(segment)
-    }
-}
-
-// TRANSITIONAL: lets `packet.segment.len` and the like compile.
-impl std::ops::Deref for Header {
-    type Target = Segment;
-
-    fn deref(&self) -> &Segment {
-        let Header::Tcp(segment) = self;
-        segment
     }
 }

@@ -1,6 +1,6 @@
 //! What the rest of pqshake needs from a transport.
 
-use crate::{Cell, Header, IP_HEADER_BYTES, Nanos, Network, Outcome, tcp};
+use crate::{Cell, Header, IP_HEADER_BYTES, Nanos, Outcome, tcp};
 
 /// A model of one end of a connection. It does no I/O and reads no clock: time is an argument,
 /// `handle_*` takes input and `poll_*` gives output.
@@ -40,12 +40,5 @@ impl Cell {
     /// The data that fits in one packet of the cell's transport.
     pub fn max_payload(&self) -> u32 {
         tcp::mss(self.network.mtu - IP_HEADER_BYTES)
-    }
-}
-
-// TRANSITIONAL: use `Cell::max_payload`.
-impl Network {
-    pub fn segment_bytes(&self) -> u32 {
-        tcp::mss(self.mtu - IP_HEADER_BYTES)
     }
 }

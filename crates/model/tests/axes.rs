@@ -1,4 +1,4 @@
-use pqshake_model::{Cell, Network, TlsSetup, parse_netem};
+use pqshake_model::*;
 
 fn with_every_example() -> Cell {
     let mut cell = Cell::new(TlsSetup::new("x25519", "ed25519"), Network::ideal());
@@ -13,7 +13,7 @@ fn with_every_example() -> Cell {
 #[test]
 fn a_cell_keeps_its_identity_in_every_release() {
     let mut cell = Cell::new(TlsSetup::new("x25519", "ed25519"), Network::ideal());
-    assert_eq!(cell.axes_hash(), 4592754026427658552);
+    assert_eq!(cell.identity(), 4592754026427658552);
 
     cell.network = parse_netem("loss gemodel 1% 30% 70% 0.1%").unwrap();
     cell.tls.cert = Some("ab12".into());
@@ -25,7 +25,7 @@ fn a_cell_keeps_its_identity_in_every_release() {
         let axis = Cell::axes().iter().find(|axis| axis.flag.name == name).unwrap();
         axis.set(&mut cell, text).unwrap();
     }
-    assert_eq!(cell.axes_hash(), 14705482614878002101);
+    assert_eq!(cell.identity(), 14705482614878002101);
 }
 
 #[test]
@@ -58,4 +58,28 @@ fn an_absent_axis_has_its_default_and_a_misspelt_one_is_refused() {
     let read = serde_json::from_str::<Cell>;
     assert_eq!(read(r#"{"tls": {}, "network": {}}"#).unwrap(), Cell::default());
     assert!(read(r#"{"network": {"rtt_nz": 5}}"#).is_err());
+}
+
+#[test]
+fn an_engine_refuses_an_axis_that_it_does_not_list() {
+    struct DelayOnly;
+    impl Engine for DelayOnly {
+        fn capabilities(&self) -> Capabilities {
+            Capabilities { axes: "rtt delay", activity: "", is_slow: false, writes_captures: false }
+        }
+        fn check_values(&self, _: &Cell) -> Result<(), Invalid> {
+            Ok(())
+        }
+        fn round_trips(&self, _: &[Job]) -> Result<Vec<Option<u32>>, EngineError> {
+            unreachable!()
+        }
+        fn run(&self, _: &[Job], _: &mut dyn Sink) -> Result<(), EngineError> {
+            unreachable!()
+        }
+    }
+    let mut cell = Cell::default();
+    (cell.network.rtt, cell.tls.ocsp) = (Nanos::millis(5), true);
+    assert_eq!(DelayOnly.check(&cell), Ok(()));
+    cell.nagle = true;
+    assert!(DelayOnly.check(&cell).unwrap_err().0.contains("--nagle"));
 }

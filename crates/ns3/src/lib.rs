@@ -82,7 +82,9 @@ impl Ns3 {
 
 impl Engine for Ns3 {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { activity: "Running ns-3", is_slow: true, writes_captures: true }
+        let axes = "engine rtt delay loss rate wifi distance mtu queue initcwnd client-initcwnd cc nagle \
+                    drop client-cpu-scale server-cpu-scale timeout";
+        Capabilities { axes, activity: "Running ns-3", is_slow: true, writes_captures: true }
     }
 
     /// If the program cannot be built, each cell fails with the reason.
@@ -91,7 +93,7 @@ impl Engine for Ns3 {
         Some(("ns3", self.settings().ok()?))
     }
 
-    fn check(&self, cell: &Cell) -> Result<(), Invalid> {
+    fn check_values(&self, cell: &Cell) -> Result<(), Invalid> {
         const WIFI_MTU: u32 = 2296;
         cell.check_own_server()?;
         let network = &cell.network;

@@ -22,12 +22,12 @@ pub(crate) struct Process {
     lines: Receiver<String>,
     /// What it said that was no part of the protocol.
     complaints: Vec<String>,
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Process {
-    pub(crate) fn start(program: &Path, patience: Duration) -> Result<Self, EngineError> {
-        let spawned = Self::spawn(program, patience);
+    pub(crate) fn start(program: &Path, timeout: Duration) -> Result<Self, EngineError> {
+        let spawned = Self::spawn(program, timeout);
         let mut process = spawned
             .map_err(|error| EngineError(format!("cannot start {}: {error}", program.display())))?;
         loop {
@@ -45,7 +45,7 @@ impl Process {
     }
 
     pub(crate) fn next_line(&mut self) -> Result<String, EngineError> {
-        self.lines.recv_timeout(self.patience).map_err(|why| self.failure(why))
+        self.lines.recv_timeout(self.timeout).map_err(|why| self.failure(why))
     }
 
     pub(crate) fn note_complaint(&mut self, line: String) {
@@ -55,7 +55,7 @@ impl Process {
         }
     }
 
-    fn spawn(program: &Path, patience: Duration) -> io::Result<Self> {
+    fn spawn(program: &Path, timeout: Duration) -> io::Result<Self> {
         let (output, its_end) = io::pipe()?;
         let mut command = Command::new(program);
         command.stdin(Stdio::piped()).stdout(its_end.try_clone()?).stderr(its_end);
@@ -67,7 +67,7 @@ impl Process {
         // when its pipes close.
         let mut child = command.process_group(0).spawn()?;
         let mut input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        // Threads do the waiting, so that a stall in either direction only runs out our patience.
+        // Threads do the waiting, so that a stall in either direction only runs out our timeout.
         let ((batches, to_write), (read, lines)) = (channel::<String>(), channel());
         std::thread::spawn(move || {
             to_write.iter().try_for_each(|batch| input.write_all(batch.as_bytes()))
@@ -85,7 +85,7 @@ impl Process {
             batches,
             lines,
             complaints: Vec::new(),
-            patience,
+            timeout,
         })
     }
 
@@ -93,7 +93,7 @@ impl Process {
         let _ = self.child.kill();
         let what = match (why, self.child.wait()) {
             (RecvTimeoutError::Timeout, _) => {
-                format!("stalled for {} s and was stopped", self.patience.as_secs())
+                format!("stalled for {} s and was stopped", self.timeout.as_secs())
             }
             (_, Ok(status)) => format!("ended early ({status})"),
             (_, Err(error)) => format!("ended early ({error})"),

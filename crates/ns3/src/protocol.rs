@@ -124,7 +124,7 @@ pub(crate) fn read_sample(
     }
     let headers = decode_connection(parser.sent.iter().map(|sent| (sent.from, &sent.bytes[..])));
     let packet = |(sent, header): (&Sent, Option<_>)| {
-        Some(Packet { from: sent.from, sent: sent.time, arrived: sent.arrived, segment: header? })
+        Some(Packet { from: sent.from, sent: sent.time, arrived: sent.arrived, header: header? })
     };
     Ok((parser.sample, parser.sent.iter().zip(headers).filter_map(packet).collect()))
 }

@@ -149,12 +149,10 @@ impl Timeline {
     pub fn flight_segments(&self) -> Sides<u32> {
         let flights = self.marks.flights();
         Sides::from_fn(|side| {
-            let is_of_flight = |packet: &&Packet| {
-                packet.from == side
-                    && packet.segment.len > 0
-                    && flights[side].contains(&packet.segment.seq)
-            };
-            self.packets.iter().filter(is_of_flight).count() as u32
+            let sent =
+                self.packets.iter().filter(|packet| packet.from == side).map(Packet::payload);
+            sent.filter(|data| !data.is_empty() && flights[side].contains(&data.start)).count()
+                as u32
         })
     }
 }

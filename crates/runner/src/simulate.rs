@@ -3,9 +3,7 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use pqshake_model::{
-    Capabilities, Cell, Engine, EngineError, Handshake, Job, Recording, Sample, Side,
-};
+use pqshake_model::{Capabilities, Cell, Engine, EngineError, Handshake, Job, Recording, Sample};
 use pqshake_results::{CellResult, ROW_GROUP, Summary, Timeline, Timelines};
 use rayon::prelude::*;
 
@@ -119,7 +117,5 @@ fn split(range: Range<u64>, size: u64) -> Vec<Range<u64>> {
 /// A simulated handshake takes time in proportion to its packets.
 pub(crate) fn sample_cost(cell: &Cell, recording: &Recording) -> u64 {
     const OPENING_AND_ACKS: u64 = 5;
-    let writes = Side::BOTH.into_iter().flat_map(|side| recording.transcripts[0].writes(side));
-    let segments = writes.map(|bytes| u64::from(bytes.div_ceil(cell.max_payload())));
-    OPENING_AND_ACKS + segments.sum::<u64>()
+    OPENING_AND_ACKS + recording.transcripts[0].data_packets(cell.max_payload())
 }

@@ -146,7 +146,7 @@ impl<'a, T: Transport> Connection<'a, T> {
                 self.hosts[side.peer()].inbound.push_back((time, own_header));
             }
             if let Some(trace) = &mut self.trace {
-                trace.push(Packet { from: side, sent: self.now, arrived, segment: header });
+                trace.push(Packet { from: side, sent: self.now, arrived, header });
             }
         }
     }

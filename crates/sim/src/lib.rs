@@ -6,20 +6,25 @@
 mod application;
 mod connection;
 
+use connection::Connection;
 use pqshake_link::Seed;
 use pqshake_model::{
-    Cell, CongestionControl, Engine, EngineError, Handshake, Invalid, Job, Nanos, Packet, Sample,
-    Sink, Transcript,
+    Capabilities, Cell, CongestionControl, Engine, EngineError, Handshake, Invalid, Job, Nanos,
+    Packet, Sample, Sink, Transcript,
 };
 use pqshake_tcp::Socket;
-
-use connection::Connection;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Sim;
 
 impl Engine for Sim {
-    fn check(&self, cell: &Cell) -> Result<(), Invalid> {
+    fn capabilities(&self) -> Capabilities {
+        let axes = "engine rtt delay jitter loss rate mtu queue initcwnd client-initcwnd tcp cc nagle \
+                    drop client-cpu-scale server-cpu-scale timeout";
+        Capabilities { axes, activity: "Simulating", is_slow: false, writes_captures: false }
+    }
+
+    fn check_values(&self, cell: &Cell) -> Result<(), Invalid> {
         cell.check_wired()?;
         cell.check_own_server()?;
         match cell.cc {

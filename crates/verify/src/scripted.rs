@@ -162,7 +162,7 @@ fn simulate_same_losses(
 /// In a long response, the kernel's writer races with the ACKs, so segment boundaries and ACK
 /// numbers vary. There, the segment that holds the same middle byte counts, or the next ACK.
 fn corresponds(packet: &Packet, lost: &Packet, is_long: bool) -> bool {
-    let (Header::Tcp(own), Header::Tcp(other)) = (packet.segment, lost.segment);
+    let (Header::Tcp(own), Header::Tcp(other)) = (packet.header, lost.header);
     (packet.from, packet.kind()) == (lost.from, lost.kind())
         && match lost.kind() {
             PacketKind::Opening | PacketKind::Reset => true,

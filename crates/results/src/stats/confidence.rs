@@ -34,7 +34,7 @@ impl Confidence {
     }
 }
 
-/// The places among `count` sorted values that bound the quantile at `fraction`.
+/// The ranks among `count` sorted values that bound the quantile at `fraction`.
 pub(super) fn ranks_around(
     fraction: f64,
     count: usize,

@@ -1,7 +1,7 @@
 //! Repeats a run many times on a known population of recordings, and counts how often each
 //! interval covers the truth. The benchmark `coverage` uses this too.
 
-use pqshake_link::Luck;
+use pqshake_link::Seed;
 use pqshake_model::{Cell, Loss, Metric, Nanos, Network, Percent, Side, TlsSetup, Transcript};
 use pqshake_results::{Estimator, Sampling, Statistics};
 use rayon::prelude::*;
@@ -72,7 +72,7 @@ impl<'a> Population<'a> {
     }
 
     fn run(&self, samples: u64, recordings: usize, seed: u64) -> Statistics {
-        let mut random = Luck::of_cell(seed, &self.cell).clock();
+        let mut random = Seed::of_cell(seed, &self.cell).rng();
         let mut draw =
             |_| &self.transcripts[(random.fraction() * self.transcripts.len() as f64) as usize];
         let drawn: Vec<&Transcript> = (0..recordings).map(&mut draw).collect();
@@ -89,10 +89,10 @@ impl<'a> Population<'a> {
     }
 
     fn times(&self, transcripts: &[&Transcript], samples: u64, seed: u64) -> Vec<f64> {
-        let luck = Luck::of_cell(seed, &self.cell);
+        let cell_seed = Seed::of_cell(seed, &self.cell);
         let time = |index: u64| {
             let transcript = transcripts[index as usize % transcripts.len()];
-            let sample = pqshake_sim::simulate(&self.cell, transcript, luck, index, None);
+            let sample = pqshake_sim::simulate(&self.cell, transcript, cell_seed, index, None);
             sample.time(self.metric).map_or(f64::INFINITY, |time| time.as_ms())
         };
         (0..samples).into_par_iter().map(time).collect()

@@ -8,7 +8,7 @@ use pqshake_model::{
 pub const FINISHED_BYTES: u32 = 80;
 
 pub fn segment(packet: &Packet) -> Segment {
-    let Header::Tcp(segment) = packet.segment;
+    let Header::Tcp(segment) = packet.header;
     segment
 }
 
