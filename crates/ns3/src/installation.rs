@@ -71,7 +71,7 @@ fn is_library_of(file: &Path, module: &str) -> bool {
     })
 }
 
-/// From the header that has it, or else from a library's name.
+/// Reads the version from the header that has it, or else from a library's name.
 fn version(include: &Path, library: &Path) -> String {
     let header = fs::read_to_string(include.join("ns3/version-defines.h")).unwrap_or_default();
     let minor = header.lines().find_map(|line| line.strip_prefix("#define NS3_VERSION_MINOR"));

@@ -127,7 +127,7 @@ impl Engine for Ns3 {
     }
 
     fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<Option<u32>>, EngineError> {
-        // With a delayed ACK's 200 ms it is still short of ns-3's least timeout of a second.
+        // Even with a delayed ACK's 200 ms, this is under ns-3's minimum RTO of a second.
         const RTT: Nanos = Nanos::millis(780);
         let count = |job: &Job| {
             let (cell, transcripts) = (job.cell.unhindered(RTT), &job.recording.transcripts);

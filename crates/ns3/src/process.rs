@@ -1,4 +1,4 @@
-//! One running copy of the program. If it crashes or stalls, its last words are the error.
+//! One running copy of the program. If it crashes or stalls, its last output is the error.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Write};
@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use pqshake_model::EngineError;
 
-/// No one simulation takes nearly this long.
+/// No single simulation takes nearly this long.
 pub(crate) const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Process {
@@ -20,7 +20,7 @@ pub(crate) struct Process {
     child: Child,
     batches: Sender<String>,
     lines: Receiver<String>,
-    /// What it said that was no part of the protocol.
+    /// Its output that is not part of the protocol.
     complaints: Vec<String>,
     timeout: Duration,
 }
@@ -67,7 +67,7 @@ impl Process {
         // when its pipes close.
         let mut child = command.process_group(0).spawn()?;
         let mut input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        // Threads do the waiting, so that a stall in either direction only runs out our timeout.
+        // Threads do the waiting, so that a stall in either direction ends in a timeout.
         let ((batches, to_write), (read, lines)) = (channel::<String>(), channel());
         std::thread::spawn(move || {
             to_write.iter().try_for_each(|batch| input.write_all(batch.as_bytes()))
