@@ -9,7 +9,6 @@ pub struct Axis<P> {
     pub(crate) set: Setter<P>,
     pub(crate) text: Getter<P, Option<String>>,
     pub(crate) label: Option<Getter<P, String>>,
-    /// Its value as JSON, unless that is the default.
     pub(crate) stored: Getter<P, Option<String>>,
 }
 
@@ -79,7 +78,8 @@ impl<P> Axis<P> {
         self.stored(all).is_none()
     }
 
-    pub(crate) fn stored(&self, all: &P) -> Option<String> {
+    /// Its value as JSON, unless that is the default.
+    pub fn stored(&self, all: &P) -> Option<String> {
         (self.stored)(all)
     }
 

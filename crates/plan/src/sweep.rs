@@ -1,3 +1,4 @@
+use itertools::Itertools;
 use pqshake_model::{Axis, Cell, Error, Flag, Result, Shape, sort_as_released};
 
 use crate::Layer;
@@ -56,24 +57,20 @@ pub(crate) fn sweep_axes(
 
 /// Two spellings of one value count once, so each is tried on a cell.
 fn values(axis: &Axis<Cell>, layer: &Layer, cell: &Cell) -> Result<Option<Vec<String>>> {
-    struct Tried(Cell, String);
-    impl PartialEq for Tried {
-        fn eq(&self, other: &Self) -> bool {
-            self.0 == other.0
-        }
-    }
     let try_one = |text: &str| {
         let mut cell = cell.clone();
-        axis.set(&mut cell, text).map(|()| Tried(cell, text.into()))
+        axis.set(&mut cell, text).map(|()| (text.to_string(), axis.stored(&cell)))
     };
+    let distinct =
+        |all: Vec<(String, Option<String>)>| all.into_iter().unique_by(|each| each.1.clone());
     let Flag { name, shape, is_swept, .. } = axis.flag;
     Ok(match shape {
         _ if is_swept => {
-            layer.list(name, try_one)?.map(|all| all.into_iter().map(|each| each.1).collect())
+            layer.list(name, try_one)?.map(|all| distinct(all).map(|each| each.0).collect())
         }
         Shape::List(_) => {
             layer.list(name, |item| Ok(item.to_string()))?.map(|items| vec![items.join(",")])
         }
-        _ => layer.one(name, try_one)?.map(|only| vec![only.1]),
+        _ => layer.one(name, try_one)?.map(|only| vec![only.0]),
     })
 }

@@ -49,7 +49,11 @@ impl Table {
     }
 }
 
-pub struct CsvWriter<W: Write>(csv::Writer<W>);
+pub struct CsvWriter<W: Write> {
+    writer: csv::Writer<W>,
+    /// Reused for every field, since `analyze` writes millions.
+    field: Vec<u8>,
+}
 
 impl<W: Write> CsvWriter<W> {
     pub fn new(out: W, columns: &[String]) -> io::Result<Self> {
@@ -57,21 +61,25 @@ impl<W: Write> CsvWriter<W> {
         if !columns.is_empty() {
             writer.write_record(columns).map_err(io_cause)?;
         }
-        Ok(Self(writer))
+        Ok(Self { writer, field: Vec::new() })
     }
 
     /// Text that a spreadsheet would take for a formula gets an apostrophe first.
     pub fn write(&mut self, row: &[Value]) -> io::Result<()> {
         const FORMULA_MARKS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
-        let field = |value: &Value| match value {
-            Value::Text(text) if text.starts_with(FORMULA_MARKS) => format!("'{text}"),
-            other => other.to_string(),
-        };
-        self.0.write_record(row.iter().map(field)).map_err(io_cause)
+        for value in row {
+            self.field.clear();
+            if value.as_text().is_some_and(|text| text.starts_with(FORMULA_MARKS)) {
+                self.field.push(b'\'');
+            }
+            write!(self.field, "{value}")?;
+            self.writer.write_field(&self.field).map_err(io_cause)?;
+        }
+        self.writer.write_record(None::<&[u8]>).map_err(io_cause)
     }
 
     pub fn finish(mut self) -> io::Result<()> {
-        self.0.flush()
+        self.writer.flush()
     }
 }
 

@@ -121,15 +121,16 @@ impl<'a, T: Transport> Connection<'a, T> {
 
     fn read(&mut self, side: Side) {
         let host = &mut self.hosts[side];
-        let Some(received) = host.transport.bytes_received() else { return };
-        if side == Side::Client {
-            self.events.record(Event::Connected, self.now);
-        }
         let Some(wanted) = host.application.reading_up_to() else { return };
+        let Some(received) = host.transport.bytes_received() else { return };
         if host.transport.is_write_blocked() {
             return;
         }
         if received >= wanted {
+            if side == Side::Client {
+                // The client's first step waits for nothing but the connection.
+                self.events.record(Event::Connected, self.now);
+            }
             host.application.start_computing(self.now);
         }
         if host.transport.read_up_to(self.now, wanted.min(received)) {

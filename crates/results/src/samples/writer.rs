@@ -140,10 +140,12 @@ fn write<T: DataType>(
     values: impl ExactSizeIterator<Item = Option<T::T>>,
 ) -> ParquetResult<()> {
     let mut present = Vec::with_capacity(values.len());
-    let mut levels = Vec::with_capacity(values.len());
-    for value in values {
-        levels.push(i16::from(value.is_some()));
-        present.extend(value);
+    let mut levels = vec![0; values.len()];
+    for (level, value) in levels.iter_mut().zip(values) {
+        if let Some(value) = value {
+            *level = 1;
+            present.push(value);
+        }
     }
     column.typed::<T>().write_batch(&present, Some(&levels), None)?;
     column.close()
