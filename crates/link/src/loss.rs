@@ -19,6 +19,7 @@ impl LossProcess {
         Self { model, scripted: scripted.to_vec(), rng, in_bad_state, packets_seen: 0 }
     }
 
+    #[inline]
     pub(crate) fn drops_next_packet(&mut self) -> bool {
         self.packets_seen += 1;
         let by_chance = match self.model {

@@ -52,10 +52,12 @@ pub struct Rng(Pcg32);
 
 impl Rng {
     /// Uniform in [0, 1).
+    #[inline]
     pub fn fraction(&mut self) -> f64 {
         f64::from(self.0.next_u32()) / (f64::from(u32::MAX) + 1.0)
     }
 
+    #[inline]
     pub(crate) fn chance(&mut self, probability: f64) -> bool {
         probability > 0.0 && self.fraction() < probability
     }

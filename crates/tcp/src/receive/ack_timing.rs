@@ -146,6 +146,7 @@ impl AckTiming {
         self.due
     }
 
+    #[inline]
     pub(super) fn next_timer(&self) -> Nanos {
         self.delay_timer.min(self.sack_timer)
     }
