@@ -36,8 +36,10 @@ fn check_kinds(sandbox: &Sandbox, engine: &str) {
             && flight[3] > flight[0]
     );
     if engine != "ns3" {
-        let seen =
+        let mut seen =
             sandbox.rows("analyze r/captures/00001.pcapng r/captures/00004.pcapng --summary");
+        // Files are read in order of their first packets, which live timing decides.
+        seen.sort_by(|a, b| a.text("handshake").cmp(b.text("handshake")));
         assert_eq!(column(&seen, "handshake"), ["resumed", "retry"]);
         assert_eq!(
             ["tap_ms_p50", "server_flight_bytes"].map(|name| seen[1].text(name)),
