@@ -4,8 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use pqshake_model::Tools;
-
-const MODULE: &str = "libpqshake_provider.so";
+use pqshake_tls::nginx::MODULE;
 
 /// For any program that runs pqshake's operations.
 pub(crate) fn from_environment() -> Tools {

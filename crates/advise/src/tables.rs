@@ -3,7 +3,7 @@
 use pqshake_algorithms::{Role, Status};
 use pqshake_model::{Cell, Chain, Percent, Side};
 use pqshake_pki::OwnChain;
-use pqshake_report::{Section, grouped, network_label, plural, significant};
+use pqshake_report::{Section, grouped, network_label, plural, signed, significant};
 use pqshake_results::{Change, Estimate, Table, Value};
 use pqshake_tls::DEFAULT_CERTIFICATE_LIMIT;
 
@@ -276,8 +276,4 @@ impl Advice<'_> {
             tls.group, tls.sig, tls.chain
         )
     }
-}
-
-fn signed(ms: f64) -> String {
-    format!("{}{}", if ms > 0.0 { "+" } else { "" }, significant(ms))
 }

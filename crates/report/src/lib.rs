@@ -37,7 +37,7 @@ pub use figures::Figure;
 pub use format::{Format, RowWriter, write_table};
 pub use labels::{full_names, network_label, provenance};
 pub use lists::{group_by, join, unique};
-pub use numbers::{as_percent, grouped, or_dash, plural, significant};
+pub use numbers::{as_percent, grouped, or_dash, plural, signed, significant};
 pub use page::Report;
 pub use save::{Destination, PAGE, SaveError};
 pub use section::Section;

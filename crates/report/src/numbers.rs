@@ -41,7 +41,7 @@ pub fn as_percent(fraction: f64) -> String {
     format!("{}%", (fraction * 1e4).round() / 100.0)
 }
 
-pub(crate) fn signed(number: f64) -> String {
+pub fn signed(number: f64) -> String {
     format!("{}{}", if number > 0.0 { "+" } else { "" }, significant(number))
 }
 

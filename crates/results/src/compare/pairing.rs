@@ -45,7 +45,7 @@ fn pair_cells(runs: [&Results; 2], ignored: &[&str]) -> Result<Vec<[usize; 2]>, 
     let is_unseen = |index| (0..2).any(|side| only_observes(side) && is_empty(side, index));
     let varies = |index| (0..2).any(|side| !column(side, index).all_equal());
     let counts = |index: &usize| match AXES[*index].name {
-        "cell" | "experiment" | "network" | "sig" => false,
+        name if name == "sig" || AXES[*index].is_a_name() => false,
         name if ignored.contains(&name) || is_unseen(*index) => false,
         name => !SOFT_AXES.contains(&name) || varies(*index),
     };

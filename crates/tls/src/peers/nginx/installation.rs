@@ -6,7 +6,8 @@ use std::process::Command;
 
 use pqshake_model::{EngineError, Tools};
 
-const MODULE: &str = "libpqshake_provider.so";
+/// The file name of pqshake's provider module.
+pub const MODULE: &str = "libpqshake_provider.so";
 const HOW_TO_INSTALL: &str = "conda-forge has one (`micromamba create -p DIR -c conda-forge nginx`); \
                        put it on PATH, or set PQSHAKE_NGINX to DIR/sbin/nginx";
 

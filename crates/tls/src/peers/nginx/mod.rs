@@ -12,7 +12,7 @@ use pqshake_model::{Cell, EngineError, Flush, Invalid, Metric, Settings, Tools};
 
 use crate::command::{Listen, ServerCommand, write_credentials};
 use crate::{Endpoints, Launch, Peer};
-pub use installation::{Installation, find_module};
+pub use installation::{Installation, MODULE, find_module};
 
 const NAME: &str = "nginx";
 
