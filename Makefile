@@ -38,7 +38,7 @@ lint:
 	cp Cargo.lock fuzz/ && cargo clippy --release --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	npx --yes @biomejs/biome@2.3.8 ci --indent-style=space $(PAGE)/script.js $(PAGE)/style.css
 	npx --yes --package typescript@5.9.3 tsc --noEmit --strict --allowJs --checkJs --target es2022 $(PAGE)/script.js
-	shellcheck .ci/run scripts/* tests/peers/with-slurm tests/data/write-fixtures
+	shellcheck .ci/run scripts/* tests/peers/as-installed tests/peers/with-slurm tests/data/write-fixtures
 
 bench:
 	@scripts/setup bench

@@ -7,8 +7,8 @@ use pqshake_plan::{Definitions, Key, Layer, Request};
 use pqshake_report::{Format, write_table};
 use pqshake_survey::probe::{self, Target, Workload};
 
+use super::connect::ConnectFlags;
 use super::flags::{Flags, KeySet};
-use super::probe::ConnectFlags;
 use super::values::select;
 use crate::terminal::{Terminal, log, print, warn};
 
@@ -133,14 +133,15 @@ fn take_from_server(
         )?,
         control: None,
         sigs: Vec::new(),
-        connect: connect.resolve(Vec::new())?,
+        connect: connect.resolve(None)?,
         workload: Workload::Samples(0),
         metric: Metric::Total,
         confidence: 0.95,
         jobs: 1,
         catalogue: &catalogue,
     };
-    let (chain, groups) = probe::first_contact(&request, target, observer)?;
+    let profile = probe::profile(&request, &connect.complete(target), observer)?;
+    let (chain, groups) = (profile.chain, vec![profile.group]);
     if groups.iter().any(|group| group == HYBRID) {
         log(format_args!(
             "note: {target} already takes {HYBRID}; `today` is what its other clients get"

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use pqshake_model::{Error, Observer, Result};
 use pqshake_plan::parse_confidence;
-use pqshake_report::{Format, RowWriter, describe_connections, write_results};
-use pqshake_results::{Results, RunStatus};
+use pqshake_report::{Format, RowWriter, describe_connections, write_results, write_table};
+use pqshake_results::RunStatus;
 use pqshake_runner::new_folder;
 use pqshake_survey::analyze::{self, Input, Request, Row};
 
@@ -16,6 +16,7 @@ use crate::terminal::{Terminal, log, print, warn};
 const EXAMPLES: &str = "Examples:
   pqshake analyze traffic.pcapng
   pqshake analyze --summary monday.pcap.gz tuesday.pcap.gz
+    pqshake analyze --adoption traffic.pcapng
   tcpdump -w - -c 100000 tcp | pqshake analyze - --format csv";
 
 /// Time the TLS 1.3 handshakes in packet captures, without keys
@@ -28,6 +29,9 @@ pub(super) struct Arguments {
     /// Print a row per group and kind of handshake, instead of one per connection
     #[arg(long)]
     summary: bool,
+    /// Print a row per server and name, with the shares of its connections that offered and negotiated a post-quantum group
+    #[arg(long, conflicts_with = "summary")]
+    adoption: bool,
     /// Keep each server's handshakes apart in the summary
     #[arg(long)]
     per_server: bool,
@@ -42,14 +46,23 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<()> {
-    let Arguments { summary, per_server, confidence, format, .. } = *arguments;
+    let Arguments { summary, adoption, per_server, confidence, format, .. } = *arguments;
     let inputs = arguments.files.iter().map(|path| Input::check(path)).collect::<Result<_, _>>()?;
     let (folder, observer) = (new_folder(arguments.out.as_deref())?, Terminal::with_signals()?);
-    let request = Request { inputs, per_server, confidence };
-    let results = match summary {
-        true => analyze::run(request, &folder, &observer, |_| ControlFlow::Continue(()))?,
-        false => print_rows(format, |visit| analyze::run(request, &folder, &observer, visit))?,
+    let request = Request { inputs, per_server, counts_adoption: adoption, confidence };
+    let run = |visit: &mut dyn FnMut(Row) -> ControlFlow<()>| {
+        analyze::run(request, &folder, &observer, visit)
     };
+    let (results, adoption) = match summary || adoption {
+        true => run(&mut |_| ControlFlow::Continue(()))?,
+        false => print_rows(format, run)?,
+    };
+    if let Some(adoption) = adoption {
+        print(|out| match format.is_data() {
+            true => Ok(write_table(out, format, &adoption.table())?),
+            false => Ok(adoption.section().write(out, format)?),
+        })?;
+    }
 
     let has_overview = summary && (format.is_data() || !results.cells.is_empty());
     if has_overview {
@@ -69,10 +82,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
 }
 
 /// Prints each row as `analysis` finds it. A reader that leaves early stops the analysis.
-fn print_rows(
+fn print_rows<T>(
     format: Format,
-    analysis: impl FnOnce(&mut dyn FnMut(Row) -> ControlFlow<()>) -> Result<Results>,
-) -> Result<Results> {
+    analysis: impl FnOnce(&mut dyn FnMut(Row) -> ControlFlow<()>) -> Result<T>,
+) -> Result<T> {
     let columns = if format.is_data() { analyze::columns() } else { analyze::columns_for_people() };
     let mut out = BufWriter::new(io::stdout().lock());
     let mut writer = RowWriter::new(&mut out, format, &columns)?;

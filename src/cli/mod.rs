@@ -4,6 +4,7 @@ mod advise;
 mod analyze;
 mod certs;
 mod compare;
+mod connect;
 mod doctor;
 mod explain;
 mod export;

@@ -75,7 +75,8 @@ pub(super) fn conclude(results: &Results) {
     const MAX_CELLS: usize = 500;
     const MAX_SAMPLES: u64 = 200_000;
     let folder = results.folder.display();
-    if results.cells.len() > MAX_CELLS
+    // The page of a list of hosts has no figures.
+    if (results.cells.len() > MAX_CELLS && results.hosts().is_empty())
         || results.finished().any(|(_, result)| result.summary.samples > MAX_SAMPLES)
     {
         let command = format!("pqshake report {}", shell_word(&folder));

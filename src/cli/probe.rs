@@ -1,15 +1,19 @@
 use std::path::PathBuf;
 
-use openssl_probe::ProbeResult;
 use pqshake_algorithms::{Kind, Role};
-use pqshake_model::{Error, Invalid, Metric, Nanos, Observer, Result, positive_time};
+use pqshake_model::{Error, Invalid, Keyword, Metric, Nanos, Observer, Result, positive_time};
 use pqshake_plan::parse_confidence;
-use pqshake_report::{Format, plural, write_results};
+use pqshake_report::{
+    Format, Section, Topic, describe_tally, join, plural, verdict_section, write_results,
+    write_table,
+};
+use pqshake_results::analyses::Analyses;
+use pqshake_results::{HostVerdict, Results};
 use pqshake_runner::new_folder;
 use pqshake_sockets::Load;
-use pqshake_survey::probe::{self, ConnectOptions, Family, Request, Target, Workload, parse_host};
-use pqshake_tls::Trust;
+use pqshake_survey::probe::{self, HostList, Request, Target, Workload, read_hosts};
 
+use super::connect::{ConnectFlags, warn_of_blocking};
 use super::present::conclude;
 use super::values::{FORMAT_HELP, Providers, parse_format, parse_protocol, select};
 use crate::terminal::{Terminal, log, print, warn};
@@ -18,19 +22,31 @@ const LOAD: &str = "Load (only on servers of your own)";
 const EXAMPLES: &str = "Examples:
   pqshake probe https://www.example.com
   pqshake probe localhost:4433 --cafile root.pem --groups mlkem768,hqc128 --samples 200
-  pqshake probe --hosts fleet.txt --format csv
+  pqshake probe --hosts fleet.txt --require ready
+  nmap -p 25,443 -oX - 192.0.2.0/28 | pqshake probe --hosts - --per-host --format csv
+  pqshake probe mail.example.com:587 --starttls smtp
   pqshake probe localhost:4433 --insecure --connections 8 --duration 10s";
 
-/// Time handshakes with a real server, for each key exchange
+/// Tell what a browser gets from real servers, and time each key exchange with them
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     /// A name or address, with port 443 unless one is given, or an https:// URL
     #[arg(value_name = "HOST:PORT", required_unless_present = "hosts", conflicts_with = "hosts")]
     target: Option<Target>,
-    /// A file of servers, one to a line; # begins a comment
+    /// A file of servers, one to a line with any name to send after it, or nmap's output; - is standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["connections", "duration", "arrival_rate"])]
     hosts: Option<PathBuf>,
+    /// Print one short row for each host, and a tally [default: for the table of --hosts]
+    #[arg(long)]
+    per_host: bool,
+    /// Print a row for each host and group, with its times [default: otherwise]
+    #[arg(long, conflicts_with = "per_host")]
+    per_group: bool,
+    /// Exit 3 if a host's verdict is not among these, and otherwise 0: ready, not-preferred, classical,
+    /// needs-client-certificate, unverified, tls1.2-only, inconsistent, breaks-on-large-hello, unreachable
+    #[arg(long, value_name = "VERDICTS", value_delimiter = ',', value_parser = HostVerdict::parse)]
+    require: Vec<HostVerdict>,
     /// Key exchanges, or sets; each is offered on its own
     #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "X25519MLKEM768")]
     groups: Vec<String>,
@@ -64,8 +80,8 @@ pub(super) struct Arguments {
     /// Confidence level of the intervals
     #[arg(long, value_name = "PERCENT", default_value = "95%", value_parser = parse_confidence)]
     confidence: f64,
-    /// With --hosts: how many servers to probe at a time
-    #[arg(long, value_name = "N", default_value = "4", value_parser = clap::value_parser!(u16).range(1..=256))]
+    /// With --hosts: how many servers to probe at a time. No port gets more than 4 connections at once
+    #[arg(long, value_name = "N", default_value = "256", value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: u16,
     /// Where results go [default: a new folder under pqshake-results/]
     #[arg(long, value_name = "DIR")]
@@ -76,47 +92,15 @@ pub(super) struct Arguments {
     format: Format,
 }
 
-/// How to connect to a server, and whether to trust it.
-#[derive(clap::Args)]
-pub(super) struct ConnectFlags {
-    /// The name to send, and to check the certificate against [default: the host]
-    #[arg(long, alias = "servername", value_name = "NAME", value_parser = parse_host)]
-    sni: Option<String>,
-    /// The certificates to trust [default: the system's roots]
-    #[arg(long, value_name = "FILE")]
-    cafile: Option<PathBuf>,
-    /// Go on when the server's chain or name does not verify
-    #[arg(long)]
-    insecure: bool,
-    /// Use only IPv4
-    #[arg(short = '4', long, conflicts_with = "ipv6")]
-    ipv4: bool,
-    /// Use only IPv6
-    #[arg(short = '6', long)]
-    ipv6: bool,
-    /// Time limit for each handshake with the server
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = positive_time)]
-    timeout: Nanos,
-}
-
-impl ConnectFlags {
-    pub(super) fn resolve(&self, alpn: Vec<String>) -> Result<ConnectOptions> {
-        let roots = self.cafile.as_deref().map(pqshake_plan::read_certificates).transpose()?;
-        let family =
-            [(self.ipv4, Family::V4), (self.ipv6, Family::V6)].into_iter().find(|(is, _)| *is);
-        let ProbeResult { cert_file: system_file, cert_dir: system_folders } =
-            openssl_probe::probe();
-        let trust = Trust { roots, system_file, system_folders, is_insecure: self.insecure };
-        let family = family.map(|(_, family)| family);
-        Ok(ConnectOptions { sni: self.sni.clone(), alpn, trust, family, timeout: self.timeout })
-    }
-}
-
 pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let catalogue = arguments.providers.catalogue()?;
-    let targets = match &arguments.hosts {
-        Some(path) => Target::read_list(path)?,
-        None => Vec::from_iter(arguments.target.clone()),
+    let connect = &arguments.connect;
+    let HostList { targets, warnings } = match &arguments.hosts {
+        Some(path) => read_hosts(path, connect.sni.as_deref(), connect.starttls)?,
+        None => {
+            let targets = arguments.target.iter().map(|target| connect.complete(target)).collect();
+            HostList { targets, warnings: Vec::new() }
+        }
     };
     let groups = select(&catalogue, Role::Group, &arguments.groups)?;
     let find = |name| catalogue.find(Role::Group, name).map_err(|why| Error::at("--control", why));
@@ -128,32 +112,89 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     if control.is_some_and(|control| control.kind != Kind::Classical) {
         return Err(Error::at("--control", "it must be a classical group, such as secp256r1"));
     }
-    let are_urls = targets.iter().all(|target| target.is_url);
-    let for_urls = || if are_urls { vec!["h2".into(), "http/1.1".into()] } else { Vec::new() };
+
     let request = Request {
         control: control.filter(|control| groups.iter().all(|group| group.name != control.name)),
         groups,
         sigs: select(&catalogue, Role::Sig, &arguments.sigs)?,
-        connect: arguments.connect.resolve(arguments.alpn.clone().unwrap_or_else(for_urls))?,
+        connect: connect.resolve(arguments.alpn.clone())?,
         workload: workload(arguments),
         metric: arguments.metric,
         confidence: arguments.confidence,
         jobs: arguments.jobs.into(),
         catalogue: &catalogue,
     };
-    let (folder, observer) = (new_folder(arguments.out.as_deref())?, Terminal::with_signals()?);
+    let observer = Terminal::with_signals()?;
+    probe::check(&request, &observer)?;
+    let folder = new_folder(arguments.out.as_deref())?;
+    warn(&warnings);
+    warn_of_blocking(&targets);
     let (results, errors) = probe::run(&request, &targets, &folder, &observer)?;
 
-    print(|out| Ok(write_results(out, arguments.format, &results)?))?;
-    warn(results.warnings());
-    errors.iter().for_each(|error| log(format_args!("error: {error}")));
+    let (format, is_list) = (arguments.format, arguments.hosts.is_some());
+    let is_per_host = arguments.per_host || (is_list && !arguments.per_group && !format.is_data());
+    if is_per_host {
+        print_hosts(&results, format)?;
+    } else {
+        print_groups(&results, format)?;
+        errors.iter().for_each(|error| log(format_args!("error: {error}")));
+    }
     conclude(&results);
-    match errors.len() as u64 {
+    let failed = plural(errors.len() as u64, "cell");
+    match errors.first() {
         _ if observer.is_cancelled() => {
             Err(Error::Interrupted("what was measured is saved".into()))
         }
+        _ if !arguments.require.is_empty() => require(&results, &arguments.require),
+        None => Ok(()),
+        Some(_) if is_per_host => Err(Error::Failed(format!(
+            "{failed} failed, where a host did not take a group of --groups; --require makes the exit status follow the verdicts"
+        ))),
+        Some(_) => Err(Error::Failed(format!("{failed} failed"))),
+    }
+}
+
+/// The warnings about times are left to the results, as the times are.
+fn print_hosts(results: &Results, format: Format) -> Result<()> {
+    if format.is_data() {
+        print(|out| Ok(write_table(out, format, &results.host_table())?))?;
+        log(describe_tally(results));
+    } else {
+        let sections = Topic::Hosts.sections(Analyses { results })?;
+        print(|out| Ok(Section::write_all(out, format, &sections)?))?;
+    }
+    warn(results.faults());
+    Ok(())
+}
+
+fn print_groups(results: &Results, format: Format) -> Result<()> {
+    let verdict = match results.hosts()[..] {
+        [(server, assessment)] => verdict_section(server, assessment),
+        _ => Section::note(describe_tally(results)),
+    };
+    if format.is_data() {
+        print(|out| Ok(write_results(out, format, results)?))?;
+        verdict.caption.iter().chain(&verdict.findings).for_each(log);
+    } else {
+        print(|out| {
+            verdict.write(out, format)?;
+            writeln!(out)?;
+            Ok(write_results(out, format, results)?)
+        })?;
+    }
+    warn(results.warnings());
+    Ok(())
+}
+
+fn require(results: &Results, verdicts: &[HostVerdict]) -> Result<()> {
+    let hosts = results.hosts();
+    match hosts.iter().filter(|(_, assessment)| !verdicts.contains(&assessment.verdict)).count() {
         0 => Ok(()),
-        failed => Err(Error::Failed(format!("{} failed", plural(failed, "cell")))),
+        others => Err(Error::Missed(format!(
+            "the verdict is not {} for {others} of {}",
+            join(verdicts, " or "),
+            plural(hosts.len() as u64, "host")
+        ))),
     }
 }
 

@@ -19,7 +19,7 @@ const EXAMPLES: &str = "Examples:
 pub(super) struct Arguments {
     /// A results folder
     dir: PathBuf,
-    /// Print only this: summary, ranking, hybrid, loss, independence, flush, amplification, speed, profile or method
+    /// Print only this: summary, hosts, tally, ranking, hybrid, loss, independence, flush, amplification, speed, profile or method
     #[arg(long, value_name = "NAME", value_parser = Topic::parse)]
     section: Option<Topic>,
     /// The time that the analyses and figures show [default: the run's]

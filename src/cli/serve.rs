@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use pqshake_algorithms::{Algorithm, Role};
 use pqshake_model::{Error, Flush, Invalid, Keyword, Nanos, Observer, Result, positive_time};
-use pqshake_pki::{CertificateSummary, Credential};
+use pqshake_pki::{CertificateSummary, Credential, added_algorithms};
 use pqshake_plan::Definitions;
 use pqshake_report::{Format, Section, grouped, plural, significant};
 use pqshake_results::{Table, Value};
@@ -78,7 +78,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
         Error::at("--listen", format!("cannot listen on {address}: {error}; name another"))
     })?;
     let (sigs, credentials) = credentials(arguments, &definitions)?;
-    let offer = Offer { groups: &groups, sigs: &sigs, alpn: &arguments.alpn };
+    let chain_sigs =
+        credentials.iter().flat_map(|each| added_algorithms(&each.chain, &definitions.catalogue));
+    let chain_sigs = &chain_sigs.collect_vec();
+    let offer = Offer { groups: &groups, sigs: &sigs, chain_sigs, alpn: &arguments.alpn };
     let server = Server::new(offer, &credentials, arguments.flush);
     let server = server.map_err(|error| Error::Input(error.to_string()))?;
 

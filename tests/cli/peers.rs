@@ -63,8 +63,40 @@ impl Running {
         )
     }
 
+    /// For a server that is told its address.
+    pub fn listening(sandbox: &Sandbox, command: Command, address: &str) -> Self {
+        let mut server = Self::spawn(sandbox, command);
+        server.address = address.into();
+        wait_for(|| {
+            server.log_so_far();
+            TcpStream::connect(address).ok()
+        });
+        server
+    }
+
+    /// With the chain and key in `certs`, unless the options name others.
+    pub fn s_server(sandbox: &Sandbox, options: &str) -> Option<Self> {
+        let files = "-cert certs/chain.pem -cert_chain certs/issuers.pem -key certs/key.pem";
+        let files = if options.contains("-cert ") { "" } else { files };
+        let chain = sandbox.read("certs/chain.pem");
+        sandbox
+            .write("certs/issuers.pem", chain.split_once("-----END CERTIFICATE-----").unwrap().1);
+        let mut command = sandbox.program(
+            installed(OPENSSL)?,
+            &format!("s_server -accept 127.0.0.1:0 {files} {options}"),
+        );
+        command.env("OPENSSL_CONF", "/dev/null");
+        Some(Self::start(sandbox, command, "ACCEPT "))
+    }
+
     /// With the chain and key in `certs`.
     pub fn nginx(sandbox: &Sandbox, directives: &str) -> Option<Self> {
+        Self::nginx_with(sandbox, "", directives)
+    }
+
+    /// The directives go in its `http` block, and in its `server` block.
+    pub fn nginx_with(sandbox: &Sandbox, http: &str, directives: &str) -> Option<Self> {
+        let _ = std::fs::remove_file(sandbox.path("nginx.pid"));
         use std::os::fd::OwnedFd;
         let mut command = sandbox.program(installed(NGINX)?, "-p . -c nginx.conf -e stderr");
         load_module(sandbox, &mut command);
@@ -79,7 +111,7 @@ impl Running {
             "listen {address} ssl; ssl_certificate certs/chain.pem; ssl_certificate_key certs/key.pem; {directives}"
         );
         sandbox.write("nginx.conf", format!(
-            "user root root; daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}} http {{ access_log off; {temporary} server {{ {server} }} }}"
+            "user root root; daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}} http {{ access_log off; {temporary}\n{http}\nserver {{ {server} }} }}"
         ));
         command.env("NGINX", "0;").stdin(OwnedFd::from(listener));
         let mut server = Self::spawn_as_is(sandbox, command);

@@ -1,25 +1,17 @@
 //! `probe`, against real servers on loopback.
 
 use std::io::{Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::time::Duration;
 
-use crate::peers::{self, OPENSSL, Running};
+use crate::peers::{self, Running};
 use crate::sandbox::{Output, Row, Sandbox, column, parse_csv, skip};
+use crate::servers::{fake_server, middlebox, silent_server};
 
 fn with_certificates(sig: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.succeed(&format!("certs --sigs {sig} --out certs"));
     sandbox
-}
-
-fn s_server(sandbox: &Sandbox, options: &str) -> Option<Running> {
-    let files = "-cert certs/chain.pem -cert_chain certs/chain.pem -key certs/key.pem";
-    let command = sandbox.program(
-        peers::installed(OPENSSL)?,
-        &format!("s_server -accept 127.0.0.1:0 {files} {options}"),
-    );
-    Some(Running::start(sandbox, command, "ACCEPT "))
 }
 
 #[track_caller]
@@ -50,40 +42,10 @@ fn failing(sandbox: &Sandbox, arguments: &str) -> (Vec<Row>, String) {
     (parse_csv(&stdout), stderr)
 }
 
-/// Listens on loopback, and has `handle` deal with each connection.
-fn fake_server(handle: impl Fn(TcpStream) + Send + Clone + 'static) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    std::thread::spawn(move || {
-        for (socket, handle) in listener.incoming().flatten().zip(std::iter::repeat(handle)) {
-            std::thread::spawn(move || handle(socket));
-        }
-    });
-    address
-}
-
-/// Reads once, and passes the connection on to `server` only if it likes what it got.
-fn middlebox(server: &Running, likes: fn(&[u8]) -> bool) -> String {
-    let address = server.address.clone();
-    fake_server(move |mut client| {
-        let mut first = [0; 4096];
-        let length = client.read(&mut first).unwrap();
-        if likes(&first[..length]) {
-            let mut server = TcpStream::connect(&address).unwrap();
-            server.write_all(&first[..length]).unwrap();
-            let (mut from_server, mut to_client) =
-                (server.try_clone().unwrap(), client.try_clone().unwrap());
-            std::thread::spawn(move || std::io::copy(&mut from_server, &mut to_client));
-            let _ = std::io::copy(&mut client, &mut server);
-            let _ = client.shutdown(Shutdown::Both);
-        }
-    })
-}
-
 #[test]
 fn stock_s_server_is_timed() {
     let sandbox = with_certificates("ecdsa-p256");
-    let Some(server) = s_server(&sandbox, "") else { return };
+    let Some(server) = Running::s_server(&sandbox, "") else { return };
     assert_eq!(assert_hybrid_works(&sandbox, &server)[0].text("alpn"), "");
 }
 
@@ -131,15 +93,16 @@ fn nginx_with_our_module_speaks_hqc_bike_and_dilithium() {
 }
 
 #[test]
-fn a_group_that_the_server_lacks_is_an_alert_with_the_retry_that_browsers_would_meet() {
+fn a_group_that_the_server_lacks_is_an_alert_and_no_retry_is_blamed_on_it() {
     let sandbox = with_certificates("ecdsa-p256");
-    let Some(server) = s_server(&sandbox, "-groups x25519") else { return };
+    let Some(server) = Running::s_server(&sandbox, "-groups x25519") else { return };
     let (rows, stderr) = failing(&sandbox, &format!("{} --insecure", server.address));
     assert_eq!(
         (column(&rows, "outcome"), column(&rows, "total_ms_p50")[1]),
         (vec!["complete", "alert"], "")
     );
-    assert!(stderr.contains("to x25519 by a HelloRetryRequest"), "{stderr}");
+    assert_eq!(column(&rows, "verdict"), ["classical"; 2]);
+    assert!(!stderr.contains("HelloRetryRequest"), "{stderr}");
 }
 
 #[test]
@@ -162,6 +125,31 @@ fn a_chain_or_name_that_does_not_verify_is_an_error_unless_insecure() {
         sandbox.command(&format!("probe {} --sni localhost", server.address));
     with_system_roots.env("SSL_CERT_FILE", "root.pem");
     assert!(peers::succeed(with_system_roots).contains("Its chain, verified,"));
+
+    let Some(openssl) = peers::installed(peers::OPENSSL) else { return };
+    std::fs::create_dir(sandbox.path("second")).unwrap();
+    sandbox.write("second/root.pem", sandbox.read("root.pem"));
+    peers::succeed(sandbox.program(openssl, "rehash second"));
+    let mut with_two_folders =
+        sandbox.command(&format!("probe {} --require ready", server.address));
+    with_two_folders.env("SSL_CERT_DIR", "first:second");
+    peers::succeed(with_two_folders);
+}
+
+#[test]
+fn the_mixed_chains_that_advise_offers_can_be_served_and_verified() {
+    let sandbox = Sandbox::new();
+    let chain = "--sigs mldsa44 --chain 'falcon512>falcon512>sig'";
+    sandbox.succeed(&format!("certs {chain} --out certs"));
+    let from_files = "--cert certs/chain.pem --key certs/key.pem".to_string();
+    for (arguments, root) in
+        [(format!("{chain} --root root.pem"), "root.pem"), (from_files, "certs/root.pem")]
+    {
+        let server = Running::serve(&sandbox, &arguments);
+        let row = &sandbox.rows(&format!("probe {} --cafile {root}", server.address))[1];
+        let seen = ["verdict", "findings", "verified", "chain_keys"].map(|name| row.text(name));
+        assert_eq!(seen, ["ready", "", "true", "mldsa44 | falcon512"]);
+    }
 }
 
 #[test]
@@ -199,7 +187,7 @@ fn each_way_to_fail_has_its_name_and_a_fleet_goes_on_past_them() {
         ["unreachable", "reset", "closed", "alert", "protocol-error"]
     );
 
-    let silent = fake_server(|mut socket| drop(std::io::copy(&mut socket, &mut std::io::sink())));
+    let silent = silent_server();
     assert_eq!(
         column(
             &failing(&sandbox, &format!("{silent} --groups x25519 --timeout 50ms")).0,
@@ -260,6 +248,13 @@ fn bad_input_is_refused_before_any_traffic() {
     sandbox.write("hosts", "localhost:1\nlocalhost 2\n");
     sandbox.write("empty.pem", "");
     sandbox.refuses("probe --hosts hosts", &["hosts, line 2"]);
+    sandbox.write("two", "a.example,b.example\n");
+    sandbox.refuses("probe --hosts two", &["two, line 1", "one HOST:PORT to a line"]);
+    sandbox.refuses("probe localhost:1 --require redy", &["ready"]);
+    sandbox.refuses("probe localhost:1 --proxy socks5://localhost:1", &["http://"]);
+    sandbox.succeed("certs --sigs ed25519,ecdsa-p256 --out certs");
+    let mismatched = "--client-cert certs/ed25519/chain.pem --client-key certs/ecdsa-p256/key.pem";
+    sandbox.refuses(&format!("probe localhost:1 {mismatched}"), &["--client-cert", "its own key"]);
     sandbox.refuses("probe http://localhost:1", &["https://"]);
     sandbox.refuses("probe localhost:1 --cafile empty.pem", &["empty.pem", "empty"]);
     sandbox.refuses("probe localhost:1 --groups mlkem786", &["mlkem768"]);

@@ -35,4 +35,4 @@ pub use ocsp::StapleVerifier;
 pub use own_chain::OwnChain;
 pub use sct::SctVerifier;
 pub use spec::{ChainSpec, SERVER_NAME};
-pub use summary::CertificateSummary;
+pub use summary::{CertificateSummary, added_algorithms};

@@ -1,5 +1,6 @@
 //! The user's own chain, and its twins: copies of it with other algorithms.
 
+use itertools::Itertools;
 use pqshake_algorithms::{Algorithm, Backend, Catalogue, Code, KeyParameter, Native, Role};
 use pqshake_model::{Chain, Invalid};
 use x509_cert::der::oid::db::rfc5912::ID_RSASSA_PSS;
@@ -35,7 +36,7 @@ impl OwnChain {
     /// The name of the signature that keeps each key's type.
     pub const SAME: &str = "same";
 
-    /// The certificates may be in any order.
+    /// The certificates may be in any order, and may repeat.
     pub fn new(ders: &[Vec<u8>], catalogue: &Catalogue) -> Result<Self, Invalid> {
         if ders.len() > MAX_CERTIFICATES {
             return Err(Invalid(format!(
@@ -50,7 +51,7 @@ impl OwnChain {
                 ))
             })
         };
-        let all = ders.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
+        let all = ders.iter().unique().map(parse).collect::<Result<Vec<_>, _>>()?;
         let certificates = in_order(&all)?;
         let has_root = is_self_signed(&certificates[0]);
         let (levels, logs, warnings) = Default::default();
@@ -98,7 +99,6 @@ impl OwnChain {
 
     /// The leaf's algorithm under the name [`Self::SAME`]. It stands for the whole chain, so it has the
     /// worst status of any level, and generic code if any level has that.
-    /// has the worst status of any level, and generic code if any has.
     pub fn same(&self) -> Algorithm {
         let leaf = &self.levels[self.levels.len() - 1].algorithm;
         let all = || self.levels.iter().map(|level| &level.algorithm);

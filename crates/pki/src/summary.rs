@@ -1,7 +1,9 @@
 //! A certificate's subject and algorithms, for display.
 
+use std::collections::BTreeSet;
+
 use openssl::asn1::Asn1Object;
-use pqshake_algorithms::{Backend, Catalogue, Construction, Role};
+use pqshake_algorithms::{Algorithm, Backend, Catalogue, Construction, Role};
 use x509_cert::Certificate;
 use x509_cert::der::Decode;
 use x509_cert::der::asn1::UintRef;
@@ -13,20 +15,36 @@ use x509_cert::spki::SubjectPublicKeyInfoOwned;
 #[derive(Debug, Clone, Default)]
 pub struct CertificateSummary {
     pub subject: String,
+    pub issuer: String,
     pub key: String,
     pub signed_with: String,
+    /// The first and the last moment of its validity, in UTC.
+    pub validity: [String; 2],
 }
 
 impl CertificateSummary {
     /// `None` unless the certificate is strict DER.
     pub fn of(der: &[u8], catalogue: &Catalogue) -> Option<Self> {
         let certificate = Certificate::from_der(der).ok()?;
+        let tbs = &certificate.tbs_certificate;
         Some(Self {
-            subject: certificate.tbs_certificate.subject.to_string(),
-            key: key_name(&certificate.tbs_certificate.subject_public_key_info, catalogue),
+            subject: tbs.subject.to_string(),
+            issuer: tbs.issuer.to_string(),
+            key: key_name(&tbs.subject_public_key_info, catalogue),
             signed_with: name_of(certificate.signature_algorithm.oid, catalogue),
+            validity: [tbs.validity.not_before, tbs.validity.not_after]
+                .map(|time| time.to_string()),
         })
     }
+}
+
+/// The algorithms of a chain's keys and signatures that stock OpenSSL lacks. An endpoint needs them
+/// all in order to use or verify the chain.
+pub fn added_algorithms<'a>(chain: &[Vec<u8>], catalogue: &'a Catalogue) -> Vec<&'a Algorithm> {
+    let summaries = chain.iter().filter_map(|der| CertificateSummary::of(der, catalogue));
+    let names: BTreeSet<String> = summaries.flat_map(|each| [each.key, each.signed_with]).collect();
+    let known = names.iter().filter_map(|name| catalogue.find(Role::Sig, name).ok());
+    known.filter(|sig| !matches!(sig.backend, Backend::Native(_))).collect()
 }
 
 pub(crate) fn key_name(key: &SubjectPublicKeyInfoOwned, catalogue: &Catalogue) -> String {

@@ -69,7 +69,12 @@ fn rows(topic: Topic, analyses: Analyses) -> Result<Vec<Row>, ResultsError> {
         Topic::Independence => analyses.independence(),
         Topic::Flush => analyses.flush(),
         Topic::Amplification => analyses.amplification()?,
-        Topic::Summary | Topic::Speed | Topic::Profile | Topic::Method => Vec::new(),
+        Topic::Summary
+        | Topic::Hosts
+        | Topic::Tally
+        | Topic::Speed
+        | Topic::Profile
+        | Topic::Method => Vec::new(),
     })
 }
 

@@ -8,7 +8,8 @@ use pqshake_results::{Results, ResultsError, Table};
 
 use crate::entry::entries;
 use crate::{
-    Format, Section, Topic, analyses, capture, method, overview, probe, profile, speed, write_table,
+    Format, Section, Topic, analyses, capture, hosts, method, overview, probe, profile, speed,
+    write_table,
 };
 
 /// Writes every column for programs, or each experiment's overview for people.
@@ -28,6 +29,8 @@ impl Topic {
         let experiments = 0..results.manifest.plan.experiments.len();
         let mut sections = match self {
             Topic::Summary => overviews(results),
+            Topic::Hosts => Vec::from_iter(hosts::list(results)),
+            Topic::Tally => Vec::from_iter(hosts::tally(results)),
             Topic::Speed => experiments.filter_map(|at| speed::overview(results, at)).collect(),
             Topic::Profile => experiments.filter_map(|at| profile::overview(results, at)).collect(),
             Topic::Method => vec![method::section(results)],
@@ -41,6 +44,8 @@ impl Topic {
     pub fn table(self, analyses: Analyses) -> Result<Table, ResultsError> {
         Ok(match self {
             Topic::Summary => analyses.results.main_table(),
+            Topic::Hosts => analyses.results.host_table(),
+            Topic::Tally => analyses.results.tally_table(),
             Topic::Speed => analyses.results.speed_table(),
             Topic::Profile => analyses.results.profile_table(),
             Topic::Method => method::section(analyses.results).table,

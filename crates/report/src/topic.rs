@@ -3,6 +3,8 @@
 pqshake_model::keywords! {
     Topic, "section" {
         Summary = "summary",
+        Hosts = "hosts",
+        Tally = "tally",
         Ranking = "ranking",
         Hybrid = "hybrid",
         Loss = "loss",
@@ -29,6 +31,7 @@ impl Topic {
                 "two groups by two signatures, as in --groups x25519,mlkem768 --sigs rsa:2048,mldsa44"
             }
             Topic::Flush => "a cell with two flush policies, as in --flush openssl,push",
+            Topic::Hosts | Topic::Tally => "the verdicts of `probe`",
             Topic::Speed => "a speed experiment",
             Topic::Profile => "a profile experiment",
         }
@@ -37,6 +40,8 @@ impl Topic {
     pub(crate) fn title(self) -> &'static str {
         match self {
             Topic::Summary => "All results",
+            Topic::Hosts => "Hosts",
+            Topic::Tally => "Verdicts",
             Topic::Ranking => "Ranking",
             Topic::Hybrid => "What hybrids add",
             Topic::Loss => "Sensitivity to loss",

@@ -11,6 +11,8 @@ pub(crate) const CHECKSUMS: &str = "SHA256SUMS";
 pub(crate) const SUMMARY: &str = "summary.csv";
 pub(crate) const SPEED: &str = "speed.csv";
 pub(crate) const PROFILE: &str = "profile.csv";
+pub(crate) const HOSTS: &str = "hosts.csv";
+pub(crate) const TALLY: &str = "tally.csv";
 pub(crate) const CONNECTIONS: &str = "connections.csv";
 /// Holds a copy of the manifest and of the plan, the two files that no run can redo.
 pub(crate) const BACKUP: &str = "backup";

@@ -1,6 +1,7 @@
 //! The results folder, and the statistics that summarise its samples.
 
 pub mod analyses;
+mod assessment;
 mod atomic;
 mod axes;
 mod change;
@@ -8,6 +9,7 @@ mod checksums;
 mod compare;
 mod error;
 mod folder;
+mod host_tables;
 mod layout;
 mod manifest;
 mod merge;
@@ -29,6 +31,7 @@ mod waits;
 mod warnings;
 mod writer;
 
+pub use assessment::{Assessment, Finding, HostProfile, HostVerdict};
 pub use atomic::save_file;
 pub use axes::{AXES, Axis};
 pub use change::Change;

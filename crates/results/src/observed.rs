@@ -6,7 +6,7 @@ use itertools::Itertools;
 use pqshake_model::{Keyword, Outcome};
 use serde::{Deserialize, Serialize};
 
-use crate::Value;
+use crate::{Assessment, Value};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Observed {
@@ -30,6 +30,9 @@ pub struct Probed {
     /// Why the first failed handshake failed.
     pub error: Option<String>,
     pub rates: Option<Rates>,
+    /// The same in all of a host's cells.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assessment: Option<Assessment>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -85,6 +88,10 @@ impl Observed {
         for outcome in Outcome::ALL.iter().filter(|outcome| **outcome != Outcome::Complete) {
             let count = self.outcomes.get(outcome).copied().unwrap_or(0);
             columns.push((format!("failures_{}", outcome.name().replace('-', "_")), count.into()));
+        }
+        if let Source::Probe(probed) = &self.source {
+            let assessed = Assessment::columns(probed.assessment.as_ref());
+            columns.extend(assessed.map(|(name, value)| (name.into(), value)));
         }
         columns
     }

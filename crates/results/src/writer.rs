@@ -9,7 +9,9 @@ use pqshake_model::{Recording, Sample};
 
 use crate::checksums::Journal;
 use crate::error::{At, Result};
-use crate::layout::{BACKUP, CONNECTIONS, MANIFEST, PLAN, PROFILE, Part, SPEED, SUMMARY, files_at};
+use crate::layout::{
+    BACKUP, CONNECTIONS, HOSTS, MANIFEST, PLAN, PROFILE, Part, SPEED, SUMMARY, TALLY, files_at,
+};
 use crate::samples::write_rows;
 use crate::speed::{SAMPLE_COLUMNS, sample_rows};
 use crate::{
@@ -64,6 +66,9 @@ impl FolderWriter {
         let mut tables = vec![(SUMMARY, results.main_table())];
         tables.extend((!results.primitives.is_empty()).then(|| (SPEED, results.speed_table())));
         tables.extend((!results.profiles.is_empty()).then(|| (PROFILE, results.profile_table())));
+        if !results.hosts().is_empty() {
+            tables.extend([(HOSTS, results.host_table()), (TALLY, results.tally_table())]);
+        }
         self.save_tables(&tables)
     }
 

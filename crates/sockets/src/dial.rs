@@ -1,21 +1,29 @@
 //! One timed handshake with a real server.
 
 use std::io::{self, ErrorKind};
-use std::net::{Shutdown, SocketAddr, TcpStream};
+use std::net::{SocketAddr, TcpStream};
 use std::time::{Duration, Instant};
 
 use pqshake_model::{Event, Nanos, Outcome, Sample, record};
-use pqshake_tls::{Agreed, Client, Progress, Session, TlsError, thread_cpu_time};
-use socket2::SockRef;
+use pqshake_tls::{Agreed, ChainFault, Client, Progress, Session, Version, thread_cpu_time};
 
 use crate::stream::{DialMode, Pause, TimedStream};
+use crate::{Failure, Proxy, Stage, StartTls, ending};
+
+const GREETING_BYTES: usize = 60;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Target<'a> {
     pub client: &'a Client,
+    /// The server's, or the proxy's if there is one.
     pub address: SocketAddr,
+    /// The proxy, and the `HOST:PORT` that it is to connect to.
+    pub tunnel: Option<(&'a Proxy, &'a str)>,
+    pub starttls: Option<StartTls>,
     /// The name that the certificate must be for.
     pub name: &'a str,
+    /// Whether the server is known to speak HTTP, even if it chooses no protocol by ALPN.
+    pub is_web: bool,
     pub timeout: Nanos,
 }
 
@@ -24,7 +32,9 @@ pub struct Attempt {
     /// Its index and round are left at 0.
     pub sample: Sample,
     /// The handshake, or why it failed.
-    pub handshake: Result<Handshake, String>,
+    pub handshake: Result<Handshake, Failure>,
+    /// What was negotiated before the server refused the client's certificate, or its lack of one.
+    pub refused: Option<Handshake>,
 }
 
 #[derive(Debug, Clone)]
@@ -32,54 +42,115 @@ pub struct Handshake {
     pub agreed: Agreed,
     pub hello_retry: bool,
     pub pause: Pause,
+    /// The longest wait between what the server sends after Finished, under [`DialMode::Listen`].
+    pub pause_after_finished: Nanos,
     /// The server's certificates in DER. It is empty under [`DialMode::Abortive`].
     pub chain: Vec<Vec<u8>>,
+    pub chain_faults: Vec<ChainFault>,
+    pub has_staple: bool,
+    pub was_asked_for_certificate: bool,
+    pub has_sent_certificate: bool,
+}
+
+impl Attempt {
+    /// One that has no times.
+    pub fn failed(failure: Failure) -> Self {
+        Self { sample: Sample::new(0, 0, failure.outcome), handshake: Err(failure), refused: None }
+    }
+
+    /// What the server chose, even if it then refused the client.
+    pub fn negotiated(&self) -> Option<&Handshake> {
+        self.handshake.as_ref().ok().or(self.refused.as_ref())
+    }
+
+    /// Why nothing was negotiated.
+    pub fn failure(&self) -> Option<&Failure> {
+        self.handshake.as_ref().err().filter(|_| self.refused.is_none())
+    }
 }
 
 /// Times count from `due`, which is when the connection was scheduled to begin.
 pub fn dial(target: Target, mode: DialMode, due: Instant) -> Attempt {
     let mut sample = Sample::new(0, 0, Outcome::Complete);
     sample.events.record(Event::ConnectCalled, Nanos::ZERO);
-    let result = handshake(target, mode, due, &mut sample);
-    if let Err((outcome, _)) = result {
-        sample.outcome = outcome;
-    }
-    Attempt { sample, handshake: result.map_err(|(_, reason)| reason) }
+    let (handshake, refused) = match handshake(target, mode, due, &mut sample) {
+        Ok((handshake, None)) => (Ok(handshake), None),
+        Ok((handshake, Some(refusal))) => (Err(refusal), Some(handshake)),
+        Err(failure) => (Err(failure), None),
+    };
+    sample.outcome = handshake.as_ref().map_or_else(|failure| failure.outcome, |_| sample.outcome);
+    Attempt { sample, handshake, refused }
 }
 
-type Failure = (Outcome, String);
-
+/// Also gives the server's refusal of the client's certificate.
 fn handshake(
     target: Target,
     mode: DialMode,
     due: Instant,
     sample: &mut Sample,
-) -> Result<Handshake, Failure> {
-    let deadline = due + Duration::from(target.timeout);
-    let socket = connect(target.address, deadline).map_err(connect_failure)?;
+) -> Result<(Handshake, Option<Failure>), Failure> {
+    let stream = open(target, mode, due + Duration::from(target.timeout))?;
     sample.events.record(Event::Connected, due.elapsed().into());
 
     let cpu_before = thread_cpu_time();
-    let mut session = target
-        .client
-        .open(target.name, TimedStream::new(socket, deadline, mode))
-        .map_err(tls_failure)?;
+    let mut session = target.client.open(target.name, stream)?;
     let progress = session.advance();
     let (cpu, stream) = (thread_cpu_time() - cpu_before, session.transport());
-    let hellos = record::hellos(&stream.streams.client);
-    sample.flight_bytes.client = hellos.first().map(|hello| hello.end);
-    completed(progress)?;
+    sample.flight_bytes.client = record::hellos(&stream.streams.client).first().map(|it| it.end);
+    match progress.map_err(Failure::from) {
+        Ok(Progress::Done) => {}
+        // The socket blocks, so a handshake that has to wait has run out of time.
+        Ok(Progress::Waiting) => {
+            return Err(Failure::new(
+                Stage::Handshake,
+                Outcome::Timeout,
+                "no answer within the timeout",
+            ));
+        }
+        // In TLS 1.2 the refusal comes before the handshake's end.
+        Err(failure) if ending::is_refusal(&session, &failure) => {
+            return Ok((describe(&mut session, mode), Some(failure)));
+        }
+        Err(failure) => {
+            let received = &session.transport().streams.server;
+            let is_tls = matches!(received[..], [record::ALERT | record::HANDSHAKE, 3, ..]);
+            let length = if is_tls { 0 } else { received.len().min(GREETING_BYTES) };
+            return Err(Failure { greeting: received[..length].into(), ..failure });
+        }
+    }
 
+    let stream = session.transport();
     sample.events.record(Event::ClientFinishedWritten, (stream.latest_write - due).into());
     sample.cpu.client = Some(cpu);
     sample.flight_bytes.server = record::hellos(&stream.streams.server)
         .last()
         .map(|hello| stream.taken as u32 - hello.start);
-    let (hello_retry, pause) = (hellos.len() > 1, stream.pause);
-    let chain = if mode == DialMode::Abortive { Vec::new() } else { session.peer_chain() };
-    let handshake = Handshake { agreed: session.agreed(), hello_retry, pause, chain };
-    close(session, mode);
-    Ok(handshake)
+    let mut handshake = describe(&mut session, mode);
+    if let DialMode::Listen { .. } = mode {
+        handshake.pause_after_finished =
+            ending::listen(&mut session, target.name, target.is_web, due.elapsed());
+    }
+    Ok((handshake, ending::close(session, mode, due.elapsed())))
+}
+
+/// A connection on which TLS can begin.
+fn open(target: Target, mode: DialMode, deadline: Instant) -> Result<TimedStream, Failure> {
+    let (stage, doing) = match target.tunnel {
+        Some(_) => (Stage::Proxy, "cannot connect to the proxy"),
+        None => (Stage::Connect, "cannot connect"),
+    };
+    let socket = connect(target.address, deadline);
+    let socket = socket.map_err(|error| Failure::of_io(stage, doing, &error))?;
+    let mut stream = TimedStream::new(socket, deadline);
+    if let Some((proxy, destination)) = target.tunnel {
+        proxy.tunnel(&mut stream, destination)?;
+    }
+    if let Some(protocol) = target.starttls {
+        protocol.negotiate(&mut stream).map_err(|error| {
+            Failure::of_io(Stage::StartTls, &format!("cannot start TLS in {protocol}"), &error)
+        })?;
+    }
+    Ok(stream.for_tls(mode))
 }
 
 fn connect(address: SocketAddr, deadline: Instant) -> io::Result<TcpStream> {
@@ -91,50 +162,18 @@ fn connect(address: SocketAddr, deadline: Instant) -> io::Result<TcpStream> {
     socket.set_nodelay(true).map(|()| socket)
 }
 
-/// The socket blocks, so a handshake that has to wait has run out of time.
-fn completed(progress: Result<Progress, TlsError>) -> Result<(), Failure> {
-    match progress.map_err(tls_failure)? {
-        Progress::Done => Ok(()),
-        Progress::Waiting => Err((Outcome::Timeout, "no answer within the timeout".into())),
-    }
-}
-
-fn close(mut session: Session<TimedStream>, mode: DialMode) {
-    const TIMEOUT: Duration = Duration::from_millis(500);
-    if mode == DialMode::Abortive {
-        let _ = SockRef::from(&session.transport().socket).set_linger(Some(Duration::ZERO));
-        return;
-    }
-    session.transport().deadline = Instant::now() + TIMEOUT;
-    session.shutdown();
-    // Unread tickets would turn the close into a reset, and the next handshake would meet a busy server.
-    let stream = session.transport();
-    let _ = stream.socket.shutdown(Shutdown::Write);
-    let _ = io::copy(&mut io::Read::take(stream, 1 << 20), &mut io::sink());
-}
-
-fn connect_failure(error: io::Error) -> Failure {
-    let outcome = match error.kind() {
-        ErrorKind::TimedOut => Outcome::Timeout,
-        ErrorKind::ConnectionRefused
-        | ErrorKind::HostUnreachable
-        | ErrorKind::NetworkUnreachable => Outcome::Unreachable,
-        ErrorKind::ConnectionReset => Outcome::Reset,
-        _ => Outcome::LocalError,
-    };
-    let remedy = match error.raw_os_error() {
-        Some(libc::EMFILE) => "; raise `ulimit -n`, or lower --connections",
-        Some(libc::EADDRNOTAVAIL) => {
-            "; this machine has no port left, or no address of that family"
-        }
-        _ => "",
-    };
-    (outcome, format!("cannot connect: {error}{remedy}"))
-}
-
-fn tls_failure(error: TlsError) -> Failure {
-    match error {
-        TlsError::Handshake { outcome, reasons, .. } => (outcome, reasons),
-        other => (Outcome::LocalError, other.to_string()),
+fn describe(session: &mut Session<TimedStream>, mode: DialMode) -> Handshake {
+    let (agreed, hellos) = (session.agreed(), record::hellos(&session.transport().streams.client));
+    Handshake {
+        // Before TLS 1.3 the client's later messages are in the clear too.
+        hello_retry: hellos.len() > 1 && agreed.version == Version::Tls13,
+        agreed,
+        pause: session.transport().pause,
+        pause_after_finished: Nanos::ZERO,
+        chain: if mode == DialMode::Abortive { Vec::new() } else { session.peer_chain() },
+        chain_faults: session.chain_faults(),
+        has_staple: session.has_staple(),
+        was_asked_for_certificate: session.was_asked_for_certificate(),
+        has_sent_certificate: session.has_signed(),
     }
 }

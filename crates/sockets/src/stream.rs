@@ -1,6 +1,6 @@
 //! A blocking socket with one deadline, which records its bytes and their timing.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, BufRead, ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
@@ -19,8 +19,8 @@ pub enum DialMode {
     Abortive,
     /// Sends its ClientHello in two parts.
     SplitHello,
-    /// Never delays an ACK.
-    AckAtOnce,
+    /// Stays for what the server sends after Finished. It may delay its ACKs, as Linux does, or not.
+    Listen { delays_acks: bool },
 }
 
 /// The longest wait within the server's flight.
@@ -38,24 +38,48 @@ pub(crate) struct TimedStream {
     pub(crate) latest_write: Instant,
     pub(crate) pause: Pause,
     pub(crate) deadline: Instant,
+    /// How long one read may wait, within the deadline.
+    pub(crate) idle_limit: Option<Duration>,
+    pub(crate) ignores_write_errors: bool,
     mode: DialMode,
     /// Whether the server has sent anything since the client's last write.
     is_mid_flight: bool,
 }
 
 impl TimedStream {
-    pub(crate) fn new(socket: TcpStream, deadline: Instant, mode: DialMode) -> Self {
-        let (streams, pause, taken, is_mid_flight) = Default::default();
-        let latest_write = Instant::now();
-        Self { socket, streams, taken, latest_write, pause, deadline, mode, is_mid_flight }
+    pub(crate) fn new(socket: TcpStream, deadline: Instant) -> Self {
+        Self {
+            socket,
+            streams: Sides::default(),
+            taken: 0,
+            latest_write: Instant::now(),
+            pause: Pause::default(),
+            deadline,
+            idle_limit: None,
+            ignores_write_errors: false,
+            mode: DialMode::Graceful,
+            is_mid_flight: false,
+        }
+    }
+
+    /// Forgets what was said in the clear.
+    pub(crate) fn for_tls(mut self, mode: DialMode) -> Self {
+        let streams =
+            Sides { client: Vec::new(), server: self.streams.server.split_off(self.taken) };
+        Self { streams, mode, ..Self::new(self.socket, self.deadline) }
     }
 
     /// Reads all that has come in one system call, where OpenSSL would make two for each record.
     fn fill(&mut self) -> io::Result<()> {
         let (mut chunk, began) = ([0; 1 << 14], Instant::now());
-        self.socket.set_read_timeout(Some(self.time_left()?))?;
-        if self.mode == DialMode::AckAtOnce {
-            SockRef::from(&self.socket).set_tcp_quickack(true)?;
+        let wait = self.time_left()?.min(self.idle_limit.unwrap_or(Duration::MAX));
+        self.socket.set_read_timeout(Some(wait))?;
+        if let DialMode::Listen { delays_acks } = self.mode {
+            let socket = SockRef::from(&self.socket);
+            socket.set_tcp_cork(false)?;
+            if !delays_acks {
+                socket.set_tcp_quickack(true)?;
+            }
         }
         let count = loop {
             match self.socket.read(&mut chunk) {
@@ -64,7 +88,7 @@ impl TimedStream {
             }
         };
         let length = began.elapsed().into();
-        if self.is_mid_flight && length > self.pause.length {
+        if self.is_mid_flight && count > 0 && length > self.pause.length {
             self.pause = Pause { length, bytes_before: self.taken };
         }
         self.is_mid_flight = true;
@@ -78,13 +102,23 @@ impl TimedStream {
     }
 }
 
-impl Read for TimedStream {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+impl BufRead for TimedStream {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.taken == self.streams.server.len() {
             self.fill()?;
         }
-        let count = (&self.streams.server[self.taken..]).read(buffer)?;
+        Ok(&self.streams.server[self.taken..])
+    }
+
+    fn consume(&mut self, count: usize) {
         self.taken += count;
+    }
+}
+
+impl Read for TimedStream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
         Ok(count)
     }
 }
@@ -93,11 +127,20 @@ impl Write for TimedStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.socket.set_write_timeout(Some(self.time_left()?))?;
         let splits = self.mode == DialMode::SplitHello && self.streams.client.is_empty();
+        if let DialMode::Listen { .. } = self.mode {
+            // A request leaves with Finished. Over a short path it could otherwise come late enough to
+            // acknowledge the server's tickets, which a distant client's never does.
+            SockRef::from(&self.socket).set_tcp_cork(true)?;
+        }
         self.latest_write = Instant::now();
         let length = if splits { bytes.len() * 3 / 4 } else { bytes.len() };
-        let count = self.socket.write(&bytes[..length]).map_err(as_timeout)?;
+        let count = match self.socket.write(&bytes[..length]) {
+            Err(_) if self.ignores_write_errors => length,
+            outcome => outcome.map_err(as_timeout)?,
+        };
         if splits {
             std::thread::sleep(SPLIT_PAUSE);
+            self.deadline += SPLIT_PAUSE;
         }
         self.streams.client.extend_from_slice(&bytes[..count]);
         self.is_mid_flight = false;

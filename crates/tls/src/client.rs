@@ -1,69 +1,118 @@
 //! A client that can connect to any server.
 
-use std::io::{Read, Write};
+use std::io::{Cursor, Read, Write};
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use openssl::ssl::{Ssl, SslContext, SslVerifyMode};
+use openssl::ssl::{Ssl, SslContext, SslContextBuilder, SslVerifyMode, StatusType};
 use openssl::x509::verify::{X509CheckFlags, X509VerifyFlags};
-use pqshake_model::{Flush, Side};
+use pqshake_model::{Flush, Side, record};
 use pqshake_pki::error::Doing;
+use pqshake_pki::{Credential, CryptoError, Library, SERVER_NAME};
 
-use crate::context::{self, CONFIGURE, Offer};
-use crate::{Session, TlsError};
+use crate::context::{self, BROWSER_HELLO_BYTES, CONFIGURE, Offer};
+use crate::{HelloShape, Session, TlsError, chain_faults};
+
+#[derive(Debug, Clone, Copy)]
+pub struct ClientOptions<'a> {
+    pub offer: Offer<'a>,
+    pub trust: &'a Trust,
+    /// What it presents if the server asks for a certificate.
+    pub credential: Option<&'a Credential>,
+    /// It takes the place of the offer's lists, which then only say what the client must have.
+    pub shape: Option<&'a HelloShape>,
+}
 
 #[derive(Debug, Clone)]
 pub struct Trust {
     /// The trusted roots in DER, or `None` for the system's.
     pub roots: Option<Vec<Vec<u8>>>,
-    /// Go on when verification fails. It is still attempted, so it still costs its time.
     /// Where the system keeps its roots.
     pub system_file: Option<PathBuf>,
     pub system_folders: Vec<PathBuf>,
+    /// Go on when verification fails. It is still attempted, so it still costs its time.
     pub is_insecure: bool,
 }
 
 #[derive(Debug, Clone)]
-pub struct Client(SslContext);
+pub struct Client {
+    context: SslContext,
+    has_shape: bool,
+}
 
 impl Client {
-    pub fn new(offer: Offer, trust: &Trust) -> Result<Self, TlsError> {
-        let (library, mut context) = context::new(offer.groups, offer.sigs)?;
-        let mode = if trust.is_insecure { SslVerifyMode::NONE } else { SslVerifyMode::PEER };
-        context.set_verify(mode);
-        context.verify_param_mut().set_hostflags(X509CheckFlags::NO_PARTIAL_WILDCARDS);
-        if let Some(roots) = &trust.roots {
-            // A certificate that the user names is trusted even if it is not self-signed.
-            let flags = X509VerifyFlags::PARTIAL_CHAIN;
-            context.verify_param_mut().set_flags(flags).doing(CONFIGURE)?;
-            for root in roots {
-                context.cert_store_mut().add_cert(library.certificate(root)?).doing(CONFIGURE)?;
-            }
-        } else {
-            // An unreadable location adds no roots, and verification then reports the failure.
-            if let Some(file) = &trust.system_file {
-                let _ = context.load_verify_locations(Some(file), None);
-            }
-            for folder in &trust.system_folders {
-                let _ = context.load_verify_locations(None, Some(folder));
-            }
+    pub fn new(options: ClientOptions) -> Result<Self, TlsError> {
+        const EXTENSION_HEADER_BYTES: usize = 4;
+        let (library, mut context) = configure(options)?;
+        options.trust.apply(library, &mut context)?;
+        let has_shape = options.shape.is_some();
+        if options.shape.is_some_and(|shape| shape.is_padded) {
+            let bare = Self { context: configure(options)?.1.build(), has_shape };
+            let bytes = bare.hello_bytes()? + EXTENSION_HEADER_BYTES;
+            context::pad_hello(&mut context, BROWSER_HELLO_BYTES.saturating_sub(bytes))?;
         }
-        if !offer.alpn.is_empty() {
-            context.set_alpn_protos(&context::protocol_list(offer.alpn)).doing(CONFIGURE)?;
-        }
-        Ok(Self(context.build()))
+        Ok(Self { context: context.build(), has_shape })
     }
 
     /// The certificate must be for `name`, which is sent as SNI unless it is an address.
     pub fn open<T: Read + Write>(&self, name: &str, transport: T) -> Result<Session<T>, TlsError> {
         const DOING: &str = "use the server's name";
-        let mut ssl = Ssl::new(&self.0).doing("begin a connection")?;
+        let mut ssl = Ssl::new(&self.context).doing("begin a connection")?;
         match name.parse::<IpAddr>() {
             Ok(address) => ssl.param_mut().set_ip(address).doing(DOING)?,
             Err(_) => {
                 ssl.param_mut().set_host(name).and_then(|()| ssl.set_hostname(name)).doing(DOING)?
             }
         }
+        if self.has_shape {
+            chain_faults::begin(&mut ssl);
+            ssl.set_status_type(StatusType::OCSP).doing("ask for a staple")?;
+        }
         Session::new(ssl, Side::Client, Flush::Openssl, transport, None)
+    }
+
+    fn hello_bytes(&self) -> Result<usize, TlsError> {
+        let mut session = self.open(SERVER_NAME, Cursor::new(Vec::new()))?;
+        // It writes its hello, and then fails for want of an answer.
+        let _ = session.advance();
+        Ok(record::ranges(session.transport().get_ref()).next().map_or(0, |hello| hello.end))
+    }
+}
+
+/// All but the trusted roots, which take long to load.
+fn configure(options: ClientOptions) -> Result<(Library, SslContextBuilder), CryptoError> {
+    let ClientOptions { offer, trust, credential, shape } = options;
+    let (library, mut context) = context::new(offer)?;
+    context.set_verify(if trust.is_insecure { SslVerifyMode::NONE } else { SslVerifyMode::PEER });
+    context.verify_param_mut().set_hostflags(X509CheckFlags::NO_PARTIAL_WILDCARDS);
+    if let Some(shape) = shape {
+        shape.apply(&mut context)?;
+    }
+    if let Some(credential) = credential {
+        context::use_credential(library, &mut context, credential)?;
+    }
+    if !offer.alpn.is_empty() {
+        context.set_alpn_protos(&context::protocol_list(offer.alpn)).doing(CONFIGURE)?;
+    }
+    Ok((library, context))
+}
+
+impl Trust {
+    fn apply(&self, library: Library, context: &mut SslContextBuilder) -> Result<(), CryptoError> {
+        let Some(roots) = &self.roots else {
+            // An unreadable location adds no roots, and verification then reports the failure.
+            if let Some(file) = &self.system_file {
+                let _ = context.load_verify_locations(Some(file), None);
+            }
+            for folder in &self.system_folders {
+                let _ = context.load_verify_locations(None, Some(folder));
+            }
+            return Ok(());
+        };
+        // A certificate that the user names is trusted even if it is not self-signed.
+        context.verify_param_mut().set_flags(X509VerifyFlags::PARTIAL_CHAIN).doing(CONFIGURE)?;
+        roots.iter().try_for_each(|root| {
+            context.cert_store_mut().add_cert(library.certificate(root)?).doing(CONFIGURE)
+        })
     }
 }

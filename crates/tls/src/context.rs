@@ -3,7 +3,10 @@
 use std::ptr::{null, null_mut};
 
 use foreign_types::ForeignType;
-use openssl::ssl::{SslContextBuilder, SslMode, SslSessionCacheMode, SslVersion};
+use openssl::ssl::{
+    ExtensionContext, SslContextBuilder, SslMode, SslRef, SslSessionCacheMode, SslVersion,
+};
+use openssl::x509::X509Ref;
 use pqshake_algorithms::Algorithm;
 use pqshake_pki::error::{Doing, check, non_null};
 use pqshake_pki::{Credential, CryptoError, Library};
@@ -11,27 +14,32 @@ use pqshake_pki::{Credential, CryptoError, Library};
 use crate::ffi;
 
 pub(crate) const CONFIGURE: &str = "configure an endpoint";
+/// With shares for X25519MLKEM768 and X25519, Chromium 156's ClientHello has 1,923, 1,955, 1,987
+/// or 2,019 bytes, at random.
+pub const BROWSER_HELLO_BYTES: usize = 1955;
 /// The limit of the Certificate message's three-byte length field.
 const MAX_CERTIFICATE_BYTES: std::ffi::c_long = (1 << 24) - 1;
 
 /// The algorithms and protocols that a client offers, or that a server accepts.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Offer<'a> {
     /// A client sends a key share for the first.
     pub groups: &'a [&'a Algorithm],
     /// An empty list means OpenSSL's default one.
     pub sigs: &'a [&'a Algorithm],
+    /// Other signatures that certificates use. They join OpenSSL's default list.
+    pub chain_sigs: &'a [&'a Algorithm],
     /// Each name has 1 to 255 bytes.
     pub alpn: &'a [String],
 }
 
-/// A TLS 1.3 context that has only these algorithms, or OpenSSL's default signatures if none are
-/// named. A client sends a key share for its first group.
-pub(crate) fn new(
-    groups: &[&Algorithm],
-    sigs: &[&Algorithm],
-) -> Result<(Library, SslContextBuilder), CryptoError> {
-    let library = Library::with_algorithms(&[groups, sigs].concat())?;
+/// A TLS 1.3 context that has only the offer's algorithms. It leaves ALPN to the caller.
+pub(crate) fn new(offer: Offer) -> Result<(Library, SslContextBuilder), CryptoError> {
+    let Offer { groups, sigs, chain_sigs, .. } = offer;
+    // A library holds one implementation of an algorithm, and that of `sigs` comes first.
+    let is_other = |other: &&&Algorithm| sigs.iter().all(|sig| sig.key_type != other.key_type);
+    let all = groups.iter().chain(sigs).chain(chain_sigs.iter().filter(is_other));
+    let library = Library::with_algorithms(&Vec::from_iter(all.copied()))?;
     // SAFETY: the library is live, and the builder takes over the new context.
     let mut context = unsafe {
         let context = ffi::SSL_CTX_new_ex(library.as_ptr(), null(), ffi::TLS_method());
@@ -66,6 +74,17 @@ pub(crate) fn share_keys(
         .map(|group| format!("*{}", group.tls_name))
         .chain(unshared.map(|group| group.tls_name.clone()));
     context.set_groups_list(&names.collect::<Vec<_>>().join(":")).doing("use the groups")
+}
+
+/// Lengthens the ClientHello by an extension of this many bytes, which servers ignore.
+pub(crate) fn pad_hello(context: &mut SslContextBuilder, bytes: usize) -> Result<(), CryptoError> {
+    /// A reserved extension type (RFC 8701).
+    const GREASE: u16 = 0x1a1a;
+    static PADDING: [u8; BROWSER_HELLO_BYTES] = [0; BROWSER_HELLO_BYTES];
+    let add = move |_: &mut SslRef, _, _: Option<(usize, &X509Ref)>| Ok(Some(&PADDING[..bytes]));
+    context
+        .add_custom_ext(GREASE, ExtensionContext::CLIENT_HELLO, add, |_, _, _, _| Ok(()))
+        .doing(CONFIGURE)
 }
 
 /// A context holds one credential for each type of key.

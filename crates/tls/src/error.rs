@@ -6,7 +6,7 @@ pub enum TlsError {
     #[error(transparent)]
     Crypto(#[from] CryptoError),
     #[error("the {side} ended the handshake: {reasons}")]
-    Handshake { side: Side, outcome: Outcome, reasons: String },
+    Handshake { side: Side, outcome: Outcome, alert: Option<u8>, reasons: String },
     #[error("not the intended handshake: expected {expected}, but got {got}")]
     Unintended { expected: String, got: String },
     #[error("{operation} failed")]

@@ -32,6 +32,15 @@ unsafe extern "C" {
         properties: *const c_char,
         method: *const SSL_METHOD,
     ) -> *mut SSL_CTX;
+    pub(crate) fn SSL_get_sigalgs(
+        ssl: *mut SSL,
+        index: c_int,
+        sign: *mut c_int,
+        hash: *mut c_int,
+        sign_and_hash: *mut c_int,
+        raw_sign: *mut u8,
+        raw_hash: *mut u8,
+    ) -> c_int;
     pub(crate) fn SSL_SESSION_has_ticket(session: *const SSL_SESSION) -> c_int;
     pub(crate) fn SSL_SESSION_dup(session: *const SSL_SESSION) -> *mut SSL_SESSION;
     pub(crate) fn SSL_CTX_set_timeout(context: *mut SSL_CTX, seconds: c_long) -> c_long;

@@ -1,5 +1,6 @@
 //! Real TLS 1.3: the endpoints of a handshake, the peers that can serve it, and the recorder.
 
+mod chain_faults;
 mod client;
 mod command;
 mod context;
@@ -10,6 +11,7 @@ mod exchange;
 mod external;
 mod ffi;
 mod flush;
+mod hello_shape;
 mod hook;
 mod marks;
 mod peer;
@@ -18,16 +20,19 @@ mod primitives;
 mod recorder;
 mod server;
 mod session;
+mod version;
 
-pub use client::{Client, Trust};
+pub use chain_faults::{ChainFault, ChainFaultKind};
+pub use client::{Client, ClientOptions, Trust};
 pub use command::{Listen, ServerCommand};
-pub use context::Offer;
+pub use context::{BROWSER_HELLO_BYTES, Offer};
 pub use cpu_clock::thread_cpu_time;
 pub use endpoints::{
     Algorithms, DEFAULT_CERTIFICATE_LIMIT, Endpoints, HandshakeOptions, Identities,
 };
 pub use error::{TlsError, alert_name};
 pub use external::read_provider;
+pub use hello_shape::HelloShape;
 pub use hook::{Message, MessageObserver};
 pub use peer::{Launch, Peer, PeerSession, Transport};
 pub use peers::{Peers, nginx};
@@ -35,3 +40,4 @@ pub use primitives::{Operation, Primitive};
 pub use recorder::{RecordedHandshake, Recorder, record_handshake};
 pub use server::Server;
 pub use session::{Agreed, Progress, Session};
+pub use version::Version;

@@ -18,7 +18,7 @@ pub struct Server {
 impl Server {
     /// The server accepts any of its groups that the client has a share for, to avoid a retry.
     pub fn new(offer: Offer, credentials: &[Credential], flush: Flush) -> Result<Self, TlsError> {
-        let (library, mut context) = context::new(offer.groups, offer.sigs)?;
+        let (library, mut context) = context::new(offer)?;
         for credential in credentials {
             context::use_credential(library, &mut context, credential)?;
         }

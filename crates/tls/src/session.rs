@@ -9,14 +9,14 @@ use foreign_types::ForeignTypeRef;
 use openssl::ssl::{self, ErrorCode, Ssl, SslRef, SslStream};
 use openssl::x509::X509VerifyResult;
 use pqshake_model::record::MAX_PLAINTEXT_BYTES;
-use pqshake_model::{Flush, Outcome, Side};
+use pqshake_model::{Flush, Keyword, Outcome, Side};
 use pqshake_pki::c_text;
 use pqshake_pki::error::{Doing, reasons};
 
 use crate::exchange::{Action, Exchange};
 use crate::flush::FlightBuffer;
 use crate::hook::{Hook, MessageObserver};
-use crate::{TlsError, ffi};
+use crate::{ChainFault, TlsError, Version, chain_faults, ffi};
 
 pub struct Session<T> {
     stream: SslStream<FlightBuffer<T>>,
@@ -36,6 +36,8 @@ pub enum Progress {
 /// What a finished handshake negotiated, in OpenSSL's names.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Agreed {
+    pub version: Version,
+    /// `nothing` for a key exchange of TLS 1.2 that has no group.
     pub group: String,
     /// The scheme that the server signed with.
     pub sig: String,
@@ -126,6 +128,7 @@ impl<T: Read + Write> Session<T> {
             (c_text(ffi::SSL_get0_group_name(ssl.as_ptr())), c_text(sig))
         };
         Agreed {
+            version: Version::parse(ssl.version_str()).unwrap_or(Version::Tls13),
             group,
             sig,
             cipher: ssl.current_cipher().map_or("none", |cipher| cipher.name()),
@@ -135,11 +138,31 @@ impl<T: Read + Write> Session<T> {
     }
 
     /// Whether this side has signed with a certificate's key.
-    pub(crate) fn has_signed(&self) -> bool {
+    pub fn has_signed(&self) -> bool {
         let mut name: *const c_char = ptr::null();
         let (ssl, command) = (self.ssl().as_ptr(), ffi::SSL_CTRL_GET_SIGNATURE_NAME);
         // SAFETY: the connection is live, and the control writes one pointer.
         unsafe { ffi::SSL_ctrl(ssl, command, 0, (&raw mut name).cast()) > 0 }
+    }
+
+    /// Whether the client has read a CertificateRequest of TLS 1.2 or later.
+    pub fn was_asked_for_certificate(&self) -> bool {
+        let (none, no_byte) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: the connection is live. A negative index only counts the peer's signature
+        // algorithms, which a server lists in that message alone.
+        unsafe {
+            ffi::SSL_get_sigalgs(self.ssl().as_ptr(), -1, none, none, none, no_byte, no_byte) > 0
+        }
+    }
+
+    /// Whether the client has received an OCSP response.
+    pub fn has_staple(&self) -> bool {
+        self.ssl().ocsp_status().is_some()
+    }
+
+    /// Empty unless the client has a [`HelloShape`](crate::HelloShape).
+    pub fn chain_faults(&self) -> Vec<ChainFault> {
+        chain_faults::of(self.ssl())
     }
 
     /// Whether the client has read a NewSessionTicket.
@@ -168,7 +191,7 @@ impl<T: Read + Write> Session<T> {
             }
             Err(error) => error,
         };
-        let outcome = classify(&error);
+        let (outcome, alert) = classify(&error);
         let mut reasons = match (error.io_error(), error.ssl_error()) {
             _ if outcome == Outcome::Closed => "the peer closed the connection".into(),
             (Some(cause), _) => cause.to_string(),
@@ -177,17 +200,17 @@ impl<T: Read + Write> Session<T> {
         if outcome == Outcome::Unverified {
             reasons += &format!(" ({})", self.ssl().verify_result());
         }
-        Err(TlsError::Handshake { side: self.side, outcome, reasons })
+        Err(TlsError::Handshake { side: self.side, outcome, alert, reasons })
     }
 }
 
-/// The numbers are those of OpenSSL's `sslerr.h`.
-fn classify(error: &ssl::Error) -> Outcome {
+/// Also gives the peer's alert. The numbers are those of OpenSSL's `sslerr.h`.
+fn classify(error: &ssl::Error) -> (Outcome, Option<u8>) {
     const VERIFY_FAILED: i32 = 134;
     const UNEXPECTED_EOF: i32 = 294;
     const ALERTS: std::ops::Range<i32> = 1000..1256;
     if let Some(cause) = error.io_error() {
-        return match cause.kind() {
+        let outcome = match cause.kind() {
             ErrorKind::TimedOut => Outcome::Timeout,
             ErrorKind::ConnectionReset | ErrorKind::BrokenPipe | ErrorKind::ConnectionAborted => {
                 Outcome::Reset
@@ -195,13 +218,17 @@ fn classify(error: &ssl::Error) -> Outcome {
             ErrorKind::HostUnreachable | ErrorKind::NetworkUnreachable => Outcome::Unreachable,
             _ => Outcome::LocalError,
         };
+        return (outcome, None);
     }
     let errors = error.ssl_error().map_or(&[][..], |stack| stack.errors());
     let of_libssl = errors.iter().filter(|each| each.library_code() == ffi::ERR_LIB_SSL);
     let known = of_libssl.map(|each| each.reason_code()).find_map(|reason| match reason {
-        VERIFY_FAILED => Some(Outcome::Unverified),
-        UNEXPECTED_EOF => Some(Outcome::Closed),
-        _ => ALERTS.contains(&reason).then_some(Outcome::Alert),
+        VERIFY_FAILED => Some((Outcome::Unverified, None)),
+        UNEXPECTED_EOF => Some((Outcome::Closed, None)),
+        _ => {
+            ALERTS.contains(&reason).then(|| (Outcome::Alert, Some((reason - ALERTS.start) as u8)))
+        }
     });
-    known.unwrap_or(if errors.is_empty() { Outcome::Closed } else { Outcome::ProtocolError })
+    known
+        .unwrap_or((if errors.is_empty() { Outcome::Closed } else { Outcome::ProtocolError }, None))
 }

@@ -21,7 +21,12 @@ pub struct Connection {
     pub server_name: Option<String>,
     /// The groups of the first ClientHello's key shares.
     pub offered: Vec<u16>,
+    /// Its supported_groups, or `None` if the capture does not show it.
+    pub supported_groups: Option<Vec<u16>>,
+    /// The group of the ServerHello, or else of a HelloRetryRequest.
     pub group: Option<u16>,
+    /// Whether a ServerHello of TLS 1.3 was seen.
+    pub has_server_hello: bool,
     pub hello_retry: bool,
     pub resumed: bool,
     /// The description of an alert that was sent in the clear.
@@ -100,7 +105,9 @@ impl Connection {
             version: None,
             server_name: None,
             offered: Vec::new(),
+            supported_groups: None,
             group: None,
+            has_server_hello: false,
             hello_retry: false,
             resumed: false,
             alert: None,

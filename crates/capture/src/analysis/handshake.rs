@@ -154,7 +154,9 @@ impl Handshake {
         if let Some((hello, snapshot)) = self.client_hello {
             connection.flight_bytes.client = Some(snapshot.end - starts.client);
             (connection.server_name, connection.offered) = (hello.server_name, hello.key_shares);
+            connection.supported_groups = Some(hello.supported_groups);
         }
+        connection.has_server_hello = self.server_hello.is_some();
         if let Some(hello) = self.server_hello.map(|(hello, _)| hello).or(self.retry) {
             (connection.group, connection.resumed) = (hello.group, hello.resumes);
             connection.version = Some(hello.version);

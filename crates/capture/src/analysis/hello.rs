@@ -6,6 +6,7 @@ use tls_parser::{
 };
 
 const SERVER_NAME: u16 = 0;
+const SUPPORTED_GROUPS: u16 = 10;
 const PRE_SHARED_KEY: u16 = 41;
 const EARLY_DATA: u16 = 42;
 const SUPPORTED_VERSIONS: u16 = 43;
@@ -14,6 +15,7 @@ const KEY_SHARE: u16 = 51;
 const RETRY_RANDOM: [u8; 8] = [0xcf, 0x21, 0xad, 0x74, 0xe5, 0x9a, 0x61, 0x11];
 const MAX_NAME_BYTES: usize = 255;
 const MAX_SHARES: usize = 16;
+const MAX_GROUPS: usize = 256;
 
 /// The order matters: the highest version that a client offers classifies its connection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +32,7 @@ pub(super) struct ClientHello {
     pub(super) version: Version,
     pub(super) offers_early_data: bool,
     pub(super) server_name: Option<String>,
+    pub(super) supported_groups: Vec<u16>,
     pub(super) key_shares: Vec<u16>,
 }
 
@@ -55,6 +58,8 @@ impl ClientHello {
             version: versions.max().unwrap_or(Version::Old),
             offers_early_data: extension(hello.ext, EARLY_DATA).is_some(),
             server_name: extension(hello.ext, SERVER_NAME).and_then(first_name),
+            supported_groups: extension(hello.ext, SUPPORTED_GROUPS)
+                .map_or_else(Vec::new, listed_groups),
             key_shares: extension(hello.ext, KEY_SHARE).map_or_else(Vec::new, shared_groups),
         })
     }
@@ -130,6 +135,11 @@ fn first_name(data: &[u8]) -> Option<String> {
     };
     let (_, name) = names.first()?;
     Some(name[..name.len().min(MAX_NAME_BYTES)].escape_ascii().to_string())
+}
+
+fn listed_groups(data: &[u8]) -> Vec<u16> {
+    let groups = data.get(2..).unwrap_or_default().as_chunks().0.iter().take(MAX_GROUPS);
+    groups.map(|group| u16::from_be_bytes(*group)).collect()
 }
 
 fn shared_groups(data: &[u8]) -> Vec<u16> {

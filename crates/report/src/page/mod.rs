@@ -15,8 +15,8 @@ use crate::format::numeric_columns;
 use crate::labels::engines;
 use crate::section::partial_note;
 use crate::{
-    Chapter, Figure, Section, Topic, escape, figures, full_names, join, latex, method, plural,
-    provenance, significant, unique,
+    Chapter, Figure, Section, Topic, escape, figures, full_names, hosts, join, latex, method,
+    plural, provenance, significant, unique,
 };
 
 pub struct Report {
@@ -32,9 +32,18 @@ impl Report {
     pub fn of(results: &Results) -> Result<Self, ResultsError> {
         const MAX_FINDINGS: usize = 16;
         let analyses = Analyses { results };
-        let (mut chapters, mut findings) = (figures::chapters(results)?, headline(analyses));
-        // The summary already includes speed and profile.
-        for topic in Topic::ALL.iter().filter(|it| !matches!(it, Topic::Speed | Topic::Profile)) {
+        let (mut findings, mut chapters) = hosts::lead(results);
+        // The times of hosts at different distances have nothing to rank or draw.
+        if results.hosts().len() > 1 {
+            for topic in [Topic::Summary, Topic::Method] {
+                chapters.push(Chapter::new(topic.title(), vec![], topic.sections(analyses)?));
+            }
+            return Ok(Self { findings, chapters, ..Self::of_method(results) });
+        }
+        findings.extend(headline(analyses));
+        chapters.extend(figures::chapters(results)?);
+        let is_shown_elsewhere = [Topic::Speed, Topic::Profile, Topic::Hosts, Topic::Tally];
+        for topic in Topic::ALL.iter().filter(|topic| !is_shown_elsewhere.contains(topic)) {
             let sections = topic.sections(analyses)?;
             let mut per_section = 2;
             if *topic == Topic::Summary {

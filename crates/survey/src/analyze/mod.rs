@@ -1,5 +1,6 @@
 //! Captures into rows and a results folder, in one pass.
 
+mod adoption;
 mod inputs;
 mod pools;
 mod rows;
@@ -8,6 +9,7 @@ mod warnings;
 
 use std::ops::ControlFlow;
 
+pub use adoption::Adoption;
 pub use inputs::Input;
 use pools::Pools;
 use pqshake_algorithms::Catalogue;
@@ -20,8 +22,8 @@ use warnings::Tally;
 
 pub struct Request {
     pub inputs: Vec<Input>,
-
     pub per_server: bool,
+    pub counts_adoption: bool,
     pub confidence: f64,
 }
 
@@ -31,8 +33,9 @@ pub fn run(
     folder: &FolderWriter,
     observer: &dyn Observer,
     mut visit: impl FnMut(Row) -> ControlFlow<()>,
-) -> Result<Results> {
+) -> Result<(Results, Option<Adoption>)> {
     let (catalogue, mut tally) = (Catalogue::built_in(), Tally::default());
+    let mut adoption = request.counts_adoption.then(|| Adoption::new(&catalogue));
     let mut pools = Pools::new(folder, &catalogue, request.per_server, request.confidence);
     let mut file = folder.begin_connections()?;
     let path = file.path().to_owned();
@@ -41,6 +44,9 @@ pub fn run(
 
     let mut take = |connection: Connection, file: &str| {
         tally.add(&connection);
+        if let Some(adoption) = &mut adoption {
+            adoption.add(&connection);
+        }
         if !connection.kind.may_be_tls_13() {
             return Ok(ControlFlow::Continue(()));
         }
@@ -66,6 +72,10 @@ pub fn run(
         (!is_whole).then(|| "reading stopped early, so these results cover only a part".into()),
     );
     warnings.extend(about_run(&results));
+    if let Some(adoption) = &adoption {
+        warnings.extend(adoption.warnings());
+        folder.save_tables(&[("adoption.csv", adoption.table())])?;
+    }
     let manifest = &mut results.manifest;
     manifest.status = if is_whole { RunStatus::Finished } else { RunStatus::Unfinished };
     manifest.connections =
@@ -74,7 +84,7 @@ pub fn run(
         totals.skipped.0.into_iter().map(|(reason, count)| (reason.to_string(), count)).collect();
     manifest.warnings = warnings;
     folder.save(&results)?;
-    Ok(results)
+    Ok((results, adoption))
 }
 
 /// Shows `visit` each connection and the name of the file that it began in, until it asks to stop.

@@ -32,7 +32,7 @@ pub(super) struct Record {
 
 impl Record {
     /// A failure counts even while warming up: none is ever retried away.
-    pub(super) fn add(&mut self, round: u32, Attempt { sample, handshake }: Attempt) {
+    pub(super) fn add(&mut self, round: u32, Attempt { sample, handshake, .. }: Attempt) {
         let is_warm_up = handshake.is_ok() && self.handshake.is_none();
         let hello_retry = handshake.as_ref().is_ok_and(|handshake| handshake.hello_retry);
         if !is_warm_up {
@@ -45,18 +45,13 @@ impl Record {
                     self.handshake.as_ref().is_some_and(|first| first.agreed != handshake.agreed);
                 self.handshake.get_or_insert(handshake);
             }
-            Err(reason) => {
-                self.failure.get_or_insert((sample.outcome, reason));
+            Err(failure) => {
+                self.failure.get_or_insert((failure.outcome, failure.reason));
             }
         }
     }
 
     pub(super) fn works(&self) -> bool {
         self.handshake.is_some()
-    }
-
-    /// How it failed, if it never worked.
-    pub(super) fn refusal(&self) -> Option<Outcome> {
-        self.failure.as_ref().filter(|_| !self.works()).map(|(outcome, _)| *outcome)
     }
 }

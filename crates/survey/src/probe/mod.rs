@@ -1,36 +1,44 @@
-//! Timed handshakes with real servers.
+//! A verdict for each of some real servers, and timed handshakes with them.
 
 mod candidate;
-mod clients;
-mod diagnosis;
+mod chain_findings;
+mod dialer;
+mod examination;
+mod findings;
+mod hello;
+mod host;
+mod list;
+mod nmap;
+mod prober;
 mod request;
 mod save;
+mod stalls;
 mod survey;
 mod target;
+mod throttle;
 
-use clients::Clients;
+use std::sync::{Mutex, PoisonError};
+
+use host::Host;
+use itertools::Itertools;
+pub use list::read_hosts;
 use pqshake_model::{Error, Observer, Result};
-use pqshake_results::{FolderWriter, Results};
+use pqshake_results::{FolderWriter, HostProfile, Results};
 use pqshake_runner::thread_pool;
-use rayon::prelude::*;
+use prober::Prober;
 pub use request::{ConnectOptions, Request, Workload};
 use survey::Survey;
-pub use target::{Family, Target, parse_host};
+pub use target::{Family, HostList, Target, parse_host};
 
-/// The server's chain as it sent it, and those of the request's groups that it took.
-pub fn first_contact(
-    request: &Request,
-    target: &Target,
-    observer: &dyn Observer,
-) -> Result<(Vec<Vec<u8>>, Vec<String>)> {
-    let clients = Clients::new(&request.connect);
-    let survey = thread_pool(Some(1))?
-        .install(|| Survey::first_contact(request, &clients, target, observer))?;
-    let working = || survey.candidates.iter().filter(|each| each.record.works());
-    let first = working().find_map(|each| each.record.handshake.as_ref());
-    let first = first
-        .ok_or_else(|| Error::Failed(survey.errors().into_iter().next().unwrap_or_default()))?;
-    Ok((first.chain.clone(), working().map(|each| each.group.name.clone()).collect()))
+/// Checks what can be checked with no traffic.
+pub fn check(request: &Request, observer: &dyn Observer) -> Result<()> {
+    thread_pool(Some(1))?.install(|| Prober::new(request, 1, observer).check_credential())
+}
+
+/// Examines one host, without timing it. It is an error if it is unreachable or unverified.
+pub fn profile(request: &Request, target: &Target, observer: &dyn Observer) -> Result<HostProfile> {
+    let prober = Prober::new(request, 1, observer);
+    thread_pool(Some(1))?.install(|| Host::examine(&prober, target)?.profile())
 }
 
 /// Gives the saved results, and a message for each cell that failed.
@@ -40,19 +48,36 @@ pub fn run(
     folder: &FolderWriter,
     observer: &dyn Observer,
 ) -> Result<(Results, Vec<String>)> {
-    let clients = Clients::new(&request.connect);
-    let progress = observer.begin("Probing", targets.len() as u64 * survey::WORK);
-    let survey = |target| {
-        let mut survey = Survey::run(request, &clients, target, &*progress, observer)?;
-        if !observer.is_cancelled() {
-            diagnosis::diagnose(&mut survey)?;
+    let prober = Prober::new(request, targets.len(), observer);
+    let progress = observer.begin("Probing", targets.len() as u64 * 2 * survey::WORK);
+    // All hosts are examined before any is timed, so that silent ones are waited for meanwhile.
+    let (unexamined, untimed) = (Mutex::new(targets.iter().enumerate()), Mutex::new(Vec::new()));
+    let work = |_: rayon::BroadcastContext| {
+        while let Some((index, target)) = with_lock(&unexamined, Iterator::next) {
+            let survey = match Host::examine(&prober, target).and_then(Survey::warm_up) {
+                Err(Error::Interrupted(_)) => break,
+                outcome => outcome?,
+            };
+            progress.advance(survey::WORK);
+            with_lock(&untimed, |untimed| untimed.push((index, survey)));
         }
-        Ok::<_, Error>(survey)
+        let mut done = Vec::new();
+        while let Some((index, mut survey)) = with_lock(&untimed, Vec::pop) {
+            survey.time(&*progress)?;
+            done.push((index, survey));
+        }
+        Ok(done)
     };
-    let targets_left = targets.par_iter().with_max_len(1).filter(|_| !observer.is_cancelled());
-    let threads = thread_pool(Some(request.jobs.min(targets.len())))?;
-    let surveys = threads.install(|| targets_left.map(survey).collect::<Result<Vec<_>>>())?;
+    let done = thread_pool(Some(request.jobs.min(targets.len())))?.broadcast(work);
+    let mut surveys: Vec<_> = done.into_iter().flatten_ok().collect::<Result<_>>()?;
     drop(progress);
+    surveys.sort_by_key(|(index, _)| *index);
+    let surveys = Vec::from_iter(surveys.into_iter().map(|(_, survey)| survey));
     let errors = surveys.iter().flat_map(Survey::errors).collect();
     Ok((save::save(request, &surveys, folder, observer)?, errors))
+}
+
+/// Holds the lock for only this step, where `while let` would hold it for its whole body.
+fn with_lock<T, R>(queue: &Mutex<T>, step: impl FnOnce(&mut T) -> R) -> R {
+    step(&mut queue.lock().unwrap_or_else(PoisonError::into_inner))
 }

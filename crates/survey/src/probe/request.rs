@@ -1,6 +1,7 @@
 use pqshake_algorithms::{Algorithm, Catalogue};
 use pqshake_model::{Metric, Nanos};
-use pqshake_sockets::Load;
+use pqshake_pki::Credential;
+use pqshake_sockets::{Load, Proxy};
 use pqshake_tls::Trust;
 
 use super::Family;
@@ -14,14 +15,20 @@ pub struct Request<'a> {
     pub workload: Workload,
     pub metric: Metric,
     pub confidence: f64,
+    /// How many hosts to work on, and how many connections to have open, at a time.
     pub jobs: usize,
     pub catalogue: &'a Catalogue,
 }
 
 /// What all connections to a server share.
 pub struct ConnectOptions {
-    pub sni: Option<String>,
-    pub alpn: Vec<String>,
+    /// `None` is HTTP's protocols for a URL, and none otherwise.
+    pub alpn: Option<Vec<String>>,
+    /// How many times a browser's offer is sent whole to each address.
+    pub offers: usize,
+    pub proxy: Option<Proxy>,
+    /// What the client presents if it is asked for a certificate.
+    pub credential: Option<Credential>,
     pub trust: Trust,
     pub family: Option<Family>,
     pub timeout: Nanos,
@@ -32,4 +39,10 @@ pub struct ConnectOptions {
 pub enum Workload {
     Samples(u64),
     Load(Load, Nanos),
+}
+
+impl Request<'_> {
+    pub(super) fn is_control(&self, group: &Algorithm) -> bool {
+        self.control.is_some_and(|control| control.name == group.name)
+    }
 }

@@ -8,16 +8,20 @@ use pqshake_model::{
 };
 use pqshake_pki::CertificateSummary;
 use pqshake_results::{
-    Experiment, FolderWriter, Negotiated, Observed, Plan, PlannedCell, Probed, Rates, Results,
-    RunStatus, SentCertificate, Source,
+    Environment, Experiment, FolderWriter, HostVerdict, Negotiated, Observed, Plan, PlannedCell,
+    Probed, Rates, Results, RunStatus, SentCertificate, Source,
 };
 use pqshake_runner::{
-    about_algorithms, about_run, describe_algorithm, new_manifest, this_environment,
+    about_algorithms, about_run, cores, describe_algorithm, new_manifest, this_environment,
+    thread_pool,
 };
 use pqshake_sockets::Handshake;
+use rayon::prelude::*;
 
 use super::candidate::{Candidate, Record};
-use super::{Request, Survey, Workload};
+use super::host::Host;
+use super::survey::Survey;
+use super::{Request, Workload};
 
 pub(super) fn save(
     request: &Request,
@@ -26,7 +30,7 @@ pub(super) fn save(
     observer: &dyn Observer,
 ) -> Result<Results> {
     let experiments = vec![Experiment { name: "probe".into(), metric: request.metric }];
-    let (mut plan, mut cells) = (Plan { experiments, ..Plan::new(request.confidence) }, Vec::new());
+    let (mut plan, mut parts) = (Plan { experiments, ..Plan::new(request.confidence) }, Vec::new());
     for survey in surveys {
         let mut baselines = BTreeMap::new();
         let first = plan.cells.len();
@@ -35,22 +39,40 @@ pub(super) fn save(
             .iter()
             .flat_map(|each| by_retry(&each.record).map(move |part| (each, part)))
         {
-            let kind = HandshakeKind { retry, ..HandshakeKind::default() };
+            let mutual =
+                candidate.record.handshake.as_ref().is_some_and(|it| it.has_sent_certificate);
+            let kind = HandshakeKind { retry, mutual, resumed: false };
             let planned = planned(survey, candidate, plan.cells.len(), kind, samples.len());
-            let observed = observed(survey, candidate, &samples);
-            let warnings = warnings(request, candidate, &samples, retry);
-            let samples = samples.into_iter().map(Ok);
-            let result = folder.save_observed(&plan, &planned, samples, observed, warnings)?;
+
             if candidate.group.kind == Kind::Classical && candidate.record.works() {
                 baselines.entry(planned.cell.tls.sig.clone()).or_insert(planned.id);
             }
             plan.cells.push(planned);
-            cells.push(Some(result));
+            parts.push((survey, candidate, samples));
         }
         plan.cells[first..]
             .iter_mut()
             .for_each(|planned| planned.baseline = baselines.get(&planned.cell.tls.sig).copied());
     }
+    let environment = this_environment();
+    let save_cell =
+        |(planned, (survey, candidate, samples)): (&PlannedCell, (_, _, Vec<Sample>))| {
+            let observed = observed(survey, candidate, &samples);
+            let warnings = warnings(
+                survey,
+                candidate,
+                &samples,
+                planned.cell.tls.handshake.retry,
+                &environment,
+            );
+            folder
+                .save_observed(&plan, planned, samples.into_iter().map(Ok), observed, warnings)
+                .map(Some)
+        };
+    // Each file waits for the disk, so there are more threads than cores.
+    let threads = thread_pool(Some(parts.len().clamp(1, 4 * cores())))?;
+    let cells = threads
+        .install(|| plan.cells.par_iter().zip(parts).map(save_cell).collect::<Result<_, _>>())?;
     let mut manifest = new_manifest(plan, 0);
     let groups = request.control.iter().chain(&request.groups);
     manifest.algorithms =
@@ -63,7 +85,8 @@ pub(super) fn save(
     Ok(results)
 }
 
-/// Handshakes that took a retry are never pooled with those that did not. Failures go with the first kind.
+/// Handshakes that took a retry are never pooled with those that did not. Failures go with the first
+/// kind. A candidate that was interrupted before any sample still has a cell, for its host's verdict.
 fn by_retry(record: &Record) -> impl Iterator<Item = (bool, Vec<Sample>)> {
     let first = record.handshake.as_ref().is_some_and(|handshake| handshake.hello_retry);
     let part = move |retry: bool| {
@@ -74,7 +97,8 @@ fn by_retry(record: &Record) -> impl Iterator<Item = (bool, Vec<Sample>)> {
             .zip(record.samples.iter().filter(belongs))
             .map(|(index, (sample, _))| Sample { index, ..*sample })
             .collect();
-        (!samples.is_empty()).then_some((retry, samples))
+        (!samples.is_empty() || (retry == first && record.samples.is_empty()))
+            .then_some((retry, samples))
     };
     [first, !first].into_iter().filter_map(part)
 }
@@ -86,12 +110,12 @@ fn planned(
     handshake: HandshakeKind,
     samples: usize,
 ) -> PlannedCell {
-    let request = survey.request;
+    let request = survey.host.prober.request;
     let seen = candidate.record.handshake.as_ref().map(|first| signature(first, request.catalogue));
     let sig = seen.or(candidate.sig.map(|sig| sig.name.clone())).unwrap_or_default();
     let tls = TlsSetup { handshake, ..TlsSetup::new(&candidate.group.name, &sig) };
     let (server, timeout) =
-        (Server::Observed(Some(survey.target.to_string())), request.connect.timeout);
+        (Server::Observed(Some(survey.host.target.to_string())), request.connect.timeout);
     let cell = Cell { engine: EngineKind::Probe, server, tls, timeout, ..Cell::default() };
     let duration =
         if let Workload::Load(_, duration) = request.workload { Some(duration) } else { None };
@@ -112,7 +136,7 @@ fn observed(survey: &Survey, candidate: &Candidate, samples: &[Sample]) -> Obser
     let (record, mut outcomes) = (&candidate.record, BTreeMap::new());
     samples.iter().for_each(|sample| *outcomes.entry(sample.outcome).or_default() += 1);
     let completed = outcomes.get(&Outcome::Complete).copied().unwrap_or(0u64) as f64;
-    let rates = match (survey.request.workload, record.load) {
+    let rates = match (survey.host.prober.request.workload, record.load) {
         (Workload::Load(load, _), Some(burst)) if burst.wall > Nanos::ZERO => Some(Rates {
             connections: load.connections,
             arrival_rate: load.arrival_rate,
@@ -123,8 +147,8 @@ fn observed(survey: &Survey, candidate: &Candidate, samples: &[Sample]) -> Obser
         _ => None,
     };
     let certificate = |der: &Vec<u8>| {
-        let CertificateSummary { subject, key, signed_with } =
-            CertificateSummary::of(der, survey.request.catalogue).unwrap_or_default();
+        let CertificateSummary { subject, key, signed_with, .. } =
+            CertificateSummary::of(der, survey.host.prober.request.catalogue).unwrap_or_default();
         SentCertificate { subject, key, signed_with, bytes: der.len() }
     };
     let negotiated = record.handshake.as_ref().map(|Handshake { agreed, chain, .. }| Negotiated {
@@ -133,29 +157,35 @@ fn observed(survey: &Survey, candidate: &Candidate, samples: &[Sample]) -> Obser
         verified: agreed.verified,
         chain: chain.iter().map(certificate).collect(),
     });
-    let (address, error) = (
-        survey.address.map(|address| address.to_string()),
-        record.failure.clone().map(|(_, reason)| reason),
-    );
+    let Host { prober, addresses, assessment, .. } = &survey.host;
+    let address = addresses.first().filter(|_| prober.request.connect.proxy.is_none());
+    let address = address.map(|address| address.dialer.address.to_string());
+    let (error, assessment) =
+        (record.failure.clone().map(|(_, reason)| reason), Some(assessment.clone()));
     Observed {
         outcomes,
-        source: Source::Probe(Box::new(Probed { address, negotiated, error, rates })),
+        source: Source::Probe(Box::new(Probed { address, negotiated, error, rates, assessment })),
     }
 }
 
 fn warnings(
-    request: &Request,
+    survey: &Survey,
     candidate: &Candidate,
     samples: &[Sample],
     is_retry: bool,
+    environment: &Environment,
 ) -> Vec<String> {
+    let (request, assessment) = (survey.host.prober.request, &survey.host.assessment);
     let (record, mut warnings) = (&candidate.record, candidate.warnings.clone());
     let group = describe_algorithm(candidate.group, request.catalogue);
-    warnings.extend(about_algorithms(&[&group], Some(&this_environment())));
-    let is_control = request.control.is_some_and(|control| control.name == candidate.group.name);
+    warnings.extend(about_algorithms(&[&group], Some(environment)));
+    // Another control helps only where some other classical group of TLS 1.3 can be timed.
+    let may_have_other_control = request.is_control(candidate.group)
+        && assessment.verdict >= HostVerdict::Classical
+        && !assessment.browser_groups.contains(&candidate.group.name);
     warnings.extend(record.failure.as_ref().and_then(|(outcome, reason)| match record.works() {
         true if samples.iter().any(|sample| sample.outcome != Outcome::Complete) => Some(format!("some handshakes failed, and rank above all that did not; the first was {outcome}: {reason}")),
-        false if is_control && *outcome == Outcome::Alert => Some("the server refused the control; name another with --control".into()),
+        false if may_have_other_control && *outcome == Outcome::Alert => Some("the server refused the control; name another with --control".into()),
         _ => None,
     }));
     if record.is_mixed {

@@ -3,7 +3,7 @@
 use std::sync::{LazyLock, Mutex};
 
 use openssl::ex_data::Index;
-use openssl::ssl::{ExtensionContext, Ssl, SslContext, SslContextBuilder, SslRef, SslVerifyMode};
+use openssl::ssl::{Ssl, SslContext, SslContextBuilder, SslRef, SslVerifyMode};
 use openssl::x509::verify::X509VerifyFlags;
 use openssl::x509::{X509PurposeId, X509StoreContext, X509StoreContextRef, X509VerifyResult};
 use pqshake_algorithms::Algorithm;
@@ -12,8 +12,11 @@ use pqshake_pki::error::Doing;
 use pqshake_pki::{CryptoError, Identity, Library, SctVerifier, StapleVerifier};
 
 use super::options::{Algorithms, HandshakeOptions, Identities};
-use crate::context::{self, CONFIGURE};
+use crate::context::{self, CONFIGURE, Offer};
 use crate::ffi;
+
+/// This brings a hello with shares for X25519MLKEM768 and X25519 to a browser's size.
+const BROWSER_PADDING_BYTES: usize = 534;
 
 /// What OpenSSL's callbacks saw of one connection.
 #[derive(Debug, Default)]
@@ -46,7 +49,9 @@ pub(super) fn client(
     let (identity, others): (_, Vec<&Algorithm>) =
         (&identities.server, options.key_shares.iter().collect());
     let all_groups = [&[algorithms.group], &others[..]].concat();
-    let (library, mut context) = context::new(&all_groups, &signatures(algorithms, identities))?;
+    let sigs = &signatures(algorithms, identities);
+    let (library, mut context) =
+        context::new(Offer { groups: &all_groups, sigs, ..Offer::default() })?;
     match options.kind.retry {
         true => context::share_keys(&mut context, &others, Some(algorithms.group))?,
         false => context::share_keys(&mut context, &all_groups, None)?,
@@ -74,7 +79,7 @@ pub(super) fn client(
         context::use_credential(library, &mut context, &own.credential)?;
     }
     if options.hello == Hello::Browser {
-        pad_like_a_browser(&mut context)?;
+        context::pad_hello(&mut context, BROWSER_PADDING_BYTES)?;
     }
     Ok(context.build())
 }
@@ -84,8 +89,8 @@ pub(super) fn server(
     identities: &Identities,
 ) -> Result<SslContext, CryptoError> {
     const TICKET_SECONDS: std::ffi::c_long = 7 * 24 * 3600;
-    let (library, mut context) =
-        context::new(&[algorithms.group], &signatures(algorithms, identities))?;
+    let (groups, sigs) = (&[algorithms.group], &signatures(algorithms, identities));
+    let (library, mut context) = context::new(Offer { groups, sigs, ..Offer::default() })?;
     context::use_credential(library, &mut context, &identities.server.credential)?;
     if let Some(staple) = identities.server.ocsp.clone() {
         let send = move |ssl: &mut SslRef| ssl.set_ocsp_status(&staple).map(|()| true);
@@ -111,18 +116,6 @@ fn trust(
     let flags = X509VerifyFlags::PARTIAL_CHAIN | X509VerifyFlags::IGNORE_CRITICAL;
     parameters.set_flags(flags).doing(CONFIGURE)?;
     parameters.set_purpose(X509PurposeId::ANY).doing(CONFIGURE)
-}
-
-/// With shares for X25519MLKEM768 and X25519, Chromium 156's ClientHello has 1,923, 1,955, 1,987
-/// or 2,019 bytes, at random. This brings ours to the second of those.
-fn pad_like_a_browser(context: &mut SslContextBuilder) -> Result<(), CryptoError> {
-    /// Servers ignore this reserved extension type (RFC 8701).
-    const GREASE: u16 = 0x1a1a;
-    static PADDING: [u8; 534] = [0; 534];
-    let add = |_: &mut SslRef, _, _: Option<(usize, &openssl::x509::X509Ref)>| Ok(Some(&PADDING));
-    context
-        .add_custom_ext(GREASE, ExtensionContext::CLIENT_HELLO, add, |_, _, _, _| Ok(()))
-        .doing(CONFIGURE)
 }
 
 fn update_log(ssl: &SslRef, change: impl FnOnce(&mut CallbackLog)) {

@@ -1,0 +1,198 @@
+//! The hellos that one address is sent, each chosen by the answers so far, and what they show.
+
+use itertools::Itertools;
+use pqshake_algorithms::Algorithm;
+use pqshake_model::{Metric, Nanos, Outcome, Result};
+use pqshake_sockets::{Attempt, Failure, Stage};
+use pqshake_tls::Version;
+
+use super::hello::{BROWSER_HYBRID, Hello, is_post_quantum};
+
+/// A series of one hello ends after this many timeouts, or failures to connect at all.
+const MAX_MISSES: usize = 4;
+/// How many times a hello is sent when its answers serve only to explain another's.
+const REPEATS: usize = 4;
+/// Enough that a server which fails at random is seldom taken for one that minds the size.
+const SMALL_REPEATS: usize = 8;
+
+/// Sends a hello within a time limit.
+pub(super) type Ask<'a> = &'a mut dyn FnMut(Hello, Nanos) -> Result<Attempt>;
+
+#[derive(Debug, Default)]
+pub(super) struct Examination {
+    /// What came of each browser's offer, less those that `obstacle` explains.
+    pub(super) offers: Vec<Attempt>,
+    /// If no browser's offer was answered, what came of the hello that was.
+    pub(super) fallback: Vec<Attempt>,
+    pub(super) obstacle: Option<Obstacle>,
+    /// What came of offering only post-quantum groups, if browsers get none.
+    pub(super) post_quantum: Vec<Attempt>,
+}
+
+/// What keeps a browser's offer from being answered.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Obstacle {
+    /// No hello is answered.
+    Everything(Failure),
+    Size(Failure),
+    Split(Failure),
+    /// A classical hello of the same size is answered.
+    HybridShare(Failure),
+    /// The server has none of a browser's groups.
+    Groups,
+    /// Only a hello without TLS 1.3 is answered.
+    Versions,
+}
+
+impl Examination {
+    /// `named` are the user's groups that OpenSSL lacks.
+    pub(super) fn of(
+        ask: Ask,
+        offers: usize,
+        timeout: Nanos,
+        named: &[&Algorithm],
+    ) -> Result<Self> {
+        let mut examiner =
+            Examiner { ask, timeout, slowest: None, has_timed_out: false, has_connected: false };
+        let whole = examiner.series(Hello::Browser, offers)?;
+        let mut examination = match any_answered(&whole) {
+            true => examiner.try_split(whole)?,
+            false => examiner.try_others(whole, named)?,
+        };
+        let is_classical = |attempt: &Attempt| {
+            let agreed = attempt.negotiated().map(|handshake| &handshake.agreed);
+            agreed.is_some_and(|it| it.version == Version::Tls13 && !is_post_quantum(&it.group))
+        };
+        if examination.answers().any(is_classical) {
+            examination.post_quantum = examiner.series(Hello::PostQuantum, REPEATS)?;
+        }
+        Ok(examination)
+    }
+
+    /// The answers to a browser's offer, or else to the nearest hello that got any.
+    pub(super) fn answers(&self) -> impl Iterator<Item = &Attempt> + Clone {
+        self.offers.iter().chain(&self.fallback).filter(|attempt| attempt.negotiated().is_some())
+    }
+
+    pub(super) fn unreachable(failure: Failure) -> Self {
+        Self { obstacle: Some(Obstacle::Everything(failure)), ..Self::default() }
+    }
+
+    /// Why no hello was answered, if none was.
+    pub(super) fn failure(&self) -> Option<&Failure> {
+        if let Some(Obstacle::Everything(failure)) = &self.obstacle { Some(failure) } else { None }
+    }
+}
+
+struct Examiner<'a> {
+    ask: Ask<'a>,
+    timeout: Nanos,
+    /// The longest that an answer has taken.
+    slowest: Option<Nanos>,
+    has_timed_out: bool,
+    has_connected: bool,
+}
+
+impl Examiner<'_> {
+    fn try_split(&mut self, mut offers: Vec<Attempt>) -> Result<Examination> {
+        let mut split = self.series(Hello::SplitBrowser, REPEATS)?;
+        if all_answered(&offers) && !all_answered(&split) {
+            // The server may just have gone down, or begun to turn this client away.
+            offers.extend(self.series(Hello::Browser, REPEATS)?);
+            split.extend(self.series(Hello::SplitBrowser, REPEATS)?);
+        }
+        // A busy server may find both parts waiting when it first reads.
+        let passed = split.iter().filter_map(Attempt::negotiated).count();
+        let breaks = all_answered(&offers) && passed * 4 <= split.len();
+        let obstacle = most_telling(&split).filter(|_| breaks).map(Obstacle::Split);
+        offers.extend(split.into_iter().filter(|_| !breaks));
+        Ok(Examination { offers, obstacle, ..Examination::default() })
+    }
+
+    fn try_others(&mut self, mut whole: Vec<Attempt>, named: &[&Algorithm]) -> Result<Examination> {
+        let Some(failure) = most_telling(&whole) else { return Ok(Examination::default()) };
+        if !self.has_connected {
+            return Ok(Examination::unreachable(failure));
+        }
+        let small = self.series(Hello::Small, SMALL_REPEATS)?;
+        if any_answered(&small) {
+            // The server may just have come up.
+            whole.extend(self.series(Hello::Browser, 2)?);
+            if any_answered(&whole) {
+                return self.try_split(whole);
+            }
+            let obstacle = self.size_or_share(&small, failure)?;
+            return Ok(Examination { fallback: small, obstacle, ..Examination::default() });
+        }
+        let is_silent = whole.iter().chain(&small).all(|it| it.sample.outcome == Outcome::Timeout);
+        let others = [Hello::PostQuantum, Hello::AnyGroup, Hello::OldVersions];
+        for hello in
+            others.into_iter().chain(named.iter().copied().map(Hello::Named)).filter(|_| !is_silent)
+        {
+            let fallback = self.series(hello, 1)?;
+            let Some(handshake) = fallback.iter().find_map(Attempt::negotiated) else { continue };
+            let obstacle = match hello {
+                Hello::OldVersions => Obstacle::Versions,
+                _ if handshake.agreed.group == BROWSER_HYBRID => Obstacle::Size(failure),
+                _ => Obstacle::Groups,
+            };
+            let fallback = [fallback, self.series(hello, REPEATS)?].concat();
+            let obstacle = all_answered(&fallback).then_some(obstacle);
+            return Ok(Examination { fallback, obstacle, ..Examination::default() });
+        }
+        Ok(Examination::unreachable(most_telling(&[whole, small].concat()).unwrap_or(failure)))
+    }
+
+    /// `None` if the small hello fails at times too, so that the large one may have failed by chance.
+    fn size_or_share(&mut self, small: &[Attempt], failure: Failure) -> Result<Option<Obstacle>> {
+        if !all_answered(small) {
+            return Ok(None);
+        }
+        Ok(Some(match any_answered(&self.series(Hello::LargeClassical, REPEATS)?) {
+            true => Obstacle::HybridShare(failure),
+            false => Obstacle::Size(failure),
+        }))
+    }
+
+    fn series(&mut self, hello: Hello, count: usize) -> Result<Vec<Attempt>> {
+        let (mut attempts, mut timeouts) = (Vec::new(), 0);
+        while attempts.len() < count && timeouts < MAX_MISSES {
+            let is_confirming = timeouts > 0 || (self.has_timed_out && self.slowest.is_some());
+            let timeout = if is_confirming { self.short_timeout() } else { self.timeout };
+            let attempt = (self.ask)(hello, timeout)?;
+            let has_timed_out = attempt.sample.outcome == Outcome::Timeout;
+            timeouts += usize::from(has_timed_out);
+            self.has_timed_out |= has_timed_out;
+            self.has_connected |= attempt.failure().is_none_or(|it| it.stage == Stage::Handshake);
+            let took = Metric::Total.of(&attempt.sample.events);
+            self.slowest = self.slowest.max(took);
+            attempts.push(attempt);
+            // TCP itself has repeated a SYN that timed out.
+            if !self.has_connected && (has_timed_out || attempts.len() == MAX_MISSES) {
+                break;
+            }
+        }
+        Ok(attempts)
+    }
+
+    /// One silence has had the whole timeout, so those that confirm it can be cut short.
+    fn short_timeout(&self) -> Nanos {
+        let usual = (self.timeout / 10).max(Nanos::millis(500));
+        usual.max(self.slowest.unwrap_or_default() * 4).min(self.timeout)
+    }
+}
+
+pub(super) fn any_answered(attempts: &[Attempt]) -> bool {
+    attempts.iter().any(|attempt| attempt.negotiated().is_some())
+}
+
+fn all_answered(attempts: &[Attempt]) -> bool {
+    attempts.iter().all(|attempt| attempt.negotiated().is_some())
+}
+
+/// The first failure among those that got furthest and say most.
+fn most_telling(attempts: &[Attempt]) -> Option<Failure> {
+    let rank =
+        |failure: &&Failure| (failure.stage, !failure.greeting.is_empty(), failure.alert.is_some());
+    attempts.iter().filter_map(Attempt::failure).max_set_by_key(rank).first().copied().cloned()
+}
