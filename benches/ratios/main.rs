@@ -4,6 +4,7 @@ mod analyze;
 mod baselines;
 mod clocks;
 mod engines;
+mod fleet;
 mod probe;
 mod process;
 mod recording;
@@ -13,13 +14,14 @@ fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     type Benchmark = (&'static str, fn(&process::Folder));
-    let benchmarks: [Benchmark; 9] = [
+    let benchmarks: [Benchmark; 10] = [
         ("baselines", baselines::run),
         ("engines", engines::run),
         ("recording", recording::run),
         ("scaling", scaling::run),
         ("start", scaling::start),
         ("probe", probe::run),
+        ("fleet", fleet::run),
         ("analyze", analyze::run),
         ("profile", clocks::profile),
         ("verify", clocks::verify),

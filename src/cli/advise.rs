@@ -1,17 +1,21 @@
 use std::path::PathBuf;
 
-use pqshake_advise::{Budget, Question, audience};
+use pqshake_advise::audience::{self, Audience};
+use pqshake_advise::{Budget, Countries, Pki, Question};
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Cell, Chain, Error, Metric, Observer, Percent, Result, shell_word};
+use pqshake_model::{Cell, Chain, Error, Keyword, Metric, Observer, Percent, Result, shell_word};
 use pqshake_plan::{Definitions, Key, Layer, Request};
-use pqshake_report::{Format, write_table};
+use pqshake_report::{Destination, Format, PAGE, Report, write_table};
+use pqshake_results::HostProfile;
+use pqshake_runner::new_folder;
 use pqshake_survey::probe::{self, Target, Workload};
 
-use super::connect::ConnectFlags;
+use super::connect::{ConnectFlags, warn_of_blocking};
 use super::flags::{Flags, KeySet};
 use super::values::select;
 use crate::terminal::{Terminal, log, print, warn};
 
+const MAX_SIGS: usize = 12;
 const NETWORK_KEYS: [&str; 4] = ["network", "rtt", "loss", "rate"];
 /// These flags are passed unchanged to the matching `run`.
 const PASSED_KEYS: [&str; 10] = [
@@ -29,108 +33,204 @@ const PASSED_KEYS: [&str; 10] = [
 const EXAMPLES: &str = "Examples:
   pqshake advise
   pqshake advise --cert fullchain.pem --network 3g --level 3 --resumed 40%
-  pqshake advise www.example.com --audience users.csv --budget 'p95<=300ms'";
+  pqshake advise www.example.com --audience users.csv --budget 'p95<=300ms'
+  pqshake advise --countries IN:60%,BR:40% --budget 'p95<=+10%' --out advice";
 
-/// Tell what going post-quantum costs your service, and what to change
+/// Recommend one change for your service, with its cost and the alternatives
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// Take the chain from this server, instead of from --cert
+    /// Start from this server's verdict, groups and chain, instead of from --cert
     #[arg(value_name = "HOST:PORT", conflicts_with = "cert")]
     target: Option<Target>,
     /// The NIST security level that is required
     #[arg(long, default_value = "1", value_parser = clap::value_parser!(u8).range(1..=5))]
     level: u8,
-    /// The share of connections that resume
+    /// The certificates' signatures to price [default: the smallest ML-DSA, Falcon and SLH-DSA at --level]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    sigs: Vec<String>,
+    /// public, or private if you run the CA and the clients, so that ML-DSA certificates can be recommended
+    #[arg(long, value_name = "KIND", default_value = "public", value_parser = Pki::parse)]
+    pki: Pki,
+    /// The share of connections that resume, in every row
     #[arg(long, value_name = "PERCENT", default_value = "0%")]
     resumed: Percent,
     /// Your users' networks, as CSV with the columns name, rtt, loss, rate and share
     #[arg(long, value_name = "FILE.csv", conflicts_with_all = NETWORK_KEYS)]
     audience: Option<PathBuf>,
-    /// Mark each option against a limit such as 'p95<=300ms', and exit 3 if no post-quantum one meets it
+    /// Your users' countries, such as IN:60%,BR:40%, with networks from Measurement Lab's tests
+    #[arg(long, value_name = "SHARES", conflicts_with_all = NETWORK_KEYS, conflicts_with = "audience")]
+    countries: Option<Countries>,
+    /// A limit such as 'p95<=300ms', or added to today's, 'p95<=+50ms' or 'p95<=+10%'. Exit 3 if no post-quantum option meets it
     #[arg(long)]
     budget: Option<Budget>,
+    /// Make the exit status speak of this option alone, such as 'mldsa44 certificates'
+    #[arg(long, value_name = "OPTION", requires = "budget")]
+    only: Option<String>,
+    /// Save the results in this new folder, with a report for people who decide
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
     #[command(flatten)]
     connect: ConnectFlags,
     #[command(flatten)]
     flags: Flags<AdviseKeys>,
 }
 
-pub(super) fn execute(arguments: Arguments) -> Result<()> {
-    let (mut layer, observer) = (arguments.flags.0, Terminal::with_signals()?);
+pub(super) fn execute(arguments: &Arguments) -> Result<()> {
+    let observer = Terminal::with_signals()?;
+    // The flags are checked before there is any traffic.
     let audience = arguments.audience.as_deref().map(audience::read).transpose()?;
-    if audience.is_none() && NETWORK_KEYS.iter().all(|key| layer.text(key).is_none()) {
-        layer.give("network", "lte");
-    }
-    layer.give("hello", &layer.text("hello").unwrap_or("browser".into()));
-    layer.give("groups", "x25519");
-    let quoted = |key: &&str| Some(format!(" --{key} {}", shell_word(layer.text(key)?)));
-    let mut run_flags: String =
-        NETWORK_KEYS.iter().chain(&PASSED_KEYS).filter_map(quoted).collect();
+    let (mut question, format) = question(arguments, audience.as_ref(), None)?;
+    let only = arguments.only.as_deref().map(|name| question.find_option(name)).transpose();
+    let only = only.map_err(|problem| Error::at("--only", problem))?;
+    let folder = arguments.out.as_deref().map(|out| new_folder(Some(out))).transpose()?;
     if let Some(target) = &arguments.target {
-        // The flags are checked before there is any traffic.
-        Request::new(None, layer.clone())?;
-        take_from_server(target, &arguments.connect, &mut layer, &observer)?;
-        run_flags += " --cert CHAIN.pem";
+        let host = examine(&arguments.connect.complete(target), &arguments.connect, &observer)?;
+        question = self::question(arguments, audience.as_ref(), Some(host))?.0;
     }
+    let advice = pqshake_advise::advise(&question, &observer)?;
+
+    let brief = advice.brief();
+    if format.is_data() {
+        print(|out| Ok(write_table(out, format, &advice.table())?))?;
+        warn(advice.host_warnings());
+    } else {
+        print(|out| Ok(brief.write(out, format)?))?;
+    }
+    warn(&question.warnings);
+    if let Some(folder) = folder {
+        let results = advice.save(&folder, &observer)?;
+        if observer.is_cancelled() {
+            return Err(Error::Interrupted(
+                "the advice is saved, but not all of its samples".into(),
+            ));
+        }
+        // The cells' own warnings are about figures that the advice does not quote.
+        let mut report = Report::of_method(&results);
+        report.warnings = question.warnings.clone();
+        brief.lead(&mut report);
+        report.save(
+            &results,
+            &Destination { page: results.folder.join(PAGE), has_attachments: false },
+        )?;
+        log(format_args!(
+            "Results are in {}, with {PAGE} and advice.csv",
+            results.folder.display()
+        ));
+    }
+    match (arguments.budget.filter(|_| advice.misses_budget(only.as_deref())), only) {
+        (Some(budget), Some(only)) => {
+            Err(Error::Missed(format!("{only:?} does not meet {budget}")))
+        }
+        (Some(budget), None) => {
+            Err(Error::Missed(format!("no post-quantum option meets {budget}")))
+        }
+        (None, _) => Ok(()),
+    }
+}
+
+fn question(
+    arguments: &Arguments,
+    audience: Option<&Audience>,
+    host: Option<HostProfile>,
+) -> Result<(Question, Format)> {
+    let (layer, run_flags, host_warnings) = layer(arguments, host.as_ref())?;
     let Request { plan, definitions, seed, format, mut warnings, .. } = Request::new(None, layer)?;
-    let today = plan.cells[0].cell.clone();
+    warnings.extend(host_warnings);
+    let service = plan.cells[0].cell.clone();
     if plan.cells.iter().any(|planned| {
-        Cell { network: today.network.clone(), ..planned.cell.clone() } != today
-            || planned.cell.network.mtu != today.network.mtu
+        Cell { network: service.network.clone(), ..planned.cell.clone() } != service
+            || planned.cell.network.mtu != service.network.mtu
     }) {
         return Err(Error::Input(
             "advise blends several networks, but takes one value for everything else".into(),
         ));
     }
-    if let Chain::Levels(_) = today.tls.chain {
+    if let Chain::Levels(_) = service.tls.chain {
         return Err(Error::at("--chain", "give leaf or web, or your own chain with --cert"));
     }
-    let share = 1.0 / plan.cells.len() as f64;
-    let equal = || plan.cells.iter().map(|planned| (planned.cell.network.clone(), share)).collect();
-    warnings.extend(audience.iter().flat_map(|audience| audience.warnings.clone()));
-    let mut networks: Vec<_> = audience.map_or_else(equal, |audience| audience.networks);
-    networks.iter_mut().for_each(|(network, _)| network.mtu = today.network.mtu);
-    let Arguments { level, budget, resumed, .. } = arguments;
-    let (resumed, metric) = (resumed.fraction(), plan.experiments[0].metric);
-    let question =
-        Question { today, networks, definitions, level, resumed, budget, metric, seed, run_flags };
-    let advice = pqshake_advise::advise(&question, &observer)?;
-
-    print(|out| {
-        if format.is_data() {
-            return Ok(write_table(out, format, &advice.table())?);
-        }
-        advice.section().write(out, format)?;
-        let indent = match format {
-            Format::Markdown => "    ",
-            Format::Latex => "% ",
-            _ => "",
-        };
-        writeln!(out)?;
-        Ok(advice.configuration().iter().try_for_each(|line| writeln!(out, "{indent}{line}"))?)
-    })?;
-    warn(&warnings);
-    match budget.filter(|_| advice.misses_budget()) {
-        Some(budget) => Err(Error::Missed(format!("no post-quantum option meets {budget}"))),
-        None => Ok(()),
+    let sigs = select(&definitions.catalogue, Role::Sig, &arguments.sigs)?;
+    if sigs.len() > MAX_SIGS {
+        let problem = format!(
+            "it names {} signatures; give at most {MAX_SIGS}, or compare more with `pqshake run`",
+            sigs.len()
+        );
+        return Err(Error::at("--sigs", problem));
     }
+
+    let Arguments { level, budget, resumed, pki, ref countries, .. } = *arguments;
+    let mut networks = match (audience, countries) {
+        (Some(audience), _) => {
+            warnings.extend(audience.warnings.clone());
+            audience.networks.clone()
+        }
+        (_, Some(countries)) => {
+            budget
+                .map_or(Ok(()), |budget| countries.check(budget))
+                .map_err(|why| Error::at("--budget", why))?;
+            warnings.extend(countries.warnings());
+            countries.networks()
+        }
+        _ => {
+            let share = 1.0 / plan.cells.len() as f64;
+            plan.cells.iter().map(|planned| (planned.cell.network.clone(), share)).collect()
+        }
+    };
+    networks.iter_mut().for_each(|(network, _)| network.mtu = service.network.mtu);
+    let question = Question {
+        service,
+        host,
+        networks,
+        countries: countries.clone(),
+        level,
+        sigs: sigs.iter().map(|sig| sig.name.clone()).collect(),
+        definitions,
+        pki,
+        resumed: resumed.fraction(),
+        budget,
+        metric: plan.experiments[0].metric,
+        seed,
+        run_flags,
+        warnings,
+    };
+    Ok((question, format))
 }
 
-fn take_from_server(
+/// The flags as a plan, with the host's chain; the same as flags of `run`; and warnings about that chain.
+fn layer(
+    arguments: &Arguments,
+    host: Option<&HostProfile>,
+) -> Result<(Layer, String, Vec<String>)> {
+    let mut layer = arguments.flags.0.clone();
+    let has_audience = arguments.audience.is_some() || arguments.countries.is_some();
+    if !has_audience && NETWORK_KEYS.iter().all(|key| layer.text(key).is_none()) {
+        layer.give("network", "lte");
+    }
+    layer.give("hello", &layer.text("hello").unwrap_or("browser".into()));
+    layer.give("groups", "x25519");
+    if host.is_some_and(|host| host.has_staple) && layer.text("ocsp").is_none() {
+        layer.give("ocsp", "on");
+    }
+    let quoted = |key: &&str| Some(format!(" --{key} {}", shell_word(layer.text(key)?)));
+    let run_flags: String = NETWORK_KEYS.iter().chain(&PASSED_KEYS).filter_map(quoted).collect();
+    let Some(HostProfile { server, chain, .. }) = host else {
+        return Ok((layer, run_flags, Vec::new()));
+    };
+    let own = Definitions::with_certificates(Catalogue::built_in(), chain, server)?.own;
+    let unused = own.as_ref().filter(|own| own.sent().len() < chain.len()).map(|_| {
+        format!("{server} sends certificates that clients do not need; they are left out of these figures")
+    });
+    layer.give("cert", &own.map(|own| own.pem()).unwrap_or_default());
+    Ok((layer, run_flags + " --cert CHAIN.pem", Vec::from_iter(unused)))
+}
+
+fn examine(
     target: &Target,
     connect: &ConnectFlags,
-    layer: &mut Layer,
     observer: &dyn Observer,
-) -> Result<()> {
-    const HYBRID: &str = "X25519MLKEM768";
-    let catalogue = Catalogue::built_in();
+) -> Result<HostProfile> {
     let request = probe::Request {
-        groups: select(
-            &catalogue,
-            Role::Group,
-            &["x25519", "secp256r1", HYBRID].map(String::from),
-        )?,
+        groups: Vec::new(),
         control: None,
         sigs: Vec::new(),
         connect: connect.resolve(None)?,
@@ -138,27 +238,11 @@ fn take_from_server(
         metric: Metric::Total,
         confidence: 0.95,
         jobs: 1,
-        catalogue: &catalogue,
+        catalogue: &Catalogue::built_in(),
     };
-    let profile = probe::profile(&request, &connect.complete(target), observer)?;
-    let (chain, groups) = (profile.chain, vec![profile.group]);
-    if groups.iter().any(|group| group == HYBRID) {
-        log(format_args!(
-            "note: {target} already takes {HYBRID}; `today` is what its other clients get"
-        ));
-    }
-    layer.give(
-        "groups",
-        groups.iter().find(|group| *group != HYBRID).map_or("x25519", String::as_str),
-    );
-    if let Some(own) =
-        Definitions::with_certificates(catalogue.clone(), &chain, &target.to_string())?.own
-    {
-        let unused = (own.sent().len() < chain.len()).then(|| format!("{target} sends certificates that clients do not need, such as its root; they are left out here"));
-        warn(&unused);
-        layer.give("cert", &own.pem());
-    }
-    Ok(())
+    probe::check(&request, observer)?;
+    warn_of_blocking(std::slice::from_ref(target));
+    probe::profile(&request, target, observer)
 }
 
 struct AdviseKeys;

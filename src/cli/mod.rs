@@ -77,7 +77,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Report(arguments) => report::execute(&arguments),
         Command::Explain(arguments) => explain::execute(&arguments),
         Command::Compare(arguments) => compare::execute(&arguments),
-        Command::Advise(arguments) => advise::execute(arguments),
+        Command::Advise(arguments) => advise::execute(&arguments),
         Command::Verify(arguments) => verify::execute(arguments),
         Command::Completions(arguments) => shell::print_completions(&arguments, Cli::command()),
         Command::ManPages(arguments) => shell::write_man_pages(&arguments, Cli::command()),

@@ -81,7 +81,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "PERCENT", default_value = "95%", value_parser = parse_confidence)]
     confidence: f64,
     /// With --hosts: how many servers to probe at a time. No port gets more than 4 connections at once
-    #[arg(long, value_name = "N", default_value = "256", value_parser = clap::value_parser!(u16).range(1..=256))]
+    #[arg(long, value_name = "N", default_value = "1024", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: u16,
     /// Where results go [default: a new folder under pqshake-results/]
     #[arg(long, value_name = "DIR")]

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use pqshake_advise::Brief;
 use pqshake_model::{Error, Keyword, Metric, Result};
 use pqshake_plan::parse_confidence;
 use pqshake_report::{Destination, Format, PAGE, Report, Section, Topic, plural, write_table};
@@ -61,6 +62,9 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
         (Report::of(&results)?, arguments.out.as_ref().unwrap_or(&arguments.dir));
     if let Some(outcome) = super::present::study_outcome(&results, arguments.metric)? {
         outcome.lead(&mut report);
+    }
+    if let Some(brief) = Brief::stored_in(&results)? {
+        brief.lead(&mut report);
     }
     let is_page_alone = out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("html"));
     let page = if is_page_alone { out.clone() } else { out.join(PAGE) };

@@ -152,7 +152,7 @@ fn add_middleboxes(fleet: &mut Fleet, hybrid: &str, classical: &str) {
     let wait = "tcp-request inspect-delay 10m";
     let accept = "tcp-request content accept if { req.ssl_hello_type 1 }";
     let resets = fleet.haproxy(&format!(
-        "{wait}\ntcp-request content reject if {{ req.len gt 1500 }}\n{accept}\nserver a {hybrid}"
+        "{wait}\ntcp-request content reject if {{ req.payload(3,2),hex,hex2i gt 1500 }}\n{accept}\nserver a {hybrid}"
     ));
     fleet.expect(&resets, "breaks-on-large-hello", "large-hello", UPDATE);
     let stalls = fleet.haproxy(&format!("{wait}\n{accept} {{ req.len le 1500 }}\ntcp-request content reject if WAIT_END\nserver a {hybrid}"));

@@ -10,6 +10,7 @@ mod campaigns;
 mod captures;
 mod compare;
 mod compatibility;
+mod configurations;
 mod damage;
 mod earlier_runs;
 mod extremes;

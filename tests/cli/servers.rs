@@ -49,7 +49,6 @@ pub fn start(sandbox: &Sandbox, command: &str, config: &str) -> Running {
     Running::listening(sandbox, as_installed(sandbox, &fill(command)), &format!("{ip}:{PORT}"))
 }
 
-#[allow(dead_code)]
 pub fn apache(sandbox: &Sandbox, directives: &str) -> Running {
     let modules = ["mpm_event", "authz_core", "ssl"]
         .map(|name| format!("LoadModule {name}_module /usr/lib/apache2/modules/mod_{name}.so\n"));

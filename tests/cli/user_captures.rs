@@ -125,3 +125,17 @@ fn servers_are_kept_apart_with_all_their_samples() {
         assert_eq!(column(&samples, name), column(&rows, name), "{name}");
     }
 }
+
+#[test]
+fn adoption_is_of_all_connections_with_tls_12_too() {
+    let shares = |file: &str| {
+        let columns = ["server_name", "connections", "offered_percent", "negotiated_percent"];
+        let rows = analyze(&format!("--adoption {file}.pcap")).0;
+        Vec::from_iter(rows.iter().map(|row| columns.map(|name| row.text(name)).join(",")))
+    };
+    // 4 hybrid, 4 classical and 14 TLS 1.2; then a classical server, and two clients with the hybrid.
+    assert_eq!(shares("adoption"), ["shop.example,22,18.181818,18.181818", "old.example,2,100,0"]);
+    assert!(shares("tls12-one-way")[0].ends_with(",0"));
+    assert_eq!(shares("server-side-only"), [",1,100,100"]);
+    assert!(shares("framed").is_empty());
+}

@@ -7,11 +7,13 @@ use pqshake_sim::Sim;
 
 /// As many as a `run` has in a cell. A small share still gets a fiftieth of them.
 const SAMPLES: f64 = 10_000.0;
-const CONFIDENCE: f64 = 0.95;
+pub(crate) const CONFIDENCE: f64 = 0.95;
 
 pub(crate) struct Blend {
     pub(crate) times: Mixture,
     pub(crate) server_cpu_ms: f64,
+    /// Each cell that was simulated, and its number of samples.
+    pub(crate) cells: Vec<(Cell, u64)>,
 }
 
 impl Blend {
@@ -21,9 +23,11 @@ impl Blend {
         metric: Metric,
         seed: u64,
     ) -> Result<Self, EngineError> {
-        let (mut components, mut server_cpu_ms) = (Vec::new(), 0.0);
-        for &(ref cell, recording, weight) in parts.iter().filter(|(.., weight)| *weight > 0.0) {
-            let job = Job::new(cell, recording, seed, 0..(SAMPLES * weight.max(0.02)) as u64);
+        let (mut components, mut cells, mut server_cpu_ms) = (Vec::new(), Vec::new(), 0.0);
+        for &(ref cell, recording, weight) in parts {
+            let samples = (SAMPLES * weight.max(0.02)).round() as u64;
+            let job = Job::new(cell, recording, seed, 0..samples);
+            cells.push((cell.clone(), samples));
             let mut times_ms = Vec::new();
             Sim.run(&[job], &mut |handshake: Handshake| {
                 times_ms.push(handshake.sample.time(metric).map_or(f64::INFINITY, Nanos::as_ms));
@@ -37,6 +41,6 @@ impl Blend {
             let rounds = transcripts().map(|each| each.round).collect();
             components.push(Component { weight, times_ms, rounds, cpu_ms });
         }
-        Ok(Self { times: Mixture::of(&components, CONFIDENCE), server_cpu_ms })
+        Ok(Self { times: Mixture::of(&components, CONFIDENCE), server_cpu_ms, cells })
     }
 }

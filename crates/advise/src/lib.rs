@@ -3,9 +3,21 @@
 mod advice;
 pub mod audience;
 mod blend;
+mod brief;
 mod budget;
+mod configuration;
+mod countries;
+mod decision;
+mod evaluation;
+mod notes;
 mod options;
+mod question;
+mod save;
 mod tables;
 
-pub use advice::{Advice, Question, advise};
+pub use advice::Advice;
+pub use brief::Brief;
 pub use budget::Budget;
+pub use countries::Countries;
+pub use evaluation::advise;
+pub use question::{Pki, Question};

@@ -1,6 +1,13 @@
 //! What an operator can choose from.
 
-use pqshake_model::{Chain, TlsSetup};
+use pqshake_algorithms::Role;
+use pqshake_model::{Chain, HandshakeKind, Hello, Invalid, TlsSetup};
+use pqshake_results::HostVerdict;
+
+use crate::Question;
+
+/// The one post-quantum group that browsers offer.
+pub(crate) const BROWSER_HYBRID: &str = "X25519MLKEM768";
 
 /// The smallest of each family that NIST has standardised or selected, at or above a level.
 #[derive(Debug, Clone, Copy)]
@@ -18,9 +25,67 @@ pub(crate) enum Stage {
     Certificates,
 }
 
+impl Question {
+    /// Today first, the key exchange second, and then each kind of certificate.
+    pub(crate) fn options(&self) -> Vec<(Stage, TlsSetup)> {
+        let (menu, own) = (Menu::at(self.level), &self.service.tls);
+        let with =
+            |sig: &str| TlsSetup { group: menu.hybrid.into(), sig: sig.into(), ..own.clone() };
+        let usual = [menu.ml_dsa, menu.falcon, menu.slh_dsa].map(String::from);
+        let sigs = if self.sigs.is_empty() { &usual[..] } else { &self.sigs };
+        let first = [(Stage::Today, self.today()), (Stage::KeyExchange, with(&own.sig))];
+        first.into_iter().chain(sigs.iter().map(|sig| (Stage::Certificates, with(sig)))).collect()
+    }
+
+    /// Refuses a name that the `option` column will not have, and otherwise gives its spelling there.
+    pub fn find_option(&self, name: &str) -> Result<String, Invalid> {
+        let names = Vec::from_iter(self.options().iter().map(|(stage, tls)| stage.name(tls)));
+        let is_meant = |known: &&String| {
+            known.eq_ignore_ascii_case(name)
+                || known.split(' ').next().is_some_and(|first| first.eq_ignore_ascii_case(name))
+        };
+        let found = names.iter().find(is_meant).cloned();
+        found.ok_or_else(|| Invalid::unknown("option", name, names.iter().map(String::as_str)))
+    }
+
+    /// A browser sends its hybrid share whatever the server has.
+    fn today(&self) -> TlsSetup {
+        let is_simulated =
+            |group: &str| self.definitions.catalogue.find(Role::Group, group).is_ok();
+        let host = self
+            .host
+            .as_ref()
+            .filter(|host| is_simulated(&host.group) && !host.has(HostVerdict::Tls12Only));
+        let group = host.map_or("x25519", |host| &host.group);
+        let (own, is_hybrid) = (&self.service.tls, group == BROWSER_HYBRID);
+        let is_browser = own.hello == Hello::Browser;
+        let retry = is_browser
+            && host.is_some_and(|host| host.hello_retry)
+            && !is_hybrid
+            && group != "x25519";
+        TlsSetup {
+            group: group.into(),
+            key_shares: Vec::from_iter((is_browser && !is_hybrid).then(|| BROWSER_HYBRID.into())),
+            handshake: HandshakeKind { retry, ..HandshakeKind::default() },
+            ..own.clone()
+        }
+    }
+}
+
+impl Stage {
+    /// The value of the `option` column.
+    pub(crate) fn name(self, tls: &TlsSetup) -> String {
+        match self {
+            Stage::Today => "today".into(),
+            Stage::KeyExchange => format!("{} alone", tls.group),
+            Stage::Certificates => format!("{} certificates", tls.sig),
+        }
+    }
+}
+
 impl Menu {
     pub(crate) fn at(level: u8) -> Self {
-        let hybrid = if level <= 3 { "X25519MLKEM768" } else { "SecP384r1MLKEM1024" };
+        let hybrid = if level <= 3 { BROWSER_HYBRID } else { "SecP384r1MLKEM1024" };
         let (ml_dsa, falcon, slh_dsa) = match level {
             ..=1 => ("mldsa44", "falcon512", "slh-dsa-sha2-128s"),
             2 => ("mldsa44", "falcon1024", "slh-dsa-sha2-192s"),
@@ -30,24 +95,16 @@ impl Menu {
         Self { hybrid, ml_dsa, falcon, slh_dsa }
     }
 
-    pub(crate) fn options(self, today: &TlsSetup) -> Vec<(Stage, TlsSetup)> {
-        let with =
-            |sig: &str| TlsSetup { group: self.hybrid.into(), sig: sig.into(), ..today.clone() };
-        let certificates =
-            [self.ml_dsa, self.falcon, self.slh_dsa].map(|sig| (Stage::Certificates, with(sig)));
-        [(Stage::Today, today.clone()), (Stage::KeyExchange, with(&today.sig))]
-            .into_iter()
-            .chain(certificates)
-            .collect()
-    }
-
     /// A chain of that depth which sends less: Falcon for the authorities, who sign seldom and offline;
     /// or SLH-DSA only for the root, whose key lasts longest.
     pub(crate) fn mixed(self, tls: &TlsSetup, depth: usize) -> Option<TlsSetup> {
-        let (root, authorities) = match &*tls.sig {
+        let (root, authorities, leaf) = match &*tls.sig {
             _ if depth < 2 => return None,
-            sig if sig == self.ml_dsa => (self.falcon, self.falcon),
-            sig if sig == self.slh_dsa => (self.slh_dsa, Chain::SWEPT),
+            sig if sig.starts_with("mldsa") => {
+                let falcon = if sig.starts_with("mldsa44") { self.falcon } else { "falcon1024" };
+                (falcon, falcon, sig)
+            }
+            sig if sig.starts_with("slh-dsa") => (sig, Chain::SWEPT, self.ml_dsa),
             _ => return None,
         };
         let levels = [root]
@@ -55,7 +112,7 @@ impl Menu {
             .chain(std::iter::repeat_n(authorities, depth - 2))
             .chain([Chain::SWEPT]);
         let chain = Chain::Levels(levels.map(String::from).collect());
-        Some(TlsSetup { sig: self.ml_dsa.into(), chain, ..tls.clone() })
+        Some(TlsSetup { sig: leaf.into(), chain, ..tls.clone() })
     }
 }
 

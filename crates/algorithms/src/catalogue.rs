@@ -94,7 +94,8 @@ impl Catalogue {
         })
     }
 
-    fn lookup(&self, role: Role, name: &str) -> Option<&Algorithm> {
+    /// As [`Self::find`], without the cost of a suggestion.
+    pub fn lookup(&self, role: Role, name: &str) -> Option<&Algorithm> {
         let exactly = |wanted: &str| self.all(role).find(|algorithm| is_spelt(algorithm, wanted));
         let spelt = |wanted: &str| exactly(wanted).or_else(|| exactly(&with_short_curve(wanted)?));
         spelt(name).or_else(|| {

@@ -43,7 +43,7 @@ impl CertificateSummary {
 pub fn added_algorithms<'a>(chain: &[Vec<u8>], catalogue: &'a Catalogue) -> Vec<&'a Algorithm> {
     let summaries = chain.iter().filter_map(|der| CertificateSummary::of(der, catalogue));
     let names: BTreeSet<String> = summaries.flat_map(|each| [each.key, each.signed_with]).collect();
-    let known = names.iter().filter_map(|name| catalogue.find(Role::Sig, name).ok());
+    let known = names.iter().filter_map(|name| catalogue.lookup(Role::Sig, name));
     known.filter(|sig| !matches!(sig.backend, Backend::Native(_))).collect()
 }
 
@@ -76,6 +76,6 @@ pub(crate) fn name_of(oid: ObjectIdentifier, catalogue: &Catalogue) -> String {
         _ => false,
     });
     let known_sig =
-        provided.filter(|sig| !sig.is_alternative()).or(catalogue.find(Role::Sig, &name).ok());
+        provided.filter(|sig| !sig.is_alternative()).or(catalogue.lookup(Role::Sig, &name));
     known_sig.map_or(name, |sig| sig.name.clone())
 }

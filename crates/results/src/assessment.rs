@@ -62,6 +62,13 @@ pub struct HostProfile {
     pub uses_starttls: bool,
 }
 
+impl HostProfile {
+    /// Whether some finding would give this verdict.
+    pub fn has(&self, verdict: HostVerdict) -> bool {
+        self.assessment.findings.iter().any(|finding| finding.verdict == Some(verdict))
+    }
+}
+
 impl HostVerdict {
     /// Completes "The host".
     pub fn meaning(self) -> &'static str {

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::checksums::{Checksums, sha256};
 use crate::error::{At, Result};
-use crate::layout::{BACKUP, MANIFEST, PLAN, Part, stored_files};
+use crate::layout::{ADVICE, BACKUP, MANIFEST, PLAN, Part, stored_files};
 use crate::samples::HOST;
 use crate::{
     AXES, CellResult, Damage, Experiment, FORMAT_VERSION, Manifest, PlannedCell, PlannedPrimitive,
@@ -191,6 +191,11 @@ impl Results {
     /// The text of that file, checked; `None` if the folder never had one.
     pub fn plan_text(folder: &Path) -> Result<Option<String>> {
         read_text(folder, Path::new(PLAN))
+    }
+
+    /// What `advise` saved for people, checked; `None` if the results are not its.
+    pub fn advice_text(folder: &Path) -> Result<Option<String>> {
+        read_text(folder, Path::new(ADVICE))
     }
 
     pub(crate) fn sampling(&self, planned: &PlannedCell) -> Sampling {

@@ -10,7 +10,8 @@ use pqshake_model::{Recording, Sample};
 use crate::checksums::Journal;
 use crate::error::{At, Result};
 use crate::layout::{
-    BACKUP, CONNECTIONS, HOSTS, MANIFEST, PLAN, PROFILE, Part, SPEED, SUMMARY, TALLY, files_at,
+    ADVICE, ADVICE_TABLE, BACKUP, CONNECTIONS, HOSTS, MANIFEST, PLAN, PROFILE, Part, SPEED,
+    SUMMARY, TALLY, files_at,
 };
 use crate::samples::write_rows;
 use crate::speed::{SAMPLE_COLUMNS, sample_rows};
@@ -78,6 +79,12 @@ impl FolderWriter {
             self.begin(self.folder.join(name))?.write_with(|out| table.write_csv(out))?;
         }
         self.journal.compact()
+    }
+
+    /// What `advise` prints for people, and for programs.
+    pub fn save_advice(&self, json: &str, table: Table) -> Result<()> {
+        self.begin(self.folder.join(ADVICE))?.write_with(|out| out.write_all(json.as_bytes()))?;
+        self.save_tables(&[(ADVICE_TABLE, table)])
     }
 
     pub fn save_plan_file(&self, text: &str) -> Result<()> {

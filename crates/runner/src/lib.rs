@@ -22,7 +22,7 @@ mod warnings;
 
 pub use environment::{describe_algorithm, new_manifest, this_environment};
 pub use forecast::{Forecast, forecast};
-pub use run::{inspect, merge, run};
+pub use run::{inspect, merge, run, run_recorded};
 pub use start::new_folder;
 pub use threads::{cores, thread_pool};
 pub use transcripts::{Recorded, Recordings, record_fresh};

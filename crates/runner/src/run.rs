@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 use pqshake_model::{Error, Observer, Result, Tools};
-use pqshake_plan::Request;
-use pqshake_results::{FolderWriter, Results, RunStatus, Shards};
+use pqshake_plan::{Definitions, Request};
+use pqshake_results::{FolderWriter, Manifest, Plan, Results, RunStatus, Shards};
 
 use crate::context::Context;
 use crate::schedule::run_cells;
 use crate::transcripts::{self, Replay};
-use crate::{engines, profile, slurm, speed, start, thread_pool, warnings};
+use crate::{Recorded, engines, new_manifest, profile, slurm, speed, start, thread_pool, warnings};
 
 /// Gives the results as they stand at the end, or when interrupted.
 pub fn run(request: &Request, tools: &Tools, observer: &dyn Observer) -> Result<Results> {
@@ -39,6 +39,28 @@ pub fn run(request: &Request, tools: &Tools, observer: &dyn Observer) -> Result<
     outcome.and(saved).map(|()| results)
 }
 
+/// Runs a plan of simulated cells whose handshakes are recorded already, in a new folder.
+pub fn run_recorded(
+    plan: Plan,
+    seed: u64,
+    definitions: &Definitions,
+    recorded: &Recorded,
+    warnings: &[String],
+    folder: &FolderWriter,
+    observer: &dyn Observer,
+) -> Result<Results> {
+    let algorithms = start::algorithms(&plan, &definitions.catalogue);
+    let manifest = Manifest { algorithms, ..new_manifest(plan, seed) };
+    let mut results = Results::begun(folder.folder().into(), manifest);
+    folder.save(&results)?;
+    for recording in recorded.recordings.values().flatten() {
+        folder.save_recording(&results.manifest.plan, recording)?;
+    }
+    let work = || run_cells(&mut results, recorded, &Tools::default(), folder, observer);
+    let outcome = thread_pool(None)?.install(work);
+    outcome.and(finish(&mut results, folder, warnings)).map(|()| results)
+}
+
 /// What [`run`] would begin with, or its refusal, with nothing written.
 pub fn inspect(request: &Request, tools: &Tools) -> Result<(Results, Option<Replay>)> {
     engines::check(request, tools)?;
@@ -66,7 +88,7 @@ fn run_here(context: Context, results: &mut Results) -> Result<()> {
     }
     let Some(recorded) = transcripts::gather(context, results)? else { return Ok(()) };
     if !record_only {
-        return run_cells(context, results, &recorded);
+        return run_cells(results, &recorded, context.tools, context.folder, context.observer);
     }
     for (setup, recording) in &recorded.recordings {
         recording.as_ref().map_err(|reason| Error::Failed(format!("{setup}: {reason}")))?;

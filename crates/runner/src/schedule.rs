@@ -1,18 +1,19 @@
 //! Runs the cells that are still to run, one engine after the other.
 
-use pqshake_model::{Error, Result};
-use pqshake_results::{CellError, Results};
+use pqshake_model::{Error, Observer, Result, Tools};
+use pqshake_results::{CellError, FolderWriter, Results};
 
-use crate::context::{Context, Run, Stop};
+use crate::context::{Run, Stop};
 use crate::engines::{ENGINES, Engines};
 use crate::{Recorded, live, simulate};
 
 pub(crate) fn run_cells(
-    context: Context,
     results: &mut Results,
     recorded: &Recorded,
+    tools: &Tools,
+    folder: &FolderWriter,
+    observer: &dyn Observer,
 ) -> Result<()> {
-    let Context { tools, folder, observer, .. } = context;
     let engines = Engines::new(&recorded.endpoints, results.manifest.plan.concurrency, tools);
     if engines.note_programs(results, observer)? {
         folder.save(results)?;

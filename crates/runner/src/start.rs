@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use pqshake_algorithms::Role;
+use pqshake_algorithms::{Catalogue, Role};
 use pqshake_model::{Error, Keyword, Result, shell_word};
 use pqshake_plan::{Folder, Request, holds_a_run};
-use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Results, ResultsError};
+use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Plan, Results, ResultsError};
 
 use crate::environment::{describe_algorithm, has_same_libraries, new_manifest, this_environment};
 use crate::transcripts::{self, Replay};
@@ -76,7 +76,7 @@ fn unused_folder() -> PathBuf {
 }
 
 fn begin(request: &Request, folder: &Path, replay: Option<&Replay>) -> Results {
-    let mut algorithms = algorithms(request);
+    let mut algorithms = algorithms(&request.plan, &request.definitions.catalogue);
     if let Some(earlier) = replay.map(|replay| &replay.manifest.algorithms) {
         // What ran is what ran when the transcripts were recorded, but its status is today's.
         let same = |a: &AlgorithmInfo, b: &AlgorithmInfo| a.name == b.name && a.role == b.role;
@@ -131,8 +131,7 @@ fn resume(
     Ok((writer, results))
 }
 
-fn algorithms(request: &Request) -> Vec<AlgorithmInfo> {
-    let plan = &request.plan;
+pub(crate) fn algorithms(plan: &Plan, catalogue: &Catalogue) -> Vec<AlgorithmInfo> {
     let setups = plan.cells.iter().map(|planned| &planned.cell.tls);
     let setups = setups.chain(plan.profiles.iter().map(|planned| &planned.tls));
     let mut used: HashSet<(&str, &str)> = HashSet::new();
@@ -141,9 +140,9 @@ fn algorithms(request: &Request) -> Vec<AlgorithmInfo> {
         used.extend(tls.sigs().map(|name| (Role::Sig.name(), name.as_str())));
     }
     used.extend(plan.primitives.iter().map(|planned| (&*planned.role, &*planned.algorithm)));
-    let catalogue = &request.definitions.catalogue;
+
     let all = catalogue.all(Role::Group).chain(catalogue.all(Role::Sig));
     all.filter(|each| used.contains(&(each.role.name(), &*each.name)))
-        .map(|each| describe_algorithm(each, &request.definitions.catalogue))
+        .map(|each| describe_algorithm(each, catalogue))
         .collect()
 }

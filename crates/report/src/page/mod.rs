@@ -189,6 +189,7 @@ struct ChapterView<'a> {
     /// Each one's name, SVG and caption.
     figures: Vec<(&'a str, String, &'a str)>,
     sections: Vec<SectionView<'a>>,
+    listing: String,
 }
 
 #[derive(Serialize)]
@@ -218,6 +219,6 @@ impl<'a> ChapterView<'a> {
         let figures = chapter.figures.par_iter();
         let figures = figures.map(|it| (&*it.name, it.inline_svg(), &*it.caption)).collect();
         let sections = chapter.sections.iter().map(section).collect();
-        Self { title: &chapter.title, figures, sections }
+        Self { title: &chapter.title, figures, sections, listing: chapter.listing.join("\n") }
     }
 }

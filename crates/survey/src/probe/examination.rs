@@ -131,6 +131,11 @@ impl Examiner<'_> {
         {
             let fallback = self.series(hello, 1)?;
             let Some(handshake) = fallback.iter().find_map(Attempt::negotiated) else { continue };
+            // The server may just have come up.
+            whole.extend(self.series(Hello::Browser, REPEATS)?);
+            if any_answered(&whole) {
+                return self.try_split(whole);
+            }
             let obstacle = match hello {
                 Hello::OldVersions => Obstacle::Versions,
                 _ if handshake.agreed.group == BROWSER_HYBRID => Obstacle::Size(failure),
@@ -195,4 +200,93 @@ fn most_telling(attempts: &[Attempt]) -> Option<Failure> {
     let rank =
         |failure: &&Failure| (failure.stage, !failure.greeting.is_empty(), failure.alert.is_some());
     attempts.iter().filter_map(Attempt::failure).max_set_by_key(rank).first().copied().cloned()
+}
+
+#[cfg(test)]
+mod tests {
+    use pqshake_model::Sample;
+    use pqshake_sockets::Handshake;
+    use pqshake_tls::Agreed;
+    use rand_pcg::Pcg32;
+    use rand_pcg::rand_core::Rng;
+
+    use super::*;
+
+    const TIMEOUT: Nanos = Nanos::secs(10);
+
+    fn attempt(failure: Option<Outcome>) -> Attempt {
+        if let Some(outcome) = failure {
+            return Attempt::failed(Failure::new(Stage::Handshake, outcome, ""));
+        }
+        let (group, sig) = (BROWSER_HYBRID.into(), String::new());
+        let handshake = Handshake {
+            agreed: Agreed {
+                version: Version::Tls13,
+                group,
+                sig,
+                cipher: "",
+                alpn: None,
+                verified: true,
+            },
+            hello_retry: false,
+            pause: Default::default(),
+            pause_after_finished: Nanos::ZERO,
+            chain: Vec::new(),
+            chain_faults: Vec::new(),
+            has_staple: false,
+            was_asked_for_certificate: false,
+            has_sent_certificate: false,
+        };
+        Attempt {
+            sample: Sample::new(0, 0, Outcome::Complete),
+            handshake: Ok(handshake),
+            refused: None,
+        }
+    }
+
+    fn examine(mut failure: impl FnMut(Hello, Nanos) -> Option<Outcome>) -> Examination {
+        Examination::of(
+            &mut |hello, timeout| Ok(attempt(failure(hello, timeout))),
+            12,
+            TIMEOUT,
+            &[],
+        )
+        .unwrap()
+    }
+
+    #[test]
+    fn failures_at_random_are_hardly_ever_blamed_on_the_hello() {
+        let mut rng = Pcg32::new(7, 1);
+        for outcome in [Outcome::Reset, Outcome::Timeout] {
+            for percent in [10, 30, 50, 70, 90] {
+                let mut examine =
+                    || examine(|_, _| (rng.next_u32() % 100 < percent).then_some(outcome));
+                let is_blamed = |it: &Examination| it.obstacle.is_some() && it.failure().is_none();
+                let blamed = (0..2000).map(|_| examine()).filter(is_blamed).count();
+                assert!(blamed <= 2, "{blamed} of 2,000, with {percent}% {outcome}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_server_that_goes_down_or_comes_up_is_not_blamed_on_the_hello() {
+        for (change, is_up_first) in (1..=20).cartesian_product([true, false]) {
+            let mut count = 0;
+            let examination = examine(|_, _| {
+                count += 1;
+                ((count <= change) != is_up_first).then_some(Outcome::Reset)
+            });
+            assert_eq!(examination.obstacle, None, "{change} {is_up_first}");
+        }
+    }
+
+    #[test]
+    fn a_silent_server_takes_less_than_three_timeouts() {
+        let mut waited = Nanos::ZERO;
+        let examination = examine(|_, timeout| {
+            waited += timeout;
+            Some(Outcome::Timeout)
+        });
+        assert!(examination.failure().is_some() && waited < TIMEOUT * 3, "{waited}");
+    }
 }

@@ -79,7 +79,7 @@ pub(super) fn describe(attempt: &Attempt, request: &Request) -> String {
 
 /// The catalogue's name for a group that OpenSSL names.
 pub(super) fn group_name(tls_name: &str, catalogue: &Catalogue) -> String {
-    catalogue.find(Role::Group, tls_name).map_or(tls_name, |group| &group.name).into()
+    catalogue.lookup(Role::Group, tls_name).map_or(tls_name, |group| &group.name).into()
 }
 
 pub(super) fn unreachable(failure: &Failure, target: &Target) -> Finding {
@@ -219,11 +219,11 @@ fn obstacle(
 
 fn inconsistency(hello: &str, attempts: &[Attempt], request: &Request) -> Option<Finding> {
     let counts = attempts.iter().map(|attempt| describe(attempt, request)).counts();
-    let each = counts
+    let mut each = counts
         .iter()
         .sorted()
         .map(|(answer, count)| format!("{answer} {}", plural(*count as u64, "time")));
-    let detail = format!("{hello} got {}", { each }.join(", and "));
+    let detail = format!("{hello} got {}", each.join(", and "));
     (counts.len() > 1).then(|| Finding::new("inconsistent", Some(Inconsistent), detail, MAKE_ALIKE))
 }
 

@@ -15,7 +15,7 @@ pub struct Request<'a> {
     pub workload: Workload,
     pub metric: Metric,
     pub confidence: f64,
-    /// How many hosts to work on, and how many connections to have open, at a time.
+    /// How many hosts to work on at a time.
     pub jobs: usize,
     pub catalogue: &'a Catalogue,
 }

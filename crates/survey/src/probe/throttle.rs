@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use pqshake_runner::cores;
 use pqshake_tls::thread_cpu_time;
 
+/// Well within the usual limit of 1,024 descriptors.
+const MAX_CONNECTIONS: usize = 256;
 const MAX_PER_PORT: usize = 4;
 const MAX_PER_MACHINE: usize = 16;
 
@@ -28,10 +30,10 @@ struct Pacer {
 }
 
 impl Throttle {
-    pub(super) fn new(max_connections: usize, is_paced: bool) -> Self {
+    pub(super) fn new(is_paced: bool) -> Self {
         let cost = Duration::from_millis(1);
         let pacer = Pacer { next_start: Instant::now(), cost, cores: cores() as u32 };
-        let (all, servers) = (Semaphore::new(max_connections), Mutex::default());
+        let (all, servers) = (Semaphore::new(MAX_CONNECTIONS), Mutex::default());
         Self { all, servers, pacer: is_paced.then(|| pacer.into()) }
     }
 
@@ -105,7 +107,7 @@ mod tests {
     /// The most connections that were open at once, of 40 to these ports.
     fn peak(machine: &str, ports: u16) -> usize {
         let (throttle, open, peak) =
-            (Throttle::new(30, false), AtomicUsize::new(0), AtomicUsize::new(0));
+            (Throttle::new(false), AtomicUsize::new(0), AtomicUsize::new(0));
         let connect = || {
             peak.fetch_max(open.fetch_add(1, SeqCst) + 1, SeqCst);
             std::thread::sleep(Duration::from_millis(20));
@@ -121,9 +123,8 @@ mod tests {
     }
 
     #[test]
-    fn a_port_a_machine_and_the_whole_run_each_have_a_limit() {
+    fn a_port_and_a_machine_each_have_a_limit() {
         assert!(peak("127.0.0.1", 1) <= MAX_PER_PORT);
         assert!(peak("192.0.2.1", 40) <= MAX_PER_MACHINE);
-        assert!(peak("127.0.0.1", 40) <= 30);
     }
 }

@@ -1,0 +1,88 @@
+//! The advice for people, on a screen or a page. It is stored as `advice.json`, which later releases
+//! must read, so a new field needs a default.
+
+use std::io::{self, Write};
+
+use pqshake_model::{Error, Result};
+use pqshake_report::{Chapter, Figure, Format, Report, Section, terminal_text};
+use pqshake_results::{Results, Table, Value};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Brief {
+    /// The recommendation comes first.
+    pub(crate) headline: Vec<String>,
+    pub(crate) assumptions: String,
+    pub(crate) columns: Vec<String>,
+    pub(crate) rows: Vec<Vec<String>>,
+    pub(crate) legend: String,
+    pub(crate) outlook: Option<String>,
+    pub(crate) caveats: Vec<String>,
+    pub(crate) configuration: Vec<String>,
+    /// Each row's name, and its median and p95 in milliseconds.
+    pub(crate) times: Vec<(String, [Option<f64>; 2])>,
+}
+
+impl Brief {
+    /// `None` unless `advise` saved these results.
+    pub fn stored_in(results: &Results) -> Result<Option<Self>> {
+        let Some(json) = Results::advice_text(&results.folder)? else { return Ok(None) };
+        let is_sound = |brief: &Self| brief.rows.iter().all(|row| row.len() == brief.columns.len());
+        let brief = serde_json::from_str(&json).ok().filter(is_sound);
+        let damaged = "its advice.json is damaged; run advise again";
+        brief.map(Some).ok_or_else(|| Error::at(&results.folder.display().to_string(), damaged))
+    }
+
+    pub fn write(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
+        let headline = Section { caption: self.headline.clone(), ..Section::default() };
+        let findings = self.outlook.iter().chain(&self.caveats).cloned().collect();
+        Section::write_all(out, format, &[headline, Section { findings, ..self.options() }])?;
+        let indent = match format {
+            Format::Markdown => "    ",
+            Format::Latex => "% ",
+            _ => "",
+        };
+        write!(out, "{}", if self.configuration.is_empty() { "" } else { "\n" })?;
+        self.configuration
+            .iter()
+            .try_for_each(|line| writeln!(out, "{indent}{}", terminal_text(line)))
+    }
+
+    /// Puts the advice before all else in the report.
+    pub fn lead(&self, report: &mut Report) {
+        let bar = |(name, [median, p95]): &(String, [Option<f64>; 2])| {
+            (name.clone(), vec![*median, p95.zip(*median).map(|(p95, median)| p95 - median)])
+        };
+        let kinds = ["Half of handshakes", "19 in 20"].map(String::from);
+        let title = "How long a new connection takes";
+        let figure = Figure::bars(
+            title,
+            "simulated",
+            "Time (ms)",
+            &kinds,
+            self.times.iter().map(bar).collect(),
+        );
+        let limits = Section { findings: self.caveats.clone(), ..Section::default() };
+        let chapters = [
+            Chapter::new("The options", Vec::from_iter(figure), vec![self.options()]),
+            Chapter {
+                listing: self.configuration.clone(),
+                ..Chapter::new("What to change", vec![], vec![])
+            },
+            Chapter::new("What to watch for", vec![], vec![limits]),
+        ];
+        report.chapters.splice(..0, chapters.into_iter().filter(|chapter| !chapter.is_empty()));
+        report.title = "Moving to post-quantum TLS".into();
+        report.findings = self.headline.iter().chain(&self.outlook).cloned().collect();
+        report.number_figures();
+    }
+
+    fn options(&self) -> Section {
+        let rows = self.rows.iter().map(|row| row.iter().map(Value::text).collect()).collect();
+        Section {
+            table: Table { columns: self.columns.clone(), rows },
+            legend: vec![self.legend.clone()],
+            ..Section::note(self.assumptions.clone())
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The lines that put the recommended row into effect, each under a comment on where it goes.
+
+use itertools::Itertools;
+use pqshake_results::{HostProfile, HostVerdict};
+
+use crate::advice::{Advice, Remedy, Row};
+use crate::options::{BROWSER_HYBRID, Stage};
+
+/// What OpenSSL 3.5 and 3.6 take by default, beside the hybrid.
+const DEFAULT_GROUPS: [&str; 7] =
+    ["X25519", "P-256", "P-384", "X448", "P-521", "ffdhe2048", "ffdhe3072"];
+
+impl Advice<'_> {
+    pub(crate) fn configuration(&self, row: Row) -> Vec<String> {
+        let (host, cell) = (self.question.host.as_ref(), &row.variant.cell);
+        // There the hybrid would break the clients whose small hellos work today.
+        if host.is_some_and(|host| host.has(HostVerdict::BreaksOnLargeHello)) {
+            return Vec::new();
+        }
+        let mut lines = Vec::new();
+        if !self.has_key_exchange() {
+            lines.extend(key_exchange(&group_list(&cell.tls.group, host), host));
+        }
+        if row.option.stage == Stage::Certificates {
+            lines.extend(certificates(&cell.tls.sig));
+        }
+        if row.remedy == Some(Remedy::Initcwnd) {
+            lines.extend(initial_window(cell.initcwnd.server));
+        }
+        lines
+    }
+
+    /// Whether the host already gives the option's group to the clients that have it.
+    pub(crate) fn has_key_exchange(&self) -> bool {
+        let group = &self.options[1].tls.group;
+        self.question
+            .host
+            .as_ref()
+            .is_some_and(|host| host.group == *group && !host.may_have_more_groups)
+    }
+}
+
+/// In OpenSSL's syntax, where a slash ranks groups and a colon leaves the choice to the client's
+/// key shares. Every group that the server has stays, so that no client is turned away.
+fn group_list(hybrid: &str, host: Option<&HostProfile>) -> String {
+    let defaults =
+        DEFAULT_GROUPS.iter().filter(|_| host.is_none_or(|host| host.may_have_more_groups));
+    let own = defaults.chain(host.iter().flat_map(|host| &host.groups)).copied();
+    let rank = |group: &&str| match *group {
+        _ if *group == hybrid => 0,
+        BROWSER_HYBRID => 1,
+        _ if group.contains("MLKEM") => 2,
+        // They are slow, and so only for clients that have nothing else.
+        _ if group.starts_with("ffdhe") => 4,
+        _ => 3,
+    };
+    let all = [hybrid, BROWSER_HYBRID].into_iter().chain(own).unique().sorted_by_key(rank);
+    all.chunk_by(rank).into_iter().map(|(_, mut tier)| tier.join(":")).join("/")
+}
+
+fn key_exchange(groups: &str, host: Option<&HostProfile>) -> Vec<String> {
+    let keep = if host.is_none() { " Add any other group that you list today." } else { "" };
+    let mut lines = vec![format!("# The server needs OpenSSL 3.5 or later.{keep}")];
+    if host.is_some_and(|host| host.uses_starttls) {
+        lines.push("# Its groups, for the setting that it passes to OpenSSL, such as PostgreSQL 18's ssl_groups".into());
+        lines.push(groups.into());
+        return lines;
+    }
+    // Older versions that it speaks stay too.
+    let versions = host.filter(|host| host.has(HostVerdict::Tls12Only));
+    let versions = versions.map(|host| {
+        host.versions.iter().copied().chain(["TLSv1.2", "TLSv1.3"]).sorted().dedup().collect_vec()
+    });
+    let settings = if versions.is_some() { "these settings" } else { "this setting" };
+
+    lines.push(format!("# nginx: in the http block. Take {settings} out of the server blocks"));
+    lines.extend(versions.iter().map(|all| format!("ssl_protocols {};", all.join(" "))));
+    lines.push(format!("ssl_ecdh_curve {groups};"));
+
+    lines.push(format!(
+        "# Apache: outside any <VirtualHost>. Take {settings}, or Curves, out of those"
+    ));
+    lines.extend(versions.iter().map(|all| format!("SSLProtocol -all +{}", all.join(" +"))));
+    lines.push(format!("SSLOpenSSLConfCmd Groups {groups}"));
+
+    let words = if versions.is_some() {
+        "curves, ecdhe and any limit on versions"
+    } else {
+        "curves and ecdhe"
+    };
+    lines.push(format!("# HAProxy: in the global section. Take {words} off the bind lines"));
+    let oldest = versions.iter().map(|all| if all[0] == "TLSv1" { "TLSv1.0" } else { all[0] });
+    lines.extend(oldest.map(|oldest| {
+        format!("ssl-default-bind-options ssl-min-ver {oldest} ssl-max-ver TLSv1.3")
+    }));
+    lines.push(format!("ssl-default-bind-curves {groups}"));
+    lines
+}
+
+/// Today's certificate stays, for the clients that lack the signature.
+fn certificates(sig: &str) -> [String; 7] {
+    let name = sig.split('@').next().unwrap_or(sig);
+    [
+        "# nginx: the new chain and key, in the server block beside today's".into(),
+        format!("ssl_certificate {name}/chain.pem;"),
+        format!("ssl_certificate_key {name}/key.pem;"),
+        "# Apache: in the <VirtualHost>, after today's".into(),
+        format!("SSLCertificateFile {name}/chain.pem"),
+        format!("SSLCertificateKeyFile {name}/key.pem"),
+        "# HAProxy chooses only between RSA and ECDSA, so give the new chain a bind line of its own".into(),
+    ]
+}
+
+/// `ip` prints words that it does not take back. Only the first route to each prefix is in use, and
+/// it is the one that `change` would replace, whichever was named.
+fn initial_window(segments: u32) -> [String; 5] {
+    [
+        "# Linux, as root: the initial window of each IPv4 and IPv6 route, until it is set anew"
+            .into(),
+        "for v in -4 -6; do ip -o $v route show type unicast |".into(),
+        r"  sed -E 's/\\| (linkdown|dead|(expires|nhid|initcwnd)( lock)? [^ ]+)\b//g' |".into(),
+        format!("  sed -E 's/\\snexthop |$/ initcwnd {segments} &/' |"),
+        r#"  awk '!seen[$1]++ { print "route change", $0 }' | ip $v -force -batch -; done"#.into(),
+    ]
+}

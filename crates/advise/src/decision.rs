@@ -1,0 +1,125 @@
+//! Which row is recommended, and which meet the budget.
+
+use std::cmp::Reverse;
+
+use pqshake_algorithms::{Algorithm, Backend, Kind, Role, Status};
+use pqshake_pki::OwnChain;
+use pqshake_results::Estimate;
+
+use crate::Pki;
+use crate::advice::{Advice, Row, Variant};
+use crate::budget::Standing;
+use crate::options::Stage;
+
+pqshake_model::keywords! {
+    /// Where a row can be deployed today, the widest first.
+    Reach, "reach" {
+        PublicWeb = "public-web",
+        PrivatePki = "private-pki",
+        NotYet = "not-yet",
+    }
+}
+
+impl Advice<'_> {
+    /// Whether there is a budget that no post-quantum option meets, even with a remedy. `only` is
+    /// the one option that counts.
+    pub fn misses_budget(&self, only: Option<&str>) -> bool {
+        let counts = |row: &Row| {
+            only.map_or(row.option.stage != Stage::Today, |name| row.option.name() == name)
+        };
+        self.question.budget.is_some()
+            && !self.rows().filter(counts).any(|row| self.is_within_budget(row.variant))
+    }
+
+    /// The strongest protection that is standard, can be deployed today and meets the budget; and
+    /// of its rows, the quickest.
+    pub(crate) fn recommended(&self) -> Option<Row<'_>> {
+        let rows = self.eligible().filter(|row| self.is_within_budget(row.variant));
+        rows.min_by_key(|row| {
+            (Reverse(self.authentication_level(*row)), self.slowness(row.variant))
+        })
+    }
+
+    /// The row that would be recommended, if the budget were just wide enough for one.
+    pub(crate) fn nearest(&self) -> Option<Row<'_>> {
+        self.eligible().min_by_key(|row| self.slowness(row.variant))
+    }
+
+    /// The row's figure in the budget's terms, and its standing.
+    pub(crate) fn against_budget(&self, variant: &Variant) -> Option<(Estimate, Standing)> {
+        let budget = self.question.budget?;
+        let [own, today] = [variant, self.today()].map(|each| each.percentile(budget.percentile));
+        let figure = budget.figure(own, self.added(variant, budget.percentile), today);
+        Some((figure, budget.judge(figure)))
+    }
+
+    pub(crate) fn is_standard(&self, row: Row) -> bool {
+        self.new_sigs(row).iter().all(|sig| sig.status == Status::Standard)
+    }
+
+    /// No public CA issues post-quantum certificates, and servers have only what OpenSSL 3.5 has.
+    pub(crate) fn reach(&self, row: Row) -> Reach {
+        let sigs = self.new_sigs(row);
+        let is_in_openssl = sigs
+            .iter()
+            .all(|sig| matches!(sig.backend, Backend::Native(_)) || sig.is_alternative());
+        let is_public = |sig: &&Algorithm| {
+            sig.kind == Kind::Classical && ["RSA", "EC"].contains(&&*sig.key_type)
+        };
+        match () {
+            () if !self.is_standard(row) || !is_in_openssl || self.has_slh_dsa_leaf(row) => {
+                Reach::NotYet
+            }
+            () if sigs.iter().all(is_public) => Reach::PublicWeb,
+            () => Reach::PrivatePki,
+        }
+    }
+
+    pub(crate) fn has_slh_dsa_leaf(&self, row: Row) -> bool {
+        row.option.stage == Stage::Certificates && row.variant.cell.tls.sig.starts_with("slh-dsa")
+    }
+
+    /// The NIST level of the chain's weakest key, if all of them are new and post-quantum.
+    pub(crate) fn authentication_level(&self, row: Row) -> Option<u8> {
+        self.new_sigs(row)
+            .iter()
+            .map(|sig| (sig.kind != Kind::Classical).then_some(sig.level))
+            .min()?
+    }
+
+    fn eligible(&self) -> impl Iterator<Item = Row<'_>> {
+        let reach =
+            if self.question.pki == Pki::Private { Reach::PrivatePki } else { Reach::PublicWeb };
+        self.rows().filter(move |row| match row.option.stage {
+            Stage::Today => false,
+            Stage::KeyExchange => true,
+            Stage::Certificates => {
+                self.reach(*row) <= reach
+                    && self.authentication_level(*row) >= Some(self.question.level)
+            }
+        })
+    }
+
+    fn is_within_budget(&self, variant: &Variant) -> bool {
+        self.against_budget(variant).is_none_or(|(_, standing)| standing == Standing::Meets)
+    }
+
+    /// In nanoseconds, at the budget's percentile or else the median.
+    pub(crate) fn slowness(&self, variant: &Variant) -> u64 {
+        let percent = self.question.budget.map_or(50.0, |budget| budget.percentile);
+        variant.percentile(percent).value.map_or(u64::MAX, |ms| (ms * 1e6) as u64)
+    }
+
+    /// The algorithms of the chain, unless it is today's.
+    fn new_sigs(&self, row: Row) -> Vec<&Algorithm> {
+        let names = row
+            .variant
+            .cell
+            .tls
+            .sigs()
+            .filter(|name| row.option.stage == Stage::Certificates && *name != OwnChain::SAME);
+        names
+            .filter_map(|name| self.question.definitions.catalogue.find(Role::Sig, name).ok())
+            .collect()
+    }
+}

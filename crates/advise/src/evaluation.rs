@@ -1,0 +1,159 @@
+//! Tries each option, and the remedies for those that cost a round trip.
+
+use pqshake_model::{
+    Cell, Chain, Engine, Error, HandshakeKind, Job, Network, Observer, Recording, Result, Sides,
+    TlsSetup,
+};
+use pqshake_plan::RecordingBudget;
+use pqshake_report::unique;
+use pqshake_runner::{Recorded, record_fresh, thread_pool};
+use pqshake_sim::Sim;
+use rayon::prelude::*;
+
+use crate::Question;
+use crate::advice::{Advice, Candidate, Overflow, Remedy, Variant};
+use crate::blend::Blend;
+use crate::options::{BROWSER_HYBRID, Menu, Stage};
+
+/// A window must hold the flight on any path. This MTU leaves IPv4 the segments that IPv6 has at its
+/// least, 1,280.
+const SMALLEST_MTU: u32 = 1260;
+/// A remedy that saves less is not worth a change.
+const MIN_SAVING_MS: f64 = 1.0;
+
+pub fn advise<'a>(question: &'a Question, observer: &dyn Observer) -> Result<Advice<'a>> {
+    let (menu, options) = (Menu::at(question.level), question.options());
+    let depth = match (&question.definitions.own, &question.service.tls.chain) {
+        (Some(own), _) => own.depth(),
+        (None, Chain::Leaf) => 2,
+        (None, _) => 3,
+    };
+    let mixed =
+        |stage, tls: &TlsSetup| menu.mixed(tls, depth).filter(|_| stage == Stage::Certificates);
+    let for_browsers = TlsSetup { group: BROWSER_HYBRID.into(), ..options[1].1.clone() };
+    let for_browsers = Some(for_browsers).filter(|tls| *tls != options[1].1);
+    let full =
+        options.iter().flat_map(|(stage, tls)| [tls.clone()].into_iter().chain(mixed(*stage, tls)));
+    let full = Vec::from_iter(full.chain(for_browsers.clone()));
+    let resumed = full.iter().filter(|_| question.resumed > 0.0).map(|tls| resumed(tls, question));
+    let setups = unique(full.iter().cloned().chain(resumed));
+    thread_pool(None)?.install(|| {
+        let (setups, budget) = (Vec::from_iter(&setups), RecordingBudget::DEFAULT);
+        let recorded = record_fresh(&setups, &question.definitions, budget, observer);
+        let recorded = recorded.ok_or_else(|| Error::Interrupted("there is no advice".into()))?;
+        let evaluator = Evaluator { question, recorded: &recorded };
+        let options = options.into_par_iter();
+        let options: Vec<Candidate> = options
+            .map(|(stage, tls)| evaluator.candidate(stage, mixed(stage, &tls), tls))
+            .collect();
+        let for_browsers = for_browsers
+            .and_then(|tls| evaluator.variant(Cell { tls, ..question.service.clone() }).ok());
+        if let Some(reason) = options[..2].iter().find_map(|option| option.outcome.as_ref().err()) {
+            return Err(Error::Failed(format!("today's chain cannot be reproduced: {reason}")));
+        }
+        Ok(Advice { question, options, for_browsers, recorded })
+    })
+}
+
+/// A resumed handshake costs the same whatever certificates the first one had.
+fn resumed(tls: &TlsSetup, question: &Question) -> TlsSetup {
+    let (own, handshake) =
+        (&question.service.tls, HandshakeKind { resumed: true, ..tls.handshake });
+    TlsSetup { handshake, sig: own.sig.clone(), chain: own.chain.clone(), ..tls.clone() }
+}
+
+struct Evaluator<'a> {
+    question: &'a Question,
+    recorded: &'a Recorded,
+}
+
+impl Evaluator<'_> {
+    fn candidate(&self, stage: Stage, mixed: Option<TlsSetup>, tls: TlsSetup) -> Candidate {
+        let cell = Cell { tls: tls.clone(), ..self.question.service.clone() };
+        let outcome = self.variant(cell.clone());
+        let overflows = outcome.as_ref().is_ok_and(|variant| {
+            variant.round_trips > least_round_trips(&cell)
+                && variant.flight_segments.server > cell.initcwnd.server
+        });
+        let (mut remedies, mut overflow) = (Vec::new(), None);
+        let if_it_saves = |cell| {
+            let remedied = self.variant(cell).ok()?;
+            outcome.as_ref().map_or(true, |plain| self.saves(&remedied, plain)).then_some(remedied)
+        };
+        if overflows {
+            let wider = self.sufficient_window(&cell).map(if_it_saves);
+            overflow = Some(match wider {
+                Some(Some(_)) => Overflow::Remedied,
+                Some(None) => Overflow::SavesNothing,
+                None => Overflow::PastReceiveWindow,
+            });
+            remedies.extend(wider.flatten().map(|variant| (Remedy::Initcwnd, variant)));
+        }
+        if let Some(tls) = mixed.filter(|_| overflows || outcome.is_err()) {
+            remedies.extend(
+                if_it_saves(Cell { tls, ..cell }).map(|variant| (Remedy::MixedChain, variant)),
+            );
+        }
+        Candidate { stage, tls, outcome, overflow, remedies }
+    }
+
+    fn saves(&self, remedied: &Variant, plain: &Variant) -> bool {
+        let mut percents =
+            [50.0, 95.0].into_iter().chain(self.question.budget.map(|budget| budget.percentile));
+        percents.any(|percent| match remedied.change_from(plain, percent) {
+            Some(change) => change.difference <= -MIN_SAVING_MS && change.is_detectable(),
+            // It saves the handshakes that would time out.
+            None => remedied.percentile(percent).value.is_some(),
+        })
+    }
+
+    fn variant(&self, cell: Cell) -> Result<Variant, String> {
+        let Question { networks, metric, seed, resumed: share, .. } = self.question;
+        let kinds = [(cell.tls.clone(), 1.0 - share), (resumed(&cell.tls, self.question), *share)];
+        let mut parts = Vec::new();
+        for (tls, share) in kinds.iter().filter(|(_, share)| *share > 0.0) {
+            for (network, weight) in networks.iter().filter(|(_, weight)| *weight > 0.0) {
+                let cell = Cell { tls: tls.clone(), network: network.clone(), ..cell.clone() };
+                parts.push((cell, self.recording(tls)?, share * weight));
+            }
+        }
+        let typical = self.recording(&cell.tls)?.typical();
+        let identity = &self.recorded.endpoints[&cell.tls].identities().server;
+        let (chain, staple) = (&identity.credential.chain, identity.ocsp.as_ref());
+        let chain_bytes = chain.iter().chain(staple).map(Vec::len).sum();
+        // The lengths and types of RFC 8446, section 4.4.2: the message's, each entry's and the staple's.
+        let framing = 4 + 5 * chain.len() + staple.map_or(0, |_| 8);
+        Ok(Variant {
+            blend: Blend::of(&parts, *metric, *seed).map_err(|error| error.0)?,
+            round_trips: self
+                .round_trips(&cell)
+                .ok_or("it does not finish even on a perfect link")?,
+            flight_bytes: typical.flight_bytes(),
+            flight_segments: typical.flight_segments(cell.max_payload()),
+            chain_bytes,
+            certificate_message_bytes: chain_bytes + framing,
+            cell,
+        })
+    }
+
+    /// The cell with an initial window that holds its flight, if that saves the round trip.
+    fn sufficient_window(&self, cell: &Cell) -> Option<Cell> {
+        let network = Network { mtu: cell.network.mtu.min(SMALLEST_MTU), ..cell.network.clone() };
+        let max_payload = Cell { network, ..cell.clone() }.max_payload();
+        let server = self.recording(&cell.tls).ok()?.typical().flight_segments(max_payload).server;
+        let wider = Cell { initcwnd: Sides { server, ..cell.initcwnd }, ..cell.clone() };
+        (self.round_trips(&wider)? == least_round_trips(cell)).then_some(wider)
+    }
+
+    fn round_trips(&self, cell: &Cell) -> Option<u32> {
+        Sim.round_trips(&[Job::new(cell, self.recording(&cell.tls).ok()?, 0, 0..0)]).ok()?[0]
+    }
+
+    fn recording(&self, tls: &TlsSetup) -> Result<&Recording, String> {
+        self.recorded.recordings[tls].as_ref().map_err(String::clone)
+    }
+}
+
+fn least_round_trips(cell: &Cell) -> u32 {
+    1 + u32::from(cell.tls.handshake.retry)
+}
