@@ -39,7 +39,12 @@ fn it_reports_cpu_by_algorithm_and_rude_clients_stall_nobody() {
     let log = server.stop();
     assert!(log.contains("1 protocol-error"), "{log}");
     let rows = parse_csv(&log[log.find("group,sig").unwrap()..]);
-    assert_eq!(column(&rows, "sig"), ["ecdsa-p256", "falcon512", "ecdsa-p256", "falcon512"]);
+    // The first is of the browser's offers.
+    assert_eq!(
+        column(&rows, "group"),
+        ["X25519MLKEM768", "frodo640aes", "frodo640aes", "x25519", "x25519"]
+    );
+    assert_eq!(column(&rows, "sig")[1..], ["ecdsa-p256", "falcon512", "ecdsa-p256", "falcon512"]);
     assert!(
         rows.iter().all(|row| row.number("handshakes") >= 3.0 && row.number("server_cpu_ms") > 0.0),
         "{log}"

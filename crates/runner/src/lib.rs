@@ -24,6 +24,6 @@ pub use environment::{describe_algorithm, new_manifest, this_environment};
 pub use forecast::{Forecast, forecast};
 pub use run::{inspect, merge, run, run_recorded};
 pub use start::new_folder;
-pub use threads::{cores, thread_pool};
+pub use threads::{cores, on_threads, thread_pool};
 pub use transcripts::{Recorded, Recordings, record_fresh};
 pub use warnings::{GENERIC_CURVES, about_algorithms, about_run, describe_errors};

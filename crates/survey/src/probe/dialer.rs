@@ -13,6 +13,7 @@ use pqshake_tls::{Client, HelloShape, Offer};
 use super::Target;
 use super::hello::{BROWSER_SIGS, Hello};
 use super::prober::Prober;
+use super::throttle::Purpose;
 
 pub(super) struct Dialer<'a> {
     pub(super) prober: &'a Prober<'a>,
@@ -66,7 +67,16 @@ impl<'a> Dialer<'a> {
     }
 
     pub(super) fn dial(&self, client: &Client, mode: DialMode) -> Attempt {
-        self.dial_within(client, mode, self.prober.request.connect.timeout)
+        self.dial_within(client, mode, self.prober.request.connect.timeout, Purpose::Examining)
+    }
+
+    pub(super) fn sample(&self, client: &Client) -> Attempt {
+        self.dial_within(
+            client,
+            DialMode::Graceful,
+            self.prober.request.connect.timeout,
+            Purpose::Timing,
+        )
     }
 
     /// Sends the hello, and learns on the way which signatures the server needs.
@@ -134,7 +144,12 @@ impl<'a> Dialer<'a> {
         }
         let is_split = matches!(hello, Hello::SplitBrowser);
         let mode = if is_split { DialMode::SplitHello } else { DialMode::Graceful };
-        Ok(self.dial_within(&self.shaped(hello, sigs, offers_any_sig)?, mode, timeout))
+        Ok(self.dial_within(
+            &self.shaped(hello, sigs, offers_any_sig)?,
+            mode,
+            timeout,
+            Purpose::Examining,
+        ))
     }
 
     fn shaped(
@@ -150,12 +165,20 @@ impl<'a> Dialer<'a> {
         self.prober.client(offer, Some(&shape))
     }
 
-    fn dial_within(&self, client: &Client, mode: DialMode, timeout: Nanos) -> Attempt {
+    fn dial_within(
+        &self,
+        client: &Client,
+        mode: DialMode,
+        timeout: Nanos,
+        purpose: Purpose,
+    ) -> Attempt {
         let call = pqshake_sockets::Target { timeout, ..self.call(client) };
         let machine = match call.tunnel {
             Some(_) => &self.target.host,
             None => &self.address.ip().to_string(),
         };
-        self.prober.throttle.run(machine, self.target.port(), || dial(call, mode, Instant::now()))
+        self.prober
+            .throttle
+            .run(machine, self.target.port(), purpose, || dial(call, mode, Instant::now()))
     }
 }

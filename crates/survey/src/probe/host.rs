@@ -6,7 +6,7 @@ use itertools::Itertools;
 use pqshake_algorithms::{Algorithm, Backend};
 use pqshake_model::{Error, Keyword, Outcome, Result};
 use pqshake_results::{Assessment, Finding, HostProfile, HostVerdict};
-use pqshake_runner::thread_pool;
+use pqshake_runner::on_threads;
 use pqshake_sockets::{Attempt, Failure, Stage};
 use pqshake_tls::Version;
 
@@ -34,18 +34,20 @@ pub(super) struct Address<'a> {
 }
 
 impl<'a> Host<'a> {
-    pub(super) fn examine(prober: &'a Prober, target: &'a Target) -> Result<Self> {
+    pub(super) fn examine(
+        prober: &'a Prober,
+        target: &'a Target,
+        on_hello: &(dyn Fn() + Sync),
+    ) -> Result<Self> {
         let connect = &prober.request.connect;
         let found = target.addresses(connect.family, connect.proxy.as_ref());
         let all = found.as_deref().unwrap_or_default();
-        let examine = |address| Address::examine(Dialer::new(prober, target, address));
-        let mut addresses: Vec<Address> = match all {
-            [] | [_] => all.iter().copied().map(examine).try_collect()?,
+        let examine =
+            |index: usize| Address::examine(Dialer::new(prober, target, all[index]), on_hello);
+        let mut addresses = match all.len() {
+            1 => vec![examine(0)?],
             // Side by side, so that dead ones are waited for only once.
-            _ => thread_pool(Some(all.len()))?
-                .broadcast(|thread| examine(all[thread.index()]))
-                .into_iter()
-                .try_collect()?,
+            count => on_threads(count, examine)?,
         };
         addresses
             .sort_by_key(|each| each.examination.failure().map(|it| std::cmp::Reverse(it.stage)));
@@ -167,13 +169,14 @@ impl<'a> Host<'a> {
 const NO_GROUP: &str = "nothing";
 
 impl<'a> Address<'a> {
-    fn examine(mut dialer: Dialer<'a>) -> Result<Self> {
+    fn examine(mut dialer: Dialer<'a>, on_hello: &dyn Fn()) -> Result<Self> {
         let (request, target) = (dialer.prober.request, dialer.target);
         let is_added = |group: &&Algorithm| !matches!(group.backend, Backend::Native(_));
         let named = request.groups.iter().copied().filter(is_added).collect_vec();
         let mut own_fault = None;
         let mut ask = |hello: Hello, timeout| {
             let attempt = dialer.ask(hello, timeout)?;
+            on_hello();
             if attempt.sample.outcome == Outcome::LocalError {
                 own_fault = attempt.failure().cloned();
             }

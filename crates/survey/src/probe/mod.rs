@@ -17,18 +17,22 @@ mod survey;
 mod target;
 mod throttle;
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use host::Host;
-use itertools::Itertools;
+
 pub use list::read_hosts;
 use pqshake_model::{Error, Observer, Result};
 use pqshake_results::{FolderWriter, HostProfile, Results};
-use pqshake_runner::thread_pool;
+use pqshake_runner::{on_threads, thread_pool};
 use prober::Prober;
 pub use request::{ConnectOptions, Request, Workload};
 use survey::Survey;
 pub use target::{Family, HostList, Target, parse_host};
+
+/// The steps of progress that examining one host counts for.
+const USUAL_HELLOS: u64 = 16;
 
 /// Checks what can be checked with no traffic.
 pub fn check(request: &Request, observer: &dyn Observer) -> Result<()> {
@@ -38,7 +42,7 @@ pub fn check(request: &Request, observer: &dyn Observer) -> Result<()> {
 /// Examines one host, without timing it. It is an error if it is unreachable or unverified.
 pub fn profile(request: &Request, target: &Target, observer: &dyn Observer) -> Result<HostProfile> {
     let prober = Prober::new(request, 1, observer);
-    thread_pool(Some(1))?.install(|| Host::examine(&prober, target)?.profile())
+    thread_pool(Some(1))?.install(|| Host::examine(&prober, target, &|| ())?.profile())
 }
 
 /// Gives the saved results, and a message for each cell that failed.
@@ -49,16 +53,21 @@ pub fn run(
     observer: &dyn Observer,
 ) -> Result<(Results, Vec<String>)> {
     let prober = Prober::new(request, targets.len(), observer);
-    let progress = observer.begin("Probing", targets.len() as u64 * 2 * survey::WORK);
+    let progress = observer.begin("Probing", targets.len() as u64 * (USUAL_HELLOS + survey::WORK));
     // All hosts are examined before any is timed, so that silent ones are waited for meanwhile.
     let (unexamined, untimed) = (Mutex::new(targets.iter().enumerate()), Mutex::new(Vec::new()));
-    let work = |_: rayon::BroadcastContext| {
+    let work = |_| {
         while let Some((index, target)) = with_lock(&unexamined, Iterator::next) {
-            let survey = match Host::examine(&prober, target).and_then(Survey::warm_up) {
+            let hellos = AtomicU64::new(0);
+            let on_hello = || {
+                let earlier = hellos.fetch_add(1, Ordering::Relaxed);
+                progress.advance((earlier < USUAL_HELLOS).into());
+            };
+            let survey = match Host::examine(&prober, target, &on_hello).and_then(Survey::warm_up) {
                 Err(Error::Interrupted(_)) => break,
                 outcome => outcome?,
             };
-            progress.advance(survey::WORK);
+            progress.advance(USUAL_HELLOS.saturating_sub(hellos.into_inner()));
             with_lock(&untimed, |untimed| untimed.push((index, survey)));
         }
         let mut done = Vec::new();
@@ -68,8 +77,8 @@ pub fn run(
         }
         Ok(done)
     };
-    let done = thread_pool(Some(request.jobs.min(targets.len())))?.broadcast(work);
-    let mut surveys: Vec<_> = done.into_iter().flatten_ok().collect::<Result<_>>()?;
+    let done = on_threads(request.jobs.min(targets.len()), work)?;
+    let mut surveys = Vec::from_iter(done.into_iter().flatten());
     drop(progress);
     surveys.sort_by_key(|(index, _)| *index);
     let surveys = Vec::from_iter(surveys.into_iter().map(|(_, survey)| survey));

@@ -30,7 +30,7 @@ impl<'a> Prober<'a> {
         Self {
             request,
             observer,
-            throttle: Throttle::new(hosts > 1),
+            throttle: Throttle::new(hosts),
             own_sigs: added_algorithms(own_chain, request.catalogue),
             clients: Mutex::default(),
         }

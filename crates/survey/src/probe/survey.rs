@@ -108,7 +108,7 @@ impl<'a> Survey<'a> {
             progress.advance((round - rounds_shown).into());
             rounds_shown = round;
             let Candidate { client, record, .. } = &mut self.candidates[working[turn]];
-            record.add(round, dialer.dial(client, DialMode::Graceful));
+            record.add(round, dialer.sample(client));
         }
         progress.advance((ROUNDS - rounds_shown).into());
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 use pqshake_runner::cores;
@@ -18,27 +19,31 @@ type Key = (String, Option<u16>);
 pub(super) struct Throttle {
     all: Semaphore,
     servers: Mutex<HashMap<Key, Arc<Semaphore>>>,
-    pacer: Option<Mutex<Pacer>>,
+    cpu: Option<CpuGate>,
 }
 
-/// Spaces the starts of connections, so that they take half of the machine's CPU time.
-struct Pacer {
-    next_start: Instant,
-    /// A moving average of a connection's CPU time.
-    cost: Duration,
-    cores: u32,
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Examining,
+    /// Its time is a sample, so it must not share a core.
+    Timing,
 }
 
 impl Throttle {
-    pub(super) fn new(is_paced: bool) -> Self {
-        let cost = Duration::from_millis(1);
-        let pacer = Pacer { next_start: Instant::now(), cost, cores: cores() as u32 };
+    /// One host on its own has the CPU to itself.
+    pub(super) fn new(hosts: usize) -> Self {
         let (all, servers) = (Semaphore::new(MAX_CONNECTIONS), Mutex::default());
-        Self { all, servers, pacer: is_paced.then(|| pacer.into()) }
+        Self { all, servers, cpu: (hosts > 1).then(|| CpuGate::new(cores())) }
     }
 
     /// Waits for a turn, and then lets `connect` make one connection.
-    pub(super) fn run<T>(&self, machine: &str, port: u16, connect: impl FnOnce() -> T) -> T {
+    pub(super) fn run<T>(
+        &self,
+        machine: &str,
+        port: u16,
+        purpose: Purpose,
+        connect: impl FnOnce() -> T,
+    ) -> T {
         let semaphore = |port, limit| {
             let new = || Arc::new(Semaphore::new(limit));
             lock(&self.servers).entry((machine.into(), port)).or_insert_with(new).clone()
@@ -48,22 +53,68 @@ impl Throttle {
         let per_machine = if is_loopback { usize::MAX } else { MAX_PER_MACHINE };
         let limits = [semaphore(Some(port), MAX_PER_PORT), semaphore(None, per_machine)];
         let _permits = [&*limits[0], &*limits[1], &self.all].map(Semaphore::acquire);
-        let Some(pacer) = &self.pacer else { return connect() };
+        match &self.cpu {
+            Some(cpu) => cpu.run(purpose, connect),
+            None => connect(),
+        }
+    }
+}
 
-        let start = lock(pacer).reserve();
-        std::thread::sleep(start.saturating_duration_since(Instant::now()));
+/// Lets only a few connections begin at a time. Each holds its share until it ends, or until it has
+/// had time for all its computing, and so must be waiting for the network.
+struct CpuGate {
+    /// In halves of a core.
+    capacity: usize,
+    /// Only the connection that holds this waits for `changed`.
+    queue: Mutex<()>,
+    state: Mutex<Shares>,
+    changed: Condvar,
+}
+
+struct Shares {
+    /// Each holder's thread, its share, and when that lapses.
+    held: Vec<(ThreadId, usize, Instant)>,
+    /// A moving average of a connection's CPU time.
+    cost: Duration,
+}
+
+impl CpuGate {
+    fn new(cores: usize) -> Self {
+        let state = Shares { held: Vec::new(), cost: Duration::from_millis(1) }.into();
+        Self { capacity: 2 * cores, queue: Mutex::new(()), state, changed: Condvar::new() }
+    }
+
+    fn run<T>(&self, purpose: Purpose, connect: impl FnOnce() -> T) -> T {
+        let (share, costs) = if purpose == Purpose::Timing { (2, 3) } else { (1, 4) };
+        let thread = std::thread::current().id();
+        {
+            let (_first_in_line, mut state) = (lock(&self.queue), lock(&self.state));
+            while let Some(wait) = state.wait_for(self.capacity - share) {
+                state = self
+                    .changed
+                    .wait_timeout(state, wait)
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .0;
+            }
+            let lapse = Instant::now() + state.cost * costs;
+            state.held.push((thread, share, lapse));
+        }
         let (before, outcome) = (thread_cpu_time(), connect());
-        let mut pacer = lock(pacer);
-        pacer.cost = (pacer.cost * 15 + (thread_cpu_time() - before).into()) / 16;
+        let mut state = lock(&self.state);
+        state.cost = (state.cost * 15 + (thread_cpu_time() - before).into()) / 16;
+        state.held.retain(|(holder, ..)| *holder != thread);
+        self.changed.notify_one();
         outcome
     }
 }
 
-impl Pacer {
-    fn reserve(&mut self) -> Instant {
-        let start = self.next_start.max(Instant::now());
-        self.next_start = start + self.cost * 2 / self.cores;
-        start
+impl Shares {
+    /// How long until the next share lapses, if more than `limit` is held.
+    fn wait_for(&mut self, limit: usize) -> Option<Duration> {
+        let now = Instant::now();
+        self.held.retain(|(.., lapse)| *lapse > now);
+        let is_full = self.held.iter().map(|(_, share, _)| share).sum::<usize>() > limit;
+        self.held.iter().map(|(.., lapse)| *lapse - now).min().filter(|_| is_full)
     }
 }
 
@@ -106,8 +157,7 @@ mod tests {
 
     /// The most connections that were open at once, of 40 to these ports.
     fn peak(machine: &str, ports: u16) -> usize {
-        let (throttle, open, peak) =
-            (Throttle::new(false), AtomicUsize::new(0), AtomicUsize::new(0));
+        let (throttle, open, peak) = (Throttle::new(1), AtomicUsize::new(0), AtomicUsize::new(0));
         let connect = || {
             peak.fetch_max(open.fetch_add(1, SeqCst) + 1, SeqCst);
             std::thread::sleep(Duration::from_millis(20));
@@ -116,7 +166,9 @@ mod tests {
         std::thread::scope(|scope| {
             for number in 0..40 {
                 let throttle = &throttle;
-                scope.spawn(move || throttle.run(machine, number % ports, connect));
+                scope.spawn(move || {
+                    throttle.run(machine, number % ports, Purpose::Examining, connect)
+                });
             }
         });
         peak.into_inner()
