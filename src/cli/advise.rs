@@ -5,7 +5,7 @@ use pqshake_advise::{Budget, Countries, Pki, Question};
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_model::{Cell, Chain, Error, Keyword, Metric, Observer, Percent, Result, shell_word};
 use pqshake_plan::{Definitions, Key, Layer, Request};
-use pqshake_report::{Destination, Format, PAGE, Report, write_table};
+use pqshake_report::{Destination, Format, PAGE, write_table};
 use pqshake_results::HostProfile;
 use pqshake_runner::new_folder;
 use pqshake_survey::probe::{self, Target, Workload};
@@ -105,11 +105,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
                 "the advice is saved, but not all of its samples".into(),
             ));
         }
-        // The cells' own warnings are about figures that the advice does not quote.
-        let mut report = Report::of_method(&results);
-        report.warnings = question.warnings.clone();
-        brief.lead(&mut report);
-        report.save(
+        brief.report(&results).save(
             &results,
             &Destination { page: results.folder.join(PAGE), has_attachments: false },
         )?;

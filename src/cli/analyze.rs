@@ -16,7 +16,7 @@ use crate::terminal::{Terminal, log, print, warn};
 const EXAMPLES: &str = "Examples:
   pqshake analyze traffic.pcapng
   pqshake analyze --summary monday.pcap.gz tuesday.pcap.gz
-    pqshake analyze --adoption traffic.pcapng
+  pqshake analyze --adoption traffic.pcapng
   tcpdump -w - -c 100000 tcp | pqshake analyze - --format csv";
 
 /// Time the TLS 1.3 handshakes in packet captures, without keys

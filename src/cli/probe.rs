@@ -143,12 +143,15 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let failed = plural(errors.len() as u64, "cell");
     match errors.first() {
         _ if observer.is_cancelled() => {
-            Err(Error::Interrupted("what was measured is saved".into()))
+            let (done, all) = (results.hosts().len(), plural(targets.len() as u64, "host"));
+            Err(Error::Interrupted(format!(
+                "what was measured is saved, with verdicts for {done} of {all}"
+            )))
         }
         _ if !arguments.require.is_empty() => require(&results, &arguments.require),
         None => Ok(()),
-        Some(_) if is_per_host => Err(Error::Failed(format!(
-            "{failed} failed, where a host did not take a group of --groups; --require makes the exit status follow the verdicts"
+        Some(_) if is_per_host => Err(Error::Failed(String::from(
+            "some hosts could not be timed with each of --groups; add --require ready for an exit status that follows the verdicts",
         ))),
         Some(_) => Err(Error::Failed(format!("{failed} failed"))),
     }

@@ -58,14 +58,15 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
         warn(results.warnings());
         return Ok(());
     }
-    let (mut report, out) =
-        (Report::of(&results)?, arguments.out.as_ref().unwrap_or(&arguments.dir));
+    let out = arguments.out.as_ref().unwrap_or(&arguments.dir);
+    let mut report = match Brief::stored_in(&results)? {
+        Some(brief) => brief.report(&results),
+        None => Report::of(&results)?,
+    };
     if let Some(outcome) = super::present::study_outcome(&results, arguments.metric)? {
         outcome.lead(&mut report);
     }
-    if let Some(brief) = Brief::stored_in(&results)? {
-        brief.lead(&mut report);
-    }
+
     let is_page_alone = out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("html"));
     let page = if is_page_alone { out.clone() } else { out.join(PAGE) };
     report.save(&results, &Destination { page: page.clone(), has_attachments: !is_page_alone })?;

@@ -117,6 +117,13 @@ fn a_budget_decides_the_recommendation_and_the_exit_status() {
     }
     sandbox
         .refuses("advise --budget 'p95<=+5ms' --only mldsa87", &["--only", "mldsa44 certificates"]);
+    // Most handshakes resume, so only the tail tells the rows apart.
+    let rows = sandbox.rows(&format!("advise {ML_DSA} {NO_CPU} --resumed 60% --pki private"));
+    assert_eq!(recommended(&rows), ["mldsa44 certificates initcwnd"]);
+    sandbox.succeed("certs --sigs mldsa44 --out own");
+    let rows =
+        sandbox.rows(&format!("advise {ML_DSA} --cert own/chain.pem --initcwnd 20 --pki private"));
+    assert_eq!(recommended(&rows), ["X25519MLKEM768 alone"]);
     sandbox.refuses("advise --only today", &["--budget"]);
     sandbox.refuses("advise --sigs all", &["--sigs", "at most"]);
 }
@@ -138,12 +145,10 @@ fn advice_for_a_host_starts_from_its_verdict() {
         ),
         (
             "-groups P-384",
-            &[
-                "ms off today's median",
-                "secp384r1 after a retry",
-                "ssl_ecdh_curve X25519MLKEM768/P-384;",
-            ],
+            &["ms off today's median", "secp384r1 after a retry", "ssl_ecdh_curve X25519MLKEM768/"],
         ),
+        ("-groups SecP256r1MLKEM768:X25519", &["turn on X25519MLKEM768"]),
+        ("-groups P-521", &["no browser can connect"]),
         ("-tls1_2", &["turn on TLS 1.3 and", "ssl_protocols TLSv1.2 TLSv1.3;"]),
         (
             "-cert certs/chain.pem -cert_chain certs/chain.pem -key certs/key.pem",
@@ -182,6 +187,10 @@ fn countries_give_the_tables_percentiles_and_the_folder_keeps_the_advice() {
         );
         sandbox.succeed("report advice");
     }
+    // The steps between the networks are no uncertainty.
+    let rows = sandbox
+        .rows(&format!("advise --countries IN:50%,BR:50% {ML_DSA} {NO_CPU} --budget 'p95<=+10%'"));
+    assert_eq!(recommended(&rows), ["X25519MLKEM768 alone"]);
     sandbox.refuses("advise --out advice", &["--out"]);
     sandbox.refuses("advise --countries IN:60%,XX:40%", &["XX"]);
     sandbox.refuses("advise --countries IN --budget 'p99<=1s'", &["p95"]);

@@ -156,8 +156,8 @@ fn the_initial_window_reaches_every_kind_of_route() {
         address add 192.0.2.1/24 dev eth0\naddress add 198.51.100.1/24 dev eth1\naddress add 10.9.0.1/24 dev macsec
         address add 2001:db8:a::1/64 dev eth0 nodad\naddress add 2001:db8:b::1/64 dev eth1 nodad
         route add default nexthop via 192.0.2.9 nexthop via 198.51.100.9 weight 2
-        route add 10.1.0.0/16 via 192.0.2.9 mtu lock 1400 initcwnd 4\nroute append 10.1.0.0/16 via 198.51.100.9
-        route add blackhole 10.2.0.0/16\nroute add ::/0 via fe80::9 dev eth0 proto ra expires 1800
+        route add 10.1.0.0/16 via 192.0.2.9 mtu lock 1400 rto_min 50ms initcwnd 4\nroute append 10.1.0.0/16 via 198.51.100.9
+        route add 10.3.0.0/16 via 192.0.2.9 initcwnd 99\nroute add blackhole 10.2.0.0/16\nroute add ::/0 via fe80::9 dev eth0 proto ra expires 1800
         route add 2001:db8:c::/48 nexthop via 2001:db8:a::9 nexthop via 2001:db8:b::9\n";
     sandbox.write("network", network);
     let peers = [
@@ -182,6 +182,10 @@ fn the_initial_window_reaches_every_kind_of_route() {
         (with_window.count(), routes.lines().count()),
         (peers.len(), peers.len()),
         "{routes}"
+    );
+    assert!(
+        sandbox.read("after").contains("initcwnd 99")
+            && lines.lines().all(|line| line.len() <= 100)
     );
     // Nothing else has changed. The kernel may add a link-local route at any time.
     let hops = |file| {

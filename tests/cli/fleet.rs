@@ -48,8 +48,8 @@ impl Fleet<'_> {
     }
 }
 
-/// Adds `expired.pem`, signed by a root that joins `certs/root.pem` in `roots.pem`.
-fn issue_expired(sandbox: &Sandbox) {
+/// Adds `expired.pem` and `certs/weak`, and puts all the roots in `roots.pem`.
+fn issue_faulty_certificates(sandbox: &Sandbox) {
     let new = "req -x509 -config /dev/null -noenc -newkey ec -pkeyopt group:P-256";
     let past = "-not_before 20200101000000Z -not_after 20200401000000Z";
     for arguments in [
@@ -60,7 +60,13 @@ fn issue_expired(sandbox: &Sandbox) {
     ] {
         peers::succeed(sandbox.program(peers::path(OPENSSL), &format!("{new} {arguments}")));
     }
-    sandbox.write("roots.pem", sandbox.read("ca.pem") + &sandbox.read("certs/root.pem"));
+    sandbox.succeed("certs --sigs rsa:1024 --chain leaf --out certs/weak");
+    sandbox.write(
+        "roots.pem",
+        ["ca.pem", "certs/root.pem", "certs/weak/chain.pem"]
+            .map(|file| sandbox.read(file))
+            .concat(),
+    );
 }
 
 fn add_servers(fleet: &mut Fleet) {
@@ -104,6 +110,12 @@ fn add_servers(fleet: &mut Fleet) {
             "unverified",
             "incomplete-chain",
             "send the intermediate",
+        ),
+        (
+            "-cert certs/weak/chain.pem -key certs/weak/key.pem -cipher ALL:@SECLEVEL=1",
+            "ready",
+            "weak-key",
+            "2,048",
         ),
         ("-tls1_2", "tls1.2-only", "tls1.2-only", "turn on TLS 1.3"),
         (
@@ -187,8 +199,16 @@ fn add_middleboxes(fleet: &mut Fleet, hybrid: &str, classical: &str) {
     });
     fleet.expect(&closes, "classical", "classical", "turn on X25519MLKEM768");
     let chokes =
-        middlebox_at("127.0.0.1:0", classical, move |hello| !has(hello, &[0x11, 0xec, 0x04, 0xc0]));
-    fleet.expect(&chokes, "classical", "classical | breaks-on-hybrid", UPDATE);
+        middlebox_at("127.0.0.1:0", hybrid, move |hello| !has(hello, &[0x11, 0xec, 0x04, 0xc0]));
+    fleet.expect(&chokes, "classical", "breaks-on-hybrid", UPDATE);
+    // Rate limits, which run out after a browser's offers.
+    for server in [classical, hybrid] {
+        let count = Arc::new(AtomicUsize::new(0));
+        let limited = middlebox_at("127.0.0.1:0", server, move |_| {
+            count.fetch_add(1, Ordering::Relaxed) < 16
+        });
+        fleet.expect(&limited, "inconsistent", "inconsistent", "rate limit");
+    }
 }
 
 /// Gives the hosts file that the names are in.
@@ -239,7 +259,7 @@ fn add_names(fleet: &mut Fleet, hybrid: &str, classical: &str) -> String {
 #[test]
 fn each_host_gets_its_verdict_findings_and_remedy() {
     let Some(sandbox) = servers::sandbox() else { return };
-    issue_expired(&sandbox);
+    issue_faulty_certificates(&sandbox);
     let mut fleet = Fleet { sandbox: &sandbox, running: Vec::new(), expected: Vec::new() };
     let (hybrid, classical) = (fleet.nginx(""), fleet.nginx("ssl_ecdh_curve X25519:P-256;"));
     fleet.expect(&hybrid, "ready", "", "");
@@ -342,7 +362,7 @@ fn a_client_certificate_gets_past_the_refusal_if_the_server_trusts_it() {
         )
     };
     for (more, status, expected, finding) in [
-        ("", 1, "needs-client-certificate alert full", "no certificate"),
+        ("", 1, "needs-client-certificate alert full", "certificate required"),
         (
             "--client-cert certs/both.pem",
             1,
@@ -391,15 +411,16 @@ fn each_entry_of_a_list_has_its_own_protocols_and_name() {
         probe.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     write!(
         probe.stdin.take().unwrap(),
-        "https://{}/\n{watched}\n{watched}\tb.test\n",
+        "https://{0}/\n{watched}\n{watched}\tb.test\n{0}\n{watched}\n",
         server.address
     )
     .unwrap();
     let output = Output::from(probe.wait_with_output().unwrap());
     let rows = Vec::from_iter(parse_csv(&output.stdout).into_iter().step_by(2));
-    assert_eq!((output.status, column(&rows, "alpn")), (Some(0), vec!["http/1.1", "", ""]));
-    assert_eq!(column(&rows, "server_name"), ["a.test", "a.test", "b.test"]);
-    assert_eq!(column(&rows, "verdict"), ["ready", "ready", "unverified"]);
+    assert_eq!((output.status, column(&rows, "alpn")), (Some(0), vec!["http/1.1", "", "", ""]));
+    assert_eq!(column(&rows, "server_name"), ["a.test", "a.test", "b.test", "a.test"]);
+    assert_eq!(column(&rows, "verdict"), ["ready", "ready", "unverified", "ready"]);
+    assert_eq!(rows[0].text("server"), format!("https://{}", rows[3].text("server")));
     let hellos = hellos.lock().unwrap();
     assert!(
         hellos.iter().any(|hello| hello.contains("b.test"))

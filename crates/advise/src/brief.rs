@@ -19,6 +19,7 @@ pub struct Brief {
     pub(crate) outlook: Option<String>,
     pub(crate) caveats: Vec<String>,
     pub(crate) configuration: Vec<String>,
+    pub(crate) warnings: Vec<String>,
     /// Each row's name, and its median and p95 in milliseconds.
     pub(crate) times: Vec<(String, [Option<f64>; 2])>,
 }
@@ -48,8 +49,10 @@ impl Brief {
             .try_for_each(|line| writeln!(out, "{indent}{}", terminal_text(line)))
     }
 
-    /// Puts the advice before all else in the report.
-    pub fn lead(&self, report: &mut Report) {
+    /// The advice and its method. The cells' own warnings are about figures that it does not quote.
+    pub fn report(&self, results: &Results) -> Report {
+        let mut report = Report::of_method(results);
+        report.warnings = [results.faults(), self.warnings.clone()].concat();
         let bar = |(name, [median, p95]): &(String, [Option<f64>; 2])| {
             (name.clone(), vec![*median, p95.zip(*median).map(|(p95, median)| p95 - median)])
         };
@@ -63,7 +66,13 @@ impl Brief {
             self.times.iter().map(bar).collect(),
         );
         let limits = Section { findings: self.caveats.clone(), ..Section::default() };
+        let why = [
+            "The key exchange is urgent: traffic that is recorded today can be decrypted once a quantum computer exists.",
+            "Certificates must change before that day but can wait for now, since a past connection cannot be impersonated.",
+        ];
+        let why = Section { findings: why.map(String::from).into(), ..Section::default() };
         let chapters = [
+            Chapter::new("Why", vec![], vec![why]),
             Chapter::new("The options", Vec::from_iter(figure), vec![self.options()]),
             Chapter {
                 listing: self.configuration.clone(),
@@ -75,6 +84,7 @@ impl Brief {
         report.title = "Moving to post-quantum TLS".into();
         report.findings = self.headline.iter().chain(&self.outlook).cloned().collect();
         report.number_figures();
+        report
     }
 
     fn options(&self) -> Section {

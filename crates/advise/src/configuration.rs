@@ -36,16 +36,14 @@ impl Advice<'_> {
         self.question
             .host
             .as_ref()
-            .is_some_and(|host| host.group == *group && !host.may_have_more_groups)
+            .is_some_and(|host| host.group == BROWSER_HYBRID && host.groups.contains(&&**group))
     }
 }
 
 /// In OpenSSL's syntax, where a slash ranks groups and a colon leaves the choice to the client's
-/// key shares. Every group that the server has stays, so that no client is turned away.
+/// key shares. The host's groups stay, and so do the defaults, which its neighbours may rely on.
 fn group_list(hybrid: &str, host: Option<&HostProfile>) -> String {
-    let defaults =
-        DEFAULT_GROUPS.iter().filter(|_| host.is_none_or(|host| host.may_have_more_groups));
-    let own = defaults.chain(host.iter().flat_map(|host| &host.groups)).copied();
+    let own = DEFAULT_GROUPS.iter().chain(host.iter().flat_map(|host| &host.groups)).copied();
     let rank = |group: &&str| match *group {
         _ if *group == hybrid => 0,
         BROWSER_HYBRID => 1,
@@ -59,8 +57,10 @@ fn group_list(hybrid: &str, host: Option<&HostProfile>) -> String {
 }
 
 fn key_exchange(groups: &str, host: Option<&HostProfile>) -> Vec<String> {
-    let keep = if host.is_none() { " Add any other group that you list today." } else { "" };
-    let mut lines = vec![format!("# The server needs OpenSSL 3.5 or later.{keep}")];
+    let mut lines = vec![match host {
+        None => "# These need OpenSSL 3.5 or later, and keep its default groups. Add any other that you list today".into(),
+        Some(_) => "# These need OpenSSL 3.5 or later. They keep this host's groups and the defaults, for all its sites".to_string(),
+    }];
     if host.is_some_and(|host| host.uses_starttls) {
         lines.push("# Its groups, for the setting that it passes to OpenSSL, such as PostgreSQL 18's ssl_groups".into());
         lines.push(groups.into());
@@ -98,9 +98,10 @@ fn key_exchange(groups: &str, host: Option<&HostProfile>) -> Vec<String> {
 }
 
 /// Today's certificate stays, for the clients that lack the signature.
-fn certificates(sig: &str) -> [String; 7] {
+fn certificates(sig: &str) -> [String; 8] {
     let name = sig.split('@').next().unwrap_or(sig);
     [
+        "# First give every client the new root: any client that has the signature gets the new chain".into(),
         "# nginx: the new chain and key, in the server block beside today's".into(),
         format!("ssl_certificate {name}/chain.pem;"),
         format!("ssl_certificate_key {name}/key.pem;"),
@@ -112,14 +113,19 @@ fn certificates(sig: &str) -> [String; 7] {
 }
 
 /// `ip` prints words that it does not take back. Only the first route to each prefix is in use, and
-/// it is the one that `change` would replace, whichever was named.
-fn initial_window(segments: u32) -> [String; 5] {
+/// it is the one that `change` would replace, whichever was named. A wider window stays.
+fn initial_window(segments: u32) -> [String; 6] {
     [
         "# Linux, as root: the initial window of each IPv4 and IPv6 route, until it is set anew"
             .into(),
         "for v in -4 -6; do ip -o $v route show type unicast |".into(),
+        format!(
+            "  awk -F 'initcwnd ' '{{ split($0, word, \" \") }} !seen[word[1]]++ && $2 + 0 < {segments}' |"
+        ),
         r"  sed -E 's/\\| (linkdown|dead|(expires|nhid|initcwnd)( lock)? [^ ]+)\b//g' |".into(),
-        format!("  sed -E 's/\\snexthop |$/ initcwnd {segments} &/' |"),
-        r#"  awk '!seen[$1]++ { print "route change", $0 }' | ip $v -force -batch -; done"#.into(),
+        format!(
+            r"  sed -E 's/rto_min lock/rto_min/; s/\snexthop |$/ initcwnd {segments} &/; s/\s*$//' |"
+        ),
+        "  xargs -r -L 1 ip $v route change; done".into(),
     ]
 }

@@ -11,9 +11,13 @@ use pqshake_report::grouped;
 use crate::Budget;
 
 const TABLE: &str = include_str!("../published/mlab-2025-10-countries.csv");
-/// The percentiles that the table has. Those at every fifth between them are interpolated.
+/// The percentiles that the table has.
 const PERCENTILES: [u32; 7] = [5, 10, 25, 50, 75, 90, 95];
-const STEP: usize = 5;
+/// Those that get a network. They are closer in the tail, where the times change fastest.
+const STRATA: [u32; 25] = [
+    5, 10, 15, 20, 25, 30, 35, 40, 45, 50, 55, 60, 65, 70, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93,
+    95,
+];
 const MAX_COUNTRIES: usize = 20;
 const FEW_TESTS: f64 = 1000.0;
 
@@ -37,16 +41,16 @@ impl Countries {
     /// Each with its weight. The table does not say which RTT goes with which rate, so the longest
     /// gets the lowest, which errs towards a slow tail.
     pub fn networks(&self) -> Vec<(Network, f64)> {
-        let strata = (5..=95).step_by(STEP);
-        let network = |(country, percentile): (&Country, u32)| {
+        let midpoints = STRATA.iter().tuple_windows().map(|(a, b)| f64::from(a + b) / 200.0);
+        let edges = [0.0].into_iter().chain(midpoints).chain([1.0]);
+        let strata = STRATA.into_iter().zip(edges.tuple_windows().map(|(from, to)| to - from));
+        let network = |(country, (percentile, weight)): (&Country, (u32, f64))| {
             let rtt =
                 Nanos::micros((1e3 * interpolate(&country.rtt_ms, percentile)).round() as u64);
             let rate =
                 Rate(1000 * (1e3 * interpolate(&country.mbit, 100 - percentile)).round() as u64);
             let name = format!("{} p{percentile}", country.code);
-            // The two ends also stand for the tails beyond them.
-            let weight =
-                STEP as f64 / 100.0 * if [5, 95].contains(&percentile) { 1.5 } else { 1.0 };
+
             (
                 Network { name, rtt, rate: Some(rate), ..Network::ideal() },
                 weight * country.share.fraction(),

@@ -4,12 +4,16 @@ use std::cmp::Reverse;
 
 use pqshake_algorithms::{Algorithm, Backend, Kind, Role, Status};
 use pqshake_pki::OwnChain;
+use pqshake_plan::Definitions;
 use pqshake_results::Estimate;
 
 use crate::Pki;
 use crate::advice::{Advice, Row, Variant};
 use crate::budget::Standing;
 use crate::options::Stage;
+
+/// The percentiles that the tables show.
+const USUAL: [f64; 2] = [50.0, 95.0];
 
 pqshake_model::keywords! {
     /// Where a row can be deployed today, the widest first.
@@ -36,13 +40,20 @@ impl Advice<'_> {
     pub(crate) fn recommended(&self) -> Option<Row<'_>> {
         let rows = self.eligible().filter(|row| self.is_within_budget(row.variant));
         rows.min_by_key(|row| {
-            (Reverse(self.authentication_level(*row)), self.slowness(row.variant))
+            (Reverse(self.authentication_level(*row)), slowness(row.variant, &USUAL))
         })
     }
 
     /// The row that would be recommended, if the budget were just wide enough for one.
     pub(crate) fn nearest(&self) -> Option<Row<'_>> {
-        self.eligible().min_by_key(|row| self.slowness(row.variant))
+        let percent = self.question.budget?.percentile;
+        self.eligible().min_by_key(|row| slowness(row.variant, &[percent]))
+    }
+
+    /// The quickest certificates that are worth preparing for.
+    pub(crate) fn next_certificates(&self) -> Option<Row<'_>> {
+        let rows = self.rows().filter(|row| self.is_an_upgrade(*row, Reach::PrivatePki));
+        rows.min_by_key(|row| slowness(row.variant, &USUAL))
     }
 
     /// The row's figure in the budget's terms, and its standing.
@@ -81,10 +92,7 @@ impl Advice<'_> {
 
     /// The NIST level of the chain's weakest key, if all of them are new and post-quantum.
     pub(crate) fn authentication_level(&self, row: Row) -> Option<u8> {
-        self.new_sigs(row)
-            .iter()
-            .map(|sig| (sig.kind != Kind::Classical).then_some(sig.level))
-            .min()?
+        self.new_sigs(row).iter().map(|sig| post_quantum_level(sig)).min()?
     }
 
     fn eligible(&self) -> impl Iterator<Item = Row<'_>> {
@@ -93,21 +101,25 @@ impl Advice<'_> {
         self.rows().filter(move |row| match row.option.stage {
             Stage::Today => false,
             Stage::KeyExchange => true,
-            Stage::Certificates => {
-                self.reach(*row) <= reach
-                    && self.authentication_level(*row) >= Some(self.question.level)
-            }
+            Stage::Certificates => self.is_an_upgrade(*row, reach),
         })
+    }
+
+    /// Whether its certificates can be deployed, are at the level, and are stronger than today's.
+    fn is_an_upgrade(&self, row: Row, reach: Reach) -> bool {
+        let Definitions { own, catalogue } = &self.question.definitions;
+        let keys = own.as_ref().map(OwnChain::describe).unwrap_or_default();
+        let today = keys
+            .split('>')
+            .map(|key| post_quantum_level(catalogue.lookup(Role::Sig, key)?))
+            .min()
+            .flatten();
+        let level = self.authentication_level(row);
+        self.reach(row) <= reach && level >= Some(self.question.level) && level > today
     }
 
     fn is_within_budget(&self, variant: &Variant) -> bool {
         self.against_budget(variant).is_none_or(|(_, standing)| standing == Standing::Meets)
-    }
-
-    /// In nanoseconds, at the budget's percentile or else the median.
-    pub(crate) fn slowness(&self, variant: &Variant) -> u64 {
-        let percent = self.question.budget.map_or(50.0, |budget| budget.percentile);
-        variant.percentile(percent).value.map_or(u64::MAX, |ms| (ms * 1e6) as u64)
     }
 
     /// The algorithms of the chain, unless it is today's.
@@ -122,4 +134,14 @@ impl Advice<'_> {
             .filter_map(|name| self.question.definitions.catalogue.find(Role::Sig, name).ok())
             .collect()
     }
+}
+
+fn post_quantum_level(sig: &Algorithm) -> Option<u8> {
+    (sig.kind != Kind::Classical).then_some(sig.level)
+}
+
+/// The sum of these percentiles, in nanoseconds.
+fn slowness(variant: &Variant, percents: &[f64]) -> u64 {
+    let ms: Option<f64> = percents.iter().map(|percent| variant.percentile(*percent).value).sum();
+    ms.map_or(u64::MAX, |ms| (ms * 1e6) as u64)
 }

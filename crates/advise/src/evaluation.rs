@@ -108,7 +108,7 @@ impl Evaluator<'_> {
     }
 
     fn variant(&self, cell: Cell) -> Result<Variant, String> {
-        let Question { networks, metric, seed, resumed: share, .. } = self.question;
+        let Question { networks, resumed: share, .. } = self.question;
         let kinds = [(cell.tls.clone(), 1.0 - share), (resumed(&cell.tls, self.question), *share)];
         let mut parts = Vec::new();
         for (tls, share) in kinds.iter().filter(|(_, share)| *share > 0.0) {
@@ -124,7 +124,7 @@ impl Evaluator<'_> {
         // The lengths and types of RFC 8446, section 4.4.2: the message's, each entry's and the staple's.
         let framing = 4 + 5 * chain.len() + staple.map_or(0, |_| 8);
         Ok(Variant {
-            blend: Blend::of(&parts, *metric, *seed).map_err(|error| error.0)?,
+            blend: Blend::of(&parts, self.question).map_err(|error| error.0)?,
             round_trips: self
                 .round_trips(&cell)
                 .ok_or("it does not finish even on a perfect link")?,

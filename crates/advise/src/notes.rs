@@ -8,7 +8,7 @@ use pqshake_tls::DEFAULT_CERTIFICATE_LIMIT;
 
 use crate::advice::{Advice, Candidate, Overflow, Remedy, Row, Variant};
 use crate::budget::Standing;
-use crate::decision::Reach;
+
 use crate::options::{BROWSER_HYBRID, Stage};
 use crate::{Countries, Pki};
 
@@ -21,7 +21,7 @@ impl Advice<'_> {
     pub fn host_warnings(&self) -> Vec<String> {
         let Some(host) = &self.question.host else { return Vec::new() };
         let is_fixed = |kind: &str| match kind {
-            "classical" | "not-preferred" | "tls1.2-only" | "no-browser-group" => true,
+            "classical" | "not-preferred" | "tls1.2-only" => true,
             "retry" => self.today().cell.tls.handshake.retry,
             _ => false,
         };
@@ -83,10 +83,7 @@ impl Advice<'_> {
     pub(crate) fn outlook(&self) -> Option<String> {
         let is_recommended =
             self.recommended().is_some_and(|row| row.option.stage == Stage::Certificates);
-        let rows = self.rows().filter(|row| {
-            self.reach(*row) == Reach::PrivatePki && self.authentication_level(*row).is_some()
-        });
-        let best = rows.min_by_key(|row| self.slowness(row.variant)).filter(|_| !is_recommended)?;
+        let best = self.next_certificates().filter(|_| !is_recommended)?;
         let remark = match self.question.pki {
             Pki::Public => {
                 " No public CA issues them yet; with a CA of your own, add --pki private."
@@ -112,6 +109,19 @@ impl Advice<'_> {
         if host.is_some_and(|host| host.has(HostVerdict::Tls12Only)) {
             notes.push("TLS 1.2 is not simulated, so today's row is TLS 1.3, which takes a round trip less than TLS 1.2 without False Start.".into());
         }
+        if host.is_some_and(|host| {
+            !self.question.starts_from(host) && !host.has(HostVerdict::Tls12Only)
+        }) {
+            notes.push(
+                "Today's row is a server with X25519, since no browser can connect to this one."
+                    .into(),
+            );
+        }
+        if self.question.service.tls.response.is_some()
+            && self.rows().any(|row| row.remedy == Some(Remedy::Initcwnd))
+        {
+            notes.push("A wider window also speeds the response, and would today; its rows include that gain.".into());
+        }
         if host.is_none() && self.today().flight_segments.client > 1 {
             notes.push(format!(
                 "A browser's ClientHello takes {} packets already, and breaks some middleboxes: try `pqshake probe`.",
@@ -134,7 +144,9 @@ impl Advice<'_> {
         let steps = [
             has(HostVerdict::Tls12Only).then(|| "turn on TLS 1.3".into()),
             (!self.has_key_exchange()).then(|| {
-                match has(HostVerdict::NotPreferred) && !has(HostVerdict::Classical) {
+                match host.is_some_and(|host| host.groups.contains(&&**group))
+                    && !has(HostVerdict::Inconsistent)
+                {
                     true => format!("rank {group} first"),
                     false if has(HostVerdict::Inconsistent) => {
                         format!("turn on {group} on every backend")
@@ -157,8 +169,13 @@ impl Advice<'_> {
         let budget =
             self.question.budget.map_or(String::new(), |budget| format!(", and meets {budget}"));
         if steps.is_empty() {
+            let step = if has(HostVerdict::BreaksOnLargeHello) {
+                "repair the path, and keep"
+            } else {
+                "keep"
+            };
             return format!(
-                "Recommended: keep {group}. Browsers get it already, so that costs nothing more{budget}."
+                "Recommended: {step} {group}. The host has it already, so that costs nothing more{budget}."
             );
         }
         let steps = match has(HostVerdict::BreaksOnLargeHello) {
@@ -173,9 +190,12 @@ impl Advice<'_> {
             .nearest()
             .and_then(|row| Some((row, self.question.budget?, self.against_budget(row.variant)?)));
         nearest.map_or(String::new(), |(row, budget, (figure, standing))| {
+            if let Some((today, Standing::Over)) = self.against_budget(self.today()) && standing == Standing::Over {
+                return format!("No recommendation: even today misses {budget}, at {}, and so does every option that can be deployed.", budget.show(today));
+            }
             let is_unclear = if standing == Standing::TooClose { ", which is too close to tell" } else { "" };
             format!(
-                "No recommendation: nothing that can be deployed today meets {budget}. The nearest is {}, at {}{is_unclear}.",
+                "No recommendation: nothing that can be deployed today is shown to meet {budget}. The nearest is {}, at {}{is_unclear}.",
                 self.describe(row),
                 budget.show(figure)
             )
@@ -191,7 +211,7 @@ impl Advice<'_> {
     /// As in "adds 1.73 ms to today's median of 143.0 ms, and 1.78 ms to the p95".
     fn cost(&self, variant: &Variant) -> String {
         let amount = |change: Option<Change>, what: &str| match change {
-            None => format!("leaves {what} unknown, as too many handshakes time out"),
+            None => format!("cannot be compared at {what}, as too many handshakes time out"),
             Some(change) if change.is_bounded() && !change.is_detectable() => {
                 format!("makes no detectable difference to {what}")
             }

@@ -1,13 +1,13 @@
 //! What an operator can choose from.
 
-use pqshake_algorithms::Role;
 use pqshake_model::{Chain, HandshakeKind, Hello, Invalid, TlsSetup};
-use pqshake_results::HostVerdict;
+use pqshake_results::{HostProfile, HostVerdict};
 
 use crate::Question;
 
 /// The one post-quantum group that browsers offer.
 pub(crate) const BROWSER_HYBRID: &str = "X25519MLKEM768";
+const BROWSER_GROUPS: [&str; 4] = [BROWSER_HYBRID, "x25519", "secp256r1", "secp384r1"];
 
 /// The smallest of each family that NIST has standardised or selected, at or above a level.
 #[derive(Debug, Clone, Copy)]
@@ -48,14 +48,14 @@ impl Question {
         found.ok_or_else(|| Invalid::unknown("option", name, names.iter().map(String::as_str)))
     }
 
+    /// Whether today's row can be what a browser gets from the host.
+    pub(crate) fn starts_from(&self, host: &HostProfile) -> bool {
+        BROWSER_GROUPS.contains(&&*host.group) && !host.has(HostVerdict::Tls12Only)
+    }
+
     /// A browser sends its hybrid share whatever the server has.
     fn today(&self) -> TlsSetup {
-        let is_simulated =
-            |group: &str| self.definitions.catalogue.find(Role::Group, group).is_ok();
-        let host = self
-            .host
-            .as_ref()
-            .filter(|host| is_simulated(&host.group) && !host.has(HostVerdict::Tls12Only));
+        let host = self.host.as_ref().filter(|host| self.starts_from(host));
         let group = host.map_or("x25519", |host| &host.group);
         let (own, is_hybrid) = (&self.service.tls, group == BROWSER_HYBRID);
         let is_browser = own.hello == Hello::Browser;

@@ -101,6 +101,7 @@ impl Advice<'_> {
             outlook: self.outlook(),
             caveats: self.caveats(),
             configuration: recommended.map_or(Vec::new(), |row| self.configuration(row)),
+            warnings: question.warnings.clone(),
             times,
         }
     }

@@ -9,6 +9,7 @@ use x509_cert::der::Decode;
 use x509_cert::der::asn1::UintRef;
 use x509_cert::der::oid::ObjectIdentifier;
 use x509_cert::der::oid::db::rfc5912::{ID_EC_PUBLIC_KEY, RSA_ENCRYPTION};
+use x509_cert::ext::pkix::SubjectAltName;
 use x509_cert::spki::SubjectPublicKeyInfoOwned;
 
 /// Algorithms are named as in the catalogue, or else as in OpenSSL, or else by their OIDs.
@@ -20,6 +21,7 @@ pub struct CertificateSummary {
     pub signed_with: String,
     /// The first and the last moment of its validity, in UTC.
     pub validity: [String; 2],
+    pub has_alternative_names: bool,
 }
 
 impl CertificateSummary {
@@ -30,6 +32,7 @@ impl CertificateSummary {
         Some(Self {
             subject: tbs.subject.to_string(),
             issuer: tbs.issuer.to_string(),
+            has_alternative_names: !matches!(tbs.get::<SubjectAltName>(), Ok(None)),
             key: key_name(&tbs.subject_public_key_info, catalogue),
             signed_with: name_of(certificate.signature_algorithm.oid, catalogue),
             validity: [tbs.validity.not_before, tbs.validity.not_after]

@@ -147,8 +147,8 @@ fn looks_numeric(value: &Value) -> bool {
     value.to_string().starts_with(|c: char| c.is_ascii_digit() || c == '+' || c == '-')
 }
 
-/// Text makes a column non-numeric, except for the few words that stand in for a number.
+/// Text or an address makes a column non-numeric, except for the few words that stand in for a number.
 fn looks_like_a_name(value: &Value) -> bool {
     matches!(value, Value::Text(text)
-        if text.replace(" to ", "").contains(char::is_alphabetic) && !["baseline", "timeout", "failed"].contains(&text.as_str()))
+        if text.replace(" to ", "").contains(|c: char| c.is_alphabetic() || c == ':') && !["baseline", "timeout", "failed"].contains(&text.as_str()))
 }

@@ -12,7 +12,7 @@ pub fn verdict_section(server: &str, assessment: &Assessment) -> Section {
     let Assessment { verdict, browser_groups, findings, .. } = assessment;
     let browsers = match browser_groups.is_empty() {
         true => String::new(),
-        false => format!(" A browser gets {}.", browser_groups.join(" or ")),
+        false => format!(" From a browser's offer it picks {}.", browser_groups.join(" or ")),
     };
     Section {
         caption: vec![format!("Verdict for {server}: {verdict}.{browsers}")],
@@ -29,7 +29,7 @@ pub fn describe_tally(results: &Results) -> String {
     let tally = results.tally();
     let each =
         tally.iter().rev().map(|(verdict, hosts)| format!("{} {verdict}", grouped(*hosts as f64)));
-    format!("{}: {}.", plural(tally.values().sum::<usize>() as u64, "host"), join(each, ", "))
+    join([plural(tally.values().sum::<usize>() as u64, "host"), join(each, ", ")], ": ") + "."
 }
 
 /// A short row for each host, the tally, and each remedy once.

@@ -57,8 +57,7 @@ pub struct HostProfile {
     /// The versions and the groups that it takes, by OpenSSL's names.
     pub versions: Vec<&'static str>,
     pub groups: Vec<&'static str>,
-    /// Whether it may have more groups, which did not show.
-    pub may_have_more_groups: bool,
+
     pub uses_starttls: bool,
 }
 

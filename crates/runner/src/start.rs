@@ -57,8 +57,16 @@ fn begun_folder(request: &Request) -> Option<&Folder> {
 
 /// Makes the folder that `--out` names, or else the next under `pqshake-results`.
 pub fn new_folder(out: Option<&Path>) -> Result<FolderWriter> {
-    FolderWriter::create(&out.map_or_else(unused_folder, PathBuf::from))
-        .map_err(|error| Error::at("--out", error))
+    FolderWriter::create(&out.map_or_else(unused_folder, PathBuf::from)).map_err(
+        |error| match error {
+            // Only `run` can resume.
+            ResultsError::HoldsResults(path) => Error::at(
+                "--out",
+                format!("{} holds results already; name a new folder", path.display()),
+            ),
+            other => Error::at("--out", other),
+        },
+    )
 }
 
 fn unused_folder() -> PathBuf {

@@ -107,8 +107,11 @@ fn handshake(
                 "no answer within the timeout",
             ));
         }
-        // In TLS 1.2 the refusal comes before the handshake's end.
-        Err(failure) if ending::is_refusal(&session, &failure) => {
+        // In TLS 1.2 the refusal comes before the handshake's end, with an alert or without.
+        Err(failure)
+            if ending::is_refusal(&session, &failure)
+                || ending::is_turned_away(&session, &failure) =>
+        {
             return Ok((describe(&mut session, mode), Some(failure)));
         }
         Err(failure) => {

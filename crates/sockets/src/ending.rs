@@ -4,8 +4,8 @@ use std::io;
 use std::net::Shutdown;
 use std::time::{Duration, Instant};
 
-use pqshake_model::Nanos;
-use pqshake_tls::Session;
+use pqshake_model::{Nanos, Outcome};
+use pqshake_tls::{Session, Version};
 use socket2::SockRef;
 
 use crate::Failure;
@@ -21,6 +21,13 @@ pub(crate) fn is_refusal(session: &Session<TimedStream>, failure: &Failure) -> b
     // certificate_required (RFC 8446, section 6).
     session.was_asked_for_certificate()
         && matches!(failure.alert, Some(40..=46 | 48 | 49 | 51 | 116))
+}
+
+/// Whether a server of TLS 1.2 asked for a certificate, and then ended the connection.
+pub(crate) fn is_turned_away(session: &Session<TimedStream>, failure: &Failure) -> bool {
+    session.was_asked_for_certificate()
+        && session.agreed().version < Version::Tls13
+        && matches!(failure.outcome, Outcome::Closed | Outcome::Reset)
 }
 
 /// The longest wait between the things that the server sends next: its tickets, and a web server's

@@ -34,7 +34,10 @@ impl StartTls {
     /// The protocol whose server begins with these bytes.
     pub fn of_greeting(bytes: &[u8]) -> Option<Self> {
         match bytes {
-            [b'2', b'2', b'0', ..] => Some(StartTls::Smtp),
+            // FTP greets with the same code.
+            [b'2', b'2', b'0', ..] if !bytes.windows(3).any(|word| word == b"FTP") => {
+                Some(StartTls::Smtp)
+            }
             [b'*', b' ', b'O', b'K', ..] => Some(StartTls::Imap),
             [b'+', b'O', b'K', ..] => Some(StartTls::Pop3),
             [_, 0, 0, 0, MYSQL_PROTOCOL, ..] => Some(StartTls::Mysql),

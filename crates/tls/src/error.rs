@@ -17,5 +17,10 @@ pub enum TlsError {
 pub fn alert_name(description: u8) -> String {
     // SAFETY: it returns a static C string for any number.
     let name = unsafe { c_text(openssl_sys::SSL_alert_desc_string_long(description.into())) };
-    if name == "unknown" { description.to_string() } else { name }
+    match description {
+        _ if name != "unknown" => name,
+        109 => "missing extension".into(),
+        116 => "certificate required".into(),
+        _ => description.to_string(),
+    }
 }

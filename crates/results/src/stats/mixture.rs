@@ -13,6 +13,7 @@ pub struct Mixture {
     drift: [f64; 2],
     /// The sum of the samples' squared weights. Its inverse is Kish's effective sample size.
     squares: f64,
+    has_loss: bool,
 }
 
 /// Each time with its share of handshakes; once accumulated, with the share that is no slower.
@@ -22,6 +23,8 @@ struct Distribution(Vec<(f64, f64)>);
 /// Samples that play some recordings in turn.
 pub struct Component {
     pub weight: f64,
+    /// Whether its network loses packets, which leaves each sample to chance.
+    pub has_loss: bool,
     /// Infinite for a handshake that did not finish.
     pub times_ms: Vec<f64>,
     /// Each recording's round, and each side's compute times.
@@ -50,16 +53,19 @@ impl Mixture {
             let moved = self.shifted[direction].at(fraction).zip(value);
             moved.map_or(0.0, |(moved, value)| (moved - value).abs()).max(self.drift[direction])
         });
-        Estimate { value, low: low.and_then(at_rank), high: high.and_then(at_rank) }
-            .widened(margins)
+        // The shares are exact, so without loss no chance can carry a percentile into another component.
+        let [low, high] =
+            [low, high].map(|rank| if self.has_loss { rank.and_then(at_rank) } else { value });
+        Estimate { value, low, high }.widened(margins)
     }
 
     fn add(
         &mut self,
-        Component { weight, times_ms, rounds, cpu_ms: [client, server] }: &Component,
+        Component { weight, has_loss, times_ms, rounds, cpu_ms: [client, server] }: &Component,
     ) {
         let each = weight / times_ms.len() as f64;
         self.squares += weight * each;
+        self.has_loss |= has_loss;
         self.times.0.extend(times_ms.iter().map(|ms| (*ms, each)));
 
         let shifts = Recordings::new(rounds.len(), self.level, [client, server]).shifts(times_ms);
@@ -87,7 +93,8 @@ impl Distribution {
     }
 
     fn at(&self, share: f64) -> Option<f64> {
-        let (ms, _) = self.0.get(self.0.partition_point(|(_, so_far)| *so_far < share))?;
+        // Rounding must not decide on which side of two components a share falls.
+        let (ms, _) = self.0.get(self.0.partition_point(|(_, so_far)| *so_far < share - 1e-9))?;
         finite(*ms)
     }
 }

@@ -142,8 +142,13 @@ fn a_metric_that_the_cpu_does_not_touch_is_not_widened() {
 fn a_mixtures_interval_is_that_of_the_recordings_however_many_samples_play_them() {
     let cpu_ms: Vec<f64> = (1..=25).map(f64::from).collect();
     let times_ms = cpu_ms.iter().copied().cycle().take(10_000).collect();
-    let part =
-        Component { weight: 1.0, times_ms, rounds: vec![0; 25], cpu_ms: [cpu_ms, vec![0.0; 25]] };
+    let part = Component {
+        weight: 1.0,
+        has_loss: true,
+        times_ms,
+        rounds: vec![0; 25],
+        cpu_ms: [cpu_ms, vec![0.0; 25]],
+    };
     let median = Mixture::of(&[part], 0.95).percentile(50.0);
     // The 8th and the 18th of 25 values bound their median.
     assert_eq!([median.low, median.value, median.high], [8.0, 13.0, 18.0].map(Some));
@@ -152,7 +157,8 @@ fn a_mixtures_interval_is_that_of_the_recordings_however_many_samples_play_them(
 #[test]
 fn a_mixture_of_one_has_the_intervals_of_a_run() {
     let cpu_ms = [vec![0.0], vec![0.0]];
-    let part = Component { weight: 1.0, times_ms: vector(1000), rounds: vec![0], cpu_ms };
+    let part =
+        Component { weight: 1.0, has_loss: true, times_ms: vector(1000), rounds: vec![0], cpu_ms };
     let (mixed, alone) =
         (Mixture::of(&[part], 0.95).percentile(95.0), statistics(vector(1000)).p95);
     assert_eq!([mixed.low, mixed.high], [alone.low, alone.high]);

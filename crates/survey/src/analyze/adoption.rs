@@ -65,7 +65,8 @@ impl Adoption {
         let (offered, negotiated) =
             (offered.or(negotiated.filter(|is| *is)), negotiated.or(offered.filter(|is| !is)));
 
-        let name = connection.server_name.as_deref().map(str::to_lowercase);
+        let name =
+            connection.server_name.as_deref().map(|name| name.trim_end_matches('.').to_lowercase());
         let key = Some((connection.addresses.server, name));
         let has_room = self.rows.len() < MAX_ROWS || self.rows.contains_key(&key);
         let own = Counts {
@@ -193,7 +194,7 @@ impl Share {
         let percent = |count: u64| 100.0 * count as f64 / connections as f64;
         match self.unknown {
             0 => format!("{:.1}%", percent(self.yes)),
-            all if all == connections => "-".into(),
+            all if all == connections => "unknown".into(),
             some => format!("{:.1} to {:.1}%", percent(self.yes), percent(self.yes + some)),
         }
     }

@@ -18,7 +18,7 @@ pub(super) fn of(
     catalogue: &Catalogue,
 ) -> Vec<Finding> {
     let verdict = (!is_insecure).then_some(HostVerdict::Unverified);
-    let summary = |der| CertificateSummary::of(der, catalogue).unwrap_or_default();
+    let summary = |der: &Vec<u8>| CertificateSummary::of(der, catalogue).unwrap_or_default();
     let faults = handshake.chain_faults.iter().map(|fault| {
         let (kind, detail, remedy) = describe(fault, &summary(&fault.certificate), name);
         Finding::new(kind, verdict, detail, remedy)
@@ -46,7 +46,23 @@ pub(super) fn of(
             Finding::new("sends-root", None, detail, "remove the root from its chain file")
         },
     );
-    faults.chain(repeated).chain(roots).collect()
+    let is_weak = |it: &CertificateSummary| {
+        it.key
+            .strip_prefix("rsa:")
+            .is_some_and(|bits| bits.parse().is_ok_and(|bits: u32| bits < 2048))
+    };
+    let weak = handshake.chain.iter().map(summary).filter(is_weak).map(
+        |CertificateSummary { subject, key, .. }| {
+            let detail = format!("many clients refuse the {key} key of {subject}");
+            Finding::new(
+                "weak-key",
+                None,
+                detail,
+                "have that certificate issued again, with ECDSA P-256 or RSA of 2,048 bits",
+            )
+        },
+    );
+    faults.chain(repeated).chain(roots).chain(weak).collect()
 }
 
 fn describe(
@@ -75,6 +91,12 @@ fn describe(
             "not-yet-valid",
             format!("{which} is not valid until {from}"),
             "check this machine's clock, and keep the earlier certificate until then",
+        ),
+        ChainFaultKind::WrongName if !certificate.has_alternative_names => (
+            "no-names",
+            "its certificate has no subjectAltName, and browsers take no name from the subject"
+                .into(),
+            "have the certificate issued again, with the host's names in subjectAltName",
         ),
         ChainFaultKind::WrongName => (
             "wrong-name",

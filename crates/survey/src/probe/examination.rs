@@ -35,7 +35,8 @@ pub(super) enum Obstacle {
     /// No hello is answered.
     Everything(Failure),
     Size(Failure),
-    Split(Failure),
+    /// With how a split offer fails; `None` if it gets another answer, as from a default backend.
+    Split(Option<Failure>),
     /// A classical hello of the same size is answered.
     HybridShare(Failure),
     /// The server has none of a browser's groups.
@@ -65,6 +66,15 @@ impl Examination {
         };
         if examination.answers().any(is_classical) {
             examination.post_quantum = examiner.series(Hello::PostQuantum, REPEATS)?;
+            // It may have begun to turn this client away, whatever the groups.
+            let is_cut_off =
+                |it: &Attempt| it.failure().is_some_and(|failure| failure.alert.is_none());
+            if examination.obstacle.is_none()
+                && !examination.offers.is_empty()
+                && examination.post_quantum.iter().any(is_cut_off)
+            {
+                examination.offers.extend(examiner.series(Hello::Browser, 1)?);
+            }
         }
         Ok(examination)
     }
@@ -96,15 +106,17 @@ struct Examiner<'a> {
 impl Examiner<'_> {
     fn try_split(&mut self, mut offers: Vec<Attempt>) -> Result<Examination> {
         let mut split = self.series(Hello::SplitBrowser, REPEATS)?;
-        if all_answered(&offers) && !all_answered(&split) {
+        let usual = offers.first().and_then(choice);
+        let count_usual =
+            |attempts: &[Attempt]| attempts.iter().filter(|it| choice(it) == usual).count();
+        if count_usual(&offers) == offers.len() && count_usual(&split) < split.len() {
             // The server may just have gone down, or begun to turn this client away.
             offers.extend(self.series(Hello::Browser, REPEATS)?);
             split.extend(self.series(Hello::SplitBrowser, REPEATS)?);
         }
         // A busy server may find both parts waiting when it first reads.
-        let passed = split.iter().filter_map(Attempt::negotiated).count();
-        let breaks = all_answered(&offers) && passed * 4 <= split.len();
-        let obstacle = most_telling(&split).filter(|_| breaks).map(Obstacle::Split);
+        let breaks = count_usual(&offers) == offers.len() && count_usual(&split) * 4 <= split.len();
+        let obstacle = breaks.then(|| Obstacle::Split(most_telling(&split)));
         offers.extend(split.into_iter().filter(|_| !breaks));
         Ok(Examination { offers, obstacle, ..Examination::default() })
     }
@@ -185,6 +197,11 @@ impl Examiner<'_> {
         let usual = (self.timeout / 10).max(Nanos::millis(500));
         usual.max(self.slowest.unwrap_or_default() * 4).min(self.timeout)
     }
+}
+
+/// What the server chose, if it answered.
+fn choice(attempt: &Attempt) -> Option<(Version, String, bool)> {
+    attempt.negotiated().map(|it| (it.agreed.version, it.agreed.group.clone(), it.agreed.verified))
 }
 
 pub(super) fn any_answered(attempts: &[Attempt]) -> bool {

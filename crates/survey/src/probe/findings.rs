@@ -1,5 +1,7 @@
 //! What one address's examination shows, each with its remedy and the verdict that it leads to.
 
+use std::net::IpAddr;
+
 use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_model::{Keyword, Outcome};
@@ -14,6 +16,8 @@ use super::hello::is_post_quantum;
 use super::{Request, Target, chain_findings};
 
 const TURN_ON: &str = "turn on X25519MLKEM768, which needs OpenSSL 3.5 or later; `pqshake advise HOST` prints the lines";
+pub(super) const ADD_CERTIFICATE: &str =
+    "if it serves browsers, add a certificate with an ECDSA P-256 or RSA key";
 pub(super) const MAKE_ALIKE: &str = "probe each backend and address on its own, and give all the same TLS settings; \
     if connections fail, look for a backend that is down, or a rate limit";
 
@@ -113,7 +117,7 @@ pub(super) fn unreachable(failure: &Failure, target: &Target) -> Finding {
         (Stage::StartTls, ..) => (
             "no-starttls",
             reason.clone(),
-            "turn on TLS in the server, or check --starttls and the port",
+            "go by its answer: turn on TLS there, lift its limit on connections, or check --starttls and the port",
         ),
         _ if greeting.starts_with(b"HTTP/") || greeting.starts_with(b"<") => (
             "plain-http",
@@ -136,7 +140,10 @@ pub(super) fn unreachable(failure: &Failure, target: &Target) -> Finding {
         ),
         (.., Some(UNRECOGNIZED_NAME)) => (
             "unknown-name",
-            format!("it refuses the name {name} with the alert \"unrecognized name\""),
+            match name.parse::<IpAddr>() {
+                Ok(_) => "it needs a name, and refuses a hello that has none with the alert \"unrecognized name\"".into(),
+                Err(_) => format!("it refuses the name {name} with the alert \"unrecognized name\""),
+            },
             "give a name that it serves, with --sni or in the list",
         ),
         (.., Some(NO_APPLICATION_PROTOCOL)) => (
@@ -183,22 +190,35 @@ fn obstacle(
             ),
             REPAIR,
         ),
-        Obstacle::Split(Failure { outcome, .. }) => Finding::new(
+        Obstacle::Split(failure) => Finding::new(
             "split-hello",
             Some(BreaksOnLargeHello),
             format!(
-                "it fails only on a split ClientHello ({outcome}), and most paths split one of a browser's size ({bytes} bytes)"
+                "it fails only on a split ClientHello ({}), and most paths split one of a browser's size ({bytes} bytes)",
+                failure.as_ref().map_or("another server answers", |it| it.outcome.name())
             ),
             REPAIR,
         ),
         Obstacle::HybridShare(Failure { outcome, .. }) => Finding::new(
             "breaks-on-hybrid",
-            Some(NotPreferred),
+            Some(if any_answered(&examination.post_quantum) { NotPreferred } else { Classical }),
             format!(
                 "a browser's offer ends in {outcome}, though it works without its X25519MLKEM768 share, at any size"
             ),
             "update the middlebox or server, which must pass over a group that it does not know",
         ),
+        // In TLS 1.2 the groups also say which certificates a client can verify.
+        Obstacle::Groups
+            if agreed
+                .is_some_and(|it| ["x25519", "secp256r1", "secp384r1"].contains(&&*it.group)) =>
+        {
+            Finding::new(
+                "no-browser-signature",
+                Some(NotPreferred),
+                "browsers cannot connect, since they lack its certificate's curve",
+                ADD_CERTIFICATE,
+            )
+        }
         Obstacle::Groups => Finding::new(
             "no-browser-group",
             Some(NotPreferred),
@@ -250,7 +270,7 @@ fn client_certificate(
         (None, false) if handshake.was_asked_for_certificate => Finding::new(
             "asks-for-client-certificate",
             None,
-            "it asks for a client certificate, and finishes the handshake without one",
+            "it asks for a client certificate, and sends no alert if it gets none, though it may close the connection",
             "if its clients send one, time that with --client-cert and --client-key",
         ),
         (None, _) => return None,
@@ -292,6 +312,10 @@ fn key_exchange(
     let group = group_name(&agreed.group, catalogue);
     let is_refused =
         alone.iter().filter_map(Attempt::failure).any(|failure| failure.alert.is_some());
+    // That offer is large, and has the hybrid's share.
+    let is_blocked =
+        matches!(examination.obstacle, Some(Obstacle::Size(_) | Obstacle::HybridShare(_)));
+    let is_blocked_by_alert = matches!(&examination.obstacle, Some(Obstacle::Size(it) | Obstacle::HybridShare(it)) if it.alert.is_some());
     match alone.iter().find_map(Attempt::negotiated) {
         _ if is_post_quantum(&agreed.group) => None,
         Some(_) if examination.offers.is_empty() => None,
@@ -304,7 +328,7 @@ fn key_exchange(
             "rank the hybrid first: begin its groups with X25519MLKEM768 and a slash; `pqshake advise HOST` prints the lines",
         ),
         // A connection that is cut off shows a lack of groups only where no other is.
-        _ if is_refused || is_steady => finding(
+        _ if (is_refused && !is_blocked_by_alert) || (is_steady && !is_blocked) => finding(
             Classical,
             format!("it has no standard post-quantum group, and picks {group}"),
             TURN_ON,

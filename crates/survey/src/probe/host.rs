@@ -12,7 +12,7 @@ use pqshake_tls::Version;
 
 use super::dialer::Dialer;
 use super::examination::Examination;
-use super::findings::{self, MAKE_ALIKE, describe, group_name};
+use super::findings::{self, ADD_CERTIFICATE, MAKE_ALIKE, describe, group_name};
 use super::hello::{CLASSICAL_GROUPS, Hello, POST_QUANTUM_GROUPS, TLS12_GROUPS, is_post_quantum};
 use super::prober::Prober;
 use super::{Target, stalls};
@@ -94,7 +94,7 @@ impl<'a> Host<'a> {
                 self.assessment.verdict
             )));
         };
-        let mut is_unclear = self.assessment.verdict <= HostVerdict::Tls12Only;
+
         let mut takes = |hello| {
             let mut is_taken = false;
             for address in self.addresses.iter_mut().filter(|it| it.examination.failure().is_none())
@@ -104,8 +104,6 @@ impl<'a> Host<'a> {
                 // TLS 1.2 can do without a group.
                 is_taken |= group
                     .is_some_and(|group| matches!(hello, Hello::Version(_)) || group != NO_GROUP);
-                is_unclear |=
-                    matches!(attempt.sample.outcome, Outcome::Timeout | Outcome::LocalError);
             }
             Ok::<_, Error>(is_taken)
         };
@@ -125,7 +123,7 @@ impl<'a> Host<'a> {
             has_staple: weakest.has_staple,
             versions,
             groups,
-            may_have_more_groups: is_unclear,
+
             uses_starttls: self.target.starttls.is_some(),
         })
     }
@@ -193,8 +191,8 @@ impl<'a> Address<'a> {
                 "Chrome cannot connect, since it lacks the server's signature, {}",
                 handshake.agreed.sig
             );
-            let remedy = "if it serves browsers, add a certificate with an ECDSA P-256 or RSA key";
-            Finding::new("no-browser-signature", None, detail, remedy)
+
+            Finding::new("no-browser-signature", None, detail, ADD_CERTIFICATE)
         }));
         Ok(Self { dialer, examination, findings })
     }

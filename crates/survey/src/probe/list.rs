@@ -21,7 +21,12 @@ pub fn read_hosts(path: &Path, name: Option<&str>, starttls: Option<StartTls>) -
         None => HostList { targets: lines(&text, &origin)?, warnings: Vec::new() },
     };
     let targets = targets.into_iter().map(|target| target.with_defaults(name, starttls));
-    let targets = targets.unique_by(Target::to_string).collect_vec();
+    let mut targets =
+        targets.unique_by(|it| (it.to_string(), it.is_web, it.starttls)).collect_vec();
+    let counts = targets.iter().map(Target::to_string).counts();
+    for target in &mut targets {
+        target.shows_scheme = counts[&target.to_string()] > 1;
+    }
     if !(1..=MAX_HOSTS).contains(&targets.len()) {
         let problem =
             format!("it names {} servers; give 1 to {MAX_HOSTS}, one to a line", targets.len());

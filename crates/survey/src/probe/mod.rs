@@ -24,8 +24,8 @@ use host::Host;
 
 pub use list::read_hosts;
 use pqshake_model::{Error, Observer, Result};
-use pqshake_results::{FolderWriter, HostProfile, Results};
-use pqshake_runner::{on_threads, thread_pool};
+use pqshake_results::{FolderWriter, HostProfile, Plan, Results};
+use pqshake_runner::{new_manifest, on_threads, thread_pool};
 use prober::Prober;
 pub use request::{ConnectOptions, Request, Workload};
 use survey::Survey;
@@ -52,6 +52,7 @@ pub fn run(
     folder: &FolderWriter,
     observer: &dyn Observer,
 ) -> Result<(Results, Vec<String>)> {
+    let begun = new_manifest(Plan::default(), 0);
     let prober = Prober::new(request, targets.len(), observer);
     let progress = observer.begin("Probing", targets.len() as u64 * (USUAL_HELLOS + survey::WORK));
     // All hosts are examined before any is timed, so that silent ones are waited for meanwhile.
@@ -83,7 +84,7 @@ pub fn run(
     surveys.sort_by_key(|(index, _)| *index);
     let surveys = Vec::from_iter(surveys.into_iter().map(|(_, survey)| survey));
     let errors = surveys.iter().flat_map(Survey::errors).collect();
-    Ok((save::save(request, &surveys, folder, observer)?, errors))
+    Ok((save::save(request, &surveys, begun, folder, observer)?, errors))
 }
 
 /// Holds the lock for only this step, where `while let` would hold it for its whole body.

@@ -8,12 +8,11 @@ use pqshake_model::{
 };
 use pqshake_pki::CertificateSummary;
 use pqshake_results::{
-    Environment, Experiment, FolderWriter, HostVerdict, Negotiated, Observed, Plan, PlannedCell,
-    Probed, Rates, Results, RunStatus, SentCertificate, Source,
+    Environment, Experiment, FolderWriter, HostVerdict, Manifest, Negotiated, Observed, Plan,
+    PlannedCell, Probed, Rates, Results, RunStatus, SentCertificate, Source,
 };
 use pqshake_runner::{
-    about_algorithms, about_run, cores, describe_algorithm, new_manifest, this_environment,
-    thread_pool,
+    about_algorithms, about_run, cores, describe_algorithm, this_environment, thread_pool,
 };
 use pqshake_sockets::Handshake;
 use rayon::prelude::*;
@@ -26,6 +25,7 @@ use super::{Request, Workload};
 pub(super) fn save(
     request: &Request,
     surveys: &[Survey],
+    begun: Manifest,
     folder: &FolderWriter,
     observer: &dyn Observer,
 ) -> Result<Results> {
@@ -73,7 +73,7 @@ pub(super) fn save(
     let threads = thread_pool(Some(parts.len().clamp(1, 4 * cores())))?;
     let cells = threads
         .install(|| plan.cells.par_iter().zip(parts).map(save_cell).collect::<Result<_, _>>())?;
-    let mut manifest = new_manifest(plan, 0);
+    let mut manifest = Manifest { plan, ..begun };
     let groups = request.control.iter().chain(&request.groups);
     manifest.algorithms =
         groups.map(|group| describe_algorithm(group, request.catalogue)).collect();

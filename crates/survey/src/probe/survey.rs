@@ -11,7 +11,8 @@ use super::Workload;
 use super::candidate::{Candidate, Record};
 use super::chain_findings::UP_TO_THE_CLIENT;
 use super::findings::MAKE_ALIKE;
-use super::host::Host;
+use super::hello::Hello;
+use super::host::{Address, Host};
 use super::stalls::{self, FlightStall};
 
 /// The steps of progress that timing one host counts for.
@@ -72,6 +73,7 @@ impl<'a> Survey<'a> {
                 .load(&working, load, duration, progress)
                 .map_err(|error| Error::at("--connections", format!("{error}; ask for fewer")))?,
         }
+        self.note_if_gone()?;
         self.note_stall();
         Ok(())
     }
@@ -138,6 +140,38 @@ impl<'a> Survey<'a> {
                 ));
             }
         }
+    }
+
+    /// A host that limits its clients' connections may last through the examination, and then stop.
+    fn note_if_gone(&mut self) -> Result<()> {
+        let samples = self.candidates.iter().flat_map(|candidate| candidate.record.samples.last());
+        let has_stopped = samples
+            .map(|(sample, _)| sample.outcome)
+            .any(|it| is_cut_off(it) || it == Outcome::Unreachable);
+        let Some(Address { dialer, examination, .. }) = self.host.addresses.first() else {
+            return Ok(());
+        };
+        let is_steady = self.host.assessment.verdict > HostVerdict::Inconsistent
+            && !examination.offers.is_empty();
+        let is_loaded = matches!(dialer.prober.request.workload, Workload::Load(..));
+        if !has_stopped || !is_steady || is_loaded || dialer.prober.observer.is_cancelled() {
+            return Ok(());
+        }
+        if let Some(failure) =
+            dialer.dial(&dialer.client_for(Hello::Browser)?, DialMode::Graceful).failure()
+        {
+            let detail = format!(
+                "it answered a browser's offer at first, and later it did not ({})",
+                failure.outcome
+            );
+            self.host.assessment.add(Finding::new(
+                "inconsistent",
+                Some(HostVerdict::Inconsistent),
+                detail,
+                MAKE_ALIKE,
+            ));
+        }
+        Ok(())
     }
 
     /// It is named once for a host, with the first candidate that shows a sign of it.

@@ -23,6 +23,8 @@ pub struct Target {
     pub(super) starttls: Option<StartTls>,
     /// Whether it was given as an https:// URL.
     pub(super) is_web: bool,
+    /// Whether its scheme must be shown, to tell it from another entry of its list.
+    pub(super) shows_scheme: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -140,13 +142,25 @@ impl FromStr for Target {
             Some((address, zone)) => format!("{address}%{zone}"),
             None => parse_host(host)?.to_lowercase(),
         };
-        Ok(Self { host, port, own_name: None, common_name: None, starttls, is_web })
+        Ok(Self {
+            host,
+            port,
+            own_name: None,
+            common_name: None,
+            starttls,
+            is_web,
+            shows_scheme: false,
+        })
     }
 }
 
-/// Two entries of a list that read the same are one host.
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let scheme = self.starttls.map(StartTls::name).or(self.is_web.then_some("https"));
+        scheme
+            .iter()
+            .filter(|_| self.shows_scheme)
+            .try_for_each(|scheme| write!(f, "{scheme}://"))?;
         f.write_str(&self.authority())?;
         self.own_name.iter().try_for_each(|name| write!(f, " {name}"))
     }
