@@ -149,3 +149,19 @@ fn a_live_runs_transcripts_replay_on_sim() {
         }
     }
 }
+
+#[test]
+fn verdicts_and_advice_open_as_their_release_stored_them() {
+    let sandbox = Sandbox::with_fixture("format-2-verdicts", "");
+    for (arguments, file) in [
+        ("hosts", "hosts/summary.csv"),
+        ("hosts --section hosts", "hosts/hosts.csv"),
+        ("hosts --section tally", "hosts/tally.csv"),
+        ("advice", "advice/summary.csv"),
+    ] {
+        assert_holds(&sandbox.rows(&format!("report {arguments}")), &stored(&sandbox, file));
+    }
+    assert!(
+        sandbox.succeed("report advice").stdout.contains("Recommended: turn on X25519MLKEM768")
+    );
+}

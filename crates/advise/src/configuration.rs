@@ -108,7 +108,7 @@ fn certificates(sig: &str) -> [String; 8] {
         "# Apache: in the <VirtualHost>, after today's".into(),
         format!("SSLCertificateFile {name}/chain.pem"),
         format!("SSLCertificateKeyFile {name}/key.pem"),
-        "# HAProxy chooses only between RSA and ECDSA, so give the new chain a bind line of its own".into(),
+        "# HAProxy prefers RSA and ECDSA to it, so give the new chain a bind line of its own".into(),
     ]
 }
 

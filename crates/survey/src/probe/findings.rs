@@ -1,19 +1,17 @@
 //! What one address's examination shows, each with its remedy and the verdict that it leads to.
 
-use std::net::IpAddr;
-
 use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Keyword, Outcome};
+use pqshake_model::Keyword;
 use pqshake_report::{grouped, plural};
 use pqshake_results::HostVerdict::*;
 use pqshake_results::{Finding, HostVerdict};
-use pqshake_sockets::{Attempt, Failure, Handshake, Stage, StartTls};
+use pqshake_sockets::{Attempt, Failure, Handshake};
 use pqshake_tls::{BROWSER_HELLO_BYTES, Version, alert_name};
 
 use super::examination::{Examination, Obstacle, any_answered};
 use super::hello::is_post_quantum;
-use super::{Request, Target, chain_findings};
+use super::{Request, Target, chain_findings, unreachable};
 
 const TURN_ON: &str = "turn on X25519MLKEM768, which needs OpenSSL 3.5 or later; `pqshake advise HOST` prints the lines";
 pub(super) const ADD_CERTIFICATE: &str =
@@ -86,90 +84,6 @@ pub(super) fn group_name(tls_name: &str, catalogue: &Catalogue) -> String {
     catalogue.lookup(Role::Group, tls_name).map_or(tls_name, |group| &group.name).into()
 }
 
-pub(super) fn unreachable(failure: &Failure, target: &Target) -> Finding {
-    const UNRECOGNIZED_NAME: u8 = 112;
-    const NO_APPLICATION_PROTOCOL: u8 = 120;
-    let Failure { stage, outcome, reason, alert, greeting } = failure;
-    let by_port = StartTls::ALL.iter().copied().find(|it| it.default_port() == target.port());
-    let protocol =
-        StartTls::of_greeting(greeting).or(by_port).filter(|_| target.starttls.is_none());
-    let name = target.name();
-    let (kind, detail, remedy) = match (stage, outcome, *alert) {
-        (Stage::Lookup, ..) => {
-            ("unknown-host", reason.clone(), "check the name's spelling, and its DNS records")
-        }
-        (Stage::Proxy, ..) => {
-            ("proxy", reason.clone(), "check --proxy, its password, and that it allows this port")
-        }
-        (_, Outcome::LocalError, _) => {
-            ("local-error", reason.clone(), "the fault is this machine's; fix it, and probe again")
-        }
-        (Stage::Connect, Outcome::Timeout, _) => (
-            "no-connection",
-            reason.clone(),
-            "check that the host is up, and that no firewall drops this port",
-        ),
-        (Stage::Connect, ..) => (
-            "closed-port",
-            format!("the port is closed, or has no route: {reason}"),
-            "check the address and the port, and that the server is running",
-        ),
-        (Stage::StartTls, ..) => (
-            "no-starttls",
-            reason.clone(),
-            "go by its answer: turn on TLS there, lift its limit on connections, or check --starttls and the port",
-        ),
-        _ if greeting.starts_with(b"HTTP/") || greeting.starts_with(b"<") => (
-            "plain-http",
-            "it speaks plain HTTP, not TLS".into(),
-            "probe its HTTPS port, or turn on TLS on this one",
-        ),
-        (.., None) if let Some(protocol) = protocol => {
-            let detail = format!("it seems to speak {protocol} in the clear first");
-            return Finding::new(
-                "needs-starttls",
-                Some(Unreachable),
-                detail,
-                format!("add --starttls {protocol}"),
-            );
-        }
-        _ if !greeting.is_empty() => (
-            "not-tls",
-            format!("it does not speak TLS, but says \"{}\"", greeting.trim_ascii().escape_ascii()),
-            "check the port",
-        ),
-        (.., Some(UNRECOGNIZED_NAME)) => (
-            "unknown-name",
-            match name.parse::<IpAddr>() {
-                Ok(_) => "it needs a name, and refuses a hello that has none with the alert \"unrecognized name\"".into(),
-                Err(_) => format!("it refuses the name {name} with the alert \"unrecognized name\""),
-            },
-            "give a name that it serves, with --sni or in the list",
-        ),
-        (.., Some(NO_APPLICATION_PROTOCOL)) => (
-            "alpn",
-            "it refuses the protocols offered by ALPN".into(),
-            "name its protocol with --alpn",
-        ),
-        (.., Some(alert)) => (
-            "alert",
-            format!("it answers every hello with the alert \"{}\"", alert_name(alert)),
-            "give a name that it has a certificate for, with --sni or in the list; its log should have the cause",
-        ),
-        (_, Outcome::Timeout, _) => (
-            "silent",
-            "it takes the connection, but answers no hello within the timeout".into(),
-            "check that this port speaks TLS and that the server is not stuck, or raise --timeout",
-        ),
-        _ => (
-            "cut-off",
-            format!("every hello fails ({outcome}): {reason}"),
-            "check that this port speaks TLS, and give a name that it serves with --sni; its log should have the cause",
-        ),
-    };
-    Finding::new(kind, Some(Unreachable), detail, remedy)
-}
-
 fn obstacle(
     obstacle: &Obstacle,
     examination: &Examination,
@@ -181,7 +95,7 @@ fn obstacle(
     let bytes = grouped(BROWSER_HELLO_BYTES as f64);
     let agreed = examination.answers().find_map(Attempt::negotiated).map(|it| &it.agreed);
     match obstacle {
-        Obstacle::Everything(failure) => unreachable(failure, target),
+        Obstacle::Everything(failure) => unreachable::finding(failure, target),
         Obstacle::Size(Failure { outcome, .. }) => Finding::new(
             "large-hello",
             Some(BreaksOnLargeHello),

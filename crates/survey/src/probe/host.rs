@@ -15,7 +15,7 @@ use super::examination::Examination;
 use super::findings::{self, ADD_CERTIFICATE, MAKE_ALIKE, describe, group_name};
 use super::hello::{CLASSICAL_GROUPS, Hello, POST_QUANTUM_GROUPS, TLS12_GROUPS, is_post_quantum};
 use super::prober::Prober;
-use super::{Target, stalls};
+use super::{Target, stalls, unreachable};
 
 pub(super) struct Host<'a> {
     pub(super) prober: &'a Prober<'a>,
@@ -130,7 +130,7 @@ impl<'a> Host<'a> {
 
     fn findings(&self) -> Result<Vec<Finding>> {
         if let Some(failure) = &self.failure {
-            return Ok(vec![findings::unreachable(failure, self.target)]);
+            return Ok(vec![unreachable::finding(failure, self.target)]);
         }
         let (answering, dead): (Vec<_>, Vec<_>) =
             self.addresses.iter().partition(|address| address.examination.failure().is_none());
@@ -226,7 +226,7 @@ impl<'a> Address<'a> {
         let verdict =
             (is_family_up || failure.stage > Stage::Connect).then_some(HostVerdict::Inconsistent);
         let detail =
-            format!("at {address}, {}", findings::unreachable(failure, self.dialer.target).detail);
+            format!("at {address}, {}", unreachable::finding(failure, self.dialer.target).detail);
         let remedy = "serve on that address too, or take it out of DNS; -4 or -6 probes one family";
         Some(Finding::new("dead-address", verdict, detail, remedy))
     }

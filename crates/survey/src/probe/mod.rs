@@ -16,6 +16,7 @@ mod stalls;
 mod survey;
 mod target;
 mod throttle;
+mod unreachable;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
