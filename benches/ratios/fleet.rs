@@ -58,7 +58,7 @@ pub fn run(folder: &Folder) {
         "1,000 hosts: a tenth silent, none",
         (seconds(true), seconds(false)),
         "s",
-        "at most 1, and under a minute",
+        "the first under a minute",
     );
     server.kill().and_then(|()| server.wait()).unwrap();
 }
