@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use openssl_probe::ProbeResult;
 use pqshake_model::{Keyword, Nanos, Result, positive_time};
-use pqshake_pki::Credential;
-use pqshake_plan::{read_certificates, read_private_key};
+use pqshake_plan::{read_certificates, read_credential};
 use pqshake_sockets::{Proxy, StartTls};
 use pqshake_survey::probe::{ConnectOptions, Family, Target, parse_host};
 use pqshake_tls::Trust;
@@ -54,10 +53,8 @@ impl ConnectFlags {
     pub(super) fn resolve(&self, alpn: Option<Vec<String>>) -> Result<ConnectOptions> {
         let family =
             [(self.ipv4, Family::V4), (self.ipv6, Family::V6)].into_iter().find(|(is, _)| *is);
-        let credential = |cert: &PathBuf| -> Result<Credential> {
-            let key = self.client_key.as_ref().unwrap_or(cert);
-            Ok(Credential { chain: read_certificates(cert)?, private_key: read_private_key(key)? })
-        };
+        let credential =
+            |cert: &PathBuf| read_credential(cert, self.client_key.as_ref().unwrap_or(cert));
         Ok(ConnectOptions {
             alpn,
             offers: self.offers.into(),

@@ -111,10 +111,7 @@ fn credentials<'a>(
 ) -> Result<(Vec<&'a Algorithm>, Vec<Credential>)> {
     let catalogue = &definitions.catalogue;
     if let Some((cert, key)) = arguments.cert.as_ref().zip(arguments.key.as_ref()) {
-        let credential = Credential {
-            chain: pqshake_plan::read_certificates(cert)?,
-            private_key: pqshake_plan::read_private_key(key)?,
-        };
+        let credential = pqshake_plan::read_credential(cert, key)?;
         let name = CertificateSummary::of(&credential.chain[0], catalogue).unwrap_or_default().key;
         // RSA keys of any size share their signature scheme.
         let sig =

@@ -1,14 +1,12 @@
 //! The advice in sentences: the decision, what it rests on, and what to watch for.
 
 use itertools::Itertools;
-use pqshake_model::Percent;
-use pqshake_report::{grouped, network_label, plural, sentence, significant};
+use pqshake_report::{as_percent, grouped, network_label, plural, sentence, significant};
 use pqshake_results::{Change, HostVerdict};
 use pqshake_tls::DEFAULT_CERTIFICATE_LIMIT;
 
 use crate::advice::{Advice, Candidate, Overflow, Remedy, Row, Variant};
 use crate::budget::Standing;
-
 use crate::options::{BROWSER_HYBRID, Stage};
 use crate::{Countries, Pki};
 
@@ -33,6 +31,11 @@ impl Advice<'_> {
             .into_iter()
             .chain(findings.map(|finding| format!("{}: {finding}", host.server)))
             .collect()
+    }
+
+    /// Those, and the warnings about the input.
+    pub(crate) fn all_warnings(&self) -> Vec<String> {
+        [self.host_warnings(), self.question.warnings.clone()].concat()
     }
 
     /// The recommendation and its cost, in a sentence; and then the host's verdict and faults.
@@ -69,7 +72,7 @@ impl Advice<'_> {
             "Simulated {} on {networks}, for level {}, with {} resumed and initcwnd {}. Today: {}{}{}, and {chain} with {}{}.",
             question.metric,
             question.level,
-            Percent((question.resumed * 1e4).round() / 100.0),
+            as_percent(question.resumed),
             question.service.initcwnd.server,
             tls.group,
             if tls.handshake.retry { " after a retry" } else { "" },
@@ -144,14 +147,12 @@ impl Advice<'_> {
         let steps = [
             has(HostVerdict::Tls12Only).then(|| "turn on TLS 1.3".into()),
             (!self.has_key_exchange()).then(|| {
-                match host.is_some_and(|host| host.groups.contains(&&**group))
-                    && !has(HostVerdict::Inconsistent)
-                {
-                    true => format!("rank {group} first"),
-                    false if has(HostVerdict::Inconsistent) => {
-                        format!("turn on {group} on every backend")
-                    }
-                    false => format!("turn on {group}"),
+                if has(HostVerdict::Inconsistent) {
+                    format!("turn on {group} on every backend")
+                } else if host.is_some_and(|host| host.groups.contains(&&**group)) {
+                    format!("rank {group} first")
+                } else {
+                    format!("turn on {group}")
                 }
             }),
             (row.option.stage == Stage::Certificates).then(|| {
@@ -202,13 +203,13 @@ impl Advice<'_> {
         })
     }
 
-    fn describe(&self, Row { option, remedy, variant }: Row) -> String {
+    pub(crate) fn describe(&self, Row { option, remedy, variant }: Row) -> String {
         let remedy =
             remedy.map_or(String::new(), |remedy| format!(" {}", describe_remedy(remedy, variant)));
         option.name() + &remedy
     }
 
-    /// As in "adds 1.73 ms to today's median of 143.0 ms, and 1.78 ms to the p95".
+    /// As in "adds 1.73 ms to today's median of 143.0 ms and adds 1.78 ms to the p95".
     fn cost(&self, variant: &Variant) -> String {
         let amount = |change: Option<Change>, what: &str| match change {
             None => format!("cannot be compared at {what}, as too many handshakes time out"),

@@ -26,7 +26,7 @@ impl Advice<'_> {
         let brief = serde_json::to_string_pretty(&self.brief());
         folder
             .save_advice(&brief.map_err(|error| Error::Failed(error.to_string()))?, self.table())?;
-        let warnings = [self.host_warnings(), question.warnings.clone()].concat();
+        let warnings = self.all_warnings();
         run_recorded(
             plan,
             question.seed,

@@ -14,7 +14,7 @@ impl Advice<'_> {
     /// A row for each option, and for each remedy that helps it. Its column names are a contract.
     pub fn table(&self) -> Table {
         let (question, recommended) = (self.question, self.recommended());
-        let warnings = [self.host_warnings(), question.warnings.clone()].concat().join(" | ");
+        let warnings = self.all_warnings().join(" | ");
         let values = |row @ Row { option, remedy, variant }: Row| {
             let (tls, standing) = (&variant.cell.tls, self.against_budget(variant));
             let added = |percent, part: fn(Change) -> Option<f64>| {
@@ -82,8 +82,10 @@ impl Advice<'_> {
             let star = if self.is_standard(row) { "" } else { " *" };
             let mark = if stage == Stage::Today { "" } else { mark };
             rows.push([vec![format!("{mark}{name}{star}")], self.figures(row)].concat());
-            let full_name = [option.name()].into_iter().chain(remedy).collect::<Vec<_>>().join(" ");
-            times.push((full_name, [50.0, 95.0].map(|percent| variant.percentile(percent).value)));
+            times.push((
+                self.describe(row),
+                [50.0, 95.0].map(|percent| variant.percentile(percent).value),
+            ));
         }
         let has_star = self.rows().any(|row| !self.is_standard(row));
         let legend = format!(

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use pqshake_model::{Error, Invalid, Result, decode_text};
+use pqshake_pki::Credential;
 use pqshake_report::grouped;
 
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -29,8 +30,13 @@ pub fn read_certificates(path: &Path) -> Result<Vec<Vec<u8>>> {
     read(path, MAX_CERTIFICATE_BYTES, pqshake_pki::read_certificates)
 }
 
-pub fn read_private_key(path: &Path) -> Result<Vec<u8>> {
-    read(path, MAX_CERTIFICATE_BYTES, pqshake_pki::read_private_key)
+/// The two may be one file.
+pub fn read_credential(chain: &Path, key: &Path) -> Result<Credential> {
+    let chain = read_certificates(chain)?;
+    Ok(Credential {
+        chain,
+        private_key: read(key, MAX_CERTIFICATE_BYTES, pqshake_pki::read_private_key)?,
+    })
 }
 
 fn read<T>(path: &Path, max_bytes: u64, parse: fn(&[u8]) -> Result<T, Invalid>) -> Result<T> {

@@ -29,7 +29,7 @@ pub use cluster::Cluster;
 pub use definitions::Definitions;
 pub use earlier::holds_a_run;
 pub use file::PlanFile;
-pub use files::{read_certificates, read_list, read_private_key, read_text};
+pub use files::{read_certificates, read_credential, read_list, read_text};
 pub use keys::{KEYS, Key, Kind};
 pub use layer::{Given, Layer};
 pub use pairs::fit_for_tls;

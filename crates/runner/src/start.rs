@@ -148,7 +148,6 @@ pub(crate) fn algorithms(plan: &Plan, catalogue: &Catalogue) -> Vec<AlgorithmInf
         used.extend(tls.sigs().map(|name| (Role::Sig.name(), name.as_str())));
     }
     used.extend(plan.primitives.iter().map(|planned| (&*planned.role, &*planned.algorithm)));
-
     let all = catalogue.all(Role::Group).chain(catalogue.all(Role::Sig));
     all.filter(|each| used.contains(&(each.role.name(), &*each.name)))
         .map(|each| describe_algorithm(each, catalogue))

@@ -158,7 +158,11 @@ fn inconsistency(hello: &str, attempts: &[Attempt], request: &Request) -> Option
         .sorted()
         .map(|(answer, count)| format!("{answer} {}", plural(*count as u64, "time")));
     let detail = format!("{hello} got {}", each.join(", and "));
-    (counts.len() > 1).then(|| Finding::new("inconsistent", Some(Inconsistent), detail, MAKE_ALIKE))
+    (counts.len() > 1).then(|| inconsistent(detail))
+}
+
+pub(super) fn inconsistent(detail: String) -> Finding {
+    Finding::new("inconsistent", Some(Inconsistent), detail, MAKE_ALIKE)
 }
 
 fn client_certificate(
@@ -227,9 +231,11 @@ fn key_exchange(
     let is_refused =
         alone.iter().filter_map(Attempt::failure).any(|failure| failure.alert.is_some());
     // That offer is large, and has the hybrid's share.
-    let is_blocked =
-        matches!(examination.obstacle, Some(Obstacle::Size(_) | Obstacle::HybridShare(_)));
-    let is_blocked_by_alert = matches!(&examination.obstacle, Some(Obstacle::Size(it) | Obstacle::HybridShare(it)) if it.alert.is_some());
+    let blocked = match &examination.obstacle {
+        Some(Obstacle::Size(failure) | Obstacle::HybridShare(failure)) => Some(failure),
+        _ => None,
+    };
+    let is_blocked_by_alert = blocked.is_some_and(|failure| failure.alert.is_some());
     match alone.iter().find_map(Attempt::negotiated) {
         _ if is_post_quantum(&agreed.group) => None,
         Some(_) if examination.offers.is_empty() => None,
@@ -242,7 +248,7 @@ fn key_exchange(
             "rank the hybrid first: begin its groups with X25519MLKEM768 and a slash; `pqshake advise HOST` prints the lines",
         ),
         // A connection that is cut off shows a lack of groups only where no other is.
-        _ if (is_refused && !is_blocked_by_alert) || (is_steady && !is_blocked) => finding(
+        _ if (is_refused && !is_blocked_by_alert) || (is_steady && blocked.is_none()) => finding(
             Classical,
             format!("it has no standard post-quantum group, and picks {group}"),
             TURN_ON,

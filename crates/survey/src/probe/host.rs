@@ -123,7 +123,6 @@ impl<'a> Host<'a> {
             has_staple: weakest.has_staple,
             versions,
             groups,
-
             uses_starttls: self.target.starttls.is_some(),
         })
     }
@@ -191,7 +190,6 @@ impl<'a> Address<'a> {
                 "Chrome cannot connect, since it lacks the server's signature, {}",
                 handshake.agreed.sig
             );
-
             Finding::new("no-browser-signature", None, detail, ADD_CERTIFICATE)
         }));
         Ok(Self { dialer, examination, findings })

@@ -18,11 +18,10 @@ mod target;
 mod throttle;
 mod unreachable;
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use host::Host;
-
 pub use list::read_hosts;
 use pqshake_model::{Error, Observer, Result};
 use pqshake_results::{FolderWriter, HostProfile, Plan, Results};
@@ -90,5 +89,5 @@ pub fn run(
 
 /// Holds the lock for only this step, where `while let` would hold it for its whole body.
 fn with_lock<T, R>(queue: &Mutex<T>, step: impl FnOnce(&mut T) -> R) -> R {
-    step(&mut queue.lock().unwrap_or_else(PoisonError::into_inner))
+    step(&mut throttle::lock(queue))
 }

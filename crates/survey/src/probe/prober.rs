@@ -1,7 +1,7 @@
 //! What the work on all hosts shares.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use pqshake_algorithms::{Algorithm, Role};
 use pqshake_model::{Error, Observer, Result};
@@ -9,7 +9,7 @@ use pqshake_pki::added_algorithms;
 use pqshake_tls::{Client, ClientOptions, HelloShape, Offer};
 
 use super::Request;
-use super::throttle::Throttle;
+use super::throttle::{Throttle, lock};
 
 /// The names of an offer's groups, signatures, chains' signatures and protocols, and its shape.
 type ClientKey = ([Vec<String>; 4], Option<HelloShape>);
@@ -42,7 +42,7 @@ impl<'a> Prober<'a> {
         let lists =
             [names(offer.groups), names(offer.sigs), names(offer.chain_sigs), offer.alpn.into()];
         let key = (lists, shape.cloned());
-        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = lock(&self.clients);
         if let Some(client) = clients.get(&key) {
             return Ok(client.clone());
         }

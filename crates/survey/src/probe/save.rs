@@ -11,9 +11,7 @@ use pqshake_results::{
     Environment, Experiment, FolderWriter, HostVerdict, Manifest, Negotiated, Observed, Plan,
     PlannedCell, Probed, Rates, Results, RunStatus, SentCertificate, Source,
 };
-use pqshake_runner::{
-    about_algorithms, about_run, cores, describe_algorithm, this_environment, thread_pool,
-};
+use pqshake_runner::{about_algorithms, about_run, cores, describe_algorithm, thread_pool};
 use pqshake_sockets::Handshake;
 use rayon::prelude::*;
 
@@ -43,7 +41,6 @@ pub(super) fn save(
                 candidate.record.handshake.as_ref().is_some_and(|it| it.has_sent_certificate);
             let kind = HandshakeKind { retry, mutual, resumed: false };
             let planned = planned(survey, candidate, plan.cells.len(), kind, samples.len());
-
             if candidate.group.kind == Kind::Classical && candidate.record.works() {
                 baselines.entry(planned.cell.tls.sig.clone()).or_insert(planned.id);
             }
@@ -54,7 +51,7 @@ pub(super) fn save(
             .iter_mut()
             .for_each(|planned| planned.baseline = baselines.get(&planned.cell.tls.sig).copied());
     }
-    let environment = this_environment();
+
     let save_cell =
         |(planned, (survey, candidate, samples)): (&PlannedCell, (_, _, Vec<Sample>))| {
             let observed = observed(survey, candidate, &samples);
@@ -63,7 +60,7 @@ pub(super) fn save(
                 candidate,
                 &samples,
                 planned.cell.tls.handshake.retry,
-                &environment,
+                &begun.environment,
             );
             folder
                 .save_observed(&plan, planned, samples.into_iter().map(Ok), observed, warnings)

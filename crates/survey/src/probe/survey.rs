@@ -3,17 +3,18 @@
 use std::sync::{Mutex, PoisonError};
 
 use pqshake_model::{Error, Nanos, Outcome, Progress, ROUNDS, Result, turns};
-use pqshake_results::{Finding, HostVerdict};
+use pqshake_results::HostVerdict;
 use pqshake_sockets::{Attempt, Burst, DialMode, Load, Stage};
 use pqshake_tls::Offer;
 
 use super::Workload;
 use super::candidate::{Candidate, Record};
 use super::chain_findings::UP_TO_THE_CLIENT;
-use super::findings::MAKE_ALIKE;
+use super::findings::inconsistent;
 use super::hello::Hello;
 use super::host::{Address, Host};
 use super::stalls::{self, FlightStall};
+use super::throttle::lock;
 
 /// The steps of progress that timing one host counts for.
 pub(super) const WORK: u64 = ROUNDS as u64;
@@ -132,12 +133,7 @@ impl<'a> Survey<'a> {
                     "an offer of {} alone worked at times, and at times ended in {outcome}",
                     group.name
                 );
-                self.host.assessment.add(Finding::new(
-                    "inconsistent",
-                    Some(HostVerdict::Inconsistent),
-                    detail,
-                    MAKE_ALIKE,
-                ));
+                self.host.assessment.add(inconsistent(detail));
             }
         }
     }
@@ -164,12 +160,7 @@ impl<'a> Survey<'a> {
                 "it answered a browser's offer at first, and later it did not ({})",
                 failure.outcome
             );
-            self.host.assessment.add(Finding::new(
-                "inconsistent",
-                Some(HostVerdict::Inconsistent),
-                detail,
-                MAKE_ALIKE,
-            ));
+            self.host.assessment.add(inconsistent(detail));
         }
         Ok(())
     }
@@ -208,7 +199,7 @@ impl<'a> Survey<'a> {
             .iter()
             .map(|index| std::mem::take(&mut self.candidates[*index].record).into())
             .collect();
-        let record = |turn: usize| records[turn].lock().unwrap_or_else(PoisonError::into_inner);
+        let record = |turn: usize| lock(&records[turn]);
         let calls: Vec<pqshake_sockets::Target> =
             working.iter().map(|index| dialer.call(&self.candidates[*index].client)).collect();
         let should_stop = || self.host.prober.observer.is_cancelled();
