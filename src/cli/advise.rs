@@ -16,16 +16,18 @@ use super::values::select;
 use crate::terminal::{Terminal, log, print, warn};
 
 const MAX_SIGS: usize = 12;
-const NETWORK_KEYS: [&str; 4] = ["network", "rtt", "loss", "rate"];
+const NETWORK_KEYS: [&str; 6] = ["network", "rtt", "loss", "rate", "down-rate", "up-rate"];
 /// These flags are passed unchanged to the matching `run`.
-const PASSED_KEYS: [&str; 10] = [
+const PASSED_KEYS: [&str; 12] = [
     "cert",
     "scts",
     "ocsp",
     "hello",
     "response",
+    "ip",
     "mtu",
     "tcp",
+    "cc",
     "client-cpu-scale",
     "server-cpu-scale",
     "seed",
@@ -134,9 +136,10 @@ fn question(
     let Request { plan, definitions, seed, format, mut warnings, .. } = Request::new(None, layer)?;
     warnings.extend(host_warnings);
     let service = plan.cells[0].cell.clone();
+    let (ip, mtu) = (service.network.ip, service.network.mtu);
     if plan.cells.iter().any(|planned| {
         Cell { network: service.network.clone(), ..planned.cell.clone() } != service
-            || planned.cell.network.mtu != service.network.mtu
+            || (planned.cell.network.ip, planned.cell.network.mtu) != (ip, mtu)
     }) {
         return Err(Error::Input(
             "advise blends several networks, but takes one value for everything else".into(),
@@ -172,7 +175,7 @@ fn question(
             plan.cells.iter().map(|planned| (planned.cell.network.clone(), share)).collect()
         }
     };
-    networks.iter_mut().for_each(|(network, _)| network.mtu = service.network.mtu);
+    networks.iter_mut().for_each(|(network, _)| (network.ip, network.mtu) = (ip, mtu));
     let question = Question {
         service,
         host,

@@ -1,5 +1,5 @@
 use pqshake_algorithms::{Algorithm, Kind, Role, Status};
-use pqshake_model::{PRESETS, Preset, Result};
+use pqshake_model::{PRESETS, Preset, Result, Side};
 use pqshake_report::{Format, Section};
 use pqshake_results::{Table, Value};
 use pqshake_study::{STUDIES, Study};
@@ -108,12 +108,15 @@ fn algorithms<'a>(algorithms: impl Iterator<Item = &'a Algorithm>, format: Forma
 
 fn network_row(preset: &Preset) -> Vec<(&'static str, Value)> {
     let network = preset.network();
+    let mbit = |sender| network.rate_from(sender).map(|rate| rate.as_mbit()).into();
     vec![
         ("name", preset.name.into()),
         ("rtt_ms", network.rtt.as_ms().into()),
         ("loss_percent", network.loss.mean().0.into()),
-        ("rate_mbit", network.rate.map(|rate| rate.as_mbit()).into()),
+        ("rate_mbit", mbit(Side::Server)),
         ("source", preset.source.into()),
+        ("up_rate_mbit", mbit(Side::Client)),
+        ("down_rate_mbit", mbit(Side::Server)),
     ]
 }
 

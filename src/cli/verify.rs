@@ -10,8 +10,8 @@ use crate::terminal::{Terminal, print};
 ///
 /// Runs the same cells on both engines: with no loss, with every single packet and some pairs
 /// lost, and with random loss. With no axis named, the cells cover flights from one segment to
-/// 100 kB, short and long round trips, slow links and every flush policy. Exits 3 if the engines
-/// differ by more than the tolerance.
+/// 100 kB, short and long round trips, slow, uneven and recorded links, offloads, IPv6, BBR and
+/// every flush policy. Exits 3 if the engines differ by more than the tolerance.
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// Fewer cells and samples: about a minute
@@ -29,7 +29,11 @@ pub(super) struct Arguments {
 
 pub(super) fn execute(arguments: Arguments) -> Result<()> {
     let usual = if arguments.quick { Effort::QUICK } else { Effort::FULL };
-    let request = Request::with_default_plan(usual.plan, arguments.flags.0)?;
+    let request = Request::with_default_plan(
+        usual.plan,
+        pqshake_verify::built_in_traces(),
+        arguments.flags.0,
+    )?;
     let effort = Effort { pairs: arguments.pairs.unwrap_or(usual.pairs), ..usual };
     let verdict = pqshake_verify::run(&request, effort, &Terminal::with_signals()?)?;
     print(|out| Ok(verdict.write(out, request.format, arguments.timelines)?))?;
@@ -47,7 +51,7 @@ struct VerifyKeys;
 impl KeySet for VerifyKeys {
     fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
         KEYS.iter().filter_map(|key| match key.name {
-            "engine" | "server" | "netem" | "wifi" | "distance" => None,
+            "engine" | "server" | "wifi" | "distance" => None,
             "loss" => Some((key, "Rates of random loss to try [default: 1%,5%,10%]")),
             "samples" => {
                 Some((key, "Live handshakes per cell and rate of random loss [default: 500]"))

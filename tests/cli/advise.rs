@@ -176,8 +176,8 @@ fn countries_give_the_tables_percentiles_and_the_folder_keeps_the_advice() {
     assert_says(&text, &["Measurement Lab", "nearest test server"]);
     let (rows, cells) =
         (parse_csv(&sandbox.read("advice/advice.csv")), sandbox.rows("report advice"));
-    // Two round trips of India's median RTT, 25.45 ms, and about 4 kB at 29.9 Mbit/s.
-    assert!((51.9..52.2).contains(&rows[0].number("p50_ms")), "{:?}", rows[0]);
+    // Two round trips of India's median RTT, 25.45 ms, and about 2 kB each way, at 29.9 and 9 Mbit/s.
+    assert!((53.1..53.6).contains(&rows[0].number("p50_ms")), "{:?}", rows[0]);
     let median = cells.iter().find(|cell| cell.text("network") == "IN p50").unwrap();
     assert!((median.number("total_ms_p50") - rows[0].number("p50_ms")).abs() < 0.01);
     for _ in 0..2 {

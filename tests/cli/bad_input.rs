@@ -26,7 +26,7 @@ fn a_bad_flag_is_named_with_its_mend_before_any_work() {
         ("--tcp linux,linux-6.4", "one value"),
         ("--recordings 50 --replay earlier", "records nothing"),
         ("--replay nowhere", "no manifest.json"),
-        ("--engine sim --cc bbr", "BBR"),
+        ("--cc bbr --pacing off", "BBR"),
         ("--engine sim --wifi 802.11b", "--engine ns3"),
         ("--engine ns3 --wifi 802.11b --loss 1%", "--distance"),
         ("--engine ns3 --jitter 1ms", "no jitter"),

@@ -165,3 +165,18 @@ fn verdicts_and_advice_open_as_their_release_stored_them() {
         sandbox.succeed("report advice").stdout.contains("Recommended: turn on X25519MLKEM768")
     );
 }
+
+/// Since then, the presets have gained their uplinks, and `--netem` its offload and limit.
+#[test]
+fn presets_and_netem_keep_the_meaning_that_they_ran_with() {
+    let sandbox = Sandbox::with_fixture("format-2-networks", "");
+    for kind in ["presets", "netem"] {
+        let then = stored(&sandbox, &format!("{kind}.csv"));
+        let rows = sandbox.rows(&format!("export {kind}"));
+        assert_holds(&rows, &then);
+        assert_eq!(column(&rows, "up_rate_mbit"), column(&then, "rate_mbit"));
+        assert!(column(&rows, "offload").iter().all(|offload| *offload == "none"));
+        sandbox.succeed(&format!("run --replay {kind} --out {kind}-again"));
+        assert_holds(&sandbox.rows(&format!("export {kind}-again")), &without_host(then));
+    }
+}

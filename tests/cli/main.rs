@@ -22,6 +22,7 @@ mod intervals;
 mod kernel;
 mod kinds;
 mod module;
+mod networks;
 mod ns3;
 mod own_chain;
 mod partial;

@@ -93,7 +93,8 @@ fn a_queue_and_netems_limit_are_two_networks() {
     let run =
         format!("run --sigs mldsa44 --rtt 100ms --rate 1gbit --samples 20 --recordings 2 {NO_CPU}");
     let queue = sandbox.succeed(&format!("{run} --queue 3 --out queue")).stdout;
-    let limit = sandbox.succeed(&format!("{run} --netem 'limit 3' --out limit")).stdout;
+    let limit =
+        sandbox.succeed(&format!("{run} --netem 'limit 3' --offload none --out limit")).stdout;
     assert!(queue.contains("queue 3") && limit.contains("limit 3"), "{queue}{limit}");
     for (folder, model) in [("queue", "fifo"), ("limit", "netem")] {
         let sample = &sandbox.rows(&format!("export {folder}"))[0];

@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use itertools::Itertools;
-use pqshake_model::{Invalid, Nanos, Network, Percent, Rate};
+use pqshake_model::{Invalid, Nanos, Network, Percent, Rate, UpRate};
 use pqshake_report::grouped;
 
 use crate::Budget;
@@ -30,13 +30,14 @@ struct Country {
     share: Percent,
     tests: f64,
     rtt_ms: [f64; PERCENTILES.len()],
-    mbit: [f64; PERCENTILES.len()],
+    down_mbit: [f64; PERCENTILES.len()],
+    up_mbit: [f64; PERCENTILES.len()],
 }
 
 impl Countries {
     pub(crate) const LIMITS: &str = "Countries are from Measurement Lab's speed tests of October 2025. They \
         cannot know your users, your server's distance (the RTT is the least to the nearest test server), loss, \
-        or anything past the p95. Long RTTs are assumed to go with low rates, and the download rate to hold both ways.";
+        or anything past the p95. Long RTTs are assumed to go with low rates both ways.";
 
     /// Each with its weight. The table does not say which RTT goes with which rate, so the longest
     /// gets the lowest, which errs towards a slow tail.
@@ -47,12 +48,17 @@ impl Countries {
         let network = |(country, (percentile, weight)): (&Country, (u32, f64))| {
             let rtt =
                 Nanos::micros((1e3 * interpolate(&country.rtt_ms, percentile)).round() as u64);
-            let rate =
-                Rate(1000 * (1e3 * interpolate(&country.mbit, 100 - percentile)).round() as u64);
+            let rate = |mbit: &[f64]| {
+                Some(Rate(
+                    1000 * (1e3 * interpolate(mbit, 100 - percentile)).round().max(1.0) as u64,
+                ))
+            };
+            let (down_rate, up_rate) =
+                (rate(&country.down_mbit), UpRate::Own(rate(&country.up_mbit)));
             let name = format!("{} p{percentile}", country.code);
 
             (
-                Network { name, rtt, rate: Some(rate), ..Network::ideal() },
+                Network { name, rtt, down_rate, up_rate, ..Network::ideal() },
                 weight * country.share.fraction(),
             )
         };
@@ -133,7 +139,8 @@ fn look_up(code: &str, share: Percent) -> Result<Country, Invalid> {
     Ok(Country {
         tests: number("downloads"),
         rtt_ms: column("min_rtt_ms"),
-        mbit: column("down_mbit"),
+        down_mbit: column("down_mbit"),
+        up_mbit: column("up_mbit"),
         code,
         share,
     })
@@ -158,8 +165,8 @@ mod tests {
         let described = |name: &str| {
             networks.iter().find(|(network, _)| network.name == name).unwrap().0.describe()
         };
-        assert_eq!(described("IN p50"), "25.45ms RTT, 29.9mbit");
-        assert_eq!(described("BR p95"), "227ms RTT, 1.712mbit");
+        assert_eq!(described("IN p50"), "25.45ms RTT, 29.9mbit down, 9.01mbit up");
+        assert_eq!(described("BR p95"), "227ms RTT, 1.712mbit down, 89kbit up");
     }
 
     #[test]
@@ -167,7 +174,10 @@ mod tests {
         for code in TABLE.lines().skip(1).map(|line| &line[..2]) {
             let networks = code.parse::<Countries>().unwrap().networks();
             assert!(networks.iter().map(|(network, _)| network.rtt).is_sorted(), "{code}");
-            assert!(networks.iter().all(|(network, _)| network.rate > Some(Rate(0))), "{code}");
+            assert!(
+                networks.iter().all(|(network, _)| network.down_rate > Some(Rate(0))),
+                "{code}"
+            );
         }
         for text in ["", "UK", "IN:60%", "IN:60%,BR", "IN:50%,in:50%", "IN:60,BR:40"] {
             assert!(text.parse::<Countries>().is_err(), "{text}");

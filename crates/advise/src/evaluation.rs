@@ -1,8 +1,8 @@
 //! Tries each option, and the remedies for those that cost a round trip.
 
 use pqshake_model::{
-    Cell, Chain, Engine, Error, HandshakeKind, Job, Network, Observer, Recording, Result, Sides,
-    TlsSetup,
+    Cell, Chain, Engine, Error, HandshakeKind, IpVersion, Job, Network, Observer, Recording,
+    Result, Sides, TlsSetup,
 };
 use pqshake_plan::RecordingBudget;
 use pqshake_report::unique;
@@ -15,9 +15,6 @@ use crate::advice::{Advice, Candidate, Overflow, Remedy, Variant};
 use crate::blend::Blend;
 use crate::options::{BROWSER_HYBRID, Menu, Stage};
 
-/// A window must hold the flight on any path. This MTU leaves IPv4 the segments that IPv6 has at its
-/// least, 1,280.
-const SMALLEST_MTU: u32 = 1260;
 /// A remedy that saves less is not worth a change.
 const MIN_SAVING_MS: f64 = 1.0;
 
@@ -138,8 +135,13 @@ impl Evaluator<'_> {
 
     /// The cell with an initial window that holds its flight, if that saves the round trip.
     fn sufficient_window(&self, cell: &Cell) -> Option<Cell> {
-        let network = Network { mtu: cell.network.mtu.min(SMALLEST_MTU), ..cell.network.clone() };
-        let max_payload = Cell { network, ..cell.clone() }.max_payload();
+        // It must do so on any path, down to IPv6 at its least MTU.
+        let network = Network {
+            ip: IpVersion::V6,
+            mtu: *IpVersion::V6.mtu_range().start(),
+            ..Network::ideal()
+        };
+        let max_payload = Cell { network, ..cell.clone() }.max_payload().min(cell.max_payload());
         let server = self.recording(&cell.tls).ok()?.typical().flight_segments(max_payload).server;
         let wider = Cell { initcwnd: Sides { server, ..cell.initcwnd }, ..cell.clone() };
         (self.round_trips(&wider)? == least_round_trips(cell)).then_some(wider)

@@ -133,9 +133,7 @@ impl Advice<'_> {
         }
         notes.extend(self.options.iter().filter_map(|option| self.obstacles(option)));
         notes.extend(self.question.countries.as_ref().map(|_| Countries::LIMITS.into()));
-        notes.push(
-            "Not modelled: HTTP/3, certificate compression, BBR, client certificates.".into(),
-        );
+        notes.push("Not modelled: HTTP/3, certificate compression, client certificates.".into());
         notes
     }
 

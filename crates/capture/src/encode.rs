@@ -1,11 +1,11 @@
 //! A simulated packet as the bytes that Linux would have sent.
 
 use std::io;
-use std::net::SocketAddrV4;
+use std::net::{IpAddr, SocketAddr};
 
 use etherparse::{PacketBuilder, TcpHeader, TcpOptionElement};
 use pqshake_model::tcp::{self, ByteRange, Segment, SegmentKind};
-use pqshake_model::{Header, IP_HEADER_BYTES, Packet, Sides, Wire};
+use pqshake_model::{Header, Packet, Sides, Wire};
 
 const WINDOW_SCALE: u8 = 7;
 const TIME_TO_LIVE: u8 = 64;
@@ -14,26 +14,34 @@ const FIRST_BYTE: u32 = 1;
 
 pub(crate) fn encode(
     packet: &Packet,
-    addresses: Sides<SocketAddrV4>,
-    mtu: u32,
+    addresses: Sides<SocketAddr>,
+    ip_payload: u32,
     wire: &Wire,
 ) -> io::Result<Vec<u8>> {
     let (from, to) = (addresses[packet.from], addresses[packet.from.peer()]);
     let payload = packet.payload();
     let data = wire.stream(packet.from).get(payload.start as usize..payload.end as usize);
     let data = data.ok_or_else(|| io::Error::other("a segment lies outside its transcript"))?;
-    let ip = PacketBuilder::ipv4(from.ip().octets(), to.ip().octets(), TIME_TO_LIVE);
-    let mut bytes = Vec::with_capacity(packet.ip_bytes() as usize);
-    let written = match &packet.header {
-        Header::Tcp(segment) => {
-            ip.tcp_header(tcp_header(segment, from.port(), to.port(), mtu)?).write(&mut bytes, data)
+    let ip = match (from.ip(), to.ip()) {
+        (IpAddr::V4(from), IpAddr::V4(to)) => {
+            PacketBuilder::ipv4(from.octets(), to.octets(), TIME_TO_LIVE)
         }
+        (IpAddr::V6(from), IpAddr::V6(to)) => {
+            PacketBuilder::ipv6(from.octets(), to.octets(), TIME_TO_LIVE)
+        }
+        _ => unreachable!("both ends have the cell's version of IP"),
+    };
+    let mut bytes = Vec::new();
+    let written = match &packet.header {
+        Header::Tcp(segment) => ip
+            .tcp_header(tcp_header(segment, from.port(), to.port(), ip_payload)?)
+            .write(&mut bytes, data),
     };
     written.map_err(io::Error::other)?;
     Ok(bytes)
 }
 
-fn tcp_header(segment: &Segment, from: u16, to: u16, mtu: u32) -> io::Result<TcpHeader> {
+fn tcp_header(segment: &Segment, from: u16, to: u16, ip_payload: u32) -> io::Result<TcpHeader> {
     let is_syn = matches!(segment.kind, SegmentKind::Syn | SegmentKind::SynAck);
     let window = if is_syn { segment.window } else { segment.window.div_ceil(1 << WINDOW_SCALE) };
     let sequence_number = if is_syn { 0 } else { FIRST_BYTE + segment.seq };
@@ -42,17 +50,17 @@ fn tcp_header(segment: &Segment, from: u16, to: u16, mtu: u32) -> io::Result<Tcp
     header.rst = segment.kind == SegmentKind::Reset;
     header.ack = matches!(segment.kind, SegmentKind::SynAck | SegmentKind::Ack);
     header.acknowledgment_number = if header.ack { FIRST_BYTE + segment.ack } else { 0 };
-    header.set_options(&options(segment, mtu)).map_err(io::Error::other)?;
+    header.set_options(&options(segment, ip_payload)).map_err(io::Error::other)?;
     Ok(header)
 }
 
-fn options(segment: &Segment, mtu: u32) -> Vec<TcpOptionElement> {
+fn options(segment: &Segment, ip_payload: u32) -> Vec<TcpOptionElement> {
     use TcpOptionElement::*;
     let timestamp = Timestamp(segment.ts_value, segment.ts_echo);
     match (segment.kind, segment.sack.as_slice()) {
         (SegmentKind::Reset, _) => Vec::new(),
         (SegmentKind::Syn | SegmentKind::SynAck, _) => {
-            let mss = MaximumSegmentSize((mtu - IP_HEADER_BYTES - tcp::HEADER_BYTES) as u16);
+            let mss = MaximumSegmentSize((ip_payload - tcp::HEADER_BYTES) as u16);
             vec![mss, SelectiveAcknowledgementPermitted, timestamp, Noop, WindowScale(WINDOW_SCALE)]
         }
         (SegmentKind::Ack, []) => vec![Noop, Noop, timestamp],
@@ -66,10 +74,10 @@ fn options(segment: &Segment, mtu: u32) -> Vec<TcpOptionElement> {
 
 #[cfg(test)]
 mod tests {
-    use pqshake_model::{Nanos, Side};
+    use pqshake_model::{IpVersion, Keyword, Nanos, Side};
 
     use super::*;
-    use crate::{SERVER_ADDRESS, client_address, decode_connection};
+    use crate::{ClientId, decode_connection, server_address, split_burst};
 
     #[test]
     fn segments_come_back_from_their_bytes_at_the_size_that_the_link_counted() {
@@ -100,15 +108,27 @@ mod tests {
             (Side::Server, Segment { seq: 0, len: 0, sack, ..data }),
         ];
         let wire = Wire { client: vec![1; 100], ..Wire::default() };
-        let addresses =
-            Sides { client: SocketAddrV4::new(client_address(0), 40_000), server: SERVER_ADDRESS };
-        let encoded = segments.map(|(from, segment)| {
-            let packet = Packet { from, sent: Nanos::ZERO, arrived: None, header: segment.into() };
-            let bytes = encode(&packet, addresses, 1500, &wire).unwrap();
-            assert_eq!(bytes.len() as u32, packet.ip_bytes());
-            (from, bytes)
-        });
-        let decoded = decode_connection(encoded.iter().map(|(from, bytes)| (*from, &bytes[..])));
-        assert_eq!(decoded, segments.map(|(_, segment)| Some(segment.into())));
+        for &ip in IpVersion::ALL {
+            let client = SocketAddr::new(ClientId::of_connection(0).address(ip), 40_000);
+            let addresses = Sides { client, server: server_address(ip) };
+            let to_bytes = |from, segment: Segment| {
+                let packet =
+                    Packet { from, sent: Nanos::ZERO, arrived: None, header: segment.into() };
+                let bytes = encode(&packet, addresses, 1480, &wire).unwrap();
+                assert_eq!(bytes.len() as u32, packet.ip_bytes(ip));
+                bytes
+            };
+            let encoded = segments.map(|(from, segment)| (from, to_bytes(from, segment)));
+            let decoded =
+                decode_connection(encoded.iter().map(|(from, bytes)| (*from, &bytes[..])));
+            assert_eq!(decoded, segments.map(|(_, segment)| Some(segment.into())));
+
+            let parts = split_burst(&encoded[2].1, 40).unwrap();
+            let parts = parts.iter().map(|bytes| (Side::Client, &bytes[..]));
+            let decoded = decode_connection(
+                encoded[..2].iter().map(|(from, bytes)| (*from, &bytes[..])).chain(parts),
+            );
+            assert_eq!(decoded[2..], Vec::from_iter(data.split(40).map(|part| Some(part.into()))));
+        }
     }
 }

@@ -3,14 +3,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
-use std::net::Ipv4Addr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{Builder, Scope};
 use std::time::{Duration, Instant, SystemTime};
 
 use nix::sched::CpuSet;
-use pqshake_capture::{SERVER_ADDRESS, client_address};
+use pqshake_capture::{ClientId, server_address};
 use pqshake_link::{Link, Seed};
 use pqshake_model::{Cell, EngineError, Handshake, Job, Nanos, Side, Sides, Sink};
 use pqshake_tls::{Launch, Listen};
@@ -95,7 +94,8 @@ pub(crate) fn build_lab(cell: &Cell, workload: &Workload) -> Result<Lab, EngineE
     let Workload::Tls(_, Launch::Command(prepare)) = workload else {
         return Lab::build(LabConfig::of(cell), None);
     };
-    let listen = Listen { address: SERVER_ADDRESS.into(), max_descriptors: os::max_descriptors() };
+    let listen =
+        Listen { address: server_address(cell.network.ip), max_descriptors: os::max_descriptors() };
     Lab::build(LabConfig::of(cell), Some(&mut prepare(listen)?))
 }
 
@@ -129,8 +129,8 @@ struct Campaign<'a, 'b> {
     relay: &'b Relay,
     workers: Sides<WorkerHandle<'a>>,
     schedule: Schedule<'a>,
-    in_flight: HashMap<Ipv4Addr, Attempt>,
-    deadlines: BTreeSet<(Nanos, Ipv4Addr)>,
+    in_flight: HashMap<ClientId, Attempt>,
+    deadlines: BTreeSet<(Nanos, ClientId)>,
     failed: Vec<bool>,
     connections: u64,
     clock: Clock,
@@ -190,10 +190,11 @@ impl Campaign<'_, '_> {
             }
         };
         let (client, cell, socket) =
-            (client_address(self.connections), job.cell, self.sockets[lab].next()?);
+            (ClientId::of_connection(self.connections), job.cell, self.sockets[lab].next()?);
         self.connections += 1;
         let seed = Seed::of_cell(job.seed, cell).of_sample(id.index);
-        self.relay.open(client, lab, Sides::from_fn(|side| Link::new(cell, side, seed)));
+        let began = self.clock.now();
+        self.relay.open(client, lab, Sides::from_fn(|side| Link::new(cell, side, seed, began)));
         let mut logs = Sides::default();
         if workload.is_in_process() {
             self.workers.server.send(Request::Begin { client, cell, workload, socket: None });
@@ -209,7 +210,7 @@ impl Campaign<'_, '_> {
         Ok(true)
     }
 
-    fn take_log(&mut self, client: Ipv4Addr, side: Side, log: Box<SideLog>) {
+    fn take_log(&mut self, client: ClientId, side: Side, log: Box<SideLog>) {
         let Some(attempt) = self.in_flight.get_mut(&client) else { return };
         let has_failed = log.ending != Ending::Done;
         attempt.logs[side] = Some(log);
@@ -225,7 +226,7 @@ impl Campaign<'_, '_> {
     }
 
     /// Cuts the link first, so that closing the sockets is not part of the sample.
-    fn end(&mut self, client: Ipv4Addr) {
+    fn end(&mut self, client: ClientId) {
         let Some(attempt) = self.in_flight.get_mut(&client).filter(|each| each.packets.is_none())
         else {
             return;

@@ -5,12 +5,15 @@
 
 mod campaign;
 mod endpoint;
+mod frame;
 mod lab;
 mod observation;
 mod os;
+mod pacing;
 mod relay;
 mod schedule;
 mod timed_socket;
+mod timers;
 mod worker;
 
 use std::collections::HashMap;
@@ -56,8 +59,8 @@ pub fn try_namespaces(cell: &Cell) -> Result<(), EngineError> {
 
 impl Engine for Kernel<'_> {
     fn capabilities(&self) -> Capabilities {
-        let axes = "engine server rtt delay jitter loss rate mtu queue initcwnd client-initcwnd tcp cc \
-                    nagle drop timeout";
+        let axes = "engine server rtt delay jitter loss rate down-rate up-rate trace up-trace offload ip mtu \
+                    queue initcwnd client-initcwnd tcp cc pacing nagle drop timeout";
         Capabilities { axes, activity: "Measuring", is_slow: true, writes_captures: false }
     }
 

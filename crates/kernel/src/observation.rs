@@ -5,13 +5,14 @@ use std::io::ErrorKind;
 use pqshake_capture::decode_connection;
 use pqshake_model::{
     Disturbance, EngineError, Event, Events, Job, Nanos, Outcome, Packet, PacketKind, Sample, Side,
-    Sides, Step, Traffic, Transcript, Wire,
+    Sides, Step, Traffic, Transcript, Wakeup, Wire,
 };
 
 use crate::endpoint::Workload;
 use crate::relay::TappedPacket;
 use crate::schedule::SampleId;
 use crate::timed_socket::Interval;
+use crate::timers::timers_fired;
 use crate::worker::{Ending, SideLog};
 
 /// One finished connection. Its times count from the client's call to `connect`.
@@ -85,10 +86,12 @@ impl Observation {
             }
         }
 
-        let transcript = Transcript { round: id.round, steps, marks, wire: 0 };
-        let mut traffic = Sides::<Traffic>::default();
+        let transcript =
+            Transcript { round: id.round, steps, marks, wire: 0, wakeup: Wakeup::default() };
+        let (mut traffic, mut lost) = (Sides::<Traffic>::default(), Sides::default());
         for (packet, bytes) in packets.iter().zip(&bytes) {
             traffic[packet.from].count(bytes.len() as u32);
+            lost[packet.from] += u32::from(packet.arrived.is_none());
         }
         let sample = Sample {
             index: id.index,
@@ -100,6 +103,8 @@ impl Observation {
                 server: workload.is_in_process().then_some(logs.server.cpu),
             },
             traffic: Some(traffic),
+            lost: Some(lost),
+            timers: Some(Sides::from_fn(|side| timers_fired(&packets, side, job.cell))),
             flight_bytes: transcript.flight_bytes().map(Some),
             disturbance: Some(disturbance),
         };
@@ -138,13 +143,17 @@ fn relay_disturbance(tapped: &[TappedPacket], called: Nanos) -> Disturbance {
 
 /// A packet still on the link at the end is taken to arrive when it was due.
 fn packets(tapped: &[TappedPacket], called: Nanos) -> (Vec<Packet>, Vec<Vec<u8>>) {
-    let headers = decode_connection(tapped.iter().map(|packet| (packet.from, &packet.bytes[..])));
-    let packet = |(tapped, header): (&TappedPacket, Option<_>)| {
+    let on_the_wire =
+        tapped.iter().flat_map(|tapped| std::iter::repeat(tapped).zip(tapped.frame.wire_packets()));
+    let on_the_wire: Vec<(&TappedPacket, Vec<u8>)> = on_the_wire.collect();
+    let headers =
+        decode_connection(on_the_wire.iter().map(|(tapped, bytes)| (tapped.from, &bytes[..])));
+    let packet = |((tapped, bytes), header): ((&TappedPacket, Vec<u8>), Option<_>)| {
         let arrived = tapped.delivered.or(tapped.due).map(|time| time - called);
         let (from, sent) = (tapped.from, tapped.read - called);
-        Some((Packet { from, sent, arrived, header: header? }, tapped.bytes.clone()))
+        Some((Packet { from, sent, arrived, header: header? }, bytes))
     };
-    tapped.iter().zip(headers).filter_map(packet).unzip()
+    on_the_wire.into_iter().zip(headers).filter_map(packet).unzip()
 }
 
 /// Adjacent intervals with the same input and no write between them are one step.

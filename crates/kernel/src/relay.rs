@@ -4,15 +4,17 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::net::Ipv4Addr;
 use std::os::fd::AsFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::eventfd::EventFd;
+use pqshake_capture::ClientId;
 use pqshake_link::Link;
 use pqshake_model::{Nanos, Side, Sides};
+
+use crate::frame::{self, Frame};
 
 /// The time since a campaign began, the same in every thread.
 #[derive(Debug, Clone, Copy)]
@@ -24,11 +26,11 @@ impl Clock {
     }
 }
 
-/// A packet as the relay saw it.
+/// A packet or a burst, as the relay saw it.
 #[derive(Debug)]
 pub(crate) struct TappedPacket {
     pub(crate) from: Side,
-    pub(crate) bytes: Vec<u8>,
+    pub(crate) frame: Frame,
     pub(crate) read: Nanos,
     /// When the link schedules its arrival, or `None` if it is lost.
     pub(crate) due: Option<Nanos>,
@@ -44,26 +46,26 @@ struct Flow {
 pub(crate) struct Relay {
     devices: Vec<Sides<File>>,
     /// Keyed by the client's address. A packet of no flow is dropped, unless it is a reset.
-    flows: Mutex<HashMap<Ipv4Addr, Flow>>,
+    flows: Mutex<HashMap<ClientId, Flow>>,
     stop: EventFd,
     clock: Clock,
 }
 
 /// The due time, packet index and flow of each pending delivery, soonest first.
-type Deliveries = BinaryHeap<Reverse<(Nanos, usize, Ipv4Addr)>>;
+type Deliveries = BinaryHeap<Reverse<(Nanos, usize, ClientId)>>;
 
 impl Relay {
     pub(crate) fn new(devices: Vec<Sides<File>>, clock: Clock) -> io::Result<Self> {
         Ok(Self { devices, flows: Mutex::default(), stop: EventFd::new()?, clock })
     }
 
-    pub(crate) fn open(&self, client: Ipv4Addr, lab: usize, links: Sides<Link>) {
+    pub(crate) fn open(&self, client: ClientId, lab: usize, links: Sides<Link>) {
         let flow = Flow { lab, links, packets: Vec::with_capacity(32) };
         self.flows().insert(client, flow);
     }
 
     /// Removes the flow, and returns its packets in order of sending.
-    pub(crate) fn close(&self, client: Ipv4Addr) -> Vec<TappedPacket> {
+    pub(crate) fn close(&self, client: ClientId) -> Vec<TappedPacket> {
         let flow = self.flows().remove(&client);
         flow.map_or_else(Vec::new, |flow| flow.packets)
     }
@@ -84,7 +86,7 @@ impl Relay {
         let watched = ends.iter().map(|(side, lab)| lab[*side].as_fd()).chain([self.stop.as_fd()]);
         let mut watched: Vec<PollFd> =
             watched.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
-        let (mut deliveries, mut buffer) = (Deliveries::new(), vec![0; 1 << 16]);
+        let (mut deliveries, mut buffer) = (Deliveries::new(), vec![0; frame::MAX_BYTES]);
         loop {
             let wait = deliveries
                 .peek()
@@ -124,13 +126,13 @@ impl Relay {
                 Err(error) => return Err(error),
             };
             let read = self.clock.now();
-            let Some(client) = client_of(from, bytes) else { continue };
+            let Some(frame @ Frame { client, .. }) = Frame::parse(from, bytes) else { continue };
             if let Some(flow) = self.flows().get_mut(&client) {
-                let due = flow.links[from].send(read, bytes.len() as u32);
+                let due = flow.links[from].send(read, frame.packets, frame.ip_bytes);
                 deliveries.extend(due.map(|due| Reverse((due, flow.packets.len(), client))));
-                let bytes = bytes.into();
-                flow.packets.push(TappedPacket { from, bytes, read, due, delivered: None });
-            } else if from == Side::Client && is_reset(bytes) {
+
+                flow.packets.push(TappedPacket { from, frame, read, due, delivered: None });
+            } else if from == Side::Client && frame.is_reset {
                 // Without the reset, a command would keep every finished connection until its
                 // timeout.
                 (&lab.server).write_all(bytes)?;
@@ -138,28 +140,15 @@ impl Relay {
         }
     }
 
-    fn deliver(&self, client: Ipv4Addr, index: usize) -> io::Result<()> {
+    fn deliver(&self, client: ClientId, index: usize) -> io::Result<()> {
         let mut flows = self.flows();
         let Some(flow) = flows.get_mut(&client) else { return Ok(()) };
         let packet = &mut flow.packets[index];
         packet.delivered = Some(self.clock.now());
-        (&self.devices[flow.lab][packet.from.peer()]).write_all(&packet.bytes)
+        (&self.devices[flow.lab][packet.from.peer()]).write_all(&packet.frame.bytes)
     }
 
-    fn flows(&self) -> MutexGuard<'_, HashMap<Ipv4Addr, Flow>> {
+    fn flows(&self) -> MutexGuard<'_, HashMap<ClientId, Flow>> {
         self.flows.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-fn is_reset(packet: &[u8]) -> bool {
-    let flags = usize::from(packet[0] & 0x0f) * 4 + 13;
-    packet.get(flags).is_some_and(|flags| flags & 0x04 != 0)
-}
-
-/// `None` unless it is TCP over IPv4.
-fn client_of(from: Side, packet: &[u8]) -> Option<Ipv4Addr> {
-    const TCP: u8 = 6;
-    let header: &[u8; 20] = packet.first_chunk()?;
-    let address = header[if from == Side::Client { 12 } else { 16 }..].first_chunk::<4>()?;
-    (header[0] >> 4 == 4 && header[9] == TCP).then(|| Ipv4Addr::from(*address))
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::mem::take;
-use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
+use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
@@ -11,12 +11,13 @@ use std::time::Duration;
 
 use mio::net::{TcpListener, TcpStream};
 use mio::{Events, Interest, Poll, Token, Waker};
-use pqshake_capture::SERVER_ADDRESS;
-use pqshake_model::{Cell, Keyword, Nanos, Side};
+use pqshake_capture::{ClientId, server_address};
+use pqshake_model::{Cell, IpVersion, Keyword, Nanos, Side};
 use pqshake_tls::{Progress, thread_cpu_time};
 use socket2::{SockRef, Socket};
 
 use crate::endpoint::{Endpoint, Workload};
+use crate::pacing;
 use crate::relay::Clock;
 use crate::timed_socket::{Interval, TimedSocket};
 
@@ -27,19 +28,19 @@ const WAKE: Token = Token(usize::MAX);
 pub(crate) enum Request<'a> {
     /// The client connects on `socket`. The server gets none, and waits to accept the connection.
     Begin {
-        client: Ipv4Addr,
+        client: ClientId,
         cell: &'a Cell,
         workload: &'a Workload<'a>,
         socket: Option<OwnedFd>,
     },
     /// Closes the connection, and reports it if that has not yet been done.
-    End(Ipv4Addr),
+    End(ClientId),
     Stop,
 }
 
 pub(crate) enum Report {
     /// Each side sends one for each connection.
-    Log(Ipv4Addr, Side, Box<SideLog>),
+    Log(ClientId, Side, Box<SideLog>),
     /// A thread has ended, and the campaign cannot go on.
     ThreadFailed(String),
 }
@@ -102,7 +103,7 @@ struct Connection<'a> {
     log: Option<SideLog>,
 }
 
-type Connections<'a> = HashMap<Ipv4Addr, Connection<'a>>;
+type Connections<'a> = HashMap<ClientId, Connection<'a>>;
 
 impl<'a> Worker<'a> {
     pub(crate) fn new(
@@ -139,7 +140,7 @@ impl<'a> Worker<'a> {
                 let Token(number) = event.token();
                 match self.listeners.get(number) {
                     Some(listener) => self.accept(listener, &mut connections)?,
-                    None => self.handle_event(Ipv4Addr::from_bits(number as u32), &mut connections),
+                    None => self.handle_event(ClientId(number as u32), &mut connections),
                 }
             }
         }
@@ -152,7 +153,9 @@ impl<'a> Worker<'a> {
                 Ok(Request::Begin { client, cell, workload, socket }) => {
                     let mut log = SideLog::default();
                     let socket = match socket {
-                        Some(socket) => Some(self.connect(socket.into(), client, &mut log)?),
+                        Some(socket) => {
+                            Some(self.connect(socket.into(), client, cell.network.ip, &mut log)?)
+                        }
                         None => None,
                     };
                     let (endpoint, log) = (None, Some(log));
@@ -173,12 +176,13 @@ impl<'a> Worker<'a> {
     fn connect(
         &self,
         socket: Socket,
-        client: Ipv4Addr,
+        client: ClientId,
+        ip: IpVersion,
         log: &mut SideLog,
     ) -> io::Result<TcpStream> {
-        socket.bind(&SocketAddrV4::new(client, 0).into())?;
+        socket.bind(&SocketAddr::new(client.address(ip), 0).into())?;
         log.called = self.clock.now();
-        match socket.connect(&SERVER_ADDRESS.into()) {
+        match socket.connect(&server_address(ip).into()) {
             Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
             _ => self.register(TcpStream::from_std(socket.into()), client),
         }
@@ -187,7 +191,7 @@ impl<'a> Worker<'a> {
     fn accept(&self, listener: &TcpListener, connections: &mut Connections<'a>) -> io::Result<()> {
         loop {
             let (socket, client) = match listener.accept() {
-                Ok((socket, SocketAddr::V4(peer))) => (socket, *peer.ip()),
+                Ok((socket, peer)) => (socket, ClientId::at(peer.ip())),
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(()),
                 Err(error) if error.kind() != ErrorKind::ConnectionAborted => return Err(error),
                 _ => continue,
@@ -204,16 +208,16 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn register(&self, mut socket: TcpStream, client: Ipv4Addr) -> io::Result<TcpStream> {
+    fn register(&self, mut socket: TcpStream, client: ClientId) -> io::Result<TcpStream> {
         // Closing then leaves nothing in TIME_WAIT.
         SockRef::from(&socket).set_linger(Some(Duration::ZERO))?;
-        let token = Token(client.to_bits() as usize);
+        let token = Token(client.0 as usize);
         let interest = Interest::READABLE | Interest::WRITABLE;
         self.poll.registry().register(&mut socket, token, interest)?;
         Ok(socket)
     }
 
-    fn handle_event(&self, client: Ipv4Addr, connections: &mut Connections<'a>) {
+    fn handle_event(&self, client: ClientId, connections: &mut Connections<'a>) {
         let Some(connection) = connections.get_mut(&client).filter(|each| each.log.is_some())
         else {
             return;
@@ -261,7 +265,7 @@ impl<'a> Worker<'a> {
         })
     }
 
-    fn report(&self, client: Ipv4Addr, connection: &mut Connection, ending: Ending) {
+    fn report(&self, client: ClientId, connection: &mut Connection, ending: Ending) {
         connection.finish_log(self.side, ending);
         if let Some(log) = connection.log.take() {
             // Nobody listens once the campaign is over.
@@ -298,13 +302,16 @@ impl Connection<'_> {
     }
 }
 
-/// Checks that the socket connected with the cell's congestion control, and sets `TCP_NODELAY`.
+/// Checks that the socket connected with the cell's congestion control, and sets `TCP_NODELAY` and pacing.
 fn configure(socket: &TcpStream, cell: &Cell) -> Result<(), Ending> {
     let failed = |error: io::Error| Ending::SocketFailed(error.kind());
     if let Some(error) = socket.take_error().map_err(failed)? {
         return Err(failed(error));
     }
     socket.set_nodelay(!cell.nagle).map_err(failed)?;
+    if cell.pacing == Some(true) {
+        pacing::turn_on(socket).map_err(failed)?;
+    }
     let name = SockRef::from(socket).tcp_congestion().map_err(failed)?;
     let name = String::from_utf8_lossy(&name);
     let (name, cc) = (name.trim_end_matches('\0'), cell.cc);

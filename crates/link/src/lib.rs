@@ -1,15 +1,17 @@
-//! One direction of a network path: loss, then a queue, a rate and a delay.
+//! One direction of a network path: loss, then a queue, a rate or a trace, and a delay.
 //!
 //! A link does no I/O, reads no clock and knows no transport. It is told a packet's
 //! size and when it is sent, and answers with when it arrives.
 
 mod loss;
+mod opportunities;
 mod random;
 
 use std::collections::VecDeque;
 
 use loss::LossProcess;
-use pqshake_model::{Cell, Nanos, Queue, Rate, Side};
+use opportunities::Opportunities;
+use pqshake_model::{Cell, Nanos, Queue, Rate, Side, Trace};
 pub use random::{Rng, Seed};
 
 /// A link's rate counts the Ethernet header as well as the IP packet.
@@ -20,7 +22,7 @@ pub const ETHERNET_HEADER_BYTES: u32 = 14;
 pub struct Link {
     delay: Nanos,
     jitter: Nanos,
-    rate: Option<Rate>,
+    capacity: Capacity,
     queue: Queue,
     loss: LossProcess,
     jitter_rng: Rng,
@@ -30,13 +32,32 @@ pub struct Link {
     last_arrival: Nanos,
 }
 
+#[derive(Debug)]
+enum Capacity {
+    Unlimited,
+    Rate(Rate),
+    Trace(Opportunities),
+}
+
 impl Link {
-    pub fn new(cell: &Cell, sender: Side, seed: Seed) -> Self {
+    /// For a connection that begins at the time `began`.
+    pub fn new(cell: &Cell, sender: Side, seed: Seed, began: Nanos) -> Self {
         let network = &cell.network;
+        let capacity = match &network.traces[sender] {
+            Some(trace) => {
+                // Both directions start at the same point, since a pair of traces is recorded together.
+                let periods =
+                    Side::BOTH.map(|side| network.traces[side].as_ref().map(Trace::period));
+                let longest = periods[0].max(periods[1]).unwrap_or_default();
+                let offset = longest.scaled(seed.trace_start().fraction());
+                Capacity::Trace(Opportunities::new(trace, began, offset))
+            }
+            None => network.rate_from(sender).map_or(Capacity::Unlimited, Capacity::Rate),
+        };
         Self {
             delay: network.one_way_delay(),
             jitter: network.jitter,
-            rate: network.rate,
+            capacity,
             queue: network.queue,
             loss: LossProcess::new(network.loss, &cell.drops.0[sender], seed.loss(sender)),
             jitter_rng: seed.jitter(sender),
@@ -46,15 +67,23 @@ impl Link {
         }
     }
 
-    /// When a packet sent `now` arrives, or `None` if it is lost. Packets arrive in order.
+    /// When packets that are sent `now` arrive, or `None` if they are lost. Order is kept.
+    ///
+    /// Several are a burst of `ip_bytes` in all. As under netem, it meets loss once, takes one
+    /// place in the queue, and arrives with its last byte.
     #[inline]
-    pub fn send(&mut self, now: Nanos, ip_bytes: u32) -> Option<Nanos> {
-        if self.loss.drops_next_packet() || self.is_full(now) {
+    pub fn send(&mut self, now: Nanos, packets: u32, ip_bytes: u32) -> Option<Nanos> {
+        if self.loss.drops_next(packets) || self.is_full(now) {
             return None;
         }
-        let on_the_wire = self.rate.map(|rate| rate.time_to_send(ip_bytes + ETHERNET_HEADER_BYTES));
         let start = self.idle_from.max(now);
-        self.idle_from = start + on_the_wire.unwrap_or_default();
+        self.idle_from = match &mut self.capacity {
+            Capacity::Unlimited => start,
+            Capacity::Rate(rate) => {
+                start + rate.time_to_send(ip_bytes + packets * ETHERNET_HEADER_BYTES)
+            }
+            Capacity::Trace(opportunities) => opportunities.send(now, packets, ip_bytes),
+        };
         let arrival = (self.idle_from + self.next_delay()).max(self.last_arrival);
         self.last_arrival = arrival;
         let leaves_queue = if self.queue.counts_delayed { arrival } else { start };

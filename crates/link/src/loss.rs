@@ -19,9 +19,11 @@ impl LossProcess {
         Self { model, scripted: scripted.to_vec(), rng, in_bad_state, packets_seen: 0 }
     }
 
+    /// A burst has one chance of loss, and goes if the script names any of its packets.
     #[inline]
-    pub(crate) fn drops_next_packet(&mut self) -> bool {
-        self.packets_seen += 1;
+    pub(crate) fn drops_next(&mut self, packets: u32) -> bool {
+        let numbers = self.packets_seen + 1..=self.packets_seen + packets;
+        self.packets_seen += packets;
         let by_chance = match self.model {
             Loss::Random(loss) => self.rng.chance(loss.fraction()),
             Loss::Bursty { to_bad, to_good, loss_in_bad, loss_in_good } => {
@@ -31,6 +33,6 @@ impl LossProcess {
                 self.rng.chance(loss.fraction())
             }
         };
-        by_chance || self.scripted.contains(&self.packets_seen)
+        by_chance || self.scripted.iter().any(|number| numbers.contains(number))
     }
 }

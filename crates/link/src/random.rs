@@ -37,6 +37,10 @@ impl Seed {
         self.stream(3 + sender as u64)
     }
 
+    pub(crate) fn trace_start(self) -> Rng {
+        self.stream(5)
+    }
+
     fn derive(self, label: u64) -> Self {
         Self(split_mix(self.0 ^ split_mix(label)))
     }

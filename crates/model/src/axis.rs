@@ -10,6 +10,8 @@ pub struct Axis<P> {
     pub(crate) text: Getter<P, Option<String>>,
     pub(crate) label: Option<Getter<P, String>>,
     pub(crate) stored: Getter<P, Option<String>>,
+    /// What it adds to a cell's identity.
+    pub(crate) identity: Getter<P, Option<String>>,
 }
 
 /// What is known of an axis without a cell.
@@ -85,9 +87,9 @@ impl<P> Axis<P> {
 
     /// A phrase for a value that is off its default.
     pub(crate) fn label(&self, all: &P) -> Option<String> {
-        self.stored(all)?;
         match &self.label {
             Some(label) => Some(label(all)).filter(|label| !label.is_empty()),
+            None if self.is_default(all) => None,
             None => Some(format!("{} {}", self.flag.name, self.text(all)?)),
         }
     }

@@ -1,10 +1,11 @@
 use std::fmt;
 
-use crate::ColumnType::{Float, Int, Text};
+use crate::ColumnType::{Bool, Float, Int, Text};
 use crate::declaration::axes;
 use crate::{
     CongestionControl, Drops, EngineKind, Invalid, Keyword, Loss, Nanos, Network, Part, Scope,
-    Server, Sides, TcpProfile, TlsSetup, Value, parse_count, parse_factor, positive_time,
+    Server, Sides, TcpProfile, TlsSetup, Value, parse_count, parse_factor, parse_toggle,
+    positive_time,
 };
 
 axes! {
@@ -36,7 +37,14 @@ axes! {
         };
         cc: CongestionControl = CongestionControl::Cubic => {
             list("cc", "NAMES", Keyword::parse).example("reno")
-                .help("Congestion control: cubic, reno, or bbr, which sim lacks [default: cubic]")
+                .help("Congestion control: cubic, reno or bbr [default: cubic]")
+        };
+        /// `None` leaves it to the congestion control.
+        pacing: Option<bool> = None => {
+            list_with("pacing", "MODES", parse_pacing, |pacing| pacing.map_or("auto", |is_on| if is_on { "on" } else { "off" }).into())
+                .example("on")
+                .help("on: senders spread a window over the round trip, as with the fq qdisc. off, or auto: only BBR does [default: auto]")
+                .column("pacing", Bool, |cell| cell.is_paced().into())
         };
         nagle: bool = false => {
             toggles("nagle").unswept().example("true")
@@ -67,6 +75,14 @@ fn parse_window(text: &str) -> Result<u32, Invalid> {
     parse_count(text, 1..=10_000)
 }
 
+fn parse_pacing(text: &str) -> Result<Option<bool>, Invalid> {
+    match parse_toggle(text) {
+        Ok(is_on) => Ok(Some(is_on)),
+        Err(_) if text.eq_ignore_ascii_case("auto") => Ok(None),
+        Err(_) => Err(Invalid::unknown("pacing mode", text, ["auto", "on", "off"])),
+    }
+}
+
 impl Cell {
     /// A cell with the default of every other axis and setting.
     pub fn new(tls: TlsSetup, network: Network) -> Self {
@@ -84,9 +100,14 @@ impl Cell {
     /// This cell as `round_trips` is defined: no loss, rate limit or compute time.
     pub fn unhindered(&self, rtt: Nanos) -> Self {
         let ideal = Cell::default();
-        let network = Network { rtt, mtu: self.network.mtu, ..ideal.network };
+        let Network { mtu, ip, offload, .. } = self.network;
+        let network = Network { rtt, mtu, ip, offload, ..ideal.network };
         let Self { drops, timeout, .. } = ideal;
         Self { network, drops, cpu_scale: Sides::default(), timeout, ..self.clone() }
+    }
+
+    pub fn is_paced(&self) -> bool {
+        self.pacing.unwrap_or(self.cc == CongestionControl::Bbr)
     }
 
     /// Whether its handshakes are real and in real time, rather than transcripts in virtual time.

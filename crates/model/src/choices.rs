@@ -96,3 +96,13 @@ keywords! {
         Bbr = "bbr",
     }
 }
+
+keywords! {
+    /// What a link takes from a sender at one time.
+    Offload, "offload" {
+        /// A packet.
+        None = "none",
+        /// A burst of segments that the sender's interface is to cut up, as netem is given it.
+        Gso = "gso",
+    }
+}

@@ -74,8 +74,8 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
             scope: Scope::Planned,
         };
         let (set, text) = (Box::new(|_: &mut P, _: &str| Ok(())), Box::new(|_: &P| None));
-        let axis =
-            Axis { flag, columns: Vec::new(), set, text, label: None, stored: Box::new(stored) };
+        let (identity, stored) = (Box::new(stored.clone()), Box::new(stored));
+        let axis = Axis { flag, columns: Vec::new(), set, text, label: None, stored, identity };
         Self { axis, get, get_mut, has_own_columns: false }
     }
 
@@ -116,6 +116,19 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
         self.default_column(ColumnType::Text, move |value| text(value).into())
     }
 
+    /// For a flag that also acts on other fields than its own.
+    pub(crate) fn across(
+        self,
+        name: &'static str,
+        word: &'static str,
+        set: fn(&mut P, &str) -> Result<(), Invalid>,
+        text: fn(&P) -> Option<String>,
+    ) -> Self {
+        let mut across = self.amend(name, word, |_, _| Ok(()), |_| None).no_column();
+        (across.axis.set, across.axis.text) = (Box::new(set), Box::new(text));
+        across
+    }
+
     /// The flag takes one value for all of an experiment's cells.
     pub(crate) fn unswept(mut self) -> Self {
         self.axis.flag.shape = match self.axis.flag.shape {
@@ -153,8 +166,22 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
 
     /// In place of its name and value. An empty label is left out.
     pub(crate) fn label(mut self, label: fn(&T) -> String) -> Self {
-        let get = self.get;
-        self.axis.label = Some(Box::new(move |all| label(get(all))));
+        let (get, default) = (self.get, (self.get)(&P::default()).clone());
+        let unless_default =
+            move |all: &P| if *get(all) == default { String::new() } else { label(get(all)) };
+        self.axis.label = Some(Box::new(unless_default));
+        self
+    }
+
+    /// For a label that depends on other fields too.
+    pub(crate) fn label_across(mut self, label: fn(&P) -> String) -> Self {
+        self.axis.label = Some(Box::new(label));
+        self
+    }
+
+    /// In place of its stored value, where several of those mean the same.
+    pub(crate) fn identity(mut self, identity: fn(&P) -> Option<String>) -> Self {
+        self.axis.identity = Box::new(identity);
         self
     }
 
@@ -199,6 +226,7 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
             text: Box::new(move |all| inner.text(get(all))),
             label: Some(Box::new(move |all| inner.label(get(all)).unwrap_or_default())),
             stored: Box::new(move |all| inner.stored(get(all))),
+            identity: Box::new(move |all| (inner.identity)(get(all))),
         };
         axes.iter().map(axis).collect()
     }

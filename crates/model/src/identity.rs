@@ -5,7 +5,8 @@
 
 use serde::Serialize;
 
-use crate::{Cell, HandshakeKind, Hello, Loss};
+use crate::hash::fnv;
+use crate::{Cell, HandshakeKind, Hello, Loss, Side};
 
 /// [`first_release`] spells out most of these. It leaves out the rest, so that engines, servers and
 /// TCP variants meet the same losses. This list never changes.
@@ -15,17 +16,14 @@ const FIRST_AXES: &str = "engine server handshake chain scts ocsp hello key-shar
 
 impl Cell {
     pub fn identity(&self) -> u64 {
-        const FNV_OFFSET: u64 = 0xcbf2_9ce4_8422_2325;
-        const FNV_PRIME: u64 = 0x0100_0000_01b3;
         let is_later = |name: &str| !FIRST_AXES.split(' ').any(|first| first == name);
         let later =
-            Self::axes().iter().filter_map(|axis| Some((axis.flag.name, axis.stored(self)?)));
+            Self::axes().iter().filter_map(|axis| Some((axis.flag.name, (axis.identity)(self)?)));
         let mut later: Vec<_> = later.filter(|(name, _)| is_later(name)).collect();
         // By name, so that the order of declarations does not count.
         later.sort();
         let later: String = later.iter().map(|(name, json)| format!("|{name}={json}")).collect();
-        let text = first_release(self) + &later;
-        text.bytes().fold(FNV_OFFSET, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME))
+        fnv((first_release(self) + &later).bytes())
     }
 }
 
@@ -37,8 +35,11 @@ fn first_release(Cell { tls, network, initcwnd, .. }: &Cell) -> String {
             format!("gemodel {}% {}% {}% {}%", to_bad.0, to_good.0, loss_in_bad.0, loss_in_good.0)
         }
     };
-    let (chain, flush, rate) =
-        (stored(&tls.chain), stored(&tls.flush), network.rate.map_or(0, |rate| rate.0));
+    let (chain, flush, rate) = (
+        stored(&tls.chain),
+        stored(&tls.flush),
+        network.rate_from(Side::Server).map_or(0, |rate| rate.0),
+    );
     let mut text = format!(
         "{}|{}|{chain}|{flush}|{}|{}|{loss}|{rate}",
         tls.group, tls.sig, network.rtt.0, network.jitter.0

@@ -5,12 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::ColumnType::{Float, Int, Text};
 use crate::declaration::axes;
-use crate::{Invalid, Loss, Nanos, Rate, Value, Wifi, parse_count};
+use crate::{
+    Invalid, IpVersion, Keyword, Loss, Nanos, Offload, Rate, Side, Sides, Trace, UpRate, Value,
+    Wifi, parse_count,
+};
 
 const DEFAULT_DISTANCE_M: f64 = 5.0;
 
 axes! {
-    /// A path between client and server. Each direction has these properties on its own.
+    /// A path between client and server. Each direction has its own queue, losses and jitter.
     pub struct Network {
         name: String = "ideal".into();
         #[serde(rename = "rtt_ns")]
@@ -36,16 +39,49 @@ axes! {
                 .column("loss_percent", Float, |net| net.loss.mean().0.into())
                 .column("loss_model", Text, |net| if net.loss.is_random() { "random".into() } else { Value::text(net.loss) })
         };
-        /// `None` is unlimited.
+        /// From server to client. `None` is unlimited.
         #[serde(rename = "rate_bits")]
-        rate: Option<Rate> = None => {
-            list_with(
-                "rate", "RATES",
-                |text| (!text.eq_ignore_ascii_case("unlimited")).then(|| text.parse()).transpose(),
-                |rate| rate.map_or("unlimited".into(), |rate| rate.to_string())
-            ).example("1.5mbit").help("Bits a second in each direction, such as 10mbit, or unlimited")
-                .label(|rate| rate.iter().map(Rate::to_string).collect())
-                .column("rate_mbit", Float, |net| net.rate.map(Rate::as_mbit).into())
+        down_rate: Option<Rate> = None => {
+            across("rate", "RATES", Network::set_rate, |_| None).example("1.5mbit")
+                .help("Bits a second in each direction, such as 10mbit, or unlimited")
+                .label_across(|net| net.rate_label(Side::Server))
+                .column("rate_mbit", Float, |net| net.mbit_from(Side::Server).into())
+        } => {
+            across("down-rate", "RATES", Network::set_down_rate, |net| Some(net.down_rate_text())).example("3mbit")
+                .help("The rate from server to client alone")
+                .label_across(|_| String::new()).identity(|_| None)
+                .column("down_rate_mbit", Float, |net| net.mbit_from(Side::Server).into())
+        };
+        up_rate: UpRate = UpRate::Same => {
+            list_with("up-rate", "RATES", UpRate::parse, UpRate::text).example("384kbit")
+                .help("The rate from client to server alone, or same for the downlink's")
+                .label_across(|net| net.rate_label(Side::Client))
+                .identity(|net| (!net.is_symmetric()).then(|| net.rate_from(Side::Client).map_or(0, |rate| rate.0).to_string()))
+                .column("up_rate_mbit", Float, |net| net.mbit_from(Side::Client).into())
+        };
+        /// By sender. A trace takes the place of its direction's rate.
+        traces: Sides<Option<Trace>> = Sides::default() => .server {
+            list_with("trace", "FILES", Trace::from_flag, Trace::flag_text).example("lte.down")
+                .help("A recorded link in Mahimahi's format, instead of the rate from server to client; each sample starts at a random point [default: none]")
+                .label(|trace| format!("trace {}", Trace::flag_text(trace)))
+                .identity(|net| Some(net.traces.server.as_ref()?.fingerprint.clone()))
+                .column("trace", Text, |net| net.traces.server.as_ref().map(|trace| &*trace.name).into())
+        } => .client {
+            list_with("up-trace", "FILES", Trace::from_flag, Trace::flag_text).example("lte.up")
+                .help("The same from client to server [default: none]")
+                .label(|trace| format!("up-trace {}", Trace::flag_text(trace)))
+                .identity(|net| Some(net.traces.client.as_ref()?.fingerprint.clone()))
+                .column("up_trace", Text, |net| net.traces.client.as_ref().map(|trace| &*trace.name).into())
+        };
+        offload: Offload = Offload::None => {
+            list("offload", "KINDS", Keyword::parse).example("gso")
+                .help("none: each packet is lost on its own. gso: a sender's burst is lost or arrives as one, as under netem [default: none, but gso with --netem]")
+                .label(|_| "GSO".into())
+        };
+        ip: IpVersion = IpVersion::V4 => {
+            list("ip", "VERSIONS", Keyword::parse).example("6")
+                .help("The version of IP, 4 or 6 [default: 4]").label(|ip| format!("IPv{ip}"))
+                .column("ip", Int, |net| if net.ip == IpVersion::V4 { 4u8 } else { 6 }.into())
         };
         /// Wi-Fi replaces the wire, and with it the delay, rate and loss.
         wifi: Option<Wifi> = None => {
@@ -59,7 +95,7 @@ axes! {
                 .column("distance_m", Float, |net| net.wifi.map(|wifi| wifi.distance_m).into())
         };
         mtu: u32 = 1500 => {
-            list("mtu", "BYTES", |text| parse_count(text, Network::MTU_RANGE)).example("1280")
+            list("mtu", "BYTES", |text| parse_count(text, IpVersion::V4.mtu_range())).example("1280")
                 .help("Largest IP packet [default: 1500]").label(|mtu| format!("MTU {mtu}")).typed(Int)
         };
         queue: Queue = Queue::of(1000) => {
@@ -73,8 +109,6 @@ axes! {
 }
 
 impl Network {
-    /// From the datagram that every IPv4 host must accept (RFC 791) to jumbo frames.
-    pub const MTU_RANGE: RangeInclusive<u32> = 576..=9216;
     /// The name of a network that is no preset and that the user did not name.
     pub const CUSTOM: &str = "custom";
     /// The name of a network that was given by `--netem`.
@@ -82,6 +116,22 @@ impl Network {
 
     pub fn ideal() -> Self {
         Self::default()
+    }
+
+    /// What is left of a packet for the transport.
+    pub fn ip_payload(&self) -> u32 {
+        self.mtu - self.ip.header_bytes()
+    }
+
+    /// Refuses an MTU that its version of IP does not allow.
+    pub fn check_mtu(&self) -> Result<(), Invalid> {
+        let (ip, range) = (self.ip, self.ip.mtu_range());
+        match range.contains(&self.mtu) {
+            true => Ok(()),
+            false => {
+                Err(Invalid(format!("IPv{ip} needs an MTU of {} or more; raise it", range.start())))
+            }
+        }
     }
 
     pub fn one_way_delay(&self) -> Nanos {

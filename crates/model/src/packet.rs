@@ -6,10 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::tcp::{Segment, SegmentKind};
-use crate::{Nanos, Side};
-
-/// An IPv4 header without options (RFC 791).
-pub const IP_HEADER_BYTES: u32 = 20;
+use crate::{IpVersion, Nanos, Side};
 
 /// One packet of a connection, and its fate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,8 +41,8 @@ pub enum PacketKind {
 }
 
 impl Packet {
-    pub fn ip_bytes(&self) -> u32 {
-        self.header.ip_bytes()
+    pub fn ip_bytes(&self, ip: IpVersion) -> u32 {
+        self.header.ip_bytes(ip)
     }
 
     pub fn kind(&self) -> PacketKind {
@@ -88,9 +85,9 @@ impl fmt::Display for Packet {
 impl Header {
     /// The size of the whole packet, which is all that a link needs to know.
     #[inline]
-    pub fn ip_bytes(&self) -> u32 {
+    pub fn ip_bytes(&self, ip: IpVersion) -> u32 {
         match self {
-            Header::Tcp(segment) => IP_HEADER_BYTES + segment.bytes(),
+            Header::Tcp(segment) => ip.header_bytes() + segment.bytes(),
         }
     }
 }

@@ -11,6 +11,9 @@ pub struct Sample {
     pub events: Events,
     pub cpu: Sides<Option<Nanos>>,
     pub traffic: Option<Sides<Traffic>>,
+    /// The packets that the link dropped, by their sender.
+    pub lost: Option<Sides<u32>>,
+    pub timers: Option<Sides<Timers>>,
     /// The ClientHello's records, and the server's from ServerHello to Finished.
     pub flight_bytes: Sides<Option<u32>>,
     /// `None` in virtual time, where nothing can disturb.
@@ -31,8 +34,19 @@ pub struct Disturbance {
 impl Sample {
     /// A sample with no events or counts yet.
     pub fn new(index: u64, round: u32, outcome: Outcome) -> Self {
-        let (events, cpu, flight_bytes) = Default::default();
-        Self { index, round, outcome, events, cpu, traffic: None, flight_bytes, disturbance: None }
+        let (events, cpu, traffic, lost, timers, flight_bytes, disturbance) = Default::default();
+        Self {
+            index,
+            round,
+            outcome,
+            events,
+            cpu,
+            traffic,
+            lost,
+            timers,
+            flight_bytes,
+            disturbance,
+        }
     }
 
     /// The sum over the sides whose CPU time is known.
@@ -89,4 +103,13 @@ impl Traffic {
         self.packets += 1;
         self.ip_bytes += u64::from(ip_bytes);
     }
+}
+
+/// How often one side's timers made it send.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Timers {
+    /// Retransmission timeouts, those of the opening packets included.
+    pub timeouts: u32,
+    /// Tail loss probes.
+    pub probes: u32,
 }

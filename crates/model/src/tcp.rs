@@ -49,6 +49,16 @@ impl Segment {
         }
     }
 
+    /// The segments of a burst, which differ only in their data.
+    #[inline]
+    pub fn split(self, mss: u32) -> impl Iterator<Item = Segment> + Clone {
+        let first = Segment { len: self.len.min(mss), ..self };
+        std::iter::successors(Some(first), move |before| {
+            let seq = before.end();
+            (seq < self.end()).then(|| Segment { seq, len: (self.end() - seq).min(mss), ..self })
+        })
+    }
+
     pub(crate) fn control_name(&self) -> Option<&'static str> {
         match self.kind {
             SegmentKind::Syn => Some("SYN"),

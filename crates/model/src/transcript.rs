@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Nanos, Side, Sides, TlsSetup};
+use crate::{Nanos, Side, Sides, TlsSetup, Wakeup};
 
 /// All the handshakes recorded for one [`TlsSetup`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -49,6 +49,9 @@ pub struct Transcript {
     pub marks: Marks,
     /// Its index in [`Recording::wires`].
     pub wire: usize,
+    /// To be added to the steps. It is zero if they were timed on sockets, and in older results.
+    #[serde(default)]
+    pub wakeup: Wakeup,
 }
 
 impl Transcript {

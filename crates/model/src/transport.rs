@@ -1,6 +1,6 @@
 //! What the rest of pqshake needs from a transport.
 
-use crate::{Cell, Header, IP_HEADER_BYTES, Nanos, Outcome, tcp};
+use crate::{Cell, Header, Nanos, Outcome, Timers, tcp};
 
 /// A model of one end of a connection. It does no I/O and reads no clock: time is an argument,
 /// `handle_*` takes input and `poll_*` gives output.
@@ -10,6 +10,7 @@ use crate::{Cell, Header, IP_HEADER_BYTES, Nanos, Outcome, tcp};
 pub trait Transport {
     type Header: Copy + Into<Header>;
 
+    /// Takes a packet, or a burst that has arrived whole.
     fn handle_packet(&mut self, now: Nanos, header: &Self::Header);
 
     /// When `handle_timer` is next due, or [`Nanos::NEVER`].
@@ -17,10 +18,14 @@ pub trait Transport {
 
     fn handle_timer(&mut self, now: Nanos);
 
+    /// The next packet, or a burst of them under one header, as a sender hands it to its interface.
     fn poll_transmit(&mut self, now: Nanos) -> Option<Self::Header>;
 
+    /// The packets that a burst takes on the wire, each with at most `max_payload` of its data.
+    fn split(burst: Self::Header, max_payload: u32) -> impl Iterator<Item = Self::Header> + Clone;
+
     /// Queues the application's next `bytes` for sending.
-    fn write(&mut self, bytes: u32);
+    fn write(&mut self, now: Nanos, bytes: u32);
 
     /// Whether the application's latest write is still waiting for room.
     fn is_write_blocked(&self) -> bool;
@@ -32,6 +37,8 @@ pub trait Transport {
     /// Notes how far the application has read. Returns whether there is now a packet to send.
     fn read_up_to(&mut self, now: Nanos, position: u32) -> bool;
 
+    fn timers_fired(&self) -> Timers;
+
     /// Why the connection has failed, if it has.
     fn failure(&self) -> Option<Outcome>;
 }
@@ -39,6 +46,6 @@ pub trait Transport {
 impl Cell {
     /// The data that fits in one packet of the cell's transport.
     pub fn max_payload(&self) -> u32 {
-        tcp::mss(self.network.mtu - IP_HEADER_BYTES)
+        tcp::mss(self.network.ip_payload())
     }
 }

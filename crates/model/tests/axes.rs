@@ -20,7 +20,7 @@ fn a_cell_keeps_its_identity_in_every_release() {
     let settings = "engine=ns3 cc=reno nagle=on drop=client:1 timeout=1s client-cpu-scale=2 \
         handshake=retry+mutual chain=mldsa44>sig scts=3 ocsp=on hello=browser key-shares=x448+p256 \
         response=1KiB flush=push rtt=8.5ms jitter=2ms rate=1.5mbit wifi=n distance=7.5m mtu=1280 \
-        queue=4 initcwnd=20 client-initcwnd=5";
+        queue=4 offload=none initcwnd=20 client-initcwnd=5";
     for (name, text) in settings.split(' ').filter_map(|setting| setting.split_once('=')) {
         let axis = Cell::axes().iter().find(|axis| axis.flag.name == name).unwrap();
         axis.set(&mut cell, text).unwrap();

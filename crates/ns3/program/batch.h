@@ -20,6 +20,8 @@ struct Step {
 
 struct Transcript {
     size_t wire = 0;
+    // Added to a step that has had to wait for its input.
+    Sides<int64_t> wakeupNs{};
     Sides<std::vector<Step>> steps;
 };
 
@@ -34,7 +36,8 @@ struct Loss {
 
 struct Cell {
     int64_t delayNs = 0;
-    uint64_t bitsPerSecond = 0;
+    bool ipv6 = false;
+    Sides<uint64_t> bitsPerSecond{};
     uint16_t mtu = 0;
     uint32_t segmentBytes = 0;
     uint32_t queuePackets = 0;
@@ -44,6 +47,7 @@ struct Cell {
     Sides<std::set<uint32_t>> drops;
     Sides<uint32_t> initialWindow{};
     std::string congestionControl;
+    bool pacing = false;
     bool nagle = false;
     int64_t timeoutNs = 0;
     bool trace = false;
@@ -80,17 +84,17 @@ inline Bytes ReadBytes(std::istream& in) {
 }
 
 inline std::istream& operator>>(std::istream& in, Cell& cell) {
-    in >> cell.delayNs >> cell.bitsPerSecond >> cell.mtu >> cell.segmentBytes >> cell.queuePackets;
+    in >> cell.delayNs >> cell.ipv6 >> cell.mtu >> cell.segmentBytes >> cell.queuePackets;
     in >> cell.wifi >> cell.distanceMetres;
     Loss& loss = cell.loss;
     in >> loss.startsBad >> loss.toBad >> loss.toGood >> loss.inBad >> loss.inGood;
     for (const Side side : {CLIENT, SERVER}) {
-        in >> cell.initialWindow[side];
+        in >> cell.bitsPerSecond[side] >> cell.initialWindow[side];
         for (auto count = Read<size_t>(in); count > 0; --count) {
             cell.drops[side].insert(Read<uint32_t>(in));
         }
     }
-    in >> cell.congestionControl >> cell.nagle >> cell.timeoutNs >> cell.trace;
+    in >> cell.congestionControl >> cell.pacing >> cell.nagle >> cell.timeoutNs >> cell.trace;
     const Bytes folder = ReadBytes(in);
     cell.captureFolder.assign(folder.begin(), folder.end());
     return in;
@@ -98,7 +102,9 @@ inline std::istream& operator>>(std::istream& in, Cell& cell) {
 
 inline std::istream& operator>>(std::istream& in, Sample& sample) {
     in >> sample.index >> sample.run >> sample.transcript.wire;
-    for (auto& steps : sample.transcript.steps) {
+    for (const Side side : {CLIENT, SERVER}) {
+        in >> sample.transcript.wakeupNs[side];
+        auto& steps = sample.transcript.steps[side];
         steps.resize(Read<size_t>(in));
         for (Step& step : steps) {
             in >> step.needs >> step.computeNs >> step.writes;

@@ -12,31 +12,57 @@ using namespace ns3;
 
 namespace {
 
-constexpr uint16_t PORT = 443;
+// ns-3's buffers never grow, so they start at the sizes to which Linux's do.
+constexpr uint32_t SEND_BUFFER = 4 << 20;
+constexpr uint32_t RECEIVE_BUFFER = 6 << 20;
 
 // Counts what each side sends, and if asked, reports each packet.
 class Tap {
   public:
-    Tap(const NodeContainer& nodes, bool trace) : m_trace(trace) {
+    Tap(const NodeContainer& nodes, const Cell& cell) : m_trace(cell.trace) {
         for (const Side side : {CLIENT, SERVER}) {
-            const auto ip = nodes.Get(side)->GetObject<Ipv4L3Protocol>();
-            ip->TraceConnectWithoutContext("Tx", MakeBoundCallback(&Tap::Sent, this, side));
-            ip->TraceConnectWithoutContext("Rx", MakeBoundCallback(&Tap::Arrived, this, side));
+            const auto node = nodes.Get(side);
+            cell.ipv6 ? Watch<Ipv6>(node, side) : Watch<Ipv4>(node, side);
+            // The link's device comes before the loopback. Only a point-to-point one has these sources.
+            node->GetDevice(0)->TraceConnectWithoutContext("MacTxDrop", MakeBoundCallback(&Tap::Lost, this, side));
+            node->GetDevice(0)->TraceConnectWithoutContext("PhyRxDrop", MakeBoundCallback(&Tap::Lost, this, Peer(side)));
         }
     }
 
-    void Report(Side side) const { std::cout << ' ' << m_packets[side] << ' ' << m_bytes[side]; }
+    void Report(Side side) const { std::cout << ' ' << m_packets[side] << ' ' << m_bytes[side] << ' ' << m_lost[side]; }
 
   private:
-    static void Sent(Tap* tap, Side side, Ptr<const Packet> packet, Ptr<Ipv4> /*ip*/, uint32_t /*device*/) {
-        tap->m_packets[side] += 1;
-        tap->m_bytes[side] += packet->GetSize();
-        tap->Trace("sent", side, packet);
+    static Side Peer(Side side) { return side == CLIENT ? SERVER : CLIENT; }
+
+    template <typename Ip> void Watch(Ptr<Node> node, Side side) {
+        node->GetObject<Ip>()->TraceConnectWithoutContext("Tx", MakeBoundCallback(&Tap::Sent<Ip>, this, side));
+        node->GetObject<Ip>()->TraceConnectWithoutContext("Rx", MakeBoundCallback(&Tap::Arrived<Ip>, this, side));
     }
 
-    static void Arrived(Tap* tap, Side side, Ptr<const Packet> packet, Ptr<Ipv4> /*ip*/, uint32_t /*device*/) {
-        tap->Trace("delivered", side == CLIENT ? SERVER : CLIENT, packet);
+    // Neighbour discovery is left out, as ARP is.
+    template <typename Ip> static bool IsTcp(Ptr<const Packet> packet) {
+        Ipv6Header header;
+        return std::is_same_v<Ip, Ipv4> ||
+               (packet->PeekHeader(header) > 0 && header.GetNextHeader() == TcpL4Protocol::PROT_NUMBER);
     }
+
+    template <typename Ip>
+    static void Sent(Tap* tap, Side side, Ptr<const Packet> packet, Ptr<Ip> /*ip*/, uint32_t /*device*/) {
+        if (IsTcp<Ip>(packet)) {
+            tap->m_packets[side] += 1;
+            tap->m_bytes[side] += packet->GetSize();
+            tap->Trace("sent", side, packet);
+        }
+    }
+
+    template <typename Ip>
+    static void Arrived(Tap* tap, Side side, Ptr<const Packet> packet, Ptr<Ip> /*ip*/, uint32_t /*device*/) {
+        if (IsTcp<Ip>(packet)) {
+            tap->Trace("delivered", Peer(side), packet);
+        }
+    }
+
+    static void Lost(Tap* tap, Side sender, Ptr<const Packet> /*packet*/) { tap->m_lost[sender] += 1; }
 
     void Trace(const char* event, Side from, Ptr<const Packet> packet) const {
         if (!m_trace) {
@@ -54,6 +80,7 @@ class Tap {
     bool m_trace;
     Sides<uint32_t> m_packets{};
     Sides<uint64_t> m_bytes{};
+    Sides<uint32_t> m_lost{};
 };
 
 class Handshake {
@@ -69,7 +96,7 @@ class Handshake {
     }
 
     void Run() {
-        const Tap tap(m_nodes, m_cell.trace);
+        const Tap tap(m_nodes, m_cell);
         Simulator::ScheduleNow(&Handshake::Open, this);
         Simulator::Stop(NanoSeconds(m_cell.timeoutNs + 1));
         Simulator::Run();
@@ -84,13 +111,13 @@ class Handshake {
   private:
     void Open() {
         const auto listener = NewSocket(SERVER);
-        listener->Bind(InetSocketAddress(Ipv4Address::GetAny(), PORT));
+        listener->Bind(m_serverAddress);
         listener->Listen();
         listener->SetAcceptCallback(MakeNullCallback<bool, Ptr<Socket>, const Address&>(),
                                     MakeCallback(&Handshake::Accepted, this));
         const auto socket = NewSocket(CLIENT);
         socket->SetConnectCallback(MakeCallback(&Handshake::Connected, this), MakeNullCallback<void, Ptr<Socket>>());
-        socket->Connect(InetSocketAddress(m_serverAddress, PORT));
+        socket->Connect(m_serverAddress);
     }
 
     Ptr<Socket> NewSocket(Side side) {
@@ -98,6 +125,9 @@ class Handshake {
         socket->SetAttribute("SegmentSize", UintegerValue(m_cell.segmentBytes));
         socket->SetAttribute("InitialCwnd", UintegerValue(m_cell.initialWindow[side]));
         socket->SetAttribute("TcpNoDelay", BooleanValue(!m_cell.nagle));
+        socket->SetAttribute("SndBufSize", UintegerValue(SEND_BUFFER));
+        socket->SetAttribute("RcvBufSize", UintegerValue(RECEIVE_BUFFER));
+        DynamicCast<TcpSocketBase>(socket)->SetPacingStatus(m_cell.pacing);
         return socket;
     }
 
@@ -117,7 +147,7 @@ class Handshake {
 
     const Cell& m_cell;
     NodeContainer m_nodes;
-    Ipv4Address m_serverAddress;
+    Address m_serverAddress;
     Player m_client;
     Player m_server;
     int m_sidesDone = 0;
@@ -127,8 +157,7 @@ class Handshake {
 void ReportDefaults() {
     const std::map<std::string, std::vector<std::string>> attributes{
         {"ns3::TcpSocket",
-         {"SndBufSize", "RcvBufSize", "InitialSlowStartThreshold", "ConnTimeout", "ConnCount", "DataRetries",
-          "DelAckTimeout", "DelAckCount"}},
+         {"InitialSlowStartThreshold", "ConnTimeout", "ConnCount", "DataRetries", "DelAckTimeout", "DelAckCount"}},
         {"ns3::TcpSocketBase",
          {"MinRto", "ClockGranularity", "Sack", "Timestamp", "WindowScaling", "ReTxThreshold", "LimitedTransmit"}},
         {"ns3::TcpL4Protocol", {"RecoveryType"}},

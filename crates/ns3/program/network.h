@@ -55,12 +55,12 @@ inline ns3::NetDeviceContainer PointToPoint(const Cell& cell, const ns3::NodeCon
                                             const std::string& capturePrefix) {
     using namespace ns3;
     PointToPointHelper link;
-    link.SetDeviceAttribute("DataRate", DataRateValue(DataRate(cell.bitsPerSecond)));
     link.SetChannelAttribute("Delay", TimeValue(NanoSeconds(cell.delayNs)));
     const QueueSize queue(QueueSizeUnit::PACKETS, cell.queuePackets);
     link.SetQueue("ns3::DropTailQueue", "MaxSize", QueueSizeValue(queue));
     NetDeviceContainer devices = link.Install(nodes);
     for (const Side sender : {CLIENT, SERVER}) {
+        devices.Get(sender)->SetAttribute("DataRate", DataRateValue(DataRate(cell.bitsPerSecond[sender])));
         const auto receiver = DynamicCast<PointToPointNetDevice>(devices.Get(1 - sender));
         receiver->SetReceiveErrorModel(CreateObject<LossModel>(cell, sender));
     }
@@ -100,14 +100,31 @@ inline ns3::NetDeviceContainer WiFi(const Cell& cell, const ns3::NodeContainer& 
     return devices;
 }
 
-// Gives the server's address.
-inline ns3::Ipv4Address Connect(const Cell& cell, const ns3::NodeContainer& nodes,
-                                const std::string& capturePrefix) {
+constexpr uint16_t PORT = 443;
+
+// Gives the server's address and port.
+inline ns3::Address AssignAddresses(const Cell& cell, const ns3::NetDeviceContainer& devices) {
+    using namespace ns3;
+    if (!cell.ipv6) {
+        const Ipv4InterfaceContainer addresses = Ipv4AddressHelper("10.0.0.0", "255.255.255.0").Assign(devices);
+        return InetSocketAddress(addresses.GetAddress(SERVER), PORT);
+    }
+    for (const Side side : {CLIENT, SERVER}) {
+        // The hosts are up before the handshake begins, and so neither test their addresses nor look for routers.
+        devices.Get(side)->GetNode()->GetObject<Icmpv6L4Protocol>()->SetAttribute("DAD", BooleanValue(false));
+        devices.Get(side)->GetNode()->GetObject<Ipv6>()->SetAttribute("IpForward", BooleanValue(true));
+    }
+    const Ipv6InterfaceContainer addresses = Ipv6AddressHelper("fd00::", Ipv6Prefix(64)).Assign(devices);
+    return Inet6SocketAddress(addresses.GetAddress(SERVER, 1), PORT);
+}
+
+inline ns3::Address Connect(const Cell& cell, const ns3::NodeContainer& nodes, const std::string& capturePrefix) {
     using namespace ns3;
     const NetDeviceContainer devices = cell.wifi == "none" ? PointToPoint(cell, nodes, capturePrefix)
                                                            : WiFi(cell, nodes, capturePrefix);
     InternetStackHelper internet;
-    internet.SetIpv6StackInstall(false);
+    internet.SetIpv4StackInstall(!cell.ipv6);
+    internet.SetIpv6StackInstall(cell.ipv6);
     internet.SetRoutingHelper(Ipv4StaticRoutingHelper());
     internet.Install(nodes);
     internet.AssignStreams(nodes, INTERNET_STREAMS);
@@ -116,8 +133,8 @@ inline ns3::Ipv4Address Connect(const Cell& cell, const ns3::NodeContainer& node
         const TypeId algorithm = TypeId::LookupByName(cell.congestionControl);
         nodes.Get(side)->GetObject<TcpL4Protocol>()->SetAttribute("SocketType", TypeIdValue(algorithm));
     }
-    const Ipv4InterfaceContainer addresses = Ipv4AddressHelper("10.0.0.0", "255.255.255.0").Assign(devices);
+    const Address server = AssignAddresses(cell, devices);
     // Assigning addresses adds FqCoDel, and the cell's queue is a plain one.
     TrafficControlHelper().Uninstall(devices);
-    return addresses.GetAddress(SERVER);
+    return server;
 }

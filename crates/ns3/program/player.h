@@ -16,7 +16,7 @@ class Player {
   public:
     Player(Side side, const Transcript& transcript, const Sides<Bytes>& wire, std::function<void()> onDone)
         : m_side(side), m_steps(transcript.steps[side]), m_own(wire[side]), m_peers(wire[1 - side]),
-          m_onDone(std::move(onDone)) {}
+          m_wakeupNs(transcript.wakeupNs[side]), m_onDone(std::move(onDone)) {}
 
     void Start(ns3::Ptr<ns3::Socket> socket) {
         m_socket = socket;
@@ -58,12 +58,14 @@ class Player {
             m_received >= m_steps[m_next].needs) {
             m_isComputing = true;
             m_computeNs += m_steps[m_next].computeNs;
-            ns3::Simulator::Schedule(ns3::NanoSeconds(m_steps[m_next].computeNs), &Player::EndStep, this);
+            const int64_t wakeupNs = m_idleSinceNs == NowNs() ? 0 : m_wakeupNs;
+            ns3::Simulator::Schedule(ns3::NanoSeconds(wakeupNs + m_steps[m_next].computeNs), &Player::EndStep, this);
         }
     }
 
     void EndStep() {
         m_isComputing = false;
+        m_idleSinceNs = NowNs();
         std::cout << "computed " << +m_side << ' ' << m_steps[m_next].needs << ' ' << NowNs() << '\n';
         m_written += m_steps[m_next++].writes;
         Send(m_socket, 0);
@@ -76,11 +78,13 @@ class Player {
     const std::vector<Step>& m_steps;
     const Bytes& m_own;
     const Bytes& m_peers;
+    int64_t m_wakeupNs;
     std::function<void()> m_onDone;
     ns3::Ptr<ns3::Socket> m_socket;
     size_t m_next = 0;
     bool m_isComputing = false;
     int64_t m_computeNs = 0;
+    int64_t m_idleSinceNs = -1;
     uint32_t m_received = 0;
     // By the transcript, and into the socket.
     uint32_t m_written = 0;

@@ -22,16 +22,19 @@ use process::Process;
 const SAMPLES_PER_PROCESS: u64 = 5000;
 
 /// How the program departs from ns-3's defaults.
-const CHANGES: [(&str, &str); 8] = [
-    ("ns3::TcpSocket::SegmentSize", "the MTU less 52"),
+const CHANGES: [(&str, &str); 11] = [
+    ("ns3::TcpSocket::SndBufSize", "4 MiB, to which Linux's grows"),
+    ("ns3::TcpSocket::RcvBufSize", "6 MiB, to which Linux's grows"),
+    ("ns3::TcpSocketState::EnablePacing", "the cell's pacing"),
+    ("ns3::TcpSocket::SegmentSize", "the MTU less 52, or less 72 with IPv6"),
     ("ns3::TcpSocket::InitialCwnd", "the cell's initcwnd and client_initcwnd"),
     ("ns3::TcpSocket::TcpNoDelay", "true unless the cell has nagle"),
     ("ns3::TcpL4Protocol::SocketType", "TcpCubic, TcpLinuxReno or TcpBbr, by the cell's cc"),
     ("queue disc", "none, instead of FqCoDel"),
-    ("routing", "static, IPv4 only"),
+    ("routing", "static, with the cell's version of IP only"),
     (
         "point-to-point",
-        "the cell's rate, delay, MTU and drop-tail queue; a 2-byte header; loss at the receiver",
+        "the cell's rates, delay, MTU and drop-tail queue; a 2-byte header; loss at the receiver",
     ),
     (
         "Wi-Fi",
@@ -82,8 +85,8 @@ impl Ns3 {
 
 impl Engine for Ns3 {
     fn capabilities(&self) -> Capabilities {
-        let axes = "engine rtt delay loss rate wifi distance mtu queue initcwnd client-initcwnd cc nagle \
-                    drop client-cpu-scale server-cpu-scale timeout";
+        let axes = "engine rtt delay loss rate down-rate up-rate ip wifi distance mtu queue initcwnd \
+                    client-initcwnd cc pacing nagle drop client-cpu-scale server-cpu-scale timeout";
         Capabilities { axes, activity: "Running ns-3", is_slow: true, writes_captures: true }
     }
 
@@ -99,6 +102,7 @@ impl Engine for Ns3 {
         let network = &cell.network;
         let plain = Network {
             name: network.name.clone(),
+            ip: network.ip,
             mtu: network.mtu,
             wifi: network.wifi,
             ..Network::ideal()
@@ -113,7 +117,7 @@ impl Engine for Ns3 {
             (cell.tcp != TcpProfile::Linux, "ns-3 has SYN timers of its own; drop --tcp"),
             (
                 is_wifi && (*network != plain || !cell.drops.is_empty()),
-                "Wi-Fi makes its own delay, rate and loss; with --wifi, name only --distance and --mtu",
+                "Wi-Fi makes its own delay, rate and loss; with --wifi, name only --distance, --ip and --mtu",
             ),
             (
                 is_wifi && network.mtu > WIFI_MTU,

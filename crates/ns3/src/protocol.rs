@@ -10,8 +10,8 @@ use std::os::unix::ffi::OsStrExt;
 use pqshake_capture::decode_connection;
 use pqshake_link::Seed;
 use pqshake_model::{
-    CongestionControl, EngineError, Event, Job, Loss, Marks, Nanos, Outcome, Packet, Sample, Side,
-    Traffic,
+    CongestionControl, EngineError, Event, IpVersion, Job, Loss, Marks, Nanos, Outcome, Packet,
+    Sample, Side, Traffic,
 };
 
 use crate::process::Process;
@@ -39,12 +39,11 @@ pub(crate) fn batch(job: &Job) -> String {
             .add(seed.of_sample(index).run_number())
             .add(wires.partition_point(|wire| *wire < transcript.wire));
         for side in Side::BOTH {
+            let scale = job.cell.cpu_scale[side];
+            words.add(transcript.wakeup.at_rtt(job.cell.network.rtt).scaled(scale).0);
             words.add(transcript.steps[side].len());
             for step in &transcript.steps[side] {
-                words
-                    .add(step.needs)
-                    .add(step.compute.scaled(job.cell.cpu_scale[side]).0)
-                    .add(step.writes);
+                words.add(step.needs).add(step.compute.scaled(scale).0).add(step.writes);
             }
         }
     }
@@ -53,7 +52,7 @@ pub(crate) fn batch(job: &Job) -> String {
 
 fn add_cell(words: &mut Words, job: &Job) {
     let (cell, network) = (job.cell, &job.cell.network);
-    words.add(network.one_way_delay().0).add(network.rate.map_or(UNLIMITED_RATE, |rate| rate.0));
+    words.add(network.one_way_delay().0).add(u8::from(network.ip == IpVersion::V6));
     words.add(network.mtu).add(cell.max_payload()).add(network.queue.packets);
     match network.wifi {
         Some(wifi) => words.add(wifi.standard).add(wifi.distance_m),
@@ -67,6 +66,7 @@ fn add_cell(words: &mut Words, job: &Job) {
     };
     words.add(network.loss.share_in_bad_state()).all(chances);
     for side in Side::BOTH {
+        words.add(network.rate_from(side).map_or(UNLIMITED_RATE, |rate| rate.0));
         words.add(cell.initcwnd[side]).add(cell.drops.0[side].len()).all(&cell.drops.0[side]);
     }
     words.add(match cell.cc {
@@ -74,7 +74,11 @@ fn add_cell(words: &mut Words, job: &Job) {
         CongestionControl::Reno => "ns3::TcpLinuxReno",
         CongestionControl::Bbr => "ns3::TcpBbr",
     });
-    words.add(u8::from(cell.nagle)).add(cell.timeout.0).add(u8::from(job.trace));
+    words
+        .add(u8::from(cell.is_paced()))
+        .add(u8::from(cell.nagle))
+        .add(cell.timeout.0)
+        .add(u8::from(job.trace));
     words.bytes(job.capture_folder.map_or(&[], |folder| folder.as_os_str().as_bytes()));
 }
 
@@ -122,6 +126,8 @@ pub(crate) fn read_sample(
             process.note_complaint(line);
         }
     }
+    // Wi-Fi retries frames by itself, and does not report those that it gives up.
+    parser.sample.lost.take_if(|_| job.cell.network.wifi.is_some());
     let headers = decode_connection(parser.sent.iter().map(|sent| (sent.from, &sent.bytes[..])));
     let packet = |(sent, header): (&Sent, Option<_>)| {
         Some(Packet { from: sent.from, sent: sent.time, arrived: sent.arrived, header: header? })
@@ -172,13 +178,14 @@ impl SampleParser {
                 let bytes = hex::decode(bytes).ok()?;
                 self.sent.iter_mut().rfind(|sent| sent.bytes == bytes)?.arrived = time(at);
             }
-            ["end", ref counts @ ..] if counts.len() == 6 => {
-                for (side, counts) in Side::BOTH.into_iter().zip(counts.chunks(3)) {
+            ["end", ref counts @ ..] if counts.len() == 8 => {
+                for (side, counts) in Side::BOTH.into_iter().zip(counts.chunks(4)) {
                     sample.traffic.get_or_insert_default()[side] = Traffic {
                         packets: counts[0].parse().ok()?,
                         ip_bytes: counts[1].parse().ok()?,
                     };
-                    sample.cpu[side] = Some(time(counts[2])?);
+                    sample.lost.get_or_insert_default()[side] = counts[2].parse().ok()?;
+                    sample.cpu[side] = Some(time(counts[3])?);
                 }
                 self.has_ended = true;
             }

@@ -116,18 +116,20 @@ fn stored_plan(folder: &Folder, results: &Results, flags: &Layer) -> Result<Plan
         let settled = file.clone().with_flags(&Layer::default());
         settled.and_then(|file| file.resolve(&definitions)).is_ok_and(|plan| plan == manifest.plan)
     };
-    let mut saved = saved.map(without_unused_keys);
+    let traces = results.traces();
+    let mut saved =
+        saved.map(|saved| PlanFile { traces: traces.clone(), ..without_unused_keys(saved) });
     if let Some(saved) = saved.take_if(|saved| is_faithful(saved)) {
         return Ok(saved);
     }
     let mut rebuilt = rebuild_plan(manifest, &definitions);
     rebuilt.common =
         rebuilt.common.under(&sources)?.under(&recording_settings(saved.as_ref(), results))?;
-    let mut rebuilt = without_unused_keys(rebuilt);
+    let mut rebuilt = PlanFile { traces, ..without_unused_keys(rebuilt) };
     if !is_faithful(&rebuilt) {
         return Err(folder.error(format!(
             "{path} has no plan.toml that gives the cells of its manifest; give the run's plan file, \
-             or its --cert and --provider if it had them"
+             or its --cert, --provider and traces if it had them"
         )));
     }
     if let Some(saved) = saved {

@@ -1,6 +1,8 @@
 //! Refuses settings that would have no effect. What an engine cannot honour, it refuses itself.
 
-use pqshake_model::{Hello, Result, TlsSetup};
+use itertools::Itertools;
+use pqshake_model::{EngineKind, Hello, Result, Side, TlsSetup};
+use pqshake_results::Plan;
 
 use crate::file::PlanFile;
 use crate::keys::{Kind, RECORDING_KEYS};
@@ -81,6 +83,39 @@ pub(crate) fn overridden_flags(flags: &Layer, file: &PlanFile) -> Result<Vec<Str
     let idle = flags.entries().filter(|(key, given)| !is_used(key.name, &given.texts));
     const WHY: &str = "has no effect, since the plan's settings for the engine override flags; change them under `when`";
     Ok(idle.map(|(_, given)| format!("{} {WHY}", given.origin)).collect())
+}
+
+/// A warning for each flag whose rate is replaced by a trace in every cell.
+pub(crate) fn idle_rates(flags: &Layer, plan: &Plan) -> Vec<String> {
+    let rates =
+        [("rate", &Side::BOTH[..]), ("down-rate", &[Side::Server]), ("up-rate", &[Side::Client])];
+    let is_traced = |sender: &Side| {
+        plan.cells.iter().all(|planned| planned.cell.network.traces[*sender].is_some())
+    };
+    let idle = rates
+        .into_iter()
+        .filter(|(name, senders)| flags.get(name).is_some() && senders.iter().all(is_traced));
+    idle.map(|(name, _)| format!("--{name} has no effect, since a trace takes its place; drop it"))
+        .collect()
+}
+
+/// A warning for each part of a `netem` that is read, and yet does not act.
+pub(crate) fn idle_netem_options(file: &PlanFile, plan: &Plan) -> Vec<String> {
+    let experiments = file.experiments.iter().map(|experiment| &experiment.layer);
+    let layers =
+        file.networks.iter().map(|(_, layer)| layer).chain(experiments).chain([&file.common]);
+    let has_ns3 = plan.cells.iter().any(|planned| planned.cell.engine == EngineKind::Ns3);
+    let mut warnings = Vec::new();
+    for (layer, netem) in layers.filter_map(|layer| Some((layer, layer.netem()?))) {
+        let origin = layer.origin("netem");
+        if netem.flags.contains(&"seed") {
+            warnings.push(format!("{origin}: its seed has no effect; use --seed"));
+        }
+        if has_ns3 && layer.get("offload").is_none() {
+            warnings.push(format!("{origin}: ns-3 loses each packet on its own, where netem loses a burst as one; use --engine sim, or say --offload none"));
+        }
+    }
+    warnings.into_iter().unique().collect()
 }
 
 fn crowds_out_x25519(tls: &TlsSetup) -> bool {

@@ -98,7 +98,12 @@ fn settings(layer: &Layer, defined_networks: &[Network]) -> Result<Vec<Cell>> {
     let networks = networks::swept(layer, defined_networks)?;
     let is_outer = |flag: &Flag| ["engine", "server"].contains(&flag.name);
     let cells = sweep_axes(vec![Cell::default()], layer, is_outer)?;
-    let cells = sweep(cells, networks, |cell, network| cell.network = network)?;
+    let cells = sweep(cells, networks, |cell, network| {
+        cell.network = network;
+        if cell.engine == EngineKind::Ns3 {
+            networks::drop_what_netem_implies(&mut cell.network, layer);
+        }
+    })?;
     sweep_axes(cells, layer, |flag| flag.part == Part::Cell && !is_outer(flag))
 }
 

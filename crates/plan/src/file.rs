@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use pqshake_model::{Error, Keyword, Result, Shape};
+use pqshake_model::{Error, Keyword, Result, Shape, Trace};
 
 use crate::files::read_text;
 use crate::keys::{Key, Kind};
 use crate::layer::{Given, Layer};
+use crate::traces;
 
 /// The first line of a plan that was saved with results, and so has its flags merged into it.
 pub(crate) const SAVED: &str = "# Give this file to `pqshake run` for the same cells and samples.";
@@ -26,6 +27,8 @@ pub struct PlanFile {
     pub(crate) is_built_in: bool,
     /// Warnings about how the plan was recovered from an earlier run.
     pub(crate) warnings: Vec<String>,
+    /// An earlier run's copies, which stand in for the files of those names.
+    pub(crate) traces: Vec<Trace>,
 }
 
 /// The settings under `when.quick`, and under `when.ENGINE`.
@@ -53,7 +56,8 @@ impl PlanFile {
         if text.trim().is_empty() {
             return Err(Error::at(&name, "it is empty; for the demonstration, run with no plan"));
         }
-        Self::parse(&name, &text)
+        let traces = if text.contains("trace") { traces::stored_beside(path) } else { Vec::new() };
+        Ok(Self { traces, ..Self::parse(&name, &text)? })
     }
 
     /// A plan without experiments is one of handshakes.

@@ -10,6 +10,8 @@ use pqshake_report::grouped;
 
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 const MAX_LIST_BYTES: u64 = 64 << 20;
+/// An hour at 100 Mbit/s.
+const MAX_TRACE_BYTES: u64 = 256 << 20;
 /// Room for a bundle of a thousand roots.
 const MAX_CERTIFICATE_BYTES: u64 = 4 << 20;
 
@@ -23,6 +25,10 @@ pub fn read_list(path: &Path) -> Result<String> {
         true => read_from("standard input", Ok(io::stdin()), MAX_LIST_BYTES, decode_text),
         false => read(path, MAX_LIST_BYTES, decode_text),
     }
+}
+
+pub(crate) fn read_trace(path: &Path) -> Result<String> {
+    read(path, MAX_TRACE_BYTES, decode_text)
 }
 
 /// Gives each certificate in DER.

@@ -95,6 +95,13 @@ const OTHERS: &[Key] = &[
 pub(crate) const ALTERNATIVES: [[&str; 2]; 3] =
     [["rtt", "delay"], ["network", "netem"], RECORDING_KEYS];
 
+/// Each key, and those of weaker layers that it replaces.
+pub(crate) const REPLACED: [(&str, &[&str]); 3] = [
+    ("rate", &["down-rate", "up-rate", "trace", "up-trace"]),
+    ("down-rate", &["trace"]),
+    ("up-rate", &["up-trace"]),
+];
+
 /// The keys that decide how many handshakes are recorded.
 pub(crate) const RECORDING_KEYS: [&str; 2] = ["recordings", "recording-time"];
 

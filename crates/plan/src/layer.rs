@@ -1,9 +1,9 @@
 //! Settings as the user wrote them, each with the flag or line that it came from.
 
 use itertools::Itertools;
-use pqshake_model::{Error, Invalid, Result, Shape, netem_properties, parse_toggle};
+use pqshake_model::{Error, Invalid, Netem, Result, Shape, parse_toggle};
 
-use crate::keys::{ALTERNATIVES, KEYS, Key};
+use crate::keys::{ALTERNATIVES, KEYS, Key, REPLACED};
 
 #[derive(Debug, Clone, Default)]
 pub struct Layer(Vec<(&'static Key, Given)>);
@@ -72,11 +72,13 @@ impl Layer {
 
     /// The keys that say what this layer's `netem` says too.
     pub(crate) fn covered_by_netem(&self) -> Vec<&'static str> {
-        let mut names = self.text("netem").map_or_else(Vec::new, |text| netem_properties(&text));
-        if names.contains(&"rtt") {
-            names.push("delay");
-        }
+        let mut names = self.netem().map_or_else(Vec::new, |netem| netem.flags);
+        names.retain(|name| Key::named(name).is_some_and(Key::is_for_network));
         names
+    }
+
+    pub(crate) fn netem(&self) -> Option<Netem> {
+        self.text("netem")?.parse().ok()
     }
 
     /// Refuses a layer that gives one property of the network twice.
@@ -94,6 +96,11 @@ impl Layer {
     pub(crate) fn under(&self, upper: &Layer) -> Result<Layer> {
         let mut merged = self.clone();
         merged.remove(&upper.covered_by_netem());
+        for (name, replaced) in REPLACED {
+            if upper.get(name).is_some() || upper.covered_by_netem().contains(&name) {
+                merged.remove(replaced);
+            }
+        }
         for alternatives in ALTERNATIVES {
             match alternatives.map(|name| upper.get(name)) {
                 [Some(first), Some(second)] => {

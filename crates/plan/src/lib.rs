@@ -24,6 +24,7 @@ mod request;
 mod resolve;
 mod setups;
 mod sweep;
+mod traces;
 
 pub use cluster::Cluster;
 pub use definitions::Definitions;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pqshake_model::{Error, Keyword, Result, parse_count};
+use pqshake_model::{Error, Keyword, Result, Trace, parse_count};
 use pqshake_report::Format;
 use pqshake_study::STUDIES;
 
@@ -58,8 +58,8 @@ impl Request {
     }
 
     /// The plan's common keys always apply; its experiments, unless the flags name an axis other than loss.
-    pub fn with_default_plan(text: &str, flags: Layer) -> Result<Self> {
-        let mut file = PlanFile::parse("the built-in plan", text)?;
+    pub fn with_default_plan(text: &str, traces: Vec<Trace>, flags: Layer) -> Result<Self> {
+        let mut file = PlanFile { traces, ..PlanFile::parse("the built-in plan", text)? };
         let mut flags = flags;
         if flags.entries().any(|(key, _)| key.is_axis() && key.name != "loss") {
             file.experiments.clear();
@@ -86,6 +86,8 @@ impl Request {
                 "the plan defines the network {name:?}, and no cell uses it; add network = {name:?}"
             )
         }));
+        warnings.extend(effect::idle_rates(flags, &plan));
+        warnings.extend(effect::idle_netem_options(&file, &plan));
         warnings.extend(definitions.own.iter().flat_map(|own| own.warnings.clone()));
         let request = Self {
             warnings,

@@ -1,6 +1,8 @@
 //! The networks that an experiment sweeps.
 
-use pqshake_model::{Cell, Invalid, Network, PRESETS, Part, Preset, Result, parse_netem};
+use pqshake_model::{
+    Cell, Invalid, Netem, Network, Offload, PRESETS, Part, Preset, Result, parse_netem,
+};
 
 use crate::layer::Layer;
 use crate::sweep::sweep_axes;
@@ -46,8 +48,20 @@ pub(crate) fn by_name(name: &str, defined: &[Network]) -> Result<Network, Invali
     })
 }
 
+/// ns-3 has neither offloads nor netem's queue, so there `--netem` does not imply them.
+pub(crate) fn drop_what_netem_implies(network: &mut Network, layer: &Layer) {
+    if layer.get("offload").is_none() {
+        network.offload = Offload::None;
+    }
+    network.queue.counts_delayed &= network.queue != Netem::DEFAULT_QUEUE;
+}
+
 fn amend(layer: &Layer, networks: Vec<Network>) -> Result<Vec<Network>> {
     let cells = networks.into_iter().map(|network| Cell { network, ..Cell::default() }).collect();
     let cells = sweep_axes(cells, layer, |flag| flag.part == Part::Network)?;
-    Ok(cells.into_iter().map(|cell| cell.network).collect())
+    let checked = |cell: Cell| match cell.network.check_mtu() {
+        Ok(()) => Ok(cell.network),
+        Err(problem) => Err(layer.error("mtu", problem)),
+    };
+    cells.into_iter().map(checked).collect()
 }

@@ -27,6 +27,11 @@ impl PlanFile {
 
     pub fn with_flags(mut self, flags: &Layer) -> Result<Self> {
         flags.check_netem()?;
+        let named = ["trace", "up-trace"]
+            .into_iter()
+            .filter_map(|key| flags.get(key))
+            .flat_map(|given| &given.texts);
+        self.traces.retain(|trace| named.clone().all(|name| *name != trace.name));
         choose_metric_of_views(&mut self, flags)?;
         conditions::settle(written_over(self, flags)?)
     }

@@ -1,6 +1,6 @@
 //! A plan file for the cells that a manifest lists: the inverse of expanding one.
 
-use pqshake_model::{Cell, EngineKind, Keyword, Loss, Network, Part, Preset, TlsSetup};
+use pqshake_model::{Cell, EngineKind, Keyword, Loss, Network, Part, Preset, TlsSetup, Trace};
 use pqshake_results::{Manifest, Plan, PlannedCell};
 
 use crate::expand::default_samples;
@@ -11,7 +11,10 @@ use crate::{Definitions, expand, networks, profiles};
 
 /// Not every list of cells is a sweep, so the caller must check what this one expands to.
 pub fn rebuild_plan(manifest: &Manifest, definitions: &Definitions) -> PlanFile {
-    let plan = &manifest.plan;
+    // Trial expansions read no files, so their traces have only names.
+    let mut plan = manifest.plan.clone();
+    plan.traces_mut().for_each(|trace| *trace = Trace::named(&trace.name));
+    let plan = &plan;
     let mut file = PlanFile::default();
     file.common.give("seed", &manifest.seed.to_string());
     file.common.give("confidence", &plan.confidence.to_string());
@@ -164,7 +167,8 @@ fn netem_options(network: &Network) -> Option<String> {
 fn network_table(network: &Network) -> Layer {
     let mut table = Layer::default();
     give_list(&mut table, "netem", netem_options(network));
-    amend(&mut table, &[network], |_| Network::ideal());
+    let base = table.netem().map_or_else(Network::ideal, |netem| netem.network);
+    amend(&mut table, &[network], |_| base.clone());
     table
 }
 
@@ -174,14 +178,23 @@ fn add_networks(layer: &mut Layer, networks: &[&Network], defined: &[Network]) {
     } else if networks.iter().all(|network| network.name != Network::CUSTOM) {
         give_list(layer, "network", networks.iter().map(|network| &network.name));
     }
-    amend(layer, networks, |name| networks::by_name(name, defined).unwrap_or(Network::ideal()));
+    let unnamed = layer.netem().map_or_else(Network::ideal, |netem| netem.network);
+    amend(layer, networks, |name| networks::by_name(name, defined).unwrap_or(unnamed.clone()));
 }
 
 /// Lists each property in which any of the networks differs from what its name stands for.
 fn amend(layer: &mut Layer, networks: &[&Network], named: impl Fn(&str) -> Network) {
+    let mut bases: Vec<Network> = networks.iter().map(|network| named(&network.name)).collect();
     for axis in Network::axes() {
-        if networks.iter().any(|network| axis.text(network) != axis.text(&named(&network.name))) {
-            give_list(layer, axis.flag.name, networks.iter().filter_map(|each| axis.text(each)));
+        let texts: Vec<Option<String>> = networks.iter().map(|each| axis.text(each)).collect();
+        if texts.iter().zip(&bases).any(|(text, base)| *text != axis.text(base)) {
+            give_list(layer, axis.flag.name, texts.iter().flatten());
+            // One flag may set what a later one would, as `down-rate` does for `up-rate`.
+            for (text, base) in texts.iter().zip(&mut bases) {
+                if let Some(text) = text {
+                    let _ = axis.set(base, text);
+                }
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use pqshake_model::{Invalid, Percent, Result, parse_count};
 use pqshake_results::Plan;
 
 use crate::{
-    Definitions, Kind, Layer, PlanFile, conditions, expand, networks, primitives, profiles,
+    Definitions, Kind, Layer, PlanFile, conditions, expand, networks, primitives, profiles, traces,
 };
 
 impl PlanFile {
@@ -30,6 +30,7 @@ impl PlanFile {
                 Kind::Profile => profiles::add_experiment(&mut plan, name, layer, definitions)?,
             }
         }
+        traces::read_all(&mut plan, &self.traces)?;
         Ok(plan)
     }
 }

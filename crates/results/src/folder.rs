@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use pqshake_model::{Recording, TlsSetup};
+use pqshake_model::{Recording, TlsSetup, Trace};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::checksums::{Checksums, sha256};
 use crate::error::{At, Result};
-use crate::layout::{ADVICE, BACKUP, MANIFEST, PLAN, Part, stored_files};
+use crate::layout::{ADVICE, BACKUP, MANIFEST, PLAN, Part, stored_files, trace_path};
 use crate::samples::HOST;
 use crate::{
     AXES, CellResult, Damage, Experiment, FORMAT_VERSION, Manifest, PlannedCell, PlannedPrimitive,
@@ -153,6 +153,15 @@ impl Results {
             }
             recording => Ok(recording),
         }
+    }
+
+    /// The folder's copies of its traces. One that is lost or damaged is left out.
+    pub fn traces(&self) -> Vec<Trace> {
+        let read = |trace: &Trace| {
+            let text = std::fs::read_to_string(trace_path(&self.folder, trace)).ok()?;
+            Trace::parse(&trace.name, &text).ok().filter(|copy| copy == trace)
+        };
+        self.manifest.plan.traces().filter_map(read).collect()
     }
 
     /// Recomputes every interval from the samples, at this level.

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use pqshake_model::Trace;
+
 pub const FORMAT_VERSION: u64 = 2;
 
 pub(crate) const MANIFEST: &str = "manifest.json";
@@ -16,6 +18,8 @@ pub(crate) const ADVICE_TABLE: &str = "advice.csv";
 pub(crate) const HOSTS: &str = "hosts.csv";
 pub(crate) const TALLY: &str = "tally.csv";
 pub(crate) const CONNECTIONS: &str = "connections.csv";
+/// Holds a copy of each recorded link, named by its fingerprint.
+pub(crate) const TRACES: &str = "traces";
 /// Holds a copy of the manifest and of the plan, the two files that no run can redo.
 pub(crate) const BACKUP: &str = "backup";
 
@@ -71,13 +75,17 @@ impl Part {
     }
 }
 
+pub(crate) fn trace_path(folder: &Path, trace: &Trace) -> PathBuf {
+    folder.join(TRACES).join(format!("{}.txt", trace.fingerprint))
+}
+
 /// The files that stand where results are stored, by their paths within the folder.
 pub(crate) fn stored_files(folder: &Path) -> Vec<PathBuf> {
     let parts = Part::OF_CELL.into_iter().chain(Part::OF_PRIMITIVE);
     let parts = parts.chain([Part::Transcripts, Part::Profile]);
     let mut names: Vec<&str> = parts.map(|part| part.folder_and_extension().0).collect();
     names.dedup();
-    names.extend([MANIFEST, PLAN, SUMMARY, SPEED, PROFILE, CONNECTIONS, BACKUP]);
+    names.extend([MANIFEST, PLAN, SUMMARY, SPEED, PROFILE, CONNECTIONS, TRACES, BACKUP]);
     let files = names.into_iter().flat_map(|name| files_at(&folder.join(name)));
     files.filter_map(|path| Some(path.strip_prefix(folder).ok()?.into())).collect()
 }

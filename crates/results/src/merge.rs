@@ -90,6 +90,7 @@ impl Shards {
                 merged.profiles[planned.id] = Some(result.clone());
             }
         }
+        writer.save_traces(&self.0[0].traces())?;
         if let Some(text) = Results::plan_text(&self.0[0].folder)? {
             writer.save_plan_file(&text)?;
         }

@@ -1,7 +1,7 @@
 //! What a run is to do, as its manifest stores it.
 
 use itertools::Itertools;
-use pqshake_model::{Cell, Metric, Nanos, Network, TlsSetup};
+use pqshake_model::{Cell, Metric, Nanos, Side, TlsSetup, Trace};
 use serde::{Deserialize, Serialize};
 
 /// A plan with every default filled in and every sweep expanded.
@@ -34,6 +34,18 @@ impl Plan {
         self.cells.iter().any(|planned| !planned.cell.is_live())
     }
 
+    /// The traces of its cells, each once.
+    pub fn traces(&self) -> impl Iterator<Item = &Trace> {
+        let cells = self.cells.iter().cartesian_product(Side::BOTH);
+        let all = cells.filter_map(|(planned, side)| planned.cell.network.traces[side].as_ref());
+        all.unique_by(|trace| &trace.name)
+    }
+
+    pub fn traces_mut(&mut self) -> impl Iterator<Item = &mut Trace> {
+        let all = self.cells.iter_mut().map(|planned| &mut planned.cell.network.traces);
+        all.flat_map(|traces| traces.server.iter_mut().chain(&mut traces.client))
+    }
+
     pub(crate) fn first_cell_with(&self, setup: &TlsSetup) -> Option<usize> {
         self.cells.iter().position(|planned| planned.cell.tls == *setup)
     }
@@ -49,7 +61,7 @@ impl Plan {
             && self.cells.iter().enumerate().all(|(id, planned)| {
                 is_listed(id, planned.id, planned.experiment)
                     && planned.baseline.is_none_or(|baseline| baseline < self.cells.len())
-                    && Network::MTU_RANGE.contains(&planned.cell.network.mtu)
+                    && planned.cell.network.check_mtu().is_ok()
             })
     }
 }

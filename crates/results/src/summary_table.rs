@@ -5,6 +5,9 @@ use pqshake_model::{ColumnType, Keyword, Metric, Side};
 use crate::samples::{COUNTS, Field};
 use crate::{AXES, CellResult, Change, Observed, PlannedCell, Results, Table, Value};
 
+/// TCP's connect.
+const OPENING_ROUND_TRIPS: u32 = 1;
+
 type Row = Vec<(String, Value)>;
 
 impl Results {
@@ -65,6 +68,10 @@ impl Results {
             );
         }
         add("round_trips", result.round_trips.into());
+        add(
+            "total_round_trips",
+            result.round_trips.map(|trips| trips + OPENING_ROUND_TRIPS).into(),
+        );
 
         for name in Field::DISTURBANCES.iter().map(|field| field.name()) {
             add(&name, Value::rounded(summary.disturbance_ms.get(&name).copied()));

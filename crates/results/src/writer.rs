@@ -5,13 +5,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pqshake_model::{Recording, Sample};
+use pqshake_model::{Recording, Sample, Trace};
 
 use crate::checksums::Journal;
 use crate::error::{At, Result};
 use crate::layout::{
     ADVICE, ADVICE_TABLE, BACKUP, CONNECTIONS, HOSTS, MANIFEST, PLAN, PROFILE, Part, SPEED,
-    SUMMARY, TALLY, files_at,
+    SUMMARY, TALLY, files_at, trace_path,
 };
 use crate::samples::write_rows;
 use crate::speed::{SAMPLE_COLUMNS, sample_rows};
@@ -89,6 +89,13 @@ impl FolderWriter {
 
     pub fn save_plan_file(&self, text: &str) -> Result<()> {
         self.save_with_backup(PLAN, text)
+    }
+
+    pub fn save_traces<'a>(&self, traces: impl IntoIterator<Item = &'a Trace>) -> Result<()> {
+        traces.into_iter().try_for_each(|trace| {
+            let out = self.begin(trace_path(&self.folder, trace))?;
+            out.write_with(|out| out.write_all(trace.to_text().as_bytes()))
+        })
     }
 
     /// Cells that played an earlier recording of this setup no longer count as finished.

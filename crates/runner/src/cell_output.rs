@@ -23,7 +23,7 @@ impl Capture {
         let (capture, key_log) =
             (run.folder.begin_capture(planned)?, run.folder.begin_key_log(planned)?);
         let path = capture.path().to_owned();
-        let writer = CaptureWriter::new(capture, key_log, planned.cell.network.mtu);
+        let writer = CaptureWriter::new(capture, key_log, &planned.cell.network);
         Ok(Self { writer: writer.map_err(|error| ResultsError::writing(&path, error))?, path })
     }
 

@@ -18,6 +18,7 @@ mod speed;
 mod start;
 mod threads;
 mod transcripts;
+mod wakeups;
 mod warnings;
 
 pub use environment::{describe_algorithm, new_manifest, this_environment};

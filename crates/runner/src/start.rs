@@ -21,6 +21,7 @@ pub(crate) fn open_folder(
         let (writer, results) = resume(request, out, replay)?;
         // The user may have edited the plan's study since.
         writer.save_plan_file(&request.plan_text)?;
+        writer.save_traces(request.plan.traces())?;
         return Ok((writer, results));
     }
     let unnamed = || Folder { path: unused_folder(), origin: "--out".into() };
@@ -28,6 +29,7 @@ pub(crate) fn open_folder(
     let results = begin(request, &out.path, replay);
     let writer = FolderWriter::create(&out.path).map_err(|error| out.error(error))?;
     let saved = writer.save(&results).and_then(|()| writer.save_plan_file(&request.plan_text));
+    let saved = saved.and_then(|()| writer.save_traces(request.plan.traces()));
     saved.map_err(|error| out.error(error))?;
     Ok((writer, results))
 }
@@ -132,6 +134,8 @@ fn resume(
              mix; finish it there, or start anew with --replay {}", shell_word(&path)
         )));
     }
+    // A manifest holds only the names of its traces, and the request has read them.
+    manifest.plan.clone_from(&request.plan);
     manifest.errors.clear();
     manifest.primitive_errors.clear();
     manifest.profile_errors.clear();

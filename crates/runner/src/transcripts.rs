@@ -10,7 +10,7 @@ use pqshake_results::{
 use pqshake_tls::Endpoints;
 
 use crate::context::Context;
-use crate::{prepare, record};
+use crate::{prepare, record, wakeups};
 
 /// For each setup its recording, or why it could not be recorded.
 pub type Recordings = HashMap<TlsSetup, Result<Recording, String>>;
@@ -138,6 +138,23 @@ pub(crate) fn gather(context: Context, results: &Results) -> Result<Option<Recor
 
 /// Issues certificates for the setups and records them; `None` if interrupted.
 pub fn record_fresh(
+    setups: &[&TlsSetup],
+    definitions: &Definitions,
+    recording_budget: RecordingBudget,
+    observer: &dyn Observer,
+) -> Option<Recorded> {
+    let mut recorded = record_in_memory(setups, definitions, recording_budget, observer)?;
+    let mut recordings = recorded.recordings.values_mut().flatten().peekable();
+    if let Some(wakeups) = recordings.peek().and_then(|_| wakeups::measure(observer)) {
+        for transcript in recordings.flat_map(|recording| &mut recording.transcripts) {
+            transcript.wakeup = wakeups[transcript.round as usize];
+        }
+    }
+    Some(recorded)
+}
+
+/// The same, without the cost of sockets.
+pub(crate) fn record_in_memory(
     setups: &[&TlsSetup],
     definitions: &Definitions,
     recording_budget: RecordingBudget,

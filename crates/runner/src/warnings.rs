@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, chain};
 use pqshake_algorithms::{Role, Status};
-use pqshake_model::{Cell, Keyword, Metric, Nanos, Recording, Sample, Side, TlsSetup};
+use pqshake_model::{Cell, Keyword, Metric, Nanos, Recording, Sample, Side, TlsSetup, Wakeup};
 use pqshake_report::{network_label, plural};
 use pqshake_results::{
     AlgorithmInfo, CellError, Environment, Estimate, Manifest, OperationResult, PlannedCell,
@@ -82,6 +82,8 @@ pub fn about_algorithms(
 
 pub(crate) fn about_recording(cell: &Cell, recording: &Recording) -> Vec<String> {
     const ENOUGH_RECORDINGS: usize = 30;
+    /// Beyond this, sockets are under 3% of a handshake.
+    const SHORT_RTT: Nanos = Nanos::millis(20);
     if cell.cpu_scale.client == 0.0 && cell.cpu_scale.server == 0.0 {
         return Vec::new();
     }
@@ -90,6 +92,12 @@ pub(crate) fn about_recording(cell: &Cell, recording: &Recording) -> Vec<String>
             recording.transcripts.len() < ENOUGH_RECORDINGS,
             "compute times come from under 30 real handshakes (see the column `recordings`); \
              --recordings 100 takes longer and says more",
+        ),
+        (
+            cell.network.rtt < SHORT_RTT
+                && recording.transcripts.iter().all(|each| each.wakeup == Wakeup::default()),
+            "the transcripts lack the cost of sockets, so times are up to a millisecond too short; record them \
+             anew, on a machine whose loopback interface is up",
         ),
         (
             is_unsteady(recording),

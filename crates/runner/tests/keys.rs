@@ -20,8 +20,11 @@ const OTHER_EXAMPLES: &[(&str, [&str; 2], Flags)] = &[
     ("groups", ["x25519", "mlkem512"], &[]),
     ("sigs", ["ed25519", "mldsa44"], &[]),
     ("network", ["lte", "5g,ideal"], &[]),
-        ("scts", ["1", "3"], &[]),
+    ("scts", ["1", "3"], &[]),
     ("delay", ["7ms", "8ms"], &[]),
+    ("rate", ["7mbit", "8mbit"], &[]),
+    ("trace", ["none", "@/trace"], &[]),
+    ("up-trace", ["none", "@/trace"], &[]),
     ("wifi", ["b", "n"], &[("rtt", "0"), ("loss", "0")]),
     ("distance", ["7m", "8m"], &[("rtt", "0"), ("loss", "0"), ("wifi", "b")]),
     ("samples", ["7", "8"], &[]),
@@ -110,6 +113,7 @@ struct Scratch(TempDir);
 impl Scratch {
     fn new() -> Self {
         let scratch = Self(TempDir::new().unwrap());
+        fs::write(scratch.0.path().join("trace"), "1\n").unwrap();
         let catalogue = Definitions::built_in().catalogue;
         for sig in ["ed25519", "ecdsa-p256"] {
             let identity = Identity::issue(catalogue.find(Role::Sig, sig).unwrap(), Chain::Web);

@@ -1,19 +1,32 @@
 //! A program that plays one side of a transcript on a blocking socket.
 
-use pqshake_model::{Nanos, Step};
+use pqshake_model::{Cell, Nanos, Side, Step, Transcript};
 
 #[derive(Debug)]
 pub(crate) struct Application<'a> {
     /// The current step and all after it.
     steps: &'a [Step],
     cpu_scale: f64,
+    wakeup: Nanos,
+    /// When its last step ended; `None` before the first.
+    idle_since: Option<Nanos>,
+
     computing_until: Nanos,
     cpu_used: Nanos,
 }
 
 impl<'a> Application<'a> {
-    pub(crate) fn new(steps: &'a [Step], cpu_scale: f64) -> Self {
-        Self { steps, cpu_scale, computing_until: Nanos::NEVER, cpu_used: Nanos::ZERO }
+    pub(crate) fn new(transcript: &'a Transcript, side: Side, cell: &Cell) -> Self {
+        let cpu_scale = cell.cpu_scale[side];
+        Self {
+            steps: &transcript.steps[side],
+            cpu_scale,
+            wakeup: transcript.wakeup.at_rtt(cell.network.rtt).scaled(cpu_scale),
+            idle_since: None,
+
+            computing_until: Nanos::NEVER,
+            cpu_used: Nanos::ZERO,
+        }
     }
 
     /// The position in the peer's output that it waits for; `None` while it computes, or when done.
@@ -24,7 +37,8 @@ impl<'a> Application<'a> {
     pub(crate) fn start_computing(&mut self, now: Nanos) {
         let compute = self.steps[0].compute.scaled(self.cpu_scale);
         self.cpu_used += compute;
-        self.computing_until = now + compute;
+        let wakeup = if self.idle_since == Some(now) { Nanos::ZERO } else { self.wakeup };
+        self.computing_until = now + wakeup + compute;
     }
 
     pub(crate) fn next_wake(&self) -> Nanos {
@@ -35,7 +49,7 @@ impl<'a> Application<'a> {
     pub(crate) fn finish_computing(&mut self) -> Step {
         let step = self.steps[0];
         self.steps = &self.steps[1..];
-        self.computing_until = Nanos::NEVER;
+        self.idle_since = Some(std::mem::replace(&mut self.computing_until, Nanos::NEVER));
         step
     }
 

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use pqshake_link::{Link, Seed};
 use pqshake_model::{
-    Cell, Event, Events, Header, Nanos, Outcome, Packet, Sample, Side, Sides, Step, Traffic,
-    Transcript, Transport,
+    Cell, Event, Events, Header, Nanos, Offload, Outcome, Packet, Sample, Side, Sides, Step,
+    Traffic, Transcript, Transport,
 };
 
 use crate::application::Application;
@@ -13,7 +13,7 @@ use crate::application::Application;
 pub(crate) struct Connection<'a, T: Transport> {
     hosts: Sides<Host<'a, T>>,
     transcript: &'a Transcript,
-    timeout: Nanos,
+    cell: &'a Cell,
     now: Nanos,
     events: Events,
     trace: Option<&'a mut Vec<Packet>>,
@@ -26,6 +26,7 @@ struct Host<'a, T: Transport> {
     link: Link,
     inbound: VecDeque<(Nanos, T::Header)>,
     traffic: Traffic,
+    lost: u32,
     written: u32,
 }
 
@@ -39,23 +40,24 @@ enum HostEvent {
 
 impl<'a, T: Transport> Connection<'a, T> {
     pub(crate) fn new(
-        cell: &Cell,
+        cell: &'a Cell,
         transcript: &'a Transcript,
         seed: Seed,
         trace: Option<&'a mut Vec<Packet>>,
         transport: impl Fn(Side) -> T,
     ) -> Self {
         let hosts = Sides::from_fn(|side| Host {
-            application: Application::new(&transcript.steps[side], cell.cpu_scale[side]),
+            application: Application::new(transcript, side, cell),
             transport: transport(side),
-            link: Link::new(cell, side, seed),
+            link: Link::new(cell, side, seed, Nanos::ZERO),
             inbound: VecDeque::with_capacity(12),
             traffic: Traffic::default(),
+            lost: 0,
             written: 0,
         });
         let mut events = Events::default();
         events.record(Event::ConnectCalled, Nanos::ZERO);
-        Self { hosts, transcript, timeout: cell.timeout, now: Nanos::ZERO, events, trace }
+        Self { hosts, transcript, cell, now: Nanos::ZERO, events, trace }
     }
 
     pub(crate) fn run(mut self, index: u64) -> Sample {
@@ -72,7 +74,7 @@ impl<'a, T: Transport> Connection<'a, T> {
             let event;
             (self.now, event, side) = self.next_event();
             match event {
-                _ if self.now > self.timeout => break Outcome::Timeout,
+                _ if self.now > self.cell.timeout => break Outcome::Timeout,
                 HostEvent::Timer => self.hosts[side].transport.handle_timer(self.now),
                 HostEvent::Arrival => self.deliver(side),
                 HostEvent::ComputeDone => self.write(side),
@@ -82,6 +84,8 @@ impl<'a, T: Transport> Connection<'a, T> {
             events: self.events,
             cpu: Sides::from_fn(|side| Some(self.hosts[side].application.cpu_used())),
             traffic: Some(Sides::from_fn(|side| self.hosts[side].traffic)),
+            lost: Some(Sides::from_fn(|side| self.hosts[side].lost)),
+            timers: Some(Sides::from_fn(|side| self.hosts[side].transport.timers_fired())),
             flight_bytes: self.transcript.flight_bytes().map(Some),
             ..Sample::new(index, self.transcript.round, outcome)
         }
@@ -113,7 +117,7 @@ impl<'a, T: Transport> Connection<'a, T> {
         let Step { needs, writes: bytes, .. } = host.application.finish_computing();
         self.events.record_computed(&self.transcript.marks, side, needs, self.now);
         if bytes > 0 {
-            host.transport.write(bytes);
+            host.transport.write(self.now, bytes);
             host.written += bytes;
             self.events.record_written(&self.transcript.marks, side, host.written, self.now);
         }
@@ -139,16 +143,47 @@ impl<'a, T: Transport> Connection<'a, T> {
     }
 
     fn transmit(&mut self, side: Side) {
-        while let Some(own_header) = self.hosts[side].transport.poll_transmit(self.now) {
-            let (host, header): (_, Header) = (&mut self.hosts[side], own_header.into());
-            host.traffic.count(header.ip_bytes());
-            let arrived = host.link.send(self.now, header.ip_bytes());
-            if let Some(time) = arrived {
-                self.hosts[side.peer()].inbound.push_back((time, own_header));
+        while let Some(burst) = self.hosts[side].transport.poll_transmit(self.now) {
+            let packets = || T::split(burst, self.cell.max_payload());
+            match self.cell.network.offload {
+                Offload::Gso => self.send(side, burst, packets()),
+                Offload::None => {
+                    for packet in packets() {
+                        self.send(side, packet, std::iter::once(packet));
+                    }
+                }
             }
-            if let Some(trace) = &mut self.trace {
-                trace.push(Packet { from: side, sent: self.now, arrived, header });
-            }
+        }
+    }
+
+    /// Gives the link one unit, which is lost or arrives whole, and is these packets on the wire.
+    #[inline]
+    fn send(
+        &mut self,
+        side: Side,
+        unit: T::Header,
+        packets: impl Iterator<Item = T::Header> + Clone,
+    ) {
+        let host = &mut self.hosts[side];
+        let before = host.traffic;
+        for packet in packets.clone() {
+            host.traffic.count(Header::ip_bytes(&packet.into(), self.cell.network.ip));
+        }
+        let count = host.traffic.packets - before.packets;
+        let arrived =
+            host.link.send(self.now, count, (host.traffic.ip_bytes - before.ip_bytes) as u32);
+        match arrived {
+            Some(time) => self.hosts[side.peer()].inbound.push_back((time, unit)),
+            None => host.lost += count,
+        }
+        if let Some(trace) = &mut self.trace {
+            let (from, sent) = (side, self.now);
+            trace.extend(packets.map(|packet| Packet {
+                from,
+                sent,
+                arrived,
+                header: packet.into(),
+            }));
         }
     }
 }

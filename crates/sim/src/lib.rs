@@ -9,8 +9,8 @@ mod connection;
 use connection::Connection;
 use pqshake_link::Seed;
 use pqshake_model::{
-    Capabilities, Cell, CongestionControl, Engine, EngineError, Handshake, Invalid, Job, Nanos,
-    Packet, Sample, Sink, Transcript,
+    Capabilities, Cell, Engine, EngineError, Handshake, Invalid, Job, Nanos, Packet, Sample, Sink,
+    Transcript,
 };
 use pqshake_tcp::Socket;
 
@@ -19,20 +19,14 @@ pub struct Sim;
 
 impl Engine for Sim {
     fn capabilities(&self) -> Capabilities {
-        let axes = "engine rtt delay jitter loss rate mtu queue initcwnd client-initcwnd tcp cc nagle \
-                    drop client-cpu-scale server-cpu-scale timeout";
+        let axes = "engine rtt delay jitter loss rate down-rate up-rate trace up-trace offload ip mtu queue \
+                    initcwnd client-initcwnd tcp cc pacing nagle drop client-cpu-scale server-cpu-scale timeout";
         Capabilities { axes, activity: "Simulating", is_slow: false, writes_captures: false }
     }
 
     fn check_values(&self, cell: &Cell) -> Result<(), Invalid> {
         cell.check_wired()?;
-        cell.check_own_server()?;
-        match cell.cc {
-            CongestionControl::Cubic | CongestionControl::Reno => Ok(()),
-            CongestionControl::Bbr => Err(Invalid::new(
-                "sim has no model of BBR or its pacing; use --engine kernel with --cc bbr",
-            )),
-        }
+        cell.check_own_server()
     }
 
     fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<Option<u32>>, EngineError> {
@@ -84,7 +78,28 @@ pub fn simulate(
     trace: Option<&mut Vec<Packet>>,
 ) -> Sample {
     let seed = cell_seed.of_sample(index);
-    let timer_phase = seed.rng().fraction();
-    Connection::new(cell, transcript, seed, trace, |side| Socket::new(cell, side, timer_phase))
-        .run(index)
+    simulate_with(cell, transcript, Seeds { links: seed, hosts: seed }, index, trace)
+}
+
+/// The randomness of one sample.
+#[derive(Debug, Clone, Copy)]
+pub struct Seeds {
+    pub links: Seed,
+    /// For the phase of their timers.
+    pub hosts: Seed,
+}
+
+/// Like [`simulate`], for a caller that varies the hosts over the same links.
+pub fn simulate_with(
+    cell: &Cell,
+    transcript: &Transcript,
+    seeds: Seeds,
+    index: u64,
+    trace: Option<&mut Vec<Packet>>,
+) -> Sample {
+    let timer_phase = seeds.hosts.rng().fraction();
+    Connection::new(cell, transcript, seeds.links, trace, |side| {
+        Socket::new(cell, side, timer_phase)
+    })
+    .run(index)
 }

@@ -1,6 +1,6 @@
 //! The settings of one socket.
 
-use pqshake_model::{Cell, CongestionControl, IP_HEADER_BYTES, Side, tcp};
+use pqshake_model::{Cell, CongestionControl, Side, tcp};
 
 use crate::ticks::Ticks;
 
@@ -14,13 +14,14 @@ pub(crate) struct Config {
     pub(crate) initial_window: u32,
     pub(crate) linear_syn_timeouts: u32,
     pub(crate) congestion_control: CongestionControl,
+    pub(crate) is_paced: bool,
     pub(crate) nagle: bool,
     pub(crate) ticks: Ticks,
 }
 
 impl Config {
     pub(crate) fn new(cell: &Cell, side: Side, ticks: Ticks) -> Self {
-        let ip_payload = cell.network.mtu - IP_HEADER_BYTES;
+        let ip_payload = cell.network.ip_payload();
         Self {
             side,
             advertised_mss: ip_payload - tcp::HEADER_BYTES,
@@ -28,6 +29,7 @@ impl Config {
             initial_window: cell.initcwnd[side],
             linear_syn_timeouts: cell.tcp.linear_syn_timeouts(),
             congestion_control: cell.cc,
+            is_paced: cell.is_paced(),
             nagle: cell.nagle,
             ticks,
         }

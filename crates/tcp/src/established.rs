@@ -70,6 +70,7 @@ impl Established {
                 payload
             }
             None if self.receiver.is_ack_due() => {
+                self.sender.note_ack_sent(now);
                 let next = self.sender.next_byte();
                 ByteRange { start: next, end: next }
             }

@@ -19,6 +19,8 @@ pub(crate) struct Opened {
     pub(crate) config: Config,
     pub(crate) rtt: Nanos,
     pub(crate) initial_window: u32,
+    pub(crate) at: Nanos,
+    pub(crate) timeouts: u32,
 }
 
 /// The client, until a SYN-ACK comes.
@@ -62,6 +64,10 @@ impl Connecting {
         is_due.then(|| segment(self.config, SegmentKind::Syn, now, 0))
     }
 
+    pub(crate) fn timeouts(&self) -> u32 {
+        self.history.timeouts
+    }
+
     pub(crate) fn has_given_up(&self) -> bool {
         self.history.timeouts > SYN_RETRIES + self.config.linear_syn_timeouts
     }
@@ -73,6 +79,8 @@ pub(crate) struct Listening {
     config: Config,
     request: Option<Request>,
     reset_due: bool,
+    /// Of all its requests.
+    timeouts: u32,
 }
 
 #[derive(Debug)]
@@ -86,7 +94,7 @@ struct Request {
 
 impl Listening {
     pub(crate) fn new(config: Config) -> Self {
-        Self { config, request: None, reset_due: false }
+        Self { config, request: None, reset_due: false, timeouts: 0 }
     }
 
     pub(crate) fn handle_segment(&mut self, now: Nanos, segment: &Segment) -> Option<Opened> {
@@ -110,6 +118,10 @@ impl Listening {
         None
     }
 
+    pub(crate) fn timeouts(&self) -> u32 {
+        self.timeouts
+    }
+
     pub(crate) fn next_timer(&self) -> Nanos {
         self.request.as_ref().map_or(Nanos::NEVER, |request| request.timer)
     }
@@ -117,6 +129,7 @@ impl Listening {
     pub(crate) fn handle_timer(&mut self, now: Nanos) {
         self.request.take_if(|request| request.history.timeouts >= SYN_ACK_RETRIES);
         if let Some(request) = &mut self.request {
+            self.timeouts += 1;
             request.history.timeouts += 1;
             request.retransmit(self.config, now);
         }
@@ -167,7 +180,8 @@ impl SynHistory {
         // retransmission, as RFC 6928 (section 2) advises, and any that the echo shows to be spurious.
         let first_arrived = reply.ts_echo == config.ticks.timestamp(self.first_sent);
         let congested = self.sent > 2 && self.timeouts > 0 && !first_arrived;
-        Opened { config, rtt, initial_window: if congested { 1 } else { config.initial_window } }
+        let initial_window = if congested { 1 } else { config.initial_window };
+        Opened { config, rtt, initial_window, at: now, timeouts: self.timeouts }
     }
 }
 

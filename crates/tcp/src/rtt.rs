@@ -9,6 +9,10 @@ use pqshake_model::Nanos;
 use crate::ticks::round_up_to_tick;
 
 pub(crate) const MIN_TIMEOUT: Nanos = Nanos::millis(200);
+/// The opening's round trip includes the making of a socket, which stock kernels show to take about
+/// this long. So a probe that is the first data to arrive seems too quick to RACK, and only the
+/// timeout recovers a first flight that was lost whole.
+const SOCKET_SETUP: Nanos = Nanos::micros(15);
 const MAX_TIMEOUT: Nanos = Nanos::secs(120);
 
 #[derive(Debug)]
@@ -33,7 +37,7 @@ impl RttEstimator {
             margin,
             round_margin: margin,
             round_end: 0,
-            min: first_sample,
+            min: first_sample + SOCKET_SETUP,
             backoffs: 0,
         }
     }

@@ -1,7 +1,7 @@
 //! The states of a socket. Methods are `#[inline]` because `sim` calls them on every event.
 
 use pqshake_model::tcp::Segment;
-use pqshake_model::{Cell, Nanos, Outcome, Side, Transport};
+use pqshake_model::{Cell, Nanos, Outcome, Side, Timers, Transport};
 
 use crate::config::Config;
 use crate::established::Established;
@@ -76,9 +76,14 @@ impl Transport for Socket {
     }
 
     #[inline]
-    fn write(&mut self, bytes: u32) {
+    fn split(burst: Segment, mss: u32) -> impl Iterator<Item = Segment> + Clone {
+        burst.split(mss)
+    }
+
+    #[inline]
+    fn write(&mut self, now: Nanos, bytes: u32) {
         if let State::Established(socket) = &mut self.0 {
-            socket.sender.write(bytes);
+            socket.sender.write(now, bytes);
         }
     }
 
@@ -98,6 +103,14 @@ impl Transport for Socket {
         let State::Established(socket) = &mut self.0 else { return false };
         socket.receiver.read_up_to(now, position, socket.sender.rtt());
         socket.receiver.is_ack_due()
+    }
+
+    fn timers_fired(&self) -> Timers {
+        match &self.0 {
+            State::Connecting(socket) => Timers { timeouts: socket.timeouts(), probes: 0 },
+            State::Listening(socket) => Timers { timeouts: socket.timeouts(), probes: 0 },
+            State::Established(socket) => socket.sender.timers_fired(),
+        }
     }
 
     #[inline]

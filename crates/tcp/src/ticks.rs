@@ -51,6 +51,11 @@ impl Ticks {
         Nanos::millis(u64::from(self.timestamp(now).saturating_sub(echo).max(1)))
     }
 
+    /// As good as a random number, since the wheel's position is drawn for each sample.
+    pub(crate) fn entropy(self) -> u64 {
+        self.uptime_at_zero.0
+    }
+
     fn count(self, now: Nanos) -> u64 {
         (self.uptime_at_zero + now).0 / TICK.0
     }

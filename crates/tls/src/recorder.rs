@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 
 use pqshake_model::{
-    Marks, Nanos, Recording, Side, Sides, Step, TlsSetup, Transcript, Wire, record,
+    Marks, Nanos, Recording, Side, Sides, Step, TlsSetup, Transcript, Wakeup, Wire, record,
 };
 
 use crate::{Endpoints, Progress, Session, TlsError, thread_cpu_time};
@@ -46,7 +46,13 @@ impl Recorder {
         let transcripts = &mut self.recording.transcripts;
         let earlier = transcripts.iter().rev().take_while(|other| other.round == round);
         self.indices.push(earlier.count());
-        transcripts.push(Transcript { round, steps, marks, wire: index });
+        transcripts.push(Transcript {
+            round,
+            steps,
+            marks,
+            wire: index,
+            wakeup: Wakeup::default(),
+        });
     }
 
     /// Interleaves the rounds, so that even a few samples meet every one.

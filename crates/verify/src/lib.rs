@@ -1,16 +1,19 @@
-//! `sim` against `kernel`. It tests the network model alone, so that CPU noise cannot fail it: `sim` plays each
-//! live handshake's own compute times, over a link with the relay's delay added.
+//! `sim` against `kernel`. Most checks test the network model alone, so that CPU noise cannot fail them: `sim`
+//! plays each live handshake's own compute times, over a link with the relay's delay added. The unfed one tests the whole.
 
 mod clean;
 mod random;
 mod scripted;
+mod traces;
 mod trial;
+mod unfed;
 mod verdict;
 
 use pqshake_kernel::Kernel;
 use pqshake_model::{Cell, Engine, Error, Loss, Observer, Tools};
 use pqshake_plan::Request;
 use pqshake_sim::Sim;
+pub use traces::built_in_traces;
 use trial::Harness;
 pub use verdict::Verdict;
 
@@ -47,7 +50,7 @@ pub fn run(request: &Request, effort: Effort, observer: &dyn Observer) -> Result
         let recorded = pqshake_runner::record_fresh(
             &setups,
             &request.definitions,
-            pqshake_plan::RecordingBudget::Exactly(30),
+            trial::RECORDING_BUDGET,
             observer,
         )
         .ok_or_else(trial::interrupted)?;
@@ -63,7 +66,9 @@ pub fn run(request: &Request, effort: Effort, observer: &dyn Observer) -> Result
             observer,
         };
         let mut verdict = Verdict::default();
-        let clean_runs = clean::check(&harness, &lossless, effort.clean_samples, &mut verdict)?;
+        let clean_runs =
+            unfed::run(&harness, &request.definitions, &lossless, effort.clean_samples)?;
+        clean::check(&harness, &lossless, &clean_runs, &mut verdict)?;
         scripted::check(&harness, &lossless, &clean_runs, effort.pairs, &mut verdict)?;
         random::check(&harness, &lossy, &mut verdict)?;
         Ok(verdict)

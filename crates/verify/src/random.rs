@@ -1,9 +1,9 @@
 //! With random loss: the share of handshakes that have finished by any given time.
 
-use pqshake_model::{Cell, Error, Metric, Nanos};
+use pqshake_model::{Cell, Error, Metric, Nanos, Sides};
 
 use crate::scripted::{TOLERANCE, TOLERANCE_MS};
-use crate::trial::{Harness, LiveTrial, median};
+use crate::trial::{Harness, LiveTrial, Trial, bursts, median};
 use crate::verdict::{Check, Verdict};
 
 const SHARE_TOLERANCE: f64 = 0.03;
@@ -26,6 +26,7 @@ pub(crate) fn check(
         "Random loss",
         &harness.jobs(limited.iter().map(|(cell, samples)| (cell, *samples)))?,
     )?;
+    let mut timers = [TimerCounts::default(); 2];
     for ((cell, samples), handshakes) in limited.iter().zip(&runs) {
         let mut add = |check| verdict.add(&cell.lossless(), check);
         let metric = Metric::usual_for(&cell.tls);
@@ -33,7 +34,14 @@ pub(crate) fn check(
         let plays = handshakes.iter().flat_map(|live| {
             (0..PLAYS).map(move |play| (live, live.trial.sample.index + play * samples))
         });
-        let sim = sorted(plays.map(|(live, index)| harness.simulate(cell, live, index).ms(metric)));
+        let sim = plays.map(|(live, index)| Trial {
+            packets: Vec::new(),
+            ..harness.simulate(cell, live, index)
+        });
+        let sim: Vec<Trial> = sim.collect();
+        timers[0].add(handshakes.iter().map(|live| &live.trial));
+        timers[1].add(sim.iter());
+        let sim = sorted(sim.iter().map(|trial| trial.ms(metric)));
         if metric.needs_response() {
             let [kernel, sim] = [&kernel, &sim].map(|times| median(times.iter().copied()));
             let name = format!("median {metric} at {} loss", cell.network.loss);
@@ -43,6 +51,19 @@ pub(crate) fn check(
         let name = format!("share done at {} loss", cell.network.loss);
         let tolerance = SHARE_TOLERANCE + sampling_error(kernel.len(), sim.len());
         add(Check::between(&name, kernel_share, sim_share).within(tolerance));
+    }
+    if !cells.is_empty() {
+        let [kernel, sim] = timers;
+        verdict.add_overall(Check::between(
+            "timeouts a handshake",
+            kernel.timeouts / kernel.handshakes,
+            sim.timeouts / sim.handshakes,
+        ));
+        verdict.add_overall(Check::between(
+            "loss probes a handshake",
+            kernel.probes / kernel.handshakes,
+            sim.probes / sim.handshakes,
+        ));
     }
     let mut rates: Vec<f64> = limited.iter().map(|(cell, _)| cell.network.loss.mean().0).collect();
     rates.sort_by(f64::total_cmp);
@@ -57,9 +78,27 @@ pub(crate) fn check(
     Ok(())
 }
 
+/// Of both sides of an engine's handshakes.
+#[derive(Default, Clone, Copy)]
+struct TimerCounts {
+    handshakes: f64,
+    timeouts: f64,
+    probes: f64,
+}
+
+impl TimerCounts {
+    fn add<'a>(&mut self, trials: impl Iterator<Item = &'a Trial>) {
+        for Sides { client, server } in trials.filter_map(|trial| trial.sample.timers) {
+            self.handshakes += 1.0;
+            self.timeouts += f64::from(client.timeouts + server.timeouts);
+            self.probes += f64::from(client.probes + server.probes);
+        }
+    }
+}
+
 /// The loss rate that the relay achieved must be within four standard errors of the setting.
 fn achieved_loss<'a>(percent: f64, handshakes: impl Iterator<Item = &'a LiveTrial>) -> Check {
-    let packets = handshakes.flat_map(|live| &live.trial.packets);
+    let packets = handshakes.flat_map(|live| bursts(&live.trial.packets)).map(|burst| burst[0]);
     let (sent, lost) = packets.fold((0.0, 0.0), |(sent, lost), packet| {
         (sent + 1.0, lost + f64::from(packet.arrived.is_none()))
     });

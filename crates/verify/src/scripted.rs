@@ -3,7 +3,8 @@
 use pqshake_link::Seed;
 use pqshake_model::{Cell, Drops, Error, Header, Metric, Packet, PacketKind, Side};
 
-use crate::trial::{Harness, LiveTrial, Trial, is_long};
+use crate::trial::{Harness, LiveTrial, Trial, affordable, is_long};
+use crate::unfed::CleanRun;
 use crate::verdict::{Check, Disagreement, Verdict};
 
 pub(crate) const TOLERANCE: f64 = 0.12;
@@ -18,14 +19,16 @@ const TICK_PHASES: u64 = 9;
 pub(crate) fn check(
     harness: &Harness,
     cells: &[Cell],
-    clean_runs: &[Vec<LiveTrial>],
+    clean_runs: &[CleanRun],
     pairs: u64,
     verdict: &mut Verdict,
 ) -> Result<(), Error> {
-    let of_cell = |(cell, handshakes): (&Cell, &Vec<LiveTrial>)| {
-        cases(harness, cell, &handshakes[0].trial, pairs)
-    };
-    let cases: Vec<Cell> = cells.iter().zip(clean_runs).flat_map(of_cell).collect();
+    let mut cases = Vec::new();
+    for (cell, run) in cells.iter().zip(clean_runs) {
+        let all = self::cases(harness, cell, &run.live[0].trial, pairs);
+        let step = all.len().div_ceil(affordable(harness.recording(cell)?) as usize);
+        cases.extend(all.into_iter().step_by(step));
+    }
     let differing = disagreements(harness, "Scripted loss", &cases, 1)?;
     let again: Vec<Cell> = differing.into_iter().map(|disagreement| disagreement.cell).collect();
     let disagreements = disagreements(harness, "Differing cases again", &again, RERUNS)?;
@@ -124,9 +127,9 @@ fn simulate_same_losses(
     live: &LiveTrial,
 ) -> Result<Trial, Box<Trial>> {
     let packets = &live.trial.packets;
-    let play = |sample| {
+    let play = |phase| {
         let mut cell = Cell { drops: Drops::default(), ..case.clone() };
-        let mut trial = harness.simulate(&cell, live, sample);
+        let mut trial = harness.simulate_at_phase(&cell, live, phase);
         for (index, lost) in
             packets.iter().enumerate().filter(|(_, packet)| packet.arrived.is_none())
         {
@@ -138,7 +141,7 @@ fn simulate_same_losses(
                 return Err(Box::new(trial));
             };
             cell.drops.add(lost.from, number);
-            trial = harness.simulate(&cell, live, sample);
+            trial = harness.simulate_at_phase(&cell, live, phase);
         }
         Ok(trial)
     };

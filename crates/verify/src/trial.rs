@@ -3,10 +3,18 @@
 use pqshake_kernel::Kernel;
 use pqshake_link::Seed;
 use pqshake_model::{
-    Cell, Engine, EngineError, Error, Handshake, Job, Metric, Observer, Outcome, Packet, Progress,
-    Recording, Sample, Sink, Transcript,
+    Cell, Engine, EngineError, Error, Handshake, Job, Metric, Nanos, Observer, Outcome, Packet,
+    Progress, Recording, Sample, Side, Sink, Transcript,
 };
+use pqshake_plan::RecordingBudget;
 use pqshake_runner::Recordings;
+use pqshake_sim::Seeds;
+
+pub(crate) const RECORDING_BUDGET: RecordingBudget = RecordingBudget::Within(Nanos::millis(60));
+/// The CPU time that one check may spend on a cell's live handshakes.
+const CPU_PER_CHECK: Nanos = Nanos::secs(15);
+/// A handshake that computes for longer than this would hold up those of other cells.
+const SLOW: Nanos = Nanos::millis(10);
 
 pub(crate) struct Harness<'a> {
     pub(crate) kernel: Kernel<'a>,
@@ -32,9 +40,7 @@ pub(crate) struct LiveTrial {
 
 impl Harness<'_> {
     pub(crate) fn recording(&self, cell: &Cell) -> Result<&Recording, Error> {
-        self.recordings[&cell.tls]
-            .as_ref()
-            .map_err(|reason| Error::Failed(format!("{}: {reason}", cell.tls)))
+        recording_of(self.recordings, cell)
     }
 
     pub(crate) fn jobs<'a>(
@@ -53,7 +59,13 @@ impl Harness<'_> {
         activity: &'static str,
         jobs: &[Job],
     ) -> Result<Vec<Vec<LiveTrial>>, Error> {
-        self.run_on(&self.kernel, activity, jobs)
+        let mut runs = Vec::new();
+        for alike in
+            jobs.chunk_by(|a, b| (cpu_time(a.recording) > SLOW) == (cpu_time(b.recording) > SLOW))
+        {
+            runs.extend(self.run_on(&self.kernel, activity, alike)?);
+        }
+        Ok(runs)
     }
 
     /// Like `run_live`, but handshakes with a long response run one at a time.
@@ -64,8 +76,10 @@ impl Harness<'_> {
     ) -> Result<Vec<Vec<LiveTrial>>, Error> {
         let mut runs = Vec::new();
         for alike in jobs.chunk_by(|a, b| is_long(a.cell) == is_long(b.cell)) {
-            let kernel = if is_long(alike[0].cell) { &self.one_at_a_time } else { &self.kernel };
-            runs.extend(self.run_on(kernel, activity, alike)?);
+            runs.extend(match is_long(alike[0].cell) {
+                true => self.run_on(&self.one_at_a_time, activity, alike)?,
+                false => self.run_live(activity, alike)?,
+            });
         }
         Ok(runs)
     }
@@ -76,7 +90,9 @@ impl Harness<'_> {
         activity: &'static str,
         jobs: &[Job],
     ) -> Result<Vec<Vec<LiveTrial>>, Error> {
-        let progress = self.observer.begin(activity, jobs.iter().map(|job| job.samples.end).sum());
+        let progress = self
+            .observer
+            .begin(activity, jobs.iter().map(|job| job.samples.end - job.samples.start).sum());
         let mut collector = Collector {
             jobs,
             kept: vec![Vec::new(); jobs.len()],
@@ -94,11 +110,26 @@ impl Harness<'_> {
 
     /// Plays the live handshake as sample `index` of the cell, which selects its seed.
     pub(crate) fn simulate(&self, cell: &Cell, live: &LiveTrial, index: u64) -> Trial {
+        self.play(cell, live, index, index)
+    }
+
+    /// Plays it over the links that it had, with one of many phases of the hosts' timers.
+    pub(crate) fn simulate_at_phase(&self, cell: &Cell, live: &LiveTrial, phase: u64) -> Trial {
+        self.play(cell, live, live.trial.sample.index, phase)
+    }
+
+    fn play(&self, cell: &Cell, live: &LiveTrial, index: u64, phase: u64) -> Trial {
         let mut with_relay = cell.clone();
         with_relay.network.rtt += live.trial.sample.disturbance.unwrap_or_default().relay_delay * 2;
         let (seed, mut packets) = (Seed::of_cell(self.seed, cell), Vec::new());
-        let sample =
-            pqshake_sim::simulate(&with_relay, &live.transcript, seed, index, Some(&mut packets));
+        let seeds = Seeds { links: seed.of_sample(index), hosts: seed.of_sample(phase) };
+        let sample = pqshake_sim::simulate_with(
+            &with_relay,
+            &live.transcript,
+            seeds,
+            index,
+            Some(&mut packets),
+        );
         Trial { sample, packets }
     }
 }
@@ -108,6 +139,29 @@ impl Trial {
     pub(crate) fn ms(&self, metric: Metric) -> f64 {
         self.sample.time(metric).map_or(f64::INFINITY, |time| time.as_ms())
     }
+}
+
+pub(crate) fn recording_of<'a>(
+    recordings: &'a Recordings,
+    cell: &Cell,
+) -> Result<&'a Recording, Error> {
+    recordings[&cell.tls]
+        .as_ref()
+        .map_err(|reason| Error::Failed(format!("{}: {reason}", cell.tls)))
+}
+
+/// How many such handshakes one check has the time for.
+pub(crate) fn affordable(recording: &Recording) -> u64 {
+    CPU_PER_CHECK.0.div_ceil(cpu_time(recording).0.max(1))
+}
+
+pub(crate) fn cpu_time(recording: &Recording) -> Nanos {
+    Side::BOTH.map(|side| recording.typical().compute(side)).into_iter().sum()
+}
+
+/// What a live link took at one time: single packets, or with offloads, bursts.
+pub(crate) fn bursts(packets: &[Packet]) -> impl Iterator<Item = &[Packet]> {
+    packets.chunk_by(|a, b| (a.from, a.sent) == (b.from, b.sent))
 }
 
 /// Whether the response outgrows the sockets' first buffers.

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use pqshake_model::{Cell, Metric, Network, Sides};
+use pqshake_model::{Cell, Metric, Network, Part, Sides};
 use pqshake_report::{Format, Section, grouped, significant};
 use pqshake_results::{Table, Value};
 
@@ -78,7 +78,8 @@ impl Verdict {
             table: Table::from_named(checks.into_iter().map(|(cell, check)| self.row(*cell, check, format))),
             legend: vec![
                 "kernel: measured. expected: by sim, unless the check names two other things.".into(),
-                "share done: of handshakes, at the time where the engines are furthest apart, given 12% or 15 ms.".into(),
+                "unfed: sim plays recordings. Elsewhere it is fed each live handshake's compute times.".into(),
+"share done: of handshakes, at the time where the engines are furthest apart, given 12% or 15 ms.".into(),
             ],
             findings,
         };
@@ -113,7 +114,17 @@ impl Verdict {
     fn label(&self, index: usize) -> String {
         let (cell, flights) = &self.cells[index];
         let [client, server] = [flights.client, flights.server].map(|bytes| grouped(bytes.into()));
-        format!("{}, {client}/{server} B, {}", cell.tls, cell.network.describe())
+        let own = Cell::axes()
+            .iter()
+            .filter(|axis| axis.flag.part == Part::Cell && !axis.is_default(cell));
+        let settings =
+            own.filter_map(|axis| Some(format!(", {} {}", axis.flag.name, axis.text(cell)?)));
+        format!(
+            "{}, {client}/{server} B, {}{}",
+            cell.tls,
+            cell.network.describe(),
+            String::from_iter(settings)
+        )
     }
 
     fn row(

@@ -210,7 +210,7 @@ impl Row {
             "name" => self.network.name = field.into(),
             "rtt" => self.network.rtt = quantity()?.parse()?,
             "loss" => self.network.loss = Loss::Random(quantity()?.parse()?),
-            "rate" => self.network.rate = Some(quantity()?.parse()?),
+            "rate" => self.network.down_rate = Some(quantity()?.parse()?),
             _ => {
                 let text = quantity()?;
                 let number = text.trim_end_matches(['%', ' ']).parse().ok();

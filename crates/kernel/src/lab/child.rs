@@ -9,8 +9,8 @@ use std::process::Child;
 
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::socket::{ControlMessage, MsgFlags, recv, sendmsg};
-use pqshake_capture::{CLIENT_NETWORK, SERVER_ADDRESS};
-use pqshake_model::Side;
+use pqshake_capture::{client_network, server_address};
+use pqshake_model::{IpVersion, Offload, Side};
 use pqshake_tls::ServerCommand;
 use socket2::{Domain, Socket, Type};
 
@@ -30,7 +30,7 @@ pub(super) fn main(config: LabConfig, command: Option<&mut ServerCommand>, chann
         while reply(channel, answer)
             && recv(channel, &mut [0; 8], MsgFlags::empty()).is_ok_and(|length| length > 0)
         {
-            answer = (0..SOCKET_BATCH).map(|_| new_socket().map(OwnedFd::from)).collect();
+            answer = (0..SOCKET_BATCH).map(|_| new_socket(config.ip).map(OwnedFd::from)).collect();
         }
         if let Some(mut server) = server {
             let _ = server.kill().and_then(|()| server.wait());
@@ -77,11 +77,11 @@ fn build(
     let no_listening = |error| remedies::no_control("listen", &error);
     if let Some(command) = command {
         // A command loses this process's privileges in the namespace, but must bind port 443.
-        set_sysctl("ip_unprivileged_port_start", "0").map_err(no_listening)?;
+        set_sysctl("ipv4/ip_unprivileged_port_start", "0").map_err(no_listening)?;
         *server = Some(command.start()?);
     } else {
-        let listener = new_socket()?;
-        listener.bind(&SERVER_ADDRESS.into()).map_err(no_listening)?;
+        let listener = new_socket(config.ip)?;
+        listener.bind(&server_address(config.ip).into()).map_err(no_listening)?;
         listener.listen(4096).map_err(no_listening)?;
         descriptors.push(listener.into());
     }
@@ -91,46 +91,59 @@ fn build(
 }
 
 fn configure(config: LabConfig, side: Side) -> Result<File, String> {
-    let (device, index) = open_tun()?;
+    let (device, index) = open_tun(config.offload)?;
     // A new namespace copies the host's buffer sizes, so they are set to Linux's usual ones.
     for (name, value) in [
         ("tcp_no_metrics_save", "1"),
         ("tcp_rmem", "4096 131072 6291456"),
         ("tcp_wmem", "4096 16384 4194304"),
     ] {
-        set_sysctl(name, value)
+        set_sysctl(&format!("ipv4/{name}"), value)
             .map_err(|error| remedies::no_control(&format!("set {name}"), &error))?;
     }
     let linear_timeouts = config.tcp.linear_syn_timeouts();
-    match set_sysctl("tcp_syn_linear_timeouts", &linear_timeouts.to_string()) {
+    match set_sysctl("ipv4/tcp_syn_linear_timeouts", &linear_timeouts.to_string()) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && linear_timeouts == 0 => {}
         outcome => outcome.map_err(|error| remedies::no_linear_timeouts(&error))?,
     }
     let own_addresses = match side {
-        Side::Client => CLIENT_NETWORK,
-        Side::Server => (*SERVER_ADDRESS.ip(), 32),
+        Side::Client => client_network(config.ip),
+        Side::Server => (server_address(config.ip).ip(), 0),
     };
+    if config.ip == IpVersion::V6 {
+        // IPv4 lets a socket bind to any address of a local route, and IPv6 must be told to.
+        set_sysctl("ipv6/ip_nonlocal_bind", "1").map_err(|error| remedies::no_ipv6(&error))?;
+    }
     let netlink = Netlink::open()
         .and_then(|netlink| netlink.bring_up(index, config.mtu, own_addresses).map(|()| netlink))
         .map_err(|error| remedies::no_control("configure the TUN device", &error))?;
-    let route = netlink.route_all(index, config.initcwnd[side], config.cc);
+    let route = netlink.route_all(index, config.ip, config.initcwnd[side], config.cc);
     route.map_err(|error| remedies::no_congestion_control(config.cc, &error))?;
     Ok(device)
 }
 
 /// Returns a new TUN device and its interface index.
-fn open_tun() -> Result<(File, u32), String> {
+fn open_tun(offload: Offload) -> Result<(File, u32), String> {
     let mut options = OpenOptions::new();
     let device = options.read(true).write(true).custom_flags(libc::O_NONBLOCK).open("/dev/net/tun");
     let device = device.map_err(|error| remedies::no_tun(&error))?;
-    // SAFETY: all zeros is a valid `ifreq`, TUNSETIFF takes one, and the name is a C string.
+    // A device that offers to cut up bursts is given them whole.
+    let features = match offload {
+        Offload::None => 0,
+        Offload::Gso => libc::TUN_F_CSUM | libc::TUN_F_TSO4 | libc::TUN_F_TSO6,
+    };
+    // SAFETY: all zeros is a valid `ifreq`, TUNSETIFF takes one, TUNSETOFFLOAD takes a number, and
+    // the name is a C string.
     unsafe {
         let mut request: libc::ifreq = std::mem::zeroed();
         for (slot, byte) in request.ifr_name.iter_mut().zip(DEVICE.to_bytes()) {
             *slot = *byte as _;
         }
-        request.ifr_ifru.ifru_flags = (libc::IFF_TUN | libc::IFF_NO_PI) as _;
-        if libc::ioctl(device.as_raw_fd(), libc::TUNSETIFF, &raw mut request) < 0 {
+        request.ifr_ifru.ifru_flags = (libc::IFF_TUN | libc::IFF_NO_PI | libc::IFF_VNET_HDR) as _;
+        if libc::ioctl(device.as_raw_fd(), libc::TUNSETIFF, &raw mut request) < 0
+            || libc::ioctl(device.as_raw_fd(), libc::TUNSETOFFLOAD, libc::c_ulong::from(features))
+                < 0
+        {
             return Err(remedies::no_control("make a TUN device", &io::Error::last_os_error()));
         }
         Ok((device, libc::if_nametoindex(DEVICE.as_ptr())))
@@ -138,11 +151,11 @@ fn open_tun() -> Result<(File, u32), String> {
 }
 
 fn set_sysctl(name: &str, value: &str) -> io::Result<()> {
-    let mut file = OpenOptions::new().write(true).open(format!("/proc/sys/net/ipv4/{name}"))?;
+    let mut file = OpenOptions::new().write(true).open(format!("/proc/sys/net/{name}"))?;
     io::Write::write_all(&mut file, value.as_bytes())
 }
 
-fn new_socket() -> Result<Socket, String> {
-    Socket::new(Domain::IPV4, Type::STREAM.nonblocking(), None)
+fn new_socket(ip: IpVersion) -> Result<Socket, String> {
+    Socket::new(Domain::for_address(server_address(ip)), Type::STREAM.nonblocking(), None)
         .map_err(|error| format!("cannot make a socket: {error}"))
 }

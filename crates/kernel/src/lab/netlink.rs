@@ -1,7 +1,7 @@
 //! The few rtnetlink requests that set up a namespace.
 
 use std::io::{self, Read, Write};
-use std::net::Ipv4Addr;
+use std::net::IpAddr;
 
 use netlink_packet_core::{
     NLM_F_ACK, NLM_F_CREATE, NLM_F_REPLACE, NLM_F_REQUEST, NetlinkMessage, NetlinkPayload,
@@ -12,7 +12,7 @@ use netlink_packet_route::route::{
 };
 use netlink_packet_route::tc::{TcAttribute, TcHandle, TcMessage};
 use netlink_packet_route::{AddressFamily, RouteNetlinkMessage};
-use pqshake_model::CongestionControl;
+use pqshake_model::{CongestionControl, IpVersion};
 use socket2::{Domain, Socket, Type};
 
 const LOOPBACK: u32 = 1;
@@ -32,7 +32,7 @@ impl Netlink {
         &self,
         device: u32,
         mtu: u32,
-        (network, prefix): (Ipv4Addr, u8),
+        (network, host_bits): (IpAddr, u8),
     ) -> io::Result<()> {
         self.set_up(LOOPBACK, Vec::new())?;
         // The host's default queueing discipline might pace packets, as `fq` does.
@@ -44,8 +44,13 @@ impl Netlink {
         self.set_up(device, attributes)?;
 
         let mut local = route(libc::RT_TABLE_LOCAL, RouteType::Local, RouteScope::Host, LOOPBACK);
-        local.header.destination_prefix_length = prefix;
-        local.attributes.push(RouteAttribute::Destination(RouteAddress::Inet(network)));
+        let (family, bits, address) = match network {
+            IpAddr::V4(address) => (AddressFamily::Inet, 32, RouteAddress::Inet(address)),
+            IpAddr::V6(address) => (AddressFamily::Inet6, 128, RouteAddress::Inet6(address)),
+        };
+        (local.header.address_family, local.header.destination_prefix_length) =
+            (family, bits - host_bits);
+        local.attributes.push(RouteAttribute::Destination(address));
         self.request(RouteNetlinkMessage::NewRoute(local), NLM_F_CREATE)
     }
 
@@ -53,10 +58,13 @@ impl Netlink {
     pub(super) fn route_all(
         &self,
         device: u32,
+        ip: IpVersion,
         initcwnd: u32,
         cc: CongestionControl,
     ) -> io::Result<()> {
         let mut all = route(libc::RT_TABLE_MAIN, RouteType::Unicast, RouteScope::Link, device);
+        all.header.address_family =
+            if ip == IpVersion::V4 { AddressFamily::Inet } else { AddressFamily::Inet6 };
         let metrics = vec![RouteMetric::InitCwnd(initcwnd), RouteMetric::CcAlgo(cc.to_string())];
         all.attributes.push(RouteAttribute::Metrics(metrics));
         self.request(RouteNetlinkMessage::NewRoute(all), NLM_F_CREATE)
@@ -90,7 +98,7 @@ impl Netlink {
 
 fn route(table: u8, kind: RouteType, scope: RouteScope, device: u32) -> RouteMessage {
     let mut route = RouteMessage::default();
-    route.header.address_family = AddressFamily::Inet;
+
     (route.header.table, route.header.kind, route.header.scope) = (table, kind, scope);
     route.attributes.push(RouteAttribute::Oif(device));
     route

@@ -1,6 +1,6 @@
 //! What the parent and the forked child of a lab agree on.
 
-use pqshake_model::{Cell, CongestionControl, Sides, TcpProfile};
+use pqshake_model::{Cell, CongestionControl, IpVersion, Network, Offload, Sides, TcpProfile};
 
 /// How many client sockets the child makes at a time.
 pub(super) const SOCKET_BATCH: usize = 16;
@@ -10,6 +10,8 @@ pub(super) const OK: &[u8] = b"ok";
 /// The settings that all connections in a pair of namespaces share.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct LabConfig {
+    pub(super) ip: IpVersion,
+    pub(super) offload: Offload,
     pub(super) mtu: u32,
     pub(super) initcwnd: Sides<u32>,
     pub(super) tcp: TcpProfile,
@@ -18,6 +20,7 @@ pub(crate) struct LabConfig {
 
 impl LabConfig {
     pub(crate) fn of(cell: &Cell) -> Self {
-        Self { mtu: cell.network.mtu, initcwnd: cell.initcwnd, tcp: cell.tcp, cc: cell.cc }
+        let Network { ip, offload, mtu, .. } = cell.network;
+        Self { ip, offload, mtu, initcwnd: cell.initcwnd, tcp: cell.tcp, cc: cell.cc }
     }
 }

@@ -52,6 +52,16 @@ pub(super) fn no_linear_timeouts(error: &Error) -> String {
     }
 }
 
+pub(super) fn no_ipv6(error: &Error) -> String {
+    match error.kind() {
+        ErrorKind::NotFound => {
+            "this kernel runs without IPv6; boot it without ipv6.disable=1, or use --engine sim"
+                .into()
+        }
+        _ => no_control("set ip_nonlocal_bind", error),
+    }
+}
+
 pub(super) fn no_congestion_control(cc: CongestionControl, error: &Error) -> String {
     format!("cannot use the congestion control {cc} ({error}); have root run `modprobe tcp_{cc}`")
 }

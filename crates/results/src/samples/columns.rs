@@ -33,6 +33,9 @@ counts! {
     bytes: Int, is_cut_short: true = |sample, side| Some(sample.traffic?[side].ip_bytes as f64);
     packets: Int, is_cut_short: true = |sample, side| Some(sample.traffic?[side].packets.into());
     flight_bytes: Int, is_cut_short: false = |sample, side| Some(sample.flight_bytes[side]?.into());
+    lost: Int, is_cut_short: true = |sample, side| Some(sample.lost?[side].into());
+    timeouts: Int, is_cut_short: true = |sample, side| Some(sample.timers?[side].timeouts.into());
+    probes: Int, is_cut_short: true = |sample, side| Some(sample.timers?[side].probes.into());
 }
 
 #[derive(Debug)]

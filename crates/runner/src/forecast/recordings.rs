@@ -9,8 +9,8 @@ use pqshake_results::{Results, distinct_setups};
 use pqshake_tls::Endpoints;
 
 use super::estimate::{Cost, Forecast, extrapolate, interrupted};
-use crate::record_fresh;
-use crate::transcripts::{Replay, own_recording};
+
+use crate::transcripts::{Replay, own_recording, record_in_memory};
 
 const BRIEFLY: RecordingBudget = RecordingBudget::Within(Nanos::millis(50));
 
@@ -33,7 +33,7 @@ pub(super) fn try_some(
             return Ok(Some(Ok(Cost { seconds: 0.0, bytes: json_bytes(replayed) })));
         }
         let began = Instant::now();
-        let recorded = record_fresh(&[setup], &request.definitions, BRIEFLY, observer)
+        let recorded = record_in_memory(&[setup], &request.definitions, BRIEFLY, observer)
             .ok_or_else(interrupted)?;
         endpoints.extend(recorded.endpoints);
         let trial = recorded.recordings.into_values().next().map(|recording| {

@@ -23,6 +23,7 @@ const MAX_SACK_DELAY: Nanos = Nanos::millis(1);
 #[derive(Debug)]
 pub(super) struct AckTiming {
     ticks: Ticks,
+    mss: u32,
     /// Data has arrived since the last ACK.
     pending: bool,
     due: bool,
@@ -45,6 +46,7 @@ impl AckTiming {
     pub(super) fn new(config: Config) -> Self {
         Self {
             ticks: config.ticks,
+            mss: config.mss,
             pending: false,
             due: false,
             quick_acks_left: 0,
@@ -60,10 +62,10 @@ impl AckTiming {
         }
     }
 
-    /// Learns the sender's segment size and pace from a segment that arrived in order.
+    /// Learns the sender's segment size and pace from a segment or a burst that arrived in order.
     pub(super) fn note_arrival(&mut self, now: Nanos, bytes: u32, window: u32, rtt: &RttEstimator) {
         self.short_segments += u32::from(bytes < self.largest_segment);
-        self.largest_segment = self.largest_segment.max(bytes);
+        self.largest_segment = self.largest_segment.max(bytes.min(self.mss));
         match self.last_arrival.replace(now).map(|last| self.ticks.elapsed(last, now)) {
             Some(pause) if pause <= MIN_DELAY / 2 => {
                 self.delay = (self.delay + MIN_DELAY) / 2;

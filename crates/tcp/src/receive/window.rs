@@ -50,10 +50,10 @@ impl ReceiveWindow {
     pub(super) fn grow(&mut self, segment_bytes: u32) -> bool {
         const MIN_SEGMENT_BYTES: u32 = 128;
         // The segment itself is still in the buffer.
-        let room = self.limit - segment_bytes;
+        let room = self.limit.saturating_sub(segment_bytes);
         let grows = segment_bytes >= MIN_SEGMENT_BYTES && self.size < room;
         if grows {
-            self.size = (self.size + 2 * self.mss).min(room);
+            self.size = (self.size + 2 * self.mss.max(segment_bytes)).min(room);
         }
         grows
     }

@@ -20,10 +20,17 @@ pub(super) struct Rack {
 }
 
 impl Rack {
-    /// Step 2.
-    pub(super) fn note_delivery(&mut self, now: Nanos, sent: &Sent, min_rtt: Nanos) {
+    /// Step 2. A retransmission is not timed if the ACK must be for an earlier copy: because it came
+    /// too soon, or echoes an older timestamp.
+    pub(super) fn note_delivery(
+        &mut self,
+        now: Nanos,
+        sent: &Sent,
+        min_rtt: Nanos,
+        echoes_older: bool,
+    ) {
         let rtt = now - sent.time;
-        if sent.ever_retransmitted && rtt < min_rtt {
+        if sent.ever_retransmitted && (rtt < min_rtt || echoes_older) {
             return;
         }
         self.rtt = rtt;

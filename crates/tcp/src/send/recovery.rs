@@ -3,7 +3,9 @@
 use pqshake_model::Nanos;
 use pqshake_model::tcp::{ByteRange, Segment};
 
+use super::burst;
 use super::loss_probe::LossProbe;
+use super::phase::Phase;
 use super::rack::Rack;
 use super::retransmission_timer::Purpose;
 use super::scoreboard::{AckInfo, Losses, Status};
@@ -16,6 +18,7 @@ const USER_TIMEOUT: Nanos = Nanos::millis(924_600);
 pub(super) struct Recovery {
     pub(super) rack: Rack,
     pub(super) probe: LossProbe,
+    pub(super) timeouts: u32,
     pub(super) has_given_up: bool,
     episode: Episode,
 }
@@ -31,18 +34,6 @@ struct Episode {
     /// When the first timeout fired since an ACK last advanced.
     first_timeout: Option<Nanos>,
     must_retransmit: bool,
-}
-
-/// Linux's congestion avoidance states.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Phase {
-    #[default]
-    Open,
-    /// There are SACKs or a retransmission, but nothing is marked lost. No loss probe is set.
-    Disorder,
-    FastRecovery,
-    /// Recovery after a retransmission timeout.
-    Loss,
 }
 
 /// F-RTO (RFC 5682), which detects a spurious timeout.
@@ -79,13 +70,17 @@ impl Recovery {
     }
 
     pub(super) fn retransmit(&mut self, tcb: &mut Tcb, now: Nanos) -> Option<ByteRange> {
-        let range = tcb.board.retransmit_first_lost(now, tcb.config.mss)?;
-        self.episode.must_retransmit = false;
+        let max_segments = match std::mem::take(&mut self.episode.must_retransmit) {
+            true => 1,
+            false => burst::max_segments(tcb).min(tcb.free_window()),
+        };
+        let range = tcb.board.retransmit_first_lost(now, max_segments)?;
+        let segments = tcb.note_sent(now, range);
         if let Some(undo) = &mut self.episode.undo {
             undo.first_timestamp.get_or_insert(tcb.config.ticks.timestamp(now));
-            undo.awaiting_dsack += 1;
+            undo.awaiting_dsack += segments;
         }
-        tcb.window.note_sent();
+        tcb.window.note_sent(segments);
         let is_head = range.start == tcb.board.acknowledged();
         if is_head && tcb.timer.purpose() != Some(Purpose::Reordering) {
             tcb.set_timeout(now);
@@ -104,14 +99,12 @@ impl Recovery {
         if info.advanced {
             self.episode.first_timeout = None;
         }
-        let is_in_order = info.advanced && !info.sacked && !info.dsack;
+        let is_in_order = info.advanced && !info.sacked && info.duplicates == 0;
         if self.phase() == Phase::Open && (is_in_order || tcb.board.outstanding() == 0) {
             return Losses::default();
         }
-        if info.dsack
-            && let Some(undo) = &mut self.episode.undo
-        {
-            undo.awaiting_dsack = undo.awaiting_dsack.saturating_sub(1);
+        if let Some(undo) = &mut self.episode.undo {
+            undo.awaiting_dsack = undo.awaiting_dsack.saturating_sub(info.duplicates);
         }
         match self.phase() {
             Phase::FastRecovery => self.episode.continue_fast_recovery(tcb, ack, info),
@@ -140,7 +133,7 @@ impl Recovery {
         let losses = self.detect_losses(tcb, now);
         if losses.any && self.phase() != Phase::FastRecovery {
             self.enter_fast_recovery(tcb);
-            tcb.window.reduce_proportionally(1, tcb.board.in_flight(), false);
+            tcb.controller.handle_late_loss(&mut tcb.window, tcb.board.in_flight());
         }
         // A lost head is about to be retransmitted, and its timeout runs from then.
         if tcb.board.head().is_some_and(|head| head.status == Status::Lost) {
@@ -159,14 +152,15 @@ impl Recovery {
             self.has_given_up = true;
             return;
         }
+        self.timeouts += 1;
         self.rack.mark_losses_on_timeout(now, &mut tcb.board);
-        let was_recovering = episode.is_recovering();
+        let was_recovering = episode.phase.is_recovering();
         if !was_recovering || (episode.phase == Phase::Loss && !is_backoff) {
             tcb.controller.handle_loss(&mut tcb.window);
             episode.undo = Some(Undo::default());
         }
         tcb.window.restart_from(tcb.board.in_flight() + 1);
-        tcb.controller.handle_timeout();
+        tcb.controller.handle_timeout(&tcb.board);
         episode.frto =
             if !was_recovering || is_backoff { Frto::AwaitingFirstAck } else { Frto::Inactive };
         episode.phase = Phase::Loss;
@@ -177,7 +171,7 @@ impl Recovery {
     }
 
     fn detect_losses(&self, tcb: &mut Tcb, now: Nanos) -> Losses {
-        self.rack.detect_losses(now, &mut tcb.board, &tcb.rtt, self.episode.is_recovering())
+        self.rack.detect_losses(now, &mut tcb.board, &tcb.rtt, self.episode.phase.is_recovering())
     }
 
     fn enter_fast_recovery(&mut self, tcb: &mut Tcb) {
@@ -194,17 +188,13 @@ impl Recovery {
 }
 
 impl Episode {
-    fn is_recovering(&self) -> bool {
-        matches!(self.phase, Phase::FastRecovery | Phase::Loss)
-    }
-
     fn continue_fast_recovery(&mut self, tcb: &mut Tcb, ack: &Segment, info: &AckInfo) {
         let is_over = ack.ack >= self.end;
         let none_in_flight = tcb.board.count(Status::Retransmitted) == 0;
         if self.is_spurious(ack) && (is_over || (info.advanced && none_in_flight)) {
             self.undo(tcb);
         } else if is_over {
-            tcb.window.end_reduction();
+            tcb.controller.end_recovery(&mut tcb.window);
             *self = Self::default();
         }
     }
@@ -235,7 +225,7 @@ impl Episode {
     /// RFC 4015: continue as if the episode had not begun.
     fn undo(&mut self, tcb: &mut Tcb) {
         tcb.board.unmark_lost();
-        tcb.window.undo_reduction();
+        tcb.controller.undo(&mut tcb.window);
         *self = Self::default();
     }
 }

@@ -4,7 +4,7 @@ use pqshake_model::Nanos;
 
 use super::scoreboard::Scoreboard;
 use crate::rtt::{MIN_TIMEOUT, RttEstimator};
-use crate::ticks::Ticks;
+use crate::ticks::{TICK, Ticks};
 
 /// Added to short waits, so that the timer does not fire just before the expected ACK.
 const SLACK: Nanos = Nanos::millis(2);
@@ -14,6 +14,8 @@ pub(super) struct RetransmissionTimer {
     ticks: Ticks,
     purpose: Option<Purpose>,
     fires_at: Nanos,
+    /// Waits begin only when the pacer would next let a segment go.
+    pub(super) paced_until: Nanos,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,7 +27,7 @@ pub(super) enum Purpose {
 
 impl RetransmissionTimer {
     pub(super) fn new(ticks: Ticks) -> Self {
-        Self { ticks, purpose: None, fires_at: Nanos::NEVER }
+        Self { ticks, purpose: None, fires_at: Nanos::NEVER, paced_until: Nanos::ZERO }
     }
 
     /// RFC 6298, sections 5.1 to 5.3. Time spent waiting for a probe or for RACK counts towards it.
@@ -76,6 +78,7 @@ impl RetransmissionTimer {
 
     fn set(&mut self, purpose: Purpose, now: Nanos, wait: Nanos) {
         self.purpose = Some(purpose);
-        self.fires_at = self.ticks.fires_at(now, wait);
+        let pacing_delay = TICK * ((self.paced_until - now).0 / TICK.0);
+        self.fires_at = self.ticks.fires_at(now, wait + pacing_delay);
     }
 }

@@ -1,5 +1,6 @@
 use pqshake_model::{
-    CongestionControl, Loss, Metric, Nanos, Outcome, Packet, Percent, Queue, Rate, Side,
+    CongestionControl, Keyword, Loss, Metric, Nanos, Offload, Outcome, Packet, Percent, Queue,
+    Rate, Side,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -10,7 +11,7 @@ fn any_scenario() -> impl Strategy<Value = Scenario> {
     let sizes = (1..12_000u32, prop::collection::vec(1..30_000u32, 1..5), 0..20_000u64);
     let path =
         (0..1500u64, 0..30u64, prop::option::of(50_000..1_000_000_000u64), 576..9000u32, 1..60u32);
-    let hosts = (1..40u32, 1..40u32, any::<bool>(), any::<bool>());
+    let hosts = (1..40u32, 1..40u32, any::<bool>(), 0..3usize, any::<[bool; 2]>());
     (sizes, path, hosts).prop_map(
         |((hello, writes, compute), (rtt, jitter, rate, mtu, queue), hosts)| {
             let mut scenario = Scenario::new(hello, &writes);
@@ -20,10 +21,13 @@ fn any_scenario() -> impl Strategy<Value = Scenario> {
             let cell = &mut scenario.cell;
             cell.network.rtt = Nanos::millis(rtt);
             cell.network.jitter = Nanos::millis(jitter).min(cell.network.one_way_delay());
-            (cell.network.rate, cell.network.mtu, cell.network.queue) =
+            (cell.network.down_rate, cell.network.mtu, cell.network.queue) =
                 (rate.map(Rate), mtu, Queue::of(queue));
             (cell.initcwnd.client, cell.initcwnd.server, cell.nagle) = (hosts.0, hosts.1, hosts.2);
-            cell.cc = if hosts.3 { CongestionControl::Cubic } else { CongestionControl::Reno };
+            cell.cc = CongestionControl::ALL[hosts.3];
+            let [is_paced, has_gso] = hosts.4;
+            cell.pacing = is_paced.then_some(true);
+            cell.network.offload = if has_gso { Offload::Gso } else { Offload::None };
             cell.timeout = Nanos::LIMIT;
             scenario
         },
@@ -92,10 +96,10 @@ proptest! {
         let (sample, packets) = scenario.run(0);
         let (network, marks) = (&scenario.cell.network, scenario.transcript.marks);
         let payload = marks.client_finished_end - FINISHED_BYTES + marks.server_finished_end;
-        let on_the_wire = network.rate.map_or(Nanos::ZERO, |rate| rate.time_to_send(payload));
+        let on_the_wire = network.down_rate.map_or(Nanos::ZERO, |rate| rate.time_to_send(payload));
         let floor = (network.one_way_delay() - network.jitter) * 4 + on_the_wire;
         prop_assert!(sample.time(Metric::Total).is_none_or(|total| total >= floor));
-        prop_assert!(packets.iter().all(|packet| packet.ip_bytes() <= network.mtu));
+        prop_assert!(packets.iter().all(|packet| packet.ip_bytes(network.ip) <= network.mtu));
     }
 
     #[test]

@@ -1,8 +1,8 @@
 use pqshake_link::Seed;
 use pqshake_model::tcp::Segment;
 use pqshake_model::{
-    Cell, Chain, Flush, Header, Marks, Metric, Nanos, Packet, Sample, Sides, Step, TcpProfile,
-    TlsSetup, Transcript, parse_netem,
+    Cell, Chain, Flush, Header, Marks, Metric, Nanos, Network, Offload, Packet, Sample, Sides,
+    Step, TcpProfile, TlsSetup, Transcript, Wakeup, parse_netem,
 };
 
 pub const FINISHED_BYTES: u32 = 80;
@@ -42,9 +42,10 @@ impl Scenario {
                 ..Marks::default()
             },
             wire: 0,
+            wakeup: Wakeup::default(),
         };
         let tls = TlsSetup { chain: Chain::Leaf, flush: Flush::Flight, ..TlsSetup::new("g", "s") };
-        Self { cell: Cell::new(tls, parse_netem("delay 50ms").unwrap()), transcript }
+        Self { cell: Cell::new(tls, Network::ideal()), transcript }.over("delay 50ms")
     }
 
     /// Each flight is one segment.
@@ -57,9 +58,14 @@ impl Scenario {
         self
     }
 
+    /// In netem's words, but with each packet on its own.
     pub fn over(mut self, netem: &str) -> Self {
-        self.cell.network = parse_netem(netem).unwrap();
+        self.cell.network = Network { offload: Offload::None, ..parse_netem(netem).unwrap() };
         self
+    }
+
+    pub fn with_gso(self) -> Self {
+        self.with(|cell| cell.network.offload = Offload::Gso)
     }
 
     pub fn on_linux_6_4(mut self) -> Self {

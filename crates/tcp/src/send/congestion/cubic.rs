@@ -32,6 +32,21 @@ struct Epoch {
 }
 
 impl Cubic {
+    pub(super) fn new(is_paced: bool) -> Self {
+        Self { hystart: HyStart::new(is_paced), ..Self::default() }
+    }
+
+    pub(super) fn reset(&mut self) {
+        *self = Self { hystart: self.hystart.restarted(), ..Self::default() };
+    }
+
+    /// Section 5.8: time in which nothing was sent does not count towards growth.
+    pub(super) fn skip_idle_time(&mut self, now: Nanos, idle: Nanos) {
+        if let Some(epoch) = &mut self.epoch {
+            epoch.start = (epoch.start + idle).min(now);
+        }
+    }
+
     pub(super) fn handle_rtt(
         &mut self,
         window: &mut CongestionWindow,

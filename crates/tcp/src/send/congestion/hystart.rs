@@ -21,9 +21,19 @@ pub(super) struct HyStart {
     samples: u32,
     round_min_rtt: Nanos,
     is_done: bool,
+    /// A paced window is spread out, and so is its train of ACKs.
+    is_paced: bool,
 }
 
 impl HyStart {
+    pub(super) fn new(is_paced: bool) -> Self {
+        Self { is_paced, ..Self::default() }
+    }
+
+    pub(super) fn restarted(&self) -> Self {
+        Self::new(self.is_paced)
+    }
+
     pub(super) fn handle_rtt(
         &mut self,
         window: &mut CongestionWindow,
@@ -42,7 +52,7 @@ impl HyStart {
                 train_end: now,
                 samples: 0,
                 round_min_rtt: Nanos::NEVER,
-                is_done: false,
+                ..*self
             };
         }
         if window.segments() < MIN_WINDOW {
@@ -53,7 +63,8 @@ impl HyStart {
         }
         self.round_min_rtt = self.round_min_rtt.min(rtt);
         self.samples += 1;
-        let long_train = self.train_end - self.round_start > (min_rtt + Nanos::millis(1)) / 2;
+        let full_path = (min_rtt + Nanos::millis(1)) / if self.is_paced { 1 } else { 2 };
+        let long_train = self.train_end - self.round_start > full_path;
         let rise = (min_rtt / 8).clamp(MIN_RISE, MAX_RISE);
         let queueing = self.samples > SAMPLES_PER_ROUND && self.round_min_rtt > min_rtt + rise;
         self.is_done = long_train || queueing;

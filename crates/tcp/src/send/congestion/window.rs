@@ -1,5 +1,7 @@
 //! How many segments may be in flight. Linux counts segments, however short they are.
 
+use pqshake_model::Nanos;
+
 use crate::send::scoreboard::Scoreboard;
 
 const MIN_THRESHOLD: u32 = 2;
@@ -46,8 +48,7 @@ impl CongestionWindow {
         self.segments
     }
 
-    pub(crate) fn note_use(&mut self, board: &Scoreboard) {
-        let was_full = board.in_flight() >= self.segments;
+    pub(crate) fn note_use(&mut self, board: &Scoreboard, was_full: bool) {
         let usage = &mut self.usage;
         let used_more = !usage.was_full && board.outstanding() > usage.max_outstanding;
         if was_full || used_more || board.acknowledged() >= usage.round_end {
@@ -56,12 +57,34 @@ impl CongestionWindow {
         }
     }
 
-    pub(crate) fn note_sent(&mut self) {
-        self.reduction.sent += 1;
+    pub(crate) fn note_sent(&mut self, segments: u32) {
+        self.reduction.sent += segments;
     }
 
     pub(super) fn is_in_slow_start(&self) -> bool {
         self.segments < self.slow_start_threshold
+    }
+
+    /// Whether it is far enough from the threshold to double once more.
+    pub(super) fn is_in_early_slow_start(&self) -> bool {
+        self.segments < self.slow_start_threshold / 2
+    }
+
+    /// The sysctl `tcp_slow_start_after_idle` (RFC 2861, section 3): the window halves for each timeout
+    /// that passed with nothing sent, down to the initial one.
+    pub(crate) fn restart_after_idle(&mut self, idle: Nanos, timeout: Nanos, initial: u32) {
+        if idle > timeout {
+            let halvings = u32::try_from((idle.0 - 1) / timeout.0).unwrap_or(u32::MAX);
+            let decayed = self.segments.checked_shr(halvings).unwrap_or(0);
+            let three_quarters = self.segments / 2 + self.segments / 4;
+            self.slow_start_threshold = self.slow_start_threshold.max(three_quarters);
+            self.segments = decayed.max(initial.min(self.segments));
+        }
+    }
+
+    /// For a controller that works out the window by itself.
+    pub(super) fn set(&mut self, segments: u32) {
+        self.segments = segments;
     }
 
     pub(super) fn exit_slow_start(&mut self) {
@@ -98,7 +121,7 @@ impl CongestionWindow {
     }
 
     /// RFC 9937, section 6.2.
-    pub(crate) fn reduce_proportionally(&mut self, delivered: u32, in_flight: u32, safe_ack: bool) {
+    pub(super) fn reduce_proportionally(&mut self, delivered: u32, in_flight: u32, safe_ack: bool) {
         if delivered == 0 {
             return;
         }
@@ -115,7 +138,7 @@ impl CongestionWindow {
         self.segments = in_flight + allowed.max(u32::from(reduction.sent == 0));
     }
 
-    pub(crate) fn end_reduction(&mut self) {
+    pub(super) fn end_reduction(&mut self) {
         self.segments = self.slow_start_threshold;
     }
 
@@ -124,7 +147,7 @@ impl CongestionWindow {
         self.credit = 0;
     }
 
-    pub(crate) fn undo_reduction(&mut self) {
+    pub(super) fn undo_reduction(&mut self) {
         self.segments = self.segments.max(self.reduction.prior_segments);
         self.slow_start_threshold = self.slow_start_threshold.max(self.reduction.prior_threshold);
     }

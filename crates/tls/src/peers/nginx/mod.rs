@@ -8,7 +8,9 @@ use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
 use pqshake_algorithms::{Backend, Kind};
-use pqshake_model::{Cell, EngineError, Flush, Invalid, Metric, Settings, Tools};
+use pqshake_model::{
+    Cell, CongestionControl, EngineError, Flush, Invalid, Metric, Settings, Tools,
+};
 
 use crate::command::{Listen, ServerCommand, write_credentials};
 use crate::{Endpoints, Launch, Peer};
@@ -27,6 +29,8 @@ impl Peer for Nginx {
             "resumed handshakes and responses need pqshake's own server; drop --server nginx"
         } else if cell.tls.flush != Flush::Openssl {
             "nginx always writes its flight as --flush openssl does; drop --flush, or use --server pqshake"
+        } else if cell.pacing == Some(true) && cell.cc != CongestionControl::Bbr {
+            "nginx has no setting that paces its sockets; use --cc bbr, or --server pqshake"
         } else {
             return Ok(());
         };

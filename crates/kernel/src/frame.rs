@@ -1,0 +1,66 @@
+//! What a TUN device gives and takes: a `virtio_net_hdr`, and then an IP packet or a burst.
+
+use std::net::IpAddr;
+
+use etherparse::{NetSlice, SlicedPacket, TransportSlice};
+use pqshake_capture::{ClientId, split_burst};
+use pqshake_model::Side;
+
+const HEADER_BYTES: usize = 10;
+/// The flag that says that the checksum is left to the interface.
+const NEEDS_CHECKSUM: u8 = 1;
+/// Where the header has the size of a burst's segments, which is 0 for a single packet.
+const SEGMENT_SIZE_AT: usize = 4;
+pub(crate) const MAX_BYTES: usize = HEADER_BYTES + (1 << 17);
+
+#[derive(Debug)]
+pub(crate) struct Frame {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) client: ClientId,
+    pub(crate) is_reset: bool,
+    /// The packets that it makes on the wire, and their size in all.
+    pub(crate) packets: u32,
+    pub(crate) ip_bytes: u32,
+}
+
+impl Frame {
+    /// `None` unless it is TCP.
+    pub(crate) fn parse(from: Side, bytes: &[u8]) -> Option<Self> {
+        let ip_packet = bytes.get(HEADER_BYTES..)?;
+        let SlicedPacket { net, transport, .. } = SlicedPacket::from_ip(ip_packet).ok()?;
+        let TransportSlice::Tcp(tcp) = transport? else { return None };
+        let (source, destination): (IpAddr, IpAddr) = match net? {
+            NetSlice::Ipv4(ip) => {
+                (ip.header().source_addr().into(), ip.header().destination_addr().into())
+            }
+            NetSlice::Ipv6(ip) => {
+                (ip.header().source_addr().into(), ip.header().destination_addr().into())
+            }
+            NetSlice::Arp(_) => return None,
+        };
+        let data = tcp.payload().len();
+        let packets = data.div_ceil(segment_size(bytes)).max(1);
+        Some(Self {
+            bytes: bytes.into(),
+            client: ClientId::at(if from == Side::Client { source } else { destination }),
+            is_reset: tcp.rst(),
+            packets: packets as u32,
+            ip_bytes: (data + packets * (ip_packet.len() - data)) as u32,
+        })
+    }
+
+    pub(crate) fn wire_packets(&self) -> Vec<Vec<u8>> {
+        let ip_packet = &self.bytes[HEADER_BYTES..];
+        match self.bytes[0] & NEEDS_CHECKSUM {
+            0 => vec![ip_packet.into()],
+            _ => split_burst(ip_packet, segment_size(&self.bytes)).unwrap_or_default(),
+        }
+    }
+}
+
+fn segment_size(frame: &[u8]) -> usize {
+    match u16::from_ne_bytes([frame[SEGMENT_SIZE_AT], frame[SEGMENT_SIZE_AT + 1]]) {
+        0 => MAX_BYTES,
+        size => size.into(),
+    }
+}
