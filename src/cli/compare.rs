@@ -124,8 +124,8 @@ fn parse_axes(text: &str) -> Result<Vec<&'static str>, Invalid> {
         // One flag can set several columns.
         "rate" | "rate_mbit" => axis.name.ends_with("rate_mbit"),
         "down_rate" | "down_rate_mbit" => ["rate_mbit", "down_rate_mbit"].contains(&axis.name),
-        "trace" => ["trace", "rate_mbit", "down_rate_mbit"].contains(&axis.name),
-        "up_trace" => ["up_trace", "up_rate_mbit"].contains(&axis.name),
+        "trace" => ["trace_fingerprint", "rate_mbit", "down_rate_mbit"].contains(&axis.name),
+        "up_trace" => ["up_trace_fingerprint", "up_rate_mbit"].contains(&axis.name),
         "cc" => ["cc", "pacing"].contains(&axis.name),
         _ => axis.name == stem || axis.flag.is_some_and(|flag| flag.name.replace('-', "_") == stem),
     };

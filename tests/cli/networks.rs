@@ -24,6 +24,7 @@ fn samples(sandbox: &Sandbox, folder: &str) -> String {
 fn each_flag_sets_its_own_directions_rate() {
     let sandbox = Sandbox::new();
     sandbox.write("plan.toml", "up-rate = '1mbit'\ndown-rate = '2mbit'\n");
+    sandbox.write("named.toml", "network = 'x'\nnetworks.x.trace = 'unread'\n");
     for (flags, up_and_down) in [
         ("--network dsl", ["0.384", "1.5"]),
         ("--network dsl --rate 2mbit", ["2", "2"]),
@@ -33,6 +34,7 @@ fn each_flag_sets_its_own_directions_rate() {
         ("--rate 2mbit --up-rate unlimited", ["", "2"]),
         ("--up-rate 1mbit", ["1", ""]),
         ("plan.toml --rate 3mbit", ["3", "3"]),
+        ("named.toml --down-rate 3mbit", ["", "3"]),
         ("plan.toml --netem 'rate 3mbit'", ["3", "3"]),
     ] {
         let row = &sandbox.rows(&format!("{RUN} --samples 1 {flags}"))[0];
@@ -120,7 +122,7 @@ fn samples_count_the_losses_and_the_timers_that_made_them_slow() {
 fn netem_implies_gso_and_its_limit_except_on_ns3() {
     let sandbox = Sandbox::new();
     let output = sandbox.succeed(&format!(
-        "{RUN} --engine sim,ns3 --netem 'delay 5ms seed 7' --samples 1 --format csv"
+        "{RUN} --engine sim,ns3 --netem 'delay 5ms loss 1% seed 7' --samples 1 --out r --format csv"
     ));
     let rows = parse_csv(&output.stdout);
     assert_eq!(column(&rows, "offload"), ["gso", "none"]);
@@ -133,6 +135,10 @@ fn netem_implies_gso_and_its_limit_except_on_ns3() {
         "{}",
         output.stderr
     );
+    for plan in ["r/plan.toml", "r/backup/plan.toml"] {
+        fs::remove_file(sandbox.path(plan)).unwrap();
+    }
+    assert_eq!(column(&sandbox.rows("run --replay r"), "offload"), ["gso", "none"]);
     let rows = sandbox.rows(&format!("{RUN} --netem 'delay 5ms' --offload none --samples 1"));
     assert_eq!(column(&rows, "offload"), ["none"]);
     sandbox.refuses(&format!("{RUN} --engine ns3 --offload gso"), &["--offload"]);
@@ -143,13 +149,19 @@ fn netem_implies_gso_and_its_limit_except_on_ns3() {
 fn pacing_spreads_a_wide_initial_window_on_both_engines() {
     let Some(sandbox) = Sandbox::with_kernel() else { return };
     let run = "run --engine sim,kernel --sigs mldsa87 --initcwnd 30 --rtt 200ms --samples 3 --recordings 3";
-    let rows = sandbox.rows(&format!("{run} --cc cubic,bbr --pacing auto,on"));
+    let rows = sandbox.rows(&format!("{run} --cc cubic,bbr --pacing auto,on --out r"));
     assert_eq!(column(&rows, "pacing"), ["false", "true", "true", "true"].repeat(2));
     assert!(rows[1].number("handshake_ms_p50") > rows[0].number("handshake_ms_p50") + 20.0);
     // Eleven segments or more wait their turn, at 60 or 86 to a round trip.
     for row in rows.iter().filter(|row| row.text("pacing") == "true") {
         assert!(row.number("handshake_ms_min") > 220.0);
     }
+    let explained = |cell| sandbox.succeed(&format!("explain r --cell {cell}")).stdout;
+    assert!(
+        explained(1).contains("(pacing: ") && !explained(0).contains("(pacing: "),
+        "{}",
+        explained(1)
+    );
     sandbox.refuses(&format!("{run} --cc bbr --pacing off"), &["BBR always paces"]);
 }
 
@@ -228,7 +240,44 @@ fn results_keep_their_traces_so_that_runs_repeat_without_the_files() {
         assert!(samples(&sandbox, folder) == samples(&sandbox, "a"), "{folder}");
     }
 
+    fs::remove_dir_all(sandbox.path("planned/traces")).unwrap();
+    sandbox.refuses("run --replay planned", &["lost its copy of the trace link"]);
+
     // A flag names the file as it is now.
     sandbox.write("link", "7\n");
     sandbox.refuses("run --resume --out a --trace none,link", &["another plan"]);
+    sandbox.succeed(&format!("{RUN} --trace link --rtt 20ms --samples 30 --out changed"));
+    let apart = sandbox.run("compare a changed");
+    assert!(apart.status != Some(0) && apart.stderr.contains("trace_fingerprint"), "{apart:?}");
+}
+
+#[test]
+fn simulated_times_gain_the_measured_cost_of_sockets_and_older_transcripts_a_warning() {
+    let sandbox = Sandbox::with_fixture("format-2-kinds/sim", "old");
+    let rows = sandbox.rows("run --engine sim,ns3 --groups x25519 --flush flight --rtt 10ms --samples 2 --recordings 2 --out r");
+    let recording = sandbox.json("r/transcripts/00000.json");
+    // With one write a flight, all that a side computes before its last write is on the critical path.
+    let expected_ms = |transcript: &serde_json::Value| {
+        let time = |value: &serde_json::Value| value.as_f64().unwrap() / 1e6;
+        let until_last_write = |side: &str| -> f64 {
+            let steps = transcript["steps"][side].as_array().unwrap().iter().rev();
+            steps.skip_while(|step| step["writes"] == 0).map(|step| time(&step["compute_ns"])).sum()
+        };
+        let wakeup =
+            time(&transcript["wakeup"]["cold_ns"]).max(time(&transcript["wakeup"]["warm_ns"]));
+        // The server opens its session while the client computes.
+        let opening = time(&transcript["steps"]["server"][0]["compute_ns"]);
+        (20.0 + until_last_write("client") + until_last_write("server") - opening, wakeup)
+    };
+    let expected =
+        recording["transcripts"].as_array().unwrap().iter().map(expected_ms).collect_vec();
+    let (in_memory, wakeup) =
+        expected.iter().fold((0.0, 0.0), |sum, each| (sum.0 + each.0 / 2.0, sum.1 + each.1 / 2.0));
+    assert!(wakeup > 0.0);
+    for row in &rows {
+        let added = row.number("total_ms_mean") - in_memory;
+        assert!(added > 2.0 * wakeup - 0.01, "{added} for {wakeup}");
+    }
+    let replay = sandbox.succeed("run --replay old --rtt 1ms --samples 9");
+    assert!(replay.stderr.contains("lack the cost of sockets"), "{}", replay.stderr);
 }

@@ -158,7 +158,7 @@ fn under_any_loss_the_critical_path_has_no_gap() {
     let results = pqshake_results::Results::open(&sandbox.path("r")).unwrap();
     for (planned, _) in results.finished() {
         let timeline = results.timelines(planned).unwrap().p95.unwrap();
-        let waits = timeline.waits(pqshake_model::Metric::Total, &planned.cell.network);
+        let waits = timeline.waits(pqshake_model::Metric::Total, &planned.cell);
         let sum: f64 = waits.iter().map(|wait| (wait.to - wait.from).as_ms()).sum();
         assert!(
             (sum - timeline.times_ms[&pqshake_model::Metric::Total]).abs() < 1e-3,

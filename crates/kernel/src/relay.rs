@@ -130,7 +130,6 @@ impl Relay {
             if let Some(flow) = self.flows().get_mut(&client) {
                 let due = flow.links[from].send(read, frame.packets, frame.ip_bytes);
                 deliveries.extend(due.map(|due| Reverse((due, flow.packets.len(), client))));
-
                 flow.packets.push(TappedPacket { from, frame, read, due, delivered: None });
             } else if from == Side::Client && frame.is_reset {
                 // Without the reset, a command would keep every finished connection until its

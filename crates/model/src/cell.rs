@@ -42,7 +42,7 @@ axes! {
         /// `None` leaves it to the congestion control.
         pacing: Option<bool> = None => {
             list_with("pacing", "MODES", parse_pacing, |pacing| pacing.map_or("auto", |is_on| if is_on { "on" } else { "off" }).into())
-                .example("on")
+                .example("on").identity(|_| None)
                 .help("on: senders spread a window over the round trip, as with the fq qdisc. off, or auto: only BBR does [default: auto]")
                 .column("pacing", Bool, |cell| cell.is_paced().into())
         };

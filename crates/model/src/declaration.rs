@@ -179,7 +179,8 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
         self
     }
 
-    /// In place of its stored value, where several of those mean the same.
+    /// What it adds to a cell's identity, in place of its stored value. Cells that differ only in an axis
+    /// which adds nothing meet the same losses.
     pub(crate) fn identity(mut self, identity: fn(&P) -> Option<String>) -> Self {
         self.axis.identity = Box::new(identity);
         self

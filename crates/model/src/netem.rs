@@ -168,7 +168,7 @@ fn time(text: &str) -> Result<Nanos, Invalid> {
         "" if number > 0.0 => {
             return Err(Invalid(format!(
                 "{text:?} is microseconds to older versions of tc and nanoseconds to newer ones; \
-                 add the unit, as in \"{number}ms\" or \"{number}us\""
+                 add the unit, as in \"{number}us\" or \"100ms\""
             )));
         }
         "nsec" | "nsecs" => 1e-6,

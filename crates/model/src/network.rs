@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ColumnType::{Float, Int, Text};
 use crate::declaration::axes;
+use crate::rates::{parse_rate, rate_text};
 use crate::{
     Invalid, IpVersion, Keyword, Loss, Nanos, Offload, Rate, Side, Sides, Trace, UpRate, Value,
     Wifi, parse_count,
@@ -47,14 +48,14 @@ axes! {
                 .label_across(|net| net.rate_label(Side::Server))
                 .column("rate_mbit", Float, |net| net.mbit_from(Side::Server).into())
         } => {
-            across("down-rate", "RATES", Network::set_down_rate, |net| Some(net.down_rate_text())).example("3mbit")
+            across("down-rate", "RATES", Network::set_down_rate, |net| Some(rate_text(net.down_rate))).example("3mbit")
                 .help("The rate from server to client alone")
                 .label_across(|_| String::new()).identity(|_| None)
                 .column("down_rate_mbit", Float, |net| net.mbit_from(Side::Server).into())
         };
         up_rate: UpRate = UpRate::Same => {
-            list_with("up-rate", "RATES", UpRate::parse, UpRate::text).example("384kbit")
-                .help("The rate from client to server alone, or same for the downlink's")
+            across("up-rate", "RATES", Network::set_up_rate, |net| Some(net.up_rate.text())).example("384kbit")
+                .help("The rate from client to server alone, or same, to follow the downlink's")
                 .label_across(|net| net.rate_label(Side::Client))
                 .identity(|net| (!net.is_symmetric()).then(|| net.rate_from(Side::Client).map_or(0, |rate| rate.0).to_string()))
                 .column("up_rate_mbit", Float, |net| net.mbit_from(Side::Client).into())
@@ -66,12 +67,14 @@ axes! {
                 .label(|trace| format!("trace {}", Trace::flag_text(trace)))
                 .identity(|net| Some(net.traces.server.as_ref()?.fingerprint.clone()))
                 .column("trace", Text, |net| net.traces.server.as_ref().map(|trace| &*trace.name).into())
+                .column("trace_fingerprint", Text, |net| net.traces.server.as_ref().map(|trace| &*trace.fingerprint).into())
         } => .client {
             list_with("up-trace", "FILES", Trace::from_flag, Trace::flag_text).example("lte.up")
                 .help("The same from client to server [default: none]")
                 .label(|trace| format!("up-trace {}", Trace::flag_text(trace)))
                 .identity(|net| Some(net.traces.client.as_ref()?.fingerprint.clone()))
                 .column("up_trace", Text, |net| net.traces.client.as_ref().map(|trace| &*trace.name).into())
+                .column("up_trace_fingerprint", Text, |net| net.traces.client.as_ref().map(|trace| &*trace.fingerprint).into())
         };
         offload: Offload = Offload::None => {
             list("offload", "KINDS", Keyword::parse).example("gso")
@@ -142,6 +145,55 @@ impl Network {
     pub fn describe(&self) -> String {
         let parts: Vec<String> = Self::axes().iter().filter_map(|axis| axis.label(self)).collect();
         if parts.is_empty() { "no delay, loss or rate limit".into() } else { parts.join(", ") }
+    }
+}
+
+/// The two rates. Setting one ends a trace in that direction.
+impl Network {
+    /// The rate at which `sender` sends; `None` if it is unlimited, or a trace takes its place.
+    pub fn rate_from(&self, sender: Side) -> Option<Rate> {
+        let rate = match (sender, self.up_rate) {
+            (Side::Client, UpRate::Own(rate)) => rate,
+            _ => self.down_rate,
+        };
+        rate.filter(|_| self.traces[sender].is_none())
+    }
+
+    fn mbit_from(&self, sender: Side) -> Option<f64> {
+        self.rate_from(sender).map(Rate::as_mbit)
+    }
+
+    fn is_symmetric(&self) -> bool {
+        self.rate_from(Side::Client) == self.rate_from(Side::Server)
+    }
+
+    fn set_rate(&mut self, text: &str) -> Result<(), Invalid> {
+        (self.down_rate, self.up_rate) = (parse_rate(text)?, UpRate::Same);
+        self.traces = Sides::default();
+        Ok(())
+    }
+
+    fn set_down_rate(&mut self, text: &str) -> Result<(), Invalid> {
+        if self.up_rate == UpRate::Same {
+            self.up_rate = UpRate::Own(self.down_rate);
+        }
+        (self.down_rate, self.traces.server) = (parse_rate(text)?, None);
+        Ok(())
+    }
+
+    fn set_up_rate(&mut self, text: &str) -> Result<(), Invalid> {
+        (self.up_rate, self.traces.client) = (UpRate::parse(text)?, None);
+        Ok(())
+    }
+
+    /// Such as `5mbit` for both directions, or `5mbit down`.
+    fn rate_label(&self, sender: Side) -> String {
+        match (self.rate_from(sender), sender, self.is_symmetric()) {
+            (None, ..) | (_, Side::Client, true) => String::new(),
+            (Some(rate), Side::Server, true) => rate.to_string(),
+            (Some(rate), Side::Server, false) => format!("{rate} down"),
+            (Some(rate), Side::Client, false) => format!("{rate} up"),
+        }
     }
 }
 

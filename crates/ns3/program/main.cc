@@ -24,8 +24,9 @@ class Tap {
             const auto node = nodes.Get(side);
             cell.ipv6 ? Watch<Ipv6>(node, side) : Watch<Ipv4>(node, side);
             // The link's device comes before the loopback. Only a point-to-point one has these sources.
-            node->GetDevice(0)->TraceConnectWithoutContext("MacTxDrop", MakeBoundCallback(&Tap::Lost, this, side));
-            node->GetDevice(0)->TraceConnectWithoutContext("PhyRxDrop", MakeBoundCallback(&Tap::Lost, this, Peer(side)));
+            const auto device = node->GetDevice(0);
+            device->TraceConnectWithoutContext("MacTxDrop", MakeBoundCallback(&Tap::Lost, this, side));
+            device->TraceConnectWithoutContext("PhyRxDrop", MakeBoundCallback(&Tap::Lost, this, Peer(side)));
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use pqshake_model::Result;
 use pqshake_results::{Results, distinct_setups};
 
@@ -116,7 +117,17 @@ fn stored_plan(folder: &Folder, results: &Results, flags: &Layer) -> Result<Plan
         let settled = file.clone().with_flags(&Layer::default());
         settled.and_then(|file| file.resolve(&definitions)).is_ok_and(|plan| plan == manifest.plan)
     };
-    let traces = results.traces();
+    let mut traces = results.traces();
+    let lost = manifest.plan.traces().filter(|trace| !traces.contains(trace)).collect_vec();
+    for trace in lost {
+        let original = crate::traces::read(&trace.name).ok().filter(|read| read == trace);
+        traces.push(original.ok_or_else(|| {
+            folder.error(format!(
+                "{path} has lost its copy of the trace {}; put that file back as it was",
+                trace.name
+            ))
+        })?);
+    }
     let mut saved =
         saved.map(|saved| PlanFile { traces: traces.clone(), ..without_unused_keys(saved) });
     if let Some(saved) = saved.take_if(|saved| is_faithful(saved)) {
@@ -129,7 +140,7 @@ fn stored_plan(folder: &Folder, results: &Results, flags: &Layer) -> Result<Plan
     if !is_faithful(&rebuilt) {
         return Err(folder.error(format!(
             "{path} has no plan.toml that gives the cells of its manifest; give the run's plan file, \
-             or its --cert, --provider and traces if it had them"
+             or its --cert and --provider if it had them"
         )));
     }
     if let Some(saved) = saved {

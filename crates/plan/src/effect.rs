@@ -1,7 +1,7 @@
 //! Refuses settings that would have no effect. What an engine cannot honour, it refuses itself.
 
 use itertools::Itertools;
-use pqshake_model::{EngineKind, Hello, Result, Side, TlsSetup};
+use pqshake_model::{EngineKind, Hello, Keyword, Offload, Result, Side, TlsSetup};
 use pqshake_results::Plan;
 
 use crate::file::PlanFile;
@@ -85,37 +85,48 @@ pub(crate) fn overridden_flags(flags: &Layer, file: &PlanFile) -> Result<Vec<Str
     Ok(idle.map(|(_, given)| format!("{} {WHY}", given.origin)).collect())
 }
 
-/// A warning for each flag whose rate is replaced by a trace in every cell.
+/// A warning for each flag whose rate is replaced in every cell.
 pub(crate) fn idle_rates(flags: &Layer, plan: &Plan) -> Vec<String> {
-    let rates =
-        [("rate", &Side::BOTH[..]), ("down-rate", &[Side::Server]), ("up-rate", &[Side::Client])];
-    let is_traced = |sender: &Side| {
-        plan.cells.iter().all(|planned| planned.cell.network.traces[*sender].is_some())
+    let is_traced = |sender: Side| {
+        plan.cells.iter().all(|planned| planned.cell.network.traces[sender].is_some())
     };
-    let idle = rates
-        .into_iter()
-        .filter(|(name, senders)| flags.get(name).is_some() && senders.iter().all(is_traced));
-    idle.map(|(name, _)| format!("--{name} has no effect, since a trace takes its place; drop it"))
-        .collect()
+    let [up, down] = [(Side::Client, "up-rate"), (Side::Server, "down-rate")]
+        .map(|(sender, flag)| is_traced(sender) || flags.get(flag).is_some());
+    let idle = [
+        ("rate", up && down),
+        ("down-rate", is_traced(Side::Server)),
+        ("up-rate", is_traced(Side::Client)),
+    ];
+    let idle = idle.into_iter().filter(|(name, is_idle)| *is_idle && flags.get(name).is_some());
+    idle.map(|(name, _)| {
+        format!("--{name} has no effect, since a trace or another rate takes its place; drop it")
+    })
+    .collect()
 }
 
-/// A warning for each part of a `netem` that is read, and yet does not act.
-pub(crate) fn idle_netem_options(file: &PlanFile, plan: &Plan) -> Vec<String> {
-    let experiments = file.experiments.iter().map(|experiment| &experiment.layer);
-    let layers =
-        file.networks.iter().map(|(_, layer)| layer).chain(experiments).chain([&file.common]);
-    let has_ns3 = plan.cells.iter().any(|planned| planned.cell.engine == EngineKind::Ns3);
+/// A warning for each part of a `netem` or of a named network that is read, and yet does not act.
+pub(crate) fn idle_network_options(file: &PlanFile, plan: &Plan) -> Result<Vec<String>> {
+    let mut cells = plan.cells.iter().map(|planned| &planned.cell);
+    let loses_on_ns3 = cells.any(|cell| cell.engine == EngineKind::Ns3 && *cell != cell.lossless());
+    let mut layers = Vec::from_iter(file.networks.iter().map(|(_, layer)| layer.clone()));
+    for experiment in file.experiments_or_sole() {
+        layers.push(file.settings_of(&experiment)?);
+    }
+    let is_told = layers[file.networks.len()..].iter().all(|layer| layer.get("offload").is_some());
     let mut warnings = Vec::new();
-    for (layer, netem) in layers.filter_map(|layer| Some((layer, layer.netem()?))) {
-        let origin = layer.origin("netem");
-        if netem.flags.contains(&"seed") {
-            warnings.push(format!("{origin}: its seed has no effect; use --seed"));
+    for layer in &layers {
+        let netem = layer.netem();
+        if netem.as_ref().is_some_and(|netem| netem.flags.contains(&"seed")) {
+            warnings.push(format!("{}: its seed has no effect; use --seed", layer.origin("netem")));
         }
-        if has_ns3 && layer.get("offload").is_none() {
+        let offloads = layer.list("offload", Offload::parse)?;
+        let has_gso = offloads.map_or(netem.is_some(), |all| all.contains(&Offload::Gso));
+        if loses_on_ns3 && !is_told && has_gso {
+            let origin = layer.origin(if netem.is_some() { "netem" } else { "offload" });
             warnings.push(format!("{origin}: ns-3 loses each packet on its own, where netem loses a burst as one; use --engine sim, or say --offload none"));
         }
     }
-    warnings.into_iter().unique().collect()
+    Ok(warnings.into_iter().unique().collect())
 }
 
 fn crowds_out_x25519(tls: &TlsSetup) -> bool {

@@ -87,7 +87,7 @@ impl Request {
             )
         }));
         warnings.extend(effect::idle_rates(flags, &plan));
-        warnings.extend(effect::idle_netem_options(&file, &plan));
+        warnings.extend(effect::idle_network_options(&file, &plan)?);
         warnings.extend(definitions.own.iter().flat_map(|own| own.warnings.clone()));
         let request = Self {
             warnings,

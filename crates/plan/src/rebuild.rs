@@ -1,6 +1,8 @@
 //! A plan file for the cells that a manifest lists: the inverse of expanding one.
 
-use pqshake_model::{Cell, EngineKind, Keyword, Loss, Network, Part, Preset, TlsSetup, Trace};
+use pqshake_model::{
+    Cell, EngineKind, Keyword, Loss, Netem, Network, Part, Preset, TlsSetup, Trace,
+};
 use pqshake_results::{Manifest, Plan, PlannedCell};
 
 use crate::expand::default_samples;
@@ -174,7 +176,8 @@ fn network_table(network: &Network) -> Layer {
 
 fn add_networks(layer: &mut Layer, networks: &[&Network], defined: &[Network]) {
     if networks[0].name == Network::NETEM {
-        layer.give("netem", &netem_options(networks[0]).unwrap_or("delay 0".into()));
+        layer
+            .give("netem", &netem_options(networks[0]).unwrap_or(Netem::DEFAULT_QUEUE.to_string()));
     } else if networks.iter().all(|network| network.name != Network::CUSTOM) {
         give_list(layer, "network", networks.iter().map(|network| &network.name));
     }

@@ -14,12 +14,15 @@ pub(crate) fn read_all(plan: &mut Plan, stored: &[Trace]) -> Result<()> {
         if let Some(read) = known.iter().find(|read| read.name == trace.name) {
             trace.clone_from(read);
         } else {
-            let text = read_trace(Path::new(&trace.name))?;
-            *trace = Trace::parse(&trace.name, &text).map_err(|why| Error::at(&trace.name, why))?;
+            *trace = read(&trace.name)?;
             known.push(trace.clone());
         }
     }
     Ok(())
+}
+
+pub(crate) fn read(name: &str) -> Result<Trace> {
+    Trace::parse(name, &read_trace(Path::new(name))?).map_err(|why| Error::at(name, why))
 }
 
 /// The copies that a results folder keeps, if this is the plan file that was saved with it.

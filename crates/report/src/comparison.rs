@@ -99,7 +99,7 @@ impl ComparisonReport<'_> {
         let moved = self.comparison.rows.iter().filter(has_moved).count();
         let mut warnings = Vec::from_iter((moved > 0 && !self.question.is_relative).then(|| {
             format!(
-                "the classical baseline moved too, in {}, so the machine or its load differs and not just the algorithms; \
+                "the classical baseline moved too, in {}, so the machine, its load or an ignored axis differs and not just the algorithms; \
                  --relative judges each row by its own run's baseline",
                 plural(moved as u64, "row")
             )

@@ -75,7 +75,7 @@ pub(crate) fn explanations(
     let explanation = |(kind, timeline): (&'static str, Option<Timeline>)| {
         let timeline = timeline.filter(|timeline| !timeline.packets.is_empty())?;
         let metric = timeline.explained_metric(results.experiment(planned).metric);
-        let waits = timeline.waits(metric, &planned.cell.network);
+        let waits = timeline.waits(metric, &planned.cell);
         Some(Explanation {
             kind,
             metric,
@@ -92,10 +92,10 @@ pub(crate) fn explanations(
 
 impl Explanation {
     pub(crate) fn title(&self) -> &'static str {
-        if self.kind == "clean" {
-            "a handshake that loses nothing"
-        } else {
-            "the handshake at the 95th percentile"
+        match (self.kind, self.lines.iter().any(|line| line.side.is_some() && line.to.is_none())) {
+            ("clean", false) => "a handshake that loses nothing",
+            ("clean", true) => "a handshake that loses only what overflows the queue",
+            _ => "the handshake at the 95th percentile",
         }
     }
 
@@ -118,7 +118,11 @@ fn lines(timeline: &Timeline, waits: &[Wait]) -> Vec<Line> {
     let is_idle = |wait: &&Wait| {
         matches!(
             wait.cause,
-            Cause::ClientCompute | Cause::ServerCompute | Cause::Timer | Cause::DelayedAck
+            Cause::ClientCompute
+                | Cause::ServerCompute
+                | Cause::Timer
+                | Cause::DelayedAck
+                | Cause::Pacing
         )
     };
     let cause_of = |index: usize| {

@@ -63,7 +63,7 @@ impl Axis {
 
     /// Whether it only says what a cell is called.
     pub fn is_a_name(&self) -> bool {
-        ["cell", "experiment", "network"].contains(&self.name)
+        ["cell", "experiment", "network", "trace", "up_trace"].contains(&self.name)
     }
 
     pub fn is_of(&self, part: Part) -> bool {

@@ -1,6 +1,6 @@
 //! Where a handshake's time went: its critical path, traced back from its end through its packets.
 
-use pqshake_model::{Metric, Nanos, Network, Packet, PacketKind, Side};
+use pqshake_model::{Cell, Metric, Nanos, Packet, PacketKind, Side};
 
 use crate::Timeline;
 
@@ -10,7 +10,8 @@ pqshake_model::keywords! {
         Travel = "TLS flights under way",
         /// The travel of an ACK to the sender, and of the data that it released.
         Window = "full window",
-        /// Queueing and sending at the link's rate.
+        Pacing = "pacing",
+/// Queueing, and sending at the link's rate or as its trace allows.
         Rate = "link rate",
         ClientCompute = "client computes",
         ServerCompute = "server computes",
@@ -40,7 +41,8 @@ impl Timeline {
     }
 
     /// The waits that cover the metric's span, in order. Empty if the handshake did not finish.
-    pub fn waits(&self, metric: Metric, network: &Network) -> Vec<Wait> {
+    pub fn waits(&self, metric: Metric, cell: &Cell) -> Vec<Wait> {
+        let network = &cell.network;
         let metric = self.explained_metric(metric);
         let Some((end, side)) =
             self.times_ms.get(&metric).map(|ms| Nanos::from_ms(*ms)).zip(metric.ends_at())
@@ -51,6 +53,7 @@ impl Timeline {
             packets: &self.packets,
             delay: network.one_way_delay(),
             max_reaction: (network.rtt / 50).min(Nanos::micros(300)),
+            paced_payload: cell.is_paced().then(|| cell.max_payload()),
             waits: Vec::new(),
         };
         let mut next = path.computing(side, end, None);
@@ -73,6 +76,8 @@ struct Path<'a> {
     delay: Nanos,
     /// A packet sent within this time of an arrival is an answer to it: a real kernel takes a moment.
     max_reaction: Nanos,
+    /// The data in a full packet, if senders pace.
+    paced_payload: Option<u32>,
     waits: Vec<Wait>,
 }
 
@@ -117,11 +122,39 @@ impl Path<'_> {
                 self.add(arrived, sent, Cause::DelayedAck, Some(index));
                 Some((before, None))
             }
-            _ => self.computing(from, sent, Some(index)),
+            _ => match self.start_of_pacing(index) {
+                Some(first) => {
+                    self.add(self.packets[first].sent, sent, Cause::Pacing, Some(index));
+                    self.origin(first)
+                }
+                None => self.computing(from, sent, Some(index)),
+            },
         }
     }
 
-    /// Like `trace`, but leaves out the packet's travel, since a later copy replaced it.
+    /// The earlier packet since which this one has only waited for its turn. A full packet before it
+    /// shows that its data had been written already.
+    fn start_of_pacing(&self, index: usize) -> Option<usize> {
+        let (full, from) = (self.paced_payload? as usize, self.packets[index].from);
+        let is_own_data = |earlier: &usize| {
+            self.packets[*earlier].from == from && self.packets[*earlier].kind() == PacketKind::Data
+        };
+        let mut first = None;
+        for earlier in (0..index).rev().filter(is_own_data) {
+            let Packet { sent, .. } = self.packets[earlier];
+            if self.packets[earlier].payload().len() < full {
+                break;
+            }
+            first = Some(earlier);
+            let trigger = self.latest_arrival(from, sent, earlier, |_| true);
+            if trigger.is_some_and(|(_, arrived)| sent - arrived <= self.max_reaction) {
+                break;
+            }
+        }
+        first
+    }
+
+    /// Like `trace`, but leaves out the packet's travel, since a later packet waited only for its sending.
     fn origin(&mut self, index: usize) -> Trigger {
         let (packets, count) = (self.packets, self.waits.len());
         let trigger = self.trace(index, None);

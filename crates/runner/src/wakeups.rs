@@ -26,10 +26,11 @@ const TIMEOUT: Duration = Duration::from_secs(1);
 
 /// One for each round, so that intervals cover its uncertainty. `None` if there is no loopback.
 pub(crate) fn measure(observer: &dyn Observer) -> Option<Vec<Wakeup>> {
+    // The web's usual handshake: cold caches cost more, the more code a handshake runs.
     let setup = TlsSetup {
-        chain: Chain::Leaf,
+        chain: Chain::Web,
         flush: Flush::Flight,
-        ..TlsSetup::new("x25519", "ecdsa-p256")
+        ..TlsSetup::new("X25519MLKEM768", "ecdsa-p256")
     };
     let endpoints = prepare::endpoints(&[&setup], &Definitions::built_in(), &Silent).pop()?.ok()?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).ok()?;

@@ -96,8 +96,8 @@ pub(crate) fn about_recording(cell: &Cell, recording: &Recording) -> Vec<String>
         (
             cell.network.rtt < SHORT_RTT
                 && recording.transcripts.iter().all(|each| each.wakeup == Wakeup::default()),
-            "the transcripts lack the cost of sockets, so times are up to a millisecond too short; record them \
-             anew, on a machine whose loopback interface is up",
+            "the transcripts lack the cost of sockets, so times are up to a millisecond too short; older releases \
+             left it out, as does a machine with no loopback, so record them anew",
         ),
         (
             is_unsteady(recording),

@@ -10,7 +10,6 @@ pub(crate) struct Application<'a> {
     wakeup: Nanos,
     /// When its last step ended; `None` before the first.
     idle_since: Option<Nanos>,
-
     computing_until: Nanos,
     cpu_used: Nanos,
 }
@@ -23,7 +22,6 @@ impl<'a> Application<'a> {
             cpu_scale,
             wakeup: transcript.wakeup.at_rtt(cell.network.rtt).scaled(cpu_scale),
             idle_since: None,
-
             computing_until: Nanos::NEVER,
             cpu_used: Nanos::ZERO,
         }

@@ -26,7 +26,6 @@ pub(crate) fn check(
 ) -> Result<(), Error> {
     let jobs = harness.jobs(cells.iter().map(|cell| (cell, 0)))?;
     let trips = harness.kernel.round_trips(&jobs)?.into_iter().zip(Sim.round_trips(&jobs)?);
-
     for ((job, run), (kernel_trips, sim_trips)) in jobs.iter().zip(runs).zip(trips) {
         let (cell, handshakes) = (job.cell, &run.live);
         verdict.add_cell(cell, job.recording.typical().flight_bytes());

@@ -74,3 +74,24 @@ pub fn run(request: &Request, effort: Effort, observer: &dyn Observer) -> Result
         Ok(verdict)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use pqshake_plan::Layer;
+
+    use super::*;
+
+    #[test]
+    fn the_full_plan_tries_each_kind_of_link_and_sender() {
+        let request =
+            Request::with_default_plan(Effort::FULL.plan, built_in_traces(), Layer::default());
+        let cells = request.unwrap().plan.cells;
+        for name in
+            "rtt loss down-rate up-rate trace up-trace offload ip mtu initcwnd cc pacing tcp"
+                .split(' ')
+        {
+            let axis = Cell::axes().iter().find(|axis| axis.flag.name == name).unwrap();
+            assert!(cells.iter().any(|planned| !axis.is_default(&planned.cell)), "{name}");
+        }
+    }
+}

@@ -15,7 +15,7 @@ const TOLERANCE: f64 = 0.05;
 const TOLERANCE_MS: f64 = 0.3;
 /// Where compute time counts, recording and live handshakes take turns, so that the machine's drift
 /// hits both. It counts if it is over this part of the whole.
-const COMPUTE_SHARE: f64 = 0.1;
+const COMPUTE_SHARE: f64 = 0.03;
 const MAX_TURNS: u64 = 10;
 const SAMPLES_PER_TURN: u64 = 11;
 
@@ -57,7 +57,7 @@ fn in_turns(harness: &Harness, definitions: &Definitions, job: &Job) -> Result<C
         let recorded = record_fresh(&[&job.cell.tls], definitions, RECORDING_BUDGET, &Silent)
             .ok_or_else(interrupted)?;
         let job = Job { samples: turn * each..(turn + 1) * each, ..job.clone() };
-        run.live.extend(harness.run_live("No loss", std::slice::from_ref(&job))?.concat());
+        run.live.extend(harness.run_undisturbed("No loss", std::slice::from_ref(&job))?.concat());
         run.unfed_ms.extend(simulate(&Job {
             recording: recording_of(&recorded.recordings, job.cell)?,
             ..job

@@ -79,7 +79,7 @@ impl Verdict {
             legend: vec![
                 "kernel: measured. expected: by sim, unless the check names two other things.".into(),
                 "unfed: sim plays recordings. Elsewhere it is fed each live handshake's compute times.".into(),
-"share done: of handshakes, at the time where the engines are furthest apart, given 12% or 15 ms.".into(),
+                "share done: of handshakes, at the time where the engines are furthest apart, given 12% or 15 ms.".into(),
             ],
             findings,
         };

@@ -5,7 +5,7 @@ mod sheet;
 
 use std::path::Path;
 
-use pqshake_model::{Error, Invalid, Loss, Network, Result};
+use pqshake_model::{Error, Invalid, Loss, Network, Result, UpRate};
 use pqshake_plan::read_text;
 use sheet::{Column, Problem, Record, Sheet};
 
@@ -206,11 +206,16 @@ impl Row {
         let quantity = || column.notation.quantity(field, &column.unit);
         match column.name {
             "rate" if field.is_empty() || field.eq_ignore_ascii_case("unlimited") => {}
+            "up_rate" if field.is_empty() => {}
+            "up_rate" if field.eq_ignore_ascii_case("unlimited") => {
+                self.network.up_rate = UpRate::Own(None)
+            }
             _ if field.is_empty() => return Err(Invalid::new("it is empty")),
             "name" => self.network.name = field.into(),
             "rtt" => self.network.rtt = quantity()?.parse()?,
             "loss" => self.network.loss = Loss::Random(quantity()?.parse()?),
             "rate" => self.network.down_rate = Some(quantity()?.parse()?),
+            "up_rate" => self.network.up_rate = UpRate::Own(Some(quantity()?.parse()?)),
             _ => {
                 let text = quantity()?;
                 let number = text.trim_end_matches(['%', ' ']).parse().ok();
@@ -231,6 +236,14 @@ mod tests {
 
     const CLEAN: &str =
         "name,rtt,loss,rate,share\nhome,20.5ms,0.5%,50mbit,62.5%\nfar,300ms,2%,,37.5%\n";
+
+    #[test]
+    fn an_uplink_may_have_a_rate_of_its_own() {
+        let text = "name,rtt,loss,rate,Up rate (kbit),share\na,9ms,0,5mbit,384,1\nb,9ms,0,5mbit,,1";
+        let networks = parse(text).unwrap().networks;
+        let described = networks.iter().map(|(network, _)| network.describe());
+        assert!(described.eq(["9ms RTT, 5mbit down, 384kbit up", "9ms RTT, 5mbit"]));
+    }
 
     #[test]
     fn spreadsheets_of_any_language_give_the_clean_files_networks() {

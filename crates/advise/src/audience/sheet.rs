@@ -5,7 +5,8 @@ use pqshake_model::Invalid;
 
 use super::numbers::Notation;
 
-const COLUMNS: [&str; 5] = ["name", "rtt", "loss", "rate", "share"];
+const COLUMNS: [&str; 6] = ["name", "rtt", "loss", "rate", "share", OPTIONAL];
+const OPTIONAL: &str = "up_rate";
 const EXAMPLE: &str = "name,rtt,loss,rate,share";
 
 /// What is wrong with the file, and on which line if it is one line's fault.
@@ -104,6 +105,7 @@ pub(super) fn records(text: &str, delimiter: u8) -> Vec<Record> {
 /// Reads a heading such as `RTT (ms)`, `loss_percent` or `rate`.
 fn column(heading: &str) -> Option<Column> {
     let lower = heading.trim_start_matches(['#', ' ']).to_lowercase().replace("network", "name");
+    let lower = lower.replace("up rate", OPTIONAL).replace("up-rate", OPTIONAL);
     let (name, rest) = COLUMNS.iter().find_map(|name| Some((*name, lower.strip_prefix(name)?)))?;
     let unit =
         rest.trim_matches([' ', '_', '-', '(', ')', '[', ']', '（', '）']).replace("percent", "%");
@@ -123,6 +125,7 @@ fn columns(headings: &[String]) -> Result<Vec<Option<Column>>, Invalid> {
     let columns: Vec<Option<Column>> = headings[..width].iter().map(|each| column(each)).collect();
     for name in COLUMNS {
         match columns.iter().flatten().filter(|column| column.name == name).count() {
+            0 if name == OPTIONAL => {}
             0 => {
                 return Err(match unused(headings).next() {
                     Some(unknown) => Invalid::unknown("column", unknown, [name]),

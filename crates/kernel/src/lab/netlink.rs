@@ -98,7 +98,6 @@ impl Netlink {
 
 fn route(table: u8, kind: RouteType, scope: RouteScope, device: u32) -> RouteMessage {
     let mut route = RouteMessage::default();
-
     (route.header.table, route.header.kind, route.header.scope) = (table, kind, scope);
     route.attributes.push(RouteAttribute::Oif(device));
     route

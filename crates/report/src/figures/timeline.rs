@@ -100,6 +100,7 @@ fn legend_entry(line: &Line) -> (String, &'static str) {
         Cause::Opening => (cause.to_string(), COLOURS[4]),
         Cause::Travel | Cause::Rate => (Cause::Travel.to_string(), COLOURS[0]),
         Cause::Window => (cause.to_string(), COLOURS[1]),
+        Cause::Pacing => (cause.to_string(), COLOURS[7]),
         Cause::ClientCompute | Cause::ServerCompute => ("computing".into(), COLOURS[2]),
         Cause::Timer => (cause.to_string(), COLOURS[3]),
         Cause::Recovery => (cause.to_string(), COLOURS[5]),

@@ -9,7 +9,6 @@ use pqshake_results::{Results, distinct_setups};
 use pqshake_tls::Endpoints;
 
 use super::estimate::{Cost, Forecast, extrapolate, interrupted};
-
 use crate::transcripts::{Replay, own_recording, record_in_memory};
 
 const BRIEFLY: RecordingBudget = RecordingBudget::Within(Nanos::millis(50));
