@@ -29,7 +29,7 @@ fn tally(agreements: &[Row], table: &str) -> (f64, f64) {
 #[test]
 fn tzinos_has_every_published_cell() {
     let agreements = run_small("tzinos-2022", 9);
-    assert_eq!(column(&agreements, "cells"), ["80", "1040", "1020", "432", "2160", "69"]);
+    assert_eq!(column(&agreements, "cells"), ["80", "1040", "1020", "432", "2160", "69", "520"]);
 }
 
 #[test]
@@ -40,6 +40,8 @@ fn sosnowski_has_every_published_cell() {
         ["46", "46", "16", "47", "47", "47", "47", "47", "47"]
     );
     assert!(tally(&agreements, "Table 2, server").0 >= 42.0);
+    // The client's bytes agree only if a burst gets one ACK.
+    assert!(tally(&agreements, "Table 2, client").0 >= 42.0);
 }
 
 #[test]

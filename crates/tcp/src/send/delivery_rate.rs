@@ -25,7 +25,7 @@ pub(super) struct Stamp {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct RateSample {
+pub(crate) struct RateSample {
     /// In segments a second.
     pub(super) rate: f64,
     /// The count of deliveries when the sample's segment was sent.

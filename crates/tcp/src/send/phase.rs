@@ -1,6 +1,6 @@
 /// Linux's congestion avoidance states.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Phase {
+pub(crate) enum Phase {
     #[default]
     Open,
     /// There are SACKs or a retransmission, but nothing is marked lost. No loss probe is set.

@@ -5,15 +5,15 @@ use crate::send::phase::Phase;
 
 /// What one ACK tells congestion control. Counts are of segments.
 #[derive(Debug, Clone, Copy)]
-pub(in crate::send) struct Feedback {
-    pub now: Nanos,
-    pub phase: Phase,
-    pub advanced: bool,
-    pub delivered: u32,
-    pub lost: u32,
-    pub prior_in_flight: u32,
-    pub rtt: Option<Nanos>,
-    pub smoothed_rtt: Nanos,
-    pub sample: Option<RateSample>,
-    pub mss: u32,
+pub(crate) struct Feedback {
+    pub(crate) now: Nanos,
+    pub(crate) phase: Phase,
+    pub(crate) advanced: bool,
+    pub(crate) delivered: u32,
+    pub(crate) lost: u32,
+    pub(crate) prior_in_flight: u32,
+    pub(crate) rtt: Option<Nanos>,
+    pub(crate) smoothed_rtt: Nanos,
+    pub(crate) sample: Option<RateSample>,
+    pub(crate) mss: u32,
 }

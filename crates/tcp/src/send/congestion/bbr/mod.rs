@@ -37,7 +37,7 @@ const FIRST_DELIVERIES: u32 = 9;
 const PROBE_RTT_DURATION: Nanos = Nanos::millis(200);
 
 #[derive(Debug)]
-pub(in crate::send) struct Bbr {
+pub(crate) struct Bbr {
     mss: u32,
     mode: Mode,
     path: Path,
