@@ -5,6 +5,7 @@ mod analysis;
 mod burst;
 mod decode;
 mod encode;
+pub mod quic_wire;
 mod writer;
 
 pub use addresses::{ClientId, client_network, server_address};
