@@ -36,6 +36,7 @@ pub(crate) fn encode(
         Header::Tcp(segment) => ip
             .tcp_header(tcp_header(segment, from.port(), to.port(), ip_payload)?)
             .write(&mut bytes, data),
+        Header::Quic(_) => return Err(io::Error::other("QUIC")),
     };
     written.map_err(io::Error::other)?;
     Ok(bytes)

@@ -3,7 +3,7 @@
 //! Linux counts loss probes only for a whole namespace, and an outside server's sockets are out of reach.
 
 use pqshake_model::tcp::{Segment, SegmentKind};
-use pqshake_model::{Cell, Header, Nanos, Packet, Side, Timers};
+use pqshake_model::{Cell, Nanos, Packet, Side, Timers};
 
 /// The kernel answers a packet within this time.
 const REACTION: Nanos = Nanos::millis(1);
@@ -33,8 +33,7 @@ pub(crate) fn timers_fired(packets: &[Packet], side: Side, cell: &Cell) -> Timer
 }
 
 fn segment(packet: &Packet) -> Segment {
-    let Header::Tcp(segment) = packet.header;
-    segment
+    *packet.header.as_tcp().expect("the connection is TCP's")
 }
 
 /// As much of a sender's state as its packets show.

@@ -1,6 +1,6 @@
 //! An axis: one setting of a cell, with its flag and its columns.
 
-use crate::{ColumnType, Invalid, Value};
+use crate::{ColumnType, Invalid, TransportKind, Value};
 
 /// One setting of `P`, which is a cell or a part of one.
 pub struct Axis<P> {
@@ -12,6 +12,7 @@ pub struct Axis<P> {
     pub(crate) stored: Getter<P, Option<String>>,
     /// What it adds to a cell's identity.
     pub(crate) identity: Getter<P, Option<String>>,
+    pub(crate) reset: Box<dyn Fn(&mut P) + Send + Sync>,
 }
 
 /// What is known of an axis without a cell.
@@ -27,6 +28,8 @@ pub struct Flag {
     pub is_profiled: bool,
     pub part: Part,
     pub scope: Scope,
+    /// The one transport that has it, if not all do. Over another it keeps its default, and its columns are empty.
+    pub transport: Option<TransportKind>,
 }
 
 /// How a flag takes its value, with the word that stands for it in `--help`.
@@ -74,6 +77,11 @@ impl<P> Axis<P> {
     /// The value as the flag takes it; `None` if the flag cannot express it.
     pub fn text(&self, all: &P) -> Option<String> {
         (self.text)(all)
+    }
+
+    /// Gives it its default, which may depend on other axes.
+    pub fn reset(&self, all: &mut P) {
+        (self.reset)(all);
     }
 
     pub fn is_default(&self, all: &P) -> bool {

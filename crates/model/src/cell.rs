@@ -1,19 +1,24 @@
 use std::fmt;
 
 use crate::ColumnType::{Bool, Float, Int, Text};
+use crate::TransportKind::{Quic, Tcp};
 use crate::declaration::axes;
+use crate::quic::{Amplification, MIN_DATAGRAM, QuicStack, UDP_HEADER_BYTES, Validation};
 use crate::{
-    CongestionControl, Drops, EngineKind, Invalid, Keyword, Loss, Nanos, Network, Part, Scope,
-    Server, Sides, TcpProfile, TlsSetup, Value, parse_count, parse_factor, parse_toggle,
+    Axis, CongestionControl, Drops, EngineKind, Flag, Invalid, Keyword, Loss, Nanos, Network, Part,
+    Scope, Server, Sides, TcpProfile, TlsSetup, Value, parse_count, parse_factor, parse_toggle,
     positive_time,
 };
+
+/// What a jumbo frame holds.
+const MAX_DATAGRAM: u32 = 8952;
 
 axes! {
     /// One combination of all axes, with every setting that bears on its samples.
     pub struct Cell {
         engine: EngineKind = EngineKind::Sim => {
             list("engine", "ENGINES", EngineKind::parse_runnable).example("ns3").scope(Scope::All)
-                .help("sim: a model of Linux TCP in virtual time. kernel: live TLS over real Linux TCP. ns3: ns-3, point-to-point or Wi-Fi [default: sim]")
+                .help("sim: a model of Linux TCP, or of QUIC, in virtual time. kernel: live handshakes on real Linux. ns3: ns-3, point-to-point or Wi-Fi [default: sim]")
         };
         server: Server = Server::Own => {
             list_with("server", "SERVERS", Server::parse, |server| server.name().unwrap_or_default().into())
@@ -22,32 +27,60 @@ axes! {
         };
         tls: TlsSetup = TlsSetup::default() => { nested(Part::Tls, TlsSetup::axes()) };
         network: Network = Network::ideal() => { nested(Part::Network, Network::axes()) };
-        /// Initial congestion windows, in segments.
+        quic: QuicStack = QuicStack::Openssl => {
+            list("quic", "STACKS", Keyword::parse).example("quic-go").only_over(Quic).identity(|_| None)
+                .help("Whose QUIC is copied: openssl, quinn or quic-go. It sets the defaults of --datagram, --initial-rtt, --pacing and --initcwnd [default: openssl]")
+        };
+        /// The largest UDP payload.
+        datagram: u32 = MIN_DATAGRAM => {
+            list("datagram", "BYTES", |text| parse_count(text, MIN_DATAGRAM..=MAX_DATAGRAM)).example("1350").typed(Int)
+                .only_over(Quic).default_from(|cell| cell.quic.datagram())
+                .help("QUIC's largest UDP payload [default: 1200, but 1280 for quic-go]")
+        };
+        #[serde(rename = "initial_rtt_ns")]
+        initial_rtt: Nanos = QuicStack::Openssl.initial_rtt() => {
+            list("initial-rtt", "TIMES", positive_time).example("20ms")
+                .only_over(Quic).default_from(|cell| cell.quic.initial_rtt()).identity(|_| None)
+                .help("The RTT that QUIC assumes until it has measured one [default: 333ms, but 100ms for quic-go]")
+                .column("initial_rtt", Text, |cell| Value::text(cell.initial_rtt))
+                .column("initial_rtt_ms", Float, |cell| cell.initial_rtt.as_ms().into())
+        };
+        amplification: Amplification = Amplification::STANDARD => {
+            list("amplification", "FACTORS", str::parse).example("unlimited").only_over(Quic).identity(|_| None)
+                .help("How many times what it has received a QUIC server may send before the client's address is validated, or unlimited [default: 3]")
+        };
+        validation: Validation = Validation::None => {
+            list("validation", "KINDS", Keyword::parse).example("retry").only_over(Quic).identity(|_| None)
+                .help("How a QUIC server validates the client's address: none, token (from an earlier connection) or retry [default: none]")
+        };
+        /// Initial congestion windows, in segments or datagrams.
         initcwnd: Sides<u32> = Sides { client: 10, server: 10 } => .server {
             list("initcwnd", "SEGMENTS", parse_window).example("20").typed(Int)
-                .help("The server's initial congestion window [default: 10]")
+                .default_from(|cell| cell.quic.initial_window())
+                .help("The server's initial congestion window, in segments or datagrams [default: 10, but 32 for quic-go]")
         } => .client {
             list("client-initcwnd", "SEGMENTS", parse_window).example("4").typed(Int)
-                .help("The client's initial congestion window [default: 10]")
+                .default_from(|cell| cell.quic.initial_window())
+                .help("The client's initial congestion window [default: 10, but 32 for quic-go]")
         };
         tcp: TcpProfile = TcpProfile::Linux => {
-            list("tcp", "PROFILE", Keyword::parse).unswept().example("linux-6.4")
+            list("tcp", "PROFILE", Keyword::parse).unswept().example("linux-6.4").only_over(Tcp)
                 .help("linux, or linux-6.4, whose SYN timer doubles from the start [default: linux]")
                 .column("tcp", Text, |cell| if cell.engine == EngineKind::Ns3 { "ns-3".into() } else { Value::text(cell.tcp) })
         };
         cc: CongestionControl = CongestionControl::Cubic => {
-            list("cc", "NAMES", Keyword::parse).example("reno")
-                .help("Congestion control: cubic, reno or bbr [default: cubic]")
+            list("cc", "NAMES", Keyword::parse).example("reno").only_over(Tcp)
+                .help("TCP's congestion control: cubic, reno or bbr [default: cubic]")
         };
-        /// `None` leaves it to the congestion control.
+        /// `None` leaves it to the congestion control, or to the QUIC stack.
         pacing: Option<bool> = None => {
             list_with("pacing", "MODES", parse_pacing, |pacing| pacing.map_or("auto", |is_on| if is_on { "on" } else { "off" }).into())
                 .example("on").identity(|_| None)
-                .help("on: senders spread a window over the round trip, as with the fq qdisc. off, or auto: only BBR does [default: auto]")
+                .help("on: senders spread a window over the round trip, as with the fq qdisc. off, or auto: only BBR, quinn and quic-go do [default: auto]")
                 .column("pacing", Bool, |cell| cell.is_paced().into())
         };
         nagle: bool = false => {
-            toggles("nagle").unswept().example("true")
+            toggles("nagle").only_over(Tcp).unswept().example("true")
                 .help("Leave Nagle's algorithm on, instead of setting TCP_NODELAY")
         };
         drops: Drops = Drops::default() => {
@@ -89,6 +122,23 @@ impl Cell {
         Self { tls, network, ..Self::default() }
     }
 
+    /// This cell over QUIC, with the stack's defaults.
+    pub fn over_quic(mut self, stack: QuicStack) -> Self {
+        (self.tls.transport, self.quic) = (Quic, stack);
+        (self.datagram, self.initial_rtt) = (stack.datagram(), stack.initial_rtt());
+        Self { initcwnd: Sides::from_fn(|_| stack.initial_window()), ..self }
+    }
+
+    /// Whether its transport has that axis.
+    pub fn has(&self, flag: &Flag) -> bool {
+        flag.transport.is_none_or(|transport| transport == self.tls.transport)
+    }
+
+    /// The axis's value as its flag takes it, if the cell has that axis.
+    pub fn text_of(&self, axis: &Axis<Cell>) -> Option<String> {
+        axis.text(self).filter(|_| self.has(&axis.flag))
+    }
+
     pub fn is_in(&self, scope: Scope) -> bool {
         match scope {
             Scope::All => true,
@@ -103,11 +153,37 @@ impl Cell {
         let Network { mtu, ip, offload, .. } = self.network;
         let network = Network { rtt, mtu, ip, offload, ..ideal.network };
         let Self { drops, timeout, .. } = ideal;
-        Self { network, drops, cpu_scale: Sides::default(), timeout, ..self.clone() }
+        // QUIC's probes would otherwise fire before the first answer can come.
+        let initial_rtt = self.initial_rtt.max(rtt);
+        Self { network, drops, cpu_scale: Sides::default(), timeout, initial_rtt, ..self.clone() }
     }
 
     pub fn is_paced(&self) -> bool {
-        self.pacing.unwrap_or(self.cc == CongestionControl::Bbr)
+        self.pacing.unwrap_or(match self.tls.transport {
+            Tcp => self.cc == CongestionControl::Bbr,
+            Quic => self.quic.is_paced(),
+        })
+    }
+
+    /// The round trips that `handshake_ms` takes however small the flights are.
+    pub fn min_round_trips(&self) -> u32 {
+        1 + u32::from(self.tls.handshake.retry) + u32::from(self.validation == Validation::Retry)
+    }
+
+    /// Refuses settings that contradict each other.
+    pub fn check_consistent(&self) -> Result<(), Invalid> {
+        if self.cc == CongestionControl::Bbr && !self.is_paced() {
+            return Err(Invalid::new("BBR always paces; drop --pacing off, or use another --cc"));
+        }
+        let (datagram, mtu) = (self.datagram, self.network.mtu);
+        let needed = datagram + UDP_HEADER_BYTES + self.network.ip.header_bytes();
+        if self.tls.transport == Quic && needed > mtu {
+            let or_lower = if datagram > MIN_DATAGRAM { ", or lower --datagram" } else { "" };
+            return Err(Invalid(format!(
+                "QUIC's datagrams of {datagram} bytes do not fit an MTU of {mtu}; raise --mtu to {needed}{or_lower}"
+            )));
+        }
+        Ok(())
     }
 
     /// Whether its handshakes are real and in real time, rather than transcripts in virtual time.

@@ -106,3 +106,27 @@ keywords! {
         Gso = "gso",
     }
 }
+
+keywords! {
+    #[derive(Default)]
+    TransportKind, "transport" {
+        #[default]
+        Tcp = "tcp",
+        Quic = "quic",
+    }
+}
+
+impl TransportKind {
+    /// The round trips that it takes before TLS may begin.
+    pub fn opening_round_trips(self) -> u32 {
+        u32::from(self == TransportKind::Tcp)
+    }
+
+    /// Its name in a sentence.
+    pub fn title(self) -> &'static str {
+        match self {
+            TransportKind::Tcp => "TCP",
+            TransportKind::Quic => "QUIC",
+        }
+    }
+}

@@ -4,7 +4,7 @@
 use serde::Serialize;
 
 use crate::axis::{Axis, Column, Flag, Part, Scope, Shape, parse_toggle};
-use crate::{ColumnType, Invalid, Value};
+use crate::{ColumnType, Invalid, TransportKind, Value};
 
 /// Defines a struct whose fields are axes. Each field has its default, and then the calls of
 /// [`Declaration`] for each axis that sets it. `=> .name` narrows an axis to one part of the field.
@@ -60,9 +60,6 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
     Declaration<P, T>
 {
     pub(crate) fn new(get: fn(&P) -> &T, get_mut: fn(&mut P) -> &mut T) -> Self {
-        let default = get(&P::default()).clone();
-        let stored =
-            move |all: &P| (*get(all) != default).then(|| serde_json::json!(get(all)).to_string());
         let flag = Flag {
             name: "",
             shape: Shape::Switch,
@@ -72,11 +69,30 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
             is_profiled: true,
             part: Part::Cell,
             scope: Scope::Planned,
+            transport: None,
         };
         let (set, text) = (Box::new(|_: &mut P, _: &str| Ok(())), Box::new(|_: &P| None));
-        let (identity, stored) = (Box::new(stored.clone()), Box::new(stored));
-        let axis = Axis { flag, columns: Vec::new(), set, text, label: None, stored, identity };
-        Self { axis, get, get_mut, has_own_columns: false }
+        let (identity, stored, reset) =
+            (Box::new(|_: &P| None), Box::new(|_: &P| None), Box::new(|_: &mut P| {}));
+        let axis =
+            Axis { flag, columns: Vec::new(), set, text, label: None, stored, identity, reset };
+        let default = get(&P::default()).clone();
+        Self { axis, get, get_mut, has_own_columns: false }.default_from(move |_| default.clone())
+    }
+
+    /// For a default that follows another axis. The field's own is that of [`Default`].
+    pub(crate) fn default_from(
+        mut self,
+        default: impl Fn(&P) -> T + Clone + Send + Sync + 'static,
+    ) -> Self {
+        let (Self { get, get_mut, .. }, also_default) = (&self, default.clone());
+        let (get, get_mut) = (*get, *get_mut);
+        let stored = move |all: &P| {
+            (*get(all) != default(all)).then(|| serde_json::json!(get(all)).to_string())
+        };
+        (self.axis.identity, self.axis.stored) = (Box::new(stored.clone()), Box::new(stored));
+        self.axis.reset = Box::new(move |all| *get_mut(all) = also_default(all));
+        self
     }
 
     /// A flag whose values are swept. It gets a column of text, unless it declares others.
@@ -159,6 +175,11 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
         self
     }
 
+    pub(crate) fn only_over(mut self, transport: TransportKind) -> Self {
+        self.axis.flag.transport = Some(transport);
+        self
+    }
+
     pub(crate) fn not_profiled(mut self) -> Self {
         self.axis.flag.is_profiled = false;
         self
@@ -228,6 +249,7 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
             label: Some(Box::new(move |all| inner.label(get(all)).unwrap_or_default())),
             stored: Box::new(move |all| inner.stored(get(all))),
             identity: Box::new(move |all| (inner.identity)(get(all))),
+            reset: Box::new(move |all| inner.reset(get_mut(all))),
         };
         axes.iter().map(axis).collect()
     }

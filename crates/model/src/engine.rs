@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use crate::{
-    Cell, CongestionControl, EngineError, Flag, Invalid, Metric, Nanos, Observer, Packet, Part,
-    Recording, Sample, Transcript, Wire,
+    Cell, EngineError, Flag, Invalid, Metric, Nanos, Observer, Packet, Part, Recording, Sample,
+    Transcript, Wire,
 };
 
 /// Something that carries handshakes over a cell's network.
@@ -18,9 +18,7 @@ pub trait Engine: Sync {
     /// Also refuses any axis that is off its default and that this engine would ignore.
     fn check(&self, cell: &Cell) -> Result<(), Invalid> {
         self.check_values(cell)?;
-        if cell.cc == CongestionControl::Bbr && !cell.is_paced() {
-            return Err(Invalid::new("BBR always paces; drop --pacing off, or use another --cc"));
-        }
+        cell.check_consistent()?;
         let honoured = self.capabilities().axes;
         for axis in Cell::axes() {
             let Flag { name, part, .. } = axis.flag;

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::quic::{Control, Datagram, UDP_HEADER_BYTES};
 use crate::tcp::{Segment, SegmentKind};
 use crate::{IpVersion, Nanos, Side};
 
@@ -27,16 +28,19 @@ pub struct Packet {
 #[serde(untagged, expecting = "a packet's header is incomplete or invalid")]
 pub enum Header {
     Tcp(Segment),
+    Quic(Datagram),
 }
 
 /// What a packet is for, in terms that all transports share.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PacketKind {
-    /// Part of the transport's own handshake, which precedes TLS.
+    /// Part of the transport's own handshake, which precedes TLS: a SYN, or QUIC's Retry.
     Opening,
     Data,
-    /// An acknowledgement with no data.
+    /// An acknowledgement, or other news, with no data.
     Ack,
+    /// It has no data, and only asks for an acknowledgement.
+    Probe,
     Reset,
 }
 
@@ -53,13 +57,31 @@ impl Packet {
                 SegmentKind::Ack => PacketKind::Ack,
                 SegmentKind::Reset => PacketKind::Reset,
             },
+            Header::Quic(datagram) if datagram.is_retry() => PacketKind::Opening,
+            Header::Quic(datagram) if datagram.data().next().is_some() => PacketKind::Data,
+            Header::Quic(datagram) if datagram.has(Control::PING) => PacketKind::Probe,
+            Header::Quic(_) => PacketKind::Ack,
         }
     }
 
-    /// The part of its sender's output that it carries, as positions in the transcript.
+    /// The parts of its sender's output that it carries, as positions in the transcript.
+    pub fn payloads(&self) -> Vec<Range<u32>> {
+        match self.header {
+            Header::Tcp(segment) => {
+                Vec::from_iter(Some(segment.seq..segment.seq.saturating_add(segment.len)))
+            }
+            Header::Quic(datagram) => datagram.data().collect(),
+        }
+    }
+
+    /// The first of those, with any that follow it with no gap.
     pub fn payload(&self) -> Range<u32> {
+        let join = |all: Range<u32>, next: Range<u32>| {
+            if next.start == all.end { all.start..next.end } else { all }
+        };
         match self.header {
             Header::Tcp(segment) => segment.seq..segment.seq.saturating_add(segment.len),
+            Header::Quic(datagram) => datagram.data().reduce(join).unwrap_or_default(),
         }
     }
 
@@ -67,6 +89,7 @@ impl Packet {
     pub fn control_name(&self) -> Option<&'static str> {
         match self.header {
             Header::Tcp(segment) => segment.control_name(),
+            Header::Quic(datagram) => datagram.control_name(),
         }
     }
 }
@@ -77,6 +100,7 @@ impl fmt::Display for Packet {
         write!(f, "{:.0} {} ", self.sent.as_ms(), self.from)?;
         match self.header {
             Header::Tcp(segment) => write!(f, "{segment}")?,
+            Header::Quic(datagram) => write!(f, "{datagram}")?,
         }
         f.write_str(if self.arrived.is_none() { " LOST" } else { "" })
     }
@@ -88,7 +112,18 @@ impl Header {
     pub fn ip_bytes(&self, ip: IpVersion) -> u32 {
         match self {
             Header::Tcp(segment) => ip.header_bytes() + segment.bytes(),
+            Header::Quic(datagram) => {
+                datagram.bytes.saturating_add(ip.header_bytes() + UDP_HEADER_BYTES)
+            }
         }
+    }
+
+    pub fn as_tcp(&self) -> Option<&Segment> {
+        if let Header::Tcp(segment) = self { Some(segment) } else { None }
+    }
+
+    pub fn as_quic(&self) -> Option<&Datagram> {
+        if let Header::Quic(datagram) = self { Some(datagram) } else { None }
     }
 }
 
@@ -96,5 +131,12 @@ impl From<Segment> for Header {
     #[inline]
     fn from(segment: Segment) -> Self {
         Header::Tcp(segment)
+    }
+}
+
+impl From<Datagram> for Header {
+    #[inline]
+    fn from(datagram: Datagram) -> Self {
+        Header::Quic(datagram)
     }
 }

@@ -16,6 +16,7 @@ pub const CLIENT_HELLO: u8 = 1;
 pub const SERVER_HELLO: u8 = 2;
 pub const CERTIFICATE: u8 = 11;
 pub const CERTIFICATE_VERIFY: u8 = 15;
+pub const FINISHED: u8 = 20;
 
 /// The content type and body length of the record that `bytes` begin with, if its header is whole.
 pub fn header(bytes: &[u8]) -> Option<(u8, usize)> {
@@ -36,6 +37,15 @@ pub fn ranges(stream: &[u8]) -> impl Iterator<Item = Range<usize>> {
         (end <= stream.len()).then_some(start..end)
     };
     std::iter::successors(at(0), move |record| at(record.end))
+}
+
+/// The type and place of each whole message in a stream that has no records, as QUIC's has none.
+pub fn messages(stream: &[u8]) -> impl Iterator<Item = (u8, Range<usize>)> {
+    let at = |start: usize| {
+        let (message_type, length, body) = message_header(&stream[start..])?;
+        (length <= body.len()).then(|| (message_type, start..stream.len() - body.len() + length))
+    };
+    std::iter::successors(at(0), move |(_, message)| at(message.end))
 }
 
 /// The records that carry each hello. TLS 1.3 encrypts all other handshake messages.

@@ -14,7 +14,7 @@ pub struct Sample {
     /// The packets that the link dropped, by their sender.
     pub lost: Option<Sides<u32>>,
     pub timers: Option<Sides<Timers>>,
-    /// The ClientHello's records, and the server's from ServerHello to Finished.
+    /// The size of the ClientHello, and of the server's flight from ServerHello to Finished.
     pub flight_bytes: Sides<Option<u32>>,
     /// `None` in virtual time, where nothing can disturb.
     pub disturbance: Option<Disturbance>,
@@ -110,6 +110,6 @@ impl Traffic {
 pub struct Timers {
     /// Retransmission timeouts, those of the opening packets included.
     pub timeouts: u32,
-    /// Tail loss probes.
+    /// Tail loss probes, or QUIC's probe timeouts.
     pub probes: u32,
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::ColumnType::{Int, Text};
 use crate::declaration::axes;
 use crate::{
-    Chain, Invalid, Keyword, Scope, Value, describe_bytes, keywords, parse_bytes, parse_count,
+    Chain, Invalid, Keyword, Scope, TransportKind, Value, describe_bytes, keywords, parse_bytes,
+    parse_count,
 };
 
 const MAX_RESPONSE_BYTES: u32 = 16 << 20;
@@ -20,6 +21,12 @@ axes! {
         sig: String = String::new();
         /// The start of the fingerprint of the user's leaf, whose twin the chain is.
         cert: Option<String> = None;
+        /// QUIC carries TLS's messages with no records, and adds to the hellos.
+        transport: TransportKind = TransportKind::Tcp => {
+            list("transport", "KINDS", Keyword::parse).example("quic").not_profiled().scope(Scope::All)
+                .help("tcp, or quic, which HTTP/3 runs on [default: tcp]")
+                .label(|transport| transport.title().into())
+        };
         handshake: HandshakeKind = HandshakeKind::default() => {
             list("handshake", "KINDS", str::parse).example("retry+mutual")
                 .help("full, resumed, retry (after a wrong guess of the group) or mutual; + combines them [default: full]")
@@ -74,7 +81,7 @@ axes! {
         flush: Flush = Flush::Openssl => {
             list("flush", "POLICIES", Keyword::parse).example("push")
                 .help("openssl: stock buffering. push: also after ServerHello and Certificate. flight: one write per flight [default: openssl]")
-                .label(|_| String::new()).scope(Scope::OwnServer)
+                .label(|_| String::new()).scope(Scope::OwnServer).only_over(TransportKind::Tcp)
         };
     }
 }
@@ -107,7 +114,12 @@ impl fmt::Display for TlsSetup {
         let twin = self.cert.iter().map(|cert| format!("twin of {cert}"));
         let labels = twin.chain(Self::axes().iter().filter_map(|axis| axis.label(self)));
         let labels: String = labels.map(|label| format!(", {label}")).collect();
-        write!(f, "{group} + {sig} ({chain} chain, {flush} flush{labels})")
+        let flush = if self.transport == TransportKind::Tcp {
+            format!(", {flush} flush")
+        } else {
+            String::new()
+        };
+        write!(f, "{group} + {sig} ({chain} chain{flush}{labels})")
     }
 }
 

@@ -98,6 +98,7 @@ impl Transcript {
         let marks = &self.marks;
         Side::BOTH.into_iter().all(side_is_sound)
             && [1, marks.client_hello_end, marks.client_finished_end].is_sorted()
+            && marks.second_hello_end <= marks.client_finished_end
             && [marks.retry_end.max(1), marks.server_hello_end, marks.server_finished_end]
                 .is_sorted()
             && u64::from(marks.client_finished_end) <= total.client
@@ -125,6 +126,9 @@ pub struct Marks {
     /// Where the final ServerHello begins: after a HelloRetryRequest, or else at 0.
     #[serde(default)]
     pub retry_end: u32,
+    /// Where the ClientHello that answers a HelloRetryRequest ends, or 0. Only QUIC's transcripts have it.
+    #[serde(default)]
+    pub second_hello_end: u32,
     #[serde(default)]
     pub response: Option<ResponseMarks>,
 }
@@ -142,7 +146,7 @@ impl Marks {
     }
 }
 
-/// The bytes of one handshake, and the secrets that decrypt them.
+/// The bytes of one handshake, and its secrets. Over TCP they are records, and over QUIC plain messages.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wire {
     #[serde(with = "hex")]

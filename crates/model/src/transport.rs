@@ -1,6 +1,7 @@
 //! What the rest of pqshake needs from a transport.
 
-use crate::{Cell, Header, Nanos, Outcome, Timers, tcp};
+use crate::quic::{Framing, Space};
+use crate::{Cell, Header, Nanos, Outcome, Side, Timers, TransportKind, tcp};
 
 /// A model of one end of a connection. It does no I/O and reads no clock: time is an argument,
 /// `handle_*` takes input and `poll_*` gives output.
@@ -9,6 +10,9 @@ use crate::{Cell, Header, Nanos, Outcome, Timers, tcp};
 /// `poll_transmit` until it gives `None` at time zero, and after each packet, timer and write.
 pub trait Transport {
     type Header: Copy + Into<Header>;
+
+    /// Whether it is a library in the application's thread, and so stands still while that computes.
+    const SHARES_THREAD: bool;
 
     /// Takes a packet, or a burst that has arrived whole.
     fn handle_packet(&mut self, now: Nanos, header: &Self::Header);
@@ -46,6 +50,14 @@ pub trait Transport {
 impl Cell {
     /// The data that fits in one packet of the cell's transport.
     pub fn max_payload(&self) -> u32 {
-        tcp::mss(self.network.ip_payload())
+        match self.tls.transport {
+            TransportKind::Tcp => tcp::mss(self.network.ip_payload()),
+            TransportKind::Quic => {
+                let (space, size) = (Space::Handshake, self.datagram);
+                let overhead =
+                    Framing::of(self.quic, self.validation).overhead(space, Side::Server, false);
+                size - overhead - Framing::data_header(space, size, size)
+            }
+        }
     }
 }

@@ -7,7 +7,7 @@ use pqshake_model::{
 use pqshake_results::{Experiment, Plan, PlannedCell};
 
 use crate::layer::Layer;
-use crate::sweep::{check_size, sweep, sweep_axes};
+use crate::sweep::{check_size, sweep, sweep_axes, with_defaults};
 use crate::{Definitions, networks, pairs, setups};
 
 const SIM_SAMPLES: u64 = 10_000;
@@ -68,7 +68,8 @@ fn cells(
     let setups = setups::swept(layer, definitions)?;
     let metric = metric(layer, &setups)?;
     let mut cells: Vec<PlannedCell> = Vec::new();
-    for setting in sweep(settings(layer, defined_networks)?, setups, |cell, tls| cell.tls = tls)? {
+    let settings = sweep(settings(layer, defined_networks)?, setups, |cell, tls| cell.tls = tls)?;
+    for setting in with_defaults(settings, layer)? {
         let (first, mut ids) = (cells.len(), Vec::new());
         check_size(first + pairs.len())?;
         // A chain with no swept level is the same for every signature, and seldom a classical one.

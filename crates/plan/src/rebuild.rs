@@ -152,7 +152,11 @@ fn axes_of(cells: &[&Cell]) -> Layer {
     give_list(&mut layer, "sigs", cells.iter().map(|cell| &cell.tls.sig));
     for axis in Cell::axes().iter().filter(|axis| axis.flag.part != Part::Network) {
         if cells.iter().any(|cell| !axis.is_default(cell)) {
-            give_list(&mut layer, axis.flag.name, cells.iter().filter_map(|cell| axis.text(cell)));
+            give_list(
+                &mut layer,
+                axis.flag.name,
+                cells.iter().filter_map(|cell| cell.text_of(axis)),
+            );
         }
     }
     layer

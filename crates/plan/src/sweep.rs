@@ -1,5 +1,7 @@
 use itertools::Itertools;
-use pqshake_model::{Axis, Cell, Error, Flag, Result, Shape, sort_as_released};
+use pqshake_model::{
+    Axis, Cell, Error, Flag, Part, Result, Shape, TransportKind, sort_as_released,
+};
 
 use crate::Layer;
 
@@ -73,4 +75,34 @@ fn values(axis: &Axis<Cell>, layer: &Layer, cell: &Cell) -> Result<Option<Vec<St
         }
         _ => layer.one(name, try_one)?.map(|only| vec![only.0]),
     })
+}
+
+/// Settles the axes that depend on others: one that the layer does not name takes its default for
+/// that cell, and so does one that the cell's transport lacks. Cells that are then the same count once.
+pub(crate) fn with_defaults(mut cells: Vec<Cell>, layer: &Layer) -> Result<Vec<Cell>> {
+    let mut has_repeats = false;
+    for axis in Cell::axes() {
+        let Flag { name, part, transport, .. } = axis.flag;
+        let is_named = layer.get(name).is_some();
+        if let Some(transport) = transport.filter(|_| is_named)
+            && cells.iter().all(|cell| !cell.has(&axis.flag))
+            && cells.iter().any(|cell| !axis.is_default(cell) || transport != TransportKind::Tcp)
+        {
+            let problem = format!(
+                "only {} has it; drop it, or add {transport} to --transport",
+                transport.title()
+            );
+            return Err(layer.error(name, problem));
+        }
+        for cell in &mut cells {
+            if !cell.has(&axis.flag) || (part == Part::Cell && !is_named) {
+                axis.reset(cell);
+                has_repeats |= is_named;
+            }
+        }
+    }
+    if has_repeats {
+        cells = cells.into_iter().unique_by(|cell| format!("{cell:?}")).collect();
+    }
+    Ok(cells)
 }

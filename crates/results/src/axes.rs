@@ -58,7 +58,12 @@ pub static AXES: LazyLock<Vec<Axis>> = LazyLock::new(|| {
 
 impl Axis {
     pub fn value(&self, experiment: &Experiment, planned: &PlannedCell) -> Value {
-        if planned.cell.is_in(self.scope) { (self.value)(experiment, planned) } else { Value::Null }
+        let cell = &planned.cell;
+        if cell.is_in(self.scope) && self.flag.is_none_or(|flag| cell.has(&flag)) {
+            (self.value)(experiment, planned)
+        } else {
+            Value::Null
+        }
     }
 
     /// Whether it only says what a cell is called.

@@ -5,9 +5,6 @@ use pqshake_model::{ColumnType, Keyword, Metric, Side};
 use crate::samples::{COUNTS, Field};
 use crate::{AXES, CellResult, Change, Observed, PlannedCell, Results, Table, Value};
 
-/// TCP's connect.
-const OPENING_ROUND_TRIPS: u32 = 1;
-
 type Row = Vec<(String, Value)>;
 
 impl Results {
@@ -70,7 +67,10 @@ impl Results {
         add("round_trips", result.round_trips.into());
         add(
             "total_round_trips",
-            result.round_trips.map(|trips| trips + OPENING_ROUND_TRIPS).into(),
+            result
+                .round_trips
+                .map(|trips| trips + planned.cell.tls.transport.opening_round_trips())
+                .into(),
         );
 
         for name in Field::DISTURBANCES.iter().map(|field| field.name()) {

@@ -207,7 +207,7 @@ fn is_copy(earlier: &Packet, later: &Packet) -> bool {
     (earlier.from, earlier.kind()) == (later.from, later.kind())
         && match later.kind() {
             PacketKind::Data => earlier.payload().contains(&later.payload().start),
-            PacketKind::Ack => false,
+            PacketKind::Ack | PacketKind::Probe => false,
             PacketKind::Opening | PacketKind::Reset => true,
         }
 }

@@ -36,6 +36,8 @@ impl Socket {
 impl Transport for Socket {
     type Header = Segment;
 
+    const SHARES_THREAD: bool = false;
+
     #[inline]
     fn handle_packet(&mut self, now: Nanos, segment: &Segment) {
         let opened = match &mut self.0 {

@@ -28,6 +28,7 @@ pub(crate) fn find_marks(
     Ok(Marks {
         client_hello_end: client_hellos[0].end,
         retry_end: server_hellos[expected - 1].start,
+        second_hello_end: 0,
         server_hello_end: server_hellos[expected - 1].end,
         client_finished_end: end_before(client, response.is_some().into()),
         server_finished_end: end_before(server, body_records.map_or(0, |records| records + 1)),

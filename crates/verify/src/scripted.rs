@@ -165,10 +165,10 @@ fn simulate_same_losses(
 /// In a long response, the kernel's writer races with the ACKs, so segment boundaries and ACK
 /// numbers vary. There, the segment that holds the same middle byte counts, or the next ACK.
 fn corresponds(packet: &Packet, lost: &Packet, is_long: bool) -> bool {
-    let (Header::Tcp(own), Header::Tcp(other)) = (packet.header, lost.header);
+    let (Header::Tcp(own), Header::Tcp(other)) = (packet.header, lost.header) else { return false };
     (packet.from, packet.kind()) == (lost.from, lost.kind())
         && match lost.kind() {
-            PacketKind::Opening | PacketKind::Reset => true,
+            PacketKind::Opening | PacketKind::Probe | PacketKind::Reset => true,
             PacketKind::Ack => own.ack == other.ack || (is_long && own.ack > other.ack),
             PacketKind::Data if is_long => packet.payload().contains(&(other.seq + other.len / 2)),
             PacketKind::Data => packet.payload() == lost.payload(),

@@ -1,15 +1,14 @@
 use pqshake_link::Seed;
 use pqshake_model::tcp::Segment;
 use pqshake_model::{
-    Cell, Chain, Flush, Header, Marks, Metric, Nanos, Network, Offload, Packet, Sample, Sides,
-    Step, TcpProfile, TlsSetup, Transcript, Wakeup, parse_netem,
+    Cell, Chain, Flush, Marks, Metric, Nanos, Network, Offload, Packet, Sample, Sides, Step,
+    TcpProfile, TlsSetup, Transcript, Wakeup, parse_netem,
 };
 
 pub const FINISHED_BYTES: u32 = 80;
 
 pub fn segment(packet: &Packet) -> Segment {
-    let Header::Tcp(segment) = packet.header;
-    segment
+    *packet.header.as_tcp().unwrap()
 }
 
 /// A handshake of made-up sizes, at 100 ms RTT unless told otherwise.
