@@ -1,14 +1,20 @@
 use std::net::SocketAddr;
 
-use pqshake_model::{Events, Keyword, Metric, Nanos, Outcome, Sides, Traffic};
+use pqshake_model::{
+    Event, Events, Keyword, Metric, Nanos, Outcome, Sides, Traffic, TransportKind,
+};
 
 use super::Legs;
+use super::hello::{ClientHello, ServerHello};
+use crate::quic_wire::Version;
 
 /// What a capture shows of one connection. Times count from 1970.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Connection {
     pub kind: Kind,
     pub addresses: Sides<SocketAddr>,
+    /// `None` over TCP.
+    pub quic: Option<QuicDetails>,
     /// Which of the files that were read has its first packet, counted from 0.
     pub file: usize,
     /// `None` if its packets have no timestamps.
@@ -33,9 +39,17 @@ pub struct Connection {
     pub alert: Option<u8>,
     pub events: Events,
     pub legs: Option<Legs>,
-    /// The traffic that was captured up to the client's Finished.
-    pub traffic: Sides<Traffic>,
+    /// The traffic that was captured up to the client's Finished, which QUIC hides.
+    pub traffic: Option<Sides<Traffic>>,
     pub flight_bytes: Sides<Option<u32>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct QuicDetails {
+    /// The version that carried the ServerHello, or else the client's.
+    pub version: Version,
+    /// The client followed a Retry, which costs a round trip.
+    pub retry: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +63,9 @@ pub enum Kind {
     Tls12,
     /// A draft of TLS 1.3 with another layout, or a version that is not known.
     OtherVersion,
-    Quic,
+    /// QUIC of an unknown version, or whose keys are not known since the capture lacks the
+    /// client's first Initial.
+    UnreadableQuic,
     NotTls,
     /// TCP whose first bytes the capture lacks.
     Unknown,
@@ -67,7 +83,7 @@ impl Kind {
             Kind::OtherVersion => "early draft of TLS 1.3 or unknown version",
             Kind::Unknown => "TCP whose data was not captured",
             Kind::Translated => "seen again after NAT",
-            Kind::Quic => "QUIC",
+            Kind::UnreadableQuic => "QUIC that cannot be read",
             Kind::NotTls => "TCP without TLS",
         }
     }
@@ -78,15 +94,25 @@ impl Kind {
 }
 
 impl Connection {
+    pub fn transport(&self) -> TransportKind {
+        if self.quic.is_some() { TransportKind::Quic } else { TransportKind::Tcp }
+    }
+
     /// Its version, if that is a draft of TLS 1.3.
     pub fn draft(&self) -> Option<u16> {
         self.version.filter(|version| *version != 0x0304)
     }
 
+    /// Whether a QUIC client followed a Retry.
+    pub fn has_quic_retry(&self) -> bool {
+        self.quic.is_some_and(|quic| quic.retry)
+    }
+
     /// Whether the capture cannot show the times that its outcome should have.
     pub fn lacks_times(&self) -> bool {
         let is_complete = self.kind == Kind::Ended(Outcome::Complete);
-        self.began.is_none() || (is_complete && Metric::Tap.of(&self.events).is_none())
+        let metric = if self.quic.is_some() { Metric::TapA } else { Metric::Tap };
+        self.began.is_none() || (is_complete && metric.of(&self.events).is_none())
     }
 
     /// A connection of whose handshake nothing is known yet.
@@ -99,6 +125,7 @@ impl Connection {
         Self {
             kind,
             addresses,
+            quic: None,
             file,
             began,
             is_one_sided: false,
@@ -113,8 +140,36 @@ impl Connection {
             alert: None,
             events: Events::default(),
             legs: None,
-            traffic: Sides::default(),
+            traffic: None,
             flight_bytes: Sides::default(),
+        }
+    }
+
+    /// Takes the events that were seen, in the order in which they must happen.
+    pub(super) fn set_times<const N: usize>(&mut self, times: [(Event, Option<Nanos>); N]) {
+        let times = times.into_iter().filter_map(|(event, time)| Some((event, time?)));
+        // A clock that was set back, or two that disagree, can put an answer before its question.
+        if self.began.is_some() && times.clone().is_sorted_by_key(|(_, time)| time) {
+            times.for_each(|(event, time)| self.events.record(event, time));
+        }
+    }
+
+    pub(super) fn set_client_hello(&mut self, hello: ClientHello, bytes: u32) {
+        self.flight_bytes.client = Some(bytes);
+        (self.server_name, self.offered) = (hello.server_name, hello.key_shares);
+        self.supported_groups = Some(hello.supported_groups);
+    }
+
+    /// Takes the HelloRetryRequest and the final ServerHello.
+    pub(super) fn set_server_hellos(
+        &mut self,
+        retry: Option<ServerHello>,
+        last: Option<ServerHello>,
+    ) {
+        (self.hello_retry, self.has_server_hello) = (retry.is_some(), last.is_some());
+        if let Some(hello) = last.or(retry) {
+            (self.group, self.resumed) = (hello.group, hello.resumes);
+            self.version = Some(hello.version);
         }
     }
 }

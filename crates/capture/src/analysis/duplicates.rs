@@ -1,16 +1,16 @@
 //! Tells a second capture of one packet from a retransmission.
 
 use std::collections::VecDeque;
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use pqshake_model::Nanos;
 
-use super::frame::TcpSegment;
+use super::frame::{IpHeader, TcpSegment};
 
 /// Copies from a mirror port look alike, and come sooner than any retransmission timer fires.
 const MAX_DELAY_ON_ONE_PATH: Nanos = Nanos::millis(1);
 /// A packet may wait in a queue between two interfaces.
-const MAX_DELAY: Nanos = Nanos::secs(1);
+pub(super) const MAX_DELAY: Nanos = Nanos::secs(1);
 const MAX_REMEMBERED: usize = 128;
 
 /// The latest packets of one direction of a connection.
@@ -76,24 +76,30 @@ impl Fingerprint {
     }
 }
 
-/// The latest SYNs of all connections. A capture on a NAT shows each SYN under two addresses.
+/// The first packets of the latest connections. A capture on a NAT shows each under two addresses.
 #[derive(Debug, Default)]
-pub(super) struct RecentSyns(VecDeque<(Nanos, Syn)>);
+pub(super) struct RecentOpenings(VecDeque<(Nanos, Opening)>);
 
-/// Its sequence number, IP identification and hop limit.
-type Syn = (u32, u16, u8);
+/// What tells it from others, its IP identification and its hop limit.
+type Opening = (u64, u16, u8);
 
-impl RecentSyns {
-    /// Remembers the SYN and returns `true`, unless it has just been seen one hop earlier.
-    pub(super) fn insert(&mut self, time: Nanos, syn: &TcpSegment) -> bool {
-        let (sequence, id, hops) = (syn.tcp.sequence_number(), syn.ip.id, syn.ip.hop_limit);
-        let before_this_hop = (sequence, id, hops.wrapping_add(1));
+impl RecentOpenings {
+    /// Remembers the packet and returns `true`, unless it has just been seen one hop earlier.
+    /// `mark` is a SYN's sequence number, or a hash of an Initial.
+    pub(super) fn insert(&mut self, time: Nanos, mark: u64, ip: &IpHeader) -> bool {
+        let before_this_hop = (mark, ip.id, ip.hop_limit.wrapping_add(1));
         let mut recent = self.0.iter().rev().take_while(|(seen, _)| time - *seen <= MAX_DELAY);
         let is_copy = recent.any(|(_, earlier)| *earlier == before_this_hop);
         if self.0.len() == MAX_REMEMBERED {
             self.0.pop_front();
         }
-        self.0.push_back((time, (sequence, id, hops)));
+        self.0.push_back((time, (mark, ip.id, ip.hop_limit)));
         !is_copy
     }
+}
+
+pub(super) fn hash_of(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

@@ -139,7 +139,7 @@ impl Flow {
         let began = self.has_timestamps.then_some(self.began);
         let mut connection = Connection::new(kind, ends.map(|end| end.address), self.file, began);
         connection.is_one_sided = is_one_sided;
-        connection.traffic = ends.map(|end| end.traffic);
+        connection.traffic = Some(ends.map(|end| end.traffic));
         connection.legs =
             self.tcp_handshake.legs().filter(|_| self.has_timestamps && !self.is_reversed);
         self.handshake.describe(&mut connection, ends.map(|end| end.records.start().unwrap_or(0)));

@@ -133,7 +133,7 @@ impl Handshake {
         let candidates = candidates.as_ref().filter(|_| is_over);
         let finished = finished.or(candidates.and_then(Candidates::finished));
         if let Some(last) = finished.or(candidates.map(|candidates| candidates.last)) {
-            connection.traffic = last.traffic;
+            connection.traffic = Some(last.traffic);
         }
         if let Some(reply) = finished.or(candidates.map(|candidates| candidates.first)) {
             connection.flight_bytes.server = self
@@ -145,23 +145,12 @@ impl Handshake {
             (Event::ServerHelloArrived, self.server_hello.map(|(_, snapshot)| snapshot)),
             (Event::ClientFinishedArrived, finished),
         ];
-        let times =
-            snapshots.iter().filter_map(|(event, snapshot)| Some((*event, (*snapshot)?.time)));
-        // A clock that was set back, or two that disagree, can put an answer before its question.
-        if connection.began.is_some() && times.clone().is_sorted_by_key(|(_, time)| time) {
-            times.for_each(|(event, time)| connection.events.record(event, time));
-        }
+        connection.set_times(snapshots.map(|(event, seen)| (event, seen.map(|seen| seen.time))));
         if let Some((hello, snapshot)) = self.client_hello {
-            connection.flight_bytes.client = Some(snapshot.end - starts.client);
-            (connection.server_name, connection.offered) = (hello.server_name, hello.key_shares);
-            connection.supported_groups = Some(hello.supported_groups);
+            connection.set_client_hello(hello, snapshot.end - starts.client);
         }
-        connection.has_server_hello = self.server_hello.is_some();
-        if let Some(hello) = self.server_hello.map(|(hello, _)| hello).or(self.retry) {
-            (connection.group, connection.resumed) = (hello.group, hello.resumes);
-            connection.version = Some(hello.version);
-        }
-        (connection.hello_retry, connection.alert) = (self.retry.is_some(), self.alert);
+        connection.set_server_hellos(self.retry, self.server_hello.map(|(hello, _)| hello));
+        connection.alert = self.alert;
     }
 
     fn on_encrypted(&mut self, from: Side, bytes: usize, snapshot: Snapshot) {

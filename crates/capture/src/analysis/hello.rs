@@ -63,6 +63,11 @@ impl ClientHello {
             key_shares: extension(hello.ext, KEY_SHARE).map_or_else(Vec::new, shared_groups),
         })
     }
+
+    pub(super) fn held_bytes(&self) -> usize {
+        self.server_name.as_ref().map_or(0, String::capacity)
+            + (self.supported_groups.capacity() + self.key_shares.capacity()) * size_of::<u16>()
+    }
 }
 
 impl ServerHello {

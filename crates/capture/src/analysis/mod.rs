@@ -1,6 +1,7 @@
 //! Sosnowski's passive method: handshakes and their times from a capture, with no keys.
 //!
 //! Each layer hands on to the next: `file`, `frame`, `flows`, `flow`, `stream`, `records`, `handshake`.
+//! For UDP, `flows` hands on to `quic`.
 
 mod connection;
 mod duplicates;
@@ -11,7 +12,9 @@ mod flows;
 mod frame;
 mod handshake;
 mod hello;
+mod quic;
 mod records;
+mod retired;
 mod skipped;
 mod snapshot;
 mod stream;
@@ -23,9 +26,10 @@ use std::ops::ControlFlow;
 
 use pqshake_model::Nanos;
 
-pub use connection::{Connection, Kind};
+pub use connection::{Connection, Kind, QuicDetails};
 pub use file::{Flaw, NoCapture};
 pub use flows::MAX_OPEN_FLOWS;
+pub use quic::MAX_QUIC_FLOWS_ON_PORTS;
 pub use skipped::{Skipped, SkippedCounts};
 pub use vantage::{Legs, Vantage};
 
@@ -70,7 +74,7 @@ pub struct Reading {
     pub packets: u64,
     /// Why reading ended before the file did.
     pub flaw: Option<Flaw>,
-    /// TCP packets that were cut short by the capture's snap length.
+    /// TCP packets and QUIC handshake packets that were cut short by the capture's snap length.
     pub snapped: u64,
 }
 
@@ -78,7 +82,8 @@ pub struct Reading {
 #[derive(Debug, Default)]
 pub struct Totals {
     pub skipped: SkippedCounts,
-    /// Connections that were evicted to stay within [`MAX_OPEN_FLOWS`] and the memory limit.
+    /// Connections that were evicted to stay within [`MAX_OPEN_FLOWS`],
+    /// [`MAX_QUIC_FLOWS_ON_PORTS`] and the memory limit.
     pub crowded_out: u64,
 }
 
@@ -161,14 +166,17 @@ impl Analysis {
         ControlFlow::Continue(())
     }
 
-    /// Returns the number of TCP packets in the frame that the snap length truncated.
+    /// Returns the number of packets in the frame that count as [`Reading::snapped`].
     fn add(&mut self, frame: &Frame) -> u64 {
         if let (Some((_, last)), Some(time)) = (&mut self.span, frame.time) {
             *last = time;
         }
         let (Self { flows, fragments, files, totals, .. }, mut snapped) = (self, 0);
         let dissected = frame::dissect(frame, fragments, |packet| {
-            snapped += u64::from(matches!(&packet, Packet::Tcp(segment) if segment.is_snapped()));
+            snapped += u64::from(match &packet {
+                Packet::Tcp(segment) => segment.is_snapped(),
+                Packet::Udp(udp) => udp.is_snapped && quic::begins_with_long_header(udp.payload),
+            });
             if let Err(reason) = flows.add(frame.time, *files, &packet) {
                 totals.skipped.add(reason, 1);
             }

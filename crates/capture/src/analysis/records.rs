@@ -8,7 +8,7 @@ use pqshake_model::record::{
 /// A plaintext preamble, such as STARTTLS or an HTTP CONNECT, is shorter than this.
 const MAX_PREAMBLE_BYTES: u32 = 1 << 15;
 /// This has room for two key shares of the largest size, and more.
-const MAX_HELLO_BYTES: usize = 1 << 18;
+pub(super) const MAX_HELLO_BYTES: usize = 1 << 18;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Item<'a> {

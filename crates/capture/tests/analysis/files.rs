@@ -7,7 +7,7 @@ use pqshake_model::Nanos;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::links::{ethernet, framings, udp};
+use crate::links::{ethernet, framings};
 use crate::script::*;
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -76,15 +76,14 @@ fn an_offloaded_packet_may_have_no_length_in_its_header() {
 }
 
 #[test]
-fn a_short_snap_length_and_quic_are_told_of() {
+fn a_short_snap_length_is_told_of() {
     let script = Script::new().whole();
     let (connections, reading) =
         read(&script.pcap(RAW_IP, |packet| packet[..packet.len().min(200)].into()));
     assert_eq!((outline(&connections), reading.snapped), ("partial".into(), 3));
-    assert_eq!(connections[0].traffic.client.packets, 4);
+    assert_eq!(connections[0].traffic.unwrap().client.packets, 4);
     let headers_only = script.pcap(RAW_IP, |packet| packet[..40].into());
     assert_eq!(outline(&read(&headers_only).0), "TCP whose data was not captured");
-    assert_eq!(outline(&read(&script.pcap(1, |_| udp(443, &[0xc3, 0, 0, 0, 1, 8]))).0), "QUIC");
 }
 
 #[test]

@@ -103,7 +103,7 @@ fn radiotap(flags: u8) -> Vec<u8> {
 }
 
 /// Cuts each packet after 504 bytes of its payload, and again after as many, last piece first.
-fn fragmented(mut script: Script) -> Script {
+pub fn fragmented(mut script: Script) -> Script {
     const PIECE: usize = 504;
     for (id, (time, packet)) in (1..).zip(std::mem::take(&mut script.packets)) {
         let (header, payload) = packet.split_at(if script.is_ipv6 { 40 } else { 20 });
@@ -113,8 +113,10 @@ fn fragmented(mut script: Script) -> Script {
             let mut header = header.to_vec();
             if script.is_ipv6 {
                 header[4..6].copy_from_slice(&(8 + piece.len() as u16).to_be_bytes());
-                header[6] = 44;
-                header.extend([0x0600, offset | has_more, 0, id].map(u16::to_be_bytes).concat());
+                let protocol = u16::from(std::mem::replace(&mut header[6], 44));
+                header.extend(
+                    [protocol << 8, offset | has_more, 0, id].map(u16::to_be_bytes).concat(),
+                );
             } else {
                 let fields = [20 + piece.len() as u16, id, (has_more << 13) | (offset / 8)];
                 header[2..8].copy_from_slice(&fields.map(u16::to_be_bytes).concat());

@@ -58,10 +58,11 @@ fn a_copy_is_known_by_its_interface_or_by_the_radios_retry_flag() {
 #[test]
 fn a_retransmission_counts_even_if_no_bit_of_it_differs() {
     let mut script = Script::new().whole();
-    let (once, hello) = (script.connections()[0].traffic.client, script.packets[3].1.clone());
+    let (once, hello) =
+        (script.connections()[0].traffic.unwrap().client, script.packets[3].1.clone());
     script.packets.insert(4, (16, hello.clone()));
     for script in [with_copies(&script, 0, |packet| forward(packet)), script] {
-        let twice = script.connections()[0].traffic.client;
+        let twice = script.connections()[0].traffic.unwrap().client;
         assert_eq!(
             (twice.packets, twice.ip_bytes),
             (once.packets + 1, once.ip_bytes + hello.len() as u64)

@@ -16,8 +16,7 @@ use super::Skipped;
 use super::file::Frame;
 pub(super) use fragments::Fragments;
 use layer::Layer;
-use packet::IpHeader;
-pub(super) use packet::{Packet, TcpSegment};
+pub(super) use packet::{IpHeader, Packet, Ports, TcpSegment, UdpDatagram};
 
 /// The most headers in one frame, those of nested tunnels included.
 const MAX_LAYERS: usize = 32;
@@ -101,11 +100,14 @@ impl<V: FnMut(Packet)> Dissector<'_, V> {
             IpNumber::UDP => {
                 let udp = UdpSlice::from_slice_lax(bytes).or(Err(Skipped::Malformed))?;
                 let Some(inner) = tunnel::in_udp(&udp) else {
-                    (self.visit)(Packet::Udp {
+                    (self.visit)(Packet::Udp(UdpDatagram {
                         from: (ip.source, udp.source_port()).into(),
                         to: (ip.destination, udp.destination_port()).into(),
-                        is_quic_initial: is_quic_initial(udp.payload()),
-                    });
+                        payload: udp.payload(),
+                        unless_quic: tunnel::by_udp_port(&udp),
+                        is_snapped: bytes.len() < (ip.total_bytes - ip.header_bytes) as usize,
+                        ip,
+                    }));
                     return Ok(());
                 };
                 inner
@@ -113,14 +115,5 @@ impl<V: FnMut(Packet)> Dissector<'_, V> {
             protocol => tunnel::in_ip(protocol, bytes),
         }?;
         self.descend(inner, bytes, depth)
-    }
-}
-
-/// RFC 9000, section 17.2.2, its drafts, and RFC 9369.
-fn is_quic_initial(payload: &[u8]) -> bool {
-    match *payload {
-        [first, 0, 0, 0, 1, ..] | [first, 0xff, 0, 0, _, ..] => first & 0xb0 == 0x80,
-        [first, 0x6b, 0x33, 0x43, 0xcf, ..] => first & 0xb0 == 0x90,
-        _ => false,
     }
 }

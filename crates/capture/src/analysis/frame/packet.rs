@@ -4,9 +4,25 @@ use std::net::{IpAddr, SocketAddr};
 
 use etherparse::{IpNumber, LaxIpSlice, TcpSlice};
 
+use crate::analysis::Skipped;
+
 pub(crate) enum Packet<'a> {
     Tcp(TcpSegment<'a>),
-    Udp { from: SocketAddr, to: SocketAddr, is_quic_initial: bool },
+    Udp(UdpDatagram<'a>),
+}
+
+/// Both ends' addresses and ports, the lower one first.
+pub(crate) type Ports = [SocketAddr; 2];
+
+pub(crate) struct UdpDatagram<'a> {
+    pub(crate) from: SocketAddr,
+    pub(crate) to: SocketAddr,
+    pub(crate) ip: IpHeader,
+    pub(crate) payload: &'a [u8],
+    /// The snap length cut it.
+    pub(crate) is_snapped: bool,
+    /// Why it is skipped if it belongs to no QUIC connection.
+    pub(crate) unless_quic: Skipped,
 }
 
 pub(crate) struct TcpSegment<'a> {
@@ -61,7 +77,17 @@ impl IpHeader {
     }
 }
 
+impl UdpDatagram<'_> {
+    pub(crate) fn ports(&self) -> Ports {
+        [self.from.min(self.to), self.from.max(self.to)]
+    }
+}
+
 impl TcpSegment<'_> {
+    pub(crate) fn ports(&self) -> Ports {
+        [self.from.min(self.to), self.from.max(self.to)]
+    }
+
     pub(crate) fn is_snapped(&self) -> bool {
         self.tcp.payload().len() < self.payload_bytes as usize
     }

@@ -36,11 +36,20 @@ pub(super) fn in_udp<'a>(udp: &UdpSlice<'a>) -> Option<Inner<'a>> {
         (2152, [0x30..0x38, 0xff, ..]) => gtp(bytes),
         (4754, [_, 0, ..]) => Ok((Layer::Gre, bytes)),
         (_, [1..=4, 0, 0, 0, ..]) if uses(51_820) => Err(Skipped::Opaque("WireGuard")),
-        _ if uses(4500) => Err(Skipped::Opaque("IPsec in UDP")),
-        _ if uses(1194) => Err(Skipped::Opaque("OpenVPN")),
-        _ if uses(1701) => Err(Skipped::Opaque("L2TP")),
         _ => return None,
     })
+}
+
+/// Why a datagram is skipped if it is not QUIC. These tunnels are known only by their ports, which a
+/// QUIC client may happen to use.
+pub(super) fn by_udp_port(udp: &UdpSlice) -> Skipped {
+    let uses = |port| udp.source_port() == port || udp.destination_port() == port;
+    match () {
+        () if uses(4500) => Skipped::Opaque("IPsec in UDP"),
+        () if uses(1194) => Skipped::Opaque("OpenVPN"),
+        () if uses(1701) => Skipped::Opaque("L2TP"),
+        () => Skipped::Unrelated("UDP"),
+    }
 }
 
 /// RFC 2784, with the key and sequence number of RFC 2890 and PPTP's acknowledgment (RFC 2637).
