@@ -81,7 +81,13 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let chain_sigs =
         credentials.iter().flat_map(|each| added_algorithms(&each.chain, &definitions.catalogue));
     let chain_sigs = &chain_sigs.collect_vec();
-    let offer = Offer { groups: &groups, sigs: &sigs, chain_sigs, alpn: &arguments.alpn };
+    let offer = Offer {
+        groups: &groups,
+        sigs: &sigs,
+        chain_sigs,
+        alpn: &arguments.alpn,
+        ..Offer::default()
+    };
     let server = Server::new(offer, &credentials, arguments.flush);
     let server = server.map_err(|error| Error::Input(error.to_string()))?;
 

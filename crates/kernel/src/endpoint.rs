@@ -72,8 +72,7 @@ impl<'a> Endpoint<'a> {
     /// Whether a ticket has come, which shows that the server accepted the client's Finished.
     pub(crate) fn poll_ticket(&mut self) -> Result<bool, String> {
         let Endpoint::Client(_, session) = self else { return Ok(true) };
-        session.read(&mut [0]).map_err(|error| error.to_string())?;
-        Ok(session.has_ticket())
+        session.poll_ticket().map_err(|error| error.to_string())
     }
 
     pub(crate) fn socket(&mut self) -> &mut TimedSocket {

@@ -42,8 +42,8 @@ pub(crate) fn endpoints(
             key_shares(tls, group, &definitions.catalogue).map_err(|problem| problem.0)?;
         let leaf = identities.server.levels[identities.server.levels.len() - 1].clone();
         let algorithms = Algorithms { group, sig: &leaf };
-        let TlsSetup { flush, handshake: kind, hello, response, .. } = **tls;
-        let options = HandshakeOptions { flush, kind, key_shares, hello, response };
+        let TlsSetup { transport, flush, handshake: kind, hello, response, .. } = **tls;
+        let options = HandshakeOptions { transport, flush, kind, key_shares, hello, response };
         Endpoints::with(algorithms, algorithms, identities, options)
             .map_err(|error| error.to_string())
     };

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 
 use openssl::ssl::{Ssl, SslContext, SslContextBuilder, SslVerifyMode, StatusType};
 use openssl::x509::verify::{X509CheckFlags, X509VerifyFlags};
-use pqshake_model::{Flush, Side, record};
+use pqshake_model::{Flush, Side, TransportKind, record};
 use pqshake_pki::error::Doing;
 use pqshake_pki::{Credential, CryptoError, Library, SERVER_NAME};
 
+use crate::carriers::{AnyCarrier, Quic, Records};
 use crate::context::{self, BROWSER_HELLO_BYTES, CONFIGURE, Offer};
 use crate::{HelloShape, Session, TlsError, chain_faults};
 
@@ -38,6 +39,7 @@ pub struct Trust {
 pub struct Client {
     context: SslContext,
     has_shape: bool,
+    transport: TransportKind,
 }
 
 impl Client {
@@ -45,13 +47,13 @@ impl Client {
         const EXTENSION_HEADER_BYTES: usize = 4;
         let (library, mut context) = configure(options)?;
         options.trust.apply(library, &mut context)?;
-        let has_shape = options.shape.is_some();
+        let (has_shape, transport) = (options.shape.is_some(), options.offer.transport);
         if options.shape.is_some_and(|shape| shape.is_padded) {
-            let bare = Self { context: configure(options)?.1.build(), has_shape };
+            let bare = Self { context: configure(options)?.1.build(), has_shape, transport };
             let bytes = bare.hello_bytes()? + EXTENSION_HEADER_BYTES;
             context::pad_hello(&mut context, BROWSER_HELLO_BYTES.saturating_sub(bytes))?;
         }
-        Ok(Self { context: context.build(), has_shape })
+        Ok(Self { context: context.build(), has_shape, transport })
     }
 
     /// The certificate must be for `name`, which is sent as SNI unless it is an address.
@@ -68,7 +70,17 @@ impl Client {
             chain_faults::begin(&mut ssl);
             ssl.set_status_type(StatusType::OCSP).doing("ask for a staple")?;
         }
-        Session::new(ssl, Side::Client, Flush::Openssl, transport, None)
+        let carrier = match self.transport {
+            TransportKind::Tcp => AnyCarrier::Records(Records::new(
+                ssl,
+                Side::Client,
+                Flush::Openssl,
+                transport,
+                None,
+            )?),
+            TransportKind::Quic => AnyCarrier::Quic(Quic::connect(ssl, transport)?),
+        };
+        Ok(Session::new(Side::Client, carrier))
     }
 
     fn hello_bytes(&self) -> Result<usize, TlsError> {
@@ -82,7 +94,7 @@ impl Client {
 /// All but the trusted roots, which take long to load.
 fn configure(options: ClientOptions) -> Result<(Library, SslContextBuilder), CryptoError> {
     let ClientOptions { offer, trust, credential, shape } = options;
-    let (library, mut context) = context::new(offer)?;
+    let (library, mut context) = context::new(offer, Side::Client)?;
     context.set_verify(if trust.is_insecure { SslVerifyMode::NONE } else { SslVerifyMode::PEER });
     context.verify_param_mut().set_hostflags(X509CheckFlags::NO_PARTIAL_WILDCARDS);
     if let Some(shape) = shape {
@@ -90,9 +102,6 @@ fn configure(options: ClientOptions) -> Result<(Library, SslContextBuilder), Cry
     }
     if let Some(credential) = credential {
         context::use_credential(library, &mut context, credential)?;
-    }
-    if !offer.alpn.is_empty() {
-        context.set_alpn_protos(&context::protocol_list(offer.alpn)).doing(CONFIGURE)?;
     }
     Ok((library, context))
 }

@@ -4,10 +4,12 @@ use std::ptr::{null, null_mut};
 
 use foreign_types::ForeignType;
 use openssl::ssl::{
-    ExtensionContext, SslContextBuilder, SslMode, SslRef, SslSessionCacheMode, SslVersion,
+    AlpnError, ExtensionContext, SslContextBuilder, SslMode, SslRef, SslSessionCacheMode,
+    SslVersion,
 };
 use openssl::x509::X509Ref;
 use pqshake_algorithms::Algorithm;
+use pqshake_model::{Side, TransportKind};
 use pqshake_pki::error::{Doing, check, non_null};
 use pqshake_pki::{Credential, CryptoError, Library};
 
@@ -31,10 +33,12 @@ pub struct Offer<'a> {
     pub chain_sigs: &'a [&'a Algorithm],
     /// Each name has 1 to 255 bytes.
     pub alpn: &'a [String],
+    /// QUIC needs a name in `alpn`.
+    pub transport: TransportKind,
 }
 
-/// A TLS 1.3 context that has only the offer's algorithms. It leaves ALPN to the caller.
-pub(crate) fn new(offer: Offer) -> Result<(Library, SslContextBuilder), CryptoError> {
+/// A TLS 1.3 context that has only the offer's algorithms.
+pub(crate) fn new(offer: Offer, side: Side) -> Result<(Library, SslContextBuilder), CryptoError> {
     let Offer { groups, sigs, chain_sigs, .. } = offer;
     // A library holds one implementation of an algorithm, and that of `sigs` comes first.
     let is_other = |other: &&&Algorithm| sigs.iter().all(|sig| sig.key_type != other.key_type);
@@ -42,7 +46,12 @@ pub(crate) fn new(offer: Offer) -> Result<(Library, SslContextBuilder), CryptoEr
     let library = Library::with_algorithms(&Vec::from_iter(all.copied()))?;
     // SAFETY: the library is live, and the builder takes over the new context.
     let mut context = unsafe {
-        let context = ffi::SSL_CTX_new_ex(library.as_ptr(), null(), ffi::TLS_method());
+        let method = match (offer.transport, side) {
+            (TransportKind::Tcp, _) => ffi::TLS_method(),
+            (TransportKind::Quic, Side::Client) => ffi::OSSL_QUIC_client_method(),
+            (TransportKind::Quic, Side::Server) => ffi::OSSL_QUIC_server_method(),
+        };
+        let context = ffi::SSL_CTX_new_ex(library.as_ptr(), null(), method);
         SslContextBuilder::from_ptr(non_null(context, "make a TLS context")?)
     };
     context.set_min_proto_version(Some(SslVersion::TLS1_3)).doing(CONFIGURE)?;
@@ -60,6 +69,11 @@ pub(crate) fn new(offer: Offer) -> Result<(Library, SslContextBuilder), CryptoEr
     let command = ffi::SSL_CTRL_SET_MAX_CERT_LIST;
     // SAFETY: the context is live, and this control takes only a number.
     unsafe { ffi::SSL_CTX_ctrl(context.as_ptr(), command, MAX_CERTIFICATE_BYTES, null_mut()) };
+    match side {
+        _ if offer.alpn.is_empty() => {}
+        Side::Client => context.set_alpn_protos(&protocol_list(offer.alpn)).doing(CONFIGURE)?,
+        Side::Server => select_protocol(&mut context, offer.alpn.to_vec()),
+    }
     Ok((library, context))
 }
 
@@ -111,7 +125,7 @@ pub(crate) fn use_credential(
 }
 
 /// Encodes a ProtocolNameList (RFC 7301, section 3.1).
-pub(crate) fn protocol_list(names: &[String]) -> Vec<u8> {
+fn protocol_list(names: &[String]) -> Vec<u8> {
     names.iter().flat_map(|name| std::iter::once(name.len() as u8).chain(name.bytes())).collect()
 }
 
@@ -123,4 +137,21 @@ fn list(algorithms: &[&Algorithm]) -> String {
         }
     }
     names.join(":")
+}
+
+/// The server takes the first of its protocols that the client has.
+fn select_protocol(context: &mut SslContextBuilder, protocols: Vec<String>) {
+    context.set_alpn_select_callback(move |_, offered| {
+        let shared = |own: &String| names_in(offered).find(|name| *name == own.as_bytes());
+        protocols.iter().find_map(shared).ok_or(AlpnError::NOACK)
+    });
+}
+
+fn names_in(mut list: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let ((length, rest), name);
+        (length, rest) = list.split_first()?;
+        (name, list) = rest.split_at_checked(usize::from(*length))?;
+        Some(name)
+    })
 }

@@ -1,7 +1,7 @@
 //! One request and its response, after the handshake.
 
-use pqshake_model::Side;
 use pqshake_model::record::MAX_PLAINTEXT_BYTES;
+use pqshake_model::{ResponseMarks, Side};
 
 const REQUEST: &[u8] = b"GET / HTTP/1.1\r\nHost: www.example.com\r\n\r\n";
 /// The header has a record of its own, so that the first byte does not wait for the body.
@@ -22,6 +22,12 @@ pub(crate) enum Action {
 }
 
 impl Exchange {
+    /// Where a response of this size ends, if it begins at `start` and has no framing.
+    pub(crate) fn plain_marks(start: u32, body_bytes: u32) -> ResponseMarks {
+        let header_end = start + HEADER.len() as u32;
+        ResponseMarks { header_end, end: header_end + body_bytes }
+    }
+
     pub(crate) fn new(body_bytes: u32) -> Self {
         Self { body_bytes: body_bytes as usize, read: 0, written: 0 }
     }

@@ -56,3 +56,113 @@ unsafe extern "C" {
     ) -> c_int;
     pub(crate) fn OSSL_PARAM_get_uint(param: *const OSSL_PARAM, value: *mut c_uint) -> c_int;
 }
+
+// QUIC, and the datagrams under it.
+
+pub(crate) use libc::AF_INET;
+
+pub(crate) const BIO_CTRL_PENDING: c_int = 10;
+pub(crate) const BIO_CTRL_DGRAM_SET_LOCAL_ADDR_ENABLE: c_int = 84;
+pub(crate) const BIO_CTRL_DGRAM_SET_CAPS: c_int = 87;
+/// It takes and gives both addresses of a datagram.
+pub(crate) const BIO_DGRAM_ALL_CAPS: c_long = 0xf;
+pub(crate) const SSL_LISTENER_FLAG_NO_VALIDATE: u64 = 2;
+pub(crate) const SSL_ACCEPT_CONNECTION_NO_BLOCK: u64 = 1;
+pub(crate) const SSL_SHUTDOWN_FLAG_RAPID: u64 = 1;
+pub(crate) const SSL_SHUTDOWN_FLAG_NO_STREAM_FLUSH: u64 = 2;
+
+pub(crate) enum BioAddress {}
+
+#[repr(C)]
+pub(crate) struct BioMessage {
+    data: *mut u8,
+    pub(crate) length: usize,
+    peer: *mut BioAddress,
+    pub(crate) local: *mut BioAddress,
+    flags: u64,
+}
+
+impl BioMessage {
+    pub(crate) fn of(data: *mut u8, length: usize) -> Self {
+        Self { data, length, peer: std::ptr::null_mut(), local: std::ptr::null_mut(), flags: 0 }
+    }
+}
+
+#[repr(C)]
+pub(crate) struct Dispatch {
+    pub(crate) id: c_int,
+    pub(crate) function: *const c_void,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub(crate) struct CloseInfo {
+    pub(crate) code: u64,
+    frame_type: u64,
+    reason: *const c_char,
+    reason_length: usize,
+    pub(crate) flags: u32,
+}
+
+unsafe extern "C" {
+    pub(crate) fn OSSL_QUIC_client_method() -> *const SSL_METHOD;
+    pub(crate) fn OSSL_QUIC_server_method() -> *const SSL_METHOD;
+    pub(crate) fn SSL_CTX_set_msg_callback(context: *mut SSL_CTX, callback: MessageCallback);
+    pub(crate) fn SSL_CTX_set_new_pending_conn_cb(
+        context: *mut SSL_CTX,
+        callback: unsafe extern "C" fn(*mut SSL_CTX, *mut SSL, *mut c_void) -> c_int,
+        argument: *mut c_void,
+    );
+    pub(crate) fn SSL_set_quic_tls_cbs(
+        ssl: *mut SSL,
+        table: *const Dispatch,
+        argument: *mut c_void,
+    ) -> c_int;
+    pub(crate) fn SSL_set_quic_tls_transport_params(
+        ssl: *mut SSL,
+        bytes: *const u8,
+        length: usize,
+    ) -> c_int;
+    pub(crate) fn SSL_new_listener(context: *mut SSL_CTX, flags: u64) -> *mut SSL;
+    pub(crate) fn SSL_listen(listener: *mut SSL) -> c_int;
+    pub(crate) fn SSL_get_accept_connection_queue_len(listener: *mut SSL) -> usize;
+    pub(crate) fn SSL_accept_connection(listener: *mut SSL, flags: u64) -> *mut SSL;
+    pub(crate) fn SSL_set1_initial_peer_addr(ssl: *mut SSL, peer: *const BioAddress) -> c_int;
+    pub(crate) fn SSL_set_value_uint(ssl: *mut SSL, class: u32, id: u32, value: u64) -> c_int;
+    pub(crate) fn SSL_get_conn_close_info(
+        ssl: *mut SSL,
+        info: *mut CloseInfo,
+        size: usize,
+    ) -> c_int;
+    pub(crate) fn BIO_ADDR_new() -> *mut BioAddress;
+    pub(crate) fn BIO_ADDR_free(address: *mut BioAddress);
+    pub(crate) fn BIO_ADDR_rawmake(
+        address: *mut BioAddress,
+        family: c_int,
+        bytes: *const c_void,
+        length: usize,
+        port: u16,
+    ) -> c_int;
+    pub(crate) fn BIO_new_bio_dgram_pair(
+        first: *mut *mut BIO,
+        first_bytes: usize,
+        second: *mut *mut BIO,
+        second_bytes: usize,
+    ) -> c_int;
+    pub(crate) fn BIO_sendmmsg(
+        bio: *mut BIO,
+        messages: *mut BioMessage,
+        stride: usize,
+        count: usize,
+        flags: u64,
+        done: *mut usize,
+    ) -> c_int;
+    pub(crate) fn BIO_recvmmsg(
+        bio: *mut BIO,
+        messages: *mut BioMessage,
+        stride: usize,
+        count: usize,
+        flags: u64,
+        done: *mut usize,
+    ) -> c_int;
+}

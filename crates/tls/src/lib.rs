@@ -1,5 +1,7 @@
 //! Real TLS 1.3: the endpoints of a handshake, the peers that can serve it, and the recorder.
 
+mod callback_log;
+mod carriers;
 mod chain_faults;
 mod client;
 mod command;
@@ -10,7 +12,7 @@ mod error;
 mod exchange;
 mod external;
 mod ffi;
-mod flush;
+
 mod hello_shape;
 mod hook;
 mod marks;
@@ -39,5 +41,5 @@ pub use peers::{Peers, nginx};
 pub use primitives::{Operation, Primitive};
 pub use recorder::{RecordedHandshake, Recorder, record_handshake};
 pub use server::Server;
-pub use session::{Agreed, Progress, Session};
+pub use session::{Agreed, Progress, Session, Transferred};
 pub use version::Version;

@@ -1,11 +1,14 @@
 //! Finds where the messages that metrics refer to end in a handshake's two streams.
 
-use pqshake_model::record::{self, MAX_PLAINTEXT_BYTES, hellos};
+use pqshake_model::record::{
+    self, CLIENT_HELLO, FINISHED, MAX_PLAINTEXT_BYTES, SERVER_HELLO, hellos,
+};
 use pqshake_model::{Marks, ResponseMarks};
 
 use crate::TlsError;
+use crate::exchange::Exchange;
 
-/// Finds the hellos and the Finished messages in the complete streams of both sides.
+/// Finds the hellos and the Finished messages in both sides' complete streams of records.
 pub(crate) fn find_marks(
     client: &[u8],
     server: &[u8],
@@ -13,12 +16,7 @@ pub(crate) fn find_marks(
     response: Option<u32>,
 ) -> Result<Marks, TlsError> {
     let (client_hellos, server_hellos) = (hellos(client), hellos(server));
-    let expected = 1 + usize::from(has_retry);
-    if client_hellos.len() != expected || server_hellos.len() != expected {
-        let [with, without] = ["a HelloRetryRequest", "one hello from each side"].map(String::from);
-        let (expected, got) = if has_retry { (with, without) } else { (without, with) };
-        return Err(TlsError::Unintended { expected, got });
-    }
+    let expected = count_hellos([client_hellos.len(), server_hellos.len()], has_retry)?;
     // A request has one record, and a response one for its header and then those of its body.
     let end_before = |stream: &[u8], last_records: usize| {
         let records: Vec<_> = record::ranges(stream).collect();
@@ -37,6 +35,49 @@ pub(crate) fn find_marks(
             end: server.len() as u32,
         }),
     })
+}
+
+/// The same for QUIC's plain messages. The streams need go no further than Finished.
+pub(crate) fn find_plain_marks(
+    client: &[u8],
+    server: &[u8],
+    has_retry: bool,
+    response: Option<u32>,
+) -> Result<Marks, TlsError> {
+    let ends = |stream, wanted: u8| -> Vec<u32> {
+        let mut ends = Vec::new();
+        for (message_type, message) in record::messages(stream) {
+            ends.extend((message_type == wanted).then_some(message.end as u32));
+            if message_type == FINISHED {
+                break;
+            }
+        }
+        ends
+    };
+    let (client_hellos, server_hellos) = (ends(client, CLIENT_HELLO), ends(server, SERVER_HELLO));
+    let count = count_hellos([client_hellos.len(), server_hellos.len()], has_retry)?;
+    let [client_finished_end, server_finished_end] =
+        [client, server].map(|stream| ends(stream, FINISHED).pop().unwrap_or_default());
+    Ok(Marks {
+        client_hello_end: client_hellos[0],
+        second_hello_end: if has_retry { client_hellos[1] } else { 0 },
+        retry_end: if has_retry { server_hellos[0] } else { 0 },
+        server_hello_end: server_hellos[count - 1],
+        client_finished_end,
+        server_finished_end,
+        response: response.map(|bytes| Exchange::plain_marks(server_finished_end, bytes)),
+    })
+}
+
+/// Fails unless each side sent as many hellos as it should.
+fn count_hellos(counts: [usize; 2], has_retry: bool) -> Result<usize, TlsError> {
+    let expected = 1 + usize::from(has_retry);
+    if counts != [expected; 2] {
+        let [with, without] = ["a HelloRetryRequest", "one hello from each side"].map(String::from);
+        let (expected, got) = if has_retry { (with, without) } else { (without, with) };
+        return Err(TlsError::Unintended { expected, got });
+    }
+    Ok(expected)
 }
 
 #[cfg(test)]

@@ -1,10 +1,12 @@
-//! Runs a handshake in memory, one TLS record at a time, and records what each side did.
+//! Runs a handshake in memory, one TLS record or QUIC message at a time, and records what each side did.
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
+use std::ops::Range;
 
 use pqshake_model::{
-    Marks, Nanos, Recording, Side, Sides, Step, TlsSetup, Transcript, Wakeup, Wire, record,
+    Marks, Nanos, Recording, Side, Sides, Step, TlsSetup, Transcript, TransportKind, Wakeup, Wire,
+    record,
 };
 
 use crate::{Endpoints, Progress, Session, TlsError, thread_cpu_time};
@@ -87,12 +89,15 @@ pub fn record_handshake(endpoints: &Endpoints) -> Result<RecordedHandshake, TlsE
 struct Endpoint {
     session: Session<MemoryStream>,
     progress: Progress,
+    transport: TransportKind,
 }
 
 impl Endpoint {
     fn start(endpoints: &Endpoints, side: Side, clock: Nanos) -> Result<Self, TlsError> {
-        let session = endpoints.open(side, MemoryStream { clock, ..MemoryStream::default() })?;
-        let mut endpoint = Self { session, progress: Progress::Waiting };
+        let session =
+            endpoints.open_in_memory(side, MemoryStream { clock, ..MemoryStream::default() })?;
+        let mut endpoint =
+            Self { session, progress: Progress::Waiting, transport: endpoints.transport() };
         endpoint.advance()?;
         Ok(endpoint)
     }
@@ -101,7 +106,11 @@ impl Endpoint {
     fn receive(&mut self, peer: &mut Endpoint) -> Result<usize, TlsError> {
         let MemoryStream { written, clock: peers_clock, .. } = &*peer.session.transport();
         let (new, mut count) = (&written[self.session.transport().received..], 0);
-        for record in record::ranges(new) {
+        let records = match self.transport {
+            TransportKind::Tcp => record::ranges(new).collect(),
+            TransportKind::Quic => plain_units(new, self.session.ssl().is_init_finished()),
+        };
+        for record in records {
             let stream = self.session.transport();
             stream.received += record.len();
             stream.unread.extend(&new[record]);
@@ -119,6 +128,20 @@ impl Endpoint {
         self.session.transport().end_step(0);
         Ok(())
     }
+}
+
+/// Each message up to Finished, and then the stream's data as one.
+fn plain_units(bytes: &[u8], is_after_finished: bool) -> Vec<Range<usize>> {
+    let mut units = Vec::new();
+    for (message_type, message) in record::messages(bytes).filter(|_| !is_after_finished) {
+        units.push(message);
+        if message_type == record::FINISHED {
+            break;
+        }
+    }
+    let end = units.last().map_or(0, |last: &Range<usize>| last.end);
+    units.extend((end < bytes.len()).then_some(end..bytes.len()));
+    units
 }
 
 /// A transport in memory that ends a step at every write.

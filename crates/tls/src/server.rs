@@ -2,45 +2,47 @@
 
 use std::io::{Read, Write};
 
-use openssl::ssl::{AlpnError, Ssl, SslContext};
-use pqshake_model::{Flush, Side};
+use openssl::ssl::{Ssl, SslContext};
+use pqshake_model::{Flush, Side, TransportKind};
 use pqshake_pki::Credential;
 use pqshake_pki::error::Doing;
 
+use crate::carriers::{AnyCarrier, Quic, Records};
 use crate::{Offer, Session, TlsError, context};
 
 #[derive(Debug, Clone)]
 pub struct Server {
     context: SslContext,
     flush: Flush,
+    transport: TransportKind,
+    sends_retry: bool,
 }
 
 impl Server {
     /// The server accepts any of its groups that the client has a share for, to avoid a retry.
     pub fn new(offer: Offer, credentials: &[Credential], flush: Flush) -> Result<Self, TlsError> {
-        let (library, mut context) = context::new(offer)?;
+        let (library, mut context) = context::new(offer, Side::Server)?;
         for credential in credentials {
             context::use_credential(library, &mut context, credential)?;
         }
-        let protocols = offer.alpn.to_vec();
-        context.set_alpn_select_callback(move |_, offered| {
-            let shared = |own: &String| names_in(offered).find(|name| *name == own.as_bytes());
-            protocols.iter().find_map(shared).ok_or(AlpnError::NOACK)
-        });
-        Ok(Self { context: context.build(), flush })
+        Ok(Self { context: context.build(), flush, transport: offer.transport, sends_retry: false })
+    }
+
+    /// Over QUIC, validates each client's address with a Retry.
+    pub fn with_retry(self, sends_retry: bool) -> Self {
+        Self { sends_retry, ..self }
     }
 
     pub fn open<T: Read + Write>(&self, transport: T) -> Result<Session<T>, TlsError> {
-        let ssl = Ssl::new(&self.context).doing("begin a connection")?;
-        Session::new(ssl, Side::Server, self.flush, transport, None)
+        let carrier = match self.transport {
+            TransportKind::Tcp => {
+                let ssl = Ssl::new(&self.context).doing("begin a connection")?;
+                AnyCarrier::Records(Records::new(ssl, Side::Server, self.flush, transport, None)?)
+            }
+            TransportKind::Quic => {
+                AnyCarrier::Quic(Quic::accept(&self.context, self.sends_retry, transport)?)
+            }
+        };
+        Ok(Session::new(Side::Server, carrier))
     }
-}
-
-fn names_in(mut list: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        let ((length, rest), name);
-        (length, rest) = list.split_first()?;
-        (name, list) = rest.split_at_checked(usize::from(*length))?;
-        Some(name)
-    })
 }

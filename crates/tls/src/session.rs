@@ -1,29 +1,34 @@
 //! One side of one connection, over any transport.
 
 use std::ffi::c_char;
-use std::io::{ErrorKind, Read, Write};
+use std::io::{Read, Write};
 use std::ptr;
-use std::rc::Rc;
+use std::time::Duration;
 
 use foreign_types::ForeignTypeRef;
-use openssl::ssl::{self, ErrorCode, Ssl, SslRef, SslStream};
+use openssl::ssl::SslRef;
 use openssl::x509::X509VerifyResult;
 use pqshake_model::record::MAX_PLAINTEXT_BYTES;
-use pqshake_model::{Flush, Keyword, Outcome, Side};
+use pqshake_model::{Keyword, Outcome, Side};
 use pqshake_pki::c_text;
-use pqshake_pki::error::{Doing, reasons};
 
+use crate::carriers::{AnyCarrier, Failure};
 use crate::exchange::{Action, Exchange};
-use crate::flush::FlightBuffer;
-use crate::hook::{Hook, MessageObserver};
-use crate::{ChainFault, TlsError, Version, chain_faults, ffi};
+use crate::{ChainFault, TlsError, Version, callback_log, chain_faults, ffi};
 
+/// Over QUIC, the transport reads and writes one datagram at a time, and the caller also owes the
+/// session a call to `advance` at each [timeout](Self::next_timeout).
 pub struct Session<T> {
-    stream: SslStream<FlightBuffer<T>>,
-    /// This is declared after `stream`, so that it is dropped later.
-    _hook: Option<Rc<Hook>>,
+    carrier: AnyCarrier<T>,
     side: Side,
     exchange: Option<Exchange>,
+}
+
+/// How far a side has come, in a transcript's positions.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Transferred {
+    pub read: u32,
+    pub written: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,26 +52,8 @@ pub struct Agreed {
 }
 
 impl<T: Read + Write> Session<T> {
-    pub(crate) fn new(
-        mut ssl: Ssl,
-        side: Side,
-        flush: Flush,
-        transport: T,
-        observer: Option<MessageObserver>,
-    ) -> Result<Self, TlsError> {
-        match side {
-            Side::Client => ssl.set_connect_state(),
-            Side::Server => ssl.set_accept_state(),
-        }
-        let stream =
-            SslStream::new(ssl, FlightBuffer::new(transport, flush)).doing("begin a connection")?;
-        let pushes = flush == Flush::Push && side == Side::Server;
-        let mut hook = None;
-        if pushes || observer.is_some() {
-            // SAFETY: the stream is new, and the order of the fields frees it before the hook.
-            hook = Some(unsafe { Hook::install(stream.ssl(), pushes, observer) });
-        }
-        Ok(Self { stream, _hook: hook, side, exchange: None })
+    pub(crate) fn new(side: Side, carrier: AnyCarrier<T>) -> Self {
+        Self { carrier, side, exchange: None }
     }
 
     /// Makes a request, and a response of this many bytes, follow the handshake.
@@ -76,11 +63,10 @@ impl<T: Read + Write> Session<T> {
 
     /// Takes the handshake, and any response, as far as the transport allows.
     pub fn advance(&mut self) -> Result<Progress, TlsError> {
-        let outcome = self.stream.do_handshake();
-        if self.unless_blocked(outcome)?.is_none() {
+        let outcome = self.carrier.get_mut().handshake();
+        if self.explained(outcome)?.is_none() {
             return Ok(Progress::Waiting);
         }
-        self.stream.get_mut().stop_buffering();
         while let Some((mut exchange, next)) =
             self.exchange.and_then(|exchange| Some((exchange, exchange.next(self.side)?)))
         {
@@ -92,28 +78,49 @@ impl<T: Read + Write> Session<T> {
             *total += count;
             self.exchange = Some(exchange);
         }
-        Ok(Progress::Done)
+        let outcome = self.carrier.get_mut().serve();
+        self.explained(outcome).map(|()| Progress::Done)
+    }
+
+    /// How long QUIC may wait for input before it has something to send. TCP's timers are the kernel's.
+    pub fn next_timeout(&self) -> Option<Duration> {
+        self.carrier.get().next_timeout()
+    }
+
+    /// Known only for the QUIC sessions of [`Endpoints`](crate::Endpoints), whose transport sees only packets.
+    pub fn transferred(&self) -> Transferred {
+        let of_tls =
+            callback_log::with(self.ssl(), |log| (log.bytes_read, log.messages_written.len()));
+        let (read, written) = of_tls.unwrap_or_default();
+        let (data_read, data_written) = self.exchange.map_or((0, 0), |it| (it.read, it.written));
+        Transferred { read: (read + data_read) as u32, written: (written + data_written) as u32 }
+    }
+
+    /// The handshake messages that such a session has written, and its key log.
+    pub fn messages_and_keys(&self) -> (Vec<u8>, String) {
+        callback_log::with(self.ssl(), |log| (log.messages_written.clone(), log.key_log.clone()))
+            .unwrap_or_default()
     }
 
     /// Reads application data. Returns how many bytes came, or `None` if the transport would block.
     pub fn read(&mut self, buffer: &mut [u8]) -> Result<Option<usize>, TlsError> {
-        let outcome = self.stream.ssl_read(buffer);
-        self.unless_blocked(outcome)
+        let outcome = self.carrier.get_mut().read(buffer);
+        self.explained(outcome)
     }
 
     /// Writes application data. After `None`, it must be called again with the same bytes.
     pub fn write(&mut self, bytes: &[u8]) -> Result<Option<usize>, TlsError> {
-        let outcome = self.stream.ssl_write(bytes);
-        self.unless_blocked(outcome)
+        let outcome = self.carrier.get_mut().write(bytes);
+        self.explained(outcome)
     }
 
-    /// Sends close_notify if it can, and does not wait for the peer's.
+    /// Sends close_notify or CONNECTION_CLOSE if it can, and does not wait for the peer's.
     pub fn shutdown(&mut self) {
-        let _ = self.stream.shutdown();
+        self.carrier.get_mut().shutdown();
     }
 
     pub fn transport(&mut self) -> &mut T {
-        &mut self.stream.get_mut().transport
+        self.carrier.get_mut().transport()
     }
 
     pub fn agreed(&self) -> Agreed {
@@ -165,6 +172,12 @@ impl<T: Read + Write> Session<T> {
         chain_faults::of(self.ssl())
     }
 
+    /// Reads what has come since the handshake, and says whether the client now has a ticket.
+    pub fn poll_ticket(&mut self) -> Result<bool, TlsError> {
+        let outcome = self.carrier.get_mut().read_ticket();
+        self.explained(outcome).map(|()| self.has_ticket())
+    }
+
     /// Whether the client has read a NewSessionTicket.
     pub fn has_ticket(&self) -> bool {
         // SAFETY: the session is the connection's own.
@@ -180,55 +193,15 @@ impl<T: Read + Write> Session<T> {
     }
 
     pub(crate) fn ssl(&self) -> &SslRef {
-        self.stream.ssl()
+        self.carrier.get().ssl()
     }
 
-    fn unless_blocked<V>(&self, outcome: Result<V, ssl::Error>) -> Result<Option<V>, TlsError> {
-        let error = match outcome {
-            Ok(value) => return Ok(Some(value)),
-            Err(error) if [ErrorCode::WANT_READ, ErrorCode::WANT_WRITE].contains(&error.code()) => {
-                return Ok(None);
+    fn explained<V>(&self, outcome: Result<V, Failure>) -> Result<V, TlsError> {
+        outcome.map_err(|Failure { outcome, alert, mut reasons }| {
+            if outcome == Outcome::Unverified {
+                reasons += &format!(" ({})", self.ssl().verify_result());
             }
-            Err(error) => error,
-        };
-        let (outcome, alert) = classify(&error);
-        let mut reasons = match (error.io_error(), error.ssl_error()) {
-            _ if outcome == Outcome::Closed => "the peer closed the connection".into(),
-            (Some(cause), _) => cause.to_string(),
-            (_, stack) => stack.map_or_else(|| error.to_string(), reasons),
-        };
-        if outcome == Outcome::Unverified {
-            reasons += &format!(" ({})", self.ssl().verify_result());
-        }
-        Err(TlsError::Handshake { side: self.side, outcome, alert, reasons })
+            TlsError::Handshake { side: self.side, outcome, alert, reasons }
+        })
     }
-}
-
-/// Also gives the peer's alert. The numbers are those of OpenSSL's `sslerr.h`.
-fn classify(error: &ssl::Error) -> (Outcome, Option<u8>) {
-    const VERIFY_FAILED: i32 = 134;
-    const UNEXPECTED_EOF: i32 = 294;
-    const ALERTS: std::ops::Range<i32> = 1000..1256;
-    if let Some(cause) = error.io_error() {
-        let outcome = match cause.kind() {
-            ErrorKind::TimedOut => Outcome::Timeout,
-            ErrorKind::ConnectionReset | ErrorKind::BrokenPipe | ErrorKind::ConnectionAborted => {
-                Outcome::Reset
-            }
-            ErrorKind::HostUnreachable | ErrorKind::NetworkUnreachable => Outcome::Unreachable,
-            _ => Outcome::LocalError,
-        };
-        return (outcome, None);
-    }
-    let errors = error.ssl_error().map_or(&[][..], |stack| stack.errors());
-    let of_libssl = errors.iter().filter(|each| each.library_code() == ffi::ERR_LIB_SSL);
-    let known = of_libssl.map(|each| each.reason_code()).find_map(|reason| match reason {
-        VERIFY_FAILED => Some((Outcome::Unverified, None)),
-        UNEXPECTED_EOF => Some((Outcome::Closed, None)),
-        _ => {
-            ALERTS.contains(&reason).then(|| (Outcome::Alert, Some((reason - ALERTS.start) as u8)))
-        }
-    });
-    known
-        .unwrap_or((if errors.is_empty() { Outcome::Closed } else { Outcome::ProtocolError }, None))
 }

@@ -50,7 +50,10 @@ impl<'a> Dialer<'a> {
     /// A client for timed handshakes.
     pub(super) fn offering(&self, group: &Algorithm, sig: Option<&Algorithm>) -> Result<Client> {
         let (chain_sigs, alpn) = (&self.chain_sigs, &self.alpn);
-        self.prober.client(Offer { groups: &[group], sigs: sig.as_slice(), chain_sigs, alpn }, None)
+        self.prober.client(
+            Offer { groups: &[group], sigs: sig.as_slice(), chain_sigs, alpn, ..Offer::default() },
+            None,
+        )
     }
 
     pub(super) fn call<'b>(&'b self, client: &'b Client) -> pqshake_sockets::Target<'b> {
@@ -161,7 +164,8 @@ impl<'a> Dialer<'a> {
         let group = if let Hello::Named(group) = hello { group } else { self.prober.x25519()? };
         let mut shape = hello.shape();
         shape.sigs = shape.sigs.filter(|_| !offers_any_sig);
-        let offer = Offer { groups: &[group], sigs: &[], chain_sigs, alpn: &self.alpn };
+        let offer =
+            Offer { groups: &[group], sigs: &[], chain_sigs, alpn: &self.alpn, ..Offer::default() };
         self.prober.client(offer, Some(&shape))
     }
 

@@ -1,33 +1,19 @@
 //! How the two sides are configured, and what the client checks beyond OpenSSL's own checks.
 
-use std::sync::{LazyLock, Mutex};
-
-use openssl::ex_data::Index;
-use openssl::ssl::{Ssl, SslContext, SslContextBuilder, SslRef, SslVerifyMode};
+use openssl::ssl::{SslContext, SslContextBuilder, SslRef, SslVerifyMode};
 use openssl::x509::verify::X509VerifyFlags;
 use openssl::x509::{X509PurposeId, X509StoreContext, X509StoreContextRef, X509VerifyResult};
 use pqshake_algorithms::Algorithm;
-use pqshake_model::Hello;
+use pqshake_model::{Hello, Side, TransportKind};
 use pqshake_pki::error::Doing;
 use pqshake_pki::{CryptoError, Identity, Library, SctVerifier, StapleVerifier};
 
 use super::options::{Algorithms, HandshakeOptions, Identities};
 use crate::context::{self, CONFIGURE, Offer};
-use crate::ffi;
+use crate::{callback_log, ffi};
 
 /// This brings a hello with shares for X25519MLKEM768 and X25519 to a browser's size.
 const BROWSER_PADDING_BYTES: usize = 534;
-
-/// What OpenSSL's callbacks saw of one connection.
-#[derive(Debug, Default)]
-pub(super) struct CallbackLog {
-    pub(super) key_log: String,
-    pub(super) valid_scts: usize,
-    pub(super) has_valid_staple: bool,
-}
-
-pub(super) static CALLBACK_LOG: LazyLock<Index<Ssl, Mutex<CallbackLog>>> =
-    LazyLock::new(|| Ssl::new_ex_index().expect("OpenSSL has room for one more index"));
 
 /// The leaf's signature, and those of the other levels that have a different code point.
 pub(super) fn signatures<'a>(
@@ -45,13 +31,13 @@ pub(super) fn client(
     algorithms: Algorithms,
     identities: &Identities,
     options: &HandshakeOptions,
+    stack: TransportKind,
 ) -> Result<SslContext, CryptoError> {
     let (identity, others): (_, Vec<&Algorithm>) =
         (&identities.server, options.key_shares.iter().collect());
     let all_groups = [&[algorithms.group], &others[..]].concat();
     let sigs = &signatures(algorithms, identities);
-    let (library, mut context) =
-        context::new(Offer { groups: &all_groups, sigs, ..Offer::default() })?;
+    let (library, mut context) = begin(&all_groups, sigs, Side::Client, options, stack)?;
     match options.kind.retry {
         true => context::share_keys(&mut context, &others, Some(algorithms.group))?,
         false => context::share_keys(&mut context, &all_groups, None)?,
@@ -64,13 +50,12 @@ pub(super) fn client(
     context.set_verify_callback(SslVerifyMode::PEER, move |trusted, store| {
         trusted && (store.error_depth() > 0 || logs.log_count() == 0 || check_scts(&logs, store))
     });
-    context
-        .set_keylog_callback(|ssl, line| update_log(ssl, |log| log.key_log.extend([line, "\n"])));
+
     if identity.ocsp.is_some() {
         let verifier = StapleVerifier::new(identity)?;
         let check = move |ssl: &mut SslRef| {
             let is_valid = ssl.ocsp_status().is_some_and(|staple| verifier.is_valid(staple));
-            update_log(ssl, |log| log.has_valid_staple = is_valid);
+            callback_log::with(ssl, |log| log.has_valid_staple = is_valid);
             Ok(is_valid || ssl.session_reused())
         };
         context.set_status_callback(check).doing(CONFIGURE)?;
@@ -87,10 +72,12 @@ pub(super) fn client(
 pub(super) fn server(
     algorithms: Algorithms,
     identities: &Identities,
+    options: &HandshakeOptions,
+    stack: TransportKind,
 ) -> Result<SslContext, CryptoError> {
     const TICKET_SECONDS: std::ffi::c_long = 7 * 24 * 3600;
     let (groups, sigs) = (&[algorithms.group], &signatures(algorithms, identities));
-    let (library, mut context) = context::new(Offer { groups, sigs, ..Offer::default() })?;
+    let (library, mut context) = begin(groups, sigs, Side::Server, options, stack)?;
     context::use_credential(library, &mut context, &identities.server.credential)?;
     if let Some(staple) = identities.server.ocsp.clone() {
         let send = move |ssl: &mut SslRef| ssl.set_ocsp_status(&staple).map(|()| true);
@@ -103,6 +90,27 @@ pub(super) fn server(
     // SAFETY: the context is live. One ticket has to last the whole run.
     unsafe { ffi::SSL_CTX_set_timeout(context.as_ptr(), TICKET_SECONDS) };
     Ok(context.build())
+}
+
+/// `stack` is QUIC for OpenSSL's own QUIC stack, and TCP for TLS alone.
+fn begin(
+    groups: &[&Algorithm],
+    sigs: &[&Algorithm],
+    side: Side,
+    options: &HandshakeOptions,
+    stack: TransportKind,
+) -> Result<(Library, SslContextBuilder), CryptoError> {
+    // QUIC must name a protocol (RFC 9001, section 8.1).
+    let alpn = &Vec::from_iter((options.transport == TransportKind::Quic).then(|| "h3".into()));
+    let offer = Offer { groups, sigs, chain_sigs: &[], alpn, transport: stack };
+    let (library, mut context) = context::new(offer, side)?;
+    if side == Side::Client || stack == TransportKind::Quic {
+        callback_log::log_keys(&mut context);
+    }
+    if stack == TransportKind::Quic {
+        callback_log::log_messages(&mut context);
+    }
+    Ok((library, context))
 }
 
 /// A twin of the user's chain must verify whatever its purpose is, and whoever signed its root.
@@ -118,12 +126,6 @@ fn trust(
     parameters.set_purpose(X509PurposeId::ANY).doing(CONFIGURE)
 }
 
-fn update_log(ssl: &SslRef, change: impl FnOnce(&mut CallbackLog)) {
-    if let Some(Ok(mut log)) = ssl.ex_data(*CALLBACK_LOG).map(Mutex::lock) {
-        change(&mut log);
-    }
-}
-
 fn check_scts(logs: &SctVerifier, store: &mut X509StoreContextRef) -> bool {
     let count = || {
         let der = |depth| store.chain()?.get(depth)?.to_der().ok();
@@ -131,7 +133,7 @@ fn check_scts(logs: &SctVerifier, store: &mut X509StoreContextRef) -> bool {
     };
     let valid_scts = count().unwrap_or(0);
     if let Some(ssl) = X509StoreContext::ssl_idx().ok().and_then(|index| store.ex_data(index)) {
-        update_log(ssl, |log| log.valid_scts = valid_scts);
+        callback_log::with(ssl, |log| log.valid_scts = valid_scts);
     }
     if valid_scts < logs.log_count() {
         const X509_V_ERR_NO_VALID_SCTS: std::ffi::c_int = 71;

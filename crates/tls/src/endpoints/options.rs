@@ -1,7 +1,7 @@
 //! What a pair of endpoints is configured with.
 
 use pqshake_algorithms::Algorithm;
-use pqshake_model::{Flush, HandshakeKind, Hello};
+use pqshake_model::{Flush, HandshakeKind, Hello, TransportKind};
 use pqshake_pki::Identity;
 
 /// The algorithms that one endpoint uses. The two endpoints may differ in implementation.
@@ -22,6 +22,7 @@ pub struct Identities {
 /// What shapes a handshake, apart from its algorithms and credentials.
 #[derive(Debug, Clone)]
 pub struct HandshakeOptions {
+    pub transport: TransportKind,
     pub flush: Flush,
     pub kind: HandshakeKind,
     /// Further groups that the client sends shares for. To force a retry, it sends only these.

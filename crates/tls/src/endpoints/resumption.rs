@@ -4,33 +4,41 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fmt;
 use std::io::{self, Read, Write};
+use std::rc::Rc;
 
 use foreign_types::{ForeignType, ForeignTypeRef};
-use openssl::ssl::{Ssl, SslSession};
-use pqshake_model::{Flush, Side};
-use pqshake_pki::error::{CryptoError, Doing, check, non_null};
+use openssl::ssl::{Ssl, SslContext, SslSession};
+use pqshake_model::Side;
+use pqshake_pki::error::{CryptoError, Doing, non_null};
 
-use crate::{Session, TlsError, ffi};
+use crate::{Progress, Session, TlsError, ffi};
 
 const RESUME: &str = "resume a session";
 
 pub(super) struct Ticket(SslSession);
 
 impl Ticket {
-    pub(super) fn fetch(client: Ssl, server: Ssl) -> Result<Self, TlsError> {
-        // This is enough for a retry, both flights and the ticket.
-        const TURNS: usize = 4;
-        let (to_client, to_server) = Default::default();
-        // SAFETY: the connection is live.
-        check(unsafe { ffi::SSL_set_num_tickets(server.as_ptr(), 1) }, RESUME)?;
-        let open = |ssl, side, pipe| Session::new(ssl, side, Flush::Openssl, pipe, None);
-        let mut server = open(server, Side::Server, Pipe(&to_server, &to_client))?;
-        let mut client = open(client, Side::Client, Pipe(&to_client, &to_server))?;
-        for _ in 0..TURNS {
-            client.advance()?;
+    pub(super) fn fetch(
+        server_context: &SslContext,
+        open: impl Fn(Side, Pipe) -> Result<Session<Pipe>, TlsError>,
+    ) -> Result<Self, TlsError> {
+        // This is enough for a retry, a flight that takes several windows, and the ticket.
+        const MAX_TURNS: usize = 100;
+        // SAFETY: the context is live, and nothing else uses it yet.
+        let issue = |count| unsafe { ffi::SSL_CTX_set_num_tickets(server_context.as_ptr(), count) };
+        let (to_client, to_server): (Queue, Queue) = Default::default();
+        issue(1);
+        let mut server =
+            open(Side::Server, Pipe(to_server.clone(), to_client.clone()))?.with_response(None);
+        let mut client = open(Side::Client, Pipe(to_client, to_server))?.with_response(None);
+        for _ in 0..MAX_TURNS {
+            let progress = client.advance()?;
             server.advance()?;
+            if progress == Progress::Done && client.poll_ticket()? {
+                break;
+            }
         }
-        client.read(&mut [0])?;
+        issue(0);
         let session = client.ssl().session().filter(|_| client.has_ticket());
         let session = session.ok_or_else(|| TlsError::Unintended {
             expected: "a ticket".into(),
@@ -57,21 +65,30 @@ fn copy(session: &openssl::ssl::SslSessionRef) -> Result<SslSession, CryptoError
     unsafe { Ok(SslSession::from_ptr(non_null(ffi::SSL_SESSION_dup(session.as_ptr()), RESUME)?)) }
 }
 
-/// The queue to read from, and the queue to write to.
-struct Pipe<'a>(&'a RefCell<VecDeque<u8>>, &'a RefCell<VecDeque<u8>>);
+/// The writes that have not yet been read.
+type Queue = Rc<RefCell<VecDeque<Vec<u8>>>>;
 
-impl Read for Pipe<'_> {
+/// The queue to read from, and the queue to write to. A read never joins two writes, so datagrams
+/// stay whole.
+pub(super) struct Pipe(Queue, Queue);
+
+impl Read for Pipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.0.borrow_mut().read(buffer)? {
-            0 => Err(io::ErrorKind::WouldBlock.into()),
-            count => Ok(count),
+        let mut queue = self.0.borrow_mut();
+        let write = queue.pop_front().ok_or(io::ErrorKind::WouldBlock)?;
+        let mut rest = &write[..];
+        let count = rest.read(buffer)?;
+        if !rest.is_empty() {
+            queue.push_front(rest.into());
         }
+        Ok(count)
     }
 }
 
-impl Write for Pipe<'_> {
+impl Write for Pipe {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.1.borrow_mut().write(bytes)
+        self.1.borrow_mut().push_back(bytes.into());
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -4,9 +4,10 @@ use pqshake_algorithms::{Algorithm, Backend, Catalogue, Role};
 use pqshake_model::{Chain, Flush};
 use pqshake_pki::measure_sizes;
 use pqshake_provider::operations_on_this_thread;
-use pqshake_tls::{Operation, Primitive};
+use pqshake_tls::{Operation, Primitive, record_handshake};
 
 use crate::common::{algorithm, handshake, handshake_between, identity};
+use crate::quic::over_quic;
 
 /// Checks each algorithm on all cores, with the stack that McEliece and MAYO need.
 fn for_each(role: Role, check: impl Fn(&Algorithm) + Sync) {
@@ -47,6 +48,12 @@ fn every_group_completes_a_handshake_with_its_code_point_and_sizes_on_the_wire()
         let ours = matches!(group.backend, Backend::Provided(_));
         let operations = operations_on_this_thread() - before;
         assert_eq!(operations, if ours { 2 } else { 0 }, "{}", group.name);
+
+        let recorded =
+            record_handshake(&over_quic(&group.name, "ed25519", &identity, "full", None));
+        let wire =
+            recorded.unwrap_or_else(|error| panic!("{} over QUIC: {error}", group.name)).wire;
+        assert!(holds(&wire.server, &header), "{}", group.name);
     });
 }
 

@@ -3,4 +3,5 @@
 mod catalogue;
 mod common;
 mod handshakes;
+mod quic;
 mod tampering;

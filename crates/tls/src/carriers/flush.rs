@@ -6,18 +6,18 @@ use pqshake_model::Flush;
 
 /// A transport that can hold writes back until a flight is complete.
 #[derive(Debug)]
-pub(crate) struct FlightBuffer<T> {
-    pub(crate) transport: T,
+pub(super) struct FlightBuffer<T> {
+    pub(super) transport: T,
     held: Option<Vec<u8>>,
 }
 
 impl<T: Write> FlightBuffer<T> {
-    pub(crate) fn new(transport: T, flush: Flush) -> Self {
+    pub(super) fn new(transport: T, flush: Flush) -> Self {
         Self { transport, held: (flush == Flush::Flight).then(Vec::new) }
     }
 
     /// Call this after the handshake, when all its flights have been flushed.
-    pub(crate) fn stop_buffering(&mut self) {
+    pub(super) fn stop_buffering(&mut self) {
         self.held = None;
     }
 }

@@ -1,0 +1,76 @@
+//! What OpenSSL's callbacks saw of one connection.
+
+use std::ffi::{c_int, c_void};
+use std::sync::{LazyLock, Mutex};
+
+use foreign_types::ForeignTypeRef;
+use openssl::ex_data::Index;
+use openssl::ssl::{Ssl, SslContextBuilder, SslRef};
+use pqshake_model::record::HANDSHAKE;
+
+use crate::ffi;
+
+#[derive(Debug, Default)]
+pub(crate) struct CallbackLog {
+    pub(crate) key_log: String,
+    pub(crate) valid_scts: usize,
+    pub(crate) has_valid_staple: bool,
+    /// Only [`log_messages`] fills these two.
+    pub(crate) bytes_read: usize,
+    pub(crate) messages_written: Vec<u8>,
+}
+
+static INDEX: LazyLock<Index<Ssl, Mutex<CallbackLog>>> =
+    LazyLock::new(|| Ssl::new_ex_index().expect("OpenSSL has room for one more index"));
+
+pub(crate) fn begin(ssl: &mut SslRef) {
+    ssl.set_ex_data(*INDEX, Mutex::default());
+}
+
+/// `None` if the connection keeps no log.
+pub(crate) fn with<V>(ssl: &SslRef, action: impl FnOnce(&mut CallbackLog) -> V) -> Option<V> {
+    Some(action(&mut *ssl.ex_data(*INDEX)?.lock().ok()?))
+}
+
+pub(crate) fn log_keys(context: &mut SslContextBuilder) {
+    context.set_keylog_callback(|ssl, line| {
+        with(ssl, |log| log.key_log.extend([line, "\n"]));
+    });
+}
+
+/// Within a QUIC stack, this is the only way to see what TLS reads and writes.
+pub(crate) fn log_messages(context: &mut SslContextBuilder) {
+    // SAFETY: the context is live, and the callbacks take no argument.
+    unsafe {
+        ffi::SSL_CTX_set_msg_callback(context.as_ptr(), at_message);
+        ffi::SSL_CTX_set_new_pending_conn_cb(context.as_ptr(), at_accept, std::ptr::null_mut());
+    }
+}
+
+unsafe extern "C" fn at_accept(_: *mut ffi::SSL_CTX, ssl: *mut ffi::SSL, _: *mut c_void) -> c_int {
+    // SAFETY: OpenSSL passes the new connection, which nothing else uses yet.
+    begin(unsafe { SslRef::from_ptr_mut(ssl) });
+    1
+}
+
+unsafe extern "C" fn at_message(
+    is_written: c_int,
+    _version: c_int,
+    content_type: c_int,
+    message: *const c_void,
+    length: usize,
+    ssl: *mut ffi::SSL,
+    _: *mut c_void,
+) {
+    if content_type != c_int::from(HANDSHAKE) {
+        return;
+    }
+    // SAFETY: OpenSSL passes a live connection, and a message of that length.
+    let (ssl, message) = unsafe {
+        (SslRef::from_ptr(ssl), std::slice::from_raw_parts(message.cast::<u8>(), length))
+    };
+    with(ssl, |log| match is_written {
+        0 => log.bytes_read += length,
+        _ => log.messages_written.extend_from_slice(message),
+    });
+}
