@@ -17,16 +17,16 @@ const EXAMPLES: &str = "Examples:
   pqshake analyze traffic.pcapng
   pqshake analyze --summary monday.pcap.gz tuesday.pcap.gz
   pqshake analyze --adoption traffic.pcapng
-  tcpdump -w - -c 100000 tcp | pqshake analyze - --format csv";
+  tcpdump -w - -c 100000 port 443 | pqshake analyze - --format csv";
 
-/// Time the TLS 1.3 handshakes in packet captures, without keys
+/// Time the TLS 1.3 handshakes in packet captures, over TCP and QUIC, without keys
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     /// pcap or pcapng, gzipped or not; - is standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// Print a row per group and kind of handshake, instead of one per connection
+    /// Print a row per transport, group and kind of handshake, instead of one per connection
     #[arg(long)]
     summary: bool,
     /// Print a row per server and name, with the shares of its connections that offered and negotiated a post-quantum group

@@ -2,15 +2,28 @@
 
 use std::collections::BTreeMap;
 
-use pqshake_model::Metric;
+use pqshake_model::quic::Validation;
+use pqshake_model::{HandshakeKind, Metric, TransportKind};
 use pqshake_results::{Manifest, Results, Source};
 
 use crate::entry::Entry;
 use crate::section::text_table;
 use crate::{Section, grouped, join, or_dash, plural};
 
+const TCP_LEGEND: [&str; 2] = [
+    "tap_a: ClientHello to ServerHello. tap_b: from there to the client's Finished. tap: both.",
+    "vantage: where the capture seems to have been taken. The round trip falls in tap_a at the \
+     client, and in tap_b at the server.",
+];
+const QUIC_LEGEND: [&str; 2] = [
+    "tap_a: ClientHello to ServerHello. QUIC encrypts all that follows.",
+    "It includes the round trip to the server if the capture was taken at the client.",
+];
+
+/// The table of one experiment, and so of one transport.
 pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
     let is_by_server = entries.iter().any(|entry| entry.cell.server != entries[0].cell.server);
+    let is_quic = entries[0].cell.tls.transport == TransportKind::Quic;
     let row = |&Entry { cell, result, summary, .. }: &Entry| {
         let vantage = match result.observed.as_ref().map(|observed| &observed.source) {
             Some(Source::Capture(captured)) => captured.vantage(),
@@ -19,30 +32,45 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
         let server =
             is_by_server.then(|| ("server", cell.server.name().unwrap_or("several").into()));
         let group = if cell.tls.group.is_empty() { "none" } else { &cell.tls.group };
+        let median = |metric| or_dash(summary.statistics(metric).p50.value);
+        let p95 = |metric| or_dash(summary.statistics(metric).p95.value);
         let mut row = Vec::from_iter(server);
         row.extend([
             ("group", group.into()),
-            ("handshake", cell.tls.handshake.to_string()),
+            ("handshake", describe_handshake(cell.tls.handshake, cell.validation)),
             ("count", grouped(summary.samples as f64)),
             ("failed", grouped(summary.failures as f64)),
-            ("vantage", vantage.unwrap_or("unknown").into()),
-            ("tap_a", or_dash(summary.statistics(Metric::TapA).p50.value)),
-            ("tap_b", or_dash(summary.statistics(Metric::TapB).p50.value)),
-            ("tap", or_dash(summary.statistics(Metric::Tap).p50.value)),
-            ("tap p95", or_dash(summary.statistics(Metric::Tap).p95.value)),
         ]);
+        if is_quic {
+            row.extend([("tap_a", median(Metric::TapA)), ("tap_a p95", p95(Metric::TapA))]);
+        } else {
+            row.extend([
+                ("vantage", vantage.unwrap_or("unknown").into()),
+                ("tap_a", median(Metric::TapA)),
+                ("tap_b", median(Metric::TapB)),
+                ("tap", median(Metric::Tap)),
+                ("tap p95", p95(Metric::Tap)),
+            ]);
+        }
         row
     };
-    let legend = [
-        "tap_a: ClientHello to ServerHello. tap_b: from there to the client's Finished. tap: both.",
-        "vantage: where the capture seems to have been taken. The round trip falls in tap_a at the \
-         client, and in tap_b at the server.",
-    ];
+    let (over, legend) = if is_quic { (" over QUIC", QUIC_LEGEND) } else { ("", TCP_LEGEND) };
+    // The counts are of the whole capture, so they follow only its last table.
+    let is_last = is_quic || results.manifest.plan.experiments.len() == 1;
     Section {
-        caption: vec!["Median milliseconds, measured at the capture's tap.".into()],
+        caption: vec![format!("Median milliseconds{over}, measured at the capture's tap.")],
         table: text_table(entries.iter().map(row)),
         legend: legend.map(String::from).into(),
-        findings: describe_connections(&results.manifest),
+        findings: if is_last { describe_connections(&results.manifest) } else { Vec::new() },
+    }
+}
+
+/// Such as `full`, or `resumed after Retry`. QUIC's Retry is not TLS's, which is `retry`.
+pub fn describe_handshake(kind: HandshakeKind, validation: Validation) -> String {
+    match validation {
+        Validation::None => kind.to_string(),
+        Validation::Token => format!("{kind} with token"),
+        Validation::Retry => format!("{kind} after Retry"),
     }
 }
 

@@ -28,7 +28,7 @@ mod section;
 mod speed;
 mod topic;
 
-pub use capture::describe_connections;
+pub use capture::{describe_connections, describe_handshake};
 pub use chapter::Chapter;
 pub use comparison::ComparisonReport;
 pub use contents::write_results;

@@ -1,5 +1,6 @@
 use std::net::SocketAddr;
 
+use pqshake_model::quic::Validation;
 use pqshake_model::{
     Event, Events, Keyword, Metric, Nanos, Outcome, Sides, Traffic, TransportKind,
 };
@@ -48,8 +49,9 @@ pub struct Connection {
 pub struct QuicDetails {
     /// The version that carried the ServerHello, or else the client's.
     pub version: Version,
-    /// The client followed a Retry, which costs a round trip.
-    pub retry: bool,
+    /// A Retry that the client followed, or else a token in its first Initial. Whether the server
+    /// accepted that token cannot be seen.
+    pub validation: Validation,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -103,9 +105,8 @@ impl Connection {
         self.version.filter(|version| *version != 0x0304)
     }
 
-    /// Whether a QUIC client followed a Retry.
-    pub fn has_quic_retry(&self) -> bool {
-        self.quic.is_some_and(|quic| quic.retry)
+    pub fn validation(&self) -> Validation {
+        self.quic.map_or(Validation::None, |quic| quic.validation)
     }
 
     /// Whether the capture cannot show the times that its outcome should have.

@@ -33,6 +33,7 @@ pub use quic::MAX_QUIC_FLOWS_ON_PORTS;
 pub use skipped::{Skipped, SkippedCounts};
 pub use vantage::{Legs, Vantage};
 
+use crate::quic_wire::begins_with_long_header;
 use file::Frame;
 use flows::Flows;
 use frame::{Fragments, Packet};
@@ -175,7 +176,7 @@ impl Analysis {
         let dissected = frame::dissect(frame, fragments, |packet| {
             snapped += u64::from(match &packet {
                 Packet::Tcp(segment) => segment.is_snapped(),
-                Packet::Udp(udp) => udp.is_snapped && quic::begins_with_long_header(udp.payload),
+                Packet::Udp(udp) => udp.is_snapped && begins_with_long_header(udp.payload),
             });
             if let Err(reason) = flows.add(frame.time, *files, &packet) {
                 totals.skipped.add(reason, 1);

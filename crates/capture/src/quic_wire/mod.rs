@@ -10,7 +10,7 @@ mod reader;
 mod version;
 
 pub use frame::{Ack, Frame, Frames, frames};
-pub use packet::{MAX_ID_BYTES, Packet, PacketKind, Packets, packets};
+pub use packet::{MAX_ID_BYTES, Packet, PacketKind, Packets, begins_with_long_header, packets};
 pub use protection::{Plaintext, initial_keys, unprotect};
 pub use reader::{MAX_VARINT, read_varint};
 pub use version::Version;

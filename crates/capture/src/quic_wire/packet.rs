@@ -56,6 +56,14 @@ pub fn packets(datagram: &[u8], short_id_bytes: usize) -> Packets<'_> {
     Packets { rest: datagram, short_id_bytes }
 }
 
+/// Whether the bytes begin with a long header of a supported version.
+pub fn begins_with_long_header(bytes: &[u8]) -> bool {
+    match *bytes {
+        [0x80..=0xff, a, b, c, d, ..] => Version(u32::from_be_bytes([a, b, c, d])).is_supported(),
+        _ => false,
+    }
+}
+
 impl<'a> Iterator for Packets<'a> {
     type Item = Result<Packet<'a>, WireError>;
 

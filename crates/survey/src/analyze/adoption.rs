@@ -57,7 +57,7 @@ impl Adoption {
             }
             _ if connection.has_server_hello => Some(false),
             (Kind::Tls12 | Kind::Ended(_), _) => Some(false),
-            (Kind::Partial | Kind::OtherVersion | Kind::Quic, _) => None,
+            (Kind::Partial | Kind::OtherVersion | Kind::UnreadableQuic, _) => None,
         };
         let offered =
             connection.supported_groups.as_ref().map(|groups| groups.iter().any(is_post_quantum));
@@ -72,7 +72,7 @@ impl Adoption {
         let own = Counts {
             connections: 1,
             tls12: (connection.kind == Kind::Tls12).into(),
-            quic: (connection.kind == Kind::Quic).into(),
+            quic: connection.quic.is_some().into(),
             offered: Share::of(offered),
             negotiated: Share::of(negotiated),
         };
@@ -133,7 +133,7 @@ impl Adoption {
         let Counts { offered, negotiated, .. } = self.total();
         let unknown = Some(offered.unknown.max(negotiated.unknown)).filter(|count| *count > 0).map(|count| {
             format!(
-                "the groups of at least {} cannot be read (QUIC, an unknown group, or a hello that the capture lacks), so the \
+                "the groups of at least {} cannot be read (an unknown group or version, or a hello that the capture lacks), so the \
                  shares in their rows are lower bounds, or empty; see the columns offered_unknown and negotiated_unknown",
                 plural(count, "connection")
             )

@@ -1,4 +1,4 @@
-//! Connections of one group and kind of handshake, gathered into cells.
+//! Connections of one transport, group and kind of handshake, gathered into cells.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
@@ -6,7 +6,10 @@ use std::net::SocketAddr;
 
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_capture::{Connection, Kind, Vantage};
-use pqshake_model::{Cell, EngineKind, HandshakeKind, Metric, Outcome, Server, TlsSetup};
+use pqshake_model::quic::Validation;
+use pqshake_model::{
+    Cell, EngineKind, HandshakeKind, Metric, Outcome, Server, TlsSetup, TransportKind,
+};
 use pqshake_results::{
     AlgorithmInfo, Captured, Experiment, FolderWriter, Observed, Plan, PlannedCell, Results,
     ResultsError, Source,
@@ -21,6 +24,8 @@ const MAX_POOLS: usize = 400;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
+    transport: TransportKind,
+    validation: Validation,
     group: Group,
     handshake: HandshakeKind,
     server: Option<SocketAddr>,
@@ -113,6 +118,8 @@ impl<'a> Pools<'a> {
     fn index_for(&mut self, connection: &Connection) -> Result<usize, ResultsError> {
         let server = connection.addresses.server;
         let mut key = Key {
+            transport: connection.transport(),
+            validation: connection.validation(),
             group: connection.group.map_or(Group::None, Group::Id),
             handshake: handshake(connection),
             server: self.per_server.then_some(server),
@@ -131,10 +138,22 @@ impl<'a> Pools<'a> {
             Group::None => (String::new(), None),
             Group::Other => ("other".into(), None),
         };
-        let tls = TlsSetup { handshake: key.handshake, ..TlsSetup::new(&group, "") };
+        let tls = TlsSetup {
+            transport: key.transport,
+            handshake: key.handshake,
+            ..TlsSetup::new(&group, "")
+        };
         let address = Server::Observed(key.server.map(|server| server.to_string()));
-        let cell = Cell { engine: EngineKind::Capture, server: address, tls, ..Cell::default() };
-        let planned = PlannedCell::new(self.pools.len(), cell, 0);
+        let validation = key.validation;
+        let cell = Cell {
+            engine: EngineKind::Capture,
+            server: address,
+            tls,
+            validation,
+            ..Cell::default()
+        };
+        let experiment = self.experiment_for(key.transport);
+        let planned = PlannedCell { experiment, ..PlannedCell::new(self.pools.len(), cell, 0) };
         let (outcomes, vantages) = Default::default();
         self.pools.push(Pool {
             group_id,
@@ -147,6 +166,16 @@ impl<'a> Pools<'a> {
         self.indices.insert(key, planned.id);
         self.plan.cells.push(planned);
         Ok(self.pools.len() - 1)
+    }
+
+    /// QUIC has an experiment of its own, since it has no `tap_ms` to be judged by.
+    fn experiment_for(&mut self, transport: TransportKind) -> usize {
+        let (index, experiments) =
+            (usize::from(transport == TransportKind::Quic), &mut self.plan.experiments);
+        if index == experiments.len() {
+            experiments.push(Experiment { name: "analyze-quic".into(), metric: Metric::TapA });
+        }
+        index
     }
 }
 

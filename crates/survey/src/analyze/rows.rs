@@ -3,7 +3,7 @@
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_capture::{Connection, Kind, Legs};
 use pqshake_model::{HandshakeKind, Keyword, Metric, Nanos, Outcome};
-use pqshake_report::significant;
+use pqshake_report::{describe_handshake, significant};
 use pqshake_results::Value;
 
 pub struct Row<'a> {
@@ -27,7 +27,8 @@ impl<'a> Row<'a> {
 pub fn columns() -> Vec<String> {
     let names = "client server outcome group group_id hello_retry resumed tap_a_ms tap_b_ms tap_ms vantage rtt_ms \
                  client_rtt_ms server_rtt_ms client_flight_bytes server_flight_bytes client_bytes server_bytes \
-                 client_packets server_packets server_name offered alert time file version";
+                 client_packets server_packets server_name offered alert time file version transport \
+                 quic_version validation";
     names.split(' ').map(String::from).collect()
 }
 
@@ -59,21 +60,24 @@ fn values(connection: &Connection, file: &str, catalogue: &Catalogue) -> Vec<Val
         leg(|legs| legs.server),
         flight_bytes.client.into(),
         flight_bytes.server.into(),
-        traffic.client.ip_bytes.into(),
-        traffic.server.ip_bytes.into(),
-        traffic.client.packets.into(),
-        traffic.server.packets.into(),
+        traffic.map(|traffic| traffic.client.ip_bytes).into(),
+        traffic.map(|traffic| traffic.server.ip_bytes).into(),
+        traffic.map(|traffic| traffic.client.packets).into(),
+        traffic.map(|traffic| traffic.server.packets).into(),
         connection.server_name.as_deref().into(),
         (!offered.is_empty()).then(|| offered.join(" ")).into(),
         connection.alert.map(pqshake_tls::alert_name).into(),
         began.map(|time| time.to_string()).into(),
         file.into(),
         version.into(),
+        connection.transport().name().into(),
+        connection.quic.map(|quic| quic.version.to_string()).into(),
+        connection.quic.map(|quic| quic.validation.name()).into(),
     ]
 }
 
 pub fn columns_for_people() -> Vec<String> {
-    "client server outcome group handshake vantage tap_a_ms tap_b_ms server_name"
+    "client server transport outcome group handshake vantage tap_a_ms tap_b_ms server_name"
         .split(' ')
         .map(String::from)
         .collect()
@@ -87,10 +91,11 @@ fn row_for_people(connection: &Connection, catalogue: &Catalogue) -> Vec<Value> 
     vec![
         Value::text(connection.addresses.client),
         Value::text(connection.addresses.server),
+        connection.transport().name().into(),
         format!("{}{alert}", connection.kind.name()).into(),
         connection.group.map(|id| group_name(id, catalogue)).into(),
         (connection.group.is_some() || connection.resumed)
-            .then(|| handshake(connection).to_string())
+            .then(|| describe_handshake(handshake(connection), connection.validation()))
             .into(),
         connection.legs.map(|legs| legs.vantage().name()).into(),
         metric(Metric::TapA),

@@ -48,18 +48,21 @@ impl Spool {
 fn encode(outcome: Outcome, connection: &Connection) -> Record {
     let [hello, answer, finished] =
         EVENTS.map(|event| connection.events.get(event).map_or(NONE, |time| time.0));
-    let Sides { client, server } = connection.traffic;
+    let Sides { client, server } = Sides::from_fn(|side| match connection.traffic {
+        Some(traffic) => [traffic[side].packets.into(), traffic[side].ip_bytes],
+        None => [NONE; 2],
+    });
     let flights = connection.flight_bytes.map(|bytes| bytes.map_or(NONE, u64::from));
     [
         outcome as u64,
         hello,
         answer,
         finished,
-        client.packets.into(),
-        client.ip_bytes,
+        client[0],
+        client[1],
         flights.client,
-        server.packets.into(),
-        server.ip_bytes,
+        server[0],
+        server[1],
         flights.server,
     ]
 }
@@ -70,7 +73,8 @@ fn decode(index: u64, record: Record) -> Sample {
         sample.events.record(event, Nanos(*time));
     }
     let sides = Sides { client: &record[4..7], server: &record[7..] };
-    sample.traffic = Some(sides.map(|side| Traffic { packets: side[0] as u32, ip_bytes: side[1] }));
+    let traffic = sides.map(|side| Traffic { packets: side[0] as u32, ip_bytes: side[1] });
+    sample.traffic = (traffic.client.ip_bytes != NONE).then_some(traffic);
     sample.flight_bytes = sides.map(|side| side[2].try_into().ok());
     sample
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use pqshake_capture::{Connection, Flaw, Kind, MAX_OPEN_FLOWS, Reading, Totals};
+use pqshake_capture::{
+    Connection, Flaw, Kind, MAX_OPEN_FLOWS, MAX_QUIC_FLOWS_ON_PORTS, Reading, Totals,
+};
 use pqshake_report::{grouped, plural};
 
 /// Counts of the connections that were seen.
@@ -12,6 +14,7 @@ pub(super) struct Tally {
     one_sided: u64,
     without_timestamps: u64,
     untimed: u64,
+    untimed_quic: u64,
     drafts: BTreeMap<u16, u64>,
 }
 
@@ -21,7 +24,9 @@ impl Tally {
         if connection.kind.may_be_tls_13() {
             self.one_sided += u64::from(connection.is_one_sided);
             self.without_timestamps += u64::from(connection.began.is_none());
-            self.untimed += u64::from(connection.began.is_some() && connection.lacks_times());
+            let untimed =
+                if connection.quic.is_some() { &mut self.untimed_quic } else { &mut self.untimed };
+            *untimed += u64::from(connection.began.is_some() && connection.lacks_times());
         }
         if let Some(draft) = connection.draft() {
             *self.drafts.entry(draft).or_default() += 1;
@@ -41,6 +46,14 @@ impl Tally {
             (
                 self.untimed,
                 "split or padded records hide which one is Finished, or the timestamps run backwards, so there is no tap_ms and no sample; time the server with `probe`",
+            ),
+            (
+                self.untimed_quic,
+                "the capture lacks a QUIC packet that the peer received, or its timestamps run backwards, so there is no tap_a_ms and no sample; capture with a larger buffer (`tcpdump -B`)",
+            ),
+            (
+                self.kinds.get(&Kind::UnreadableQuic).copied().unwrap_or(0),
+                "QUIC can be read only in versions 1 and 2 and drafts 29 to 34, and with the client's first packet whole; capture both directions, with `-s 0`",
             ),
         ];
         let drafts = self.drafts.iter().map(|(draft, count)| {
@@ -85,9 +98,10 @@ pub(super) fn about_totals(totals: &Totals) -> impl Iterator<Item = String> {
     });
     unread.chain((totals.crowded_out > 0).then(|| {
         format!(
-            "{} were given up, since at most {} with 48 MiB of data can be open at once; filter the capture to TLS's ports",
+            "{} were given up, since at most {} with 48 MiB of data can be open at once, and {} of QUIC between two ports; filter the capture to TLS's ports",
             plural(totals.crowded_out, "connection"),
-            grouped(MAX_OPEN_FLOWS as f64)
+            grouped(MAX_OPEN_FLOWS as f64),
+grouped(MAX_QUIC_FLOWS_ON_PORTS as f64)
         )
     }))
 }

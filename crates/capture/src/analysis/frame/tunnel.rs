@@ -5,6 +5,7 @@ use etherparse::{IpNumber, UdpSlice};
 use super::Skipped;
 use super::layer::{Inner, Layer, after, split};
 use super::link::ether_type;
+use crate::quic_wire::begins_with_long_header;
 
 /// Handles any IP protocol other than TCP and UDP.
 pub(super) fn in_ip(protocol: IpNumber, bytes: &[u8]) -> Inner<'_> {
@@ -25,6 +26,8 @@ pub(super) fn in_udp<'a>(udp: &UdpSlice<'a>) -> Option<Inner<'a>> {
     let bytes = udp.payload();
     let uses = |port| udp.source_port() == port || udp.destination_port() == port;
     Some(match (udp.destination_port(), bytes) {
+        // A QUIC server's answer. None of these tunnels sets the bit that is QUIC's fixed bit.
+        (_, [0xc0..=0xff, ..]) if begins_with_long_header(bytes) => return None,
         // VXLAN, on IANA's port or Linux's (RFC 7348, section 5).
         (4789 | 8472, [flags, _, _, _, _, _, _, _, rest @ ..]) if flags & 0x08 != 0 => {
             Ok((Layer::Ethernet, rest))

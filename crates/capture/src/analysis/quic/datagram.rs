@@ -3,7 +3,7 @@
 //! With UDP offload (GSO or GRO) a host captures several datagrams as one, and nothing says where
 //! each ends. Long headers state their length, so only a short header or padding hides an end.
 
-use crate::quic_wire::{self, Packet, PacketKind, Version};
+use crate::quic_wire::{self, Packet, PacketKind, Version, begins_with_long_header};
 
 /// A first byte, a packet number and the sample for header protection (RFC 9001, section 5.4.2).
 const MIN_SHORT_PACKET_BYTES: usize = 21;
@@ -30,14 +30,6 @@ pub(super) fn packets(payload: &[u8]) -> impl Iterator<Item = Packet<'_>> {
         }
         None
     })
-}
-
-/// Whether the bytes begin with a long header of a supported version.
-pub(crate) fn begins_with_long_header(bytes: &[u8]) -> bool {
-    match *bytes {
-        [0x80..=0xff, a, b, c, d, ..] => Version(u32::from_be_bytes([a, b, c, d])).is_supported(),
-        _ => false,
-    }
 }
 
 /// Whether a connection may begin with it. Other versions have other layouts, and most that look

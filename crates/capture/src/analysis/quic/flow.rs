@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 
+use pqshake_model::quic::Validation;
 use pqshake_model::record::{self, CLIENT_HELLO, SERVER_HELLO};
 use pqshake_model::{Event, Nanos, Outcome, Side, Sides};
 
@@ -22,8 +23,8 @@ pub(crate) struct QuicFlow {
     /// That of the packet that completed the latest hello, or else of the first packet.
     version: Version,
     initials: Sides<Initials>,
-    /// A hash of the token in the client's first Initial.
-    token: u64,
+    /// A hash of the token in the client's first Initial, if it has one.
+    token: Option<u64>,
     /// The first ClientHello, its size, and when it became complete.
     client_hello: Option<(ClientHello, u32, Nanos)>,
     /// The final ServerHello, and not a HelloRetryRequest.
@@ -68,7 +69,7 @@ impl QuicFlow {
             ids: Ids::new(ConnectionId::new(client_id)),
             version: first.version.unwrap_or(Version::V1),
             initials: Sides::default(),
-            token: hash_of(first.token),
+            token: token_of(first),
             client_hello: None,
             server_hello: None,
             hello_retry: None,
@@ -100,7 +101,7 @@ impl QuicFlow {
     pub(super) fn was_retried_with(&self, packet: &Packet, decrypted: &Decrypted) -> bool {
         let has_heard_server = self.initials.server.largest.is_some();
         let largest = self.initials.client.largest;
-        let has_new_token = !packet.token.is_empty() && hash_of(packet.token) != self.token;
+        let has_new_token = token_of(packet).is_some_and(|token| Some(token) != self.token);
         has_new_token
             && !(self.ids.has_retry || has_heard_server || self.has_client_handshake())
             && largest.is_some_and(|largest| decrypted.plaintext.number > largest)
@@ -191,7 +192,12 @@ impl QuicFlow {
         };
         let began = self.has_timestamps.then_some(self.began);
         let mut connection = Connection::new(kind, addresses, self.file, began);
-        connection.quic = Some(QuicDetails { version: self.version, retry: self.ids.has_retry });
+        let validation = match (self.ids.has_retry, self.token) {
+            (true, _) => Validation::Retry,
+            (false, Some(_)) => Validation::Token,
+            (false, None) => Validation::None,
+        };
+        connection.quic = Some(QuicDetails { version: self.version, validation });
         (connection.is_one_sided, connection.alert) = (is_one_sided, self.alert);
         if !self.has_gap {
             connection.set_times([
@@ -300,4 +306,8 @@ impl QuicFlow {
             _ => Outcome::ProtocolError,
         });
     }
+}
+
+fn token_of(packet: &Packet) -> Option<u64> {
+    (packet.kind == PacketKind::Initial && !packet.token.is_empty()).then(|| hash_of(packet.token))
 }

@@ -9,7 +9,6 @@ mod flows;
 mod ids;
 mod initials;
 
-pub(super) use datagram::begins_with_long_header;
 pub(super) use flow::QuicFlow;
 pub use flows::MAX_QUIC_FLOWS_ON_PORTS;
 pub(super) use flows::{Arrival, Handle, QuicFlows};

@@ -25,6 +25,16 @@ fn links_tunnels_and_fragments_change_nothing_on_either_ip_version() {
 }
 
 #[test]
+fn a_client_may_use_a_tunnels_port() {
+    for port in [1194, 1701, 2152, 4500, 4754, 4789, 6081, 8472, 51_820] {
+        for serial in 0..8 {
+            let dialogue = Dialogue::new(serial).with(|it| it.client_port = port).whole();
+            assert_eq!(outline(&dialogue), "complete 12", "{port}");
+        }
+    }
+}
+
+#[test]
 fn datagrams_that_offloading_joined_are_all_read() {
     let (mut dialogue, hello, answer) = (start(), hello(), answer(HYBRID));
     let [first, second] = [(0, &hello[..1300]), (1300, &hello[1300..])]

@@ -17,7 +17,7 @@ fn each_version_gives_the_hellos_and_nothing_that_is_encrypted() {
         let dialogue = start().with(|it| it.version = version).whole();
         assert_eq!(outline(&dialogue), "complete 12");
         let it = only(&dialogue);
-        assert_eq!(it.quic, Some(QuicDetails { version, retry: false }));
+        assert_eq!(it.quic, Some(QuicDetails { version, validation: Validation::None }));
         assert_eq!((it.group, it.version), (Some(HYBRID), Some(0x0304)));
         assert_eq!((it.offered, it.supported_groups), (vec![HYBRID], Some(vec![HYBRID, 0x1d])));
         assert_eq!(

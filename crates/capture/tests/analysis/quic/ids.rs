@@ -12,8 +12,15 @@ fn retried() -> Dialogue {
 #[test]
 fn a_retry_changes_the_keys_and_its_round_trip_counts() {
     assert_eq!(outline(&retried()), "complete 22");
-    assert!(only(&retried()).quic.unwrap().retry);
+    assert_eq!(only(&retried()).validation(), Validation::Retry);
     assert_eq!(outline(&start().ask(0).retry(5, b"").whole()), "complete 22");
+}
+
+#[test]
+fn a_token_from_an_earlier_connection_is_no_retry() {
+    let returning = start().with(|it| it.token = b"earlier".into());
+    assert_eq!(only(&returning.clone().whole()).validation(), Validation::Token);
+    assert_eq!(only(&returning.ask(0).retry(5, b"retry").whole()).validation(), Validation::Retry);
 }
 
 #[test]
@@ -24,7 +31,10 @@ fn the_client_follows_any_one_of_several_retries_or_none() {
         assert_eq!(outline(&dialogue), "complete 22");
     }
     let ignored = merged([start().whole(), start().send(15, Server, &other)]);
-    assert_eq!((&*outline(&ignored), only(&ignored).quic.unwrap().retry), ("complete 12", false));
+    assert_eq!(
+        (&*outline(&ignored), only(&ignored).validation()),
+        ("complete 12", Validation::None)
+    );
 }
 
 #[test]
@@ -42,7 +52,10 @@ fn pieces_of_the_hellos_before_and_after_a_retry_are_not_mixed() {
 #[test]
 fn a_retry_that_the_capture_lacks_makes_no_second_connection_and_no_time() {
     let dialogue = without(&retried(), &[5]);
-    assert_eq!((&*outline(&dialogue), only(&dialogue).quic.unwrap().retry), ("complete", true));
+    assert_eq!(
+        (&*outline(&dialogue), only(&dialogue).validation()),
+        ("complete", Validation::Retry)
+    );
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod ids;
 mod wire;
 
 use pqshake_capture::Connection;
+use pqshake_model::quic::Validation;
 
 use crate::builders::quic::Dialogue;
 use crate::script;
