@@ -1,6 +1,6 @@
 //! A client that can connect to any server.
 
-use std::io::{Cursor, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::IpAddr;
 use std::path::PathBuf;
 
@@ -12,7 +12,7 @@ use pqshake_pki::{Credential, CryptoError, Library, SERVER_NAME};
 
 use crate::carriers::{AnyCarrier, Quic, Records};
 use crate::context::{self, BROWSER_HELLO_BYTES, CONFIGURE, Offer};
-use crate::{HelloShape, Session, TlsError, chain_faults};
+use crate::{HelloShape, Session, TlsError, chain_faults, quic_trace};
 
 #[derive(Debug, Clone, Copy)]
 pub struct ClientOptions<'a> {
@@ -78,16 +78,50 @@ impl Client {
                 transport,
                 None,
             )?),
-            TransportKind::Quic => AnyCarrier::Quic(Quic::connect(ssl, transport)?),
+            TransportKind::Quic => {
+                quic_trace::begin(&mut ssl);
+                AnyCarrier::Quic(Quic::connect(ssl, transport)?)
+            }
         };
         Ok(Session::new(Side::Client, carrier))
     }
 
+    pub fn transport(&self) -> TransportKind {
+        self.transport
+    }
+
     fn hello_bytes(&self) -> Result<usize, TlsError> {
-        let mut session = self.open(SERVER_NAME, Cursor::new(Vec::new()))?;
-        // It writes its hello, and then fails for want of an answer.
+        let mut session = self.open(SERVER_NAME, Unanswered::default())?;
+        // It writes its hello, and then waits for an answer.
         let _ = session.advance();
-        Ok(record::ranges(session.transport().get_ref()).next().map_or(0, |hello| hello.end))
+        Ok(match self.transport {
+            TransportKind::Tcp => {
+                record::ranges(&session.transport().written).next().map_or(0, |hello| hello.end)
+            }
+            TransportKind::Quic => session.quic_trace().hello_bytes.unwrap_or(0) as usize,
+        })
+    }
+}
+
+/// A transport on which nothing ever arrives.
+#[derive(Default)]
+struct Unanswered {
+    written: Vec<u8>,
+}
+
+impl Read for Unanswered {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(ErrorKind::WouldBlock.into())
+    }
+}
+
+impl Write for Unanswered {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.written.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -97,6 +131,9 @@ fn configure(options: ClientOptions) -> Result<(Library, SslContextBuilder), Cry
     let (library, mut context) = context::new(offer, Side::Client)?;
     context.set_verify(if trust.is_insecure { SslVerifyMode::NONE } else { SslVerifyMode::PEER });
     context.verify_param_mut().set_hostflags(X509CheckFlags::NO_PARTIAL_WILDCARDS);
+    if offer.transport == TransportKind::Quic {
+        quic_trace::install(&mut context);
+    }
     if let Some(shape) = shape {
         shape.apply(&mut context)?;
     }

@@ -72,7 +72,7 @@ pub(crate) fn new(offer: Offer, side: Side) -> Result<(Library, SslContextBuilde
     match side {
         _ if offer.alpn.is_empty() => {}
         Side::Client => context.set_alpn_protos(&protocol_list(offer.alpn)).doing(CONFIGURE)?,
-        Side::Server => select_protocol(&mut context, offer.alpn.to_vec()),
+        Side::Server => select_protocol(&mut context, offer.alpn.to_vec(), offer.transport),
     }
     Ok((library, context))
 }
@@ -140,10 +140,19 @@ fn list(algorithms: &[&Algorithm]) -> String {
 }
 
 /// The server takes the first of its protocols that the client has.
-fn select_protocol(context: &mut SslContextBuilder, protocols: Vec<String>) {
+fn select_protocol(
+    context: &mut SslContextBuilder,
+    protocols: Vec<String>,
+    transport: TransportKind,
+) {
+    let if_none = match transport {
+        TransportKind::Tcp => AlpnError::NOACK,
+        // QUIC cannot do without one (RFC 9001, section 8.1).
+        TransportKind::Quic => AlpnError::ALERT_FATAL,
+    };
     context.set_alpn_select_callback(move |_, offered| {
         let shared = |own: &String| names_in(offered).find(|name| *name == own.as_bytes());
-        protocols.iter().find_map(shared).ok_or(AlpnError::NOACK)
+        protocols.iter().find_map(shared).ok_or(if_none)
     });
 }
 

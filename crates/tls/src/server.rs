@@ -33,6 +33,10 @@ impl Server {
         Self { sends_retry, ..self }
     }
 
+    pub fn transport(&self) -> TransportKind {
+        self.transport
+    }
+
     pub fn open<T: Read + Write>(&self, transport: T) -> Result<Session<T>, TlsError> {
         let carrier = match self.transport {
             TransportKind::Tcp => {

@@ -14,7 +14,9 @@ use pqshake_pki::c_text;
 
 use crate::carriers::{AnyCarrier, Failure};
 use crate::exchange::{Action, Exchange};
-use crate::{ChainFault, TlsError, Version, callback_log, chain_faults, ffi};
+use crate::{
+    ChainFault, QuicTrace, TlsError, Version, callback_log, chain_faults, ffi, quic_trace,
+};
 
 /// Over QUIC, the transport reads and writes one datagram at a time, and the caller also owes the
 /// session a call to `advance` at each [timeout](Self::next_timeout).
@@ -29,6 +31,8 @@ pub struct Session<T> {
 pub struct Transferred {
     pub read: u32,
     pub written: u32,
+    /// The part of `written` that is the handshake.
+    pub messages_written: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -93,7 +97,11 @@ impl<T: Read + Write> Session<T> {
             callback_log::with(self.ssl(), |log| (log.bytes_read, log.messages_written.len()));
         let (read, written) = of_tls.unwrap_or_default();
         let (data_read, data_written) = self.exchange.map_or((0, 0), |it| (it.read, it.written));
-        Transferred { read: (read + data_read) as u32, written: (written + data_written) as u32 }
+        Transferred {
+            read: (read + data_read) as u32,
+            written: (written + data_written) as u32,
+            messages_written: written as u32,
+        }
     }
 
     /// The handshake messages that such a session has written, and its key log.
@@ -170,6 +178,11 @@ impl<T: Read + Write> Session<T> {
     /// Empty unless the client has a [`HelloShape`](crate::HelloShape).
     pub fn chain_faults(&self) -> Vec<ChainFault> {
         chain_faults::of(self.ssl())
+    }
+
+    /// Empty unless this is a [`Client`](crate::Client) over QUIC.
+    pub fn quic_trace(&self) -> QuicTrace {
+        quic_trace::of(self.ssl())
     }
 
     /// Reads what has come since the handshake, and says whether the client now has a ticket.
