@@ -232,6 +232,7 @@ fn examine(
         groups: Vec::new(),
         control: None,
         sigs: Vec::new(),
+        transports: vec![pqshake_model::TransportKind::Tcp],
         connect: connect.resolve(None)?,
         workload: Workload::Samples(0),
         metric: Metric::Total,

@@ -1,14 +1,17 @@
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use pqshake_algorithms::{Kind, Role};
-use pqshake_model::{Error, Invalid, Keyword, Metric, Nanos, Observer, Result, positive_time};
+use pqshake_model::{
+    Error, Invalid, Keyword, Metric, Nanos, Observer, Result, TransportKind, positive_time,
+};
 use pqshake_plan::parse_confidence;
 use pqshake_report::{
     Format, Section, Topic, describe_tally, join, plural, verdict_section, write_results,
     write_table,
 };
 use pqshake_results::analyses::Analyses;
-use pqshake_results::{HostVerdict, Results};
+use pqshake_results::{Assessment, HostVerdict, Results};
 use pqshake_runner::new_folder;
 use pqshake_sockets::Load;
 use pqshake_survey::probe::{self, HostList, Request, Target, Workload, read_hosts};
@@ -22,6 +25,7 @@ const LOAD: &str = "Load (only on servers of your own)";
 const EXAMPLES: &str = "Examples:
   pqshake probe https://www.example.com
   pqshake probe localhost:4433 --cafile root.pem --groups mlkem768,hqc128 --samples 200
+  pqshake probe www.example.com --transport tcp,quic
   pqshake probe --hosts fleet.txt --require ready
   nmap -p 25,443 -oX - 192.0.2.0/28 | pqshake probe --hosts - --per-host --format csv
   pqshake probe mail.example.com:587 --starttls smtp
@@ -47,6 +51,9 @@ pub(super) struct Arguments {
     /// needs-client-certificate, unverified, tls1.2-only, inconsistent, breaks-on-large-hello, unreachable
     #[arg(long, value_name = "VERDICTS", value_delimiter = ',', value_parser = HostVerdict::parse)]
     require: Vec<HostVerdict>,
+    /// tcp, quic, or tcp,quic for a verdict and times over each, at the same port number
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', default_value = "tcp", value_parser = TransportKind::parse)]
+    transport: Vec<TransportKind>,
     /// Key exchanges, or sets; each is offered on its own
     #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "X25519MLKEM768")]
     groups: Vec<String>,
@@ -60,7 +67,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "N", default_value = "6", value_parser = clap::value_parser!(u64).range(1..=1_000_000),
           conflicts_with_all = ["connections", "duration", "arrival_rate"])]
     samples: u64,
-    /// The protocols to offer, such as h2,http/1.1 [default: those two for a URL, otherwise none]
+    /// The protocols to offer, such as h2,http/1.1 [default: those two for a URL, h3 over QUIC, otherwise none]
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = parse_protocol)]
     alpn: Option<Vec<String>>,
     #[command(flatten)]
@@ -117,6 +124,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
         control: control.filter(|control| groups.iter().all(|group| group.name != control.name)),
         groups,
         sigs: select(&catalogue, Role::Sig, &arguments.sigs)?,
+        transports: arguments.transport.iter().copied().unique().collect(),
         connect: connect.resolve(arguments.alpn.clone())?,
         workload: workload(arguments),
         metric: arguments.metric,
@@ -126,6 +134,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     };
     let observer = Terminal::with_signals()?;
     probe::check(&request, &observer)?;
+    probe::check_transports(&request, &targets)?;
     let folder = new_folder(arguments.out.as_deref())?;
     warn(&warnings);
     warn_of_blocking(&targets);
@@ -143,7 +152,8 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let failed = plural(errors.len() as u64, "cell");
     match errors.first() {
         _ if observer.is_cancelled() => {
-            let (done, all) = (results.hosts().len(), plural(targets.len() as u64, "host"));
+            let (done, all) =
+                (count_servers(&results.hosts()), plural(targets.len() as u64, "host"));
             Err(Error::Interrupted(format!(
                 "what was measured is saved, with verdicts for {done} of {all}"
             )))
@@ -171,17 +181,20 @@ fn print_hosts(results: &Results, format: Format) -> Result<()> {
 }
 
 fn print_groups(results: &Results, format: Format) -> Result<()> {
-    let verdict = match results.hosts()[..] {
-        [(server, assessment)] => verdict_section(server, assessment),
-        _ => Section::note(describe_tally(results)),
+    let hosts = results.hosts();
+    let verdicts = match count_servers(&hosts) {
+        1 => hosts.iter().map(|(server, it)| verdict_section(server, it)).collect(),
+        _ => vec![Section::note(describe_tally(results))],
     };
     if format.is_data() {
         print(|out| Ok(write_results(out, format, results)?))?;
-        verdict.caption.iter().chain(&verdict.findings).for_each(log);
+        verdicts.iter().flat_map(|it| it.caption.iter().chain(&it.findings)).for_each(log);
     } else {
         print(|out| {
-            verdict.write(out, format)?;
-            writeln!(out)?;
+            for verdict in &verdicts {
+                verdict.write(out, format)?;
+                writeln!(out)?;
+            }
             Ok(write_results(out, format, results)?)
         })?;
     }
@@ -191,14 +204,19 @@ fn print_groups(results: &Results, format: Format) -> Result<()> {
 
 fn require(results: &Results, verdicts: &[HostVerdict]) -> Result<()> {
     let hosts = results.hosts();
-    match hosts.iter().filter(|(_, assessment)| !verdicts.contains(&assessment.verdict)).count() {
+    match count_servers(hosts.iter().filter(|(_, it)| !verdicts.contains(&it.verdict))) {
         0 => Ok(()),
         others => Err(Error::Missed(format!(
             "the verdict is not {} for {others} of {}",
             join(verdicts, " or "),
-            plural(hosts.len() as u64, "host")
+            plural(count_servers(&hosts) as u64, "host")
         ))),
     }
+}
+
+/// A server has an assessment for each transport.
+fn count_servers<'a>(hosts: impl IntoIterator<Item = &'a (&'a str, &'a Assessment)>) -> usize {
+    hosts.into_iter().unique_by(|(server, _)| server).count()
 }
 
 fn workload(arguments: &Arguments) -> Workload {

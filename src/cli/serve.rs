@@ -1,19 +1,20 @@
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use pqshake_algorithms::{Algorithm, Role};
+use pqshake_model::TransportKind::{self, Quic, Tcp};
+use pqshake_model::quic::Validation;
 use pqshake_model::{Error, Flush, Invalid, Keyword, Nanos, Observer, Result, positive_time};
 use pqshake_pki::{CertificateSummary, Credential, added_algorithms};
 use pqshake_plan::Definitions;
 use pqshake_report::{Format, Section, grouped, plural, significant};
 use pqshake_results::{Table, Value};
 use pqshake_runner::cores;
-use pqshake_sockets::{Served, Tally};
+use pqshake_sockets::{Listener, Served, Tally};
 use pqshake_tls::{Offer, Server};
-use socket2::{Domain, Socket, Type};
 
 use super::certs::{ChainFlags, write_new};
 use super::values::{FORMAT_HELP, Providers, parse_format, parse_protocol, select};
@@ -22,17 +23,25 @@ use crate::terminal::{Terminal, log, print};
 const DEFAULT_PORT: u16 = 4433;
 const EXAMPLES: &str = "Examples:
   pqshake serve --sigs mldsa65 --root root.pem
+  pqshake serve --transport tcp,quic --root root.pem
   pqshake serve --listen 0.0.0.0:4433 --cert certs/chain.pem --key certs/key.pem";
 
 /// Serve TLS 1.3 with any of the algorithms, and report the CPU time of each handshake
 ///
-/// It runs until Ctrl-C, and then prints its figures. An HTTP request gets what was negotiated.
+/// It runs until Ctrl-C, and then prints its figures. Over TCP, an HTTP request gets what was negotiated.
+/// Over QUIC it makes only the handshake: it has no HTTP/3, and closes a connection that sends data.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     /// An address and port, or either alone. Port 0 takes a free one
     #[arg(long, visible_alias = "port", value_name = "ADDRESS", default_value = "127.0.0.1:4433", value_parser = parse_address)]
     listen: SocketAddr,
+    /// tcp, quic, or tcp,quic for both at the same port number
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', default_value = "tcp", value_parser = TransportKind::parse)]
+    transport: Vec<TransportKind>,
+    /// How QUIC validates a client's address: none, or retry, which costs a round trip [default: none]
+    #[arg(long, value_name = "KIND", value_parser = parse_validation)]
+    validation: Option<Validation>,
     /// The key exchanges to accept. A hybrid that `list groups` leaves out must be named
     #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "all")]
     groups: Vec<String>,
@@ -50,13 +59,13 @@ pub(super) struct Arguments {
     /// Its private key, in PEM
     #[arg(long, value_name = "FILE", requires = "cert")]
     key: Option<PathBuf>,
-    /// openssl, push or flight, as for `run`
-    #[arg(long, value_name = "POLICY", default_value = "openssl", value_parser = Flush::parse)]
-    flush: Flush,
-    /// The protocols to accept
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "http/1.1", value_parser = parse_protocol)]
-    alpn: Vec<String>,
-    /// Threads [default: one per core]
+    /// openssl, push or flight, as for `run`; only over TCP [default: openssl]
+    #[arg(long, value_name = "POLICY", value_parser = Flush::parse)]
+    flush: Option<Flush>,
+    /// The protocols to accept [default: http/1.1, and h3 over QUIC]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = parse_protocol)]
+    alpn: Option<Vec<String>>,
+    /// Threads for each transport [default: one per core]
     #[arg(long, alias = "threads", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
     /// Stop after this long, such as 60s
@@ -69,46 +78,61 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<()> {
+    let transports = transports(arguments)?;
     let definitions = Definitions { catalogue: arguments.providers.catalogue()?, own: None };
     let groups = select(&definitions.catalogue, Role::Group, &arguments.groups)?;
     // Of two implementations of one algorithm, the first is served.
     let groups = groups.into_iter().unique_by(|group| group.code_point).collect_vec();
     let address = arguments.listen;
-    let listener = listen(address).map_err(|error| {
+    let threads = arguments.jobs.map_or_else(cores, usize::from);
+    let listener = Listener::bind(address, &transports, threads).map_err(|error| {
         Error::at("--listen", format!("cannot listen on {address}: {error}; name another"))
     })?;
     let (sigs, credentials) = credentials(arguments, &definitions)?;
     let chain_sigs =
         credentials.iter().flat_map(|each| added_algorithms(&each.chain, &definitions.catalogue));
     let chain_sigs = &chain_sigs.collect_vec();
-    let offer = Offer {
-        groups: &groups,
-        sigs: &sigs,
-        chain_sigs,
-        alpn: &arguments.alpn,
-        ..Offer::default()
+    let server = |&transport: &TransportKind| {
+        let usual = || vec![if transport == Quic { "h3" } else { "http/1.1" }.into()];
+        let alpn = &arguments.alpn.clone().unwrap_or_else(usual);
+        let offer = Offer { groups: &groups, sigs: &sigs, chain_sigs, alpn, transport };
+        let server = Server::new(offer, &credentials, arguments.flush.unwrap_or(Flush::Openssl));
+        let server = server.map_err(|error| Error::Input(error.to_string()))?;
+        Ok(server.with_retry(arguments.validation == Some(Validation::Retry)))
     };
-    let server = Server::new(offer, &credentials, arguments.flush);
-    let server = server.map_err(|error| Error::Input(error.to_string()))?;
+    let servers = transports.iter().map(server).collect::<Result<Vec<_>>>()?;
 
     let (observer, began, tally) = (Terminal::with_signals()?, Instant::now(), Mutex::default());
     let names: Vec<&str> = sigs.iter().map(|sig| &*sig.name).collect();
-    let (address, count) = (listener.local_addr()?, plural(groups.len() as u64, "group"));
-    log(format_args!("Listening on {address} with {count} and {}", names.join(", ")));
+    let (address, count) = (listener.address(), plural(groups.len() as u64, "group"));
+    let over = transports.iter().map(|transport| transport.title()).join(" and ");
+    log(format_args!("Listening on {address} with {count} and {}, over {over}", names.join(", ")));
     let last_logged = Mutex::new((Instant::now(), 0));
     let should_stop = || {
         log_progress(&tally, &last_logged);
         observer.is_cancelled()
             || arguments.duration.is_some_and(|duration| began.elapsed() >= duration.into())
     };
-    let threads = arguments.jobs.map_or_else(cores, usize::from);
-    pqshake_sockets::serve(&server, &listener, threads, &tally, &should_stop)
+    pqshake_sockets::serve(&servers, &listener, &tally, &should_stop)
         .map_err(|error| Error::Failed(format!("cannot serve: {error}")))?;
     let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
     print(|out| {
         Ok(section(&tally, &[groups, sigs].concat(), arguments.format)
             .write(out, arguments.format)?)
     })
+}
+
+/// Refuses a flag that none of the transports has.
+fn transports(arguments: &Arguments) -> Result<Vec<TransportKind>> {
+    let transports = arguments.transport.iter().copied().unique().collect_vec();
+    if arguments.flush.is_some() && !transports.contains(&Tcp) {
+        let problem = "QUIC's stack fills its own packets; drop it, or use --transport tcp";
+        return Err(Error::at("--flush", problem));
+    }
+    if arguments.validation.is_some() && !transports.contains(&Quic) {
+        return Err(Error::at("--validation", "only QUIC has it; add --transport quic"));
+    }
+    Ok(transports)
 }
 
 fn credentials<'a>(
@@ -153,14 +177,6 @@ fn credentials<'a>(
     Ok((sigs, identities.into_iter().map(|identity| identity.credential).collect()))
 }
 
-/// The standard library's queue of 128 would drop SYNs under load, which clients see as a second's stall.
-fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
-    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-    socket.set_reuse_address(true)?;
-    socket.bind(&address.into())?;
-    socket.listen(4096).map(|()| socket.into())
-}
-
 fn log_progress(tally: &Mutex<Tally>, last_logged: &Mutex<(Instant, u64)>) {
     if let Ok(mut last) = last_logged.try_lock()
         && last.0.elapsed() >= Duration::from_secs(5)
@@ -185,14 +201,22 @@ fn section(tally: &Tally, algorithms: &[&Algorithm], format: Format) -> Section 
     let number = |value: Option<f64>| {
         if format.is_data() { Value::rounded(value) } else { value.map(significant).into() }
     };
-    let row = |((group, sig), served): (&(String, String), &Served)| {
+    let row = |((group, sig, transport), served): (&(String, String, TransportKind), &Served)| {
         let ms = |fraction| number(served.quantile(fraction).map(Nanos::as_ms));
         let mean = served.cpu.as_ms() / served.count as f64;
         let [mean, rate] = [mean, 1e3 / mean].map(|value| number(Some(value)));
-        vec![name(group), name(sig), served.count.into(), ms(0.5), ms(0.95), mean, rate]
+        vec![
+            name(group),
+            name(sig),
+            served.count.into(),
+            ms(0.5),
+            ms(0.95),
+            mean,
+            rate,
+            transport.name().into(),
+        ]
     };
-    let columns =
-        "group sig handshakes server_cpu_ms server_cpu_ms_p95 server_cpu_ms_mean per_cpu_second";
+    let columns = "group sig handshakes server_cpu_ms server_cpu_ms_p95 server_cpu_ms_mean per_cpu_second transport";
     let describe = |(outcome, count): (_, &u64)| format!("{} {outcome}", grouped(*count as f64));
     let failures = tally.failures.iter().map(describe).collect_vec();
     if !failures.is_empty() {
@@ -203,6 +227,11 @@ fn section(tally: &Tally, algorithms: &[&Algorithm], format: Format) -> Section 
         table: Table { columns: columns.split(' ').map(String::from).collect(), rows: tally.served.iter().map(row).collect() },
         ..Section::default()
     }
+}
+
+fn parse_validation(text: &str) -> Result<Validation, Invalid> {
+    let kind = Validation::parse(text).ok().filter(|kind| *kind != Validation::Token);
+    kind.ok_or_else(|| Invalid::new("give none or retry; this server keeps no keys for tokens"))
 }
 
 fn parse_address(text: &str) -> Result<SocketAddr, Invalid> {

@@ -32,6 +32,8 @@ mod probe;
 mod profile;
 mod protocols;
 mod published;
+mod quic_captures;
+mod quic_servers;
 mod report;
 mod run;
 mod sandbox;

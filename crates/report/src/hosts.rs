@@ -1,7 +1,9 @@
 //! The verdicts of `probe`, for people.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
-use pqshake_model::Keyword;
+use pqshake_model::{Keyword, TransportKind};
 use pqshake_results::{Assessment, Finding, HostVerdict, Results};
 
 use crate::section::text_table;
@@ -15,7 +17,7 @@ pub fn verdict_section(server: &str, assessment: &Assessment) -> Section {
         false => format!(" From a browser's offer it picks {}.", browser_groups.join(" or ")),
     };
     Section {
-        caption: vec![format!("Verdict for {server}: {verdict}.{browsers}")],
+        caption: vec![format!("Verdict for {}: {verdict}.{browsers}", assessment.title(server))],
         findings: findings
             .iter()
             .map(|it| format!("{} {}", sentence(&it.detail), sentence(&it.remedy)))
@@ -24,26 +26,29 @@ pub fn verdict_section(server: &str, assessment: &Assessment) -> Section {
     }
 }
 
-/// A sentence with the number of hosts that have each verdict, the best first.
+/// A sentence for each transport, with the number of hosts that have each verdict, the best first.
 pub fn describe_tally(results: &Results) -> String {
-    let tally = results.tally();
-    let each =
-        tally.iter().rev().map(|(verdict, hosts)| format!("{} {verdict}", grouped(*hosts as f64)));
-    join([plural(tally.values().sum::<usize>() as u64, "host"), join(each, ", ")], ": ") + "."
+    let (tally, has_quic) = (results.tally(), has_quic(results));
+    let describe = |(transport, counts): (&TransportKind, &BTreeMap<HostVerdict, usize>)| {
+        let each =
+            counts.iter().rev().map(|(verdict, n)| format!("{} {verdict}", grouped(*n as f64)));
+        let hosts = plural(counts.values().sum::<usize>() as u64, "host");
+        let over = if has_quic { format!(" over {}", transport.title()) } else { String::new() };
+        format!("{hosts}{over}: {}.", join(each, ", "))
+    };
+    if tally.is_empty() { "0 hosts.".into() } else { join(tally.iter().map(describe), " ") }
 }
 
 /// A short row for each host, the tally, and each remedy once.
 pub(crate) fn list(results: &Results) -> Option<Section> {
     let hosts = Some(results.hosts()).filter(|hosts| !hosts.is_empty())?;
+    let has_quic = has_quic(results);
     let row = |(server, assessment): &(&str, &Assessment)| {
         let kinds = assessment.findings.iter().map(|finding| &*finding.kind);
         let kinds = kinds.filter(|kind| *kind != assessment.verdict.name()).unique();
-        vec![
-            ("server", server.to_string()),
-            ("verdict", assessment.verdict.to_string()),
-            ("browser gets", browser_gets(assessment)),
-            ("findings", join(kinds, ", ")),
-        ]
+        let mut row = first_columns(server, assessment, has_quic);
+        row.push(("findings", join(kinds, ", ")));
+        row
     };
     Some(Section {
         table: text_table(hosts.iter().map(row)),
@@ -55,13 +60,15 @@ pub(crate) fn list(results: &Results) -> Option<Section> {
 
 pub(crate) fn tally(results: &Results) -> Option<Section> {
     let tally = Some(results.tally()).filter(|tally| !tally.is_empty())?;
+    let has_quic = has_quic(results);
     let row = |verdict: &HostVerdict| {
-        let hosts = grouped(tally.get(verdict).copied().unwrap_or(0) as f64);
-        vec![
-            ("verdict", verdict.to_string()),
-            ("hosts", hosts),
-            ("the host", verdict.meaning().into()),
-        ]
+        let mut row = vec![("verdict", verdict.to_string())];
+        for (transport, counts) in &tally {
+            let hosts = grouped(counts.get(verdict).copied().unwrap_or(0) as f64);
+            row.push((if has_quic { transport.title() } else { "hosts" }, hosts));
+        }
+        row.push(("the host", verdict.meaning().into()));
+        row
     };
     let caption = "What a browser gets from each host, measured by probe. A host has the worst verdict that applies.";
     Some(Section {
@@ -72,7 +79,7 @@ pub(crate) fn tally(results: &Results) -> Option<Section> {
 
 /// The page's first findings and chapters. It has room for each finding in full.
 pub(crate) fn lead(results: &Results) -> (Vec<String>, Vec<Chapter>) {
-    let hosts = results.hosts();
+    let (hosts, has_quic) = (results.hosts(), has_quic(results));
     match &hosts[..] {
         [] => return Default::default(),
         [(server, assessment)] => {
@@ -85,13 +92,12 @@ pub(crate) fn lead(results: &Results) -> (Vec<String>, Vec<Chapter>) {
         let each = |part: fn(&Finding) -> &String| {
             join(assessment.findings.iter().map(part).unique().map(|it| sentence(it)), " ")
         };
-        vec![
-            ("server", server.to_string()),
-            ("verdict", assessment.verdict.to_string()),
-            ("browser gets", browser_gets(assessment)),
+        let mut row = first_columns(server, assessment, has_quic);
+        row.extend([
             ("findings", each(|finding| &finding.detail)),
             ("remedy", each(|finding| &finding.remedy)),
-        ]
+        ]);
+        row
     };
     let all = Section { table: text_table(hosts.iter().map(row)), ..Section::default() };
     let mut chapters = [(Topic::Tally, Vec::from_iter(tally(results))), (Topic::Hosts, vec![all])];
@@ -115,6 +121,25 @@ fn remedies(hosts: &[(&str, &Assessment)]) -> Vec<String> {
         .into_iter()
         .map(describe)
         .collect()
+}
+
+/// The transport is shown only where it is not always TCP.
+fn has_quic(results: &Results) -> bool {
+    results.tally().contains_key(&TransportKind::Quic)
+}
+
+fn first_columns(
+    server: &str,
+    assessment: &Assessment,
+    has_quic: bool,
+) -> Vec<(&'static str, String)> {
+    let mut row = vec![("server", server.to_string())];
+    row.extend(has_quic.then(|| ("transport", assessment.transport.to_string())));
+    row.extend([
+        ("verdict", assessment.verdict.to_string()),
+        ("browser gets", browser_gets(assessment)),
+    ]);
+    row
 }
 
 fn browser_gets(assessment: &Assessment) -> String {

@@ -1,8 +1,10 @@
 //! What `probe` prints for people.
 
-use pqshake_model::{Metric, Outcome, Side};
+use pqshake_model::quic::Validation;
+use pqshake_model::{Metric, Outcome, Side, TransportKind};
 use pqshake_results::{Observed, Probed, Results, SentCertificate, Source};
 
+use crate::capture::describe_handshake;
 use crate::entry::Entry;
 use crate::overview::{change, change_legend};
 use crate::section::text_table;
@@ -14,12 +16,16 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
     let is_fleet = entries.iter().any(|entry| entry.cell.server != entries[0].cell.server);
     let rates = entries.iter().find_map(|entry| probed(entry)?.1.rates);
     let has_failures = entries.iter().any(|entry| entry.summary.failures > 0);
-    let has_retries = entries.iter().any(|entry| entry.cell.tls.handshake.retry);
+    let has_quic = entries.iter().any(|entry| entry.cell.tls.transport == TransportKind::Quic);
+    let has_quic_retry = |entry: &Entry| entry.cell.validation == Validation::Retry;
+    let has_retries = entries.iter().any(|it| it.cell.tls.handshake.retry || has_quic_retry(it));
     let row = |entry @ &Entry { planned, cell, summary, .. }: &Entry| {
         let statistics = summary.statistics(metric);
         let mut row = Vec::from_iter(is_fleet.then(|| ("server", server(entry))));
+        row.extend(has_quic.then(|| ("transport", cell.tls.transport.to_string())));
         row.extend([("group", cell.tls.group.clone()), ("sig", cell.tls.sig.clone())]);
-        row.extend(has_retries.then(|| ("handshake", cell.tls.handshake.to_string())));
+        let handshake = || describe_handshake(cell.tls.handshake, cell.validation);
+        row.extend(has_retries.then(|| ("handshake", handshake())));
         row.push(("done", format!("{}/{}", summary.samples - summary.failures, summary.samples)));
         row.extend(has_failures.then(|| ("failure", failures(entry))));
         row.push(("median", or_dash(statistics.p50.value)));
@@ -40,7 +46,7 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
         row
     };
     let against = if is_fleet { "each server".into() } else { server(&entries[0]) };
-    let (load, legend) = match rates {
+    let (load, mut legend) = match rates {
         None => {
             let bytes = "connect: TCP's part of the median. bytes: of the ClientHello, and of the server's flight.";
             (String::new(), [change_legend(results, entries), vec![bytes.into()]].concat())
@@ -59,6 +65,10 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
             (load, legend.map(String::from).into())
         }
     };
+    legend.extend(has_quic.then(|| {
+        "QUIC has no connect, and its times begin when the client starts on its first Initial."
+            .into()
+    }));
     Section {
         caption: vec![
             format!("Milliseconds {} ({metric}),", metric.meaning()),
@@ -86,13 +96,14 @@ fn negotiated(entry: &Entry) -> Option<String> {
     let negotiated = probed.negotiated.as_ref()?;
     let name = entry.cell.server.name().unwrap_or_default();
     let address = probed.address.as_ref().filter(|address| *address != name);
+    let over = if entry.cell.tls.transport == TransportKind::Quic { " over QUIC" } else { "" };
     let bytes: usize = negotiated.chain.iter().map(|certificate| certificate.bytes).sum();
     let describe = |SentCertificate { subject, key, signed_with, bytes }: &SentCertificate| {
         let bytes = grouped(*bytes as f64);
         format!("{subject} ({key} key, signed with {signed_with}, {bytes} bytes)")
     };
     Some(format!(
-        "{name}{} chose {} and {}. Its chain, {}, has {} in {} bytes: {}.",
+        "{name}{}{over} chose {} and {}. Its chain, {}, has {} in {} bytes: {}.",
         address.map_or(String::new(), |address| format!(" ({address})")),
         negotiated.cipher,
         negotiated.alpn.as_ref().map_or("no ALPN".into(), |alpn| format!("ALPN {alpn}")),

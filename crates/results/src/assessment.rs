@@ -1,7 +1,7 @@
 //! What `probe` concludes about a host.
 
 use itertools::Itertools;
-use pqshake_model::Keyword;
+use pqshake_model::{Keyword, TransportKind};
 use serde::{Deserialize, Serialize};
 
 use crate::Value;
@@ -31,6 +31,9 @@ pub struct Assessment {
     /// The name that the certificate had to be for.
     pub name: String,
     pub addresses: Vec<String>,
+    /// A host has an assessment for each transport that it was probed over.
+    #[serde(default)]
+    pub transport: TransportKind,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -86,6 +89,14 @@ impl HostVerdict {
 }
 
 impl Assessment {
+    /// The host's name for a sentence, in which TCP goes without saying.
+    pub fn title(&self, server: impl std::fmt::Display) -> String {
+        match self.transport {
+            TransportKind::Tcp => server.to_string(),
+            other => format!("{server} over {}", other.title()),
+        }
+    }
+
     /// Adds the finding in its place, unless it is known.
     pub fn add(&mut self, finding: Finding) {
         self.verdict = self.verdict.min(finding.verdict.unwrap_or(HostVerdict::Ready));

@@ -4,76 +4,23 @@ use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, TcpStream};
 use std::time::{Duration, Instant};
 
-use pqshake_model::{Event, Nanos, Outcome, Sample, record};
-use pqshake_tls::{Agreed, ChainFault, Client, Progress, Session, Version, thread_cpu_time};
+use pqshake_model::{Event, Nanos, Outcome, Sample, TransportKind, record};
+use pqshake_tls::{Progress, Session, Version, thread_cpu_time};
 
-use crate::stream::{DialMode, Pause, TimedStream};
-use crate::{Failure, Proxy, Stage, StartTls, ending};
+use crate::stream::{DialMode, TimedStream};
+use crate::{Attempt, Failure, Handshake, Stage, Target, ending, quic};
 
 const GREETING_BYTES: usize = 60;
-
-#[derive(Debug, Clone, Copy)]
-pub struct Target<'a> {
-    pub client: &'a Client,
-    /// The server's, or the proxy's if there is one.
-    pub address: SocketAddr,
-    /// The proxy, and the `HOST:PORT` that it is to connect to.
-    pub tunnel: Option<(&'a Proxy, &'a str)>,
-    pub starttls: Option<StartTls>,
-    /// The name that the certificate must be for.
-    pub name: &'a str,
-    /// Whether the server is known to speak HTTP, even if it chooses no protocol by ALPN.
-    pub is_web: bool,
-    pub timeout: Nanos,
-}
-
-#[derive(Debug, Clone)]
-pub struct Attempt {
-    /// Its index and round are left at 0.
-    pub sample: Sample,
-    /// The handshake, or why it failed.
-    pub handshake: Result<Handshake, Failure>,
-    /// What was negotiated before the server refused the client's certificate, or its lack of one.
-    pub refused: Option<Handshake>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Handshake {
-    pub agreed: Agreed,
-    pub hello_retry: bool,
-    pub pause: Pause,
-    /// The longest wait between what the server sends after Finished, under [`DialMode::Listen`].
-    pub pause_after_finished: Nanos,
-    /// The server's certificates in DER. It is empty under [`DialMode::Abortive`].
-    pub chain: Vec<Vec<u8>>,
-    pub chain_faults: Vec<ChainFault>,
-    pub has_staple: bool,
-    pub was_asked_for_certificate: bool,
-    pub has_sent_certificate: bool,
-}
-
-impl Attempt {
-    /// One that has no times.
-    pub fn failed(failure: Failure) -> Self {
-        Self { sample: Sample::new(0, 0, failure.outcome), handshake: Err(failure), refused: None }
-    }
-
-    /// What the server chose, even if it then refused the client.
-    pub fn negotiated(&self) -> Option<&Handshake> {
-        self.handshake.as_ref().ok().or(self.refused.as_ref())
-    }
-
-    /// Why nothing was negotiated.
-    pub fn failure(&self) -> Option<&Failure> {
-        self.handshake.as_ref().err().filter(|_| self.refused.is_none())
-    }
-}
 
 /// Times count from `due`, which is when the connection was scheduled to begin.
 pub fn dial(target: Target, mode: DialMode, due: Instant) -> Attempt {
     let mut sample = Sample::new(0, 0, Outcome::Complete);
     sample.events.record(Event::ConnectCalled, Nanos::ZERO);
-    let (handshake, refused) = match handshake(target, mode, due, &mut sample) {
+    let outcome = match target.client.transport() {
+        TransportKind::Tcp => handshake(target, mode, due, &mut sample),
+        TransportKind::Quic => quic::handshake(target, mode, due, &mut sample),
+    };
+    let (handshake, refused) = match outcome {
         Ok((handshake, None)) => (Ok(handshake), None),
         Ok((handshake, Some(refusal))) => (Err(refusal), Some(handshake)),
         Err(failure) => (Err(failure), None),
@@ -166,17 +113,9 @@ fn connect(address: SocketAddr, deadline: Instant) -> io::Result<TcpStream> {
 }
 
 fn describe(session: &mut Session<TimedStream>, mode: DialMode) -> Handshake {
-    let (agreed, hellos) = (session.agreed(), record::hellos(&session.transport().streams.client));
-    Handshake {
-        // Before TLS 1.3 the client's later messages are in the clear too.
-        hello_retry: hellos.len() > 1 && agreed.version == Version::Tls13,
-        agreed,
-        pause: session.transport().pause,
-        pause_after_finished: Nanos::ZERO,
-        chain: if mode == DialMode::Abortive { Vec::new() } else { session.peer_chain() },
-        chain_faults: session.chain_faults(),
-        has_staple: session.has_staple(),
-        was_asked_for_certificate: session.was_asked_for_certificate(),
-        has_sent_certificate: session.has_signed(),
-    }
+    let (handshake, stream) = (Handshake::of(session, mode), session.transport());
+    let hellos = record::hellos(&stream.streams.client);
+    // Before TLS 1.3 the client's later messages are in the clear too.
+    let hello_retry = hellos.len() > 1 && handshake.agreed.version == Version::Tls13;
+    Handshake { hello_retry, pause: stream.pause, ..handshake }
 }

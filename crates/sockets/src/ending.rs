@@ -1,6 +1,6 @@
 //! What follows the client's Finished.
 
-use std::io;
+use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::time::{Duration, Instant};
 
@@ -11,12 +11,14 @@ use socket2::SockRef;
 use crate::Failure;
 use crate::stream::{DialMode, Pause, TimedStream};
 
+/// How long the server has to answer Finished, where nothing depends on its answer.
+pub(crate) const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 const MAX_READ_BYTES: u64 = 64 << 10;
 /// The connection preface and an empty SETTINGS frame (RFC 9113, section 3.4).
 const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
 
 /// Whether the server refused the client's certificate, or its lack of one.
-pub(crate) fn is_refusal(session: &Session<TimedStream>, failure: &Failure) -> bool {
+pub(crate) fn is_refusal<T: Read + Write>(session: &Session<T>, failure: &Failure) -> bool {
     // From handshake_failure to access_denied, less illegal_parameter; decrypt_error; and
     // certificate_required (RFC 8446, section 6).
     session.was_asked_for_certificate()
@@ -63,7 +65,6 @@ pub(crate) fn close(
     mode: DialMode,
     took: Duration,
 ) -> Option<Failure> {
-    const TIMEOUT: Duration = Duration::from_millis(500);
     if mode == DialMode::Abortive {
         let _ = SockRef::from(&session.transport().socket).set_linger(Some(Duration::ZERO));
         return None;
@@ -72,7 +73,7 @@ pub(crate) fn close(
     let awaits_answer =
         session.was_asked_for_certificate() && !matches!(mode, DialMode::Listen { .. });
     let stream = session.transport();
-    let soon = Instant::now() + TIMEOUT;
+    let soon = Instant::now() + CLOSE_TIMEOUT;
     stream.deadline = if awaits_answer { stream.deadline.max(soon + took) } else { soon };
     // A server that refuses may have reset the connection already, and its alert is still to be read.
     (stream.ignores_write_errors, stream.idle_limit) = (true, None);
@@ -89,5 +90,5 @@ pub(crate) fn close(
 
 /// Reads to the end or the deadline, without decrypting.
 fn drain(stream: &mut TimedStream) -> io::Result<u64> {
-    io::copy(&mut io::Read::take(stream, MAX_READ_BYTES), &mut io::sink())
+    io::copy(&mut Read::take(stream, MAX_READ_BYTES), &mut io::sink())
 }

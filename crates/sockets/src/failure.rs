@@ -23,6 +23,8 @@ pub enum Stage {
     Proxy,
     Connect,
     StartTls,
+    /// The server lacks the client's version of QUIC.
+    QuicVersion,
     Handshake,
 }
 

@@ -8,16 +8,16 @@ use pqshake_model::{Nanos, Sides};
 use socket2::SockRef;
 
 /// Long enough that a server which reads only once will have done so.
-const SPLIT_PAUSE: Duration = Duration::from_millis(100);
+pub(crate) const SPLIT_PAUSE: Duration = Duration::from_millis(100);
 
 /// How the client uses its socket.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DialMode {
-    /// Closes with close_notify and a FIN.
+    /// Closes with close_notify and a FIN, or over QUIC once the server has confirmed the handshake.
     Graceful,
-    /// Closes with a reset, so that no port stays in TIME_WAIT.
+    /// Closes with a reset, so that no port stays in TIME_WAIT. Over QUIC it closes at once.
     Abortive,
-    /// Sends its ClientHello in two parts.
+    /// Sends its ClientHello in two parts. Over QUIC the first datagram comes last.
     SplitHello,
     /// Stays for what the server sends after Finished. It may delay its ACKs, as Linux does, or not.
     Listen { delays_acks: bool },

@@ -1,14 +1,18 @@
 //! What a server has done, in memory that does not grow with the number of handshakes.
 
 use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hdrhistogram::Histogram;
-use pqshake_model::{Nanos, Outcome};
+use pqshake_model::{Nanos, Outcome, TransportKind};
+use pqshake_tls::{Agreed, TlsError};
+
+use crate::Failure;
 
 #[derive(Debug, Clone, Default)]
 pub struct Tally {
-    /// Keyed by OpenSSL's names for the group and the signature.
-    pub served: BTreeMap<(String, String), Served>,
+    /// Keyed by OpenSSL's names for the group and the signature, and by the transport.
+    pub served: BTreeMap<(String, String, TransportKind), Served>,
     pub failures: BTreeMap<Outcome, u64>,
 }
 
@@ -34,7 +38,7 @@ impl Default for Served {
 }
 
 impl Served {
-    pub(crate) fn add(&mut self, cpu: Nanos) {
+    fn add(&mut self, cpu: Nanos) {
         self.nanos += cpu.0;
         self.count += 1;
         self.cpu += cpu;
@@ -44,6 +48,31 @@ impl Served {
     pub fn quantile(&self, fraction: f64) -> Option<Nanos> {
         let nanos = self.nanos.lowest_equivalent(self.nanos.value_at_quantile(fraction));
         (self.count > 0).then_some(Nanos(nanos))
+    }
+}
+
+/// Adds one transport's connections to the tally that all threads share.
+#[derive(Clone, Copy)]
+pub(crate) struct Counter<'a> {
+    pub(crate) tally: &'a Mutex<Tally>,
+    pub(crate) transport: TransportKind,
+}
+
+impl Counter<'_> {
+    pub(crate) fn add(&self, Agreed { group, sig, .. }: Agreed, cpu: Nanos) {
+        self.lock().served.entry((group, sig, self.transport)).or_default().add(cpu);
+    }
+
+    pub(crate) fn add_error(&self, error: TlsError) {
+        self.add_failure(Failure::from(error).outcome);
+    }
+
+    pub(crate) fn add_failure(&self, outcome: Outcome) {
+        *self.lock().failures.entry(outcome).or_default() += 1;
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

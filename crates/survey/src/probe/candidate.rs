@@ -18,8 +18,7 @@ pub(super) struct Candidate<'a> {
 
 #[derive(Default)]
 pub(super) struct Record {
-    /// Each sample, and whether it took a HelloRetryRequest.
-    pub(super) samples: Vec<(Sample, bool)>,
+    pub(super) samples: Vec<(Sample, Retries)>,
     /// The first handshake that completed.
     pub(super) handshake: Option<Handshake>,
     /// The first failure, and its reason.
@@ -30,13 +29,28 @@ pub(super) struct Record {
     pub(super) load: Option<Burst>,
 }
 
+/// What a handshake was sent back for. Each costs a round trip.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Retries {
+    /// TLS's HelloRetryRequest.
+    pub(super) hello: bool,
+    /// QUIC's Retry.
+    pub(super) quic: bool,
+}
+
+impl Retries {
+    pub(super) fn of(handshake: &Handshake) -> Self {
+        Self { hello: handshake.hello_retry, quic: handshake.quic_retry }
+    }
+}
+
 impl Record {
     /// A failure counts even while warming up: none is ever retried away.
     pub(super) fn add(&mut self, round: u32, Attempt { sample, handshake, .. }: Attempt) {
         let is_warm_up = handshake.is_ok() && self.handshake.is_none();
-        let hello_retry = handshake.as_ref().is_ok_and(|handshake| handshake.hello_retry);
+        let retries = handshake.as_ref().map(Retries::of).unwrap_or_default();
         if !is_warm_up {
-            self.samples.push((Sample { round, ..sample }, hello_retry));
+            self.samples.push((Sample { round, ..sample }, retries));
         }
         match handshake {
             Ok(handshake) => {

@@ -11,7 +11,7 @@ use pqshake_sockets::{Attempt, DialMode, Handshake, dial};
 use pqshake_tls::{Client, HelloShape, Offer};
 
 use super::Target;
-use super::hello::{BROWSER_SIGS, Hello};
+use super::hello::{Hello, browser_sigs};
 use super::prober::Prober;
 use super::throttle::Purpose;
 
@@ -32,8 +32,8 @@ pub(super) struct Dialer<'a> {
 
 impl<'a> Dialer<'a> {
     pub(super) fn new(prober: &'a Prober, target: &'a Target, address: SocketAddr) -> Self {
-        let web = ["h2", "http/1.1"].into_iter().filter(|_| target.is_web).map(String::from);
-        let alpn = prober.request.connect.alpn.clone().unwrap_or_else(|| web.collect());
+        let usual = || target.default_alpn().iter().map(|name| name.to_string()).collect();
+        let alpn = prober.request.connect.alpn.clone().unwrap_or_else(usual);
         let (authority, chain_sigs, searched) = (target.authority(), Vec::new(), Vec::new());
         Self {
             prober,
@@ -49,9 +49,9 @@ impl<'a> Dialer<'a> {
 
     /// A client for timed handshakes.
     pub(super) fn offering(&self, group: &Algorithm, sig: Option<&Algorithm>) -> Result<Client> {
-        let (chain_sigs, alpn) = (&self.chain_sigs, &self.alpn);
+        let (chain_sigs, alpn, transport) = (&self.chain_sigs, &self.alpn, self.target.transport);
         self.prober.client(
-            Offer { groups: &[group], sigs: sig.as_slice(), chain_sigs, alpn, ..Offer::default() },
+            Offer { groups: &[group], sigs: sig.as_slice(), chain_sigs, alpn, transport },
             None,
         )
     }
@@ -88,8 +88,9 @@ impl<'a> Dialer<'a> {
         let may_lack_sig = attempt.sample.outcome == Outcome::Alert
             && attempt.refused.is_none()
             && matches!(hello, Hello::Browser | Hello::Small | Hello::AnyGroup | Hello::Named(_));
-        if may_lack_sig && !self.needs_other_sig && !self.searched.contains(&hello.shape()) {
-            self.searched.push(hello.shape());
+        let shape = hello.shape(self.target.transport);
+        if may_lack_sig && !self.needs_other_sig && !self.searched.contains(&shape) {
+            self.searched.push(shape);
             attempt = self.look_for_a_signature(hello, timeout)?.unwrap_or(attempt);
         }
         // A chain may fail only because the client lacks one of its algorithms.
@@ -118,8 +119,9 @@ impl<'a> Dialer<'a> {
         let external = request.sigs.iter().copied().filter(is_external).map(|sig| vec![sig]);
         for sigs in [built_in].into_iter().chain(external) {
             let attempt = self.send(hello, &sigs, true, timeout)?;
+            let common = browser_sigs(self.target.transport);
             let is_uncommon =
-                |handshake: &&Handshake| !BROWSER_SIGS.split(':').contains(&&*handshake.agreed.sig);
+                |handshake: &&Handshake| !common.split(':').contains(&&*handshake.agreed.sig);
             if let Some(handshake) = attempt.negotiated().filter(is_uncommon) {
                 self.needs_other_sig = true;
                 self.learn(sigs.into_iter().filter(is_external).collect());
@@ -162,10 +164,10 @@ impl<'a> Dialer<'a> {
         offers_any_sig: bool,
     ) -> Result<Client> {
         let group = if let Hello::Named(group) = hello { group } else { self.prober.x25519()? };
-        let mut shape = hello.shape();
+        let transport = self.target.transport;
+        let mut shape = hello.shape(transport);
         shape.sigs = shape.sigs.filter(|_| !offers_any_sig);
-        let offer =
-            Offer { groups: &[group], sigs: &[], chain_sigs, alpn: &self.alpn, ..Offer::default() };
+        let offer = Offer { groups: &[group], sigs: &[], chain_sigs, alpn: &self.alpn, transport };
         self.prober.client(offer, Some(&shape))
     }
 

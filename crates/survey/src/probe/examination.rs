@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use pqshake_algorithms::Algorithm;
-use pqshake_model::{Metric, Nanos, Outcome, Result};
+use pqshake_model::{Metric, Nanos, Outcome, Result, TransportKind};
 use pqshake_sockets::{Attempt, Failure, Stage};
 use pqshake_tls::Version;
 
@@ -49,12 +49,19 @@ impl Examination {
     /// `named` are the user's groups that OpenSSL lacks.
     pub(super) fn of(
         ask: Ask,
+        transport: TransportKind,
         offers: usize,
         timeout: Nanos,
         named: &[&Algorithm],
     ) -> Result<Self> {
-        let mut examiner =
-            Examiner { ask, timeout, slowest: None, has_timed_out: false, has_connected: false };
+        let mut examiner = Examiner {
+            ask,
+            transport,
+            timeout,
+            slowest: None,
+            has_timed_out: false,
+            has_connected: false,
+        };
         let whole = examiner.series(Hello::Browser, offers)?;
         let mut examination = match any_answered(&whole) {
             true => examiner.try_split(whole)?,
@@ -96,6 +103,7 @@ impl Examination {
 
 struct Examiner<'a> {
     ask: Ask<'a>,
+    transport: TransportKind,
     timeout: Nanos,
     /// The longest that an answer has taken.
     slowest: Option<Nanos>,
@@ -137,10 +145,10 @@ impl Examiner<'_> {
             return Ok(Examination { fallback: small, obstacle, ..Examination::default() });
         }
         let is_silent = whole.iter().chain(&small).all(|it| it.sample.outcome == Outcome::Timeout);
-        let others = [Hello::PostQuantum, Hello::AnyGroup, Hello::OldVersions];
-        for hello in
-            others.into_iter().chain(named.iter().copied().map(Hello::Named)).filter(|_| !is_silent)
-        {
+        let others = [Hello::PostQuantum, Hello::AnyGroup, Hello::OldVersions].into_iter();
+        let (others, transport) =
+            (others.chain(named.iter().copied().map(Hello::Named)), self.transport);
+        for hello in others.filter(|hello| !is_silent && hello.exists_over(transport)) {
             let fallback = self.series(hello, 1)?;
             let Some(handshake) = fallback.iter().find_map(Attempt::negotiated) else { continue };
             // The server may just have come up.
@@ -246,6 +254,8 @@ mod tests {
                 verified: true,
             },
             hello_retry: false,
+            quic_retry: false,
+            hello_datagrams: 0,
             pause: Default::default(),
             pause_after_finished: Nanos::ZERO,
             chain: Vec::new(),
@@ -264,6 +274,7 @@ mod tests {
     fn examine(mut failure: impl FnMut(Hello, Nanos) -> Option<Outcome>) -> Examination {
         Examination::of(
             &mut |hello, timeout| Ok(attempt(failure(hello, timeout))),
+            TransportKind::Tcp,
             12,
             TIMEOUT,
             &[],

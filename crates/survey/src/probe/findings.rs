@@ -55,7 +55,19 @@ pub(super) fn of(examination: &Examination, target: &Target, request: &Request) 
         findings.extend(retry(handshake, request.catalogue).filter(|_| is_browsers));
         findings.extend(key_exchange(handshake, examination, is_steady, request.catalogue));
     }
+    let mut handshakes = examination.answers().filter_map(Attempt::negotiated);
+    findings.extend(handshakes.any(|handshake| handshake.quic_retry).then(quic_retry));
     findings
+}
+
+/// It says nothing of the groups, so it leaves the verdict as it is.
+pub(super) fn quic_retry() -> Finding {
+    Finding::new(
+        "quic-retry",
+        None,
+        "a new client pays a round trip for a Retry, with which the server validates its address",
+        "have it send Retries only when it is under attack",
+    )
 }
 
 /// All that two answers must share to be alike.
@@ -96,6 +108,23 @@ fn obstacle(
     let agreed = examination.answers().find_map(Attempt::negotiated).map(|it| &it.agreed);
     match obstacle {
         Obstacle::Everything(failure) => unreachable::finding(failure, target),
+        Obstacle::Size(Failure { outcome, .. }) if target.is_quic() => Finding::new(
+            "large-hello",
+            Some(BreaksOnLargeHello),
+            format!(
+                "it fails only on a ClientHello that spans datagrams: one of a browser's size ({bytes} bytes) ends in {outcome}, and one that fits a datagram works"
+            ),
+            REPAIR,
+        ),
+        Obstacle::Split(failure) if target.is_quic() => Finding::new(
+            "split-hello",
+            Some(BreaksOnLargeHello),
+            format!(
+                "it fails only when the two datagrams of a browser's ClientHello come apart and out of order ({}), as they do when the first is lost",
+                how_split_fails(failure)
+            ),
+            REPAIR,
+        ),
         Obstacle::Size(Failure { outcome, .. }) => Finding::new(
             "large-hello",
             Some(BreaksOnLargeHello),
@@ -109,7 +138,7 @@ fn obstacle(
             Some(BreaksOnLargeHello),
             format!(
                 "it fails only on a split ClientHello ({}), and most paths split one of a browser's size ({bytes} bytes)",
-                failure.as_ref().map_or("another server answers", |it| it.outcome.name())
+                how_split_fails(failure)
             ),
             REPAIR,
         ),
@@ -149,6 +178,10 @@ fn obstacle(
             "update the server",
         ),
     }
+}
+
+fn how_split_fails(failure: &Option<Failure>) -> &'static str {
+    failure.as_ref().map_or("another server answers", |it| it.outcome.name())
 }
 
 fn inconsistency(hello: &str, attempts: &[Attempt], request: &Request) -> Option<Finding> {

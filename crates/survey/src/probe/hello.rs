@@ -1,13 +1,14 @@
 //! The ClientHellos that a host is examined with.
 
 use pqshake_algorithms::Algorithm;
+use pqshake_model::TransportKind;
 use pqshake_tls::HelloShape;
 use pqshake_tls::Version::{self, Tls10, Tls12, Tls13};
 
 pub(super) const BROWSER_HYBRID: &str = "X25519MLKEM768";
 const BROWSER_CURVES: &str = "*X25519:P-256:P-384";
 /// Chromium 156's, in its order.
-pub(super) const BROWSER_SIGS: &str = "mldsa44:mldsa65:mldsa87:ecdsa_secp256r1_sha256:\
+const BROWSER_SIGS: &str = "mldsa44:mldsa65:mldsa87:ecdsa_secp256r1_sha256:\
     rsa_pss_rsae_sha256:rsa_pkcs1_sha256:ecdsa_secp384r1_sha384:rsa_pss_rsae_sha384:\
     rsa_pkcs1_sha384:rsa_pss_rsae_sha512:rsa_pkcs1_sha512";
 
@@ -42,7 +43,7 @@ pub(super) const TLS12_GROUPS: [&str; 3] =
 pub(super) enum Hello<'a> {
     /// A browser's versions, groups, key shares and size.
     Browser,
-    /// The same, sent in two parts.
+    /// The same, sent in two parts. Over QUIC they are its two datagrams, and the first comes last.
     SplitBrowser,
     /// A browser's without the hybrid and the padding, which fits any packet.
     Small,
@@ -62,16 +63,22 @@ pub(super) enum Hello<'a> {
 }
 
 impl Hello<'_> {
-    pub(super) fn shape(self) -> HelloShape {
+    /// QUIC has nothing older than TLS 1.3 (RFC 9001, section 4.2).
+    pub(super) fn exists_over(self, transport: TransportKind) -> bool {
+        transport == TransportKind::Tcp || self.shape(transport).versions == [Tls13; 2]
+    }
+
+    pub(super) fn shape(self, transport: TransportKind) -> HelloShape {
+        let usual = if transport == TransportKind::Tcp { [Tls12, Tls13] } else { [Tls13; 2] };
         let any_group =
             || [&CLASSICAL_GROUPS[..], &POST_QUANTUM_GROUPS, &TLS12_GROUPS].concat().join(":");
         let (groups, versions) = match self {
             Hello::Browser | Hello::SplitBrowser => {
-                (format!("*{BROWSER_HYBRID}:{BROWSER_CURVES}"), [Tls12, Tls13])
+                (format!("*{BROWSER_HYBRID}:{BROWSER_CURVES}"), usual)
             }
-            Hello::Small | Hello::LargeClassical => (BROWSER_CURVES.into(), [Tls12, Tls13]),
+            Hello::Small | Hello::LargeClassical => (BROWSER_CURVES.into(), usual),
             Hello::PostQuantum => (POST_QUANTUM_GROUPS.join(":"), [Tls13; 2]),
-            Hello::AnyGroup => (any_group(), [Tls12, Tls13]),
+            Hello::AnyGroup => (any_group(), usual),
             Hello::OldVersions => (any_group(), [Tls10, Tls12]),
             Hello::Named(group) => (group.tls_name.clone(), [Tls13; 2]),
             Hello::Group(name) if TLS12_GROUPS.contains(&name) => (name.into(), [Tls12; 2]),
@@ -80,8 +87,16 @@ impl Hello<'_> {
         };
         let is_padded =
             matches!(self, Hello::Browser | Hello::SplitBrowser | Hello::LargeClassical);
-        let sigs = (versions[0] >= Tls12).then_some(BROWSER_SIGS);
+        let sigs = (versions[0] >= Tls12).then(|| browser_sigs(transport));
         HelloShape { groups, sigs, versions, is_padded }
+    }
+}
+
+/// Chromium 156 offers ML-DSA only over TCP.
+pub(super) fn browser_sigs(transport: TransportKind) -> &'static str {
+    match transport {
+        TransportKind::Tcp => BROWSER_SIGS,
+        TransportKind::Quic => BROWSER_SIGS.trim_start_matches("mldsa44:mldsa65:mldsa87:"),
     }
 }
 

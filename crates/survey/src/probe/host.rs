@@ -65,6 +65,7 @@ impl<'a> Host<'a> {
                 .filter(|_| connect.proxy.is_none())
                 .map(SocketAddr::to_string)
                 .collect(),
+            transport: target.transport,
         };
         let mut host = Self { prober, target, assessment, failure: failure.cloned(), addresses };
         for finding in host.findings()? {
@@ -90,12 +91,17 @@ impl<'a> Host<'a> {
         });
         let Some(weakest) = weakest.filter(|_| fatal.is_empty()).cloned() else {
             return Err(Error::Failed(format!(
-                "the verdict for {server} is {}: {fatal}",
+                "the verdict for {} is {}: {fatal}",
+                self.assessment.title(server),
                 self.assessment.verdict
             )));
         };
 
-        let mut takes = |hello| {
+        let transport = self.target.transport;
+        let mut takes = |hello: Hello| {
+            if !hello.exists_over(transport) {
+                return Ok(false);
+            }
             let mut is_taken = false;
             for address in self.addresses.iter_mut().filter(|it| it.examination.failure().is_none())
             {
@@ -179,8 +185,8 @@ impl<'a> Address<'a> {
             }
             Ok(attempt)
         };
-        let examination =
-            Examination::of(&mut ask, request.connect.offers, request.connect.timeout, &named)?;
+        let (offers, timeout) = (request.connect.offers, request.connect.timeout);
+        let examination = Examination::of(&mut ask, target.transport, offers, timeout, &named)?;
         // The host must not be blamed for this machine's failure.
         let examination = own_fault.map_or(examination, Examination::unreachable);
         let mut findings = findings::of(&examination, target, request);
@@ -232,8 +238,9 @@ impl<'a> Address<'a> {
     fn stall(&self) -> Result<Option<Finding>> {
         let is_served = |attempt: &Attempt| attempt.handshake.is_ok();
         let Examination { offers, .. } = &self.examination;
-        // Behind a proxy, the ACKs that the server waits for are not ours.
+        // Behind a proxy, the ACKs that the server waits for are not ours. QUIC has no Nagle's algorithm.
         if offers.is_empty()
+            || self.dialer.target.is_quic()
             || !offers.iter().all(is_served)
             || self.dialer.prober.request.connect.proxy.is_some()
         {

@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use pqshake_algorithms::{Algorithm, Role};
-use pqshake_model::{Error, Observer, Result};
+use pqshake_model::{Error, Observer, Result, TransportKind};
 use pqshake_pki::added_algorithms;
 use pqshake_tls::{Client, ClientOptions, HelloShape, Offer};
 
 use super::Request;
 use super::throttle::{Throttle, lock};
 
-/// The names of an offer's groups, signatures, chains' signatures and protocols, and its shape.
-type ClientKey = ([Vec<String>; 4], Option<HelloShape>);
+/// The names of an offer's groups, signatures, chains' signatures and protocols, its shape and its transport.
+type ClientKey = ([Vec<String>; 4], Option<HelloShape>, TransportKind);
 
 pub(super) struct Prober<'a> {
     pub(super) request: &'a Request<'a>,
@@ -41,7 +41,7 @@ impl<'a> Prober<'a> {
         let names = |all: &[&Algorithm]| all.iter().map(|each| each.name.clone()).collect();
         let lists =
             [names(offer.groups), names(offer.sigs), names(offer.chain_sigs), offer.alpn.into()];
-        let key = (lists, shape.cloned());
+        let key = (lists, shape.cloned(), offer.transport);
         let mut clients = lock(&self.clients);
         if let Some(client) = clients.get(&key) {
             return Ok(client.clone());

@@ -1,5 +1,5 @@
 use pqshake_algorithms::{Algorithm, Catalogue};
-use pqshake_model::{Metric, Nanos};
+use pqshake_model::{Metric, Nanos, TransportKind};
 use pqshake_pki::Credential;
 use pqshake_sockets::{Load, Proxy};
 use pqshake_tls::Trust;
@@ -11,6 +11,8 @@ pub struct Request<'a> {
     /// A classical group that the user did not name, and whose failure is no error.
     pub control: Option<&'a Algorithm>,
     pub sigs: Vec<&'a Algorithm>,
+    /// Each host is probed over each in turn. A profile is of the first.
+    pub transports: Vec<TransportKind>,
     pub connect: ConnectOptions,
     pub workload: Workload,
     pub metric: Metric,
@@ -22,7 +24,7 @@ pub struct Request<'a> {
 
 /// What all connections to a server share.
 pub struct ConnectOptions {
-    /// `None` is HTTP's protocols for a URL, and none otherwise.
+    /// `None` is HTTP/3 over QUIC. Over TCP it is HTTP's other protocols for a URL, and else none.
     pub alpn: Option<Vec<String>>,
     /// How many times a browser's offer is sent whole to each address.
     pub offers: usize,

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
+use pqshake_model::quic::Validation;
 use pqshake_model::{
     Cell, EngineKind, HandshakeKind, Nanos, Observer, Outcome, Result, Sample, Server, TlsSetup,
 };
@@ -15,7 +17,7 @@ use pqshake_runner::{about_algorithms, about_run, cores, describe_algorithm, thr
 use pqshake_sockets::Handshake;
 use rayon::prelude::*;
 
-use super::candidate::{Candidate, Record};
+use super::candidate::{Candidate, Record, Retries};
 use super::host::Host;
 use super::survey::Survey;
 use super::{Request, Workload};
@@ -32,40 +34,33 @@ pub(super) fn save(
     for survey in surveys {
         let mut baselines = BTreeMap::new();
         let first = plan.cells.len();
-        for (candidate, (retry, samples)) in survey
+        for (candidate, (retries, samples)) in survey
             .candidates
             .iter()
             .flat_map(|each| by_retry(&each.record).map(move |part| (each, part)))
         {
-            let mutual =
-                candidate.record.handshake.as_ref().is_some_and(|it| it.has_sent_certificate);
-            let kind = HandshakeKind { retry, mutual, resumed: false };
-            let planned = planned(survey, candidate, plan.cells.len(), kind, samples.len());
+            let planned = planned(survey, candidate, plan.cells.len(), retries, samples.len());
             if candidate.group.kind == Kind::Classical && candidate.record.works() {
-                baselines.entry(planned.cell.tls.sig.clone()).or_insert(planned.id);
+                baselines.entry(baseline_key(&planned)).or_insert(planned.id);
             }
             plan.cells.push(planned);
-            parts.push((survey, candidate, samples));
+            parts.push((survey, candidate, retries, samples));
         }
         plan.cells[first..]
             .iter_mut()
-            .for_each(|planned| planned.baseline = baselines.get(&planned.cell.tls.sig).copied());
+            .for_each(|planned| planned.baseline = baselines.get(&baseline_key(planned)).copied());
     }
 
-    let save_cell =
-        |(planned, (survey, candidate, samples)): (&PlannedCell, (_, _, Vec<Sample>))| {
-            let observed = observed(survey, candidate, &samples);
-            let warnings = warnings(
-                survey,
-                candidate,
-                &samples,
-                planned.cell.tls.handshake.retry,
-                &begun.environment,
-            );
-            folder
-                .save_observed(&plan, planned, samples.into_iter().map(Ok), observed, warnings)
-                .map(Some)
-        };
+    let save_cell = |(planned, (survey, candidate, retries, samples)): (
+        &PlannedCell,
+        (_, _, _, Vec<Sample>),
+    )| {
+        let observed = observed(survey, candidate, retries, &samples);
+        let warnings = warnings(survey, candidate, &samples, retries, &begun.environment);
+        folder
+            .save_observed(&plan, planned, samples.into_iter().map(Ok), observed, warnings)
+            .map(Some)
+    };
     // Each file waits for the disk, so there are more threads than cores.
     let threads = thread_pool(Some(parts.len().clamp(1, 4 * cores())))?;
     let cells = threads
@@ -82,38 +77,47 @@ pub(super) fn save(
     Ok(results)
 }
 
+/// A Retry's round trip is never put down to the group.
+fn baseline_key(planned: &PlannedCell) -> (String, Validation) {
+    (planned.cell.tls.sig.clone(), planned.cell.validation)
+}
+
 /// Handshakes that took a retry are never pooled with those that did not. Failures go with the first
 /// kind. A candidate that was interrupted before any sample still has a cell, for its host's verdict.
-fn by_retry(record: &Record) -> impl Iterator<Item = (bool, Vec<Sample>)> {
-    let first = record.handshake.as_ref().is_some_and(|handshake| handshake.hello_retry);
-    let part = move |retry: bool| {
-        let belongs = |(sample, took_retry): &&(Sample, bool)| {
-            retry == if sample.outcome == Outcome::Complete { *took_retry } else { first }
-        };
+fn by_retry(record: &Record) -> impl Iterator<Item = (Retries, Vec<Sample>)> {
+    let first = record.handshake.as_ref().map(Retries::of).unwrap_or_default();
+    let kind = move |(sample, retries): &(Sample, Retries)| {
+        if sample.outcome == Outcome::Complete { *retries } else { first }
+    };
+    let part = move |retries: Retries| {
         let samples: Vec<Sample> = (0..)
-            .zip(record.samples.iter().filter(belongs))
+            .zip(record.samples.iter().filter(|sample| kind(sample) == retries))
             .map(|(index, (sample, _))| Sample { index, ..*sample })
             .collect();
-        (!samples.is_empty() || (retry == first && record.samples.is_empty()))
-            .then_some((retry, samples))
+        (!samples.is_empty() || record.samples.is_empty()).then_some((retries, samples))
     };
-    [first, !first].into_iter().filter_map(part)
+    [first].into_iter().chain(record.samples.iter().map(kind)).unique().filter_map(part)
 }
 
 fn planned(
     survey: &Survey,
     candidate: &Candidate,
     id: usize,
-    handshake: HandshakeKind,
+    retries: Retries,
     samples: usize,
 ) -> PlannedCell {
     let request = survey.host.prober.request;
     let seen = candidate.record.handshake.as_ref().map(|first| signature(first, request.catalogue));
     let sig = seen.or(candidate.sig.map(|sig| sig.name.clone())).unwrap_or_default();
-    let tls = TlsSetup { handshake, ..TlsSetup::new(&candidate.group.name, &sig) };
+    let mutual = candidate.record.handshake.as_ref().is_some_and(|it| it.has_sent_certificate);
+    let handshake = HandshakeKind { retry: retries.hello, mutual, resumed: false };
+    let transport = survey.host.target.transport;
+    let validation = if retries.quic { Validation::Retry } else { Validation::None };
+    let tls = TlsSetup { handshake, transport, ..TlsSetup::new(&candidate.group.name, &sig) };
     let (server, timeout) =
         (Server::Observed(Some(survey.host.target.to_string())), request.connect.timeout);
-    let cell = Cell { engine: EngineKind::Probe, server, tls, timeout, ..Cell::default() };
+    let cell =
+        Cell { engine: EngineKind::Probe, server, tls, validation, timeout, ..Cell::default() };
     let duration =
         if let Workload::Load(_, duration) = request.workload { Some(duration) } else { None };
     PlannedCell { id, experiment: 0, samples: samples as u64, duration, baseline: None, cell }
@@ -129,7 +133,12 @@ fn signature(handshake: &Handshake, catalogue: &Catalogue) -> String {
     named().map(|sig| sig.name.clone()).or(key).unwrap_or_else(|| scheme.clone())
 }
 
-fn observed(survey: &Survey, candidate: &Candidate, samples: &[Sample]) -> Observed {
+fn observed(
+    survey: &Survey,
+    candidate: &Candidate,
+    retries: Retries,
+    samples: &[Sample],
+) -> Observed {
     let (record, mut outcomes) = (&candidate.record, BTreeMap::new());
     samples.iter().for_each(|sample| *outcomes.entry(sample.outcome).or_default() += 1);
     let completed = outcomes.get(&Outcome::Complete).copied().unwrap_or(0u64) as f64;
@@ -159,17 +168,16 @@ fn observed(survey: &Survey, candidate: &Candidate, samples: &[Sample]) -> Obser
     let address = address.map(|address| address.dialer.address.to_string());
     let (error, assessment) =
         (record.failure.clone().map(|(_, reason)| reason), Some(assessment.clone()));
-    Observed {
-        outcomes,
-        source: Source::Probe(Box::new(Probed { address, negotiated, error, rates, assessment })),
-    }
+    let quic_retry = (survey.host.target.is_quic() && record.works()).then_some(retries.quic);
+    let probed = Probed { address, negotiated, error, rates, quic_retry, assessment };
+    Observed { outcomes, source: Source::Probe(Box::new(probed)) }
 }
 
 fn warnings(
     survey: &Survey,
     candidate: &Candidate,
     samples: &[Sample],
-    is_retry: bool,
+    retries: Retries,
     environment: &Environment,
 ) -> Vec<String> {
     let (request, assessment) = (survey.host.prober.request, &survey.host.assessment);
@@ -188,7 +196,10 @@ fn warnings(
     if record.is_mixed {
         warnings.push("the signature, cipher or protocol changed between handshakes, as behind a load balancer; probe one server by its address".into());
     }
-    if is_retry {
+    if retries.quic && record.handshake.as_ref().is_some_and(|it| it.hello_datagrams > 1) {
+        warnings.push("after the server's Retry, this client (OpenSSL's) resends only the first datagram of its ClientHello at once, so the times and the change include a wait that is not the server's fault, usually a round trip; time it with the server's Retry off".into());
+    }
+    if retries.hello {
         warnings.push("the server sends a HelloRetryRequest even for the group offered, which adds a round trip; turn off its stateless cookies".into());
     }
     if let (Workload::Load(load, duration), Some(burst)) = (request.workload, record.load)
@@ -206,13 +217,20 @@ mod tests {
 
     #[test]
     fn retried_handshakes_are_kept_apart_and_failures_are_kept() {
-        let ends = [(Outcome::Complete, true), (Outcome::Reset, false), (Outcome::Complete, false)];
+        let [plain, hello, quic] = [(false, false), (true, false), (false, true)]
+            .map(|(hello, quic)| Retries { hello, quic });
+        let ends = [
+            (Outcome::Complete, hello),
+            (Outcome::Reset, plain),
+            (Outcome::Complete, quic),
+            (Outcome::Complete, plain),
+        ];
         let record = Record {
             samples: ends.map(|(outcome, retry)| (Sample::new(0, 0, outcome), retry)).into(),
             ..Record::default()
         };
         let parts: Vec<_> =
             by_retry(&record).map(|(retry, samples)| (retry, samples.len())).collect();
-        assert_eq!(parts, [(false, 2), (true, 1)]);
+        assert_eq!(parts, [(plain, 2), (hello, 1), (quic, 1)]);
     }
 }

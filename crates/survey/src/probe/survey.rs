@@ -10,7 +10,7 @@ use pqshake_tls::Offer;
 use super::Workload;
 use super::candidate::{Candidate, Record};
 use super::chain_findings::UP_TO_THE_CLIENT;
-use super::findings::inconsistent;
+use super::findings::{inconsistent, quic_retry};
 use super::hello::Hello;
 use super::host::{Address, Host};
 use super::stalls::{self, FlightStall};
@@ -76,6 +76,7 @@ impl<'a> Survey<'a> {
         }
         self.note_if_gone()?;
         self.note_stall();
+        self.note_quic_retry();
         Ok(())
     }
 
@@ -97,7 +98,11 @@ impl<'a> Survey<'a> {
             } else {
                 ""
             };
-            Some(format!("{} with {target}: {outcome}: {reason}{fix}", group.name))
+            Some(format!(
+                "{} with {}: {outcome}: {reason}{fix}",
+                group.name,
+                assessment.title(target)
+            ))
         };
         self.candidates.iter().filter_map(error).collect()
     }
@@ -163,6 +168,14 @@ impl<'a> Survey<'a> {
             self.host.assessment.add(inconsistent(detail));
         }
         Ok(())
+    }
+
+    /// A server may send Retries only when it is busy, and so none during the examination.
+    fn note_quic_retry(&mut self) {
+        let mut samples = self.candidates.iter().flat_map(|candidate| &candidate.record.samples);
+        if samples.any(|(_, retries)| retries.quic) {
+            self.host.assessment.add(quic_retry());
+        }
     }
 
     /// It is named once for a host, with the first candidate that shows a sign of it.

@@ -5,7 +5,7 @@ use std::net::{Ipv6Addr, SocketAddr, SocketAddrV6, ToSocketAddrs};
 use std::str::FromStr;
 
 use itertools::Itertools;
-use pqshake_model::{Invalid, Keyword, Outcome, parse_count};
+use pqshake_model::{Invalid, Keyword, Outcome, TransportKind, parse_count};
 use pqshake_sockets::{Failure, Proxy, Stage, StartTls};
 
 /// A name's later addresses are not probed.
@@ -25,6 +25,7 @@ pub struct Target {
     pub(super) is_web: bool,
     /// Whether its scheme must be shown, to tell it from another entry of its list.
     pub(super) shows_scheme: bool,
+    pub(super) transport: TransportKind,
 }
 
 #[derive(Debug, PartialEq)]
@@ -49,6 +50,24 @@ impl Target {
 
     pub fn starttls(&self) -> Option<StartTls> {
         self.starttls
+    }
+
+    /// The same port number, over this transport.
+    pub(super) fn over(&self, transport: TransportKind) -> Self {
+        Self { transport, ..self.clone() }
+    }
+
+    pub(super) fn is_quic(&self) -> bool {
+        self.transport == TransportKind::Quic
+    }
+
+    /// The protocols to offer, if the user names none.
+    pub(super) fn default_alpn(&self) -> &'static [&'static str] {
+        match self.transport {
+            TransportKind::Quic => &["h3"],
+            TransportKind::Tcp if self.is_web => &["h2", "http/1.1"],
+            TransportKind::Tcp => &[],
+        }
     }
 
     /// The name that is sent, and that the certificate must be for.
@@ -150,6 +169,7 @@ impl FromStr for Target {
             starttls,
             is_web,
             shows_scheme: false,
+            transport: TransportKind::Tcp,
         })
     }
 }

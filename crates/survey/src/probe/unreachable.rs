@@ -15,8 +15,9 @@ pub(super) fn finding(failure: &Failure, target: &Target) -> Finding {
     const NO_APPLICATION_PROTOCOL: u8 = 120;
     let Failure { stage, outcome, reason, alert, greeting } = failure;
     let by_port = StartTls::ALL.iter().copied().find(|it| it.default_port() == target.port());
-    let protocol =
-        StartTls::of_greeting(greeting).or(by_port).filter(|_| target.starttls.is_none());
+    let protocol = StartTls::of_greeting(greeting)
+        .or(by_port)
+        .filter(|_| target.starttls.is_none() && !target.is_quic());
     let name = target.name();
     let (kind, detail, remedy) = match (stage, outcome, *alert) {
         (Stage::Lookup, ..) => {
@@ -32,6 +33,16 @@ pub(super) fn finding(failure: &Failure, target: &Target) -> Finding {
             "no-connection",
             reason.clone(),
             "check that the host is up, and that no firewall drops this port",
+        ),
+        (Stage::Connect, ..) if target.is_quic() => (
+            "closed-port",
+            format!("the UDP port is closed, or has no route: {reason}"),
+            "check the address and the port, and that the server has QUIC turned on",
+        ),
+        (Stage::QuicVersion, ..) => (
+            "quic-version",
+            reason.clone(),
+            "turn on QUIC version 1, with which browsers begin",
         ),
         (Stage::Connect, ..) => (
             "closed-port",
@@ -79,6 +90,11 @@ pub(super) fn finding(failure: &Failure, target: &Target) -> Finding {
             "alert",
             format!("it answers every hello with the alert \"{}\"", alert_name(alert)),
             "give a name that it has a certificate for, with --sni or in the list; its log should have the cause",
+        ),
+        (_, Outcome::Timeout, _) if target.is_quic() => (
+            "silent",
+            format!("it finishes no hello over QUIC: {reason}"),
+            "check that it serves QUIC on this port and that no firewall drops UDP, or raise --timeout",
         ),
         (_, Outcome::Timeout, _) => (
             "silent",

@@ -1,18 +1,17 @@
-//! A server with an event loop on each thread, so that a slow client delays no other.
+//! One thread's share of a TCP port. An HTTP request is answered with what was negotiated.
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread::Builder;
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use mio::net::{TcpListener, TcpStream};
 use mio::{Events, Interest, Poll, Token};
 use pqshake_model::{Nanos, Outcome};
-use pqshake_tls::{Agreed, Progress, Server, Session, TlsError, thread_cpu_time};
+use pqshake_tls::{Agreed, Progress, Server, Session, thread_cpu_time};
+use socket2::{Domain, Socket, Type};
 
-use crate::Tally;
-use crate::load::STACK_BYTES;
+use crate::tally::Counter;
 
 const LISTENER: Token = Token(0);
 /// Past this, or out of descriptors, a thread drops its oldest connection for the newest.
@@ -20,44 +19,22 @@ const MAX_CONNECTIONS: usize = 4096;
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REQUEST_BYTES: usize = 1 << 16;
 
-/// Serves until told to stop. An HTTP request is answered with what was negotiated.
-pub fn serve(
-    server: &Server,
-    listener: &std::net::TcpListener,
-    threads: usize,
-    tally: &Mutex<Tally>,
-    should_stop: &(dyn Fn() -> bool + Sync),
-) -> io::Result<()> {
-    listener.set_nonblocking(true)?;
-    let worker = |_| {
-        let (poll, mut listener) = (Poll::new()?, TcpListener::from_std(listener.try_clone()?));
-        poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
-        Ok((poll, listener))
-    };
-    let loops = (0..threads).map(worker).collect::<io::Result<Vec<_>>>()?;
-    std::thread::scope(|scope| {
-        let spawn = |(poll, listener)| {
-            let work = move || {
-                Worker { server, poll, listener, connections: BTreeMap::new(), arrivals: 0, tally }
-                    .run(should_stop)
-            };
-            Builder::new().name("serve".into()).stack_size(STACK_BYTES).spawn_scoped(scope, work)
-        };
-        let workers = loops.into_iter().map(spawn).collect::<io::Result<Vec<_>>>()?;
-        workers.into_iter().try_for_each(|worker| {
-            worker.join().unwrap_or(Err(io::Error::other("a thread panicked")))
-        })
-    })
+/// The standard library's queue of 128 would drop SYNs under load, which clients see as a second's stall.
+pub(super) fn listen(address: SocketAddr) -> io::Result<std::net::TcpListener> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM.nonblocking(), None)?;
+    socket.set_reuse_address(true)?;
+    socket.bind(&address.into())?;
+    socket.listen(4096).map(|()| socket.into())
 }
 
-struct Worker<'a> {
+pub(super) struct Worker<'a> {
     server: &'a Server,
     poll: Poll,
     listener: TcpListener,
     /// Numbered in order of arrival.
     connections: BTreeMap<usize, Connection>,
     arrivals: usize,
-    tally: &'a Mutex<Tally>,
+    counter: Counter<'a>,
 }
 
 struct Connection {
@@ -68,8 +45,18 @@ struct Connection {
     request: Option<Vec<u8>>,
 }
 
-impl Worker<'_> {
-    fn run(mut self, should_stop: &dyn Fn() -> bool) -> io::Result<()> {
+impl<'a> Worker<'a> {
+    pub(super) fn new(
+        server: &'a Server,
+        listener: &std::net::TcpListener,
+        counter: Counter<'a>,
+    ) -> io::Result<Self> {
+        let (poll, mut listener) = (Poll::new()?, TcpListener::from_std(listener.try_clone()?));
+        poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
+        Ok(Self { server, poll, listener, connections: BTreeMap::new(), arrivals: 0, counter })
+    }
+
+    pub(super) fn run(mut self, should_stop: &dyn Fn() -> bool) -> io::Result<()> {
         let (mut events, mut may_accept) = (Events::with_capacity(256), false);
         while !should_stop() {
             let timeout = if may_accept { Duration::ZERO } else { Duration::from_millis(50) };
@@ -119,7 +106,7 @@ impl Worker<'_> {
                     .insert(self.arrivals, Connection { session, arrived, cpu, request: None });
                 self.advance(self.arrivals);
             }
-            None => self.count_failure(Outcome::LocalError),
+            None => self.counter.add_failure(Outcome::LocalError),
         }
         true
     }
@@ -131,16 +118,10 @@ impl Worker<'_> {
             connection.cpu += thread_cpu_time() - before;
             match progress {
                 Ok(Progress::Waiting) => return,
-                Ok(Progress::Done) => {
-                    let Agreed { group, sig, .. } = connection.session.agreed();
-                    lock(self.tally).served.entry((group, sig)).or_default().add(connection.cpu);
-                }
+                Ok(Progress::Done) => self.counter.add(connection.session.agreed(), connection.cpu),
                 Err(error) => {
                     self.connections.remove(&number);
-                    let TlsError::Handshake { outcome, .. } = error else {
-                        return self.count_failure(Outcome::LocalError);
-                    };
-                    return self.count_failure(outcome);
+                    return self.counter.add_error(error);
                 }
             }
         }
@@ -154,13 +135,9 @@ impl Worker<'_> {
     fn drop_oldest(&mut self) -> bool {
         let oldest = self.connections.pop_first();
         if oldest.as_ref().is_some_and(|(_, connection)| connection.request.is_none()) {
-            self.count_failure(Outcome::Timeout);
+            self.counter.add_failure(Outcome::Timeout);
         }
         oldest.is_some()
-    }
-
-    fn count_failure(&self, outcome: Outcome) {
-        *lock(self.tally).failures.entry(outcome).or_default() += 1;
     }
 }
 
@@ -187,8 +164,4 @@ impl Connection {
             _ => Progress::Done,
         }
     }
-}
-
-fn lock(tally: &Mutex<Tally>) -> MutexGuard<'_, Tally> {
-    tally.lock().unwrap_or_else(PoisonError::into_inner)
 }
