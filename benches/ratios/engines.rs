@@ -14,6 +14,21 @@ pub fn run(folder: &Folder) {
     let rates = in_turns(3, || rate("sim", 1_000_000), || rate("ns3", 5_000));
     show("handshakes per CPU second: sim, ns3", rates, "", "at least 200");
 
+    let over = |transport: &str| {
+        let flags = format!("--transport {transport} --samples 1000000 --jobs 1");
+        1e6 / replay_from(folder, "transports", &flags).cpu_seconds
+    };
+    for (chain, sig) in [("leaf", "mldsa44"), ("web", "mldsa65")] {
+        let algorithms = format!("--groups X25519MLKEM768 --sigs {sig} --chain {chain}");
+        folder.measure(
+            PQSHAKE,
+            &format!("run {algorithms} --transport tcp,quic --record-only --out transports"),
+        );
+        let rates = in_turns(3, || over("quic"), || over("tcp"));
+        show(&format!("the same, {sig} {chain}: QUIC, TCP"), rates, "", "at least 0.5");
+        std::fs::remove_dir_all(folder.path("transports")).unwrap();
+    }
+
     for (what, cells) in [
         ("one cell", "--samples 2000000"),
         ("20 cells", &format!("--samples 100000 --queue {}", numbers(20))),
@@ -36,9 +51,13 @@ pub fn record(folder: &Folder) {
 }
 
 pub fn replay(folder: &Folder, flags: &str) -> Usage {
+    replay_from(folder, "recorded", flags)
+}
+
+fn replay_from(folder: &Folder, run: &str, flags: &str) -> Usage {
     let usage = folder.measure(
         PQSHAKE,
-        &format!("run --replay recorded --rtt 50ms --loss 5% {flags} --format csv --out replayed"),
+        &format!("run --replay {run} --rtt 50ms --loss 5% {flags} --format csv --out replayed"),
     );
     std::fs::remove_dir_all(folder.path("replayed")).unwrap();
     usage

@@ -1,9 +1,11 @@
 use std::path::PathBuf;
 
 use pqshake_advise::audience::{self, Audience};
-use pqshake_advise::{Budget, Countries, Pki, Question};
+use pqshake_advise::{Budget, Countries, Pki, QUIC_KEYS, Question};
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Cell, Chain, Error, Keyword, Metric, Observer, Percent, Result, shell_word};
+use pqshake_model::{
+    Cell, Chain, Error, Keyword, Metric, Observer, Percent, Result, TransportKind, shell_word,
+};
 use pqshake_plan::{Definitions, Key, Layer, Request};
 use pqshake_report::{Destination, Format, PAGE, write_table};
 use pqshake_results::HostProfile;
@@ -87,7 +89,12 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let only = only.map_err(|problem| Error::at("--only", problem))?;
     let folder = arguments.out.as_deref().map(|out| new_folder(Some(out))).transpose()?;
     if let Some(target) = &arguments.target {
-        let host = examine(&arguments.connect.complete(target), &arguments.connect, &observer)?;
+        let host = examine(
+            &arguments.connect.complete(target),
+            question.service.tls.transport,
+            &arguments.connect,
+            &observer,
+        )?;
         question = self::question(arguments, audience.as_ref(), Some(host))?.0;
     }
     let advice = pqshake_advise::advise(&question, &observer)?;
@@ -225,6 +232,7 @@ fn layer(
 
 fn examine(
     target: &Target,
+    transport: TransportKind,
     connect: &ConnectFlags,
     observer: &dyn Observer,
 ) -> Result<HostProfile> {
@@ -232,7 +240,7 @@ fn examine(
         groups: Vec::new(),
         control: None,
         sigs: Vec::new(),
-        transports: vec![pqshake_model::TransportKind::Tcp],
+        transports: vec![transport],
         connect: connect.resolve(None)?,
         workload: Workload::Samples(0),
         metric: Metric::Total,
@@ -266,6 +274,7 @@ impl KeySet for AdviseKeys {
             .into_iter()
             .chain(PASSED_KEYS)
             .chain(["initcwnd"])
+            .chain(QUIC_KEYS)
             .filter(move |name| own.iter().all(|(other, _)| other != name));
         let own = own.into_iter().filter_map(|(name, help)| Some((Key::named(name)?, help)));
         own.chain(shared.filter_map(Key::named).map(|key| (key, key.help)))

@@ -127,6 +127,17 @@ fn parse_axes(text: &str) -> Result<Vec<&'static str>, Invalid> {
         "trace" => ["trace_fingerprint", "rate_mbit", "down_rate_mbit"].contains(&axis.name),
         "up_trace" => ["up_trace_fingerprint", "up_rate_mbit"].contains(&axis.name),
         "cc" => ["cc", "pacing"].contains(&axis.name),
+        "quic" => [
+            "quic",
+            "datagram",
+            "initial_rtt",
+            "initial_rtt_ms",
+            "pacing",
+            "initcwnd",
+            "client_initcwnd",
+        ]
+        .contains(&axis.name),
+        "transport" => axis.name == stem || axis.flag.is_some_and(|flag| flag.transport.is_some()),
         _ => axis.name == stem || axis.flag.is_some_and(|flag| flag.name.replace('-', "_") == stem),
     };
     let axes: Vec<&str> = AXES.iter().filter(is_named).map(|axis| axis.name).collect();

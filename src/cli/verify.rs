@@ -10,8 +10,8 @@ use crate::terminal::{Terminal, print};
 ///
 /// Runs the same cells on both engines: with no loss, with every single packet and some pairs
 /// lost, and with random loss. With no axis named, the cells cover flights from one segment to
-/// 100 kB, short and long round trips, slow, uneven and recorded links, offloads, IPv6, BBR and
-/// every flush policy. Exits 3 if the engines differ by more than the tolerance.
+/// 100 kB, short and long round trips, slow, uneven and recorded links, offloads, IPv6, BBR,
+/// every flush policy, and QUIC. Exits 3 if the engines differ by more than the tolerance.
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// Fewer cells and samples: about a minute
@@ -51,7 +51,8 @@ struct VerifyKeys;
 impl KeySet for VerifyKeys {
     fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
         KEYS.iter().filter_map(|key| match key.name {
-            "engine" | "server" | "wifi" | "distance" => None,
+            "engine" | "server" | "wifi" | "distance" | "quic" | "datagram" | "initial-rtt"
+            | "amplification" => None,
             "loss" => Some((key, "Rates of random loss to try [default: 1%,5%,10%]")),
             "samples" => {
                 Some((key, "Live handshakes per cell and rate of random loss [default: 500]"))

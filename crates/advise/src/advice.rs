@@ -1,6 +1,8 @@
 //! How each option fares, with and without its remedies.
 
+use itertools::Itertools;
 use pqshake_model::{Cell, Sides, TlsSetup};
+use pqshake_results::Diagnosis;
 use pqshake_results::{Change, Estimate};
 use pqshake_runner::Recorded;
 
@@ -24,6 +26,8 @@ pub(crate) struct Candidate {
     pub(crate) outcome: Result<Variant, String>,
     /// What a wider initial window does, if the flight overflows it at the cost of a round trip.
     pub(crate) overflow: Option<Overflow>,
+    /// Which of QUIC's limits cost it round trips.
+    pub(crate) diagnosis: Option<Diagnosis>,
     /// Only those that save time.
     pub(crate) remedies: Vec<(Remedy, Variant)>,
 }
@@ -35,10 +39,23 @@ pub(crate) enum Overflow {
     PastReceiveWindow,
 }
 
-pqshake_model::keywords! {
-    Remedy, "remedy" {
-        Initcwnd = "initcwnd",
-        MixedChain = "mixed-chain",
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Remedy {
+    /// TCP's, which a route sets.
+    Initcwnd,
+    MixedChain,
+    /// Settings of the QUIC stack.
+    Quic(pqshake_results::Remedy),
+}
+
+impl Remedy {
+    /// The value of the `remedy` column, such as `initcwnd+validation`.
+    pub(crate) fn name(&self) -> String {
+        match self {
+            Remedy::Initcwnd => "initcwnd".into(),
+            Remedy::MixedChain => "mixed-chain".into(),
+            Remedy::Quic(remedy) => remedy.settings.iter().map(|(flag, _)| flag).join("+"),
+        }
     }
 }
 
@@ -59,7 +76,7 @@ pub(crate) struct Variant {
 #[derive(Clone, Copy)]
 pub(crate) struct Row<'a> {
     pub(crate) option: &'a Candidate,
-    pub(crate) remedy: Option<Remedy>,
+    pub(crate) remedy: Option<&'a Remedy>,
     pub(crate) variant: &'a Variant,
 }
 
@@ -67,7 +84,7 @@ impl Advice<'_> {
     pub(crate) fn rows(&self) -> impl Iterator<Item = Row<'_>> {
         self.options.iter().flat_map(|option| {
             let plain = option.outcome.iter().map(|variant| (None, variant));
-            let remedied = option.remedies.iter().map(|(remedy, variant)| (Some(*remedy), variant));
+            let remedied = option.remedies.iter().map(|(remedy, variant)| (Some(remedy), variant));
             plain.chain(remedied).map(move |(remedy, variant)| Row { option, remedy, variant })
         })
     }
@@ -110,6 +127,11 @@ impl Variant {
 }
 
 impl Row<'_> {
+    /// Only a client that has been here before has a token, so such a row is no plan for all of them.
+    pub(crate) fn needs_token(self) -> bool {
+        matches!(self.remedy, Some(Remedy::Quic(remedy)) if remedy.settings.iter().any(|(flag, _)| flag == "validation"))
+    }
+
     pub(crate) fn is(self, other: Row) -> bool {
         std::ptr::eq(self.variant, other.variant)
     }

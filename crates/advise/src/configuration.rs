@@ -1,5 +1,6 @@
 //! The lines that put the recommended row into effect, each under a comment on where it goes.
 
+use crate::notes::describe_remedy;
 use itertools::Itertools;
 use pqshake_results::{HostProfile, HostVerdict};
 
@@ -24,8 +25,12 @@ impl Advice<'_> {
         if row.option.stage == Stage::Certificates {
             lines.extend(certificates(&cell.tls.sig));
         }
-        if row.remedy == Some(Remedy::Initcwnd) {
+        if row.remedy == Some(&Remedy::Initcwnd) {
             lines.extend(initial_window(cell.initcwnd.server));
+        }
+        if let Some(remedy @ Remedy::Quic(_)) = row.remedy {
+            let settings = describe_remedy(remedy, row.variant);
+            lines.push(format!("# Run QUIC {settings}. That is set in the server itself: a route's initcwnd is TCP's alone"));
         }
         lines
     }

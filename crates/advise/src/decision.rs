@@ -32,7 +32,10 @@ impl Advice<'_> {
             only.map_or(row.option.stage != Stage::Today, |name| row.option.name() == name)
         };
         self.question.budget.is_some()
-            && !self.rows().filter(counts).any(|row| self.is_within_budget(row.variant))
+            && !self
+                .rows()
+                .filter(counts)
+                .any(|row| !row.needs_token() && self.is_within_budget(row.variant))
     }
 
     /// The strongest protection that is standard, can be deployed today and meets the budget; and
@@ -52,7 +55,9 @@ impl Advice<'_> {
 
     /// The quickest certificates that are worth preparing for.
     pub(crate) fn next_certificates(&self) -> Option<Row<'_>> {
-        let rows = self.rows().filter(|row| self.is_an_upgrade(*row, Reach::PrivatePki));
+        let rows = self
+            .rows()
+            .filter(|row| !row.needs_token() && self.is_an_upgrade(*row, Reach::PrivatePki));
         rows.min_by_key(|row| slowness(row.variant, &USUAL))
     }
 
@@ -99,6 +104,7 @@ impl Advice<'_> {
         let reach =
             if self.question.pki == Pki::Private { Reach::PrivatePki } else { Reach::PublicWeb };
         self.rows().filter(move |row| match row.option.stage {
+            _ if row.needs_token() => false,
             Stage::Today => false,
             Stage::KeyExchange => true,
             Stage::Certificates => self.is_an_upgrade(*row, reach),

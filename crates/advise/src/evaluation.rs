@@ -2,11 +2,11 @@
 
 use pqshake_model::{
     Cell, Chain, Engine, Error, HandshakeKind, IpVersion, Job, Network, Observer, Recording,
-    Result, Sides, TlsSetup,
+    Result, Sides, TlsSetup, TransportKind,
 };
 use pqshake_plan::RecordingBudget;
 use pqshake_report::unique;
-use pqshake_runner::{Recorded, record_fresh, thread_pool};
+use pqshake_runner::{Recorded, diagnose, record_fresh, remedied, thread_pool};
 use pqshake_sim::Sim;
 use rayon::prelude::*;
 
@@ -69,7 +69,8 @@ impl Evaluator<'_> {
         let cell = Cell { tls: tls.clone(), ..self.question.service.clone() };
         let outcome = self.variant(cell.clone());
         let overflows = outcome.as_ref().is_ok_and(|variant| {
-            variant.round_trips > least_round_trips(&cell)
+            cell.tls.transport == TransportKind::Tcp
+                && variant.round_trips > cell.min_round_trips()
                 && variant.flight_segments.server > cell.initcwnd.server
         });
         let (mut remedies, mut overflow) = (Vec::new(), None);
@@ -86,12 +87,17 @@ impl Evaluator<'_> {
             });
             remedies.extend(wider.flatten().map(|variant| (Remedy::Initcwnd, variant)));
         }
-        if let Some(tls) = mixed.filter(|_| overflows || outcome.is_err()) {
+        let diagnosis = self.recording(&tls).ok().and_then(|recording| diagnose(&cell, recording));
+        for remedy in diagnosis.iter().flat_map(|diagnosis| &diagnosis.remedies) {
+            let variant = if_it_saves(remedied(&cell, remedy));
+            remedies.extend(variant.map(|variant| (Remedy::Quic(remedy.clone()), variant)));
+        }
+        if let Some(tls) = mixed.filter(|_| overflows || diagnosis.is_some() || outcome.is_err()) {
             remedies.extend(
                 if_it_saves(Cell { tls, ..cell }).map(|variant| (Remedy::MixedChain, variant)),
             );
         }
-        Candidate { stage, tls, outcome, overflow, remedies }
+        Candidate { stage, tls, outcome, overflow, diagnosis, remedies }
     }
 
     fn saves(&self, remedied: &Variant, plain: &Variant) -> bool {
@@ -144,7 +150,7 @@ impl Evaluator<'_> {
         let max_payload = Cell { network, ..cell.clone() }.max_payload().min(cell.max_payload());
         let server = self.recording(&cell.tls).ok()?.typical().flight_segments(max_payload).server;
         let wider = Cell { initcwnd: Sides { server, ..cell.initcwnd }, ..cell.clone() };
-        (self.round_trips(&wider)? == least_round_trips(cell)).then_some(wider)
+        (self.round_trips(&wider)? == cell.min_round_trips()).then_some(wider)
     }
 
     fn round_trips(&self, cell: &Cell) -> Option<u32> {
@@ -154,8 +160,4 @@ impl Evaluator<'_> {
     fn recording(&self, tls: &TlsSetup) -> Result<&Recording, String> {
         self.recorded.recordings[tls].as_ref().map_err(String::clone)
     }
-}
-
-fn least_round_trips(cell: &Cell) -> u32 {
-    1 + u32::from(cell.tls.handshake.retry)
 }

@@ -21,3 +21,4 @@ pub use budget::Budget;
 pub use countries::Countries;
 pub use evaluation::advise;
 pub use question::{Pki, Question};
+pub use tables::QUIC_KEYS;

@@ -1,7 +1,10 @@
 //! The advice in sentences: the decision, what it rests on, and what to watch for.
 
 use itertools::Itertools;
-use pqshake_report::{as_percent, grouped, network_label, plural, sentence, significant};
+use pqshake_model::TransportKind;
+use pqshake_report::{
+    as_percent, describe_limits, grouped, network_label, plural, sentence, significant,
+};
 use pqshake_results::{Change, HostVerdict};
 use pqshake_tls::DEFAULT_CERTIFICATE_LIMIT;
 
@@ -60,6 +63,10 @@ impl Advice<'_> {
             Some(own) => format!("your chain ({})", own.describe()),
             None => format!("a {} chain of {}", tls.chain, tls.sig),
         };
+        let over = match tls.transport {
+            TransportKind::Tcp => String::new(),
+            TransportKind::Quic => format!(" over QUIC as {}", question.service.quic),
+        };
         let networks = match (&question.countries, &question.networks[..]) {
             (Some(countries), _) => format!("the networks of {countries}"),
             (_, [(only, _)]) if network_label(only) == only.name => {
@@ -69,7 +76,7 @@ impl Advice<'_> {
             (_, all) => format!("a blend of {}", plural(all.len() as u64, "network")),
         };
         format!(
-            "Simulated {} on {networks}, for level {}, with {} resumed and initcwnd {}. Today: {}{}{}, and {chain} with {}{}.",
+            "Simulated {}{over} on {networks}, for level {}, with {} resumed and initcwnd {}. Today: {}{}{}, and {chain} with {}{}.",
             question.metric,
             question.level,
             as_percent(question.resumed),
@@ -121,7 +128,7 @@ impl Advice<'_> {
             );
         }
         if self.question.service.tls.response.is_some()
-            && self.rows().any(|row| row.remedy == Some(Remedy::Initcwnd))
+            && self.rows().any(|row| row.remedy == Some(&Remedy::Initcwnd))
         {
             notes.push("A wider window also speeds the response, and would today; its rows include that gain.".into());
         }
@@ -133,7 +140,16 @@ impl Advice<'_> {
         }
         notes.extend(self.options.iter().filter_map(|option| self.obstacles(option)));
         notes.extend(self.question.countries.as_ref().map(|_| Countries::LIMITS.into()));
-        notes.push("Not modelled: HTTP/3, certificate compression, client certificates.".into());
+        if self.rows().any(Row::needs_token) {
+            notes.push(
+                "Only returning clients have a token, so a row with one is never recommended."
+                    .into(),
+            );
+        }
+        notes.push(match self.today().cell.tls.transport {
+            TransportKind::Tcp => "Not modelled: certificate compression, client certificates. For HTTP/3, add --transport quic.",
+            TransportKind::Quic => "Not modelled: certificate compression, client certificates, 0-RTT. Stacks differ by whole round trips: try --quic.",
+        }.into());
         notes
     }
 
@@ -157,12 +173,18 @@ impl Advice<'_> {
                 format!(
                     "add {}",
                     self.describe(Row {
-                        remedy: row.remedy.filter(|it| *it != Remedy::Initcwnd),
+                        remedy: row.remedy.filter(|it| **it == Remedy::MixedChain),
                         ..row
                     })
                 )
             }),
-            (row.remedy == Some(Remedy::Initcwnd)).then_some(window),
+            match row.remedy {
+                Some(Remedy::Initcwnd) => Some(window),
+                Some(remedy @ Remedy::Quic(_)) => {
+                    Some(format!("run QUIC {}", describe_remedy(remedy, row.variant)))
+                }
+                _ => None,
+            },
         ];
         let steps = steps.into_iter().flatten().join(" and ");
         let budget =
@@ -268,14 +290,27 @@ impl Advice<'_> {
         ];
         let others =
             others.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into());
-        let reasons = window.into_iter().chain(limit).chain(others).join("; ");
+        let limits = option
+            .diagnosis
+            .iter()
+            .map(|it| format!("the handshake takes {}", describe_limits(it)));
+        let reasons = window.into_iter().chain(limits).chain(limit).chain(others).join("; ");
         (!reasons.is_empty()).then(|| sentence(&format!("with {}, {reasons}", option.name())))
     }
 }
 
-pub(crate) fn describe_remedy(remedy: Remedy, Variant { cell, .. }: &Variant) -> String {
+pub(crate) fn describe_remedy(remedy: &Remedy, Variant { cell, .. }: &Variant) -> String {
     match remedy {
         Remedy::Initcwnd => format!("with initcwnd {}", cell.initcwnd.server),
+        Remedy::Quic(remedy) => {
+            let settings = remedy.settings.iter().map(|(flag, value)| match &**flag {
+                "validation" => "a token".into(),
+                "pacing" => "no pacing".into(),
+                "quic" => value.clone(),
+                _ => format!("{flag} {value}"),
+            });
+            format!("with {}", settings.format(", "))
+        }
         Remedy::MixedChain => match cell.tls.sigs().next() {
             Some(root) if root.starts_with("falcon") => format!("with {root} CAs"),
             _ => format!("with {} below the root", cell.tls.sig),

@@ -18,7 +18,7 @@ impl Advice<'_> {
         // Each variant has its networks and kinds of handshake in the same order as today's.
         let parts = variants.flat_map(|variant| variant.blend.cells.iter().enumerate());
         for (baseline, (cell, samples)) in
-            parts.unique_by(|(part, (cell, _))| (*part, cell.tls.clone(), cell.initcwnd.server))
+            parts.unique_by(|(part, (cell, _))| (*part, format!("{cell:?}")))
         {
             let planned = PlannedCell::new(plan.cells.len(), cell.clone(), *samples);
             plan.cells.push(PlannedCell { baseline: Some(baseline), ..planned });

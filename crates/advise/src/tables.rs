@@ -1,14 +1,26 @@
 //! The advice as rows for programs, and as a brief for people.
 
-use pqshake_model::{Keyword, Side};
+use pqshake_model::{Cell, Keyword, Side, TransportKind};
 use pqshake_report::{grouped, signed, significant};
 use pqshake_results::{Change, Table, Value};
 
-use crate::advice::{Advice, Row, Variant};
+use crate::advice::{Advice, Remedy, Row, Variant};
 use crate::budget::Standing;
 use crate::notes::describe_remedy;
 use crate::options::Stage;
 use crate::{Brief, Pki};
+
+/// The flags for QUIC that advice takes, or that a remedy sets.
+pub const QUIC_KEYS: [&str; 8] = [
+    "transport",
+    "quic",
+    "datagram",
+    "initial-rtt",
+    "amplification",
+    "validation",
+    "pacing",
+    "client-initcwnd",
+];
 
 impl Advice<'_> {
     /// A row for each option, and for each remedy that helps it. Its column names are a contract.
@@ -17,12 +29,13 @@ impl Advice<'_> {
         let warnings = self.all_warnings().join(" | ");
         let values = |row @ Row { option, remedy, variant }: Row| {
             let (tls, standing) = (&variant.cell.tls, self.against_budget(variant));
+            let is_quic = tls.transport == TransportKind::Quic;
             let added = |percent, part: fn(Change) -> Option<f64>| {
                 Value::rounded(self.added(variant, percent).and_then(part))
             };
             vec![
                 ("option", option.name().into()),
-                ("remedy", remedy.map(Keyword::name).into()),
+                ("remedy", remedy.map(Remedy::name).into()),
                 ("engine", "sim".into()),
                 ("group", Value::text(&tls.group)),
                 ("sig", Value::text(&tls.sig)),
@@ -53,6 +66,8 @@ impl Advice<'_> {
                     question.host.as_ref().map(|host| host.assessment.verdict.name()).into(),
                 ),
                 ("warnings", Value::unless_empty(warnings.clone())),
+                ("transport", Value::text(tls.transport)),
+                ("quic", is_quic.then(|| variant.cell.quic.name()).into()),
             ]
         };
         Table::from_named(self.rows().map(values))
@@ -155,6 +170,14 @@ impl Advice<'_> {
             (true, false) => " --handshake retry",
             (true, true) => " --handshake retry,retry+resumed",
         };
+        for axis in Cell::axes()
+            .iter()
+            .filter(|axis| QUIC_KEYS.contains(&axis.flag.name) && !axis.is_default(&variant.cell))
+        {
+            run.extend(
+                axis.text(&variant.cell).map(|text| format!(" --{} {text}", axis.flag.name)),
+            );
+        }
         run + &self.question.run_flags
     }
 }

@@ -2,17 +2,27 @@
 
 use etherparse::{SlicedPacket, TcpOptionElement, TcpSlice, TransportSlice};
 use pqshake_model::tcp::{ByteRange, SackBlocks, Segment, SegmentKind};
-use pqshake_model::{Header, Side, Sides};
+use pqshake_model::{Header, Marks, Side, Sides};
 
-/// Takes the packets in order of sending, from the first SYN on. One that is not TCP gives `None`.
+use crate::quic_trace::Decoder;
+
+/// Takes the packets in order of sending, from the first SYN on. One that is neither TCP nor UDP
+/// gives `None`. QUIC needs the marks and the key log, since it encrypts its frames.
 pub fn decode_connection<'a>(
     packets: impl IntoIterator<Item = (Side, &'a [u8])>,
+    marks: &Marks,
+    key_log: &str,
 ) -> Vec<Option<Header>> {
     let mut origins = Sides::<Origin>::default();
-    let mut headers = Vec::new();
+    let (mut headers, mut quic) = (Vec::new(), None);
     for (from, bytes) in packets {
         headers.push(match SlicedPacket::from_ip(bytes).ok().and_then(|packet| packet.transport) {
             Some(TransportSlice::Tcp(tcp)) => Some(segment(&tcp, from, &mut origins).into()),
+            Some(TransportSlice::Udp(udp)) => Some(
+                quic.get_or_insert_with(|| Decoder::new(marks, key_log))
+                    .decode(from, udp.payload())
+                    .into(),
+            ),
             _ => None,
         });
     }

@@ -4,6 +4,7 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 
 use etherparse::{PacketBuilder, TcpHeader, TcpOptionElement};
+use pqshake_model::quic::Datagram;
 use pqshake_model::tcp::{self, ByteRange, Segment, SegmentKind};
 use pqshake_model::{Header, Packet, Sides, Wire};
 
@@ -12,16 +13,18 @@ const TIME_TO_LIVE: u8 = 64;
 /// Each SYN has sequence number 0.
 const FIRST_BYTE: u32 = 1;
 
+/// `datagram` gives the payload of a UDP packet.
 pub(crate) fn encode(
     packet: &Packet,
     addresses: Sides<SocketAddr>,
     ip_payload: u32,
     wire: &Wire,
+    datagram: impl Fn(&Datagram) -> Option<Vec<u8>>,
 ) -> io::Result<Vec<u8>> {
     let (from, to) = (addresses[packet.from], addresses[packet.from.peer()]);
     let payload = packet.payload();
     let data = wire.stream(packet.from).get(payload.start as usize..payload.end as usize);
-    let data = data.ok_or_else(|| io::Error::other("a segment lies outside its transcript"))?;
+    let data = data.ok_or_else(|| io::Error::other("a packet lies outside its transcript"))?;
     let ip = match (from.ip(), to.ip()) {
         (IpAddr::V4(from), IpAddr::V4(to)) => {
             PacketBuilder::ipv4(from.octets(), to.octets(), TIME_TO_LIVE)
@@ -36,7 +39,12 @@ pub(crate) fn encode(
         Header::Tcp(segment) => ip
             .tcp_header(tcp_header(segment, from.port(), to.port(), ip_payload)?)
             .write(&mut bytes, data),
-        Header::Quic(_) => return Err(io::Error::other("QUIC")),
+        Header::Quic(header) => {
+            let data = datagram(header);
+            let data =
+                data.ok_or_else(|| io::Error::other("the transcript lacks a datagram's secrets"))?;
+            ip.udp(from.port(), to.port()).write(&mut bytes, &data)
+        }
     };
     written.map_err(io::Error::other)?;
     Ok(bytes)
@@ -115,19 +123,24 @@ mod tests {
             let to_bytes = |from, segment: Segment| {
                 let packet =
                     Packet { from, sent: Nanos::ZERO, arrived: None, header: segment.into() };
-                let bytes = encode(&packet, addresses, 1480, &wire).unwrap();
+                let bytes = encode(&packet, addresses, 1480, &wire, |_| None).unwrap();
                 assert_eq!(bytes.len() as u32, packet.ip_bytes(ip));
                 bytes
             };
             let encoded = segments.map(|(from, segment)| (from, to_bytes(from, segment)));
-            let decoded =
-                decode_connection(encoded.iter().map(|(from, bytes)| (*from, &bytes[..])));
+            let decoded = decode_connection(
+                encoded.iter().map(|(from, bytes)| (*from, &bytes[..])),
+                &Default::default(),
+                "",
+            );
             assert_eq!(decoded, segments.map(|(_, segment)| Some(segment.into())));
 
             let parts = split_burst(&encoded[2].1, 40).unwrap();
             let parts = parts.iter().map(|bytes| (Side::Client, &bytes[..]));
             let decoded = decode_connection(
                 encoded[..2].iter().map(|(from, bytes)| (*from, &bytes[..])).chain(parts),
+                &Default::default(),
+                "",
             );
             assert_eq!(decoded[2..], Vec::from_iter(data.split(40).map(|part| Some(part.into()))));
         }

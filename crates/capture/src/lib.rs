@@ -5,6 +5,7 @@ mod analysis;
 mod burst;
 mod decode;
 mod encode;
+mod quic_trace;
 pub mod quic_wire;
 mod writer;
 

@@ -1,6 +1,7 @@
 //! A capture of handshakes, and the key log that decrypts it.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::net::SocketAddr;
@@ -12,9 +13,10 @@ use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketBlock;
 use pcap_file::pcapng::blocks::interface_description::{
     InterfaceDescriptionBlock, InterfaceDescriptionOption, InterfaceTsResolution,
 };
-use pqshake_model::{Handshake, IpVersion, Nanos, Network, Sides};
+use pqshake_model::{Cell, Handshake, Nanos, Sides};
 
 use crate::encode::encode;
+use crate::quic_trace::Encoder;
 use crate::{ClientId, server_address};
 
 const CLIENT_PORT: u16 = 40_000;
@@ -23,8 +25,7 @@ const CLIENT_PORT: u16 = 40_000;
 pub struct CaptureWriter<W: Write> {
     packets: PcapNgWriter<W>,
     key_log: W,
-    ip: IpVersion,
-    ip_payload: u32,
+    cell: Cell,
     /// Simulated handshakes are laid end to end.
     next_start: Duration,
     /// Simulated handshakes share their bytes, and so their secrets.
@@ -32,20 +33,13 @@ pub struct CaptureWriter<W: Write> {
 }
 
 impl<W: Write> CaptureWriter<W> {
-    pub fn new(capture: W, key_log: W, network: &Network) -> io::Result<Self> {
+    pub fn new(capture: W, key_log: W, cell: &Cell) -> io::Result<Self> {
         let mut packets = PcapNgWriter::new(capture).map_err(io::Error::other)?;
         let options = vec![InterfaceDescriptionOption::IfTsResol(InterfaceTsResolution::NANO)];
         let interface = InterfaceDescriptionBlock { linktype: DataLink::RAW, snaplen: 0, options };
         packets.write_pcapng_block(interface).map_err(io::Error::other)?;
         let next_start = Duration::from_secs(since_epoch(SystemTime::now()).as_secs());
-        Ok(Self {
-            packets,
-            key_log,
-            ip: network.ip,
-            ip_payload: network.ip_payload(),
-            next_start,
-            logged_wires: HashSet::new(),
-        })
+        Ok(Self { packets, key_log, cell: cell.clone(), next_start, logged_wires: HashSet::new() })
     }
 
     pub fn write(&mut self, handshake: &Handshake) -> io::Result<()> {
@@ -54,17 +48,22 @@ impl<W: Write> CaptureWriter<W> {
         let mut arrivals: Vec<(Nanos, usize)> =
             arrivals.filter_map(|(index, packet)| Some((packet.arrived?, index))).collect();
         arrivals.sort_unstable();
+        let (network, quic) =
+            (&self.cell.network, LazyCell::new(|| Encoder::new(&self.cell, handshake)));
         let client = SocketAddr::new(
-            ClientId::of_connection(handshake.sample.index).address(self.ip),
+            ClientId::of_connection(handshake.sample.index).address(network.ip),
             CLIENT_PORT,
         );
         for (arrived, index) in arrivals {
             let data: Cow<[u8]> = match handshake.captured {
                 Some((_, bytes)) => bytes[index].as_slice().into(),
                 None => {
-                    let addresses = Sides { client, server: server_address(self.ip) };
-                    encode(&handshake.packets[index], addresses, self.ip_payload, handshake.wire)?
-                        .into()
+                    let addresses = Sides { client, server: server_address(network.ip) };
+                    let packet = &handshake.packets[index];
+                    encode(packet, addresses, network.ip_payload(), handshake.wire, |datagram| {
+                        quic.encode(packet.from, datagram)
+                    })?
+                    .into()
                 }
             };
             let (timestamp, original_len) = (start + Duration::from(arrived), data.len() as u32);

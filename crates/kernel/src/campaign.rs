@@ -20,7 +20,8 @@ use crate::observation::Observation;
 use crate::os;
 use crate::relay::{Clock, Relay, TappedPacket};
 use crate::schedule::{SampleId, Schedule};
-use crate::worker::{Ending, Report, Request, SideLog, Worker, WorkerHandle};
+use crate::side_log::{Ending, SideLog};
+use crate::worker::{Local, Report, Request, Worker, WorkerHandle};
 
 const MAX_IN_FLIGHT: usize = 4000;
 /// Some signers keep megabytes on the stack.
@@ -44,11 +45,11 @@ pub(crate) fn run<'a>(
     let (clock, began) = (Clock(Instant::now()), SystemTime::now());
     let relay = &Relay::new(devices, clock).map_err(no_start)?;
     let (reporter, reports) = channel();
-    let listeners = listeners.into_iter().flatten().collect();
+
     let (client, to_client) =
-        Worker::new(Side::Client, Vec::new(), reporter.clone(), clock).map_err(no_start)?;
+        Worker::new(Side::Client, reporter.clone(), clock).map_err(no_start)?;
     let (server, to_server) =
-        Worker::new(Side::Server, listeners, reporter.clone(), clock).map_err(no_start)?;
+        Worker::new(Side::Server, reporter.clone(), clock).map_err(no_start)?;
     std::thread::scope(|scope| {
         let mut campaign = Campaign {
             jobs,
@@ -68,8 +69,9 @@ pub(crate) fn run<'a>(
         };
         let (relays_core, other_cores) = os::split_cores().unzip();
         spawn(scope, "relay", relays_core, &reporter, || relay.run()).map_err(no_start)?;
-        spawn(scope, "client", other_cores, &reporter, || client.run()).map_err(no_start)?;
-        spawn(scope, "server", None, &reporter, || server.run()).map_err(no_start)?;
+        spawn(scope, "client", other_cores, &reporter, || client.run(Vec::new()))
+            .map_err(no_start)?;
+        spawn(scope, "server", None, &reporter, || server.run(listeners)).map_err(no_start)?;
         campaign.run(&reports, max_in_flight)
     })
 }
@@ -197,11 +199,21 @@ impl Campaign<'_, '_> {
         self.relay.open(client, lab, Sides::from_fn(|side| Link::new(cell, side, seed, began)));
         let mut logs = Sides::default();
         if workload.is_in_process() {
-            self.workers.server.send(Request::Begin { client, cell, workload, socket: None });
+            self.workers.server.send(Request::Begin {
+                client,
+                cell,
+                workload,
+                on: Local::Listener(lab),
+            });
         } else {
             logs = Sides { client: None, server: Some(Box::default()) };
         }
-        self.workers.client.send(Request::Begin { client, cell, workload, socket: Some(socket) });
+        self.workers.client.send(Request::Begin {
+            client,
+            cell,
+            workload,
+            on: Local::Client(socket),
+        });
 
         // The timeout counts from the client's call to `connect`, which is yet to come.
         let deadline = self.clock.now() + cell.timeout + Nanos::millis(20);

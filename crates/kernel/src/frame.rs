@@ -24,11 +24,15 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    /// `None` unless it is TCP.
+    /// `None` unless it is TCP or UDP.
     pub(crate) fn parse(from: Side, bytes: &[u8]) -> Option<Self> {
         let ip_packet = bytes.get(HEADER_BYTES..)?;
         let SlicedPacket { net, transport, .. } = SlicedPacket::from_ip(ip_packet).ok()?;
-        let TransportSlice::Tcp(tcp) = transport? else { return None };
+        let (data, is_reset) = match transport? {
+            TransportSlice::Tcp(tcp) => (tcp.payload().len(), tcp.rst()),
+            TransportSlice::Udp(udp) => (udp.payload().len(), false),
+            _ => return None,
+        };
         let (source, destination): (IpAddr, IpAddr) = match net? {
             NetSlice::Ipv4(ip) => {
                 (ip.header().source_addr().into(), ip.header().destination_addr().into())
@@ -38,12 +42,11 @@ impl Frame {
             }
             NetSlice::Arp(_) => return None,
         };
-        let data = tcp.payload().len();
         let packets = data.div_ceil(segment_size(bytes)).max(1);
         Some(Self {
             bytes: bytes.into(),
             client: ClientId::at(if from == Side::Client { source } else { destination }),
-            is_reset: tcp.rst(),
+            is_reset,
             packets: packets as u32,
             ip_bytes: (data + packets * (ip_packet.len() - data)) as u32,
         })

@@ -1,4 +1,4 @@
-//! The `kernel` engine: live TLS over real Linux TCP, without root.
+//! The `kernel` engine: live TLS over real Linux TCP, or OpenSSL's QUIC over real UDP, without root.
 //!
 //! Client and server sit in private network namespaces, each with a TUN device. A relay
 //! between the two gives every connection a link of its own, and is also the tap.
@@ -10,8 +10,11 @@ mod lab;
 mod observation;
 mod os;
 mod pacing;
+mod quic_connection;
 mod relay;
 mod schedule;
+mod side_log;
+mod tcp_connection;
 mod timed_socket;
 mod timers;
 mod worker;
@@ -19,9 +22,10 @@ mod worker;
 use std::collections::HashMap;
 
 use endpoint::Workload;
+use pqshake_model::quic::{QuicStack, Validation};
 use pqshake_model::{
     Capabilities, Cell, Engine, EngineError, Handshake, Invalid, Job, Metric, Nanos, Observer,
-    Sample, Settings, Side, Sides, Sink, TlsSetup, Tools,
+    Sample, Settings, Side, Sides, Sink, TlsSetup, Tools, TransportKind,
 };
 use pqshake_tls::{Endpoints, Peers};
 
@@ -60,7 +64,7 @@ pub fn try_namespaces(cell: &Cell) -> Result<(), EngineError> {
 impl Engine for Kernel<'_> {
     fn capabilities(&self) -> Capabilities {
         let axes = "engine server rtt delay jitter loss rate down-rate up-rate trace up-trace offload ip mtu \
-                    queue initcwnd client-initcwnd tcp cc pacing nagle drop timeout";
+                    queue initcwnd client-initcwnd tcp cc pacing nagle drop timeout validation";
         Capabilities { axes, activity: "Measuring", is_slow: true, writes_captures: false }
     }
 
@@ -71,6 +75,9 @@ impl Engine for Kernel<'_> {
                 "live handshakes take the CPU time they take; drop --client-cpu-scale and \
                  --server-cpu-scale, or use --engine sim",
             ));
+        }
+        if cell.tls.transport == TransportKind::Quic {
+            check_quic(cell)?;
         }
         self.peers.get(&cell.server).check(cell)
     }
@@ -96,7 +103,7 @@ impl Engine for Kernel<'_> {
     }
 
     /// Round trips are defined without compute time, so the sockets replay a transcript's writes. A
-    /// command cannot do that, and gets a count only if its compute time is far below a round trip.
+    /// command or a QUIC stack cannot do that, and gets a count only if its compute time is far below a round trip.
     fn round_trips<'a>(&self, jobs: &[Job<'a>]) -> Result<Vec<Option<u32>>, EngineError> {
         // Long enough that neither delayed ACKs nor a busy machine add up to a whole trip.
         const RTT: Nanos = Nanos::millis(600);
@@ -105,14 +112,14 @@ impl Engine for Kernel<'_> {
         let jobs: Vec<Job> = jobs.iter().zip(&cells).map(trial).collect();
         let mut workloads = self.workloads(&jobs)?;
         for (workload, job) in workloads.iter_mut().zip(&jobs) {
-            if workload.is_in_process() {
+            if workload.is_in_process() && job.cell.tls.transport == TransportKind::Tcp {
                 *workload = Workload::Replay(job.recording.typical());
             }
         }
         let mut samples = Samples(vec![Err(EngineError("no sample came".into())); jobs.len()]);
         campaign::run(&jobs, &workloads, None, &mut samples)?;
         let count = |(index, sample): (usize, Result<Sample, EngineError>)| {
-            if workloads[index].is_in_process() {
+            if let Workload::Replay(_) = workloads[index] {
                 return sample?.round_trips(RTT).map(Some);
             }
             // An error here will also fail the cell itself, and must not fail the others.
@@ -126,6 +133,20 @@ impl Engine for Kernel<'_> {
     fn run(&self, jobs: &[Job<'_>], sink: &mut dyn Sink) -> Result<(), EngineError> {
         campaign::run(jobs, &self.workloads(jobs)?, self.concurrency, sink)
     }
+}
+
+fn check_quic(cell: &Cell) -> Result<(), Invalid> {
+    let stock = cell.clone().over_quic(QuicStack::Openssl);
+    let problem = if cell.quic != QuicStack::Openssl {
+        "its QUIC is OpenSSL's; drop --quic"
+    } else if cell.validation == Validation::Token {
+        "OpenSSL's QUIC server answers its own tokens with a Retry; drop --validation token"
+    } else if cell.initcwnd != stock.initcwnd || cell.is_paced() {
+        "OpenSSL's QUIC has a window of 10 and no pacing; drop --initcwnd, --client-initcwnd and --pacing"
+    } else {
+        return Ok(());
+    };
+    Err(Invalid(format!("{problem}, or use --engine sim")))
 }
 
 /// Collects one sample for each job.

@@ -3,17 +3,17 @@
 use std::io::ErrorKind;
 
 use pqshake_capture::decode_connection;
+
 use pqshake_model::{
-    Disturbance, EngineError, Event, Events, Job, Nanos, Outcome, Packet, PacketKind, Sample, Side,
-    Sides, Step, Traffic, Transcript, Wakeup, Wire,
+    Cell, Disturbance, EngineError, Event, Events, Job, Marks, Nanos, Outcome, Packet, PacketKind,
+    Sample, Side, Sides, Step, Traffic, Transcript, TransportKind, Wakeup, Wire,
 };
 
 use crate::endpoint::Workload;
 use crate::relay::TappedPacket;
 use crate::schedule::SampleId;
-use crate::timed_socket::Interval;
+use crate::side_log::{Ending, Interval, SideLog};
 use crate::timers::timers_fired;
-use crate::worker::{Ending, SideLog};
 
 /// One finished connection. Its times count from the client's call to `connect`.
 pub(crate) struct Observation {
@@ -44,8 +44,14 @@ impl Observation {
         } else {
             logs.server.ending = Ending::Done;
             logs.server.written = std::mem::take(&mut logs.client.received);
-            let arrivals = Arrivals::of(Side::Client, &packets(&tapped, called).0);
+            let packets = packets(&tapped, called, &Marks::default(), "").0;
+            let arrivals = Arrivals::of(Side::Client, &packets, job.cell);
             arrivals.time_of(logs.client.written.len() as u32).unwrap_or(Nanos::NEVER)
+        };
+        // A SYN goes with the call to connect, and an Initial once it is made.
+        let first_sent = match (job.cell.tls.transport, logs.client.intervals.first()) {
+            (TransportKind::Quic, Some(first)) => first.ended,
+            _ => called,
         };
         let outcome = outcome(&logs, ended <= timeout)?;
         tapped.retain(|packet| packet.read - called <= ended.min(timeout));
@@ -55,8 +61,11 @@ impl Observation {
                 .map_err(|error| EngineError(error.to_string()))?,
             _ => job.recording.typical().marks,
         };
-        let mut disturbance = relay_disturbance(&tapped, called);
-        let (packets, bytes) = packets(&tapped, called);
+        let mut disturbance = relay_disturbance(&tapped, first_sent);
+        // The server has all the secrets sooner, if it keeps any.
+        let key_log = Side::BOTH.map(|side| std::mem::take(&mut logs[side].key_log));
+        let key_log = key_log.into_iter().max_by_key(String::len).unwrap_or_default();
+        let (packets, bytes) = packets(&tapped, called, &marks, &key_log);
 
         let mut events = Events::default();
         events.record(Event::ConnectCalled, Nanos::ZERO);
@@ -66,7 +75,7 @@ impl Observation {
 
         let mut steps = Sides::<Vec<Step>>::default();
         for side in Side::BOTH {
-            let input = Arrivals::of(side.peer(), &packets);
+            let input = Arrivals::of(side.peer(), &packets, job.cell);
             for (bytes, time) in &input.0 {
                 events.record_arrived(&marks, side.peer(), *bytes, *time);
             }
@@ -104,12 +113,14 @@ impl Observation {
             },
             traffic: Some(traffic),
             lost: Some(lost),
-            timers: Some(Sides::from_fn(|side| timers_fired(&packets, side, job.cell))),
+            // QUIC's probes look like any other packets.
+            timers: (job.cell.tls.transport == TransportKind::Tcp)
+                .then(|| Sides::from_fn(|side| timers_fired(&packets, side, job.cell))),
             flight_bytes: transcript.flight_bytes().map(Some),
             disturbance: Some(disturbance),
         };
         let Sides { client, server } = logs;
-        let wire = Wire { client: client.written, server: server.written, key_log: client.key_log };
+        let wire = Wire { client: client.written, server: server.written, key_log };
         Ok(Self { sample, transcript, wire, packets, bytes, called })
     }
 }
@@ -128,12 +139,12 @@ fn outcome(logs: &Sides<SideLog>, is_in_time: bool) -> Result<Outcome, EngineErr
     }
 }
 
-fn relay_disturbance(tapped: &[TappedPacket], called: Nanos) -> Disturbance {
+fn relay_disturbance(tapped: &[TappedPacket], first_sent: Nanos) -> Disturbance {
     let mut lateness: Vec<Nanos> =
         tapped.iter().filter_map(|packet| Some(packet.delivered? - packet.due?)).collect();
     lateness.sort_unstable();
-    // Only for the first SYN is it known exactly when a packet was sent.
-    let read_delay = tapped.first().map_or(Nanos::ZERO, |syn| syn.read - called);
+    // Only for the first packet is it known exactly when it was sent.
+    let read_delay = tapped.first().map_or(Nanos::ZERO, |first| first.read - first_sent);
     Disturbance {
         relay_delay: read_delay + lateness.get(lateness.len() / 2).copied().unwrap_or_default(),
         relay_late: lateness.last().copied().unwrap_or_default(),
@@ -142,12 +153,20 @@ fn relay_disturbance(tapped: &[TappedPacket], called: Nanos) -> Disturbance {
 }
 
 /// A packet still on the link at the end is taken to arrive when it was due.
-fn packets(tapped: &[TappedPacket], called: Nanos) -> (Vec<Packet>, Vec<Vec<u8>>) {
+fn packets(
+    tapped: &[TappedPacket],
+    called: Nanos,
+    marks: &Marks,
+    key_log: &str,
+) -> (Vec<Packet>, Vec<Vec<u8>>) {
     let on_the_wire =
         tapped.iter().flat_map(|tapped| std::iter::repeat(tapped).zip(tapped.frame.wire_packets()));
     let on_the_wire: Vec<(&TappedPacket, Vec<u8>)> = on_the_wire.collect();
-    let headers =
-        decode_connection(on_the_wire.iter().map(|(tapped, bytes)| (tapped.from, &bytes[..])));
+    let headers = decode_connection(
+        on_the_wire.iter().map(|(tapped, bytes)| (tapped.from, &bytes[..])),
+        marks,
+        key_log,
+    );
     let packet = |((tapped, bytes), header): ((&TappedPacket, Vec<u8>), Option<_>)| {
         let arrived = tapped.delivered.or(tapped.due).map(|time| time - called);
         let (from, sent) = (tapped.from, tapped.read - called);
@@ -168,14 +187,16 @@ fn add_step(steps: &mut Vec<Step>, step: Step) {
 struct Arrivals(Vec<(u32, Nanos)>);
 
 impl Arrivals {
-    fn of(sender: Side, packets: &[Packet]) -> Self {
+    fn of(sender: Side, packets: &[Packet], cell: &Cell) -> Self {
         let (mut arrivals, mut queued, mut in_order) = (Vec::new(), Vec::new(), 0);
-        // The client's opening packet does not yet open the connection for the server.
-        let opens =
-            |packet: &&Packet| sender == Side::Server || packet.kind() != PacketKind::Opening;
+        // A SYN, or an Initial that gets a Retry, does not yet open the connection for the server.
+        let opens = |packet: &&Packet| {
+            sender == Side::Server
+                || (packet.kind() != PacketKind::Opening && !cell.turns_back(packet))
+        };
         for packet in packets.iter().filter(|packet| packet.from == sender).filter(opens) {
             let Some(time) = packet.arrived else { continue };
-            queued.push(packet.payload());
+            queued.extend(packet.payloads());
             while let Some(index) = queued.iter().position(|payload| payload.start <= in_order) {
                 in_order = in_order.max(queued.swap_remove(index).end);
             }

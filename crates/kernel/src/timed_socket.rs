@@ -6,19 +6,7 @@ use mio::net::TcpStream;
 use pqshake_model::Nanos;
 
 use crate::relay::Clock;
-
-/// An interval of work between two calls on the socket.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Interval {
-    /// How much had been read when it began.
-    pub(crate) needs: u32,
-    pub(crate) began: Nanos,
-    pub(crate) ended: Nanos,
-    /// How much was written by the call that ended it.
-    pub(crate) writes: u32,
-    /// Whether that call found the send buffer full, so that the next wait is due to the network.
-    pub(crate) is_blocked: bool,
-}
+use crate::side_log::Interval;
 
 #[derive(Debug)]
 pub(crate) struct TimedSocket {

@@ -153,9 +153,8 @@ impl Cell {
         let Network { mtu, ip, offload, .. } = self.network;
         let network = Network { rtt, mtu, ip, offload, ..ideal.network };
         let Self { drops, timeout, .. } = ideal;
-        // QUIC's probes would otherwise fire before the first answer can come.
-        let initial_rtt = self.initial_rtt.max(rtt);
-        Self { network, drops, cpu_scale: Sides::default(), timeout, initial_rtt, ..self.clone() }
+
+        Self { network, drops, cpu_scale: Sides::default(), timeout, ..self.clone() }
     }
 
     pub fn is_paced(&self) -> bool {

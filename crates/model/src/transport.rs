@@ -1,7 +1,7 @@
 //! What the rest of pqshake needs from a transport.
 
-use crate::quic::{Framing, Space};
-use crate::{Cell, Header, Nanos, Outcome, Side, Timers, TransportKind, tcp};
+use crate::quic::{Control, Framing, Space, Validation};
+use crate::{Cell, Header, Nanos, Outcome, Packet, Side, Timers, TransportKind, tcp};
 
 /// A model of one end of a connection. It does no I/O and reads no clock: time is an argument,
 /// `handle_*` takes input and `poll_*` gives output.
@@ -48,14 +48,25 @@ pub trait Transport {
 }
 
 impl Cell {
+    /// Whether its server answers that packet with a Retry, and keeps nothing of it.
+    pub fn turns_back(&self, packet: &Packet) -> bool {
+        let first = packet.header.as_quic().and_then(|datagram| datagram.packets().first());
+        self.validation == Validation::Retry
+            && packet.from == Side::Client
+            && first.is_some_and(|it| it.space == Space::Initial && !it.control.has(Control::TOKEN))
+    }
+
     /// The data that fits in one packet of the cell's transport.
     pub fn max_payload(&self) -> u32 {
         match self.tls.transport {
             TransportKind::Tcp => tcp::mss(self.network.ip_payload()),
             TransportKind::Quic => {
                 let (space, size) = (Space::Handshake, self.datagram);
-                let overhead =
-                    Framing::of(self.quic, self.validation).overhead(space, Side::Server, false);
+                let overhead = Framing::of(self.quic, self.validation).overhead(
+                    space,
+                    Side::Server,
+                    Control::NONE,
+                );
                 size - overhead - Framing::data_header(space, size, size)
             }
         }

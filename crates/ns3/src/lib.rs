@@ -14,7 +14,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 pub use installation::Installation;
 use pqshake_model::{
     Capabilities, Cell, Engine, EngineError, Handshake, Invalid, Job, Nanos, Network, Observer,
-    Settings, Sink, TcpProfile, Tools,
+    Settings, Sink, TcpProfile, Tools, TransportKind,
 };
 use process::Process;
 
@@ -99,6 +99,11 @@ impl Engine for Ns3 {
     fn check_values(&self, cell: &Cell) -> Result<(), Invalid> {
         const WIFI_MTU: u32 = 2296;
         cell.check_own_server()?;
+        if cell.tls.transport == TransportKind::Quic {
+            return Err(Invalid::new(
+                "ns-3 has no QUIC; use --engine sim or kernel, or --transport tcp",
+            ));
+        }
         let network = &cell.network;
         let plain = Network {
             name: network.name.clone(),

@@ -128,7 +128,8 @@ pub(crate) fn read_sample(
     }
     // Wi-Fi retries frames by itself, and does not report those that it gives up.
     parser.sample.lost.take_if(|_| job.cell.network.wifi.is_some());
-    let headers = decode_connection(parser.sent.iter().map(|sent| (sent.from, &sent.bytes[..])));
+    let sent = parser.sent.iter().map(|sent| (sent.from, &sent.bytes[..]));
+    let headers = decode_connection(sent, &Default::default(), "");
     let packet = |(sent, header): (&Sent, Option<_>)| {
         Some(Packet { from: sent.from, sent: sent.time, arrived: sent.arrived, header: header? })
     };

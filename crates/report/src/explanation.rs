@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::transports::describe_diagnosis;
 use pqshake_model::{Metric, Nanos, Packet, Side};
 use pqshake_results::{Cause, PlannedCell, Results, ResultsError, Timeline, Wait};
 
@@ -64,7 +65,16 @@ pub fn explain(
             findings: vec![explanation.breakdown()],
         }
     };
-    Ok(explanations(results, planned)?.iter().map(section).collect())
+    let mut sections = Vec::from_iter(explanations(results, planned)?.iter().map(section));
+    let diagnosis = results.cells[planned.id].as_ref().and_then(|result| result.diagnosis.as_ref());
+    if let Some((first, diagnosis)) = sections.first_mut().zip(diagnosis) {
+        first.findings.push(format!(
+            "Over QUIC as {}, {}",
+            planned.cell.quic,
+            describe_diagnosis(diagnosis)
+        ));
+    }
+    Ok(sections)
 }
 
 pub(crate) fn explanations(
@@ -144,8 +154,10 @@ fn lines(timeline: &Timeline, waits: &[Wait]) -> Vec<Line> {
         };
         let burst =
             index..index + 1 + (index + 1..timeline.packets.len()).take_while(joins).count();
-        let bytes: f64 =
-            timeline.packets[burst.clone()].iter().map(|each| each.payload().len() as f64).sum();
+        let bytes: f64 = timeline.packets[burst.clone()]
+            .iter()
+            .map(|each| each.payloads().iter().map(Range::len).sum::<usize>() as f64)
+            .sum();
         let details = [
             (bytes > 0.0).then(|| format!("{} B", grouped(bytes))),
             (burst.len() > 1).then(|| plural(burst.len() as u64, "packet")),

@@ -1,21 +1,23 @@
 //! A few plain sentences on what matters in an experiment, each derived from its numbers.
 
-use pqshake_model::{Cell, Metric, Side};
+use pqshake_model::{Cell, Metric, Side, TransportKind};
 use pqshake_results::{Change, Results};
 
 use crate::entry::Entry;
 use crate::extreme::{highest, lowest, ties};
 use crate::labels::network_label;
 use crate::lists::min_max;
-use crate::{group_by, grouped, plural, significant, unique};
+use crate::{group_by, grouped, plural, significant, transports, unique};
 
 /// More sentences of one kind than this would only repeat the table.
-const MAX_OF_A_KIND: usize = 3;
+pub(crate) const MAX_OF_A_KIND: usize = 3;
 /// The receive window in a SYN. It limits the first flight, whatever the congestion window.
 const FIRST_RECEIVE_WINDOW: f64 = 64_240.0;
 
 pub(crate) fn findings(results: &Results, entries: &[Entry], metric: Metric) -> Vec<String> {
     let mut sentences = costs(results, entries);
+    sentences.extend(transports::comparisons(entries, metric));
+    sentences.extend(transports::limits(entries));
     sentences.extend(overflows(entries, Side::Server));
     sentences.extend(overflows(entries, Side::Client));
     sentences.extend(nagle_stall(entries));
@@ -26,11 +28,7 @@ pub(crate) fn findings(results: &Results, entries: &[Entry], metric: Metric) -> 
     sentences
 }
 
-fn min_round_trips(cell: &Cell) -> u32 {
-    1 + u32::from(cell.tls.handshake.retry)
-}
-
-fn pair(cell: &Cell) -> String {
+pub(crate) fn pair(cell: &Cell) -> String {
     format!("{} + {}", cell.tls.group, cell.tls.sig)
 }
 
@@ -55,7 +53,7 @@ fn costs(results: &Results, entries: &[Entry]) -> Vec<String> {
     sentences.collect()
 }
 
-fn cost(changes: &[Change]) -> String {
+pub(crate) fn cost(changes: &[Change]) -> String {
     if !changes.iter().any(Change::is_detectable) {
         return "makes no detectable difference to the median".into();
     }
@@ -80,7 +78,10 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
         let (segments, round_trips) = (result.flight_segments?[side], result.round_trips?);
         let window = cell.initcwnd[side];
         let bytes = summary.medians[side].flight_bytes.unwrap_or_default();
-        if segments <= window || round_trips <= min_round_trips(cell) {
+        if cell.tls.transport != TransportKind::Tcp
+            || segments <= window
+            || round_trips <= cell.min_round_trips()
+        {
             return None;
         }
         let remedy = match bytes <= FIRST_RECEIVE_WINDOW {
@@ -101,7 +102,11 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
             plural(round_trips.into(), "round trip"),
         ))
     };
-    let mut sentences = unique(entries.iter().filter_map(sentence));
+    let has_quic = entries.iter().any(|entry| entry.cell.tls.transport == TransportKind::Quic);
+    let over_tcp = |sentence: String| {
+        if has_quic { sentence.replacen("With", "Over TCP, with", 1) } else { sentence }
+    };
+    let mut sentences = unique(entries.iter().filter_map(sentence).map(over_tcp));
     if sentences.len() > MAX_OF_A_KIND {
         let more = sentences.split_off(MAX_OF_A_KIND - 1).len();
         sentences.push(format!("In {more} more cases {flight} overflows the initial window."));
@@ -113,7 +118,7 @@ fn nagle_stall(entries: &[Entry]) -> Option<String> {
     let stalls = |&&Entry { cell, result, summary, .. }: &&Entry| {
         let fits = |side| result.flight_segments.is_some_and(|of| of[side] <= cell.initcwnd[side]);
         cell.nagle
-            && result.round_trips > Some(min_round_trips(cell))
+            && result.round_trips > Some(cell.min_round_trips())
             && summary.medians.server.flight_bytes <= Some(FIRST_RECEIVE_WINDOW)
             && Side::BOTH.into_iter().all(fits)
     };

@@ -10,11 +10,16 @@ use crate::join;
 /// A flag's name, and a cell's value for it.
 pub(crate) type Axis = (&'static str, &'static (dyn Fn(&Cell) -> String + Sync));
 
+/// The value of an axis that the cell's transport lacks.
+pub(crate) const LACKING: &str = "-";
+
 /// All but the algorithms and the network.
 pub(crate) static OTHER_AXES: LazyLock<Vec<Axis>> = LazyLock::new(|| {
     let axes = Cell::axes().iter().filter(|axis| axis.flag.part != Part::Network);
     let text = |axis: &'static pqshake_model::Axis<Cell>| {
-        move |cell: &Cell| axis.text(cell).unwrap_or_default()
+        move |cell: &Cell| {
+            if cell.has(&axis.flag) { axis.text(cell).unwrap_or_default() } else { LACKING.into() }
+        }
     };
     axes.map(|axis| (axis.flag.name, &*Box::leak(Box::new(text(axis))) as _)).collect()
 });
@@ -28,10 +33,16 @@ pub(crate) const MAIN_AXES: [Axis; 3] = [
     ("sig", &|cell| cell.tls.sig.clone()),
 ];
 
-pub(crate) fn varies((_, value): &Axis, cells: &[&Cell]) -> bool {
-    let mut values = cells.iter().map(|cell| value(cell));
+/// An axis that only follows another, as `datagram` does `quic`, does not count.
+pub(crate) fn varies((name, value): &Axis, cells: &[&Cell]) -> bool {
+    let mut values = cells.iter().map(|cell| value(cell)).filter(|value| value != LACKING);
     let first = values.next();
-    values.any(|value| Some(value) != first)
+    values.any(|value| Some(value) != first) && !is_default(name, cells)
+}
+
+pub(crate) fn is_default(name: &str, cells: &[&Cell]) -> bool {
+    let axis = Cell::axes().iter().find(|axis| axis.flag.name == name);
+    axis.is_some_and(|axis| cells.iter().all(|cell| axis.is_default(cell)))
 }
 
 /// The main axes, and any others that tell these cells apart.
@@ -43,12 +54,13 @@ pub(crate) fn naming_axes<'a>(cells: impl Iterator<Item = &'a Cell>) -> Vec<Axis
 
 /// Such as `mlkem768 + mldsa44, lte, initcwnd 20`, from those of `axes` that are not in `except`.
 pub(crate) fn describe(cell: &Cell, axes: &[Axis], except: &[&str]) -> String {
-    let shown = axes.iter().filter(|(name, _)| !except.contains(name));
+    let shown =
+        axes.iter().filter(|(name, value)| !except.contains(name) && value(cell) != LACKING);
     let (pair, rest): (Vec<&Axis>, Vec<&Axis>) =
         shown.partition(|(name, _)| ["group", "sig"].contains(name));
     let pair = join(pair.iter().map(|(_, value)| value(cell)), " + ");
     let rest = rest.iter().map(|(name, value)| match *name {
-        "network" | "engine" | "server" | "handshake" => value(cell),
+        "network" | "engine" | "server" | "handshake" | "transport" => value(cell),
         _ => format!("{name} {}", value(cell)),
     });
     join([pair].into_iter().chain(rest), ", ")

@@ -27,6 +27,7 @@ mod save;
 mod section;
 mod speed;
 mod topic;
+mod transports;
 
 pub use capture::{describe_connections, describe_handshake};
 pub use chapter::Chapter;
@@ -44,3 +45,4 @@ pub use page::Report;
 pub use save::{Destination, PAGE, SaveError};
 pub use section::Section;
 pub use topic::Topic;
+pub use transports::describe_limits;

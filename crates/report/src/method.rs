@@ -67,13 +67,13 @@ fn environment(environment: &Environment, prefix: &str) -> Vec<(String, String)>
 fn describe_engine(engine: EngineKind) -> &'static str {
     match engine {
         EngineKind::Sim => {
-            "Simulated by sim: real OpenSSL handshakes, recorded in memory, are carried over a packet-level model of Linux TCP."
+            "Simulated by sim: real OpenSSL handshakes, recorded in memory, are carried over a packet-level model of Linux TCP, or of a QUIC stack."
         }
         EngineKind::Ns3 => {
             "Simulated by ns3: real OpenSSL handshakes, recorded in memory, are carried over ns-3."
         }
         EngineKind::Kernel => {
-            "Measured by kernel: live handshakes run over Linux TCP, through a relay that emulates the link."
+            "Measured by kernel: live handshakes run over Linux TCP, or OpenSSL's QUIC, through a relay that emulates the link."
         }
         EngineKind::Probe => {
             "Measured by probe: a client times live handshakes with a real server."

@@ -1,11 +1,11 @@
 //! What a run prints: for each experiment, a table narrow enough to read.
 
-use pqshake_model::{Cell, Metric, Network, Server, Side, TlsSetup};
+use pqshake_model::{Cell, Metric, Server, Side, TransportKind};
 use pqshake_results::{PlannedCell, Results};
 
 use crate::entry::Entry;
 use crate::findings::findings;
-use crate::labels::{Axis, OTHER_AXES, engines, network_label, varies};
+use crate::labels::{Axis, LACKING, OTHER_AXES, engines, is_default, network_label, varies};
 use crate::numbers::{as_percent, cpu_time, signed, signed_percent};
 use crate::section::text_table;
 use crate::{Section, grouped, join, plural, significant, unique};
@@ -19,6 +19,7 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
     let has_change = entries.iter().any(|entry| results.change(entry.planned).is_some());
     let has_failures = entries.iter().any(|entry| entry.summary.failures > 0);
 
+    let has_quic = has_quic(entries);
     let row = |&Entry { planned, cell, result, summary }: &Entry| {
         let statistics = summary.statistics(metric);
         let mut row = vec![
@@ -31,12 +32,13 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
         row.extend([("median", time(statistics.p50.value)), ("p95", time(statistics.p95.value))]);
         row.extend(has_change.then(|| ("change", change(results, planned))));
         row.extend(has_failures.then(|| ("failed", grouped(summary.failures as f64))));
+        let opening = if has_quic { cell.tls.transport.opening_round_trips() } else { 0 };
         let both = |show: &dyn Fn(Side) -> Option<String>| match Side::BOTH.map(show) {
             [None, None] => "-".into(),
             sides => sides.map(|text| text.unwrap_or("-".into())).join("/"),
         };
         row.extend([
-            ("trips", result.round_trips.map_or("-".into(), |trips| trips.to_string())),
+            ("trips", result.round_trips.map_or("-".into(), |trips| (trips + opening).to_string())),
             ("bytes", both(&|side| summary.medians[side].bytes.map(grouped))),
             ("CPU", both(&|side| summary.medians[side].cpu_ms.map(cpu_time))),
         ]);
@@ -50,22 +52,29 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
     }
 }
 
+fn has_quic(entries: &[Entry]) -> bool {
+    entries.iter().any(|entry| entry.cell.tls.transport == TransportKind::Quic)
+}
+
 fn caption(entries: &[Entry], fixed: &[Axis], metric: Metric) -> Vec<String> {
-    let Entry { cell, summary, .. } = entries[0];
-    let default = Cell::new(TlsSetup::new("", ""), Network::ideal());
+    let (summary, cells) =
+        (entries[0].summary, Vec::from_iter(entries.iter().map(|entry| entry.cell)));
     let engines = engines(entries.iter().map(|entry| entry.cell));
     let engines = engines.map(|engine| format!("{} by the {engine} engine", engine.provenance()));
     let mut settings = vec![join(engines, " or ")];
     if entries.iter().all(|entry| entry.summary.samples == summary.samples) {
         settings.push(format!("{} a cell", plural(summary.samples, "sample")));
     }
-    let shown = fixed.iter().filter(|(name, value)| match *name {
+    let shown = fixed.iter().filter(|(name, _)| match *name {
         "engine" => false,
-        "chain" => true,
-        "flush" => entries.iter().any(|entry| entry.cell.server == Server::Own),
-        _ => value(cell) != value(&default),
+        "chain" | "quic" => true,
+        "flush" => cells.iter().any(|cell| cell.server == Server::Own),
+        _ => !is_default(name, &cells),
     });
-    settings.extend(shown.map(|(name, value)| format!("{name} {}", value(cell))));
+    settings.extend(shown.filter_map(|(name, value)| {
+        let value = cells.iter().map(|cell| value(cell)).find(|value| value != LACKING)?;
+        Some(format!("{name} {value}"))
+    }));
     vec![format!("Milliseconds {} ({metric}),", metric.meaning()), settings.join(", ") + "."]
 }
 
@@ -84,9 +93,9 @@ pub(crate) fn change_legend(results: &Results, entries: &[Entry]) -> Vec<String>
 fn legend(results: &Results, entries: &[Entry]) -> Vec<String> {
     let mut lines = change_legend(results, entries);
     let cpu = &results.manifest.recording_environment().cpu;
-    lines.push(format!(
-        "trips: round trips after connect. bytes and CPU (ms on {cpu}): client/server."
-    ));
+    let span =
+        if has_quic(entries) { "in all, with any for TCP's connect" } else { "after connect" };
+    lines.push(format!("trips: round trips {span}. bytes and CPU (ms on {cpu}): client/server."));
     let networks = entries.iter().map(|entry| &entry.cell.network);
     let presets = networks.filter(|network| network_label(network) == network.name);
     let presets = unique(presets.map(|preset| format!("{}: {}.", preset.name, preset.describe())));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::Diagnosis;
 use pqshake_model::{Handshake, Keyword, Marks, Metric, Packet, Side, Sides};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +26,8 @@ pub struct CellResult {
     /// The machine that made it, if that is known.
     #[serde(default)]
     pub host: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Diagnosis>,
 }
 
 impl CellResult {
@@ -32,7 +35,16 @@ impl CellResult {
     pub fn new(summary: Summary, warnings: Vec<String>) -> Self {
         let (recordings, host) = (summary.samples, Some(crate::this_host()));
         let (round_trips, flight_segments, observed) = (None, None, None);
-        Self { summary, round_trips, flight_segments, recordings, warnings, observed, host }
+        Self {
+            summary,
+            round_trips,
+            flight_segments,
+            recordings,
+            warnings,
+            observed,
+            host,
+            diagnosis: None,
+        }
     }
 }
 
@@ -149,10 +161,14 @@ impl Timeline {
     pub fn flight_segments(&self) -> Sides<u32> {
         let flights = self.marks.flights();
         Sides::from_fn(|side| {
-            let sent =
-                self.packets.iter().filter(|packet| packet.from == side).map(Packet::payload);
-            sent.filter(|data| !data.is_empty() && flights[side].contains(&data.start)).count()
-                as u32
+            let is_in_flight = |(index, packet): &(usize, &Packet)| {
+                let data = packet.payload();
+                packet.from == side
+                    && !data.is_empty()
+                    && flights[side].contains(&data.start)
+                    && !self.is_retransmission(*index)
+            };
+            self.packets.iter().enumerate().filter(is_in_flight).count() as u32
         })
     }
 }

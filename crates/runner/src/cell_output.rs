@@ -4,12 +4,13 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use pqshake_capture::CaptureWriter;
-use pqshake_model::{Handshake, Recording, Server};
+use pqshake_model::{Handshake, Recording, Server, TransportKind};
 use pqshake_results::{
     CellResult, Output, PlannedCell, ResultsError, Summary, Timeline, Timelines,
 };
 
 use crate::context::Run;
+use crate::diagnosis::diagnose;
 use crate::warnings;
 
 /// A cell's capture and key log, which appear only once they are whole.
@@ -23,7 +24,7 @@ impl Capture {
         let (capture, key_log) =
             (run.folder.begin_capture(planned)?, run.folder.begin_key_log(planned)?);
         let path = capture.path().to_owned();
-        let writer = CaptureWriter::new(capture, key_log, &planned.cell.network);
+        let writer = CaptureWriter::new(capture, key_log, &planned.cell);
         Ok(Self { writer: writer.map_err(|error| ResultsError::writing(&path, error))?, path })
     }
 
@@ -69,8 +70,10 @@ pub(crate) fn save_cell(
     let cell = &planned.cell;
     let real_handshakes =
         if cell.is_live() { u64::MAX } else { recording.transcripts.len() as u64 };
-    let flight_segments = match cell.server {
-        Server::Own => Some(recording.typical().flight_segments(cell.max_payload())),
+    let flight_segments = match (&cell.server, cell.tls.transport) {
+        (Server::Own, TransportKind::Tcp) => {
+            Some(recording.typical().flight_segments(cell.max_payload()))
+        }
         _ => timelines.clean.as_ref().map(Timeline::flight_segments),
     };
     let recordings = summary.samples.min(real_handshakes);
@@ -79,6 +82,7 @@ pub(crate) fn save_cell(
         round_trips,
         flight_segments,
         recordings,
+        diagnosis: diagnose(cell, recording),
         ..CellResult::new(summary, warnings)
     };
     run.folder.save_cell(planned.id, &result, &timelines)?;

@@ -2,6 +2,7 @@
 
 mod cell_output;
 mod context;
+mod diagnosis;
 mod engines;
 mod environment;
 mod forecast;
@@ -21,6 +22,7 @@ mod transcripts;
 mod wakeups;
 mod warnings;
 
+pub use diagnosis::{diagnose, remedied};
 pub use environment::{describe_algorithm, new_manifest, this_environment};
 pub use forecast::{Forecast, forecast};
 pub use run::{inspect, merge, run, run_recorded};

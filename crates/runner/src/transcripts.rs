@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pqshake_model::{Error, Observer, Recording, Result, TlsSetup};
+use pqshake_model::{Error, Keyword, Observer, Recording, Result, TlsSetup, TransportKind};
 use pqshake_plan::{Definitions, Folder, RecordingBudget, Request};
 use pqshake_results::{
     Environment, FolderWriter, Manifest, Results, distinct_setups, simulated_setups,
@@ -144,10 +144,14 @@ pub fn record_fresh(
     observer: &dyn Observer,
 ) -> Option<Recorded> {
     let mut recorded = record_in_memory(setups, definitions, recording_budget, observer)?;
-    let mut recordings = recorded.recordings.values_mut().flatten().peekable();
-    if let Some(wakeups) = recordings.peek().and_then(|_| wakeups::measure(observer)) {
-        for transcript in recordings.flat_map(|recording| &mut recording.transcripts) {
-            transcript.wakeup = wakeups[transcript.round as usize];
+    for &transport in TransportKind::ALL {
+        let recordings = recorded.recordings.values_mut().flatten();
+        let mut recordings = recordings.filter(|each| each.setup.transport == transport).peekable();
+        if let Some(wakeups) = recordings.peek().and_then(|_| wakeups::measure(transport, observer))
+        {
+            for transcript in recordings.flat_map(|recording| &mut recording.transcripts) {
+                transcript.wakeup = wakeups[transcript.round as usize];
+            }
         }
     }
     Some(recorded)

@@ -2,7 +2,10 @@
 
 use itertools::{Itertools, chain};
 use pqshake_algorithms::{Role, Status};
-use pqshake_model::{Cell, Keyword, Metric, Nanos, Recording, Sample, Side, TlsSetup, Wakeup};
+use pqshake_model::quic::QuicStack;
+use pqshake_model::{
+    Cell, Keyword, Metric, Nanos, Offload, Recording, Sample, Side, TlsSetup, TransportKind, Wakeup,
+};
 use pqshake_report::{network_label, plural};
 use pqshake_results::{
     AlgorithmInfo, CellError, Environment, Estimate, Manifest, OperationResult, PlannedCell,
@@ -15,6 +18,9 @@ use crate::environment::ran_generic_curve;
 pub const GENERIC_CURVES: &str = "P-384 and P-521 are timed in OpenSSL's generic code, several times \
     slower than in distributions' builds, which flatters what they are compared with; measure with a \
     pqshake from `make build`, or from `cargo install --locked --path` of a checkout";
+
+/// quinn stalls once its flight fills the window that a loss leaves.
+const STALLING_FLIGHT_BYTES: u32 = 7_000;
 
 /// The wording is the same for every cell, so that a run can give each warning once.
 pub(crate) fn about_cell(
@@ -44,6 +50,20 @@ pub(crate) fn about_cell(
             Side::BOTH.into_iter().any(never_sent),
             "--drop names a packet that most handshakes never send; see the columns client_packets \
              and server_packets",
+        ),
+        (
+            cell.quic != QuicStack::Openssl
+                && *cell != cell.lossless()
+                && flight_bytes > f64::from(STALLING_FLIGHT_BYTES),
+            "with a flight this large, one loss can stall a real quinn for good or make a real quic-go give up, \
+             and the model recovers; see docs/quic.md before quoting a tail",
+        ),
+        (
+            cell.quic != QuicStack::Openssl
+                && *cell != cell.lossless()
+                && cell.network.offload == Offload::Gso,
+            "the model's QUIC loses each datagram on its own, though quinn and quic-go can send bursts that netem \
+             loses as one; say --offload none",
         ),
         (
             flight_bytes > DEFAULT_CERTIFICATE_LIMIT as f64,
@@ -185,7 +205,15 @@ fn cell_name(cell: &Cell) -> String {
             if cell.tls.group.is_empty() { "no group" } else { &cell.tls.group },
             cell.tls.handshake
         ),
-        _ => format!("{} + {} on {}", cell.tls.group, cell.tls.sig, network_label(&cell.network)),
+        _ => {
+            let over = if cell.tls.transport == TransportKind::Quic { " over QUIC" } else { "" };
+            format!(
+                "{} + {}{over} on {}",
+                cell.tls.group,
+                cell.tls.sig,
+                network_label(&cell.network)
+            )
+        }
     }
 }
 

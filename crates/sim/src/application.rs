@@ -29,7 +29,11 @@ impl<'a> Application<'a> {
 
     /// The position in the peer's output that it waits for; `None` while it computes, or when done.
     pub(crate) fn reading_up_to(&self) -> Option<u32> {
-        self.steps.first().filter(|_| self.computing_until == Nanos::NEVER).map(|step| step.needs)
+        self.steps.first().filter(|_| !self.is_computing()).map(|step| step.needs)
+    }
+
+    pub(crate) fn is_computing(&self) -> bool {
+        self.computing_until != Nanos::NEVER
     }
 
     pub(crate) fn start_computing(&mut self, now: Nanos) {

@@ -63,16 +63,25 @@ impl<'a, T: Transport> Connection<'a, T> {
     pub(crate) fn run(mut self, index: u64) -> Sample {
         let mut side = Side::Client;
         let outcome = loop {
-            self.transmit(side);
-            self.read(side);
+            if T::SHARES_THREAD {
+                self.read(side);
+                if !self.hosts[side].application.is_computing() && !self.is_done() {
+                    self.transmit(side);
+                }
+            } else {
+                self.transmit(side);
+                self.read(side);
+            }
             if let Some(failure) = self.hosts[side].transport.failure() {
                 break failure;
             }
-            if self.hosts.server.application.is_done() && self.hosts.client.application.is_done() {
+            if self.is_done() {
                 break Outcome::Complete;
             }
-            let event;
-            (self.now, event, side) = self.next_event();
+            let (time, event);
+            (time, event, side) = self.next_event();
+            // What was due while a shared thread computed has had to wait.
+            self.now = self.now.max(time);
             match event {
                 _ if self.now > self.cell.timeout => break Outcome::Timeout,
                 HostEvent::Timer => self.hosts[side].transport.handle_timer(self.now),
@@ -91,9 +100,16 @@ impl<'a, T: Transport> Connection<'a, T> {
         }
     }
 
+    fn is_done(&self) -> bool {
+        self.hosts.server.application.is_done() && self.hosts.client.application.is_done()
+    }
+
     fn next_event(&self) -> (Nanos, HostEvent, Side) {
         let next_of = |side: Side| {
             let host = &self.hosts[side];
+            if T::SHARES_THREAD && host.application.is_computing() {
+                return (host.application.next_wake(), HostEvent::ComputeDone, side);
+            }
             let arrival = host.inbound.front().map_or(Nanos::NEVER, |(time, _)| *time);
             let (time, event) = (host.transport.next_timer(), HostEvent::Timer)
                 .min((arrival, HostEvent::Arrival))
@@ -105,11 +121,12 @@ impl<'a, T: Transport> Connection<'a, T> {
 
     fn deliver(&mut self, side: Side) {
         let host = &mut self.hosts[side];
-        let Some((_, header)) = host.inbound.pop_front() else { return };
-        host.transport.handle_packet(self.now, &header);
+        let Some((arrived, header)) = host.inbound.front() else { return };
+        host.transport.handle_packet(self.now, header);
         if let Some(received) = host.transport.bytes_received() {
-            self.events.record_arrived(&self.transcript.marks, side.peer(), received, self.now);
+            self.events.record_arrived(&self.transcript.marks, side.peer(), received, *arrived);
         }
+        host.inbound.pop_front();
     }
 
     fn write(&mut self, side: Side) {
@@ -120,6 +137,14 @@ impl<'a, T: Transport> Connection<'a, T> {
             host.transport.write(self.now, bytes);
             host.written += bytes;
             self.events.record_written(&self.transcript.marks, side, host.written, self.now);
+        }
+        // A library sends the end of the handshake before it returns to the application.
+        let handshake = if side == Side::Client { host.written } else { needs };
+        if T::SHARES_THREAD
+            && handshake == self.transcript.marks.client_finished_end
+            && !self.is_done()
+        {
+            self.transmit(side);
         }
     }
 

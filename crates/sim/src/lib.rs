@@ -10,7 +10,7 @@ use connection::Connection;
 use pqshake_link::Seed;
 use pqshake_model::{
     Capabilities, Cell, Engine, EngineError, Handshake, Invalid, Job, Nanos, Packet, Sample, Sink,
-    Transcript,
+    Transcript, TransportKind,
 };
 use pqshake_tcp::Socket;
 
@@ -20,7 +20,8 @@ pub struct Sim;
 impl Engine for Sim {
     fn capabilities(&self) -> Capabilities {
         let axes = "engine rtt delay jitter loss rate down-rate up-rate trace up-trace offload ip mtu queue \
-                    initcwnd client-initcwnd tcp cc pacing nagle drop client-cpu-scale server-cpu-scale timeout";
+                    initcwnd client-initcwnd tcp cc pacing nagle drop client-cpu-scale server-cpu-scale timeout \
+                    quic datagram initial-rtt amplification validation";
         Capabilities { axes, activity: "Simulating", is_slow: false, writes_captures: false }
     }
 
@@ -30,12 +31,10 @@ impl Engine for Sim {
     }
 
     fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<Option<u32>>, EngineError> {
-        // Shorter than the SYN timeout, but so long that delayed ACKs never add up to a whole RTT.
-        const RTT: Nanos = Nanos::millis(800);
         let count = |job: &Job| {
-            let cell = job.cell.unhindered(RTT);
+            let cell = unhindered(job.cell);
             simulate(&cell, job.recording.typical(), Seed::of_cell(0, &cell), 0, None)
-                .round_trips(RTT)
+                .round_trips(cell.network.rtt)
                 .map(Some)
         };
         jobs.iter().map(count).collect()
@@ -69,6 +68,19 @@ impl Engine for Sim {
     }
 }
 
+/// The cell on which round trips are counted.
+pub fn unhindered(cell: &Cell) -> Cell {
+    // Shorter than the SYN timeout, but so long that delayed ACKs never add up to a whole RTT.
+    const LONG_RTT: Nanos = Nanos::millis(800);
+    const MIN_QUIC_RTT: Nanos = Nanos::millis(10);
+    cell.unhindered(match (cell.tls.transport, cell.network.rtt) {
+        (TransportKind::Tcp, _) => LONG_RTT,
+        // QUIC paces and probes by its initial RTT at first, so the count depends on the real one.
+        (TransportKind::Quic, rtt) if rtt < MIN_QUIC_RTT => Nanos::millis(100),
+        (TransportKind::Quic, rtt) => rtt.min(LONG_RTT),
+    })
+}
+
 /// Plays one transcript as sample `index` of the cell, adding its packets to `trace`.
 pub fn simulate(
     cell: &Cell,
@@ -97,9 +109,15 @@ pub fn simulate_with(
     index: u64,
     trace: Option<&mut Vec<Packet>>,
 ) -> Sample {
-    let timer_phase = seeds.hosts.rng().fraction();
-    Connection::new(cell, transcript, seeds.links, trace, |side| {
-        Socket::new(cell, side, timer_phase)
-    })
-    .run(index)
+    match cell.tls.transport {
+        TransportKind::Tcp => {
+            let timer_phase = seeds.hosts.rng().fraction();
+            let socket = |side| Socket::new(cell, side, timer_phase);
+            Connection::new(cell, transcript, seeds.links, trace, socket).run(index)
+        }
+        TransportKind::Quic => {
+            let end = |side| pqshake_quic::Connection::new(cell, side, &transcript.marks);
+            Connection::new(cell, transcript, seeds.links, trace, end).run(index)
+        }
+    }
 }

@@ -9,6 +9,8 @@ mod trial;
 mod unfed;
 mod verdict;
 
+use std::collections::HashMap;
+
 use pqshake_kernel::Kernel;
 use pqshake_model::{Cell, Engine, Error, Loss, Observer, Tools};
 use pqshake_plan::Request;
@@ -33,10 +35,13 @@ impl Effort {
 }
 
 pub fn run(request: &Request, effort: Effort, observer: &dyn Observer) -> Result<Verdict, Error> {
-    let planned = &request.plan.cells;
+    // pqshake's own endpoints need no outside program.
+    let (planned, tools) = (&request.plan.cells, Tools::default());
     let mut lossless: Vec<Cell> = Vec::new();
     for cell in planned.iter().map(|planned| planned.cell.lossless()) {
         Sim.check(&cell).map_err(|problem| Error::Input(problem.0))?;
+        let checked = Kernel::new(&HashMap::new(), None, &tools).check(&cell);
+        checked.map_err(|problem| Error::at("the kernel engine", problem))?;
         if !lossless.contains(&cell) {
             pqshake_kernel::try_namespaces(&cell)?;
             lossless.push(cell);
@@ -54,8 +59,7 @@ pub fn run(request: &Request, effort: Effort, observer: &dyn Observer) -> Result
             observer,
         )
         .ok_or_else(trial::interrupted)?;
-        // pqshake's own endpoints need no outside program.
-        let tools = Tools::default();
+
         let kernel = Kernel::new(&recorded.endpoints, None, &tools);
         let one_at_a_time = Kernel::new(&recorded.endpoints, Some(1), &tools);
         let harness = Harness {
@@ -87,7 +91,7 @@ mod tests {
             Request::with_default_plan(Effort::FULL.plan, built_in_traces(), Layer::default());
         let cells = request.unwrap().plan.cells;
         for name in
-            "rtt loss down-rate up-rate trace up-trace offload ip mtu initcwnd cc pacing tcp"
+            "rtt loss down-rate up-rate trace up-trace offload ip mtu initcwnd cc pacing tcp transport validation"
                 .split(' ')
         {
             let axis = Cell::axes().iter().find(|axis| axis.flag.name == name).unwrap();

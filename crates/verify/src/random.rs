@@ -39,8 +39,11 @@ pub(crate) fn check(
             ..harness.simulate(cell, live, index)
         });
         let sim: Vec<Trial> = sim.collect();
-        timers[0].add(handshakes.iter().map(|live| &live.trial));
-        timers[1].add(sim.iter());
+        // Live QUIC has no such counts.
+        if handshakes.iter().all(|live| live.trial.sample.timers.is_some()) {
+            timers[0].add(handshakes.iter().map(|live| &live.trial));
+            timers[1].add(sim.iter());
+        }
         let sim = sorted(sim.iter().map(|trial| trial.ms(metric)));
         if metric.needs_response() {
             let [kernel, sim] = [&kernel, &sim].map(|times| median(times.iter().copied()));
@@ -52,7 +55,7 @@ pub(crate) fn check(
         let tolerance = SHARE_TOLERANCE + sampling_error(kernel.len(), sim.len());
         add(Check::between(&name, kernel_share, sim_share).within(tolerance));
     }
-    if !cells.is_empty() {
+    if timers[0].handshakes > 0.0 {
         let [kernel, sim] = timers;
         verdict.add_overall(Check::between(
             "timeouts a handshake",

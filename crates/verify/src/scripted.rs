@@ -1,7 +1,7 @@
 //! With scripted loss: each packet in turn, and a seeded sample of pairs of packets.
 
 use pqshake_link::Seed;
-use pqshake_model::{Cell, Drops, Error, Header, Metric, Packet, PacketKind, Side};
+use pqshake_model::{Cell, Drops, Error, Metric, Packet, PacketKind, Side, TransportKind};
 
 use crate::trial::{Harness, LiveTrial, Trial, affordable, is_long};
 use crate::unfed::CleanRun;
@@ -10,7 +10,7 @@ use crate::verdict::{Check, Disagreement, Verdict};
 pub(crate) const TOLERANCE: f64 = 0.12;
 pub(crate) const TOLERANCE_MS: f64 = 15.0;
 const MAX_SINGLES: usize = 160;
-const MAX_DISAGREEING_PERCENT: f64 = 5.0;
+
 /// The kernel's timers race, so a case that differs is run this many more times.
 const RERUNS: u64 = 4;
 /// `sim`'s result is its median over this many phases of the timer tick.
@@ -42,10 +42,19 @@ pub(crate) fn check(
         verdict
             .add(cell, Check::between("loss cases, tried and agreeing", tried, tried - differing));
     }
-    let tried = cases.len() as f64;
-    let overall =
-        Check::between("loss cases, tried and agreeing", tried, tried - disagreements.len() as f64);
-    verdict.add_overall(overall.within((tried * MAX_DISAGREEING_PERCENT / 100.0).floor()));
+    for (transport, name, share) in [
+        (TransportKind::Tcp, "loss cases, tried and agreeing", 0.05),
+        (TransportKind::Quic, "QUIC's loss cases, tried and agreeing", 0.1),
+    ] {
+        let is_own = |case: &&Cell| case.tls.transport == transport;
+        let tried = cases.iter().filter(is_own).count() as f64;
+        let differing = disagreements.iter().map(|each| &each.cell).filter(is_own).count() as f64;
+        if tried > 0.0 {
+            verdict.add_overall(
+                Check::between(name, tried, tried - differing).within((tried * share).floor()),
+            );
+        }
+    }
     verdict.disagreements = disagreements;
     Ok(())
 }
@@ -163,14 +172,17 @@ fn simulate_same_losses(
 /// Whether `packet` carries what `lost` did.
 ///
 /// In a long response, the kernel's writer races with the ACKs, so segment boundaries and ACK
-/// numbers vary. There, the segment that holds the same middle byte counts, or the next ACK.
+/// numbers vary. There, the segment that holds the same middle byte counts, or the next ACK. So it does
+/// over QUIC, where a signature's size moves the boundaries, and ACKs are taken in order.
 fn corresponds(packet: &Packet, lost: &Packet, is_long: bool) -> bool {
-    let (Header::Tcp(own), Header::Tcp(other)) = (packet.header, lost.header) else { return false };
+    let (data, acks) = (lost.payload(), packet.header.as_tcp().zip(lost.header.as_tcp()));
     (packet.from, packet.kind()) == (lost.from, lost.kind())
-        && match lost.kind() {
-            PacketKind::Opening | PacketKind::Probe | PacketKind::Reset => true,
-            PacketKind::Ack => own.ack == other.ack || (is_long && own.ack > other.ack),
-            PacketKind::Data if is_long => packet.payload().contains(&(other.seq + other.len / 2)),
-            PacketKind::Data => packet.payload() == lost.payload(),
+        && match (lost.kind(), acks) {
+            (PacketKind::Ack, Some((own, other))) => {
+                own.ack == other.ack || (is_long && own.ack > other.ack)
+            }
+            (PacketKind::Data, Some(_)) if !is_long => packet.payload() == data,
+            (PacketKind::Data, _) => packet.payload().contains(&data.start.midpoint(data.end)),
+            _ => true,
         }
 }

@@ -10,7 +10,7 @@ use std::process::Child;
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::socket::{ControlMessage, MsgFlags, recv, sendmsg};
 use pqshake_capture::{client_network, server_address};
-use pqshake_model::{IpVersion, Offload, Side};
+use pqshake_model::{IpVersion, Offload, Side, TransportKind};
 use pqshake_tls::ServerCommand;
 use socket2::{Domain, Socket, Type};
 
@@ -30,7 +30,7 @@ pub(super) fn main(config: LabConfig, command: Option<&mut ServerCommand>, chann
         while reply(channel, answer)
             && recv(channel, &mut [0; 8], MsgFlags::empty()).is_ok_and(|length| length > 0)
         {
-            answer = (0..SOCKET_BATCH).map(|_| new_socket(config.ip).map(OwnedFd::from)).collect();
+            answer = (0..SOCKET_BATCH).map(|_| new_socket(config).map(OwnedFd::from)).collect();
         }
         if let Some(mut server) = server {
             let _ = server.kill().and_then(|()| server.wait());
@@ -80,9 +80,11 @@ fn build(
         set_sysctl("ipv4/ip_unprivileged_port_start", "0").map_err(no_listening)?;
         *server = Some(command.start()?);
     } else {
-        let listener = new_socket(config.ip)?;
+        let listener = new_socket(config)?;
         listener.bind(&server_address(config.ip).into()).map_err(no_listening)?;
-        listener.listen(4096).map_err(no_listening)?;
+        if config.transport == TransportKind::Tcp {
+            listener.listen(4096).map_err(no_listening)?;
+        }
         descriptors.push(listener.into());
     }
     enter(CloneFlags::CLONE_NEWNET)?;
@@ -155,7 +157,8 @@ fn set_sysctl(name: &str, value: &str) -> io::Result<()> {
     io::Write::write_all(&mut file, value.as_bytes())
 }
 
-fn new_socket(ip: IpVersion) -> Result<Socket, String> {
-    Socket::new(Domain::for_address(server_address(ip)), Type::STREAM.nonblocking(), None)
+fn new_socket(config: LabConfig) -> Result<Socket, String> {
+    let kind = if config.transport == TransportKind::Tcp { Type::STREAM } else { Type::DGRAM };
+    Socket::new(Domain::for_address(server_address(config.ip)), kind.nonblocking(), None)
         .map_err(|error| format!("cannot make a socket: {error}"))
 }

@@ -26,7 +26,7 @@ pub(crate) struct Lab {
     /// What each side sends can be read here, and what is written here reaches it.
     pub(crate) devices: Sides<File>,
     /// `None` if the server is a command, which listens by itself.
-    pub(crate) listener: Option<std::net::TcpListener>,
+    pub(crate) listener: Option<socket2::Socket>,
     pub(crate) sockets: SocketSource,
 }
 

@@ -86,8 +86,11 @@ impl Control {
     pub const HANDSHAKE_DONE: Self = Self(2);
     pub const NEW_TOKEN: Self = Self(4);
     pub const NEW_CONNECTION_ID: Self = Self(8);
-    /// No frame: the header of an Initial has a token.
+    /// These two are no frames, but in the header of a client's Initial.
     pub const TOKEN: Self = Self(16);
+    /// The destination ID that the client made up, until it hears from the server.
+    pub const FIRST_ID: Self = Self(32);
+    pub const HEADER: Self = Self(Self::TOKEN.0 | Self::FIRST_ID.0);
 
     #[inline]
     pub fn has(self, other: Self) -> bool {
@@ -146,6 +149,13 @@ impl Datagram {
         }
     }
 
+    /// Its first packets alone, if there are any.
+    pub fn first(&self, count: usize) -> Option<Self> {
+        let mut first = Self::default();
+        self.packets().iter().take(count).for_each(|packet| first.push(*packet));
+        (count > 0).then_some(first)
+    }
+
     pub fn data(&self) -> impl Iterator<Item = Range<u32>> {
         self.packets().iter().flat_map(QuicPacket::data)
     }
@@ -178,7 +188,7 @@ impl QuicPacket {
     #[inline]
     pub fn is_ack_eliciting(&self) -> bool {
         self.data[0].end > 0
-            || self.control.without(Control::TOKEN) != Control::NONE
+            || self.control.without(Control::HEADER) != Control::NONE
             || self.max_data > 0
     }
 }

@@ -23,6 +23,8 @@ pub fn varint_bytes(value: u32) -> u32 {
 pub struct Framing {
     /// The connection ID that each side chooses for itself.
     pub ids: Sides<u32>,
+    /// The server's, as the client first makes it up.
+    pub first_id: u32,
     pub packet_number: u32,
     /// The token in a client's Initial, if it has one.
     pub token: u32,
@@ -34,28 +36,31 @@ pub struct Framing {
 
 impl Framing {
     pub fn of(stack: QuicStack, validation: Validation) -> Self {
-        let (client, server, packet_number, retry_token, new_token, new_ids) = match stack {
-            QuicStack::Openssl => (0, 8, 4, 60, 58, 0),
-            QuicStack::Quinn => (8, 8, 1, 69, 46, 4),
-            QuicStack::QuicGo => (0, 4, 2, 98, 86, 3),
+        let (client, server, first_id, packet_number, retry_token, new_token, new_ids) = match stack
+        {
+            QuicStack::Openssl => (0, 8, 8, 4, 60, 58, 0),
+            QuicStack::Quinn => (8, 8, 20, 1, 69, 46, 4),
+            QuicStack::QuicGo => (0, 4, 14, 2, 111, 95, 3),
         };
         let token = if validation == Validation::Retry { retry_token } else { new_token };
-        Self { ids: Sides { client, server }, packet_number, token, new_token, new_ids }
+        Self { ids: Sides { client, server }, first_id, packet_number, token, new_token, new_ids }
     }
 
     /// All of a packet but its frames (RFC 9000, sections 17.2 and 17.3).
     #[inline]
-    pub fn overhead(&self, space: Space, sender: Side, has_token: bool) -> u32 {
+    pub fn overhead(&self, space: Space, sender: Side, header: Control) -> u32 {
         const LENGTH_BYTES: u32 = 2;
-        let header = match space {
+        let bytes = match space {
             Space::Application => 1 + self.ids[sender.peer()],
             Space::Handshake => self.long_header() + LENGTH_BYTES,
             Space::Initial => {
-                let token = if has_token { self.token } else { 0 };
-                self.long_header() + varint_bytes(token) + token + LENGTH_BYTES
+                let token = if header.has(Control::TOKEN) { self.token } else { 0 };
+                let longer_id =
+                    if header.has(Control::FIRST_ID) { self.first_id - self.ids.server } else { 0 };
+                self.long_header() + longer_id + varint_bytes(token) + token + LENGTH_BYTES
             }
         };
-        header + self.packet_number + TAG_BYTES
+        bytes + self.packet_number + TAG_BYTES
     }
 
     /// RFC 9000, section 17.2.5.

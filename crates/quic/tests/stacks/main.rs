@@ -1,5 +1,6 @@
 //! Real QUIC stacks in virtual time, which the model's profiles are held against.
 
+mod agreement;
 mod case;
 mod credentials;
 mod quic_go;

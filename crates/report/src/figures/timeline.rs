@@ -97,10 +97,10 @@ fn draw(explanation: &Explanation, setting: &str, cell: usize) -> Figure {
 fn legend_entry(line: &Line) -> (String, &'static str) {
     let Some(cause) = line.cause else { return (NOT_WAITED_FOR.0.into(), NOT_WAITED_FOR.1) };
     match cause {
-        Cause::Opening => (cause.to_string(), COLOURS[4]),
+        Cause::Opening | Cause::Retry | Cause::Amplification => (cause.to_string(), COLOURS[4]),
         Cause::Travel | Cause::Rate => (Cause::Travel.to_string(), COLOURS[0]),
         Cause::Window => (cause.to_string(), COLOURS[1]),
-        Cause::Pacing => (cause.to_string(), COLOURS[7]),
+        Cause::Pacing | Cause::SendBuffer => (cause.to_string(), COLOURS[7]),
         Cause::ClientCompute | Cause::ServerCompute => ("computing".into(), COLOURS[2]),
         Cause::Timer => (cause.to_string(), COLOURS[3]),
         Cause::Recovery => (cause.to_string(), COLOURS[5]),

@@ -70,6 +70,10 @@ fn every_signature_completes_a_handshake_in_its_own_implementation() {
         // One signature, and the verifications of the leaf and of CertificateVerify.
         let ours = matches!(sig.backend, Backend::Provided(_));
         assert_eq!(operations_on_this_thread() - before, if ours { 3 } else { 0 }, "{}", sig.name);
+
+        let recorded = record_handshake(&over_quic("x25519", &sig.name, &identity, "full", None));
+        let wire = recorded.unwrap_or_else(|error| panic!("{} over QUIC: {error}", sig.name)).wire;
+        assert!(holds(&wire.client, &offer), "{}", sig.name);
     });
 }
 

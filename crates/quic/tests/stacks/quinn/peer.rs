@@ -3,7 +3,7 @@
 use std::mem;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
 use quinn_proto::{
@@ -51,8 +51,9 @@ impl<'a> Peer<'a> {
         Self::new(case, CLIENT, Some(Arc::new(config)))
     }
 
+    /// Real timers are never early, and quinn's pacer is a byte short of a burst if one is exact.
     pub fn timeout(&mut self) -> Option<Instant> {
-        self.connection.as_mut()?.1.poll_timeout()
+        Some(self.connection.as_mut()?.1.poll_timeout()? + Duration::from_micros(1))
     }
 
     pub fn receive(&mut self, now: Instant, datagram: Outgoing) {

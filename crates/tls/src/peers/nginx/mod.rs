@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use pqshake_algorithms::{Backend, Kind};
 use pqshake_model::{
-    Cell, CongestionControl, EngineError, Flush, Invalid, Metric, Settings, Tools,
+    Cell, CongestionControl, EngineError, Flush, Invalid, Metric, Settings, Tools, TransportKind,
 };
 
 use crate::command::{Listen, ServerCommand, write_credentials};
@@ -25,7 +25,9 @@ pub(super) struct Nginx {
 
 impl Peer for Nginx {
     fn check(&self, cell: &Cell) -> Result<(), Invalid> {
-        let problem = if cell.tls.handshake.resumed || cell.tls.response.is_some() {
+        let problem = if cell.tls.transport == TransportKind::Quic {
+            "QUIC needs pqshake's own server; drop --server nginx"
+        } else if cell.tls.handshake.resumed || cell.tls.response.is_some() {
             "resumed handshakes and responses need pqshake's own server; drop --server nginx"
         } else if cell.tls.flush != Flush::Openssl {
             "nginx always writes its flight as --flush openssl does; drop --flush, or use --server pqshake"

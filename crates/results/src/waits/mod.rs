@@ -1,6 +1,8 @@
 //! Where a handshake's time went: its critical path, traced back from its end through its packets.
 
-use pqshake_model::{Cell, Metric, Nanos, Packet, PacketKind, Side};
+mod limit;
+
+use pqshake_model::{Cell, Metric, Nanos, Packet, PacketKind, Side, TransportKind};
 
 use crate::Timeline;
 
@@ -18,6 +20,10 @@ pqshake_model::keywords! {
         DelayedAck = "delayed ACK",
         Timer = "timer after a loss",
         Recovery = "repair of a loss",
+ Retry = "QUIC's Retry",
+ /// These two are like `Window`.
+ Amplification = "amplification limit",
+ SendBuffer = "full send buffer",
     }
 }
 
@@ -51,9 +57,10 @@ impl Timeline {
         };
         let mut path = Path {
             packets: &self.packets,
+            cell,
             delay: network.one_way_delay(),
             max_reaction: (network.rtt / 50).min(Nanos::micros(300)),
-            paced_payload: cell.is_paced().then(|| cell.max_payload()),
+
             waits: Vec::new(),
         };
         let mut next = path.computing(side, end, None);
@@ -73,11 +80,11 @@ impl Timeline {
 
 struct Path<'a> {
     packets: &'a [Packet],
+    cell: &'a Cell,
     delay: Nanos,
     /// A packet sent within this time of an arrival is an answer to it: a real kernel takes a moment.
     max_reaction: Nanos,
-    /// The data in a full packet, if senders pace.
-    paced_payload: Option<u32>,
+
     waits: Vec<Wait>,
 }
 
@@ -92,14 +99,34 @@ impl Path<'_> {
         let trigger = self.latest_arrival(from, sent, index, |_| true);
         let prompt = trigger.filter(|(_, arrived)| sent - *arrived <= self.max_reaction);
         let copy = earlier_copy(self.packets, index);
-        let is_released = !payload.is_empty()
-            && payload.start > 0
-            && prompt.is_some_and(|(ack, _)| self.packets[ack].kind() == PacketKind::Ack);
-
-        let cause = match packet.kind() {
-            PacketKind::Opening => Cause::Opening,
-            _ if copy.is_some() && prompt.is_some() => Cause::Recovery,
-            _ if copy.is_none() && is_released => Cause::Window,
+        let release = match self.cell.tls.transport {
+            _ if payload.is_empty() || payload.start == 0 => None,
+            TransportKind::Tcp => {
+                prompt.filter(|(ack, _)| self.packets[*ack].kind() == PacketKind::Ack)
+            }
+            // A stack may be busy when the ACK comes, or compute once it has.
+            TransportKind::Quic => trigger.filter(|(ack, _)| {
+                !self.is_new_input(*ack) && self.follows_own_data(index, self.packets[*ack].arrived)
+            }),
+        };
+        // A flight's first packet waited for its input, however full the last flight's was.
+        let is_within_flight =
+            self.cell.tls.transport == TransportKind::Tcp || self.follows_own_data(index, None);
+        let paced_from = (is_within_flight && (prompt.is_none() || release.is_none()))
+            .then(|| self.start_of_pacing(index))
+            .flatten();
+        let release = release.filter(|_| paced_from.is_none());
+        let is_retry =
+            |index: usize| self.packets[index].header.as_quic().is_some_and(|it| it.is_retry());
+        let follows_retry = prompt.is_some_and(|(before, _)| is_retry(before));
+        let cause = match (packet.kind(), copy, release) {
+            _ if is_retry(index) => Cause::Retry,
+            (PacketKind::Opening, ..) => Cause::Opening,
+            (PacketKind::Probe, ..) => Cause::Recovery,
+            (_, Some(_), _) if prompt.is_some() && !follows_retry => Cause::Recovery,
+            (_, None, Some((ack, _))) => {
+                limit::limit(self.packets, self.cell, from, self.packets[ack].sent)
+            }
             _ => Cause::Travel,
         };
         if let Some(arrived) = packet.arrived {
@@ -107,12 +134,21 @@ impl Path<'_> {
             self.add(left, arrived, charge_to.unwrap_or(cause), Some(index));
             self.add(sent, left, Cause::Rate, Some(index));
         }
-        match (copy, prompt, trigger) {
-            (_, Some((before, arrived)), _)
-                if copy.is_some() || is_released || payload.is_empty() =>
-            {
-                self.add(arrived, sent, charge_to.unwrap_or(cause), Some(index));
-                Some((before, matches!(cause, Cause::Recovery | Cause::Window).then_some(cause)))
+        let answered = release
+            .filter(|_| copy.is_none())
+            .or(prompt.filter(|_| copy.is_some() || payload.is_empty()));
+        let timed_from = match packet.kind() {
+            PacketKind::Probe => {
+                self.packets[..index].iter().rposition(|earlier| earlier.from == from)
+            }
+            _ => copy,
+        };
+        match (timed_from, answered, trigger) {
+            (_, Some((before, arrived)), _) => {
+                let waiting =
+                    if prompt.is_some() { charge_to.unwrap_or(cause) } else { computes(from) };
+                self.add(arrived, sent, waiting, Some(index));
+                Some((before, (!matches!(cause, Cause::Travel | Cause::Opening)).then_some(cause)))
             }
             (Some(copy), ..) => {
                 self.add(self.packets[copy].sent, sent, Cause::Timer, Some(index));
@@ -122,7 +158,7 @@ impl Path<'_> {
                 self.add(arrived, sent, Cause::DelayedAck, Some(index));
                 Some((before, None))
             }
-            _ => match self.start_of_pacing(index) {
+            _ => match paced_from {
                 Some(first) => {
                     self.add(self.packets[first].sent, sent, Cause::Pacing, Some(index));
                     self.origin(first)
@@ -132,22 +168,53 @@ impl Path<'_> {
         }
     }
 
+    /// Whether its sender has sent data since it last got any, and had by the time `before`.
+    fn follows_own_data(&self, index: usize, before: Option<Nanos>) -> bool {
+        let Packet { from, sent, .. } = self.packets[index];
+        let input = self.latest_arrival(from, sent, index, |other| self.is_new_input(other));
+        let is_own_data = |earlier: &&Packet| {
+            earlier.from == from
+                && earlier.kind() == PacketKind::Data
+                && before.is_none_or(|time| earlier.sent < time)
+        };
+        let previous = self.packets[..index].iter().rev().find(is_own_data);
+        previous.is_some_and(|previous| input.is_none_or(|(_, arrived)| previous.sent >= arrived))
+    }
+
+    /// Whether it gives its receiver something to compute on.
+    fn is_new_input(&self, index: usize) -> bool {
+        let packet = &self.packets[index];
+        let is_taken = |earlier: &Packet| {
+            earlier.arrived.is_some() && is_copy(earlier, packet) && !self.cell.turns_back(earlier)
+        };
+        !matches!(packet.kind(), PacketKind::Ack | PacketKind::Probe)
+            && !self.packets[..index].iter().any(is_taken)
+    }
+
     /// The earlier packet since which this one has only waited for its turn. A full packet before it
     /// shows that its data had been written already.
     fn start_of_pacing(&self, index: usize) -> Option<usize> {
-        let (full, from) = (self.paced_payload? as usize, self.packets[index].from);
+        let from = self.cell.is_paced().then_some(self.packets[index].from)?;
+        let is_full = |packet: &Packet| match packet.header.as_quic() {
+            Some(datagram) => datagram.bytes >= self.cell.datagram,
+            None => packet.payload().len() >= self.cell.max_payload() as usize,
+        };
         let is_own_data = |earlier: &usize| {
             self.packets[*earlier].from == from && self.packets[*earlier].kind() == PacketKind::Data
         };
         let mut first = None;
         for earlier in (0..index).rev().filter(is_own_data) {
             let Packet { sent, .. } = self.packets[earlier];
-            if self.packets[earlier].payload().len() < full {
+            if !is_full(&self.packets[earlier]) {
                 break;
             }
             first = Some(earlier);
             let trigger = self.latest_arrival(from, sent, earlier, |_| true);
-            if trigger.is_some_and(|(_, arrived)| sent - arrived <= self.max_reaction) {
+            let begins_flight = self.cell.tls.transport == TransportKind::Quic
+                && !self.follows_own_data(earlier, None);
+            if begins_flight
+                || trigger.is_some_and(|(_, arrived)| sent - arrived <= self.max_reaction)
+            {
                 break;
             }
         }
@@ -166,14 +233,7 @@ impl Path<'_> {
 
     /// Adds a side's computing, which began when new data last arrived or the connection opened.
     fn computing(&mut self, side: Side, until: Nanos, packet: Option<usize>) -> Trigger {
-        let cause = if side == Side::Client { Cause::ClientCompute } else { Cause::ServerCompute };
-        let is_new = |index: usize| {
-            let has_arrived = |earlier: &Packet| {
-                earlier.arrived.is_some() && is_copy(earlier, &self.packets[index])
-            };
-            self.packets[index].kind() != PacketKind::Ack
-                && !self.packets[..index].iter().any(has_arrived)
-        };
+        let (cause, is_new) = (computes(side), |index| self.is_new_input(index));
         let input = self.latest_arrival(side, until, packet.unwrap_or(self.packets.len()), is_new);
         self.add(input.map_or(Nanos::ZERO, |(_, arrived)| arrived), until, cause, packet);
         input.map(|(index, _)| (index, None))
@@ -201,6 +261,10 @@ impl Path<'_> {
     fn add(&mut self, from: Nanos, to: Nanos, cause: Cause, packet: Option<usize>) {
         self.waits.push(Wait { from, to, cause, packet });
     }
+}
+
+fn computes(side: Side) -> Cause {
+    if side == Side::Client { Cause::ClientCompute } else { Cause::ServerCompute }
 }
 
 fn is_copy(earlier: &Packet, later: &Packet) -> bool {
