@@ -167,6 +167,8 @@ fn load_and_other_protocols_work() {
     let server = Running::serve(&sandbox, "--transport quic --alpn doq --root root.pem");
     let refused = probe(&sandbox, &server, "--require unreachable");
     assert_eq!(column(&refused, "finding_kinds"), ["alpn"; 2]);
+    // The control's hello fits a datagram, and OpenSSL on its own would leave that one waiting.
+    assert_eq!(column(&refused, "outcome"), ["alert"; 2]);
 
     let flags = "--transport quic --alpn doq --cafile root.pem --timeout 100s";
     let load = "--arrival-rate 100 --duration 200ms";
@@ -200,7 +202,7 @@ fn stray_datagrams_stall_nobody_and_other_versions_are_told_of_the_first() {
         socket.send(&datagram).unwrap();
     };
     // Each answer shows that the server has read all before it. In all they overfill its table.
-    for batch in 0..60 {
+    for batch in 0..110 {
         socket.send(&[]).and(socket.send(b"GET /")).unwrap();
         (0..20).for_each(|id| send(1, batch * 20 + id));
         send(0x1a2a_3a4a, u64::MAX);

@@ -66,8 +66,7 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
         }
     };
     legend.extend(has_quic.then(|| {
-        "QUIC has no connect, and its times begin when the client starts on its first Initial."
-            .into()
+        "QUIC has no connect: its times begin when the client starts on its first Initial.".into()
     }));
     Section {
         caption: vec![

@@ -1,6 +1,8 @@
 //! A server with an event loop on each thread, so that a slow client delays no other.
 
+mod datagrams;
 mod quic;
+mod refusal;
 mod tcp;
 mod udp;
 
@@ -87,7 +89,8 @@ pub fn serve(
             TransportKind::Quic => {
                 for socket in &listener.udp {
                     loops.push(Box::new(move || {
-                        quic::Worker::new(server, socket, counter).run(should_stop)
+                        quic::Worker::new(server, socket, listener.udp.len(), counter)
+                            .run(should_stop)
                     }));
                 }
             }

@@ -1,24 +1,25 @@
 //! One thread's share of a QUIC port. It makes handshakes, and serves nothing after them.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io;
 use std::net::UdpSocket;
 use std::time::{Duration, Instant};
 
 use nix::sys::socket::SockaddrStorage;
 use pqshake_capture::quic_wire::{PacketKind, Version, packets};
 use pqshake_model::{Nanos, Outcome};
-use pqshake_tls::{Progress, Server, Session, thread_cpu_time};
+use pqshake_tls::{Progress, Server, Session, TlsError, thread_cpu_time};
 
+use super::datagrams::Datagrams;
 use super::udp::{self, Path};
 use crate::tally::Counter;
 
-/// Past this a thread drops its oldest connection for the newest, so forged hellos cannot fill memory.
-const MAX_CONNECTIONS: usize = 1024;
+/// Each takes a quarter of a megabyte. Past its share, a thread drops its oldest connection for the
+/// newest, so forged hellos cannot fill memory.
+const MAX_CONNECTIONS: usize = 2048;
+const MIN_SHARE: usize = 32;
 /// It is QUIC's usual idle timeout.
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
-/// Each datagram of a hello gets a Retry with an ID of its own, and this bounds them.
-const MAX_IDS: usize = 32;
 /// The length of the connection IDs that OpenSSL's server chooses.
 const OWN_ID_BYTES: usize = 8;
 /// A server drops a smaller datagram that would begin a connection (RFC 9000, section 14.1).
@@ -35,6 +36,7 @@ pub(super) struct Worker<'a> {
     routes: HashMap<Route, usize>,
     timers: BTreeSet<(Instant, usize)>,
     arrivals: usize,
+    share: usize,
     counter: Counter<'a>,
 }
 
@@ -47,9 +49,15 @@ struct Connection<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub(super) fn new(server: &'a Server, socket: &'a UdpSocket, counter: Counter<'a>) -> Self {
+    pub(super) fn new(
+        server: &'a Server,
+        socket: &'a UdpSocket,
+        threads: usize,
+        counter: Counter<'a>,
+    ) -> Self {
+        let share = (MAX_CONNECTIONS / threads).max(MIN_SHARE);
         let (connections, routes, timers) = Default::default();
-        Self { server, socket, connections, routes, timers, arrivals: 0, counter }
+        Self { server, socket, connections, routes, timers, arrivals: 0, share, counter }
     }
 
     pub(super) fn run(mut self, should_stop: &dyn Fn() -> bool) -> io::Result<()> {
@@ -91,18 +99,17 @@ impl<'a> Worker<'a> {
         else {
             return;
         };
-        connection.session.transport().incoming = Some(datagram.into());
+        connection.session.transport().deliver(datagram);
         connection.cpu += cpu;
         self.advance(number);
     }
 
     /// Its CPU time is not counted: it makes a listener, of which other servers have one in all.
     fn accept(&mut self, path: Path, route: Route) -> Option<usize> {
-        if self.connections.len() >= MAX_CONNECTIONS {
+        if self.connections.len() >= self.share {
             self.drop_oldest();
         }
-        let datagrams =
-            Datagrams { socket: self.socket, path, incoming: None, ids: vec![route.1.clone()] };
+        let datagrams = Datagrams::new(self.socket, path, &route.1);
         let session = self.server.open(datagrams).map_err(|error| self.counter.add_error(error));
         let connection = Connection {
             session: session.ok()?,
@@ -119,8 +126,8 @@ impl<'a> Worker<'a> {
 
     /// The stack answers with its versions, and there is nothing to keep.
     fn negotiate_version(&self, datagram: &[u8], path: Path) {
-        let incoming = Some(datagram.into());
-        let datagrams = Datagrams { socket: self.socket, path, incoming, ids: Vec::new() };
+        let mut datagrams = Datagrams::new(self.socket, path, &[]);
+        datagrams.deliver(datagram);
         let _ = self.server.open(datagrams).and_then(|mut session| session.advance());
     }
 
@@ -183,6 +190,9 @@ impl Connection<'_> {
                 Ok(Progress::Waiting) => return Progress::Waiting,
                 Ok(Progress::Done) => counter.add(self.session.agreed(), self.cpu),
                 Err(error) => {
+                    if let TlsError::Handshake { outcome: Outcome::ProtocolError, .. } = error {
+                        self.session.transport().refuse();
+                    }
                     counter.add_error(error);
                     return Progress::Done;
                 }
@@ -193,37 +203,5 @@ impl Connection<'_> {
             Ok(None) => Progress::Waiting,
             _ => Progress::Done,
         }
-    }
-}
-
-/// One connection's view of the shared socket.
-struct Datagrams<'a> {
-    socket: &'a UdpSocket,
-    path: Path,
-    incoming: Option<Vec<u8>>,
-    /// The connection IDs that its client may send to: its own first choice, then the server's.
-    ids: Vec<Vec<u8>>,
-}
-
-impl Read for Datagrams<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.incoming.take().ok_or(ErrorKind::WouldBlock)?.as_slice().read(buffer)
-    }
-}
-
-impl Write for Datagrams<'_> {
-    fn write(&mut self, datagram: &[u8]) -> io::Result<usize> {
-        if let Some(Ok(packet)) = packets(datagram, 0).next()
-            && matches!(packet.kind, PacketKind::Initial | PacketKind::Retry)
-            && self.ids.len() < MAX_IDS
-            && self.ids.iter().all(|id| id != packet.source_id)
-        {
-            self.ids.push(packet.source_id.into());
-        }
-        udp::send(self.socket, datagram, &self.path)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

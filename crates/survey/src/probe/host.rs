@@ -227,8 +227,10 @@ impl<'a> Address<'a> {
         let (address, failure) = (self.dialer.address, self.examination.failure()?);
         let is_family_up =
             answering.iter().any(|it| it.dialer.address.is_ipv4() == address.is_ipv4());
-        let verdict =
-            (is_family_up || failure.stage > Stage::Connect).then_some(HostVerdict::Inconsistent);
+        // QUIC has no connect, so a missing route may show only as silence.
+        let is_silent = self.dialer.target.is_quic() && failure.outcome == Outcome::Timeout;
+        let is_reached = failure.stage > Stage::Connect && !is_silent;
+        let verdict = (is_family_up || is_reached).then_some(HostVerdict::Inconsistent);
         let detail =
             format!("at {address}, {}", unreachable::finding(failure, self.dialer.target).detail);
         let remedy = "serve on that address too, or take it out of DNS; -4 or -6 probes one family";
