@@ -22,6 +22,9 @@ use super::host::Host;
 use super::survey::Survey;
 use super::{Request, Workload};
 
+/// What fits the ten datagrams of QUIC's initial window.
+const INITIAL_WINDOW_HELLO_BYTES: u32 = 11_500;
+
 pub(super) fn save(
     request: &Request,
     surveys: &[Survey],
@@ -198,6 +201,13 @@ fn warnings(
     }
     if retries.quic && record.handshake.as_ref().is_some_and(|it| it.hello_datagrams > 1) {
         warnings.push("after the server's Retry, this client (OpenSSL's) resends only the first datagram of its ClientHello at once, so the times and the change include a wait that is not the server's fault, usually a round trip; time it with the server's Retry off".into());
+    }
+    let has_stalled = |sample: &Sample| {
+        sample.outcome == Outcome::Timeout
+            && sample.flight_bytes.client > Some(INITIAL_WINDOW_HELLO_BYTES)
+    };
+    if survey.host.target.is_quic() && samples.iter().any(has_stalled) {
+        warnings.push("OpenSSL's QUIC server, and so `pqshake serve`, can stop acknowledging a ClientHello of more than ten datagrams; time this group over TCP".into());
     }
     if retries.hello {
         warnings.push("the server sends a HelloRetryRequest even for the group offered, which adds a round trip; turn off its stateless cookies".into());
