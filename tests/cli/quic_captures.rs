@@ -87,12 +87,12 @@ fn a_summary_keeps_transports_and_retries_apart() {
     write_capture(&sandbox, finished());
     let summary = sandbox.rows("analyze quic.pcap plain.pcap --summary --out a");
     assert_eq!(
-        fields(&summary, "transport group samples failures tap_a_ms_p50 tap_ms_p50"),
+        fields(&summary, "transport validation group samples failures tap_a_ms_p50 tap_ms_p50"),
         [
-            "quic,X25519MLKEM768,1,0,12,",
-            "quic,x25519,1,0,5,",
-            "quic,X25519MLKEM768,1,0,20,",
-            "tcp,X25519MLKEM768,1,0,10.591,27.383",
+            "quic,none,X25519MLKEM768,1,0,12,",
+            "quic,none,x25519,1,0,5,",
+            "quic,retry,X25519MLKEM768,1,0,20,",
+            "tcp,,X25519MLKEM768,1,0,10.591,27.383",
         ]
     );
     assert_eq!(

@@ -1,6 +1,7 @@
 //! How each option fares, with and without its remedies.
 
 use itertools::Itertools;
+use pqshake_model::quic::QuicStack;
 use pqshake_model::{Cell, Sides, TlsSetup};
 use pqshake_results::Diagnosis;
 use pqshake_results::{Change, Estimate};
@@ -127,9 +128,12 @@ impl Variant {
 }
 
 impl Row<'_> {
-    /// Only a client that has been here before has a token, so such a row is no plan for all of them.
-    pub(crate) fn needs_token(self) -> bool {
-        matches!(self.remedy, Some(Remedy::Quic(remedy)) if remedy.settings.iter().any(|(flag, _)| flag == "validation"))
+    /// Whether its remedy is beyond an operator. Only returning clients have a token, no stack has a
+    /// switch for pacing, and only quinn has one for its window.
+    pub(crate) fn is_what_if(self) -> bool {
+        let Some(Remedy::Quic(remedy)) = self.remedy else { return false };
+        let is_quinn = self.variant.cell.quic == QuicStack::Quinn;
+        !remedy.settings.iter().all(|(flag, _)| flag == "quic" || (flag == "initcwnd" && is_quinn))
     }
 
     pub(crate) fn is(self, other: Row) -> bool {

@@ -35,7 +35,7 @@ impl Advice<'_> {
             && !self
                 .rows()
                 .filter(counts)
-                .any(|row| !row.needs_token() && self.is_within_budget(row.variant))
+                .any(|row| !row.is_what_if() && self.is_within_budget(row.variant))
     }
 
     /// The strongest protection that is standard, can be deployed today and meets the budget; and
@@ -57,7 +57,7 @@ impl Advice<'_> {
     pub(crate) fn next_certificates(&self) -> Option<Row<'_>> {
         let rows = self
             .rows()
-            .filter(|row| !row.needs_token() && self.is_an_upgrade(*row, Reach::PrivatePki));
+            .filter(|row| !row.is_what_if() && self.is_an_upgrade(*row, Reach::PrivatePki));
         rows.min_by_key(|row| slowness(row.variant, &USUAL))
     }
 
@@ -104,7 +104,7 @@ impl Advice<'_> {
         let reach =
             if self.question.pki == Pki::Private { Reach::PrivatePki } else { Reach::PublicWeb };
         self.rows().filter(move |row| match row.option.stage {
-            _ if row.needs_token() => false,
+            _ if row.is_what_if() => false,
             Stage::Today => false,
             Stage::KeyExchange => true,
             Stage::Certificates => self.is_an_upgrade(*row, reach),

@@ -89,7 +89,10 @@ impl Evaluator<'_> {
         }
         let diagnosis = self.recording(&tls).ok().and_then(|recording| diagnose(&cell, recording));
         for remedy in diagnosis.iter().flat_map(|diagnosis| &diagnosis.remedies) {
-            let variant = if_it_saves(remedied(&cell, remedy));
+            let saves_more = |variant: &Variant| {
+                remedies.last().is_none_or(|(_, simpler)| self.saves(variant, simpler))
+            };
+            let variant = if_it_saves(remedied(&cell, remedy)).filter(saves_more);
             remedies.extend(variant.map(|variant| (Remedy::Quic(remedy.clone()), variant)));
         }
         if let Some(tls) = mixed.filter(|_| overflows || diagnosis.is_some() || outcome.is_err()) {

@@ -140,9 +140,9 @@ impl Advice<'_> {
         }
         notes.extend(self.options.iter().filter_map(|option| self.obstacles(option)));
         notes.extend(self.question.countries.as_ref().map(|_| Countries::LIMITS.into()));
-        if self.rows().any(Row::needs_token) {
+        if self.rows().any(Row::is_what_if) {
             notes.push(
-                "Only returning clients have a token, so a row with one is never recommended."
+                "Only returning clients have a token, none of these stacks can turn pacing off, and only quinn can widen its window. Rows that need more are never recommended."
                     .into(),
             );
         }

@@ -107,8 +107,18 @@ impl Engine for Kernel<'_> {
     fn round_trips<'a>(&self, jobs: &[Job<'a>]) -> Result<Vec<Option<u32>>, EngineError> {
         // Long enough that neither delayed ACKs nor a busy machine add up to a whole trip.
         const RTT: Nanos = Nanos::millis(600);
-        let cells: Vec<Cell> = jobs.iter().map(|job| job.cell.unhindered(RTT)).collect();
-        let trial = |(job, cell): (&Job<'a>, _)| Job::new(cell, job.recording, 0, 0..1);
+        /// Each trial of QUIC is short, so the quickest of a few counts.
+        const QUIC_TRIALS: u64 = 3;
+        let compute = |job: &Job| {
+            Side::BOTH.map(|side| job.recording.typical().compute(side)).into_iter().sum::<Nanos>()
+        };
+        let rtt = |job: &Job| job.cell.counting_rtt(RTT).max((compute(job) * 8).min(RTT));
+        let cells: Vec<Cell> = jobs.iter().map(|job| job.cell.unhindered(rtt(job))).collect();
+        let trial = |(job, cell): (&Job<'a>, _)| {
+            let trials =
+                if job.cell.tls.transport == TransportKind::Quic { QUIC_TRIALS } else { 1 };
+            Job::new(cell, job.recording, 0, 0..trials)
+        };
         let jobs: Vec<Job> = jobs.iter().zip(&cells).map(trial).collect();
         let mut workloads = self.workloads(&jobs)?;
         for (workload, job) in workloads.iter_mut().zip(&jobs) {
@@ -119,13 +129,13 @@ impl Engine for Kernel<'_> {
         let mut samples = Samples(vec![Err(EngineError("no sample came".into())); jobs.len()]);
         campaign::run(&jobs, &workloads, None, &mut samples)?;
         let count = |(index, sample): (usize, Result<Sample, EngineError>)| {
+            let rtt = cells[index].network.rtt;
             if let Workload::Replay(_) = workloads[index] {
-                return sample?.round_trips(RTT).map(Some);
+                return sample?.round_trips(rtt).map(Some);
             }
             // An error here will also fail the cell itself, and must not fail the others.
-            let typical = jobs[index].recording.typical();
-            let compute: Nanos = Side::BOTH.map(|side| typical.compute(side)).into_iter().sum();
-            Ok(sample.and_then(|sample| sample.round_trips(RTT)).ok().filter(|_| compute < RTT / 4))
+            let count = sample.and_then(|sample| sample.round_trips(rtt)).ok();
+            Ok(count.filter(|_| compute(&jobs[index]) < rtt / 4))
         };
         samples.0.into_iter().enumerate().map(count).collect()
     }
@@ -149,12 +159,15 @@ fn check_quic(cell: &Cell) -> Result<(), Invalid> {
     Err(Invalid(format!("{problem}, or use --engine sim")))
 }
 
-/// Collects one sample for each job.
+/// Keeps each job's quickest sample.
 struct Samples(Vec<Result<Sample, EngineError>>);
 
 impl Sink for Samples {
     fn take(&mut self, handshake: Handshake<'_>) {
-        self.0[handshake.job] = Ok(handshake.sample);
+        let time = |sample: &Sample| sample.time(Metric::Total).unwrap_or(Nanos::NEVER);
+        if !self.0[handshake.job].as_ref().is_ok_and(|kept| time(kept) <= time(&handshake.sample)) {
+            self.0[handshake.job] = Ok(handshake.sample);
+        }
     }
 
     fn fail_job(&mut self, job: usize, error: EngineError) {

@@ -130,6 +130,7 @@ fn outcome(logs: &Sides<SideLog>, is_in_time: bool) -> Result<Outcome, EngineErr
     match (&logs.client.ending, &logs.server.ending) {
         (Ending::Done, Ending::Done) if is_in_time => Ok(Outcome::Complete),
         (Ending::Error(reason), _) | (_, Ending::Error(reason)) => Err(EngineError(reason.clone())),
+        (Ending::GaveUp(outcome), _) | (_, Ending::GaveUp(outcome)) => Ok(*outcome),
         (Ending::SocketFailed(kind), _) | (_, Ending::SocketFailed(kind)) => match kind {
             TimedOut => Ok(Outcome::Timeout),
             ConnectionReset | BrokenPipe => Ok(Outcome::Reset),

@@ -105,9 +105,10 @@ impl<'a> QuicConnection<'a> {
                         .map_or_else(|error| Ending::Error(error.to_string()), |_| Ending::Done),
                 )
             }
-            Err(TlsError::Handshake { outcome: Outcome::Timeout, .. }) => {
-                self.finish(Ending::SocketFailed(ErrorKind::TimedOut))
-            }
+            Err(TlsError::Handshake {
+                outcome: outcome @ (Outcome::Timeout | Outcome::Reset),
+                ..
+            }) => self.finish(Ending::GaveUp(outcome)),
             Err(error) => self.finish(Ending::Error(error.to_string())),
         }
     }

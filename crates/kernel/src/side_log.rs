@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 
-use pqshake_model::Nanos;
+use pqshake_model::{Nanos, Outcome};
 
 #[derive(Debug, Default)]
 pub(crate) struct SideLog {
@@ -22,6 +22,8 @@ pub(crate) enum Ending {
     #[default]
     Cancelled,
     SocketFailed(ErrorKind),
+    /// A QUIC stack ended the connection over what the network did to it.
+    GaveUp(Outcome),
     /// A failure that the network did not cause, which yields no sample.
     Error(String),
 }

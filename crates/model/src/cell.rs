@@ -50,7 +50,7 @@ axes! {
                 .help("How many times what it has received a QUIC server may send before the client's address is validated, or unlimited [default: 3]")
         };
         validation: Validation = Validation::None => {
-            list("validation", "KINDS", Keyword::parse).example("retry").only_over(Quic).identity(|_| None)
+            list("validation", "KINDS", Keyword::parse).example("retry").only_over(Quic).scope(Scope::All).identity(|_| None)
                 .help("How a QUIC server validates the client's address: none, token (from an earlier connection) or retry [default: none]")
         };
         /// Initial congestion windows, in segments or datagrams.
@@ -155,6 +155,15 @@ impl Cell {
         let Self { drops, timeout, .. } = ideal;
 
         Self { network, drops, cpu_scale: Sides::default(), timeout, ..self.clone() }
+    }
+
+    /// The RTT at which round trips are counted, given the one that an engine would take. QUIC paces and
+    /// probes by its initial RTT at first, so its count depends on the cell's own.
+    pub fn counting_rtt(&self, usual: Nanos) -> Nanos {
+        match self.tls.transport {
+            Tcp => usual,
+            Quic => self.network.rtt.clamp(Nanos::millis(100), Nanos::millis(800)),
+        }
     }
 
     pub fn is_paced(&self) -> bool {

@@ -74,7 +74,7 @@ crate::keywords! {
         Complete = "complete",
         /// The time allowed ran out, or the transport gave up.
         Timeout = "timeout",
-        /// The peer had forgotten the connection.
+        /// The peer had forgotten the connection, or a QUIC stack had no room for the data beyond a gap.
         Reset = "reset",
         /// The peer closed the connection with no alert. This and the rest occur only with a real peer.
         Closed = "closed",

@@ -10,14 +10,13 @@ use crate::state::State;
 pub struct Connection {
     state: State,
     written: u32,
-    has_timed_out: bool,
 }
 
 impl Connection {
     /// The marks say which part of each side's output goes in which packet number space.
     #[inline]
     pub fn new(cell: &Cell, side: Side, marks: &Marks) -> Self {
-        Self { state: State::new(cell, side, marks), written: 0, has_timed_out: false }
+        Self { state: State::new(cell, side, marks), written: 0 }
     }
 }
 
@@ -38,7 +37,9 @@ impl Transport for Connection {
     }
 
     fn handle_timer(&mut self, now: Nanos) {
-        self.has_timed_out |= self.state.idle.deadline <= now;
+        if self.state.idle.deadline <= now {
+            self.state.failure = Some(Outcome::Timeout);
+        }
         self.state.space_mut(Space::Application).acks.on_timer(now);
         if self.state.loss_timer <= now {
             self.state.handle_loss_timer(now);
@@ -89,6 +90,6 @@ impl Transport for Connection {
 
     #[inline]
     fn failure(&self) -> Option<Outcome> {
-        self.has_timed_out.then_some(Outcome::Timeout)
+        self.state.failure
     }
 }

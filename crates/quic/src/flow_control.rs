@@ -1,37 +1,47 @@
-//! The credit that a receiver gives a stream's sender (RFC 9000, section 4).
+//! How far beyond what it has read a receiver takes data: a stream's flow control (RFC 9000, section 4),
+//! and the buffer for CRYPTO frames, of which the sender is not told (section 7.5).
 //!
 //! The connection's own limit is left out: with one stream it is the wider of the two.
 
 use pqshake_model::Nanos;
 
-use crate::profile::Profile;
+#[derive(Debug)]
+pub(crate) struct WindowRule {
+    pub(crate) initial: u32,
+    pub(crate) max: u32,
+    /// It moves on once one part in this many has been read.
+    pub(crate) parts: u32,
+}
 
 #[derive(Debug)]
 pub(crate) struct ReceiveWindow {
+    rule: &'static WindowRule,
     size: u32,
-    /// The position up to which the peer may send.
+    /// The position up to which it takes data.
     pub(crate) limit: u32,
-    pub(crate) is_update_due: bool,
-    /// When the last credit was given, and how far the application had read.
-    epoch: Option<(Nanos, u32)>,
+    /// When it last moved on, and how far the application had read.
+    epoch: (Nanos, u32),
 }
 
 impl ReceiveWindow {
-    pub(crate) fn new(start: u32, profile: &Profile) -> Self {
-        let [size, _] = profile.receive_window;
-        Self { size, limit: start + size, is_update_due: false, epoch: None }
+    #[inline]
+    pub(crate) fn new(start: u32, rule: &'static WindowRule) -> Self {
+        Self { rule, size: rule.initial, limit: start + rule.initial, epoch: (Nanos::NEVER, start) }
     }
 
-    /// Section 4.2. The window doubles if four round trips would use it up.
-    pub(crate) fn on_read(&mut self, now: Nanos, position: u32, rtt: Nanos, profile: &Profile) {
-        let (since, from) = *self.epoch.get_or_insert((now, self.limit - self.size));
-        if self.limit - position > self.size - self.size / profile.window_update_part {
-            return;
+    /// Returns whether the limit has moved. The window doubles if four round trips would use it up
+    /// (section 4.2).
+    #[inline]
+    pub(crate) fn on_read(&mut self, now: Nanos, position: u32, rtt: Nanos) -> bool {
+        self.epoch.0 = self.epoch.0.min(now);
+        let (since, from) = self.epoch;
+        if u64::from(position - from) * u64::from(self.rule.parts) < u64::from(self.size) {
+            return false;
         }
         if (now - since) * self.size.into() < rtt * 4 * (position - from).into() {
-            self.size = (2 * self.size).min(profile.receive_window[1]);
+            self.size = (2 * self.size).min(self.rule.max);
         }
-        (self.limit, self.is_update_due, self.epoch) =
-            (position + self.size, true, Some((now, position)));
+        (self.limit, self.epoch) = (position + self.size, (now, position));
+        true
     }
 }

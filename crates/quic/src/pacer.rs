@@ -31,7 +31,7 @@ impl Pacer {
             datagram: datagram.into(),
             first_rtt,
             tokens: f64::INFINITY,
-            filled_at: Nanos::ZERO,
+            filled_at: Nanos::NEVER,
         }
     }
 
@@ -44,7 +44,7 @@ impl Pacer {
         rtt: &RttEstimator,
     ) -> Option<Nanos> {
         let (rate, capacity) = self.rate_and_capacity(congestion, rtt);
-        self.tokens = self.tokens.min(capacity);
+        (self.tokens, self.filled_at) = (self.tokens.min(capacity), self.filled_at.min(now));
         if self.kind == Pacing::Bursts {
             // It refills only when it runs out, so what is left may go together with a whole burst.
             if self.tokens < self.datagram {

@@ -52,8 +52,8 @@ impl State {
     fn has_frames(&self, space: Space) -> bool {
         let own = self.space(space);
         own.outgoing.has_pending()
-            || (space == Space::Application
-                && (own.control != Control::NONE || self.receive_window.is_update_due))
+            || own.control != Control::NONE
+            || (space == Space::Application && self.is_max_data_due)
     }
 
     #[inline]
@@ -97,8 +97,10 @@ impl State {
         const MAX_DATA_FRAME_BYTES: u32 = 6;
         let (own, config) = (self.space(space), &self.config);
         let mut packet = QuicPacket { space, number: own.next_number, ..QuicPacket::default() };
-        // A probe keeps a byte for its PING.
-        let (room, mut bytes) = (room - u32::from(allowance == Allowance::Probe), 0);
+        let must_elicit = allowance == Allowance::Probe
+            || (allowance == Allowance::Anything && own.control.has(Control::PING));
+        // A byte is kept for a PING.
+        let (room, mut bytes) = (room - u32::from(must_elicit), 0);
         let mut fits = |size: u32| {
             let fits = bytes + size <= room;
             bytes += if fits { size } else { 0 };
@@ -112,11 +114,12 @@ impl State {
         }
         if allowance != Allowance::Acks {
             if space == Space::Application {
-                if fits(config.framing.control(own.control, config.side)) {
-                    packet.control = own.control;
+                let control = own.control.without(Control::PING);
+                if fits(config.framing.control(control, config.side)) {
+                    packet.control = control;
                 }
-                if self.receive_window.is_update_due && fits(MAX_DATA_FRAME_BYTES) {
-                    packet.max_data = self.receive_window.limit;
+                if self.is_max_data_due && fits(MAX_DATA_FRAME_BYTES) {
+                    packet.max_data = own.window.limit;
                 }
             }
             for (index, slot) in packet.data.iter_mut().enumerate() {
@@ -134,7 +137,7 @@ impl State {
                 bytes += header + length;
             }
         }
-        if allowance == Allowance::Probe && !packet.is_ack_eliciting() {
+        if must_elicit && !packet.is_ack_eliciting() {
             packet.control |= Control::PING;
             bytes += 1;
         }
@@ -211,11 +214,11 @@ impl State {
         };
         if is_ack_eliciting {
             sent.data().for_each(|range| own.outgoing.on_sent(range));
-            own.control = own.control.without(control);
+            own.control = own.control.without(control | Control::PING);
             own.probes_due = own.probes_due.saturating_sub(1);
             own.eliciting_in_flight += 1;
             own.last_eliciting = now;
-            self.receive_window.is_update_due &= !has_max_data;
+            self.is_max_data_due &= !has_max_data;
             self.began = self.began.min(now);
             if !self.idle.has_sent {
                 self.restart_idle_timer(now, true);

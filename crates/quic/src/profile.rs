@@ -5,6 +5,8 @@
 use pqshake_model::Nanos;
 use pqshake_model::quic::QuicStack;
 
+use crate::flow_control::WindowRule;
+
 #[derive(Debug)]
 pub(crate) struct Profile {
     /// Another packet joins a datagram only if this many bytes are free.
@@ -19,6 +21,8 @@ pub(crate) struct Profile {
     pub(crate) amplification: AmplificationCheck,
     pub(crate) retry: AfterRetry,
     pub(crate) probes: Probes,
+    /// Whether an Initial PING is answered with another, and a Handshake PING with a 1-RTT one.
+    pub(crate) answers_pings: bool,
     /// The first probe timeout, in initial RTTs.
     pub(crate) first_timeout: u64,
     /// Whether the time threshold has a timer during the handshake too. Without one, such a loss
@@ -34,10 +38,9 @@ pub(crate) struct Profile {
     /// What a loss leaves of the window.
     pub(crate) beta: f64,
     pub(crate) pacing: Pacing,
-    /// A stream's receive window, at first and at most.
-    pub(crate) receive_window: [u32; 2],
-    /// More credit is given once one part in this many of the window is read.
-    pub(crate) window_update_part: u32,
+    pub(crate) stream_window: WindowRule,
+    /// Data beyond it ends the connection. quinn's default is as small, but it has a setting, which is taken to be raised.
+    pub(crate) crypto_window: WindowRule,
     /// The longest silence during the handshake, and the longest handshake.
     pub(crate) handshake_timeouts: Option<[Nanos; 2]>,
 }
@@ -101,6 +104,7 @@ const OPENSSL: Profile = Profile {
     amplification: AmplificationCheck::Frames,
     retry: AfterRetry::FirstPacket,
     probes: Probes::OnePing,
+    answers_pings: true,
     first_timeout: 3,
     times_handshake_losses: false,
     server_avoids_deadlock: true,
@@ -109,8 +113,8 @@ const OPENSSL: Profile = Profile {
     is_cubic: false,
     beta: 0.5,
     pacing: Pacing::Even,
-    receive_window: [512 << 10, 6 << 20],
-    window_update_part: 4,
+    stream_window: WindowRule { initial: 512 << 10, max: 6 << 20, parts: 4 },
+    crypto_window: WindowRule { initial: 16 << 10, max: 16 << 10, parts: 4 },
     handshake_timeouts: None,
 };
 
@@ -122,6 +126,7 @@ const QUINN: Profile = Profile {
     amplification: AmplificationCheck::FirstByte,
     retry: AfterRetry::All,
     probes: Probes::TwoOfNewData,
+    answers_pings: false,
     first_timeout: 3,
     times_handshake_losses: true,
     server_avoids_deadlock: false,
@@ -130,8 +135,8 @@ const QUINN: Profile = Profile {
     is_cubic: true,
     beta: 0.7,
     pacing: Pacing::Bursts,
-    receive_window: [1_250_000; 2],
-    window_update_part: 8,
+    stream_window: WindowRule { initial: 1_250_000, max: 1_250_000, parts: 8 },
+    crypto_window: WindowRule { initial: 1 << 30, max: 1 << 30, parts: 1 },
     handshake_timeouts: None,
 };
 
@@ -143,6 +148,7 @@ const QUIC_GO: Profile = Profile {
     amplification: AmplificationCheck::FirstByte,
     retry: AfterRetry::AllAndSample,
     probes: Probes::TwoOfOldData,
+    answers_pings: false,
     first_timeout: 2,
     times_handshake_losses: true,
     server_avoids_deadlock: false,
@@ -151,8 +157,8 @@ const QUIC_GO: Profile = Profile {
     is_cubic: false,
     beta: 0.7,
     pacing: Pacing::EvenOnceMeasured,
-    receive_window: [512 << 10, 6 << 20],
-    window_update_part: 4,
+    stream_window: WindowRule { initial: 512 << 10, max: 6 << 20, parts: 4 },
+    crypto_window: WindowRule { initial: 16 << 10, max: 16 << 10, parts: u32::MAX },
     handshake_timeouts: Some([Nanos::secs(5), Nanos::secs(10)]),
 };
 

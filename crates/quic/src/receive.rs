@@ -1,7 +1,7 @@
 //! What a datagram does, and how the handshake moves from space to space (RFC 9001, section 4).
 
-use pqshake_model::Nanos;
 use pqshake_model::quic::{Control, Datagram, QuicPacket, Space, Validation};
+use pqshake_model::{Nanos, Outcome};
 
 use crate::space::Keys;
 use crate::state::State;
@@ -89,6 +89,11 @@ impl State {
         let own = self.space_mut(space);
         own.acks.on_packet(now, packet, profile);
         own.outgoing.limit = own.outgoing.limit.max(packet.max_data);
+        if profile.answers_pings && packet.control.has(Control::PING) && space != Space::Application
+        {
+            let answer = if space == Space::Initial { space } else { Space::Application };
+            self.space_mut(answer).control |= Control::PING;
+        }
         if packet.control.has(Control::HANDSHAKE_DONE) && !self.is_confirmed {
             self.confirm(now);
         }
@@ -99,11 +104,16 @@ impl State {
 
     #[inline]
     fn handle_data(&mut self, now: Nanos, packet: &QuicPacket) {
-        let own = self.space_mut(packet.space);
+        let (rtt, own) = (self.rtt.smoothed, self.space_mut(packet.space));
         for range in packet.data.into_iter().filter(|range| range.end > 0) {
+            if range.end > own.window.limit {
+                self.failure = Some(Outcome::Reset);
+                return;
+            }
             own.incoming.insert(range);
         }
-        let (position, has_all) = (own.incoming.in_order, own.has_received_all());
+        let (has_moved, has_all) =
+            (own.window.on_read(now, own.incoming.in_order, rtt), own.has_received_all());
         match (packet.space, self.config.is_client()) {
             (Space::Initial, true) if has_all => {
                 self.space_mut(Space::Handshake).keys = Keys::Ready
@@ -117,9 +127,7 @@ impl State {
                 let token = if gives_token { Control::NEW_TOKEN } else { Control::NONE };
                 self.space_mut(Space::Application).control |= Control::HANDSHAKE_DONE | token;
             }
-            (Space::Application, _) => {
-                self.receive_window.on_read(now, position, self.rtt.smoothed, self.config.profile)
-            }
+            (Space::Application, _) => self.is_max_data_due |= has_moved,
             _ => {}
         }
     }

@@ -1,10 +1,13 @@
 //! What each packet number space has of its own (RFC 9000, section 12.3).
 
+use std::ops::Range;
+
 use pqshake_model::Nanos;
 use pqshake_model::quic::{Control, Space};
 use pqshake_model::tcp::ByteRange;
 
 use crate::ack::AckTimer;
+use crate::flow_control::{ReceiveWindow, WindowRule};
 use crate::ranges::Reassembly;
 use crate::send_buffer::SendBuffer;
 
@@ -27,6 +30,7 @@ pub(crate) struct PacketSpace {
     pub(crate) outgoing_end: u32,
     pub(crate) incoming_end: u32,
     pub(crate) incoming: Reassembly,
+    pub(crate) window: ReceiveWindow,
     /// The frames other than data that are to be sent.
     pub(crate) control: Control,
     pub(crate) acks: AckTimer,
@@ -56,9 +60,10 @@ pub(crate) struct SentPacket {
 impl PacketSpace {
     #[inline]
     pub(crate) fn new(
-        outgoing: std::ops::Range<u32>,
-        incoming: std::ops::Range<u32>,
+        outgoing: Range<u32>,
+        incoming: Range<u32>,
         room: u32,
+        rule: &'static WindowRule,
     ) -> Self {
         Self {
             keys: Keys::Awaited,
@@ -67,6 +72,7 @@ impl PacketSpace {
             outgoing_end: outgoing.end,
             incoming_end: incoming.end,
             incoming: Reassembly::from(incoming.start),
+            window: ReceiveWindow::new(incoming.start, rule),
             control: Control::NONE,
             acks: AckTimer::new(),
             largest_acknowledged: None,

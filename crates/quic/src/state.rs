@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 
 use pqshake_model::quic::{Amplification, Control, QuicPacket, Space, Validation};
-use pqshake_model::{Cell, Marks, Nanos, Side};
+use pqshake_model::{Cell, Marks, Nanos, Outcome, Side};
 
 use crate::amplification::AmplificationLimit;
 use crate::config::Config;
 use crate::congestion::Congestion;
-use crate::flow_control::ReceiveWindow;
+
 use crate::idle::IdleTimer;
 use crate::pacer::Pacer;
 use crate::profile::Pacing;
@@ -27,7 +27,8 @@ pub(crate) struct State {
     pub(crate) congestion: Congestion,
     pub(crate) pacer: Option<Pacer>,
     pub(crate) amplification: AmplificationLimit,
-    pub(crate) receive_window: ReceiveWindow,
+    pub(crate) is_max_data_due: bool,
+    pub(crate) failure: Option<Outcome>,
     pub(crate) idle: IdleTimer,
     /// For the time threshold, or else the probe timeout.
     pub(crate) loss_timer: Nanos,
@@ -52,17 +53,18 @@ impl State {
     pub(crate) fn new(cell: &Cell, side: Side, marks: &Marks) -> Self {
         let config = Config::new(cell, side);
         let profile = config.profile;
-        let space = |space: Space, room| {
+        let space = |space: Space, room, rule| {
             PacketSpace::new(
                 space.positions(marks, side),
                 space.positions(marks, side.peer()),
                 room,
+                rule,
             )
         };
         let mut spaces = [
-            space(Space::Initial, config.crypto_buffer),
-            space(Space::Handshake, config.crypto_buffer),
-            space(Space::Application, profile.receive_window[0]),
+            space(Space::Initial, config.crypto_buffer, &profile.crypto_window),
+            space(Space::Handshake, config.crypto_buffer, &profile.crypto_window),
+            space(Space::Application, profile.stream_window.initial, &profile.stream_window),
         ];
         spaces[0].keys = Keys::Ready;
         let has_token = cell.validation == Validation::Token;
@@ -71,7 +73,8 @@ impl State {
         let factor =
             if side == Side::Client { Amplification::UNLIMITED } else { cell.amplification };
         Self {
-            receive_window: ReceiveWindow::new(spaces[2].incoming.in_order, profile),
+            is_max_data_due: false,
+            failure: None,
             config,
             spaces,
             sent: VecDeque::with_capacity(if side == Side::Client { 4 } else { 24 }),
@@ -120,7 +123,7 @@ impl State {
 
     /// It is the information that is sent again, and never the packet (RFC 9000, section 13.3).
     pub(crate) fn resend(&mut self, packet: &SentPacket) {
-        self.receive_window.is_update_due |= packet.has_max_data;
+        self.is_max_data_due |= packet.has_max_data;
         let resends_ack = packet.has_ack && self.config.profile.acks_only_when_due;
         let space = self.space_mut(packet.space);
         space.acks.is_due |= resends_ack;

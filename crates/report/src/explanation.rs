@@ -131,6 +131,7 @@ fn lines(timeline: &Timeline, waits: &[Wait]) -> Vec<Line> {
             Cause::ClientCompute
                 | Cause::ServerCompute
                 | Cause::Timer
+                | Cause::ProbeTimeout
                 | Cause::DelayedAck
                 | Cause::Pacing
         )
@@ -176,7 +177,11 @@ fn lines(timeline: &Timeline, waits: &[Wait]) -> Vec<Line> {
     for wait in waits.iter().filter(is_idle) {
         // Packets may leave during a wait. A timer is listed where it ends, the rest where they begin.
         let is_later = |line: &Line| {
-            if wait.cause == Cause::Timer { line.from >= wait.to } else { line.from > wait.from }
+            if matches!(wait.cause, Cause::Timer | Cause::ProbeTimeout) {
+                line.from >= wait.to
+            } else {
+                line.from > wait.from
+            }
         };
         lines.insert(lines.iter().position(is_later).unwrap_or(lines.len()), idle_line(wait));
     }

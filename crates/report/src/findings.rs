@@ -74,6 +74,11 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
         Side::Client => ("the ClientHello", "--client-initcwnd"),
         Side::Server => ("the server's flight", "--initcwnd"),
     };
+    let (with, after) = if transports::has_quic(entries) {
+        ("Over TCP, with", " after connect")
+    } else {
+        ("With", "")
+    };
     let sentence = |&Entry { cell, result, summary, .. }: &Entry| {
         let (segments, round_trips) = (result.flight_segments?[side], result.round_trips?);
         let window = cell.initcwnd[side];
@@ -94,19 +99,16 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
             }
         };
         Some(format!(
-            "With {}, {flight} ({} bytes) takes {segments} segments, {} over the initial window \
-             of {window}, and the handshake takes {}; {remedy}.",
+            "{with} {}, {flight} ({} bytes) takes {segments} segments, {} over the initial window \
+             of {window}, and the handshake takes {}{after}; {remedy}.",
             pair(cell),
             grouped(bytes),
             segments - window,
             plural(round_trips.into(), "round trip"),
         ))
     };
-    let has_quic = entries.iter().any(|entry| entry.cell.tls.transport == TransportKind::Quic);
-    let over_tcp = |sentence: String| {
-        if has_quic { sentence.replacen("With", "Over TCP, with", 1) } else { sentence }
-    };
-    let mut sentences = unique(entries.iter().filter_map(sentence).map(over_tcp));
+
+    let mut sentences = unique(entries.iter().filter_map(sentence));
     if sentences.len() > MAX_OF_A_KIND {
         let more = sentences.split_off(MAX_OF_A_KIND - 1).len();
         sentences.push(format!("In {more} more cases {flight} overflows the initial window."));

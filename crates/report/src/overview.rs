@@ -1,6 +1,7 @@
 //! What a run prints: for each experiment, a table narrow enough to read.
 
-use pqshake_model::{Cell, Metric, Server, Side, TransportKind};
+use crate::transports::has_quic;
+use pqshake_model::{Cell, Metric, Server, Side};
 use pqshake_results::{PlannedCell, Results};
 
 use crate::entry::Entry;
@@ -50,10 +51,6 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
         legend: legend(results, entries),
         findings: findings(results, entries, metric),
     }
-}
-
-fn has_quic(entries: &[Entry]) -> bool {
-    entries.iter().any(|entry| entry.cell.tls.transport == TransportKind::Quic)
 }
 
 fn caption(entries: &[Entry], fixed: &[Axis], metric: Metric) -> Vec<String> {

@@ -25,7 +25,7 @@ pub fn describe_limits(diagnosis: &Diagnosis) -> String {
         };
         format!("{} for {limit}", tenths(*cost))
     });
-    format!("{} round trips, of which {}", tenths(diagnosis.round_trips), join(limits, ", and "))
+    format!("{} round trips, of which {}", tenths(diagnosis.round_trips), in_words(limits))
 }
 
 /// The limits, and what their remedies leave.
@@ -34,10 +34,14 @@ pub(crate) fn describe_diagnosis(diagnosis: &Diagnosis) -> String {
         .remedies
         .iter()
         .map(|it| format!("{} with {}", tenths(it.round_trips), it.flags()));
-    let remedies = join(remedies, ", and ");
+    let remedies = in_words(remedies);
     let remedies =
         if remedies.is_empty() { remedies } else { format!(" Simulated, it takes {remedies}.") };
     format!("the handshake takes {}.{remedies}", describe_limits(diagnosis))
+}
+
+pub(crate) fn has_quic(entries: &[Entry]) -> bool {
+    entries.iter().any(|entry| entry.cell.tls.transport == TransportKind::Quic)
 }
 
 pub(crate) fn limits(entries: &[Entry]) -> Vec<String> {
@@ -93,6 +97,12 @@ fn shared_settings(cell: &Cell) -> (String, Vec<Option<String>>) {
         .iter()
         .filter(|axis| axis.flag.transport.is_none() && axis.flag.name != "transport");
     (pair(cell), shared.map(|axis| axis.stored(cell)).collect())
+}
+
+fn in_words(items: impl Iterator<Item = String>) -> String {
+    let mut items = items.collect_vec();
+    let last = items.pop();
+    join([join(items, ", ")].into_iter().chain(last), ", and ")
 }
 
 fn tenths(number: f64) -> String {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::Diagnosis;
-use pqshake_model::{Handshake, Keyword, Marks, Metric, Packet, Side, Sides};
+use pqshake_model::{Handshake, Keyword, Marks, Metric, Nanos, Packet, Side, Sides};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -72,6 +72,9 @@ pub struct Timeline {
     pub marks: Marks,
     pub times_ms: BTreeMap<Metric, f64>,
     pub packets: Vec<Packet>,
+    /// Each side's CPU time, where it is known.
+    #[serde(default)]
+    pub cpu_ns: Sides<Option<Nanos>>,
 }
 
 impl Summary {
@@ -154,7 +157,12 @@ impl Timeline {
     pub fn of(handshake: &Handshake) -> Self {
         let time = |metric: &Metric| Some((*metric, handshake.sample.time(*metric)?.as_ms()));
         let times_ms = Metric::ALL.iter().filter_map(time).collect();
-        Self { marks: handshake.transcript.marks, times_ms, packets: handshake.packets.into() }
+        Self {
+            marks: handshake.transcript.marks,
+            times_ms,
+            packets: handshake.packets.into(),
+            cpu_ns: handshake.sample.cpu,
+        }
     }
 
     /// The segments that each first flight took, in a handshake that lost none.

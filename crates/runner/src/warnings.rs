@@ -20,7 +20,8 @@ pub const GENERIC_CURVES: &str = "P-384 and P-521 are timed in OpenSSL's generic
     pqshake from `make build`, or from `cargo install --locked --path` of a checkout";
 
 /// quinn stalls once its flight fills the window that a loss leaves.
-const STALLING_FLIGHT_BYTES: u32 = 7_000;
+const QUINN_STALLS_FROM_BYTES: f64 = 7_000.0;
+const CRYPTO_BUFFER_BYTES: f64 = 16_384.0;
 
 /// The wording is the same for every cell, so that a run can give each warning once.
 pub(crate) fn about_cell(
@@ -35,9 +36,16 @@ pub(crate) fn about_cell(
         let last_drop = cell.drops.0[side].last().copied().map(f64::from);
         last_drop.zip(summary.medians[side].packets).is_some_and(|(last, sent)| last > sent)
     };
+    let is_lossy = *cell != cell.lossless();
+    let overruns_buffer = summary.failures > 0
+        && cell.tls.transport == TransportKind::Quic
+        && cell.quic != QuicStack::Quinn
+        && Side::BOTH
+            .iter()
+            .any(|side| summary.medians[*side].flight_bytes > Some(CRYPTO_BUFFER_BYTES));
     let mut warnings = raised([
         (
-            summary.failures > 0,
+            summary.failures > 0 && !overruns_buffer,
             "some handshakes did not finish, so the statistics that depend on them are empty; \
              unless the link is dead, a longer --timeout lets more finish",
         ),
@@ -52,16 +60,17 @@ pub(crate) fn about_cell(
              and server_packets",
         ),
         (
-            cell.quic != QuicStack::Openssl
-                && *cell != cell.lossless()
-                && flight_bytes > f64::from(STALLING_FLIGHT_BYTES),
-            "with a flight this large, one loss can stall a real quinn for good or make a real quic-go give up, \
-             and the model recovers; see docs/quic.md before quoting a tail",
+            cell.quic == QuicStack::Quinn && is_lossy && flight_bytes > QUINN_STALLS_FROM_BYTES,
+            "a real quinn can stall for good when its ServerHello is lost, and needs its crypto_buffer_size raised for \
+             a flight over 16 KiB; the model recovers, so try --quic quic-go too before quoting a tail",
         ),
         (
-            cell.quic != QuicStack::Openssl
-                && *cell != cell.lossless()
-                && cell.network.offload == Offload::Gso,
+            overruns_buffer,
+            "OpenSSL's QUIC and quic-go close a connection when a loss leaves over 16 KiB of the handshake waiting, \
+             which counts as a failure and leaves empty the statistics that depend on it; send less, or see --quic quinn",
+        ),
+        (
+            cell.quic != QuicStack::Openssl && is_lossy && cell.network.offload == Offload::Gso,
             "the model's QUIC loses each datagram on its own, though quinn and quic-go can send bursts that netem \
              loses as one; say --offload none",
         ),
@@ -198,22 +207,22 @@ fn about_hosts(manifest: &Manifest) -> Vec<String> {
 }
 
 fn cell_name(cell: &Cell) -> String {
+    let over = if cell.tls.transport == TransportKind::Quic { " over QUIC" } else { "" };
     match cell.server.name() {
-        Some(server) if cell.engine.only_observes() => format!("{} with {server}", cell.tls.group),
+        Some(server) if cell.engine.only_observes() => {
+            format!("{}{over} with {server}", cell.tls.group)
+        }
         None => format!(
-            "{} ({})",
+            "{}{over} ({})",
             if cell.tls.group.is_empty() { "no group" } else { &cell.tls.group },
             cell.tls.handshake
         ),
-        _ => {
-            let over = if cell.tls.transport == TransportKind::Quic { " over QUIC" } else { "" };
-            format!(
-                "{} + {}{over} on {}",
-                cell.tls.group,
-                cell.tls.sig,
-                network_label(&cell.network)
-            )
-        }
+        _ => format!(
+            "{} + {}{over} on {}",
+            cell.tls.group,
+            cell.tls.sig,
+            network_label(&cell.network)
+        ),
     }
 }
 

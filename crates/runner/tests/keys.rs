@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use pqshake_algorithms::Role;
-use pqshake_model::{Cell, Chain, Error, Silent, Tools};
+use pqshake_model::{Cell, Chain, Error, Silent, Tools, TransportKind};
 use pqshake_pki::Identity;
 use pqshake_plan::{Definitions, KEYS, Kind, Layer, PlanFile, Request, rebuild_plan};
 use pqshake_study::STUDIES;
@@ -64,7 +64,11 @@ fn examples() -> Vec<(&'static str, [String; 2], Flags)> {
     for axis in Cell::axes() {
         if OTHER_EXAMPLES.iter().all(|(name, ..)| *name != axis.flag.name) {
             let default = axis.text(&Cell::default()).unwrap();
-            examples.push((axis.flag.name, [default, axis.flag.example.into()], &[]));
+            let needs: Flags = match axis.flag.transport {
+                Some(TransportKind::Quic) => &[("transport", "quic")],
+                _ => &[],
+            };
+            examples.push((axis.flag.name, [default, axis.flag.example.into()], needs));
         }
     }
     examples

@@ -72,13 +72,7 @@ impl Engine for Sim {
 pub fn unhindered(cell: &Cell) -> Cell {
     // Shorter than the SYN timeout, but so long that delayed ACKs never add up to a whole RTT.
     const LONG_RTT: Nanos = Nanos::millis(800);
-    const MIN_QUIC_RTT: Nanos = Nanos::millis(10);
-    cell.unhindered(match (cell.tls.transport, cell.network.rtt) {
-        (TransportKind::Tcp, _) => LONG_RTT,
-        // QUIC paces and probes by its initial RTT at first, so the count depends on the real one.
-        (TransportKind::Quic, rtt) if rtt < MIN_QUIC_RTT => Nanos::millis(100),
-        (TransportKind::Quic, rtt) => rtt.min(LONG_RTT),
-    })
+    cell.unhindered(cell.counting_rtt(LONG_RTT))
 }
 
 /// Plays one transcript as sample `index` of the cell, adding its packets to `trace`.

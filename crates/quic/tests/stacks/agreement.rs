@@ -74,7 +74,7 @@ fn responses_take_about_as_long() {
 #[test]
 fn most_single_losses_cost_about_the_same() {
     let mut cases = Vec::new();
-    for (certificate_bytes, datagrams) in [(500, 3), (9_000, 10), (15_000, 15)] {
+    for (certificate_bytes, datagrams) in [(500, 3), (9_000, 10), (15_000, 15), (22_000, 20)] {
         let losing = |drops| Case { certificate_bytes, drops, ..Case::default() };
         cases.extend(
             (1..=datagrams)
@@ -87,9 +87,10 @@ fn most_single_losses_cost_about_the_same() {
     }
     for stack in STACKS {
         let differing = differences(stack, &cases, Metric::Total, |_, real, model| {
-            // Where a real stack stalls for good, the model recovers.
-            (real.is_infinite() && model.is_finite())
-                || (real - model).abs() <= (real * 0.12).max(15.0)
+            // Where quinn stalls for good, the model recovers.
+            (real.is_infinite() && stack == QuicStack::Quinn)
+                || real == model
+                || (real.is_finite() && (real - model).abs() <= (real * 0.12).max(15.0))
         });
         println!("{stack}: {} of {} differ\n{}", differing.len(), cases.len(), differing.concat());
         assert!(differing.len() * 10 <= cases.len(), "{stack}:\n{}", differing.concat());
@@ -156,7 +157,9 @@ fn transcript(case: &Case, observed: &Observed) -> Transcript {
     let step = |needs, writes| Step { needs, compute: Nanos::ZERO, writes };
     let (hello, finished) =
         (observed.client_hello_bytes as u32, observed.client_finished_bytes.max(36) as u32);
-    let flight = (observed.server_hello_bytes + observed.server_handshake_bytes) as u32;
+    // A handshake that failed may not have sent all of its flight.
+    let handshake = observed.server_handshake_bytes.max(case.certificate_bytes + 264);
+    let flight = (observed.server_hello_bytes + handshake) as u32;
     let mut steps = Sides {
         client: vec![step(0, hello), step(flight, finished)],
         server: vec![step(hello, flight), step(hello + finished, 0)],

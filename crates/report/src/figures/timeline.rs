@@ -102,7 +102,7 @@ fn legend_entry(line: &Line) -> (String, &'static str) {
         Cause::Window => (cause.to_string(), COLOURS[1]),
         Cause::Pacing | Cause::SendBuffer => (cause.to_string(), COLOURS[7]),
         Cause::ClientCompute | Cause::ServerCompute => ("computing".into(), COLOURS[2]),
-        Cause::Timer => (cause.to_string(), COLOURS[3]),
+        Cause::Timer | Cause::ProbeTimeout => (cause.to_string(), COLOURS[3]),
         Cause::Recovery => (cause.to_string(), COLOURS[5]),
         Cause::DelayedAck => (cause.to_string(), COLOURS[6]),
     }

@@ -2,7 +2,8 @@
 
 mod limit;
 
-use pqshake_model::{Cell, Metric, Nanos, Packet, PacketKind, Side, TransportKind};
+use pqshake_model::quic::Datagram;
+use pqshake_model::{Cell, Metric, Nanos, Packet, PacketKind, Side, Sides, TransportKind};
 
 use crate::Timeline;
 
@@ -24,6 +25,7 @@ pqshake_model::keywords! {
  /// These two are like `Window`.
  Amplification = "amplification limit",
  SendBuffer = "full send buffer",
+ ProbeTimeout = "probe timeout",
     }
 }
 
@@ -58,6 +60,7 @@ impl Timeline {
         let mut path = Path {
             packets: &self.packets,
             cell,
+            cpu: self.cpu_ns,
             delay: network.one_way_delay(),
             max_reaction: (network.rtt / 50).min(Nanos::micros(300)),
 
@@ -81,6 +84,7 @@ impl Timeline {
 struct Path<'a> {
     packets: &'a [Packet],
     cell: &'a Cell,
+    cpu: Sides<Option<Nanos>>,
     delay: Nanos,
     /// A packet sent within this time of an arrival is an answer to it: a real kernel takes a moment.
     max_reaction: Nanos,
@@ -129,6 +133,7 @@ impl Path<'_> {
             }
             _ => Cause::Travel,
         };
+        let travel = self.waits.len();
         if let Some(arrived) = packet.arrived {
             let left = (arrived - self.delay).max(sent);
             self.add(left, arrived, charge_to.unwrap_or(cause), Some(index));
@@ -145,23 +150,45 @@ impl Path<'_> {
         };
         match (timed_from, answered, trigger) {
             (_, Some((before, arrived)), _) => {
-                let waiting =
-                    if prompt.is_some() { charge_to.unwrap_or(cause) } else { computes(from) };
+                let waiting = if prompt.is_some() {
+                    charge_to.unwrap_or(cause)
+                } else {
+                    self.delay_in(from, sent - arrived)
+                };
                 self.add(arrived, sent, waiting, Some(index));
                 Some((before, (!matches!(cause, Cause::Travel | Cause::Opening)).then_some(cause)))
             }
             (Some(copy), ..) => {
-                self.add(self.packets[copy].sent, sent, Cause::Timer, Some(index));
+                let timer = if packet.kind() == PacketKind::Probe {
+                    Cause::ProbeTimeout
+                } else {
+                    Cause::Timer
+                };
+                self.add(self.packets[copy].sent, sent, timer, Some(index));
                 self.origin(copy)
             }
             (None, _, Some((before, arrived))) if payload.is_empty() => {
-                self.add(arrived, sent, Cause::DelayedAck, Some(index));
+                // QUIC says how long it has held an ACK back. Any other wait is the stack's work.
+                let is_held = |datagram: &Datagram| {
+                    datagram.packets().iter().any(|it| it.ack.delay_us >= 1000)
+                };
+                let is_held = packet.header.as_quic().is_none_or(is_held);
+                let cause =
+                    if is_held { Cause::DelayedAck } else { self.delay_in(from, sent - arrived) };
+                self.add(arrived, sent, cause, Some(index));
                 Some((before, None))
             }
             _ => match paced_from {
                 Some(first) => {
                     self.add(self.packets[first].sent, sent, Cause::Pacing, Some(index));
-                    self.origin(first)
+                    let trigger = self.origin(first);
+                    // It travels in place of the first, which a limit may have held back.
+                    if let (Some((_, Some(limit))), None, Some(_)) =
+                        (trigger, charge_to, packet.arrived)
+                    {
+                        self.waits[travel].cause = limit;
+                    }
+                    trigger
                 }
                 None => self.computing(from, sent, Some(index)),
             },
@@ -233,10 +260,25 @@ impl Path<'_> {
 
     /// Adds a side's computing, which began when new data last arrived or the connection opened.
     fn computing(&mut self, side: Side, until: Nanos, packet: Option<usize>) -> Trigger {
-        let (cause, is_new) = (computes(side), |index| self.is_new_input(index));
+        let is_new = |index| self.is_new_input(index);
         let input = self.latest_arrival(side, until, packet.unwrap_or(self.packets.len()), is_new);
-        self.add(input.map_or(Nanos::ZERO, |(_, arrived)| arrived), until, cause, packet);
+        let from = input.map_or(Nanos::ZERO, |(_, arrived)| arrived);
+        self.add(from, until, self.delay_in(side, until - from), packet);
         input.map(|(index, _)| (index, None))
+    }
+
+    /// Why a side that had its input took that long to send. Over QUIC a probe timeout can release new
+    /// data, which shows as a wait far beyond all of the side's CPU time.
+    fn delay_in(&self, side: Side, wait: Nanos) -> Cause {
+        const SCHEDULING: Nanos = Nanos::millis(50);
+        let is_quic = self.cell.tls.transport == TransportKind::Quic;
+        match side {
+            _ if is_quic && self.cpu[side].is_some_and(|cpu| wait > cpu * 2 + SCHEDULING) => {
+                Cause::ProbeTimeout
+            }
+            Side::Client => Cause::ClientCompute,
+            Side::Server => Cause::ServerCompute,
+        }
     }
 
     /// The last packet to reach `at` by the time `by`, among those with an index below `before`.
@@ -261,10 +303,6 @@ impl Path<'_> {
     fn add(&mut self, from: Nanos, to: Nanos, cause: Cause, packet: Option<usize>) {
         self.waits.push(Wait { from, to, cause, packet });
     }
-}
-
-fn computes(side: Side) -> Cause {
-    if side == Side::Client { Cause::ClientCompute } else { Cause::ServerCompute }
 }
 
 fn is_copy(earlier: &Packet, later: &Packet) -> bool {

@@ -206,6 +206,7 @@ fn run_only_when_told(connection: &SslRef) {
 fn explain(connection: &SslRef, failure: Failure) -> Failure {
     const IS_LOCAL: u32 = 1;
     const IS_TRANSPORT: u32 = 2;
+    const CRYPTO_BUFFER_EXCEEDED: u64 = 0x0d;
     const IDLE_TIMEOUT: u64 = u64::MAX;
     const CRYPTO_ERRORS: std::ops::Range<u64> = 0x100..0x200;
     let mut close = ffi::CloseInfo::default();
@@ -220,6 +221,11 @@ fn explain(connection: &SslRef, failure: Failure) -> Failure {
         IDLE_TIMEOUT => {
             (Outcome::Timeout, None, "the peer was silent for QUIC's idle timeout".into())
         }
+        CRYPTO_BUFFER_EXCEEDED if close.flags & IS_TRANSPORT != 0 => (
+            Outcome::Reset,
+            None,
+            "a lost packet left more of the handshake waiting than QUIC's buffer holds".into(),
+        ),
         _ if close.flags & IS_LOCAL != 0 => return failure,
         code if close.flags & IS_TRANSPORT != 0 && CRYPTO_ERRORS.contains(&code) => (
             Outcome::Alert,
