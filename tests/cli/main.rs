@@ -32,6 +32,7 @@ mod probe;
 mod profile;
 mod protocols;
 mod published;
+mod quic;
 mod quic_captures;
 mod quic_servers;
 mod report;

@@ -114,7 +114,7 @@ fn one_port_serves_both_transports_and_each_gets_its_rows() {
     assert_eq!(column(&rows, "transport"), ["tcp", "tcp", "quic", "quic"]);
     assert_eq!(column(&rows, "baseline_cell"), ["0", "0", "2", "2"]);
     assert_eq!(column(&rows, "alpn"), ["", "", "h3", "h3"]);
-    assert_eq!(column(&rows, "quic_retry"), ["", "", "false", "false"]);
+    assert_eq!(column(&rows, "validation"), ["", "", "none", "none"]);
     assert_eq!(column(&rows, "verdict"), ["ready"; 4]);
     assert_eq!(column(&rows, "failures"), ["0"; 4]);
     // Chrome has ML-DSA only over TCP.
@@ -146,7 +146,7 @@ fn a_retry_is_named_and_the_clients_own_delay_is_not_blamed_on_the_server() {
 
     assert_eq!(column(&rows, "verdict"), ["ready"; 2]);
     assert_eq!(column(&rows, "finding_kinds"), ["quic-retry"; 2]);
-    assert_eq!(column(&rows, "quic_retry"), ["true"; 2]);
+    assert_eq!(column(&rows, "validation"), ["retry"; 2]);
     let is_warned = |row: &Row| row.text("warnings").contains("not the server's fault");
     assert_eq!((is_warned(&rows[0]), is_warned(&rows[1])), (false, true));
 }

@@ -25,9 +25,12 @@ impl State {
         }
         self.replay_early_packets(now);
         self.restart_idle_timer(now, false);
-        // RFC 9002, appendix A.6.
+        // RFC 9002, appendix A.6: a probe that the limit has kept waiting goes first.
         if was_blocked {
             self.set_loss_timer(now);
+            if self.loss_timer <= now {
+                self.handle_loss_timer(now);
+            }
         }
     }
 

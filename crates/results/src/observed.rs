@@ -30,9 +30,7 @@ pub struct Probed {
     /// Why the first failed handshake failed.
     pub error: Option<String>,
     pub rates: Option<Rates>,
-    /// Whether QUIC's Retry came before the handshakes. `None` over TCP, or if none completed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub quic_retry: Option<bool>,
+
     /// The same in all of a host's cells over one transport.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assessment: Option<Assessment>,
@@ -95,7 +93,6 @@ impl Observed {
         if let Source::Probe(probed) = &self.source {
             let assessed = Assessment::columns(probed.assessment.as_ref());
             columns.extend(assessed.map(|(name, value)| (name.into(), value)));
-            columns.push(("quic_retry".into(), probed.quic_retry.into()));
         }
         columns
     }

@@ -72,7 +72,7 @@ fn responses_take_about_as_long() {
 }
 
 #[test]
-fn most_single_losses_cost_about_the_same() {
+fn single_losses_cost_about_the_same() {
     let mut cases = Vec::new();
     for (certificate_bytes, datagrams) in [(500, 3), (9_000, 10), (15_000, 15), (22_000, 20)] {
         let losing = |drops| Case { certificate_bytes, drops, ..Case::default() };
@@ -92,8 +92,7 @@ fn most_single_losses_cost_about_the_same() {
                 || real == model
                 || (real.is_finite() && (real - model).abs() <= (real * 0.12).max(15.0))
         });
-        println!("{stack}: {} of {} differ\n{}", differing.len(), cases.len(), differing.concat());
-        assert!(differing.len() * 10 <= cases.len(), "{stack}:\n{}", differing.concat());
+        assert!(differing.is_empty(), "{stack}:\n{}", differing.concat());
     }
 }
 

@@ -9,7 +9,7 @@ use super::Subject;
 use crate::{AXES, PlannedCell, Results, Value};
 
 /// These may differ between the two, unless one of them has cells that differ in nothing else.
-const SOFT_AXES: [&str; 4] = ["engine", "tcp", "server", "timeout_ms"];
+const SOFT_AXES: [&str; 5] = ["engine", "tcp", "server", "timeout_ms", "validation"];
 
 /// Pairs each row of the second run with its match in the first, if it has one.
 pub(super) fn match_rows(

@@ -58,7 +58,7 @@ pub(super) fn save(
         &PlannedCell,
         (_, _, _, Vec<Sample>),
     )| {
-        let observed = observed(survey, candidate, retries, &samples);
+        let observed = observed(survey, candidate, &samples);
         let warnings = warnings(survey, candidate, &samples, retries, &begun.environment);
         folder
             .save_observed(&plan, planned, samples.into_iter().map(Ok), observed, warnings)
@@ -136,12 +136,7 @@ fn signature(handshake: &Handshake, catalogue: &Catalogue) -> String {
     named().map(|sig| sig.name.clone()).or(key).unwrap_or_else(|| scheme.clone())
 }
 
-fn observed(
-    survey: &Survey,
-    candidate: &Candidate,
-    retries: Retries,
-    samples: &[Sample],
-) -> Observed {
+fn observed(survey: &Survey, candidate: &Candidate, samples: &[Sample]) -> Observed {
     let (record, mut outcomes) = (&candidate.record, BTreeMap::new());
     samples.iter().for_each(|sample| *outcomes.entry(sample.outcome).or_default() += 1);
     let completed = outcomes.get(&Outcome::Complete).copied().unwrap_or(0u64) as f64;
@@ -171,8 +166,8 @@ fn observed(
     let address = address.map(|address| address.dialer.address.to_string());
     let (error, assessment) =
         (record.failure.clone().map(|(_, reason)| reason), Some(assessment.clone()));
-    let quic_retry = (survey.host.target.is_quic() && record.works()).then_some(retries.quic);
-    let probed = Probed { address, negotiated, error, rates, quic_retry, assessment };
+
+    let probed = Probed { address, negotiated, error, rates, assessment };
     Observed { outcomes, source: Source::Probe(Box::new(probed)) }
 }
 
