@@ -231,3 +231,17 @@ fn what_only_one_transport_has_is_refused_over_the_other() {
         sandbox.refuses(arguments, &mentions);
     }
 }
+
+#[test]
+fn advice_for_a_quic_host_starts_from_what_it_serves() {
+    let sandbox = Sandbox::new();
+    let server = Running::serve(&sandbox, "--transport quic --groups x25519 --root root.pem");
+    let flags = "--cafile root.pem --timeout 100s --sigs mldsa44";
+    let rows = sandbox.rows(&format!("advise {} --transport quic {flags}", server.address));
+
+    assert!(column(&rows, "transport").iter().all(|transport| *transport == "quic"));
+    let recommended = rows.iter().find(|row| row.text("recommended") == "true").unwrap();
+    assert_eq!(recommended.text("option"), "X25519MLKEM768 alone");
+    // Nothing listens on TCP at that port.
+    assert_eq!(sandbox.run(&format!("advise {} {flags}", server.address)).status, Some(1));
+}
