@@ -179,6 +179,21 @@ fn live_handshakes_take_the_round_trips_and_the_bytes_that_simulated_ones_do() {
 }
 
 #[test]
+fn a_hello_on_which_openssl_stalls_gets_its_own_warning() {
+    let sandbox = Sandbox::new();
+    let flags = "--groups frodo640aes --chain leaf --quic openssl,quinn --initcwnd 8,9";
+    let rows = sandbox.rows(&format!("{AT_100_MS} {flags}"));
+    let is_warned = |row: &Row| row.text("warnings").contains("stalls, for a second");
+    assert_eq!(Vec::from_iter(rows.iter().map(is_warned)), [true, false, false, false]);
+    assert!(rows.iter().all(|row| is_warned(row) == (row.number("total_ms_p50") > 999.0)));
+
+    // Nothing is lost here, so it is not the buffer behind a gap that fails.
+    let row = sandbox.rows(&format!("{} --groups frodo1344aes", AT_100_MS.replace("100ms", "2ms")));
+    assert!(is_warned(&row[0]) && !row[0].text("warnings").contains("16 KiB"));
+    assert_eq!(row[0].number("failures"), 2.0);
+}
+
+#[test]
 fn a_live_stack_ends_the_connection_where_the_model_does() {
     let Some(sandbox) = Sandbox::with_kernel() else { return };
     let flags = "--groups X25519MLKEM768 --sigs mldsa65 --rtt 300ms --drop server:5 --samples 1 --recordings 2";

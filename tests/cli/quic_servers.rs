@@ -162,6 +162,15 @@ fn a_wildcard_address_answers_from_the_one_that_was_used() {
 }
 
 #[test]
+fn a_stall_on_a_long_hello_is_not_put_down_to_the_group() {
+    let sandbox = Sandbox::new();
+    let server = Running::serve(&sandbox, "--transport quic");
+    let rows = probe(&sandbox, &server, "--insecure --groups frodo640aes,frodo976aes");
+    let warned = rows.iter().filter(|row| row.text("warnings").contains("more than ten datagrams"));
+    assert_eq!(Vec::from_iter(warned.map(|row| row.text("group"))), ["frodo976aes"]);
+}
+
+#[test]
 fn load_and_other_protocols_work() {
     let sandbox = Sandbox::new();
     let server = Running::serve(&sandbox, "--transport quic --alpn doq --root root.pem");

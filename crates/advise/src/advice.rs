@@ -3,8 +3,7 @@
 use itertools::Itertools;
 use pqshake_model::quic::QuicStack;
 use pqshake_model::{Cell, Sides, TlsSetup};
-use pqshake_results::Diagnosis;
-use pqshake_results::{Change, Estimate};
+use pqshake_results::{Change, Diagnosis, Estimate};
 use pqshake_runner::Recorded;
 
 use crate::Question;

@@ -1,10 +1,10 @@
 //! The lines that put the recommended row into effect, each under a comment on where it goes.
 
-use crate::notes::describe_remedy;
 use itertools::Itertools;
 use pqshake_results::{HostProfile, HostVerdict};
 
 use crate::advice::{Advice, Remedy, Row};
+use crate::notes::describe_remedy;
 use crate::options::{BROWSER_HYBRID, Stage};
 
 /// What OpenSSL 3.5 and 3.6 take by default, beside the hybrid.

@@ -8,7 +8,6 @@ use pqshake_model::{Cell, Marks, Nanos, Outcome, Side};
 use crate::amplification::AmplificationLimit;
 use crate::config::Config;
 use crate::congestion::Congestion;
-
 use crate::idle::IdleTimer;
 use crate::pacer::Pacer;
 use crate::profile::Pacing;

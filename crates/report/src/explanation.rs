@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use crate::transports::describe_diagnosis;
 use pqshake_model::{Metric, Nanos, Packet, Side};
 use pqshake_results::{Cause, PlannedCell, Results, ResultsError, Timeline, Wait};
 
 use crate::section::text_table;
+use crate::transports::describe_diagnosis;
 use crate::{Section, grouped, join, or_dash, plural, significant};
 
 /// With more packets than this, consecutive ones of one kind share a line.

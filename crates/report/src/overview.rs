@@ -1,6 +1,5 @@
 //! What a run prints: for each experiment, a table narrow enough to read.
 
-use crate::transports::has_quic;
 use pqshake_model::{Cell, Metric, Server, Side};
 use pqshake_results::{PlannedCell, Results};
 
@@ -9,6 +8,7 @@ use crate::findings::findings;
 use crate::labels::{Axis, LACKING, OTHER_AXES, engines, is_default, network_label, varies};
 use crate::numbers::{as_percent, cpu_time, signed, signed_percent};
 use crate::section::text_table;
+use crate::transports::has_quic;
 use crate::{Section, grouped, join, plural, significant, unique};
 
 /// An axis gets a column if it varies. If not, the caption names it, unless it is at its default.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::Diagnosis;
 use pqshake_model::{Handshake, Keyword, Marks, Metric, Nanos, Packet, Side, Sides};
 use serde::{Deserialize, Serialize};
 
+use crate::Diagnosis;
 use crate::error::Result;
 use crate::samples::{COUNTS, Field, Medians};
 use crate::stats::sort;

@@ -22,6 +22,8 @@ pub const GENERIC_CURVES: &str = "P-384 and P-521 are timed in OpenSSL's generic
 /// quinn stalls once its flight fills the window that a loss leaves.
 const QUINN_STALLS_FROM_BYTES: f64 = 7_000.0;
 const CRYPTO_BUFFER_BYTES: f64 = 16_384.0;
+/// The headers and tag around an Initial's part of a hello.
+const INITIAL_OVERHEAD_BYTES: u32 = 43;
 
 /// The wording is the same for every cell, so that a run can give each warning once.
 pub(crate) fn about_cell(
@@ -37,15 +39,21 @@ pub(crate) fn about_cell(
         last_drop.zip(summary.medians[side].packets).is_some_and(|(last, sent)| last > sent)
     };
     let is_lossy = *cell != cell.lossless();
+    let is_quic = cell.tls.transport == TransportKind::Quic;
+    let stalls_on_hello = is_quic
+        && cell.quic == QuicStack::Openssl
+        && summary.medians.client.flight_bytes
+            > Some(f64::from(cell.initcwnd.server * (cell.datagram - INITIAL_OVERHEAD_BYTES)));
     let overruns_buffer = summary.failures > 0
-        && cell.tls.transport == TransportKind::Quic
+        && is_quic
+        && (is_lossy || !stalls_on_hello)
         && cell.quic != QuicStack::Quinn
         && Side::BOTH
             .iter()
             .any(|side| summary.medians[*side].flight_bytes > Some(CRYPTO_BUFFER_BYTES));
     let mut warnings = raised([
         (
-            summary.failures > 0 && !overruns_buffer,
+            summary.failures > 0 && !overruns_buffer && !stalls_on_hello,
             "some handshakes did not finish, so the statistics that depend on them are empty; \
              unless the link is dead, a longer --timeout lets more finish",
         ),
@@ -63,6 +71,11 @@ pub(crate) fn about_cell(
             cell.quic == QuicStack::Quinn && is_lossy && flight_bytes > QUINN_STALLS_FROM_BYTES,
             "a real quinn can stall for good when its ServerHello is lost, and needs its crypto_buffer_size raised for \
              a flight over 16 KiB; the model recovers, so try --quic quic-go too before quoting a tail",
+        ),
+        (
+            stalls_on_hello,
+            "OpenSSL's QUIC server stalls, for a second or for good, on a ClientHello of more datagrams than its \
+             initial window, so this time is the stack's and not the group's; see --quic quinn, or --transport tcp",
         ),
         (
             overruns_buffer,

@@ -8,16 +8,20 @@ use openssl::ex_data::Index;
 use openssl::ssl::{Ssl, SslContextBuilder, SslRef};
 use pqshake_model::record::HANDSHAKE;
 
-use crate::ffi;
+use crate::{QuicTrace, ffi};
+
+/// `SSL3_RT_QUIC_FRAME_FULL`, the content type under which OpenSSL reports a frame.
+const QUIC_FRAME: c_int = 0x202;
 
 #[derive(Debug, Default)]
 pub(crate) struct CallbackLog {
     pub(crate) key_log: String,
     pub(crate) valid_scts: usize,
     pub(crate) has_valid_staple: bool,
-    /// Only [`log_messages`] fills these two.
+    /// Only [`log_messages`] fills the rest.
     pub(crate) bytes_read: usize,
     pub(crate) messages_written: Vec<u8>,
+    pub(crate) quic: QuicTrace,
 }
 
 static INDEX: LazyLock<Index<Ssl, Mutex<CallbackLog>>> =
@@ -62,15 +66,23 @@ unsafe extern "C" fn at_message(
     ssl: *mut ffi::SSL,
     _: *mut c_void,
 ) {
-    if content_type != c_int::from(HANDSHAKE) {
+    if length == 0 || ![HANDSHAKE.into(), QUIC_FRAME].contains(&content_type) {
         return;
     }
     // SAFETY: OpenSSL passes a live connection, and a message of that length.
     let (ssl, message) = unsafe {
         (SslRef::from_ptr(ssl), std::slice::from_raw_parts(message.cast::<u8>(), length))
     };
-    with(ssl, |log| match is_written {
-        0 => log.bytes_read += length,
-        _ => log.messages_written.extend_from_slice(message),
+    with(ssl, |log| match (content_type, is_written) {
+        (QUIC_FRAME, 0) => log.quic.handle_frame_read(message[0]),
+        (QUIC_FRAME, _) => {}
+        (_, 0) => {
+            log.bytes_read += length;
+            log.quic.handle_read(message[0], length as u32);
+        }
+        _ => {
+            log.messages_written.extend_from_slice(message);
+            log.quic.handle_written(message[0], length as u32);
+        }
     });
 }

@@ -12,7 +12,7 @@ use pqshake_pki::{Credential, CryptoError, Library, SERVER_NAME};
 
 use crate::carriers::{AnyCarrier, Quic, Records};
 use crate::context::{self, BROWSER_HELLO_BYTES, CONFIGURE, Offer};
-use crate::{HelloShape, Session, TlsError, chain_faults, quic_trace};
+use crate::{HelloShape, Session, TlsError, callback_log, chain_faults};
 
 #[derive(Debug, Clone, Copy)]
 pub struct ClientOptions<'a> {
@@ -79,7 +79,7 @@ impl Client {
                 None,
             )?),
             TransportKind::Quic => {
-                quic_trace::begin(&mut ssl);
+                callback_log::begin(&mut ssl);
                 AnyCarrier::Quic(Quic::connect(ssl, transport)?)
             }
         };
@@ -132,7 +132,7 @@ fn configure(options: ClientOptions) -> Result<(Library, SslContextBuilder), Cry
     context.set_verify(if trust.is_insecure { SslVerifyMode::NONE } else { SslVerifyMode::PEER });
     context.verify_param_mut().set_hostflags(X509CheckFlags::NO_PARTIAL_WILDCARDS);
     if offer.transport == TransportKind::Quic {
-        quic_trace::install(&mut context);
+        callback_log::log_messages(&mut context);
     }
     if let Some(shape) = shape {
         shape.apply(&mut context)?;

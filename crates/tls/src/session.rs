@@ -14,9 +14,7 @@ use pqshake_pki::c_text;
 
 use crate::carriers::{AnyCarrier, Failure};
 use crate::exchange::{Action, Exchange};
-use crate::{
-    ChainFault, QuicTrace, TlsError, Version, callback_log, chain_faults, ffi, quic_trace,
-};
+use crate::{ChainFault, QuicTrace, TlsError, Version, callback_log, chain_faults, ffi};
 
 /// Over QUIC, the transport reads and writes one datagram at a time, and the caller also owes the
 /// session a call to `advance` at each [timeout](Self::next_timeout).
@@ -182,7 +180,7 @@ impl<T: Read + Write> Session<T> {
 
     /// Empty unless this is a [`Client`](crate::Client) over QUIC.
     pub fn quic_trace(&self) -> QuicTrace {
-        quic_trace::of(self.ssl())
+        callback_log::with(self.ssl(), |log| log.quic).unwrap_or_default()
     }
 
     /// Reads what has come since the handshake, and says whether the client now has a ticket.

@@ -6,7 +6,8 @@ use itertools::Itertools;
 use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
 use pqshake_model::quic::Validation;
 use pqshake_model::{
-    Cell, EngineKind, HandshakeKind, Nanos, Observer, Outcome, Result, Sample, Server, TlsSetup,
+    Cell, EngineKind, HandshakeKind, Metric, Nanos, Observer, Outcome, Result, Sample, Server,
+    TlsSetup,
 };
 use pqshake_pki::CertificateSummary;
 use pqshake_results::{
@@ -24,6 +25,8 @@ use super::{Request, Workload};
 
 /// What fits the ten datagrams of QUIC's initial window.
 const INITIAL_WINDOW_HELLO_BYTES: u32 = 11_500;
+/// Three times the initial RTT of 333 ms.
+const FIRST_PROBE_TIMEOUT: Nanos = Nanos::millis(999);
 
 pub(super) fn save(
     request: &Request,
@@ -198,11 +201,12 @@ fn warnings(
         warnings.push("after the server's Retry, this client (OpenSSL's) resends only the first datagram of its ClientHello at once, so the times and the change include a wait that is not the server's fault, usually a round trip; time it with the server's Retry off".into());
     }
     let has_stalled = |sample: &Sample| {
-        sample.outcome == Outcome::Timeout
+        (sample.outcome == Outcome::Timeout
+            || sample.time(Metric::Total) > Some(FIRST_PROBE_TIMEOUT))
             && sample.flight_bytes.client > Some(INITIAL_WINDOW_HELLO_BYTES)
     };
     if survey.host.target.is_quic() && samples.iter().any(has_stalled) {
-        warnings.push("OpenSSL's QUIC server, and so `pqshake serve`, can stop acknowledging a ClientHello of more than ten datagrams; time this group over TCP".into());
+        warnings.push("OpenSSL's QUIC server, and so `pqshake serve`, stalls for a second or for good on a ClientHello of more than ten datagrams; time this group over TCP".into());
     }
     if retries.hello {
         warnings.push("the server sends a HelloRetryRequest even for the group offered, which adds a round trip; turn off its stateless cookies".into());
