@@ -180,3 +180,18 @@ fn presets_and_netem_keep_the_meaning_that_they_ran_with() {
         assert_holds(&sandbox.rows(&format!("export {kind}-again")), &without_host(then));
     }
 }
+
+#[test]
+fn quic_opens_and_replays_as_its_release_stored_it() {
+    let sandbox = Sandbox::with_fixture("format-2-quic", "");
+    for kind in ["quic-sim", "quic-kernel", "quic-probe", "quic-analyze"] {
+        for (command, file) in [("export", ".csv"), ("report", "/summary.csv")] {
+            let then = stored(&sandbox, &format!("{kind}{file}"));
+            assert_holds(&sandbox.rows(&format!("{command} {kind}")), &then);
+        }
+    }
+    // The findings come from the stored diagnosis.
+    assert!(sandbox.succeed("report quic-sim").stdout.contains("--validation token"));
+    sandbox.succeed("run --replay quic-sim --out again");
+    assert_holds(&sandbox.rows("export again"), &without_host(stored(&sandbox, "quic-sim.csv")));
+}
