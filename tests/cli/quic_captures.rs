@@ -106,6 +106,20 @@ fn a_summary_keeps_transports_and_retries_apart() {
 }
 
 #[test]
+fn a_capture_that_ends_at_the_clients_finished_says_why_it_has_no_samples() {
+    let sandbox = Sandbox::new();
+    let analyze = |name: &str, flags: &str| {
+        let run =
+            "run --transport quic --groups x25519 --rtt 10ms --samples 3 --recordings 2 --pcap";
+        sandbox.succeed(&format!("{run} {flags} --out {name}"));
+        sandbox.succeed(&format!("analyze {name}/captures/00000.pcapng --summary")).stderr
+    };
+    assert!(analyze("bare", "").contains("3 handshakes: no 1-RTT packet shows"));
+    let stderr = analyze("asking", "--response 1KiB");
+    assert!(stderr.contains("3 complete") && !stderr.contains("1-RTT"), "{stderr}");
+}
+
+#[test]
 fn adoption_counts_quic_and_tells_of_what_cannot_be_read() {
     let refused = client(3).ask(90).initial(95, Side::Server, &close(0x128));
     let only_the_server = client(4).reply(100, HYBRID);

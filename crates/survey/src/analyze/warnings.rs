@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use pqshake_capture::{
     Connection, Flaw, Kind, MAX_OPEN_FLOWS, MAX_QUIC_FLOWS_ON_PORTS, Reading, Totals,
 };
+use pqshake_model::Metric;
 use pqshake_report::{grouped, plural};
 
 /// Counts of the connections that were seen.
@@ -15,6 +16,7 @@ pub(super) struct Tally {
     without_timestamps: u64,
     untimed: u64,
     untimed_quic: u64,
+    unconfirmed_quic: u64,
     drafts: BTreeMap<u16, u64>,
 }
 
@@ -27,6 +29,9 @@ impl Tally {
             let untimed =
                 if connection.quic.is_some() { &mut self.untimed_quic } else { &mut self.untimed };
             *untimed += u64::from(connection.began.is_some() && connection.lacks_times());
+        }
+        if connection.quic.is_some() && connection.kind == Kind::Partial {
+            self.unconfirmed_quic += u64::from(Metric::TapA.of(&connection.events).is_some());
         }
         if let Some(draft) = connection.draft() {
             *self.drafts.entry(draft).or_default() += 1;
@@ -50,6 +55,10 @@ impl Tally {
             (
                 self.untimed_quic,
                 "the capture lacks a QUIC packet that the peer received, or its timestamps run backwards, so there is no tap_a_ms and no sample; capture with a larger buffer (`tcpdump -B`)",
+            ),
+            (
+                self.unconfirmed_quic,
+                "no 1-RTT packet shows that the QUIC client finished, so the row has its tap_a_ms but is partial, and no sample; capture up to the request, for which `run --pcap` needs --response",
             ),
             (
                 self.kinds.get(&Kind::UnreadableQuic).copied().unwrap_or(0),
@@ -101,7 +110,7 @@ pub(super) fn about_totals(totals: &Totals) -> impl Iterator<Item = String> {
             "{} were given up, since at most {} with 48 MiB of data can be open at once, and {} of QUIC between two ports; filter the capture to TLS's ports",
             plural(totals.crowded_out, "connection"),
             grouped(MAX_OPEN_FLOWS as f64),
-grouped(MAX_QUIC_FLOWS_ON_PORTS as f64)
+            grouped(MAX_QUIC_FLOWS_ON_PORTS as f64)
         )
     }))
 }
