@@ -1,5 +1,8 @@
 //! `--transport quic`, simulated and live.
 
+use pqshake_model::{Cell, EngineKind, Metric, Nanos};
+use pqshake_results::{Cause, Results};
+
 use crate::sandbox::{Output, Row, Sandbox, column};
 
 /// The network alone, so that times are exact.
@@ -176,6 +179,25 @@ fn live_handshakes_take_the_round_trips_and_the_bytes_that_simulated_ones_do() {
             assert!((0.9..1.1).contains(&ratio), "{flags}: {ratio}");
         }
     }
+}
+
+#[test]
+fn a_live_stacks_moment_to_answer_is_no_timer() {
+    let sandbox = Sandbox::new();
+    sandbox.succeed(&format!("{AT_100_MS} --groups X25519MLKEM768 --validation retry --out r"));
+    let results = Results::open(&sandbox.path("r")).unwrap();
+    let planned = &results.manifest.plan.cells[0];
+    let mut timeline = results.timelines(planned).unwrap().clean.unwrap();
+    // Each answer now comes a millisecond after its question.
+    for packet in &mut timeline.packets {
+        let lag = Nanos(packet.sent.0 / 50);
+        (packet.sent, packet.arrived) = (packet.sent + lag, packet.arrived.map(|time| time + lag));
+    }
+    timeline.times_ms.insert(Metric::Total, 306.0);
+    let waits =
+        timeline.waits(Metric::Total, &Cell { engine: EngineKind::Kernel, ..planned.cell.clone() });
+    let has = |cause| waits.iter().any(|wait| wait.cause == cause);
+    assert!(has(Cause::Retry) && !has(Cause::Timer), "{waits:?}");
 }
 
 #[test]

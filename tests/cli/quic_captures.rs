@@ -112,7 +112,7 @@ fn a_capture_that_ends_at_the_clients_finished_says_why_it_has_no_samples() {
         let run =
             "run --transport quic --groups x25519 --rtt 10ms --samples 3 --recordings 2 --pcap";
         sandbox.succeed(&format!("{run} {flags} --out {name}"));
-        sandbox.succeed(&format!("analyze {name}/captures/00000.pcapng --summary")).stderr
+        sandbox.succeed(&format!("analyze {name}/captures/00000.pcapng")).stderr
     };
     assert!(analyze("bare", "").contains("3 handshakes: no 1-RTT packet shows"));
     let stderr = analyze("asking", "--response 1KiB");

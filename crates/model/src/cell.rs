@@ -153,7 +153,6 @@ impl Cell {
         let Network { mtu, ip, offload, .. } = self.network;
         let network = Network { rtt, mtu, ip, offload, ..ideal.network };
         let Self { drops, timeout, .. } = ideal;
-
         Self { network, drops, cpu_scale: Sides::default(), timeout, ..self.clone() }
     }
 

@@ -39,6 +39,10 @@ impl State {
             if self.sent[index].is_in_flight_in(Space::Initial) {
                 let packet = self.leave_flight(index);
                 self.resend(&packet);
+                // OpenSSL never tells its congestion control, so the packet takes up room for good.
+                if after == AfterRetry::FirstPacket {
+                    self.congestion.in_flight += u32::from(packet.bytes);
+                }
             }
         }
     }

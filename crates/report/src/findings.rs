@@ -107,7 +107,6 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
             plural(round_trips.into(), "round trip"),
         ))
     };
-
     let mut sentences = unique(entries.iter().filter_map(sentence));
     if sentences.len() > MAX_OF_A_KIND {
         let more = sentences.split_off(MAX_OF_A_KIND - 1).len();

@@ -1,3 +1,4 @@
+use pqshake_model::Side;
 use pqshake_model::quic::QuicStack::{Openssl, QuicGo, Quinn};
 
 use crate::scenario::Scenario;
@@ -45,6 +46,17 @@ fn openssl_resends_only_the_first_datagram_of_its_hello_and_takes_another() {
         300 client 1200 B: Initial 6 ack 0-3 token, Handshake 0 ack 0 data 1400..1452
         ",
     );
+}
+
+#[test]
+fn what_openssl_sent_before_a_retry_keeps_its_room_in_the_window() {
+    let after_retry = |stack| {
+        let scenario = Scenario::new(stack, [11_000, 90], 600).with("validation=retry pacing=off");
+        scenario.bursts(Side::Client)[1]
+    };
+    assert_eq!(after_retry(Quinn), (100, 9));
+    // Its ten datagrams still fill the window, so only a probe timeout sends more.
+    assert_eq!(after_retry(Openssl), (999, 1));
 }
 
 #[test]

@@ -14,18 +14,18 @@ pqshake_model::keywords! {
         /// The travel of an ACK to the sender, and of the data that it released.
         Window = "full window",
         Pacing = "pacing",
-/// Queueing, and sending at the link's rate or as its trace allows.
+        /// Queueing, and sending at the link's rate or as its trace allows.
         Rate = "link rate",
         ClientCompute = "client computes",
         ServerCompute = "server computes",
         DelayedAck = "delayed ACK",
         Timer = "timer after a loss",
         Recovery = "repair of a loss",
- Retry = "QUIC's Retry",
- /// These two are like `Window`.
- Amplification = "amplification limit",
- SendBuffer = "full send buffer",
- ProbeTimeout = "probe timeout",
+        Retry = "QUIC's Retry",
+        /// These two are like `Window`.
+        Amplification = "amplification limit",
+        SendBuffer = "full send buffer",
+        ProbeTimeout = "probe timeout",
     }
 }
 
@@ -62,8 +62,11 @@ impl Timeline {
             cell,
             cpu: self.cpu_ns,
             delay: network.one_way_delay(),
-            max_reaction: (network.rtt / 50).min(Nanos::micros(300)),
-
+            max_reaction: match cell.tls.transport {
+                // A QUIC stack's thread has to wake, and its quickest timer is an eighth of the RTT.
+                TransportKind::Quic if cell.is_live() => (network.rtt / 10).min(Nanos::millis(5)),
+                _ => (network.rtt / 50).min(Nanos::micros(300)),
+            },
             waits: Vec::new(),
         };
         let mut next = path.computing(side, end, None);
@@ -88,7 +91,6 @@ struct Path<'a> {
     delay: Nanos,
     /// A packet sent within this time of an arrival is an answer to it: a real kernel takes a moment.
     max_reaction: Nanos,
-
     waits: Vec<Wait>,
 }
 
