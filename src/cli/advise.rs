@@ -4,7 +4,8 @@ use pqshake_advise::audience::{self, Audience};
 use pqshake_advise::{Budget, Countries, Pki, QUIC_KEYS, Question};
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_model::{
-    Cell, Chain, Error, Keyword, Metric, Observer, Percent, Result, TransportKind, shell_word,
+    Axis, Cell, Chain, Error, Keyword, Metric, Observer, Part, Percent, Result, TransportKind,
+    shell_word,
 };
 use pqshake_plan::{Definitions, Key, Layer, Request};
 use pqshake_report::{Destination, Format, PAGE, write_table};
@@ -144,13 +145,22 @@ fn question(
     warnings.extend(host_warnings);
     let service = plan.cells[0].cell.clone();
     let (ip, mtu) = (service.network.ip, service.network.mtu);
+    let differs = |axis: &&Axis<Cell>| {
+        (axis.flag.part != Part::Network || ["ip", "mtu"].contains(&axis.flag.name))
+            && plan.cells.iter().any(|planned| axis.text(&planned.cell) != axis.text(&service))
+    };
     if plan.cells.iter().any(|planned| {
         Cell { network: service.network.clone(), ..planned.cell.clone() } != service
             || (planned.cell.network.ip, planned.cell.network.mtu) != (ip, mtu)
     }) {
-        return Err(Error::Input(
-            "advise blends several networks, but takes one value for everything else".into(),
-        ));
+        let flag = Cell::axes()
+            .iter()
+            .find(differs)
+            .map(|axis| format!("; give --{} one value", axis.flag.name));
+        return Err(Error::Input(format!(
+            "advise blends several networks, but takes one value for everything else{}",
+            flag.unwrap_or_default()
+        )));
     }
     if let Chain::Levels(_) = service.tls.chain {
         return Err(Error::at("--chain", "give leaf or web, or your own chain with --cert"));

@@ -9,6 +9,11 @@ use crate::sandbox::{Output, Row, Sandbox, column};
 const AT_100_MS: &str = "run --transport quic --rtt 100ms --samples 2 --recordings 2 \
                          --client-cpu-scale 0 --server-cpu-scale 0";
 
+/// What it prints, without its line breaks and alignment.
+fn said(output: Output) -> String {
+    Vec::from_iter(output.stdout.split_whitespace()).join(" ")
+}
+
 fn round_trips(rows: &[Row]) -> Vec<f64> {
     for row in rows {
         assert_eq!((row.number("total_ms_p50") / 100.0).floor(), row.number("total_round_trips"));
@@ -79,7 +84,6 @@ fn a_stack_sets_the_defaults_and_a_transport_has_only_its_own_axes() {
 fn one_table_compares_the_transports_and_names_each_limit_and_its_remedy() {
     let sandbox = Sandbox::new();
     let flags = "--transport tcp,quic --quic quinn --groups X25519MLKEM768 --sigs mldsa65 --rtt 100ms --samples 200";
-    let said = |output: Output| Vec::from_iter(output.stdout.split_whitespace()).join(" ");
     let table = said(
         sandbox.succeed(&format!("run {flags} --client-cpu-scale 0 --server-cpu-scale 0 --out r")),
     );
@@ -98,11 +102,15 @@ fn one_table_compares_the_transports_and_names_each_limit_and_its_remedy() {
 
     for (flags, causes) in [
         ("--sigs mldsa65", "amplification limit 100.0, full send buffer 100.0"),
-        ("--validation retry", "repair of a loss 100.0, QUIC's Retry 100.0"),
+        ("--validation retry", "QUIC's Retry 100.0, late resend after Retry 100.0"),
         ("--sigs mldsa65 --quic quic-go", "amplification limit 100.0, pacing"),
         (
             "--sigs mldsa65 --quic quic-go --validation token",
             "TLS flights under way 100.0, pacing 1",
+        ),
+        (
+            "--sigs mldsa87 --handshake mutual --metric total_ms",
+            "total_ms is 400.0: TLS flights under way 100.0, full window 100.0, amplification",
         ),
         ("--drop client:2,server:1", "probe timeout 999"),
     ] {
@@ -111,6 +119,42 @@ fn one_table_compares_the_transports_and_names_each_limit_and_its_remedy() {
         assert!(explained.contains(causes), "{flags}: {explained}");
         std::fs::remove_dir_all(sandbox.path("e")).unwrap();
     }
+}
+
+#[test]
+fn an_early_probe_shortens_the_wait_at_the_amplification_limit() {
+    let (sandbox, run) = (Sandbox::new(), AT_100_MS.replace("100ms", "800ms"));
+    let table = said(sandbox.succeed(&format!("{run} --quic quic-go --sigs mldsa44 --out r")));
+    assert!(
+        table.contains("1.8 round trips, of which 0.8 for the amplification limit."),
+        "{table}"
+    );
+    assert!(said(sandbox.succeed("explain r")).contains("probe timeout 600.0"));
+}
+
+#[test]
+fn quic_is_compared_with_tcp_at_the_same_window_or_else_at_each_ones_default() {
+    let sandbox = Sandbox::new();
+    let run = "run --transport tcp,quic --quic quic-go --groups X25519MLKEM768 --sigs mldsa65 --rtt 100ms \
+               --validation token --pacing off --samples 200 --client-cpu-scale 0 --server-cpu-scale 0";
+    // TCP takes three round trips at a window of 10 and two at 32, and QUIC two and one.
+    for (flags, saving) in [("", 200), ("--initcwnd 32", 100), ("--initcwnd 10,32", 100)] {
+        let table = said(sandbox.succeed(&format!("{run} {flags}")));
+        assert!(table.contains(&format!("in place of TCP takes {saving}.0 ms off")), "{table}");
+    }
+}
+
+#[test]
+fn advice_for_quic_leaves_out_apache_and_tells_of_the_stacks_limits() {
+    let sandbox = Sandbox::new();
+    let ask = "advise --transport quic --sigs mldsa65 --pki private --rtt 100ms";
+    let advice = said(sandbox.succeed(&format!("{ask} --quic quic-go")));
+    for part in ["ssl_certificate mldsa65", "quic-go does not use OpenSSL", "close the connection"]
+    {
+        assert!(advice.contains(part), "{part}: {advice}");
+    }
+    assert!(!advice.contains("Apache"), "{advice}");
+    sandbox.refuses(&format!("{ask} --quic quinn,quic-go"), &["give --quic one value"]);
 }
 
 #[test]
@@ -132,8 +176,11 @@ fn advice_tries_quics_remedies_and_recommends_only_what_can_be_set() {
 #[test]
 fn failures_that_the_real_stacks_have_are_counted_and_explained() {
     let flags = "--groups X25519MLKEM768 --sigs mldsa65 --quic openssl,quinn --drop server:5";
-    let rows = Sandbox::new().rows(&format!("{AT_100_MS} {flags}"));
+    let sandbox = Sandbox::new();
+    let rows = sandbox.rows(&format!("{AT_100_MS} {flags} --out r"));
     assert_eq!(column(&rows, "failures"), ["2", "0"]);
+    assert!(said(sandbox.succeed("run --replay r")).contains("openssl failed failed 2"));
+    assert!(said(sandbox.succeed("explain r --cell 0")).contains("CRYPTO_BUFFER_EXCEEDED"));
     assert!(rows[0].text("warnings").contains("over 16 KiB of the handshake waiting"));
     assert!(rows[1].text("warnings").contains("a real quinn can stall"));
 }
@@ -208,6 +255,7 @@ fn a_hello_on_which_openssl_stalls_gets_its_own_warning() {
     let is_warned = |row: &Row| row.text("warnings").contains("stalls, for a second");
     assert_eq!(Vec::from_iter(rows.iter().map(is_warned)), [true, false, false, false]);
     assert!(rows.iter().all(|row| is_warned(row) == (row.number("total_ms_p50") > 999.0)));
+    assert!(rows.iter().all(|row| is_warned(row) == row.text("round_trips").is_empty()));
 
     // Nothing is lost here, so it is not the buffer behind a gap that fails.
     let row = sandbox.rows(&format!("{} --groups frodo1344aes", AT_100_MS.replace("100ms", "2ms")));

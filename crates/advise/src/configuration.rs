@@ -1,6 +1,8 @@
 //! The lines that put the recommended row into effect, each under a comment on where it goes.
 
 use itertools::Itertools;
+use pqshake_model::TransportKind;
+use pqshake_model::quic::QuicStack;
 use pqshake_results::{HostProfile, HostVerdict};
 
 use crate::advice::{Advice, Remedy, Row};
@@ -18,12 +20,20 @@ impl Advice<'_> {
         if host.is_some_and(|host| host.has(HostVerdict::BreaksOnLargeHello)) {
             return Vec::new();
         }
+        // Apache has no HTTP/3.
+        let has_apache = cell.tls.transport == TransportKind::Tcp;
         let mut lines = Vec::new();
         if !self.has_key_exchange() {
-            lines.extend(key_exchange(&group_list(&cell.tls.group, host), host));
+            if cell.quic != QuicStack::Openssl {
+                lines.push(format!(
+                    "# {} does not use OpenSSL: put {} first in its TLS library's list of groups",
+                    cell.quic, cell.tls.group
+                ));
+            }
+            lines.extend(key_exchange(&group_list(&cell.tls.group, host), host, has_apache));
         }
         if row.option.stage == Stage::Certificates {
-            lines.extend(certificates(&cell.tls.sig));
+            lines.extend(certificates(&cell.tls.sig, has_apache));
         }
         if row.remedy == Some(&Remedy::Initcwnd) {
             lines.extend(initial_window(cell.initcwnd.server));
@@ -61,7 +71,7 @@ fn group_list(hybrid: &str, host: Option<&HostProfile>) -> String {
     all.chunk_by(rank).into_iter().map(|(_, mut tier)| tier.join(":")).join("/")
 }
 
-fn key_exchange(groups: &str, host: Option<&HostProfile>) -> Vec<String> {
+fn key_exchange(groups: &str, host: Option<&HostProfile>, has_apache: bool) -> Vec<String> {
     let mut lines = vec![match host {
         None => "# These need OpenSSL 3.5 or later, and keep its default groups. Add any other that you list today".into(),
         Some(_) => "# These need OpenSSL 3.5 or later. They keep this host's groups and the defaults, for all its sites".to_string(),
@@ -82,11 +92,13 @@ fn key_exchange(groups: &str, host: Option<&HostProfile>) -> Vec<String> {
     lines.extend(versions.iter().map(|all| format!("ssl_protocols {};", all.join(" "))));
     lines.push(format!("ssl_ecdh_curve {groups};"));
 
-    lines.push(format!(
-        "# Apache: outside any <VirtualHost>. Take {settings}, or Curves, out of those"
-    ));
-    lines.extend(versions.iter().map(|all| format!("SSLProtocol -all +{}", all.join(" +"))));
-    lines.push(format!("SSLOpenSSLConfCmd Groups {groups}"));
+    if has_apache {
+        lines.push(format!(
+            "# Apache: outside any <VirtualHost>. Take {settings}, or Curves, out of those"
+        ));
+        lines.extend(versions.iter().map(|all| format!("SSLProtocol -all +{}", all.join(" +"))));
+        lines.push(format!("SSLOpenSSLConfCmd Groups {groups}"));
+    }
 
     let words = if versions.is_some() {
         "curves, ecdhe and any limit on versions"
@@ -103,18 +115,26 @@ fn key_exchange(groups: &str, host: Option<&HostProfile>) -> Vec<String> {
 }
 
 /// Today's certificate stays, for the clients that lack the signature.
-fn certificates(sig: &str) -> [String; 8] {
+fn certificates(sig: &str, has_apache: bool) -> Vec<String> {
     let name = sig.split('@').next().unwrap_or(sig);
-    [
+    let mut lines = vec![
         "# First give every client the new root: any client that has the signature gets the new chain".into(),
         "# nginx: the new chain and key, in the server block beside today's".into(),
         format!("ssl_certificate {name}/chain.pem;"),
         format!("ssl_certificate_key {name}/key.pem;"),
-        "# Apache: in the <VirtualHost>, after today's".into(),
-        format!("SSLCertificateFile {name}/chain.pem"),
-        format!("SSLCertificateKeyFile {name}/key.pem"),
-        "# HAProxy prefers RSA and ECDSA to it, so give the new chain a bind line of its own".into(),
-    ]
+    ];
+    if has_apache {
+        lines.extend([
+            "# Apache: in the <VirtualHost>, after today's".into(),
+            format!("SSLCertificateFile {name}/chain.pem"),
+            format!("SSLCertificateKeyFile {name}/key.pem"),
+        ]);
+    }
+    lines.push(
+        "# HAProxy prefers RSA and ECDSA to it, so give the new chain a bind line of its own"
+            .into(),
+    );
+    lines
 }
 
 /// `ip` prints words that it does not take back. Only the first route to each prefix is in use, and

@@ -287,6 +287,11 @@ impl Advice<'_> {
         let others = [
             (self.has_slh_dsa_leaf(row), "OpenSSL 3.5 and 3.6 cannot serve such a leaf"),
             (is_weak, "the level is below --level"),
+            (
+                variant.cell.tls.transport == TransportKind::Quic
+                    && variant.cell.quic.can_overrun(variant.flight_bytes.server.into()),
+                "one lost datagram can make this stack close the connection, since the flight is over 16 KiB",
+            ),
         ];
         let others =
             others.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into());

@@ -1,7 +1,7 @@
 //! The advice as rows for programs, and as a brief for people.
 
 use pqshake_model::{Cell, Keyword, Side, TransportKind};
-use pqshake_report::{grouped, signed, significant};
+use pqshake_report::{grouped, signed, significant, unfinished};
 use pqshake_results::{Change, Table, Value};
 
 use crate::advice::{Advice, Remedy, Row, Variant};
@@ -133,10 +133,11 @@ impl Advice<'_> {
 
     fn figures(&self, Row { variant, .. }: Row) -> Vec<String> {
         let added = |percent| match self.added(variant, percent) {
-            _ if std::ptr::eq(variant, self.today()) => {
-                variant.percentile(percent).value.map_or("timeout".into(), significant)
-            }
-            None => "timeout".into(),
+            _ if std::ptr::eq(variant, self.today()) => variant
+                .percentile(percent)
+                .value
+                .map_or(unfinished(&variant.cell).into(), significant),
+            None => unfinished(&variant.cell).into(),
             Some(change) if change.is_detectable() => signed(change.difference),
             Some(change) if change.is_bounded() => "~".into(),
             Some(change) => signed(change.difference) + "?",

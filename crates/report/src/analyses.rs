@@ -195,13 +195,17 @@ fn findings(topic: Topic, rows: &[Row], name: &dyn Fn(&Row) -> String) -> Vec<St
             "Loss makes no detectable difference to the p95",
         ),
         Topic::Amplification => {
-            let over =
-                rows.iter().filter(|row| row.number("quic_ratio") > Some(QUIC_LIMIT)).count();
+            // TCP's flights only stand in for QUIC's where the run has none.
+            let is_quic = |row: &Row| row.text("transport") == "quic";
+            let has_quic = rows.iter().any(|row| is_quic(row));
+            let counts = |row: &Row| is_quic(row) == has_quic;
+            let counted = || rows.iter().filter(|row| counts(row));
+            let over = counted().filter(|row| row.number("quic_ratio") > Some(QUIC_LIMIT)).count();
             vec![
-                largest("quic_ratio", &|_| over > 0).map(|(row, ratio)| {
+                largest("quic_ratio", &|row| over > 0 && counts(row)).map(|(row, ratio)| {
                     format!(
                         "In {over} of {}, the server's flight is over QUIC's limit of {QUIC_LIMIT} times the hello; with {} it is {} times.",
-                        plural(rows.len() as u64, "handshake"), name(row), significant(ratio)
+                        plural(counted().count() as u64, "handshake"), name(row), significant(ratio)
                     )
                 }),
                 largest("cpu_ratio", &|row| row.number("cpu_ratio_low") > Some(QUIC_LIMIT))

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pqshake_model::{Metric, Nanos, Packet, Side};
+use pqshake_model::{Metric, Nanos, Outcome, Packet, Side, TransportKind};
 use pqshake_results::{Cause, PlannedCell, Results, ResultsError, Timeline, Wait};
 
 use crate::section::text_table;
@@ -19,6 +19,8 @@ pub(crate) struct Explanation {
     pub(crate) metric: Metric,
     /// `None` if it did not finish.
     pub(crate) total_ms: Option<f64>,
+    /// Whether a QUIC stack closed the connection.
+    is_closed: bool,
     pub(crate) lines: Vec<Line>,
     pub(crate) waits: Vec<Wait>,
 }
@@ -90,6 +92,8 @@ pub(crate) fn explanations(
             kind,
             metric,
             total_ms: timeline.times_ms.get(&metric).copied(),
+            is_closed: planned.cell.tls.transport == TransportKind::Quic
+                && timeline.outcome == Some(Outcome::Reset),
             lines: lines(&timeline, &waits),
             waits,
         })
@@ -110,6 +114,9 @@ impl Explanation {
     }
 
     pub(crate) fn breakdown(&self) -> String {
+        if self.is_closed {
+            return "It did not finish: the loss left over 16 KiB of the handshake waiting, so the stack closed with CRYPTO_BUFFER_EXCEEDED.".into();
+        }
         let Some(total) = self.total_ms else { return "It did not finish.".into() };
         let mut sums = std::collections::BTreeMap::<Cause, Nanos>::new();
         for wait in &self.waits {

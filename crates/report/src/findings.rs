@@ -74,6 +74,7 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
         Side::Client => ("the ClientHello", "--client-initcwnd"),
         Side::Server => ("the server's flight", "--initcwnd"),
     };
+    let has_kinds = entries.iter().any(|it| it.cell.tls.handshake != entries[0].cell.tls.handshake);
     let (with, after) = if transports::has_quic(entries) {
         ("Over TCP, with", " after connect")
     } else {
@@ -89,6 +90,7 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
         {
             return None;
         }
+        let kind = if has_kinds { format!(", {}", cell.tls.handshake) } else { String::new() };
         let remedy = match bytes <= FIRST_RECEIVE_WINDOW {
             true if cell.nagle => {
                 format!("{flag} {segments} would hold it, but --nagle delays its end too")
@@ -99,7 +101,7 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
             }
         };
         Some(format!(
-            "{with} {}, {flight} ({} bytes) takes {segments} segments, {} over the initial window \
+            "{with} {}{kind}, {flight} ({} bytes) takes {segments} segments, {} over the initial window \
              of {window}, and the handshake takes {}{after}; {remedy}.",
             pair(cell),
             grouped(bytes),

@@ -59,7 +59,10 @@ pub(crate) fn describe(cell: &Cell, axes: &[Axis], except: &[&str]) -> String {
     let (pair, rest): (Vec<&Axis>, Vec<&Axis>) =
         shown.partition(|(name, _)| ["group", "sig"].contains(name));
     let pair = join(pair.iter().map(|(_, value)| value(cell)), " + ");
+    let has_stack = rest.iter().any(|(name, _)| *name == "quic");
     let rest = rest.iter().map(|(name, value)| match *name {
+        "transport" if has_stack => String::new(),
+        "quic" => format!("QUIC as {}", value(cell)),
         "network" | "engine" | "server" | "handshake" | "transport" => value(cell),
         _ => format!("{name} {}", value(cell)),
     });

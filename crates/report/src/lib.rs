@@ -45,4 +45,4 @@ pub use page::Report;
 pub use save::{Destination, PAGE, SaveError};
 pub use section::Section;
 pub use topic::Topic;
-pub use transports::describe_limits;
+pub use transports::{describe_limits, unfinished};

@@ -8,7 +8,7 @@ use crate::findings::findings;
 use crate::labels::{Axis, LACKING, OTHER_AXES, engines, is_default, network_label, varies};
 use crate::numbers::{as_percent, cpu_time, signed, signed_percent};
 use crate::section::text_table;
-use crate::transports::has_quic;
+use crate::transports::{has_quic, unfinished};
 use crate::{Section, grouped, join, plural, significant, unique};
 
 /// An axis gets a column if it varies. If not, the caption names it, unless it is at its default.
@@ -29,7 +29,7 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
             ("sig", cell.tls.sig.clone()),
         ];
         row.extend(varying.iter().map(|(name, value)| (*name, value(cell))));
-        let time = |value: Option<f64>| value.map_or("timeout".into(), significant);
+        let time = |value: Option<f64>| value.map_or(unfinished(cell).into(), significant);
         row.extend([("median", time(statistics.p50.value)), ("p95", time(statistics.p95.value))]);
         row.extend(has_change.then(|| ("change", change(results, planned))));
         row.extend(has_failures.then(|| ("failed", grouped(summary.failures as f64))));

@@ -1,7 +1,7 @@
 //! Sentences on QUIC: which limit costs a round trip, and how it compares with TCP.
 
 use itertools::Itertools;
-use pqshake_model::{Cell, Metric, TransportKind};
+use pqshake_model::{Axis, Cell, Metric, TransportKind};
 use pqshake_results::{Cause, Change, Diagnosis};
 
 use crate::entry::Entry;
@@ -11,21 +11,32 @@ use crate::lists::{group_by, join, unique};
 
 /// Such as "3 round trips, of which 1 for the amplification limit, and 1 for pacing".
 pub fn describe_limits(diagnosis: &Diagnosis) -> String {
-    let limits = diagnosis.limits.iter().map(|(cause, cost)| {
+    let stall = diagnosis.stall();
+    let limits = diagnosis
+        .limits
+        .iter()
+        .filter(|(cause, _)| stall.is_none() || *cause != Cause::ProbeTimeout);
+    let limits = in_words(limits.map(|(cause, cost)| {
         let limit = match cause {
             Cause::Amplification => "the amplification limit",
             Cause::Window => "the congestion window",
             Cause::SendBuffer => "OpenSSL's send buffer of 16 KiB",
             Cause::Pacing => "pacing",
             Cause::Retry => "the Retry",
-            Cause::Recovery => {
+            Cause::LateResend => {
                 "the end of the ClientHello, which OpenSSL is late to resend after a Retry"
             }
+            Cause::Recovery => "a probe and its answer",
             _ => "a probe timeout",
         };
         format!("{} for {limit}", tenths(*cost))
-    });
-    format!("{} round trips, of which {}", tenths(diagnosis.round_trips), in_words(limits))
+    }));
+    format!(
+        "{}{} round trips{}{limits}",
+        if stall.is_some() { "a probe timeout and " } else { "" },
+        tenths(diagnosis.round_trips - stall.unwrap_or_default()),
+        if limits.is_empty() { "" } else { ", of which " },
+    )
 }
 
 /// The limits, and what their remedies leave.
@@ -38,6 +49,14 @@ pub(crate) fn describe_diagnosis(diagnosis: &Diagnosis) -> String {
     let remedies =
         if remedies.is_empty() { remedies } else { format!(" Simulated, it takes {remedies}.") };
     format!("the handshake takes {}.{remedies}", describe_limits(diagnosis))
+}
+
+/// What stands for a percentile that falls among the failures. A QUIC stack may close, and not time out.
+pub fn unfinished(cell: &Cell) -> &'static str {
+    match cell.tls.transport {
+        TransportKind::Tcp => "timeout",
+        TransportKind::Quic => "failed",
+    }
 }
 
 pub(crate) fn has_quic(entries: &[Entry]) -> bool {
@@ -70,7 +89,8 @@ pub(crate) fn comparisons(entries: &[Entry], metric: Metric) -> Vec<String> {
         entries.iter().partition(|entry| entry.cell.tls.transport == TransportKind::Quic);
     let over_tcp = over_tcp.into_iter().into_group_map_by(|entry| shared_settings(entry.cell));
     let change = |entry: &Entry| {
-        let [tcp] = over_tcp.get(&shared_settings(entry.cell))?[..] else { return None };
+        let twin = tcp_twins(entry.cell).find_map(|twin| over_tcp.get(&shared_settings(&twin)))?;
+        let [tcp] = twin[..] else { return None };
         Change::between(tcp.summary.statistics(metric).p50, entry.summary.statistics(metric).p50)
     };
     // Only these metrics include TCP's connect.
@@ -91,12 +111,27 @@ pub(crate) fn comparisons(entries: &[Entry], metric: Metric) -> Vec<String> {
     pairs.into_iter().map(sentence).collect()
 }
 
+/// The cell with its own values, and failing that with TCP's defaults in place of its stack's.
+fn tcp_twins(cell: &Cell) -> impl Iterator<Item = Cell> {
+    let same = Cell { quic: Cell::default().quic, ..cell.clone() };
+    let is_from_stack = |axis: &&Axis<Cell>| axis.is_default(cell) && !axis.is_default(&same);
+    let from_stack = shared_axes().filter(is_from_stack).collect_vec();
+    from_stack.into_iter().powerset().map(move |axes| {
+        let mut twin = same.clone();
+        axes.iter().for_each(|axis| axis.reset(&mut twin));
+        twin
+    })
+}
+
 /// The algorithms, and the axes that both transports have, where they are off their defaults.
 fn shared_settings(cell: &Cell) -> (String, Vec<Option<String>>) {
-    let shared = Cell::axes()
+    (pair(cell), shared_axes().map(|axis| axis.stored(cell)).collect())
+}
+
+fn shared_axes() -> impl Iterator<Item = &'static Axis<Cell>> {
+    Cell::axes()
         .iter()
-        .filter(|axis| axis.flag.transport.is_none() && axis.flag.name != "transport");
-    (pair(cell), shared.map(|axis| axis.stored(cell)).collect())
+        .filter(|axis| axis.flag.transport.is_none() && axis.flag.name != "transport")
 }
 
 fn in_words(items: impl Iterator<Item = String>) -> String {

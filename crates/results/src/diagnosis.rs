@@ -21,6 +21,15 @@ pub struct Remedy {
     pub round_trips: f64,
 }
 
+impl Diagnosis {
+    /// A wait of a round trip or more for a probe timeout. It does not scale with the RTT as the rest do.
+    pub fn stall(&self) -> Option<f64> {
+        let is_stall =
+            |(cause, cost): &&(Cause, f64)| *cause == Cause::ProbeTimeout && *cost >= 1.0;
+        self.limits.iter().find(is_stall).map(|(_, cost)| *cost)
+    }
+}
+
 impl Remedy {
     /// Such as `--validation token --pacing off`.
     pub fn flags(&self) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pqshake_model::{Handshake, Keyword, Marks, Metric, Nanos, Packet, Side, Sides};
+use pqshake_model::{Handshake, Keyword, Marks, Metric, Nanos, Outcome, Packet, Side, Sides};
 use serde::{Deserialize, Serialize};
 
 use crate::Diagnosis;
@@ -75,6 +75,9 @@ pub struct Timeline {
     /// Each side's CPU time, where it is known.
     #[serde(default)]
     pub cpu_ns: Sides<Option<Nanos>>,
+    /// `None` in results that are older than this field.
+    #[serde(default)]
+    pub outcome: Option<Outcome>,
 }
 
 impl Summary {
@@ -162,6 +165,7 @@ impl Timeline {
             times_ms,
             packets: handshake.packets.into(),
             cpu_ns: handshake.sample.cpu,
+            outcome: Some(handshake.sample.outcome),
         }
     }
 

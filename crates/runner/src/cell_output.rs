@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use pqshake_capture::CaptureWriter;
 use pqshake_model::{Handshake, Recording, Server, TransportKind};
 use pqshake_results::{
-    CellResult, Output, PlannedCell, ResultsError, Summary, Timeline, Timelines,
+    CellResult, Diagnosis, Output, PlannedCell, ResultsError, Summary, Timeline, Timelines,
 };
 
 use crate::context::Run;
@@ -78,11 +78,13 @@ pub(crate) fn save_cell(
     };
     let recordings = summary.samples.min(real_handshakes);
     let warnings = [warnings::about_cell(run.manifest, planned, &summary), warnings].concat();
+    let diagnosis = diagnose(cell, recording);
     let result = CellResult {
-        round_trips,
+        round_trips: round_trips
+            .filter(|_| diagnosis.as_ref().and_then(Diagnosis::stall).is_none()),
         flight_segments,
         recordings,
-        diagnosis: diagnose(cell, recording),
+        diagnosis,
         ..CellResult::new(summary, warnings)
     };
     run.folder.save_cell(planned.id, &result, &timelines)?;

@@ -34,6 +34,12 @@ pub fn diagnose(cell: &Cell, recording: &Recording) -> Option<Diagnosis> {
             None => limits.push((wait.cause, cost)),
         }
     }
+    // A probe that goes before the first ACK can come cuts short the wait at the next limit.
+    let is_early = |(cause, cost): &(Cause, f64)| *cause == Cause::ProbeTimeout && *cost < 1.0;
+    if let Some(index) = limits.iter().position(is_early).filter(|index| index + 1 < limits.len()) {
+        let (_, cost) = limits.remove(index);
+        limits[index].1 -= 1.0 - cost;
+    }
     limits.retain(|(_, cost)| *cost >= MIN_COST);
     limits.first()?;
 

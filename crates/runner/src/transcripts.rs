@@ -40,8 +40,14 @@ impl Replay {
             else {
                 let recorded = earlier.finished().next().map(|(planned, _)| &planned.cell.tls);
                 let example = recorded.map_or(String::new(), |setup| format!(", such as {setup}"));
+                let is_other = recorded.is_some_and(|other| other.transport != setup.transport);
+                let over = if is_other && setup.transport == TransportKind::Tcp {
+                    " over TCP"
+                } else {
+                    ""
+                };
                 return Err(folder.error(format!(
-                    "{} has no transcripts of {setup}; name only what that run recorded{example}",
+                    "{} has no transcripts of {setup}{over}; name only what that run recorded{example}",
                     folder.path.display()
                 )));
             };

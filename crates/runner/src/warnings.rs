@@ -21,7 +21,6 @@ pub const GENERIC_CURVES: &str = "P-384 and P-521 are timed in OpenSSL's generic
 
 /// quinn stalls once its flight fills the window that a loss leaves.
 const QUINN_STALLS_FROM_BYTES: f64 = 7_000.0;
-const CRYPTO_BUFFER_BYTES: f64 = 16_384.0;
 /// The headers and tag around an Initial's part of a hello.
 const INITIAL_OVERHEAD_BYTES: u32 = 43;
 
@@ -47,10 +46,10 @@ pub(crate) fn about_cell(
     let overruns_buffer = summary.failures > 0
         && is_quic
         && (is_lossy || !stalls_on_hello)
-        && cell.quic != QuicStack::Quinn
         && Side::BOTH
             .iter()
-            .any(|side| summary.medians[*side].flight_bytes > Some(CRYPTO_BUFFER_BYTES));
+            .filter_map(|side| summary.medians[*side].flight_bytes)
+            .any(|bytes| cell.quic.can_overrun(bytes));
     let mut warnings = raised([
         (
             summary.failures > 0 && !overruns_buffer && !stalls_on_hello,
@@ -70,7 +69,7 @@ pub(crate) fn about_cell(
         (
             cell.quic == QuicStack::Quinn && is_lossy && flight_bytes > QUINN_STALLS_FROM_BYTES,
             "a real quinn can stall for good when its ServerHello is lost, and needs its crypto_buffer_size raised for \
-             a flight over 16 KiB; the model recovers, so try --quic quic-go too before quoting a tail",
+             a flight over 16 KiB; the model recovers, so quote its tail as the best that quinn can do",
         ),
         (
             stalls_on_hello,

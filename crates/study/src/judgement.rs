@@ -9,7 +9,7 @@ use crate::data::Data;
 use crate::frame::{Row, labels};
 
 /// The columns that name a row, in whichever table has them.
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 13] = [
     "group",
     "sig",
     "algorithm",
@@ -20,6 +20,8 @@ const NAMES: [&str; 11] = [
     "loss_percent",
     "distance_m",
     "flush",
+    "transport",
+    "quic",
     "initcwnd",
 ];
 

@@ -41,6 +41,11 @@ impl QuicStack {
     pub fn crypto_buffer(self) -> Option<u32> {
         (self == QuicStack::Openssl).then_some(16_384)
     }
+
+    /// Whether a loss can leave more of such a flight waiting than the receiver holds, so that it closes.
+    pub fn can_overrun(self, flight_bytes: f64) -> bool {
+        self != QuicStack::Quinn && flight_bytes > 16_384.0
+    }
 }
 
 keywords! {

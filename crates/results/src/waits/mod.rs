@@ -22,6 +22,8 @@ pqshake_model::keywords! {
         Timer = "timer after a loss",
         Recovery = "repair of a loss",
         Retry = "QUIC's Retry",
+        /// The repair of what a Retry turned back, and the client did not send again at once.
+        LateResend = "late resend after Retry",
         /// These two are like `Window`.
         Amplification = "amplification limit",
         SendBuffer = "full send buffer",
@@ -69,7 +71,7 @@ impl Timeline {
             },
             waits: Vec::new(),
         };
-        let mut next = path.computing(side, end, None);
+        let mut next = path.blocked_write(side, end).or_else(|| path.computing(side, end, None));
         while let Some((index, cause)) = next {
             next = path.trace(index, cause);
         }
@@ -129,7 +131,13 @@ impl Path<'_> {
             _ if is_retry(index) => Cause::Retry,
             (PacketKind::Opening, ..) => Cause::Opening,
             (PacketKind::Probe, ..) => Cause::Recovery,
-            (_, Some(_), _) if prompt.is_some() && !follows_retry => Cause::Recovery,
+            (_, Some(copy), _) if prompt.is_some() && !follows_retry => {
+                if self.cell.turns_back(&self.packets[copy]) {
+                    Cause::LateResend
+                } else {
+                    Cause::Recovery
+                }
+            }
             (_, None, Some((ack, _))) => {
                 limit::limit(self.packets, self.cell, from, self.packets[ack].sent)
             }
@@ -161,11 +169,10 @@ impl Path<'_> {
                 Some((before, (!matches!(cause, Cause::Travel | Cause::Opening)).then_some(cause)))
             }
             (Some(copy), ..) => {
-                let timer = if packet.kind() == PacketKind::Probe {
-                    Cause::ProbeTimeout
-                } else {
-                    Cause::Timer
-                };
+                let is_needless = self.cell.tls.transport == TransportKind::Quic
+                    && self.packets[copy].arrived.is_some();
+                let is_probe = packet.kind() == PacketKind::Probe || is_needless;
+                let timer = if is_probe { Cause::ProbeTimeout } else { Cause::Timer };
                 self.add(self.packets[copy].sent, sent, timer, Some(index));
                 self.origin(copy)
             }
@@ -258,6 +265,24 @@ impl Path<'_> {
             self.waits.drain(count..).filter(|wait| wait.to <= packets[index].sent).collect();
         self.waits.extend(own);
         trigger
+    }
+
+    /// A flight that overfills a QUIC stack's send buffer is written whole only once an ACK makes room.
+    fn blocked_write(&mut self, side: Side, until: Nanos) -> Trigger {
+        let is_own_data = |it: &Packet| it.from == side && it.kind() == PacketKind::Data;
+        let (ack, arrived) = self.latest_arrival(side, until, self.packets.len(), |_| true)?;
+        let is_new = |index| self.is_new_input(index);
+        let (_, input) = self.latest_arrival(side, until, self.packets.len(), is_new)?;
+        let sent = self.packets[ack].sent;
+        let is_blocked = self.cell.tls.transport == TransportKind::Quic
+            && self.packets.iter().any(|it| is_own_data(it) && (input..sent).contains(&it.sent));
+        if !is_blocked {
+            return None;
+        }
+        self.add(arrived, until, self.delay_in(side, until - arrived), None);
+        // The stall is the whole round trip of the data and its ACK.
+        let limit = Some(limit::limit(self.packets, self.cell, side, sent));
+        self.trace(ack, limit).map(|(data, _)| (data, limit))
     }
 
     /// Adds a side's computing, which began when new data last arrived or the connection opened.
