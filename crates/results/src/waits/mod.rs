@@ -269,14 +269,15 @@ impl Path<'_> {
 
     /// A flight that overfills a QUIC stack's send buffer is written whole only once an ACK makes room.
     fn blocked_write(&mut self, side: Side, until: Nanos) -> Trigger {
+        if self.cell.tls.transport != TransportKind::Quic {
+            return None;
+        }
         let is_own_data = |it: &Packet| it.from == side && it.kind() == PacketKind::Data;
         let (ack, arrived) = self.latest_arrival(side, until, self.packets.len(), |_| true)?;
         let is_new = |index| self.is_new_input(index);
         let (_, input) = self.latest_arrival(side, until, self.packets.len(), is_new)?;
         let sent = self.packets[ack].sent;
-        let is_blocked = self.cell.tls.transport == TransportKind::Quic
-            && self.packets.iter().any(|it| is_own_data(it) && (input..sent).contains(&it.sent));
-        if !is_blocked {
+        if !self.packets.iter().any(|it| is_own_data(it) && (input..sent).contains(&it.sent)) {
             return None;
         }
         self.add(arrived, until, self.delay_in(side, until - arrived), None);
