@@ -1,5 +1,5 @@
 use crate::peers::Running;
-use crate::sandbox::{NO_CPU, Row, Sandbox, column, parse_csv};
+use crate::sandbox::{NO_CPU, Row, Sandbox, column, in_one_line, parse_csv};
 use crate::servers::middlebox;
 
 /// SLH-DSA takes seconds to issue, so most tests leave it out.
@@ -8,10 +8,6 @@ const ML_DSA: &str = "--sigs mldsa44";
 fn matching_run(sandbox: &Sandbox, row: &Row, more: &str) -> Vec<Row> {
     let run = row.text("run").strip_prefix("pqshake ").unwrap();
     sandbox.rows(&format!("{run} --samples 5 --recordings 2 {more}"))
-}
-
-fn in_one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[track_caller]

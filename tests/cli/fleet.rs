@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use crate::peers::{self, OPENSSL, Running};
-use crate::sandbox::{Output, Sandbox, column, parse_csv};
+use crate::sandbox::{Output, Sandbox, column, in_one_line, parse_csv};
 use crate::servers::{self, haproxy, middlebox, middlebox_at, own_ip, silent_server};
 
 /// A host's line in the list, its verdict, the kinds of its findings, and words of its remedy.
@@ -324,7 +324,7 @@ fn each_host_gets_its_verdict_findings_and_remedy() {
             .count();
         let words = format!("{hosts} {}", row.text("verdict"));
         assert!(hosts > 0 && row.number("hosts") == hosts as f64, "{row:?}");
-        assert!(stdout.split_whitespace().collect::<Vec<_>>().join(" ").contains(&words));
+        assert!(in_one_line(&stdout).contains(&words));
         assert!(sandbox.read("results/report.html").contains(&words));
     }
 }

@@ -3,15 +3,14 @@
 use pqshake_model::{Cell, EngineKind, Metric, Nanos};
 use pqshake_results::{Cause, Results};
 
-use crate::sandbox::{Output, Row, Sandbox, column};
+use crate::sandbox::{Output, Row, Sandbox, column, in_one_line};
 
 /// The network alone, so that times are exact.
 const AT_100_MS: &str = "run --transport quic --rtt 100ms --samples 2 --recordings 2 \
                          --client-cpu-scale 0 --server-cpu-scale 0";
 
-/// What it prints, without its line breaks and alignment.
 fn said(output: Output) -> String {
-    Vec::from_iter(output.stdout.split_whitespace()).join(" ")
+    in_one_line(&output.stdout)
 }
 
 fn round_trips(rows: &[Row]) -> Vec<f64> {

@@ -1,13 +1,13 @@
 use std::process::Stdio;
 
-use crate::sandbox::{NO_CPU, Output, QUICK, Sandbox, column, parse_csv};
+use crate::sandbox::{NO_CPU, Output, QUICK, Sandbox, column, in_one_line, parse_csv};
 
 #[test]
 fn a_bare_run_fits_100_columns_and_names_the_overflowing_flight() {
     let output = Sandbox::new().succeed(&format!("run {QUICK}"));
     let widest = output.stdout.lines().map(|line| line.chars().count()).max();
     assert!(widest <= Some(100), "{}", output.stdout);
-    let prose = output.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    let prose = in_one_line(&output.stdout);
     for words in ["simulated", "baseline", "takes 13 segments, 3 over the initial window of 10"] {
         assert!(prose.contains(words), "{}", output.stdout);
     }

@@ -146,6 +146,11 @@ impl From<std::process::Output> for Output {
     }
 }
 
+/// Without line breaks and alignment.
+pub fn in_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// Gives up only after so long that no load on the machine can be the cause.
 pub fn wait_for<T>(mut found: impl FnMut() -> Option<T>) -> T {
     let mut attempts =

@@ -1,6 +1,6 @@
 //! Settings take effect or are refused. `src/plan/tests.rs` walks all the keys.
 
-use crate::sandbox::{NO_CPU, Row, Sandbox, column, parse_csv};
+use crate::sandbox::{NO_CPU, Row, Sandbox, column, in_one_line, parse_csv};
 
 const FEW: &str = "--groups x25519 --samples 5 --recordings 2";
 
@@ -145,7 +145,7 @@ conclusion = [{ claim = "Two trips.", value = "total_ms_p50", at-least = 200 }]
 fn a_studys_views_show_the_chosen_metric() {
     let sandbox = with_plan(STUDY);
     let output = sandbox.succeed("study plan.toml --metric handshake_ms --out r").stdout;
-    let words = output.split_whitespace().collect::<Vec<_>>().join(" ");
+    let words = in_one_line(&output);
     for part in [
         "group handshake_ms_p50 round_trips",
         "x25519 100.0 1",

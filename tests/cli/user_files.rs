@@ -1,6 +1,6 @@
 //! Audience tables and certificate files as people really save them.
 
-use crate::sandbox::{NO_CPU, Output, Sandbox, parse_csv};
+use crate::sandbox::{NO_CPU, Output, Sandbox, in_one_line, parse_csv};
 
 /// With a copy of `tests/cases`.
 pub fn with_cases() -> Sandbox {
@@ -27,7 +27,7 @@ fn a_total_is_no_network_and_a_name_may_span_lines() {
     for file in ["audience-total-row.csv", "audience-quoted-newline.csv"] {
         let options = format!("advise --audience {file} --chain leaf");
         let advice = with_cases().succeed(&options).stdout;
-        let words = advice.split_whitespace().collect::<Vec<_>>().join(" ");
+        let words = in_one_line(&advice);
         assert!(words.contains("a blend of 2 networks"), "{advice}");
     }
 }
