@@ -1,5 +1,8 @@
 //! What `pqshake speed` reports, as a ratio to the same library called in a bare loop.
 
+// It links the libraries that OpenSSL needs.
+extern crate pqshake_pki as _;
+
 use std::hint::black_box;
 use std::process::Command;
 use std::time::Instant;

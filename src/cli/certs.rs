@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use pqshake_algorithms::{Algorithm, Role};
 use pqshake_model::{Chain, Error, Result, TlsSetup};
-use pqshake_pki::{ChainSpec, Identity, OwnChain};
-use pqshake_plan::Definitions;
+use pqshake_pki::{ChainSpec, Identity};
+use pqshake_plan::{Definitions, Layer};
 use pqshake_report::{Format, write_table};
 use pqshake_results::{Table, Value};
 use pqshake_runner::thread_pool;
@@ -20,6 +20,7 @@ const FILES: [&str; 3] = ["root.pem", "chain.pem", "key.pem"];
 /// Write a certificate chain and its key, for any signature
 ///
 /// chain.pem and key.pem are for the server, and root.pem for its clients. They last 90 days.
+/// Merkle Tree Certificates follow a draft, draft-ietf-plants-merkle-tree-certs-07.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pqshake certs --sigs mldsa65 --out certs")]
 pub(super) struct Arguments {
@@ -42,29 +43,54 @@ pub(super) struct Arguments {
 
 #[derive(clap::Args)]
 pub(super) struct ChainFlags {
-    /// leaf, web, or each level's signature as in 'mldsa87>mldsa65>sig' [default: web]
+    /// leaf, web, mtc, mtc-landmark, raw, or each level's signature as in 'mldsa87>mldsa65>sig' [default: web]
     #[arg(long)]
     chain: Option<Chain>,
     /// Signed certificate timestamps in the leaf [default: the chain's own]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..=20))]
     scts: Option<u8>,
+    /// Leave the intermediates out of the chain, and put them beside the root
+    #[arg(long, value_name = "on|off", num_args = 0..=1, default_missing_value = "on")]
+    known_intermediates: Option<String>,
+    /// Cosignatures in an mtc certificate, the CA's own included [default: 2]
+    #[arg(long, value_name = "N")]
+    cosigners: Option<String>,
+    /// The cosigners' signature, or sig for the leaf's [default: mldsa44]
+    #[arg(long, value_name = "NAME")]
+    cosigner_sig: Option<String>,
+    /// Log entries in a Merkle Tree Certificate's subtree [default: 2500, but 4400000 for mtc-landmark]
+    #[arg(long, value_name = "N")]
+    subtree: Option<String>,
     /// The host names and addresses that the leaf is for
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = parse_host, default_value = "localhost,127.0.0.1,::1")]
     name: Vec<String>,
 }
 
 impl ChainFlags {
-    pub(super) fn issue(&self, sig: &Algorithm, definitions: &Definitions) -> Result<Identity> {
-        let own = definitions.own.as_ref();
-        let tls = TlsSetup {
-            chain: self.chain.clone().unwrap_or(own.map_or(Chain::Web, |_| Chain::Own)),
-            cert: own.map(OwnChain::fingerprint),
-            scts: self.scts.or(own.map(OwnChain::scts)),
-            ..TlsSetup::new("", &sig.name)
-        };
-        let spec = ChainSpec::of(&tls, &definitions.catalogue, own)
+    /// Each of one server's identities has a number of its own, from 1.
+    pub(super) fn issue(
+        &self,
+        sig: &Algorithm,
+        number: u8,
+        definitions: &Definitions,
+    ) -> Result<Identity> {
+        let mut layer = Layer::default();
+        for (name, text) in [
+            ("chain", self.chain.as_ref().map(Chain::to_string)),
+            ("scts", self.scts.map(|count| count.to_string())),
+            ("known-intermediates", self.known_intermediates.clone()),
+            ("cosigners", self.cosigners.clone()),
+            ("cosigner-sig", self.cosigner_sig.clone()),
+            ("subtree", self.subtree.clone()),
+        ] {
+            text.iter().for_each(|text| layer.give(name, text));
+        }
+        let tls =
+            TlsSetup { sig: sig.name.clone(), ..pqshake_plan::one_setup(&layer, definitions)? };
+        let spec = ChainSpec::of(&tls, &definitions.catalogue, definitions.own.as_ref())
             .map_err(|problem| Error::at("--chain", problem))?
-            .named(&self.name);
+            .named(&self.name)
+            .numbered(number);
         thread_pool(Some(1))?.install(|| spec.issue()).map_err(|error| Error::at(&sig.name, error))
     }
 }
@@ -87,17 +113,17 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     }
     let identities = sigs
         .iter()
-        .map(|sig| arguments.chain_flags.issue(sig, &definitions))
+        .map(|sig| arguments.chain_flags.issue(sig, 1, &definitions))
         .collect::<Result<Vec<_>, _>>()?;
     let mut rows = Vec::new();
     for (sig, identity) in sigs.iter().zip(identities) {
         let [root, chain, key] = FILES.map(|file| folder_of(sig).join(file));
         write_new(&root, &identity.root_pem(), 0o644)?;
-        write_new(&chain, &identity.credential.chain_pem(), 0o644)?;
+        write_new(&chain, &identity.chain_pem(), 0o644)?;
         write_new(&key, &identity.credential.key_pem(), 0o600)?;
         let mut row = vec![
             ("sig", Value::text(&sig.name)),
-            ("chain_bytes", identity.credential.chain.iter().map(Vec::len).sum::<usize>().into()),
+            ("chain_bytes", identity.sent().iter().map(Vec::len).sum::<usize>().into()),
         ];
         row.extend(
             [("chain", chain), ("key", key), ("root", root)]

@@ -7,8 +7,10 @@ use itertools::Itertools;
 use pqshake_algorithms::{Algorithm, Role};
 use pqshake_model::TransportKind::{self, Quic, Tcp};
 use pqshake_model::quic::Validation;
-use pqshake_model::{Error, Flush, Invalid, Keyword, Nanos, Observer, Result, positive_time};
-use pqshake_pki::{CertificateSummary, Credential, added_algorithms};
+use pqshake_model::{
+    Compression, Error, Flush, Invalid, Keyword, Nanos, Observer, Result, positive_time,
+};
+use pqshake_pki::{Credential, added_algorithms, check_compression};
 use pqshake_plan::Definitions;
 use pqshake_report::{Format, Section, grouped, plural, significant};
 use pqshake_results::{Table, Value};
@@ -53,12 +55,15 @@ pub(super) struct Arguments {
     /// Write the issued chains' roots to this new file, for clients to trust
     #[arg(long, value_name = "FILE")]
     root: Option<PathBuf>,
-    /// Present this chain, leaf first, instead of issuing one
-    #[arg(long, value_name = "FILE", requires = "key", conflicts_with_all = ["sigs", "root", "chain", "scts", "name"])]
+    /// Present this chain, leaf first, or any chain.pem of `pqshake certs`, instead of issuing one
+    #[arg(long, value_name = "FILE", requires = "key", conflicts_with_all = ["sigs", "root", "chain", "scts", "name", "known_intermediates", "cosigners", "cosigner_sig", "subtree"])]
     cert: Option<PathBuf>,
     /// Its private key, in PEM
     #[arg(long, value_name = "FILE", requires = "cert")]
     key: Option<PathBuf>,
+    /// Compress the certificates for clients that offer one of these: zlib, brotli, zstd [default: none]
+    #[arg(long, value_name = "METHODS", value_delimiter = ',', value_parser = Compression::parse)]
+    compress: Vec<Compression>,
     /// openssl, push or flight, as for `run`; only over TCP [default: openssl]
     #[arg(long, value_name = "POLICY", value_parser = Flush::parse)]
     flush: Option<Flush>,
@@ -89,13 +94,14 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
         Error::at("--listen", format!("cannot listen on {address}: {error}; name another"))
     })?;
     let (sigs, credentials) = credentials(arguments, &definitions)?;
+    let compress = &compression(arguments, &credentials)?;
     let chain_sigs =
         credentials.iter().flat_map(|each| added_algorithms(&each.chain, &definitions.catalogue));
     let chain_sigs = &chain_sigs.collect_vec();
     let server = |&transport: &TransportKind| {
         let usual = || vec![if transport == Quic { "h3" } else { "http/1.1" }.into()];
         let alpn = &arguments.alpn.clone().unwrap_or_else(usual);
-        let offer = Offer { groups: &groups, sigs: &sigs, chain_sigs, alpn, transport };
+        let offer = Offer { groups: &groups, sigs: &sigs, chain_sigs, alpn, transport, compress };
         let server = Server::new(offer, &credentials, arguments.flush.unwrap_or(Flush::Openssl));
         let server = server.map_err(|error| Error::Input(error.to_string()))?;
         Ok(server.with_retry(arguments.validation == Some(Validation::Retry)))
@@ -103,7 +109,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let servers = transports.iter().map(server).collect::<Result<Vec<_>>>()?;
 
     let (observer, began, tally) = (Terminal::with_signals()?, Instant::now(), Mutex::default());
-    let names: Vec<&str> = sigs.iter().map(|sig| &*sig.name).collect();
+    let name = |(sig, credential): (&&Algorithm, &Credential)| {
+        format!("{}{}", sig.name, if credential.is_raw() { " as a raw key" } else { "" })
+    };
+    let names = sigs.iter().zip(&credentials).map(name).collect_vec();
     let (address, count) = (listener.address(), plural(groups.len() as u64, "group"));
     let over = transports.iter().map(|transport| transport.title()).join(" and ");
     log(format_args!("Listening on {address} with {count} and {}, over {over}", names.join(", ")));
@@ -135,14 +144,27 @@ fn transports(arguments: &Arguments) -> Result<Vec<TransportKind>> {
     Ok(transports)
 }
 
+fn compression(arguments: &Arguments, credentials: &[Credential]) -> Result<Vec<Compression>> {
+    let methods = arguments.compress.iter().copied().filter(|method| *method != Compression::None);
+    let methods = methods.unique().collect_vec();
+    for method in &methods {
+        check_compression(*method).map_err(|error| Error::at("--compress", error))?;
+        if credentials.iter().any(Credential::is_raw) {
+            return Err(Error::at("--compress", "OpenSSL does not compress a raw key; drop it"));
+        }
+    }
+    Ok(methods)
+}
+
 fn credentials<'a>(
     arguments: &Arguments,
     definitions: &'a Definitions,
 ) -> Result<(Vec<&'a Algorithm>, Vec<Credential>)> {
     let catalogue = &definitions.catalogue;
     if let Some((cert, key)) = arguments.cert.as_ref().zip(arguments.key.as_ref()) {
-        let credential = pqshake_plan::read_credential(cert, key)?;
-        let name = CertificateSummary::of(&credential.chain[0], catalogue).unwrap_or_default().key;
+        let file = pqshake_plan::read_chain_file(cert)?;
+        let name = file.key_name(catalogue).unwrap_or_default();
+        let credential = file.with_key(pqshake_plan::read_private_key(key)?);
         // RSA keys of any size share their signature scheme.
         let sig =
             catalogue.find(Role::Sig, if name.starts_with("rsa:") { "rsa:2048" } else { &name });
@@ -164,7 +186,8 @@ fn credentials<'a>(
     }
     let identities = sigs
         .iter()
-        .map(|sig| arguments.chain_flags.issue(sig, definitions))
+        .zip(1..=u8::MAX)
+        .map(|(sig, number)| arguments.chain_flags.issue(sig, number, definitions))
         .collect::<Result<Vec<_>, _>>()?;
     let leaves = identities
         .iter()

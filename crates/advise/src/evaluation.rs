@@ -125,7 +125,7 @@ impl Evaluator<'_> {
         }
         let typical = self.recording(&cell.tls)?.typical();
         let identity = &self.recorded.endpoints[&cell.tls].identities().server;
-        let (chain, staple) = (&identity.credential.chain, identity.ocsp.as_ref());
+        let (chain, staple) = (identity.sent(), identity.ocsp.as_ref());
         let chain_bytes = chain.iter().chain(staple).map(Vec::len).sum();
         // The lengths and types of RFC 8446, section 4.4.2: the message's, each entry's and the staple's.
         let framing = 4 + 5 * chain.len() + staple.map_or(0, |_| 8);

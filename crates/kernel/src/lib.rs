@@ -149,6 +149,8 @@ fn check_quic(cell: &Cell) -> Result<(), Invalid> {
     let stock = cell.clone().over_quic(QuicStack::Openssl);
     let problem = if cell.quic != QuicStack::Openssl {
         "its QUIC is OpenSSL's; drop --quic"
+    } else if cell.tls.handshake.early {
+        "OpenSSL's QUIC has no 0-RTT; drop --handshake early"
     } else if cell.validation == Validation::Token {
         "OpenSSL's QUIC server answers its own tokens with a Retry; drop --validation token"
     } else if cell.initcwnd != stock.initcwnd || cell.is_paced() {

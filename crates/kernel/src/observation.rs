@@ -38,9 +38,18 @@ impl Observation {
     ) -> Result<Self, EngineError> {
         let (called, timeout) = (logs.client.called, job.cell.timeout);
         let ended = if workload.is_in_process() {
-            let log = if job.cell.tls.response.is_some() { &logs.client } else { &logs.server };
-            let last = log.intervals.last().filter(|_| log.ending == Ending::Done);
-            last.map_or(Nanos::NEVER, |last| last.ended - called)
+            let end_of = |log: &SideLog| {
+                let last = log.intervals.last().filter(|_| log.ending == Ending::Done);
+                last.map_or(Nanos::NEVER, |last| last.ended - called)
+            };
+            match job.cell.tls.response {
+                // A short answer to early data arrives before the server has read Finished.
+                Some(_) if job.cell.tls.handshake.early => {
+                    end_of(&logs.client).max(end_of(&logs.server))
+                }
+                Some(_) => end_of(&logs.client),
+                None => end_of(&logs.server),
+            }
         } else {
             logs.server.ending = Ending::Done;
             logs.server.written = std::mem::take(&mut logs.client.received);

@@ -1,6 +1,6 @@
 //! An axis: one setting of a cell, with its flag and its columns.
 
-use crate::{ColumnType, Invalid, TransportKind, Value};
+use crate::{ColumnType, Invalid, TlsSetup, TransportKind, Value};
 
 /// One setting of `P`, which is a cell or a part of one.
 pub struct Axis<P> {
@@ -30,6 +30,23 @@ pub struct Flag {
     pub scope: Scope,
     /// The one transport that has it, if not all do. Over another it keeps its default, and its columns are empty.
     pub transport: Option<TransportKind>,
+    /// What it takes to act, if anything. Elsewhere it keeps its default, which its columns may show.
+    pub condition: Option<Condition>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Condition {
+    pub holds: fn(&TlsSetup) -> bool,
+    /// The error for a flag whose condition holds in no cell.
+    pub otherwise: &'static str,
+}
+
+impl Flag {
+    /// Whether the setup has its transport, and meets its condition.
+    pub fn acts_on(&self, tls: &TlsSetup) -> bool {
+        self.transport.is_none_or(|transport| transport == tls.transport)
+            && self.condition.is_none_or(|condition| (condition.holds)(tls))
+    }
 }
 
 /// How a flag takes its value, with the word that stands for it in `--help`.

@@ -134,9 +134,9 @@ impl Cell {
         flag.transport.is_none_or(|transport| transport == self.tls.transport)
     }
 
-    /// The axis's value as its flag takes it, if the cell has that axis.
+    /// The axis's value as its flag takes it, if it acts on the cell.
     pub fn text_of(&self, axis: &Axis<Cell>) -> Option<String> {
-        axis.text(self).filter(|_| self.has(&axis.flag))
+        axis.text(self).filter(|_| axis.flag.acts_on(&self.tls))
     }
 
     pub fn is_in(&self, scope: Scope) -> bool {

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use crate::axis::{Axis, Column, Flag, Part, Scope, Shape, parse_toggle};
+use crate::axis::{Axis, Column, Condition, Flag, Part, Scope, Shape, parse_toggle};
 use crate::{ColumnType, Invalid, TransportKind, Value};
 
 /// Defines a struct whose fields are axes. Each field has its default, and then the calls of
@@ -70,6 +70,7 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
             part: Part::Cell,
             scope: Scope::Planned,
             transport: None,
+            condition: None,
         };
         let (set, text) = (Box::new(|_: &mut P, _: &str| Ok(())), Box::new(|_: &P| None));
         let (identity, stored, reset) =
@@ -177,6 +178,11 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
 
     pub(crate) fn only_over(mut self, transport: TransportKind) -> Self {
         self.axis.flag.transport = Some(transport);
+        self
+    }
+
+    pub(crate) fn only_if(mut self, condition: Condition) -> Self {
+        self.axis.flag.condition = Some(condition);
         self
     }
 

@@ -51,7 +51,7 @@ fn first_release(Cell { tls, network, initcwnd, .. }: &Cell) -> String {
     text.extend(
         network.wifi.map(|wifi| format!("|{}|{}", stored(&wifi.standard), wifi.distance_m)),
     );
-    let HandshakeKind { retry, resumed, mutual } = tls.handshake;
+    let HandshakeKind { retry, resumed, mutual, .. } = tls.handshake;
     let kinds = [(retry, "retry"), (resumed, "resumed"), (mutual, "mutual")];
     let kinds: Vec<&str> = kinds.iter().filter(|(is, _)| *is).map(|(_, name)| *name).collect();
     let optional = [

@@ -17,6 +17,7 @@ pub const SERVER_HELLO: u8 = 2;
 pub const CERTIFICATE: u8 = 11;
 pub const CERTIFICATE_VERIFY: u8 = 15;
 pub const FINISHED: u8 = 20;
+pub const COMPRESSED_CERTIFICATE: u8 = 25;
 
 /// The content type and body length of the record that `bytes` begin with, if its header is whole.
 pub fn header(bytes: &[u8]) -> Option<(u8, usize)> {
@@ -60,4 +61,23 @@ pub fn hellos(stream: &[u8]) -> Vec<Range<u32>> {
         }
     }
     hellos
+}
+
+/// Encodes a vector with a length of `N` bytes (RFC 8446, section 3.4), if that can hold it.
+pub fn vector<const N: usize>(bytes: &[u8]) -> Option<Vec<u8>> {
+    let length = (bytes.len() as u64).to_be_bytes();
+    let (high, low) = length.split_at(length.len() - N);
+    high.iter().all(|byte| *byte == 0).then(|| [low, bytes].concat())
+}
+
+/// The contents of such a vector, and what follows it.
+pub fn split_vector<const N: usize>(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (length, rest) = bytes.split_first_chunk::<N>()?;
+    rest.split_at_checked(length.iter().fold(0, |sum, byte| sum << 8 | usize::from(*byte)))
+}
+
+/// The contents of each whole vector in a series of them.
+pub fn vectors<const N: usize>(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::successors(split_vector::<N>(bytes), |(_, rest)| split_vector::<N>(rest))
+        .map(|(contents, _)| contents)
 }

@@ -1,17 +1,37 @@
 use std::fmt;
-use std::str::FromStr;
-
-use serde::{Deserialize, Serialize};
 
 use crate::ColumnType::{Int, Text};
 use crate::declaration::axes;
 use crate::{
-    Chain, Invalid, Keyword, Scope, TransportKind, Value, describe_bytes, keywords, parse_bytes,
-    parse_count,
+    Chain, Condition, HandshakeKind, Keyword, Scope, TransportKind, Value, describe_bytes,
+    keywords, parse_bytes, parse_count,
 };
 
 const MAX_RESPONSE_BYTES: u32 = 16 << 20;
 const MAX_SCTS: u8 = 20;
+const MAX_COSIGNERS: u8 = 20;
+const MAX_SUBTREE: u64 = 1 << 40;
+
+const SIGNED: Condition = Condition {
+    holds: |tls| tls.chain.is_signed(),
+    otherwise: "Merkle Tree Certificates and raw keys have none; drop it, or add web to --chain",
+};
+const STANDALONE: Condition = Condition {
+    holds: |tls| tls.chain == Chain::Mtc,
+    otherwise: "only a standalone Merkle Tree Certificate has cosignatures; drop it, or add mtc to --chain",
+};
+const MERKLE_TREE: Condition = Condition {
+    holds: |tls| tls.chain.is_mtc(),
+    otherwise: "only a Merkle Tree Certificate has it; drop it, or add mtc or mtc-landmark to --chain",
+};
+const INTERMEDIATES: Condition = Condition {
+    holds: |tls| tls.chain.has_intermediates(),
+    otherwise: "that chain has no intermediates; drop it, or add web to --chain",
+};
+const CERTIFICATES: Condition = Condition {
+    holds: |tls| tls.chain != Chain::Raw,
+    otherwise: "OpenSSL does not compress a raw key; drop it, or add another --chain",
+};
 
 axes! {
     /// The axes that decide what a handshake's endpoints compute and write.
@@ -29,12 +49,12 @@ axes! {
         };
         handshake: HandshakeKind = HandshakeKind::default() => {
             list("handshake", "KINDS", str::parse).example("retry+mutual")
-                .help("full, resumed, retry (after a wrong guess of the group) or mutual; + combines them [default: full]")
+                .help("full, resumed, early (resumed, with a request as 0-RTT data), retry (after a wrong guess of the group) or mutual; + combines them [default: full]")
                 .label(HandshakeKind::to_string).scope(Scope::All)
         };
         chain: Chain = Chain::Web => {
             list("chain", "CHAINS", str::parse).example("mldsa44>sig")
-                .help("leaf: one certificate. web: a leaf with two SCTs, and an intermediate. Or each level's signature from the root, as in 'mldsa87>mldsa65>sig', where sig is the swept one [default: web]")
+                .help("leaf: one certificate. web: a leaf with two SCTs, and an intermediate. mtc and mtc-landmark: a Merkle Tree Certificate (a draft), standalone or for a client that is up to date. raw: a pinned key. Or each level's signature from the root, as in 'mldsa87>mldsa65>sig', where sig is the swept one [default: web]")
                 .label(|_| String::new())
         };
         /// `None` is the chain's usual number.
@@ -43,13 +63,48 @@ axes! {
                 "scts", "COUNTS",
                 |text| parse_count(text, 0..=MAX_SCTS).map(Some),
                 |scts| scts.map_or("usual".into(), |scts| scts.to_string())
-            ).example("3")
+            ).example("3").only_if(SIGNED)
                 .help("Signed certificate timestamps in the leaf [default: the chain's own]")
                 .label(|scts| format!("{} SCTs", scts.unwrap_or_default()))
                 .column("scts", Int, |tls| tls.sct_count().into())
         };
         ocsp: bool = false => {
-            toggles("ocsp").example("on").help("Staple an OCSP response").label(|_| "OCSP".into())
+            toggles("ocsp").example("on").only_if(SIGNED).help("Staple an OCSP response").label(|_| "OCSP".into())
+        };
+        known_intermediates: bool = false => {
+            toggles("known-intermediates").example("on").only_if(INTERMEDIATES)
+                .help("The client has the intermediates, so only the leaf is sent")
+                .label(|_| "known intermediates".into())
+        };
+        compress: Compression = Compression::None => {
+            list("compress", "METHODS", Keyword::parse).example("zlib").only_if(CERTIFICATES)
+                .help("Compress certificates (RFC 8879): none, zlib, brotli or zstd [default: none]")
+                .label(|method| format!("{method} compression"))
+        };
+        /// The CA is one of them.
+        cosigners: u8 = 2 => {
+            list("cosigners", "COUNTS", |text| parse_count(text, 1..=MAX_COSIGNERS)).example("3").only_if(STANDALONE)
+                .help("Cosignatures in an mtc certificate, the CA's own included [default: 2]")
+                .label(|count| format!("{count} cosigners"))
+                .column("cosigners", Int, |tls| (tls.chain == Chain::Mtc).then_some(tls.cosigners).into())
+        };
+        /// A signature's name, or [`Chain::SWEPT`].
+        cosigner_sig: String = "mldsa44".into() => {
+            list("cosigner-sig", "NAMES", |text| Ok(text.into())).example("ed25519").only_if(STANDALONE)
+                .help("The cosigners' signature, or sig for the swept one [default: mldsa44]")
+                .label(|name| format!("{name} cosigners"))
+                .column("cosigner_sig", Text, |tls| (tls.chain == Chain::Mtc).then(|| tls.cosigner()).into())
+        };
+        /// `None` is the chain's usual number.
+        subtree: Option<u64> = None => {
+            list_with(
+                "subtree", "COUNTS",
+                |text| parse_count(text, 1..=MAX_SUBTREE).map(Some),
+                |entries| entries.map_or("usual".into(), |entries| entries.to_string())
+            ).example("100").only_if(MERKLE_TREE)
+                .help("Log entries in a Merkle Tree Certificate's subtree; each doubling adds a hash [default: 2500, but 4400000 for mtc-landmark]")
+                .label(|entries| format!("subtree of {}", entries.unwrap_or_default()))
+                .column("subtree", Int, |tls| tls.chain.is_mtc().then(|| tls.subtree_entries()).into())
         };
         hello: Hello = Hello::Minimal => {
             list("hello", "SIZES", Keyword::parse).example("browser")
@@ -92,10 +147,35 @@ impl TlsSetup {
         Self { group: group.into(), sig: sig.into(), ..Self::default() }
     }
 
-    /// The signature of each level of the chain that names one, and the swept one.
+    /// The signature of each level of the chain that names one or of the cosigners, and the swept one.
     pub fn sigs(&self) -> impl Iterator<Item = &String> {
-        let levels = if let Chain::Levels(levels) = &self.chain { &levels[..] } else { &[] };
-        levels.iter().chain([&self.sig])
+        let named = match &self.chain {
+            Chain::Levels(levels) => &levels[..],
+            Chain::Mtc => std::slice::from_ref(&self.cosigner_sig),
+            _ => &[],
+        };
+        named.iter().chain([&self.sig])
+    }
+
+    /// The name of the cosigners' signature.
+    pub fn cosigner(&self) -> &str {
+        if self.cosigner_sig == Chain::SWEPT { &self.sig } else { &self.cosigner_sig }
+    }
+
+    /// The defaults are the draft's estimates for a large CA: what it issues in an hour, and in two seconds.
+    pub fn subtree_entries(&self) -> u64 {
+        self.subtree.unwrap_or(if self.chain == Chain::MtcLandmark { 4_400_000 } else { 2_500 })
+    }
+
+    /// With another chain, and the default of each axis that does not act on that one.
+    pub fn with_chain(&self, chain: Chain) -> Self {
+        let mut tls = Self { chain, ..self.clone() };
+        for axis in Self::axes() {
+            if !axis.flag.acts_on(&tls) {
+                axis.reset(&mut tls);
+            }
+        }
+        tls
     }
 
     /// The negotiated group, and every other one that the client sends a share for.
@@ -104,7 +184,11 @@ impl TlsSetup {
     }
 
     pub fn sct_count(&self) -> u8 {
-        self.scts.unwrap_or(if self.chain == Chain::Leaf { 0 } else { 2 })
+        self.scts.unwrap_or(if self.chain == Chain::Leaf || !self.chain.is_signed() {
+            0
+        } else {
+            2
+        })
     }
 }
 
@@ -120,50 +204,6 @@ impl fmt::Display for TlsSetup {
             String::new()
         };
         write!(f, "{group} + {sig} ({chain} chain{flush}{labels})")
-    }
-}
-
-/// How a handshake departs from a first one, in one round, that authenticates only the server.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-pub struct HandshakeKind {
-    /// The server sends a HelloRetryRequest.
-    pub retry: bool,
-    pub resumed: bool,
-    /// The client sends a certificate.
-    pub mutual: bool,
-}
-
-impl fmt::Display for HandshakeKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = [(self.retry, "retry"), (self.resumed, "resumed"), (self.mutual, "mutual")];
-        let parts: Vec<&str> = parts.iter().filter(|(is, _)| *is).map(|(_, name)| *name).collect();
-        f.pad(&if parts.is_empty() { "full".into() } else { parts.join("+") })
-    }
-}
-
-impl FromStr for HandshakeKind {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        const WORDS: [&str; 4] = ["full", "resumed", "retry", "mutual"];
-        let mut kind = Self::default();
-        for part in text.split('+').map(str::trim) {
-            match part.to_lowercase().as_str() {
-                "full" => {}
-                "retry" => kind.retry = true,
-                "resumed" => kind.resumed = true,
-                "mutual" => kind.mutual = true,
-                _ => return Err(Invalid::unknown("kind of handshake", part, WORDS)),
-            }
-        }
-        if kind.resumed && (kind.mutual || text.to_lowercase().contains("full")) {
-            return Err(Invalid::new(
-                "a resumed handshake sends no certificates; give resumed, or retry+resumed",
-            ));
-        }
-        Ok(kind)
     }
 }
 
@@ -187,5 +227,17 @@ keywords! {
         Push = "push",
         /// Once per flight.
         Flight = "flight",
+    }
+}
+
+keywords! {
+    /// How certificates are compressed (RFC 8879).
+    #[derive(Default)]
+    Compression, "compression" {
+        #[default]
+        None = "none",
+        Zlib = "zlib",
+        Brotli = "brotli",
+        Zstd = "zstd",
     }
 }

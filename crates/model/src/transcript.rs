@@ -14,6 +14,17 @@ pub struct Recording {
     pub transcripts: Vec<Transcript>,
     /// Transcripts whose records have the same sizes share one handshake's bytes.
     pub wires: Vec<Wire>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compressed: Option<Compressed>,
+}
+
+/// What became of a Certificate message that the server compressed, once for all its handshakes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Compressed {
+    /// Negative if the message grew.
+    pub saved_bytes: i64,
+    #[serde(rename = "cpu_ns")]
+    pub cpu: Nanos,
 }
 
 impl Recording {
@@ -98,7 +109,8 @@ impl Transcript {
         let marks = &self.marks;
         Side::BOTH.into_iter().all(side_is_sound)
             && [1, marks.client_hello_end, marks.client_finished_end].is_sorted()
-            && marks.second_hello_end <= marks.client_finished_end
+            && marks.second_hello_end.max(marks.early_data_end) <= marks.client_finished_end
+            && (marks.early_data_end == 0 || marks.early_data_end > marks.client_hello_end)
             && [marks.retry_end.max(1), marks.server_hello_end, marks.server_finished_end]
                 .is_sorted()
             && u64::from(marks.client_finished_end) <= total.client
@@ -129,6 +141,9 @@ pub struct Marks {
     /// Where the ClientHello that answers a HelloRetryRequest ends, or 0. Only QUIC's transcripts have it.
     #[serde(default)]
     pub second_hello_end: u32,
+    /// Where a request that is sent as 0-RTT data ends, or 0. It lies between ClientHello and Finished.
+    #[serde(default)]
+    pub early_data_end: u32,
     #[serde(default)]
     pub response: Option<ResponseMarks>,
 }

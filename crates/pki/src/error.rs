@@ -18,6 +18,18 @@ pub enum CryptoError {
          (RFC 6962); use fewer --scts, or --chain leaf"
     )]
     SctsTooLarge { bytes: usize },
+    #[error(
+        "this leaf's log entry would take {bytes} bytes, and one ends at 65,535; give a certificate \
+         with fewer names"
+    )]
+    EntryTooLarge { bytes: usize },
+    #[error("a Merkle Tree Certificate could not be made: {0}")]
+    MerkleTree(#[from] mtcs::Error),
+    #[error(
+        "this build's OpenSSL cannot compress; install zlib1g-dev, libbrotli-dev and libzstd-dev, \
+         and build it again as docs/installing.md says"
+    )]
+    NoCompression,
 }
 
 /// Names the step that failed, in words that follow "OpenSSL could not".

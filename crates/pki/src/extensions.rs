@@ -64,6 +64,21 @@ pub(crate) fn web_leaf(
     Ok(extensions)
 }
 
+/// Points any authority key identifier among the extensions at another issuer.
+pub(crate) fn name_authority<'a>(
+    extensions: impl Iterator<Item = &'a mut Extension>,
+    identifier: OctetString,
+) -> Result<()> {
+    for extension in extensions.filter(|each| each.extn_id == AuthorityKeyIdentifier::OID) {
+        *extension = authority(identifier.clone())?;
+    }
+    Ok(())
+}
+
+fn authority(identifier: OctetString) -> Result<Extension> {
+    plain(AuthorityKeyIdentifier { key_identifier: Some(identifier), ..Default::default() })
+}
+
 fn publicly_trusted(
     key: &PublicKey,
     issuer: &PublicKey,
@@ -77,10 +92,7 @@ fn publicly_trusted(
     Ok([
         plain(ExtendedKeyUsage(vec![purpose]))?,
         plain(SubjectKeyIdentifier(key_identifier(key)?))?,
-        plain(AuthorityKeyIdentifier {
-            key_identifier: Some(key_identifier(issuer)?),
-            ..AuthorityKeyIdentifier::default()
-        })?,
+        authority(key_identifier(issuer)?)?,
         plain(AuthorityInfoAccessSyntax(vec![AccessDescription {
             access_method: ID_AD_CA_ISSUERS,
             access_location: url("der")?,

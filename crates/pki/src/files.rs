@@ -5,8 +5,10 @@ use openssl::x509::X509;
 use pem::{EncodeConfig, LineEnding, Pem};
 use pqshake_model::{Invalid, decode_text};
 
-const CERTIFICATE: &str = "CERTIFICATE";
+pub(crate) const CERTIFICATE: &str = "CERTIFICATE";
 const PRIVATE_KEY: &str = "PRIVATE KEY";
+pub(crate) const PUBLIC_KEY: &str = "PUBLIC KEY";
+pub(crate) const PROPERTIES: &str = "CERTIFICATE PROPERTIES";
 
 /// The DER of every distinct certificate in the file. Keys are ignored.
 pub fn read_certificates(bytes: &[u8]) -> Result<Vec<Vec<u8>>, Invalid> {
@@ -55,6 +57,14 @@ pub(crate) fn private_key_pem(der: &[u8]) -> String {
     to_pem(PRIVATE_KEY, der)
 }
 
+pub(crate) fn public_key_pem(der: &[u8]) -> String {
+    to_pem(PUBLIC_KEY, der)
+}
+
+pub(crate) fn properties_pem(list: &[u8]) -> String {
+    to_pem(PROPERTIES, list)
+}
+
 fn to_pem(label: &str, der: &[u8]) -> String {
     pem::encode_config(&Pem::new(label, der), EncodeConfig::new().set_line_ending(LineEnding::LF))
 }
@@ -75,13 +85,13 @@ fn from_der(bytes: &[u8]) -> Option<Vec<Vec<u8>>> {
         .then_some(found)
 }
 
-struct Block {
-    label: String,
+pub(crate) struct Block {
+    pub(crate) label: String,
     body: String,
 }
 
 impl Block {
-    fn decode(&self) -> Option<Vec<u8>> {
+    pub(crate) fn decode(&self) -> Option<Vec<u8>> {
         let body: String = self.body.split_whitespace().collect();
         pem::parse(format!("-----BEGIN X-----\n{body}\n-----END X-----"))
             .ok()
@@ -91,7 +101,7 @@ impl Block {
 
 /// Splits a file into PEM blocks. `pem::parse_many` would silently drop a truncated block and so
 /// shorten the chain, and it takes a blank line in a pasted block for the end of headers.
-fn blocks(bytes: &[u8]) -> Result<Vec<Block>, Invalid> {
+pub(crate) fn blocks(bytes: &[u8]) -> Result<Vec<Block>, Invalid> {
     const DASHES: &str = "-----";
     let text = decode_text(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into());
     let cut_off =

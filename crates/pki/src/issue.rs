@@ -3,11 +3,13 @@
 use pqshake_algorithms::Algorithm;
 use pqshake_model::Chain;
 use x509_cert::TbsCertificate;
+use x509_cert::der::Encode;
 
 use crate::error::{CryptoError, Doing};
-use crate::identity::{Credential, Identity};
+use crate::identity::{Anchor, Credential, Identity};
 use crate::key_pair::KeyPair;
-use crate::spec::{ChainSpec, Profile, SERVER_NAME};
+use crate::mtc::MtcSpec;
+use crate::spec::{ChainSpec, Form, Profile, SERVER_NAME};
 use crate::{extensions, ocsp, sct};
 
 impl Identity {
@@ -19,6 +21,18 @@ impl Identity {
 
 impl ChainSpec<'_> {
     pub fn issue(&self) -> Result<Identity, CryptoError> {
+        match &self.form {
+            Form::Signed { sends_intermediates } => self.issue_signed(*sends_intermediates),
+            Form::MerkleTree(spec) => self.issue_logged(spec),
+            Form::Raw => {
+                let leaf = self.leaf_key_pair()?;
+                let anchor = Anchor::PinnedKey(leaf.public_key.to_der()?);
+                self.identity(&leaf, Vec::new(), anchor)
+            }
+        }
+    }
+
+    fn issue_signed(&self, sends_intermediates: bool) -> Result<Identity, CryptoError> {
         sct::check_room(&self.logs)?;
         let key_pairs = self.levels.iter().map(KeyPair::new).collect::<Result<Vec<_>, _>>()?;
         let issuer_of = |level: usize| &key_pairs[level.saturating_sub(1)];
@@ -37,15 +51,46 @@ impl ChainSpec<'_> {
             unsigned.into_iter().enumerate().map(|(level, tbs)| issuer_of(level).certify(tbs));
         let signed = signed.collect::<Result<Vec<_>, _>>()?;
         // A root is not sent, unless it is the leaf as well.
-        let chain = signed[leaf_level.min(1)..].iter().rev().cloned().collect();
+        let mut chain: Vec<_> = signed[leaf_level.min(1)..].iter().rev().cloned().collect();
+        let intermediates = chain.split_off(if sends_intermediates { chain.len() } else { 1 });
+        let anchor = Anchor::Root { certificate: signed[0].clone(), intermediates };
+        let levels = self.levels.iter().map(|level| level.algorithm.clone()).collect();
+        Ok(Identity { logs, ocsp, levels, ..self.identity(leaf, chain, anchor)? })
+    }
+
+    fn issue_logged(&self, spec: &MtcSpec) -> Result<Identity, CryptoError> {
+        let leaf = self.leaf_key_pair()?;
+        // The log replaces the issuer, so until then the leaf stands in for it.
+        let tbs = match &self.profile {
+            Profile::Twin(own) => own.twin_leaf(&leaf)?,
+            _ => self.tbs(1, &[leaf.clone(), leaf.clone()])?,
+        };
+        let (paths, trust) = spec.certify(tbs)?;
+        let standalone = paths[paths.len() - 1].chain.clone();
+        let mut identity = self.identity(&leaf, standalone, Anchor::MerkleTree(trust))?;
+        identity.credential.paths = paths;
+        Ok(identity)
+    }
+
+    fn leaf_key_pair(&self) -> Result<KeyPair, CryptoError> {
+        KeyPair::new(&self.levels[self.levels.len() - 1])
+    }
+
+    /// An identity of the leaf alone.
+    fn identity(
+        &self,
+        leaf: &KeyPair,
+        chain: Vec<Vec<u8>>,
+        anchor: Anchor,
+    ) -> Result<Identity, CryptoError> {
         let private_key = leaf.key.private_key_to_pkcs8().doing("write a private key")?;
         let name = match &self.profile {
             Profile::Twin(own) => own.host_name(),
             other => other.names().first().map(|name| name.to_string()),
         };
-        let levels = self.levels.iter().map(|level| level.algorithm.clone()).collect();
-        let credential = Credential { chain, private_key };
-        Ok(Identity { credential, root: signed[0].clone(), name, logs, ocsp, levels })
+        let levels = Vec::from_iter(self.levels.last().map(|level| level.algorithm.clone()));
+        let credential = Credential { chain, paths: Vec::new(), private_key };
+        Ok(Identity { credential, anchor, name, logs: Vec::new(), ocsp: None, levels })
     }
 
     fn tbs(&self, level: usize, key_pairs: &[KeyPair]) -> Result<TbsCertificate, CryptoError> {

@@ -29,6 +29,7 @@ impl Level {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct KeyPair {
     keys: KeyType,
     pub(crate) key: PKey<Private>,
@@ -77,7 +78,11 @@ impl KeyPair {
     }
 
     pub(crate) fn sign(&self, content: &impl Encode) -> Result<BitString, CryptoError> {
-        Ok(BitString::from_bytes(&self.keys.sign(&self.key, &content.to_der()?)?)?)
+        Ok(BitString::from_bytes(&self.sign_bytes(&content.to_der()?)?)?)
+    }
+
+    pub(crate) fn sign_bytes(&self, message: &[u8]) -> Result<Vec<u8>, CryptoError> {
+        self.keys.sign(&self.key, message)
     }
 
     pub(crate) fn signature_algorithm(&self) -> Result<AlgorithmIdentifierOwned, CryptoError> {

@@ -1,4 +1,5 @@
-//! Credentials: issuing and reading certificate chains, twins of the user's chain, SCTs and OCSP.
+//! Credentials: issuing and reading certificate chains, twins of the user's chain, SCTs, OCSP, Merkle
+//! Tree Certificates and raw keys.
 //!
 //! It also owns the OpenSSL library contexts and the keys that all of these need.
 
@@ -8,6 +9,8 @@ extern crate openssl_sys as _;
 
 extern crate pqshake_provider as _;
 
+mod chain_file;
+mod compression;
 mod curves;
 pub mod error;
 mod extensions;
@@ -18,21 +21,27 @@ mod issue;
 mod key_pair;
 mod keys;
 mod library;
+mod mtc;
 mod ocsp;
 mod own_chain;
 mod sct;
 mod spec;
 mod summary;
+mod trust_anchor;
 
+pub use chain_file::ChainFile;
+pub use compression::{check_compression, compress, compression_versions};
 pub use curves::{code_of, generic_curves};
 pub use error::CryptoError;
 pub use ffi::c_text;
 pub use files::{read_certificates, read_private_key};
-pub use identity::{Credential, Identity};
+pub use identity::{Anchor, Credential, Identity};
 pub use keys::{KeyType, measure_sizes};
 pub use library::{Library, openssl_version};
+pub use mtc::{Cosigner, Landmark, MtcTrust, MtcVerifier, Proven};
 pub use ocsp::StapleVerifier;
 pub use own_chain::OwnChain;
 pub use sct::SctVerifier;
 pub use spec::{ChainSpec, SERVER_NAME};
 pub use summary::{CertificateSummary, added_algorithms};
+pub use trust_anchor::Path;

@@ -106,7 +106,7 @@ impl Library {
     }
 
     /// Decodes a DER SubjectPublicKeyInfo.
-    pub(crate) fn public_key(self, der: &[u8]) -> Result<PKey<Public>, CryptoError> {
+    pub fn public_key(self, der: &[u8]) -> Result<PKey<Public>, CryptoError> {
         let (mut start, length) = (der.as_ptr(), der.len() as c_long);
         // SAFETY: d2i reads `der` within its length, and `PKey` takes over the new key.
         unsafe {

@@ -60,9 +60,9 @@ pub struct StapleVerifier {
 
 impl StapleVerifier {
     pub fn new(identity: &Identity) -> Result<Self, CryptoError> {
-        let chain = &identity.credential.chain;
-        let leaf = Certificate::from_der(&chain[0])?;
-        let issuer = Certificate::from_der(chain.get(1).unwrap_or(&identity.root))?.tbs_certificate;
+        let leaf = Certificate::from_der(&identity.credential.chain[0])?;
+        let issuer = Certificate::from_der(identity.issuer().map_or(&[], Vec::as_slice))?;
+        let issuer = issuer.tbs_certificate;
         let algorithm = &identity.levels[identity.levels.len().saturating_sub(2)];
         let keys = KeyType::new(algorithm)?.with_pss(leaf.signature_algorithm.oid == ID_RSASSA_PSS);
         let issuer_key = keys.library.public_key(&issuer.subject_public_key_info.to_der()?)?;

@@ -15,7 +15,7 @@ use crate::error::CryptoError;
 use crate::key_pair::{KeyPair, Level};
 use crate::sct::{self, Log};
 use crate::summary::{key_name, name_of};
-use crate::{extensions, files};
+use crate::{extensions, files, mtc};
 
 const MAX_CERTIFICATES: usize = 200;
 const MAX_BYTES: usize = 256 << 10;
@@ -46,6 +46,11 @@ impl OwnChain {
         }
         let parse = |der: &Vec<u8>| {
             Certificate::from_der(der).map_err(|error| {
+                if mtc::parse_certificate(der).is_ok() {
+                    return Invalid::new(
+                        "it holds a Merkle Tree Certificate; give an X.509 chain with the same names, and price it with --chain mtc",
+                    );
+                }
                 Invalid(format!(
                     "a certificate in it is not strict DER ({error}), so it can have no twin"
                 ))
@@ -148,13 +153,13 @@ impl OwnChain {
         for Certificate { tbs_certificate: original, .. } in &self.certificates {
             let (subject, issuer) =
                 (&key_pairs[unsigned.len()], &key_pairs[unsigned.len().saturating_sub(1)]);
-            let (issuer_name, subject_name) = (original.issuer.clone(), original.subject.clone());
-            let fresh = issuer.tbs(issuer_name, subject_name, subject, Vec::new())?;
-            let (serial_number, extensions, version) =
-                (original.serial_number.clone(), original.extensions.clone(), original.version);
-            unsigned.push(TbsCertificate { serial_number, extensions, version, ..fresh });
+            unsigned.push(twin(original, subject, issuer)?);
         }
         Ok(unsigned)
+    }
+
+    pub(crate) fn twin_leaf(&self, key_pair: &KeyPair) -> Result<TbsCertificate, CryptoError> {
+        twin(&self.leaf().tbs_certificate, key_pair, key_pair)
     }
 
     /// A stand-in for the missing root, which matches the highest certificate's issuer name and
@@ -215,6 +220,17 @@ impl OwnChain {
             }
         }
     }
+}
+
+fn twin(
+    original: &TbsCertificate,
+    subject: &KeyPair,
+    issuer: &KeyPair,
+) -> Result<TbsCertificate, CryptoError> {
+    let TbsCertificate { serial_number, extensions, version, .. } = original.clone();
+    let fresh =
+        issuer.tbs(original.issuer.clone(), original.subject.clone(), subject, Vec::new())?;
+    Ok(TbsCertificate { serial_number, extensions, version, ..fresh })
 }
 
 /// Orders the path from the highest issuer that is present to the only leaf.

@@ -7,6 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use openssl::pkey::{PKey, Public};
 use openssl::sha::sha256;
 use pqshake_algorithms::{Algorithm, Catalogue, Role};
+use pqshake_model::record::{self, split_vector};
 use x509_cert::der::asn1::OctetString;
 use x509_cert::der::oid::ObjectIdentifier;
 use x509_cert::der::{Decode, Encode};
@@ -88,7 +89,7 @@ pub(crate) fn logs_of(leaf: &TbsCertificate, catalogue: &Catalogue) -> Vec<Log> 
     Sct::parse_list(&list).into_iter().flatten().filter_map(log).collect()
 }
 
-fn take_list(tbs: &mut TbsCertificate) -> Option<Vec<u8>> {
+pub(crate) fn take_list(tbs: &mut TbsCertificate) -> Option<Vec<u8>> {
     let extensions = tbs.extensions.as_mut()?;
     let list = extensions.remove(extensions.iter().position(|each| each.extn_id == SCT_LIST)?);
     OctetString::from_der(list.extn_value.as_bytes()).ok().map(OctetString::into_bytes)
@@ -153,10 +154,10 @@ struct Sct<'a> {
 
 impl<'a> Sct<'a> {
     fn parse_list(list: &'a [u8]) -> Option<Vec<Self>> {
-        let ((mut rest, _), mut scts) = (split_vector(list)?, Vec::new());
+        let ((mut rest, _), mut scts) = (split_vector::<2>(list)?, Vec::new());
         while !rest.is_empty() {
             let sct;
-            (sct, rest) = split_vector(rest)?;
+            (sct, rest) = split_vector::<2>(rest)?;
             scts.push(Self::parse(sct)?);
         }
         Some(scts)
@@ -165,9 +166,9 @@ impl<'a> Sct<'a> {
     fn parse(bytes: &'a [u8]) -> Option<Self> {
         let (log_id, rest) = bytes.strip_prefix(&[VERSION_1])?.split_first_chunk()?;
         let (time, rest) = rest.split_first_chunk()?;
-        let (extensions, rest) = split_vector(rest)?;
+        let (extensions, rest) = split_vector::<2>(rest)?;
         let (scheme, rest) = rest.split_first_chunk()?;
-        let (scheme, signature) = (u16::from_be_bytes(*scheme), split_vector(rest)?.0);
+        let (scheme, signature) = (u16::from_be_bytes(*scheme), split_vector::<2>(rest)?.0);
         Some(Self { log_id, time, extensions, scheme, signature })
     }
 }
@@ -187,16 +188,8 @@ fn signed_data(time: &[u8; 8], entry: &[u8], extensions: &[u8]) -> Result<Vec<u8
     Ok([&[VERSION_1, CERTIFICATE_TIMESTAMP][..], time, entry, &vector(extensions)?].concat())
 }
 
-/// Encodes a TLS vector with a two-byte length (RFC 8446, section 3.4).
 fn vector(bytes: &[u8]) -> Result<Vec<u8>, CryptoError> {
-    let length =
-        u16::try_from(bytes.len()).map_err(|_| CryptoError::SctsTooLarge { bytes: bytes.len() })?;
-    Ok([&length.to_be_bytes(), bytes].concat())
-}
-
-fn split_vector(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (length, rest) = bytes.split_first_chunk()?;
-    rest.split_at_checked(usize::from(u16::from_be_bytes(*length)))
+    record::vector::<2>(bytes).ok_or(CryptoError::SctsTooLarge { bytes: bytes.len() })
 }
 
 #[cfg(test)]
@@ -224,6 +217,6 @@ mod tests {
         assert_eq!(logs.count_valid(leaf, issuer), Some(2));
         assert_eq!(flipped(in_last_sct), Some(1));
         assert_eq!(flipped(in_serial_number), Some(0));
-        assert_eq!(logs.count_valid(leaf, &identity.root), Some(0));
+        assert_eq!(logs.count_valid(leaf, leaf), Some(0));
     }
 }

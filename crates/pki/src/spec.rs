@@ -6,6 +6,7 @@ use x509_cert::der::oid::ObjectIdentifier;
 use x509_cert::der::oid::db::rfc5280::{ID_KP_CLIENT_AUTH, ID_KP_SERVER_AUTH};
 
 use crate::key_pair::Level;
+use crate::mtc::MtcSpec;
 use crate::own_chain::OwnChain;
 use crate::sct::Log;
 
@@ -18,6 +19,22 @@ pub struct ChainSpec<'a> {
     pub(crate) logs: Vec<Log>,
     pub(crate) staples: bool,
     pub(crate) profile: Profile<'a>,
+    pub(crate) form: Form,
+}
+
+/// What vouches for the leaf's key.
+#[derive(Debug, Clone)]
+pub(crate) enum Form {
+    Signed {
+        sends_intermediates: bool,
+    },
+    MerkleTree(Box<MtcSpec>),
+    /// Nothing does: the peer has pinned it.
+    Raw,
+}
+
+impl Form {
+    const WHOLE_CHAIN: Self = Form::Signed { sends_intermediates: true };
 }
 
 /// The certificate profile, which decides names and extensions. A name may be an IP address.
@@ -41,7 +58,7 @@ impl<'a> ChainSpec<'a> {
             (3, 2, Profile::Web(names.into()))
         };
         let (levels, logs) = (vec![Level::of(sig); levels], vec![Log::of(sig); scts]);
-        Self { levels, logs, staples: false, profile }
+        Self { levels, logs, staples: false, profile, form: Form::WHOLE_CHAIN }
     }
 
     /// The server's chain. `own` is the user's chain, if `tls` names one.
@@ -61,11 +78,20 @@ impl<'a> ChainSpec<'a> {
             Chain::SWEPT => Ok(swept(index)),
             _ => catalogue.find(Role::Sig, name).map(Level::of),
         };
+        spec.form = match tls.chain {
+            Chain::Raw => Form::Raw,
+            _ if tls.chain.is_mtc() => {
+                let cosigner = catalogue.find(Role::Sig, tls.cosigner())?;
+                Form::MerkleTree(Box::new(MtcSpec::of(tls, cosigner)))
+            }
+            _ => Form::Signed { sends_intermediates: !tls.known_intermediates },
+        };
         match (&tls.chain, own) {
+            (Chain::Mtc | Chain::MtcLandmark | Chain::Raw, _) => {}
             (Chain::Leaf | Chain::Web, None) => {}
             (Chain::Leaf | Chain::Web, Some(_)) => {
                 return Err(Invalid::new(
-                    "--cert gives the chain; name only its levels' signatures, or leave --chain out",
+                    "--cert gives the chain; name only its levels' signatures, or own, mtc, mtc-landmark or raw",
                 ));
             }
             (Chain::Own, None) => return Err(Invalid::new("an own chain needs --cert FILE")),
@@ -100,14 +126,24 @@ impl<'a> ChainSpec<'a> {
         Self { profile, ..self }
     }
 
-    /// A chain of the same depth and algorithms, with no SCTs, as a private CA would issue.
+    /// Gives a Merkle Tree CA another ID than 32473.1.
+    pub fn numbered(mut self, ca_number: u8) -> Self {
+        if let Form::MerkleTree(spec) = &mut self.form {
+            spec.ca_number = ca_number;
+        }
+        self
+    }
+
+    /// A chain of the same depth and algorithms, with no SCTs, as a private CA would issue. Beside a
+    /// raw key it is another.
     pub fn for_client(&self) -> Self {
         let names = vec!["client.example.com".into()];
         let is_bare = matches!(self.profile, Profile::Bare(_));
         let profile = if is_bare { Profile::Bare(names) } else { Profile::Client(names) };
         let mut levels = self.levels.clone();
         levels.resize(levels.len().max(2), levels[0].clone());
-        Self { levels, logs: Vec::new(), staples: false, profile }
+        let form = if let Form::Raw = self.form { Form::Raw } else { Form::WHOLE_CHAIN };
+        Self { levels, logs: Vec::new(), staples: false, profile, form }
     }
 }
 

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use openssl::asn1::Asn1Object;
 use pqshake_algorithms::{Algorithm, Backend, Catalogue, Construction, Role};
-use x509_cert::Certificate;
 use x509_cert::der::Decode;
 use x509_cert::der::asn1::UintRef;
 use x509_cert::der::oid::ObjectIdentifier;
 use x509_cert::der::oid::db::rfc5912::{ID_EC_PUBLIC_KEY, RSA_ENCRYPTION};
 use x509_cert::ext::pkix::SubjectAltName;
 use x509_cert::spki::SubjectPublicKeyInfoOwned;
+
+use crate::mtc;
 
 /// Algorithms are named as in the catalogue, or else as in OpenSSL, or else by their OIDs.
 #[derive(Debug, Clone, Default)]
@@ -27,7 +28,7 @@ pub struct CertificateSummary {
 impl CertificateSummary {
     /// `None` unless the certificate is strict DER.
     pub fn of(der: &[u8], catalogue: &Catalogue) -> Option<Self> {
-        let certificate = Certificate::from_der(der).ok()?;
+        let certificate = mtc::parse_certificate(der).ok()?;
         let tbs = &certificate.tbs_certificate;
         Some(Self {
             subject: tbs.subject.to_string(),
@@ -39,6 +40,11 @@ impl CertificateSummary {
                 .map(|time| time.to_string()),
         })
     }
+}
+
+/// The name of the algorithm of a SubjectPublicKeyInfo.
+pub(crate) fn raw_key_name(der: &[u8], catalogue: &Catalogue) -> Option<String> {
+    Some(key_name(&Decode::from_der(der).ok()?, catalogue))
 }
 
 /// The algorithms of a chain's keys and signatures that stock OpenSSL lacks. An endpoint needs them
@@ -69,6 +75,9 @@ fn modulus_bits(key: &SubjectPublicKeyInfoOwned) -> Option<usize> {
 }
 
 pub(crate) fn name_of(oid: ObjectIdentifier, catalogue: &Catalogue) -> String {
+    if oid == mtc::PROOF_ALGORITHM {
+        return mtc::SIGNATURE_NAME.into();
+    }
     let dotted = oid.to_string();
     let name =
         Asn1Object::from_str(&dotted).map_or_else(|_| dotted.clone(), |known| known.to_string());

@@ -61,7 +61,7 @@ fn cells(
     defined_networks: &[Network],
     definitions: &Definitions,
 ) -> Result<(Metric, Vec<PlannedCell>)> {
-    let pairs = pairs::swept(layer, &definitions.catalogue)?;
+    let pairs = pairs::to_run(layer, &definitions.catalogue)?;
     let baselines = pairs::baselines(layer, &pairs, &definitions.catalogue)?;
     let samples = layer.one("samples", |text| parse_count(text, 1..=MAX_SAMPLES))?;
     let duration = layer.one("duration", positive_time)?;

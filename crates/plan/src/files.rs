@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use pqshake_model::{Error, Invalid, Result, decode_text};
-use pqshake_pki::Credential;
+use pqshake_pki::{ChainFile, Credential};
 use pqshake_report::grouped;
 
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -38,11 +38,16 @@ pub fn read_certificates(path: &Path) -> Result<Vec<Vec<u8>>> {
 
 /// The two may be one file.
 pub fn read_credential(chain: &Path, key: &Path) -> Result<Credential> {
-    let chain = read_certificates(chain)?;
-    Ok(Credential {
-        chain,
-        private_key: read(key, MAX_CERTIFICATE_BYTES, pqshake_pki::read_private_key)?,
-    })
+    Ok(ChainFile::Chain(read_certificates(chain)?).with_key(read_private_key(key)?))
+}
+
+/// A server's, which may hold more than a chain.
+pub fn read_chain_file(path: &Path) -> Result<ChainFile> {
+    read(path, MAX_CERTIFICATE_BYTES, ChainFile::read)
+}
+
+pub fn read_private_key(path: &Path) -> Result<Vec<u8>> {
+    read(path, MAX_CERTIFICATE_BYTES, pqshake_pki::read_private_key)
 }
 
 fn read<T>(path: &Path, max_bytes: u64, parse: fn(&[u8]) -> Result<T, Invalid>) -> Result<T> {

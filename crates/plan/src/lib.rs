@@ -30,7 +30,9 @@ pub use cluster::Cluster;
 pub use definitions::Definitions;
 pub use earlier::holds_a_run;
 pub use file::PlanFile;
-pub use files::{read_certificates, read_credential, read_list, read_text};
+pub use files::{
+    read_certificates, read_chain_file, read_credential, read_list, read_private_key, read_text,
+};
 pub use keys::{KEYS, Key, Kind};
 pub use layer::{Given, Layer};
 pub use pairs::fit_for_tls;
@@ -39,3 +41,4 @@ pub use rebuild::rebuild_plan;
 pub use recording_budget::RecordingBudget;
 pub use request::{Folder, Request};
 pub use resolve::parse_confidence;
+pub use setups::one_setup;

@@ -1,7 +1,7 @@
 //! The pairs of a group and a signature that an experiment sweeps, and each one's baseline.
 
 use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
-use pqshake_model::{Error, Invalid, Result, parse_count};
+use pqshake_model::{Chain, Error, Invalid, Result, parse_count};
 use pqshake_pki::OwnChain;
 use pqshake_report::grouped;
 
@@ -19,6 +19,18 @@ const DEMONSTRATION: [(&str, &str); 4] = [
 pub(crate) struct Pair<'a> {
     pub(crate) group: &'a Algorithm,
     pub(crate) sig: &'a Algorithm,
+    /// In place of the swept one.
+    pub(crate) chain: Option<&'a Chain>,
+}
+
+/// A bare `run` also shows ML-DSA-44 as a Merkle Tree Certificate, beside its web chain.
+pub(crate) fn to_run<'a>(layer: &Layer, catalogue: &'a Catalogue) -> Result<Vec<Pair<'a>>> {
+    let mut pairs = swept(layer, catalogue)?;
+    let beside = pairs.iter().position(|pair| pair.sig.name == DEMONSTRATION[2].1);
+    if let Some(index) = beside.filter(|_| !layer.names_an_axis()) {
+        pairs.insert(index + 1, Pair { chain: Some(&Chain::Mtc), ..pairs[index] });
+    }
+    Ok(pairs)
 }
 
 pub(crate) fn swept<'a>(layer: &Layer, catalogue: &'a Catalogue) -> Result<Vec<Pair<'a>>> {
@@ -33,19 +45,23 @@ pub(crate) fn swept<'a>(layer: &Layer, catalogue: &'a Catalogue) -> Result<Vec<P
     match (tls_groups(layer, catalogue)?, select(layer, Role::Sig, catalogue)?) {
         (None, None) => {
             for (group, sig) in DEMONSTRATION {
-                pairs.push(Pair { group: find(Role::Group, group)?, sig: find(Role::Sig, sig)? });
+                pairs.push(Pair {
+                    group: find(Role::Group, group)?,
+                    sig: find(Role::Sig, sig)?,
+                    chain: None,
+                });
             }
         }
         (groups, sigs) => {
             let (classical_group, classical_sig) = DEMONSTRATION[0];
             let sigs = sigs.unwrap_or(vec![find(Role::Sig, classical_sig)?]);
             for group in groups.unwrap_or(vec![find(Role::Group, classical_group)?]) {
-                pairs.extend(sigs.iter().map(|sig| Pair { group, sig }));
+                pairs.extend(sigs.iter().map(|sig| Pair { group, sig, chain: None }));
             }
         }
     }
     if let Some(levels) = levels(layer)? {
-        pairs.retain(|Pair { group, sig }| {
+        pairs.retain(|Pair { group, sig, .. }| {
             tier(group.level) == tier(sig.level) && levels.contains(&tier(group.level))
         });
         if pairs.is_empty() {

@@ -137,12 +137,18 @@ fn on_one_engine(
     ways.find(fits).unwrap_or(layer)
 }
 
-/// Every group with every signature, or only those of one level, or else the usual pairs.
+/// Every group with every signature, or only those of one level, or else the usual pairs, or a bare run's.
 fn ways_to_pair(layer: &Layer) -> Vec<Layer> {
     let mut by_level = layer.clone();
     by_level.give("level", "1,3,4,5");
     let without = |names: &[&str]| layer.only(|key| !names.contains(&key.name));
-    vec![layer.clone(), by_level, without(&["sigs"]), without(&["groups", "sigs"])]
+    vec![
+        layer.clone(),
+        by_level,
+        without(&["sigs"]),
+        without(&["groups", "sigs"]),
+        without(&["groups", "sigs", "chain", "network"]),
+    ]
 }
 
 /// The algorithms, and every other axis but the network that is off its default.

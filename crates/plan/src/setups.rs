@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Cell, Chain, Invalid, Part, Result, TlsSetup};
-use pqshake_pki::ChainSpec;
+use pqshake_model::{Cell, Chain, Condition, Invalid, Part, Result, TlsSetup};
+use pqshake_pki::{ChainSpec, check_compression};
 
 use crate::layer::Layer;
 use crate::pairs::Pair;
@@ -21,14 +21,36 @@ pub(crate) fn swept(layer: &Layer, definitions: &Definitions) -> Result<Vec<TlsS
             (Chain::Own, Some(own.fingerprint()), Some(own.scts()));
     }
     let (mut setups, catalogue) = (Vec::new(), &definitions.catalogue);
-    for Cell { mut tls, .. } in sweep_axes(vec![plain], layer, |flag| flag.part == Part::Tls)? {
+    let cells = sweep_axes(vec![plain], layer, |flag| flag.part == Part::Tls)?;
+    check_conditions(&cells, layer)?;
+    // Early data is a request. The other kinds make it too, so that they compare.
+    let makes_request =
+        layer.get("response").is_none() && cells.iter().any(|cell| cell.tls.handshake.early);
+    for Cell { mut tls, .. } in cells {
+        tls.response = tls.response.or(makes_request.then_some(0));
+        if tls.handshake.early && tls.response.is_none() {
+            let problem =
+                "--handshake early sends a request; give its response's size, such as 1KiB";
+            return Err(layer.error("response", problem));
+        }
+        check_compression(tls.compress).map_err(|error| layer.error("compress", error))?;
+        tls.cosigner_sig = level(tls.cosigner_sig, catalogue)
+            .map_err(|problem| layer.error("cosigner-sig", problem))?;
         tls.key_shares = shares(&tls.key_shares, catalogue)
             .map_err(|problem| layer.error("key-shares", problem))?;
         tls.chain = chain(tls.chain, catalogue).map_err(|problem| layer.error("chain", problem))?;
-        setups.push(tls);
+        setups.push(tls.with_chain(tls.chain.clone()));
     }
     // Two names may have stood for one algorithm.
     Ok(setups.into_iter().unique().collect())
+}
+
+/// For the commands that make one credential.
+pub fn one_setup(layer: &Layer, definitions: &Definitions) -> Result<TlsSetup> {
+    if let Some((key, _)) = layer.entries().find(|(_, given)| given.texts.len() > 1) {
+        return Err(layer.error(key.name, "give one value, not a list"));
+    }
+    Ok(swept(layer, definitions)?.swap_remove(0))
 }
 
 /// Fails unless such a chain can be made. A chain that has no `sig` is named after its leaf.
@@ -38,6 +60,7 @@ pub(crate) fn with_pair(
     layer: &Layer,
     definitions: &Definitions,
 ) -> Result<TlsSetup> {
+    let setup = &pair.chain.map_or_else(|| setup.clone(), |chain| setup.with_chain(chain.clone()));
     let (chain, leaf) = (&setup.chain, setup.chain.fixed_leaf());
     if leaf.is_some_and(|leaf| leaf != pair.sig.name) && layer.get("sigs").is_some() {
         let problem =
@@ -53,17 +76,35 @@ pub(crate) fn with_pair(
     Ok(tls)
 }
 
+/// Refuses a value that acts on none of the cells, unless it is the default or asks for none.
+fn check_conditions(cells: &[Cell], layer: &Layer) -> Result<()> {
+    for axis in TlsSetup::axes().iter().filter(|axis| layer.get(axis.flag.name).is_some()) {
+        let setups = || cells.iter().map(|cell| &cell.tls);
+        if let Some(Condition { holds, otherwise }) = axis.flag.condition
+            && !setups().any(holds)
+            && setups().any(|tls| !axis.is_default(tls) && axis.text(tls).as_deref() != Some("0"))
+        {
+            return Err(layer.error(axis.flag.name, otherwise));
+        }
+    }
+    Ok(())
+}
+
 /// Replaces each level's name with the catalogue's name for it.
 fn chain(chain: Chain, catalogue: &Catalogue) -> Result<Chain, Invalid> {
-    let name = |level: String| match &*level {
-        Chain::SWEPT => Ok(level),
-        _ => catalogue.find(Role::Sig, &level).map(|sig| sig.name.clone()),
-    };
+    let name = |name| level(name, catalogue);
     match chain {
         Chain::Levels(levels) => {
             levels.into_iter().map(name).collect::<Result<_, _>>().map(Chain::Levels)
         }
         other => Ok(other),
+    }
+}
+
+fn level(name: String, catalogue: &Catalogue) -> Result<String, Invalid> {
+    match name.eq_ignore_ascii_case(Chain::SWEPT) {
+        true => Ok(Chain::SWEPT.into()),
+        false => catalogue.find(Role::Sig, &name).map(|sig| sig.name.clone()),
     }
 }
 

@@ -78,7 +78,7 @@ fn values(axis: &Axis<Cell>, layer: &Layer, cell: &Cell) -> Result<Option<Vec<St
 }
 
 /// Settles the axes that depend on others: one that the layer does not name takes its default for
-/// that cell, and so does one that the cell's transport lacks. Cells that are then the same count once.
+/// that cell, and so does one that does not act on the cell. Cells that are then the same count once.
 pub(crate) fn with_defaults(mut cells: Vec<Cell>, layer: &Layer) -> Result<Vec<Cell>> {
     let mut has_repeats = false;
     for axis in Cell::axes() {
@@ -95,7 +95,7 @@ pub(crate) fn with_defaults(mut cells: Vec<Cell>, layer: &Layer) -> Result<Vec<C
             return Err(layer.error(name, problem));
         }
         for cell in &mut cells {
-            if !cell.has(&axis.flag) || (part == Part::Cell && !is_named) {
+            if !axis.flag.acts_on(&cell.tls) || (part == Part::Cell && !is_named) {
                 axis.reset(cell);
                 has_repeats |= is_named;
             }

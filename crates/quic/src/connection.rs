@@ -73,8 +73,11 @@ impl Transport for Connection {
     #[inline]
     fn bytes_received(&self) -> Option<u32> {
         let state = &self.state;
-        let space = Space::ALL.into_iter().find(|space| !state.space(*space).has_received_all());
-        let position = state.space(space.unwrap_or(Space::Application)).incoming.in_order;
+        // The first gap may be in any space, since 0-RTT data comes before the client's Finished.
+        let spaces = Space::ALL.map(|space| state.space(space));
+        let gaps =
+            spaces.iter().filter(|own| !own.has_received_all()).map(|own| own.incoming.in_order);
+        let position = gaps.min().unwrap_or(state.space(Space::Handshake).incoming_end);
         (state.config.is_client() || state.began != Nanos::NEVER).then_some(position)
     }
 

@@ -141,9 +141,7 @@ impl State {
             packet.control |= Control::PING;
             bytes += 1;
         }
-        if space == Space::Initial {
-            packet.control |= self.header;
-        }
+        packet.control |= self.header_in(space);
         QuicPacket { bytes: bytes as u16, ..packet }
     }
 
@@ -234,6 +232,17 @@ impl State {
 
     #[inline]
     fn overhead(&self, space: Space) -> u32 {
-        self.config.framing.overhead(space, self.config.side, self.header)
+        self.config.framing.overhead(space, self.config.side, self.header_in(space))
+    }
+
+    #[inline]
+    fn header_in(&self, space: Space) -> Control {
+        match space {
+            Space::Initial => self.header,
+            _ if self.space(space).keys == Keys::ZeroRtt => {
+                self.header.without(Control::TOKEN) | Control::ZERO_RTT
+            }
+            _ => Control::NONE,
+        }
     }
 }

@@ -50,7 +50,9 @@ impl State {
         {
             self.space_mut(Space::Handshake).keys = Keys::Ready;
         }
-        if has_finished && self.space(Space::Application).keys == Keys::Awaited {
+        if has_finished
+            && matches!(self.space(Space::Application).keys, Keys::Awaited | Keys::ZeroRtt)
+        {
             let (framing, side) = (self.config.framing, self.config.side);
             let application = self.space_mut(Space::Application);
             application.keys = Keys::ForSending;
@@ -69,7 +71,7 @@ impl State {
         let (space, profile, is_client) =
             (packet.space, self.config.profile, self.config.is_client());
         match self.space(space).keys {
-            Keys::Ready => {}
+            _ if self.can_read(packet) => {}
             Keys::Discarded => return,
             // A client's TLS is about to finish, and so to give the keys.
             _ if self.space(Space::Handshake).has_received_all() => {
@@ -137,11 +139,18 @@ impl State {
 
     #[inline]
     fn replay_early_packets(&mut self, now: Nanos) {
-        while let Some(index) =
-            self.early.iter().position(|it| self.space(it.space).keys == Keys::Ready)
-        {
+        while let Some(index) = self.early.iter().position(|packet| self.can_read(packet)) {
             let packet = self.early.remove(index);
             self.handle_packet(now, &packet);
+        }
+    }
+
+    /// The keys of 0-RTT packets come from the whole ClientHello (section 4.6.2).
+    #[inline]
+    fn can_read(&self, packet: &QuicPacket) -> bool {
+        match packet.control.has(Control::ZERO_RTT) {
+            true => self.space(Space::Initial).has_received_all(),
+            false => self.space(packet.space).keys == Keys::Ready,
         }
     }
 

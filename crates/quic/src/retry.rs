@@ -17,7 +17,7 @@ impl State {
             self.retries_due += 1;
             return false;
         }
-        true
+        first.space == Space::Initial || self.began != Nanos::NEVER
     }
 
     /// A client acts on one Retry only (section 17.2.5.2). What it had sent is not lost, so the
@@ -35,12 +35,14 @@ impl State {
             self.backoff = 0;
         }
         let count = if after == AfterRetry::FirstPacket { 1 } else { self.sent.len() };
-        for index in 0..count {
-            if self.sent[index].is_in_flight_in(Space::Initial) {
+        for index in 0..self.sent.len() {
+            // 0-RTT packets were turned back too (section 17.2.5.3).
+            let is_resent = index < count || self.sent[index].control.has(Control::ZERO_RTT);
+            if is_resent && self.sent[index].bytes > 0 {
                 let packet = self.leave_flight(index);
                 self.resend(&packet);
                 // OpenSSL never tells its congestion control, so the packet takes up room for good.
-                if after == AfterRetry::FirstPacket {
+                if after == AfterRetry::FirstPacket && packet.space == Space::Initial {
                     self.congestion.in_flight += u32::from(packet.bytes);
                 }
             }

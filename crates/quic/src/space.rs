@@ -14,6 +14,8 @@ use crate::send_buffer::SendBuffer;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Keys {
     Awaited,
+    /// A client may send 0-RTT packets, which have data alone (RFC 9000, section 12.4).
+    ZeroRtt,
     /// A server may send 1-RTT packets before it may read any (RFC 9001, section 5.7).
     ForSending,
     Ready,
@@ -85,7 +87,7 @@ impl PacketSpace {
 
     #[inline]
     pub(crate) fn can_send(&self) -> bool {
-        matches!(self.keys, Keys::ForSending | Keys::Ready)
+        matches!(self.keys, Keys::ZeroRtt | Keys::ForSending | Keys::Ready)
     }
 
     #[inline]

@@ -66,6 +66,9 @@ impl State {
             space(Space::Application, profile.stream_window.initial, &profile.stream_window),
         ];
         spaces[0].keys = Keys::Ready;
+        if side == Side::Client && marks.early_data_end > 0 {
+            spaces[Space::Application as usize].keys = Keys::ZeroRtt;
+        }
         let has_token = cell.validation == Validation::Token;
         let first_rtt = (profile.pacing == Pacing::EvenOnceMeasured && side == Side::Server)
             .then_some(if has_token { cell.network.rtt } else { GRANULARITY });

@@ -208,7 +208,11 @@ fn content(timeline: &Timeline, index: usize) -> String {
     let (packet, marks) = (&timeline.packets[index], &timeline.marks);
     let Range { start, end } = packet.payload();
     let name = packet.control_name().unwrap_or(match packet.from {
+        Side::Client if start < marks.client_hello_end && end == marks.early_data_end => {
+            "ClientHello, early request"
+        }
         Side::Client if start < marks.client_hello_end => "ClientHello",
+        Side::Client if start < marks.early_data_end => "early request",
         Side::Client if end < marks.client_finished_end => "client's next flight",
         Side::Client if start < marks.client_finished_end => "Finished",
         Side::Client => "request",

@@ -1,16 +1,18 @@
 //! A few plain sentences on what matters in an experiment, each derived from its numbers.
 
-use pqshake_model::{Cell, Metric, Side, TransportKind};
+use pqshake_model::{Cell, Metric, Side, TlsSetup, TransportKind};
 use pqshake_results::{Change, Results};
 
 use crate::entry::Entry;
 use crate::extreme::{highest, lowest, ties};
 use crate::labels::network_label;
 use crate::lists::min_max;
-use crate::{group_by, grouped, plural, significant, transports, unique};
+use crate::{credentials, group_by, grouped, plural, significant, transports, unique};
 
 /// More sentences of one kind than this would only repeat the table.
 pub(crate) const MAX_OF_A_KIND: usize = 3;
+/// As many as a bare run has.
+const MAX_COSTS: usize = 4;
 /// The receive window in a SYN. It limits the first flight, whatever the congestion window.
 const FIRST_RECEIVE_WINDOW: f64 = 64_240.0;
 
@@ -20,6 +22,8 @@ pub(crate) fn findings(results: &Results, entries: &[Entry], metric: Metric) -> 
     sentences.extend(transports::limits(entries));
     sentences.extend(overflows(entries, Side::Server));
     sentences.extend(overflows(entries, Side::Client));
+    sentences.extend(credentials::savings(entries));
+    sentences.extend(credentials::compression(entries));
     sentences.extend(nagle_stall(entries));
     sentences.extend(split_hellos(entries));
     sentences.extend(server_cpu(results, entries));
@@ -29,7 +33,12 @@ pub(crate) fn findings(results: &Results, entries: &[Entry], metric: Metric) -> 
 }
 
 pub(crate) fn pair(cell: &Cell) -> String {
-    format!("{} + {}", cell.tls.group, cell.tls.sig)
+    let TlsSetup { group, sig, chain, .. } = &cell.tls;
+    if chain.is_signed() {
+        format!("{group} + {sig}")
+    } else {
+        format!("{group} + {sig} as {chain}")
+    }
 }
 
 /// What each pair does to the median; of many pairs, only the lowest and the highest.
@@ -40,7 +49,7 @@ fn costs(results: &Results, entries: &[Entry]) -> Vec<String> {
     let pairs =
         pairs.into_iter().map(|(name, own)| (name, own.into_iter().filter_map(change).collect()));
     let pairs: Vec<(String, Vec<Change>)> = pairs.collect();
-    if pairs.len() <= MAX_OF_A_KIND {
+    if pairs.len() <= MAX_COSTS {
         return pairs.iter().map(|(name, changes)| format!("{name} {}.", cost(changes))).collect();
     }
     let means = pairs.iter().map(|pair| (pair, Change::mean(&pair.1)));

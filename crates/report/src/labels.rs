@@ -10,7 +10,7 @@ use crate::join;
 /// A flag's name, and a cell's value for it.
 pub(crate) type Axis = (&'static str, &'static (dyn Fn(&Cell) -> String + Sync));
 
-/// The value of an axis that the cell's transport lacks.
+/// The value of an axis that does not act on the cell.
 pub(crate) const LACKING: &str = "-";
 
 /// All but the algorithms and the network.
@@ -18,7 +18,11 @@ pub(crate) static OTHER_AXES: LazyLock<Vec<Axis>> = LazyLock::new(|| {
     let axes = Cell::axes().iter().filter(|axis| axis.flag.part != Part::Network);
     let text = |axis: &'static pqshake_model::Axis<Cell>| {
         move |cell: &Cell| {
-            if cell.has(&axis.flag) { axis.text(cell).unwrap_or_default() } else { LACKING.into() }
+            if axis.flag.acts_on(&cell.tls) {
+                axis.text(cell).unwrap_or_default()
+            } else {
+                LACKING.into()
+            }
         }
     };
     axes.map(|axis| (axis.flag.name, &*Box::leak(Box::new(text(axis))) as _)).collect()

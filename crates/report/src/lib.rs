@@ -5,6 +5,7 @@ mod capture;
 mod chapter;
 mod comparison;
 mod contents;
+mod credentials;
 mod entry;
 mod escape;
 mod explanation;

@@ -9,7 +9,7 @@ use crate::labels::{Axis, LACKING, OTHER_AXES, engines, is_default, network_labe
 use crate::numbers::{as_percent, cpu_time, signed, signed_percent};
 use crate::section::text_table;
 use crate::transports::{has_quic, unfinished};
-use crate::{Section, grouped, join, plural, significant, unique};
+use crate::{Section, credentials, grouped, join, plural, significant, unique};
 
 /// An axis gets a column if it varies. If not, the caption names it, unless it is at its default.
 pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
@@ -93,6 +93,7 @@ fn legend(results: &Results, entries: &[Entry]) -> Vec<String> {
     let span =
         if has_quic(entries) { "in all, with any for TCP's connect" } else { "after connect" };
     lines.push(format!("trips: round trips {span}. bytes and CPU (ms on {cpu}): client/server."));
+    lines.extend(credentials::legend(entries));
     let networks = entries.iter().map(|entry| &entry.cell.network);
     let presets = networks.filter(|network| network_label(network) == network.name);
     let presets = unique(presets.map(|preset| format!("{}: {}.", preset.name, preset.describe())));

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use pqshake_model::{Handshake, Keyword, Marks, Metric, Nanos, Outcome, Packet, Side, Sides};
+use pqshake_model::{
+    Compressed, Handshake, Keyword, Marks, Metric, Nanos, Outcome, Packet, Side, Sides,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::Diagnosis;
@@ -28,6 +30,8 @@ pub struct CellResult {
     pub host: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diagnosis: Option<Diagnosis>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compressed: Option<Compressed>,
 }
 
 impl CellResult {
@@ -44,6 +48,7 @@ impl CellResult {
             observed,
             host,
             diagnosis: None,
+            compressed: None,
         }
     }
 }

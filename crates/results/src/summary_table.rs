@@ -72,6 +72,11 @@ impl Results {
                 .map(|trips| trips + planned.cell.tls.transport.opening_round_trips())
                 .into(),
         );
+        add(
+            "compress_saved_bytes",
+            result.compressed.map_or(Value::Null, |it| Value::Int(it.saved_bytes)),
+        );
+        add("compress_ms", Value::rounded(result.compressed.map(|it| it.cpu.as_ms())));
 
         for name in Field::DISTURBANCES.iter().map(|field| field.name()) {
             add(&name, Value::rounded(summary.disturbance_ms.get(&name).copied()));

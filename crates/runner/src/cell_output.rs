@@ -85,6 +85,7 @@ pub(crate) fn save_cell(
         flight_segments,
         recordings,
         diagnosis,
+        compressed: recording.compressed,
         ..CellResult::new(summary, warnings)
     };
     run.folder.save_cell(planned.id, &result, &timelines)?;

@@ -113,7 +113,7 @@ fn timeline(cell: &Cell, recording: &Recording) -> Option<Timeline> {
     let mut timeline = timeline?;
     let marks = timeline.marks;
     timeline.packets.retain(|packet| {
-        packet.payload().start < Space::Application.positions(&marks, packet.from).start
+        packet.payload().start < Space::Handshake.positions(&marks, packet.from).end
     });
     Some(timeline)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use pqshake_algorithms::{Algorithm, Catalogue, Code};
-use pqshake_model::Keyword;
+use pqshake_model::{Chain, Keyword};
 use pqshake_pki::{code_of, generic_curves};
 use pqshake_results::{AlgorithmInfo, Environment, FORMAT_VERSION, Manifest, Plan, RunStatus};
 use procfs::Current;
@@ -13,6 +13,7 @@ use crate::cores;
 
 /// Among the versions: the code of P-384 and P-521. Results that lack it had the generic one.
 const CURVES: &str = "openssl-curves";
+const MTC: &str = "mtc";
 
 /// The manifest of a run that begins here and now.
 pub fn new_manifest(plan: Plan, seed: u64) -> Manifest {
@@ -21,7 +22,7 @@ pub fn new_manifest(plan: Plan, seed: u64) -> Manifest {
         started: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
         status: RunStatus::Unfinished,
         seed,
-        environment: this_environment(),
+        environment: environment_for(&plan),
         recorded_on: None,
         recorded_at: None,
         shard: None,
@@ -39,6 +40,24 @@ pub fn new_manifest(plan: Plan, seed: u64) -> Manifest {
     }
 }
 
+/// It leaves out what the plan does not use, so that a change in that does not stop a run from resuming.
+fn environment_for(plan: &Plan) -> Environment {
+    let cells = plan.cells.iter().map(|planned| &planned.cell.tls);
+    let setups = Vec::from_iter(cells.chain(plan.profiles.iter().map(|planned| &planned.tls)));
+    let is_used = |name: &str| {
+        setups.iter().any(|tls| tls.compress.name() == name || (tls.chain.is_mtc() && name == MTC))
+    };
+    let mut environment = this_environment();
+    for (name, _) in optional_versions().filter(|(name, _)| !is_used(name)) {
+        environment.versions.remove(name);
+    }
+    environment
+}
+
+fn optional_versions() -> impl Iterator<Item = (&'static str, String)> {
+    pqshake_pki::compression_versions().into_iter().chain([(MTC, Chain::MTC_DRAFT.into())])
+}
+
 pub fn this_environment() -> Environment {
     let architecture = std::env::consts::ARCH.to_string();
     let versions = [
@@ -46,7 +65,10 @@ pub fn this_environment() -> Environment {
         ("openssl", pqshake_pki::openssl_version()),
         (CURVES, if generic_curves().is_empty() { Code::Tuned } else { Code::Generic }.to_string()),
     ];
-    let versions = versions.into_iter().chain(pqshake_algorithms::library_versions());
+    let versions = versions
+        .into_iter()
+        .chain(pqshake_algorithms::library_versions())
+        .chain(optional_versions());
     let release = fs::read_to_string("/proc/sys/kernel/osrelease");
     Environment {
         host: pqshake_results::this_host(),

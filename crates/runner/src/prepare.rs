@@ -42,8 +42,9 @@ pub(crate) fn endpoints(
             key_shares(tls, group, &definitions.catalogue).map_err(|problem| problem.0)?;
         let leaf = identities.server.levels[identities.server.levels.len() - 1].clone();
         let algorithms = Algorithms { group, sig: &leaf };
-        let TlsSetup { transport, flush, handshake: kind, hello, response, .. } = **tls;
-        let options = HandshakeOptions { transport, flush, kind, key_shares, hello, response };
+        let TlsSetup { transport, flush, handshake: kind, hello, response, compress, .. } = **tls;
+        let options =
+            HandshakeOptions { transport, flush, kind, key_shares, hello, response, compress };
         Endpoints::with(algorithms, algorithms, identities, options)
             .map_err(|error| error.to_string())
     };
@@ -54,10 +55,22 @@ fn sides(tls: &TlsSetup) -> impl Iterator<Item = Side> {
     [Side::Server].into_iter().chain(tls.handshake.mutual.then_some(Side::Client))
 }
 
-/// Keeps only the axes that decide the certificates, so that setups can share them.
+/// Resets the axes that have no bearing on the certificates, so that setups can share them.
 fn chain_of(tls: &TlsSetup) -> TlsSetup {
-    let TlsSetup { sig, chain, cert, scts, ocsp, .. } = tls.clone();
-    TlsSetup { sig, chain, cert, scts, ocsp, ..TlsSetup::default() }
+    let TlsSetup {
+        group, transport, handshake, hello, key_shares, response, flush, compress, ..
+    } = TlsSetup::default();
+    TlsSetup {
+        group,
+        transport,
+        handshake,
+        hello,
+        key_shares,
+        response,
+        flush,
+        compress,
+        ..tls.clone()
+    }
 }
 
 /// A browser adds X25519, and a retry needs some wrong guess.

@@ -38,7 +38,7 @@ impl<'a> Pair<'a> {
         })?;
         Ok(Self {
             endpoints,
-            recorder: Recorder::new(setup.clone()),
+            recorder: Recorder::new(setup.clone(), endpoints.compressed()),
             cost,
             count: budget.count(cost),
         })

@@ -72,6 +72,11 @@ pub(crate) fn about_cell(
              a flight over 16 KiB; the model recovers, so quote its tail as the best that quinn can do",
         ),
         (
+            is_quic && cell.quic == QuicStack::Openssl && cell.tls.handshake.early,
+            "OpenSSL's own QUIC stack has no 0-RTT, so this is what it would take if it had; for a stack that has it, \
+             use --quic quinn or quic-go",
+        ),
+        (
             stalls_on_hello,
             "OpenSSL's QUIC server stalls, for a second or for good, on a ClientHello of more datagrams than its \
              initial window, so this time is the stack's and not the group's; see --quic quinn, or --transport tcp",

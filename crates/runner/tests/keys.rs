@@ -121,7 +121,7 @@ impl Scratch {
         let catalogue = Definitions::built_in().catalogue;
         for sig in ["ed25519", "ecdsa-p256"] {
             let identity = Identity::issue(catalogue.find(Role::Sig, sig).unwrap(), Chain::Web);
-            let pem = identity.unwrap().credential.chain_pem();
+            let pem = identity.unwrap().chain_pem();
             fs::write(scratch.0.path().join(format!("{sig}.pem")), pem).unwrap();
         }
         scratch

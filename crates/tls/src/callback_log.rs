@@ -6,7 +6,9 @@ use std::sync::{LazyLock, Mutex};
 use foreign_types::ForeignTypeRef;
 use openssl::ex_data::Index;
 use openssl::ssl::{Ssl, SslContextBuilder, SslRef};
-use pqshake_model::record::HANDSHAKE;
+use openssl::x509::{X509StoreContext, X509StoreContextRef};
+use pqshake_model::record::{COMPRESSED_CERTIFICATE, HANDSHAKE};
+use pqshake_pki::Proven;
 
 use crate::{QuicTrace, ffi};
 
@@ -18,7 +20,10 @@ pub(crate) struct CallbackLog {
     pub(crate) key_log: String,
     pub(crate) valid_scts: usize,
     pub(crate) has_valid_staple: bool,
-    /// Only [`log_messages`] fills the rest.
+    pub(crate) proven: Option<Proven>,
+    /// Whether a CompressedCertificate was read, as far as messages are watched.
+    pub(crate) is_compressed: bool,
+    /// The rest is of use only within a QUIC stack.
     pub(crate) bytes_read: usize,
     pub(crate) messages_written: Vec<u8>,
     pub(crate) quic: QuicTrace,
@@ -34,6 +39,24 @@ pub(crate) fn begin(ssl: &mut SslRef) {
 /// `None` if the connection keeps no log.
 pub(crate) fn with<V>(ssl: &SslRef, action: impl FnOnce(&mut CallbackLog) -> V) -> Option<V> {
     Some(action(&mut *ssl.ex_data(*INDEX)?.lock().ok()?))
+}
+
+/// The connection whose peer is being verified.
+pub(crate) fn connection_of(store: &X509StoreContextRef) -> Option<&SslRef> {
+    store.ex_data(X509StoreContext::ssl_idx().ok()?)
+}
+
+/// Every message callback must call this with each message that is read.
+pub(crate) fn note_read(ssl: &SslRef, message_type: u8) {
+    if message_type == COMPRESSED_CERTIFICATE {
+        with(ssl, |log| log.is_compressed = true);
+    }
+}
+
+/// OpenSSL has no other way to tell whether the peer's certificates came compressed.
+pub(crate) fn log_compression(context: &mut SslContextBuilder) {
+    // SAFETY: the context is live, and the callback takes no argument.
+    unsafe { ffi::SSL_CTX_set_msg_callback(context.as_ptr(), at_message) };
 }
 
 pub(crate) fn log_keys(context: &mut SslContextBuilder) {
@@ -73,6 +96,9 @@ unsafe extern "C" fn at_message(
     let (ssl, message) = unsafe {
         (SslRef::from_ptr(ssl), std::slice::from_raw_parts(message.cast::<u8>(), length))
     };
+    if content_type == c_int::from(HANDSHAKE) && is_written == 0 {
+        note_read(ssl, message[0]);
+    }
     with(ssl, |log| match (content_type, is_written) {
         (QUIC_FRAME, 0) => log.quic.handle_frame_read(message[0]),
         (QUIC_FRAME, _) => {}

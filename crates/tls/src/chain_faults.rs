@@ -4,9 +4,9 @@ use std::sync::{LazyLock, Mutex};
 
 use openssl::ex_data::Index;
 use openssl::ssl::{Ssl, SslContextBuilder, SslRef, SslVerifyMode};
-use openssl::x509::{X509StoreContext, X509StoreContextRef};
+use openssl::x509::X509StoreContextRef;
 
-use crate::ffi;
+use crate::{callback_log, ffi, merkle_tree};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ChainFault {
@@ -36,7 +36,7 @@ static FAULTS: LazyLock<Index<Ssl, Mutex<Vec<ChainFault>>>> =
 /// Makes the context's handshakes go on past each fault.
 pub(crate) fn tolerate(context: &mut SslContextBuilder) {
     context.set_verify_callback(SslVerifyMode::NONE, |is_sound, store| {
-        if !is_sound {
+        if !is_sound && !merkle_tree::is_proven(store) {
             record(store);
         }
         true
@@ -66,7 +66,7 @@ fn record(store: &X509StoreContextRef) -> Option<()> {
         _ => Other(store.error().error_string()),
     };
     let certificate = store.current_cert().and_then(|each| each.to_der().ok()).unwrap_or_default();
-    let ssl = store.ex_data(X509StoreContext::ssl_idx().ok()?)?;
+    let ssl = callback_log::connection_of(store)?;
     let fault = ChainFault { kind, depth: store.error_depth(), certificate };
     ssl.ex_data(*FAULTS)?.lock().ok()?.push(fault);
     Some(())

@@ -6,13 +6,14 @@ use std::path::PathBuf;
 
 use openssl::ssl::{Ssl, SslContext, SslContextBuilder, SslVerifyMode, StatusType};
 use openssl::x509::verify::{X509CheckFlags, X509VerifyFlags};
+use pqshake_algorithms::Catalogue;
 use pqshake_model::{Flush, Side, TransportKind, record};
 use pqshake_pki::error::Doing;
-use pqshake_pki::{Credential, CryptoError, Library, SERVER_NAME};
+use pqshake_pki::{Credential, CryptoError, Library, MtcTrust, SERVER_NAME};
 
 use crate::carriers::{AnyCarrier, Quic, Records};
 use crate::context::{self, BROWSER_HELLO_BYTES, CONFIGURE, Offer};
-use crate::{HelloShape, Session, TlsError, callback_log, chain_faults};
+use crate::{HelloShape, Session, TlsError, callback_log, chain_faults, credentials, merkle_tree};
 
 #[derive(Debug, Clone, Copy)]
 pub struct ClientOptions<'a> {
@@ -129,7 +130,14 @@ impl Write for Unanswered {
 fn configure(options: ClientOptions) -> Result<(Library, SslContextBuilder), CryptoError> {
     let ClientOptions { offer, trust, credential, shape } = options;
     let (library, mut context) = context::new(offer, Side::Client)?;
-    context.set_verify(if trust.is_insecure { SslVerifyMode::NONE } else { SslVerifyMode::PEER });
+    let mode = if trust.is_insecure { SslVerifyMode::NONE } else { SslVerifyMode::PEER };
+    context.set_verify(mode);
+    let logging_cas = trust.merkle_tree_cas();
+    if !logging_cas.is_empty() {
+        merkle_tree::trust(&mut context, &logging_cas)?;
+        context
+            .set_verify_callback(mode, |is_sound, store| is_sound || merkle_tree::is_proven(store));
+    }
     context.verify_param_mut().set_hostflags(X509CheckFlags::NO_PARTIAL_WILDCARDS);
     if offer.transport == TransportKind::Quic {
         callback_log::log_messages(&mut context);
@@ -138,12 +146,18 @@ fn configure(options: ClientOptions) -> Result<(Library, SslContextBuilder), Cry
         shape.apply(&mut context)?;
     }
     if let Some(credential) = credential {
-        context::use_credential(library, &mut context, credential)?;
+        credentials::use_credential(library, &mut context, credential, Side::Client)?;
     }
     Ok((library, context))
 }
 
 impl Trust {
+    fn merkle_tree_cas(&self) -> Vec<MtcTrust> {
+        let Some(roots) = &self.roots else { return Vec::new() };
+        let catalogue = Catalogue::built_in();
+        roots.iter().filter_map(|root| MtcTrust::from_certificate(root, &catalogue)).collect()
+    }
+
     fn apply(&self, library: Library, context: &mut SslContextBuilder) -> Result<(), CryptoError> {
         let Some(roots) = &self.roots else {
             // An unreadable location adds no roots, and verification then reports the failure.

@@ -65,7 +65,7 @@ impl ServerCommand {
 pub(crate) fn write_credentials(name: &str, identities: &Identities) -> io::Result<TempDir> {
     let folder = tempfile::Builder::new().prefix(&format!("pqshake-{name}-")).tempdir()?;
     let (Identities { server, client }, path) = (identities, folder.path());
-    fs::write(path.join("chain.pem"), server.credential.chain_pem())?;
+    fs::write(path.join("chain.pem"), server.chain_pem())?;
     fs::write(path.join("key.pem"), server.credential.key_pem())?;
     fs::write(path.join("ocsp.der"), server.ocsp.as_deref().unwrap_or_default())?;
     let clients = client.as_ref().map(Identity::root_pem);

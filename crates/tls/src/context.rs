@@ -2,18 +2,17 @@
 
 use std::ptr::{null, null_mut};
 
-use foreign_types::ForeignType;
 use openssl::ssl::{
     AlpnError, ExtensionContext, SslContextBuilder, SslMode, SslRef, SslSessionCacheMode,
     SslVersion,
 };
 use openssl::x509::X509Ref;
 use pqshake_algorithms::Algorithm;
-use pqshake_model::{Side, TransportKind};
-use pqshake_pki::error::{Doing, check, non_null};
-use pqshake_pki::{Credential, CryptoError, Library};
+use pqshake_model::{Compression, Side, TransportKind, record};
+use pqshake_pki::error::{Doing, non_null};
+use pqshake_pki::{CryptoError, Library};
 
-use crate::ffi;
+use crate::{compression, ffi};
 
 pub(crate) const CONFIGURE: &str = "configure an endpoint";
 /// With shares for X25519MLKEM768 and X25519, Chromium 156's ClientHello has 1,923, 1,955, 1,987
@@ -35,6 +34,8 @@ pub struct Offer<'a> {
     pub alpn: &'a [String],
     /// QUIC needs a name in `alpn`.
     pub transport: TransportKind,
+    /// How certificates may be compressed, in either direction.
+    pub compress: &'a [Compression],
 }
 
 /// A TLS 1.3 context that has only the offer's algorithms.
@@ -69,6 +70,7 @@ pub(crate) fn new(offer: Offer, side: Side) -> Result<(Library, SslContextBuilde
     let command = ffi::SSL_CTRL_SET_MAX_CERT_LIST;
     // SAFETY: the context is live, and this control takes only a number.
     unsafe { ffi::SSL_CTX_ctrl(context.as_ptr(), command, MAX_CERTIFICATE_BYTES, null_mut()) };
+    compression::allow_only(&mut context, offer.compress)?;
     match side {
         _ if offer.alpn.is_empty() => {}
         Side::Client => context.set_alpn_protos(&protocol_list(offer.alpn)).doing(CONFIGURE)?,
@@ -101,29 +103,6 @@ pub(crate) fn pad_hello(context: &mut SslContextBuilder, bytes: usize) -> Result
         .doing(CONFIGURE)
 }
 
-/// A context holds one credential for each type of key.
-pub(crate) fn use_credential(
-    library: Library,
-    context: &mut SslContextBuilder,
-    credential: &Credential,
-) -> Result<(), CryptoError> {
-    let mut chain = credential.chain.iter().map(|der| library.certificate(der));
-    if let Some(leaf) = chain.next() {
-        context.set_certificate(&*leaf?).doing("use the leaf certificate")?;
-    }
-    for issuer in chain {
-        let issuer = issuer?;
-        // SAFETY: both are live, and the 1 makes the context take a reference of its own.
-        let status = unsafe {
-            ffi::SSL_CTX_ctrl(context.as_ptr(), ffi::SSL_CTRL_CHAIN_CERT, 1, issuer.as_ptr().cast())
-        };
-        check(status as i32, "use an intermediate certificate")?;
-    }
-    let key = library.private_key(&credential.private_key)?;
-    context.set_private_key(&key).doing("use the key with the leaf")?;
-    context.check_private_key().doing("use the key with the leaf")
-}
-
 /// Encodes a ProtocolNameList (RFC 7301, section 3.1).
 fn protocol_list(names: &[String]) -> Vec<u8> {
     names.iter().flat_map(|name| std::iter::once(name.len() as u8).chain(name.bytes())).collect()
@@ -151,16 +130,8 @@ fn select_protocol(
         TransportKind::Quic => AlpnError::ALERT_FATAL,
     };
     context.set_alpn_select_callback(move |_, offered| {
-        let shared = |own: &String| names_in(offered).find(|name| *name == own.as_bytes());
+        let shared =
+            |own: &String| record::vectors::<1>(offered).find(|name| *name == own.as_bytes());
         protocols.iter().find_map(shared).ok_or(if_none)
     });
-}
-
-fn names_in(mut list: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        let ((length, rest), name);
-        (length, rest) = list.split_first()?;
-        (name, list) = rest.split_at_checked(usize::from(*length))?;
-        Some(name)
-    })
 }

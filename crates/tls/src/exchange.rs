@@ -1,9 +1,9 @@
-//! One request and its response, after the handshake.
+//! One request and its response, after the handshake or as its early data.
 
 use pqshake_model::record::MAX_PLAINTEXT_BYTES;
 use pqshake_model::{ResponseMarks, Side};
 
-const REQUEST: &[u8] = b"GET / HTTP/1.1\r\nHost: www.example.com\r\n\r\n";
+pub(crate) const REQUEST: &[u8] = b"GET / HTTP/1.1\r\nHost: www.example.com\r\n\r\n";
 /// The header has a record of its own, so that the first byte does not wait for the body.
 const HEADER: &[u8] =
     b"HTTP/1.1 200 OK\r\nContent-Type: application/octet-stream\r\nConnection: close\r\n\r\n";
@@ -12,6 +12,7 @@ static BODY: [u8; MAX_PLAINTEXT_BYTES] = [b'.'; MAX_PLAINTEXT_BYTES];
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Exchange {
     body_bytes: usize,
+    is_early: bool,
     pub(crate) read: usize,
     pub(crate) written: usize,
 }
@@ -28,8 +29,14 @@ impl Exchange {
         ResponseMarks { header_end, end: header_end + body_bytes }
     }
 
-    pub(crate) fn new(body_bytes: u32) -> Self {
-        Self { body_bytes: body_bytes as usize, read: 0, written: 0 }
+    pub(crate) fn new(body_bytes: u32, is_early: bool) -> Self {
+        Self { body_bytes: body_bytes as usize, is_early, read: 0, written: 0 }
+    }
+
+    /// The same as `next`, for what does not wait for the end of the handshake: an early request, and
+    /// the server's answer to it.
+    pub(crate) fn next_early(&self, side: Side) -> Option<Action> {
+        self.next(side).filter(|_| self.is_early && (side == Side::Server || self.written == 0))
     }
 
     /// `None` once the side is done.

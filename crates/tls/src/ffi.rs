@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_long, c_uint, c_void};
 
+use foreign_types::ForeignTypeRef;
 pub(crate) use openssl_sys::*;
 
 pub(crate) const SSL_CTRL_SET_MSG_CALLBACK_ARG: c_int = 16;
@@ -55,6 +56,75 @@ unsafe extern "C" {
         argument: *mut c_void,
     ) -> c_int;
     pub(crate) fn OSSL_PARAM_get_uint(param: *const OSSL_PARAM, value: *mut c_uint) -> c_int;
+}
+
+// Raw keys, compression and early data.
+
+pub(crate) const SSL_CTRL_CHAIN: c_int = 88;
+
+type TicketCallback =
+    unsafe extern "C" fn(*mut SSL, *mut SSL_SESSION, *const u8, usize, c_int, *mut c_void) -> c_int;
+
+unsafe extern "C" {
+    pub(crate) fn SSL_CTX_set1_client_cert_type(
+        context: *mut SSL_CTX,
+        types: *const u8,
+        count: usize,
+    ) -> c_int;
+    pub(crate) fn SSL_CTX_set1_server_cert_type(
+        context: *mut SSL_CTX,
+        types: *const u8,
+        count: usize,
+    ) -> c_int;
+    pub(crate) fn SSL_get0_peer_rpk(ssl: *const SSL) -> *mut EVP_PKEY;
+    pub(crate) fn X509_STORE_CTX_get0_rpk(store: *const X509_STORE_CTX) -> *mut EVP_PKEY;
+    pub(crate) fn X509_STORE_CTX_set0_untrusted(
+        store: *mut X509_STORE_CTX,
+        chain: *mut stack_st_X509,
+    );
+    pub(crate) fn X509_check_private_key(leaf: *const X509, key: *const EVP_PKEY) -> c_int;
+    pub(crate) fn SSL_CTX_set_cert_verify_callback(
+        context: *mut SSL_CTX,
+        callback: unsafe extern "C" fn(*mut X509_STORE_CTX, *mut c_void) -> c_int,
+        argument: *mut c_void,
+    );
+    pub(crate) fn SSL_CTX_set1_cert_comp_preference(
+        context: *mut SSL_CTX,
+        methods: *mut c_int,
+        count: usize,
+    ) -> c_int;
+    pub(crate) fn SSL_CTX_set1_compressed_cert(
+        context: *mut SSL_CTX,
+        method: c_int,
+        bytes: *const u8,
+        length: usize,
+        plain_length: usize,
+    ) -> c_int;
+    pub(crate) fn SSL_set1_compressed_cert(
+        ssl: *mut SSL,
+        method: c_int,
+        bytes: *const u8,
+        length: usize,
+        plain_length: usize,
+    ) -> c_int;
+    pub(crate) fn SSL_CTX_set_session_ticket_cb(
+        context: *mut SSL_CTX,
+        at_making: *mut c_void,
+        at_reading: TicketCallback,
+        argument: *mut c_void,
+    ) -> c_int;
+    pub(crate) fn SSL_SESSION_set_time_ex(
+        session: *mut SSL_SESSION,
+        time: libc::time_t,
+    ) -> libc::time_t;
+    pub(crate) fn SSL_set_quic_tls_early_data_enabled(ssl: *mut SSL, is_enabled: c_int) -> c_int;
+    fn SSL_get_early_data_status(ssl: *const SSL) -> c_int;
+}
+
+pub(crate) fn has_accepted_early_data(ssl: &openssl::ssl::SslRef) -> bool {
+    const ACCEPTED: c_int = 2;
+    // SAFETY: the connection is live.
+    unsafe { SSL_get_early_data_status(ssl.as_ptr()) == ACCEPTED }
 }
 
 // QUIC, and the datagrams under it.

@@ -8,11 +8,11 @@ use std::rc::Rc;
 
 use foreign_types::ForeignTypeRef;
 use openssl::ssl::SslRef;
-use pqshake_model::record::{CERTIFICATE, HANDSHAKE, SERVER_HELLO};
+use pqshake_model::record::{CERTIFICATE, COMPRESSED_CERTIFICATE, HANDSHAKE, SERVER_HELLO};
 
-use crate::ffi;
+use crate::{callback_log, ffi};
 
-/// A handshake message, by its type's number (RFC 8446, section 4).
+/// A handshake message, by its type's number (RFC 8446, section 4). A compressed Certificate has the plain one's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Message {
     /// It has just been constructed.
@@ -83,7 +83,7 @@ unsafe extern "C" fn at_message(
     content_type: c_int,
     message: *const c_void,
     length: usize,
-    _ssl: *mut ffi::SSL,
+    ssl: *mut ffi::SSL,
     argument: *mut c_void,
 ) {
     if content_type != c_int::from(HANDSHAKE) || length == 0 {
@@ -91,6 +91,11 @@ unsafe extern "C" fn at_message(
     }
     // SAFETY: the message has at least one byte, and the argument is `install`'s `Hook`.
     let (kind, hook) = unsafe { (*message.cast::<u8>(), &*argument.cast::<Hook>()) };
+    if is_written == 0 {
+        // SAFETY: OpenSSL passes a live connection.
+        callback_log::note_read(unsafe { SslRef::from_ptr(ssl) }, kind);
+    }
+    let kind = if kind == COMPRESSED_CERTIFICATE { CERTIFICATE } else { kind };
     let message = if is_written == 0 { Message::Read(kind) } else { Message::Written(kind) };
     if let Some(observer) = &hook.observer {
         observer(message);

@@ -3,20 +3,20 @@
 use pqshake_model::record::{
     self, CLIENT_HELLO, FINISHED, MAX_PLAINTEXT_BYTES, SERVER_HELLO, hellos,
 };
-use pqshake_model::{Marks, ResponseMarks};
+use pqshake_model::{HandshakeKind, Marks, ResponseMarks};
 
 use crate::TlsError;
-use crate::exchange::Exchange;
+use crate::exchange::{Exchange, REQUEST};
 
 /// Finds the hellos and the Finished messages in both sides' complete streams of records.
 pub(crate) fn find_marks(
     client: &[u8],
     server: &[u8],
-    has_retry: bool,
+    kind: HandshakeKind,
     response: Option<u32>,
 ) -> Result<Marks, TlsError> {
     let (client_hellos, server_hellos) = (hellos(client), hellos(server));
-    let expected = count_hellos([client_hellos.len(), server_hellos.len()], has_retry)?;
+    let expected = count_hellos([client_hellos.len(), server_hellos.len()], kind.retry)?;
     // A request has one record, and a response one for its header and then those of its body.
     let end_before = |stream: &[u8], last_records: usize| {
         let records: Vec<_> = record::ranges(stream).collect();
@@ -28,7 +28,9 @@ pub(crate) fn find_marks(
         retry_end: server_hellos[expected - 1].start,
         second_hello_end: 0,
         server_hello_end: server_hellos[expected - 1].end,
-        client_finished_end: end_before(client, response.is_some().into()),
+        // EndOfEarlyData and Finished follow an early request.
+        early_data_end: if kind.early { end_before(client, 2) } else { 0 },
+        client_finished_end: end_before(client, (response.is_some() && !kind.early).into()),
         server_finished_end: end_before(server, body_records.map_or(0, |records| records + 1)),
         response: body_records.map(|records| ResponseMarks {
             header_end: end_before(server, records),
@@ -41,7 +43,7 @@ pub(crate) fn find_marks(
 pub(crate) fn find_plain_marks(
     client: &[u8],
     server: &[u8],
-    has_retry: bool,
+    HandshakeKind { retry: has_retry, early, .. }: HandshakeKind,
     response: Option<u32>,
 ) -> Result<Marks, TlsError> {
     let ends = |stream, wanted: u8| -> Vec<u32> {
@@ -56,14 +58,17 @@ pub(crate) fn find_plain_marks(
     };
     let (client_hellos, server_hellos) = (ends(client, CLIENT_HELLO), ends(server, SERVER_HELLO));
     let count = count_hellos([client_hellos.len(), server_hellos.len()], has_retry)?;
+    let early_data_end = if early { client_hellos[0] + REQUEST.len() as u32 } else { 0 };
+    let after_request = client.get(early_data_end as usize..).unwrap_or_default();
     let [client_finished_end, server_finished_end] =
-        [client, server].map(|stream| ends(stream, FINISHED).pop().unwrap_or_default());
+        [after_request, server].map(|stream| ends(stream, FINISHED).pop().unwrap_or_default());
     Ok(Marks {
         client_hello_end: client_hellos[0],
         second_hello_end: if has_retry { client_hellos[1] } else { 0 },
         retry_end: if has_retry { server_hellos[0] } else { 0 },
         server_hello_end: server_hellos[count - 1],
-        client_finished_end,
+        early_data_end,
+        client_finished_end: early_data_end + client_finished_end,
         server_finished_end,
         response: response.map(|bytes| Exchange::plain_marks(server_finished_end, bytes)),
     })
@@ -87,11 +92,15 @@ mod tests {
     const HELLO: [u8; 11] = [22, 3, 3, 0, 6, 1, 0, 0, 2, 9, 9];
     const ENCRYPTED: [u8; 6] = [23, 3, 3, 0, 1, 22];
 
+    fn kind(retry: bool) -> HandshakeKind {
+        HandshakeKind { retry, ..HandshakeKind::default() }
+    }
+
     #[test]
     fn a_hello_may_span_records() {
         let split =
             [&[22, 3, 3, 0, 5, 1, 0, 0, 2, 9][..], &[22, 3, 3, 0, 1, 9], &ENCRYPTED].concat();
-        assert_eq!(find_marks(&split, &split, false, None).unwrap().client_hello_end, 16);
+        assert_eq!(find_marks(&split, &split, kind(false), None).unwrap().client_hello_end, 16);
     }
 
     #[test]
@@ -99,9 +108,12 @@ mod tests {
         let (retried, plain) =
             ([&HELLO[..], &HELLO, &ENCRYPTED].concat(), [&HELLO[..], &ENCRYPTED].concat());
         let error =
-            |stream, retry| find_marks(stream, stream, retry, None).unwrap_err().to_string();
+            |stream, retry| find_marks(stream, stream, kind(retry), None).unwrap_err().to_string();
         assert!(error(&retried, false).contains("got a HelloRetryRequest"));
         assert!(error(&plain, true).contains("expected a HelloRetryRequest"));
-        assert_eq!(find_marks(&retried, &retried, true, None).unwrap().flights().server, 11..28);
+        assert_eq!(
+            find_marks(&retried, &retried, kind(true), None).unwrap().flights().server,
+            11..28
+        );
     }
 }

@@ -5,8 +5,8 @@ use std::io::{self, Read, Write};
 use std::ops::Range;
 
 use pqshake_model::{
-    Marks, Nanos, Recording, Side, Sides, Step, TlsSetup, Transcript, TransportKind, Wakeup, Wire,
-    record,
+    Compressed, Marks, Nanos, Recording, Side, Sides, Step, TlsSetup, Transcript, TransportKind,
+    Wakeup, Wire, record,
 };
 
 use crate::{Endpoints, Progress, Session, TlsError, thread_cpu_time};
@@ -30,8 +30,8 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(setup: TlsSetup) -> Self {
-        let recording = Recording { setup, transcripts: Vec::new(), wires: Vec::new() };
+    pub fn new(setup: TlsSetup, compressed: Option<Compressed>) -> Self {
+        let recording = Recording { setup, transcripts: Vec::new(), wires: Vec::new(), compressed };
         Self { recording, indices: Vec::new(), shapes: Vec::new() }
     }
 

@@ -8,6 +8,7 @@ use pqshake_pki::Credential;
 use pqshake_pki::error::Doing;
 
 use crate::carriers::{AnyCarrier, Quic, Records};
+use crate::credentials::{self, Presentation};
 use crate::{Offer, Session, TlsError, context};
 
 #[derive(Debug, Clone)]
@@ -22,9 +23,8 @@ impl Server {
     /// The server accepts any of its groups that the client has a share for, to avoid a retry.
     pub fn new(offer: Offer, credentials: &[Credential], flush: Flush) -> Result<Self, TlsError> {
         let (library, mut context) = context::new(offer, Side::Server)?;
-        for credential in credentials {
-            context::use_credential(library, &mut context, credential)?;
-        }
+        let presentation = Presentation { compress: offer.compress, staple: None };
+        credentials::present(library, &mut context, credentials, presentation)?;
         Ok(Self { context: context.build(), flush, transport: offer.transport, sends_retry: false })
     }
 

@@ -24,6 +24,9 @@ pub struct Session<T> {
     exchange: Option<Exchange>,
 }
 
+/// How many bytes went; `None` if the transport would block.
+type Transfer = Result<Option<usize>, TlsError>;
+
 /// How far a side has come, in a transcript's positions.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Transferred {
@@ -58,27 +61,20 @@ impl<T: Read + Write> Session<T> {
         Self { carrier, side, exchange: None }
     }
 
-    /// Makes a request, and a response of this many bytes, follow the handshake.
-    pub(crate) fn with_response(self, bytes: Option<u32>) -> Self {
-        Self { exchange: bytes.map(Exchange::new), ..self }
+    pub(crate) fn with_exchange(self, exchange: Option<Exchange>) -> Self {
+        Self { exchange, ..self }
     }
 
     /// Takes the handshake, and any response, as far as the transport allows.
     pub fn advance(&mut self) -> Result<Progress, TlsError> {
-        let outcome = self.carrier.get_mut().handshake();
-        if self.explained(outcome)?.is_none() {
+        if self.exchange(Exchange::next_early, Self::read_early, Self::write_early)?.is_none() {
             return Ok(Progress::Waiting);
         }
-        while let Some((mut exchange, next)) =
-            self.exchange.and_then(|exchange| Some((exchange, exchange.next(self.side)?)))
+        let outcome = self.carrier.get_mut().handshake();
+        if self.explained(outcome)?.is_none()
+            || self.exchange(Exchange::next, Self::read, Self::write)?.is_none()
         {
-            let (count, total) = match next {
-                Action::Read => (self.read(&mut [0; MAX_PLAINTEXT_BYTES])?, &mut exchange.read),
-                Action::Write(bytes) => (self.write(bytes)?, &mut exchange.written),
-            };
-            let Some(count) = count else { return Ok(Progress::Waiting) };
-            *total += count;
-            self.exchange = Some(exchange);
+            return Ok(Progress::Waiting);
         }
         let outcome = self.carrier.get_mut().serve();
         self.explained(outcome).map(|()| Progress::Done)
@@ -205,6 +201,43 @@ impl<T: Read + Write> Session<T> {
 
     pub(crate) fn ssl(&self) -> &SslRef {
         self.carrier.get().ssl()
+    }
+
+    /// Does what `next` says until it says no more; `None` if the transport would block before that.
+    fn exchange(
+        &mut self,
+        next: fn(&Exchange, Side) -> Option<Action>,
+        read: fn(&mut Self, &mut [u8]) -> Transfer,
+        write: fn(&mut Self, &[u8]) -> Transfer,
+    ) -> Result<Option<()>, TlsError> {
+        while let Some((mut exchange, action)) =
+            self.exchange.and_then(|exchange| Some((exchange, next(&exchange, self.side)?)))
+        {
+            let (count, total) = match action {
+                Action::Read => (read(self, &mut [0; MAX_PLAINTEXT_BYTES])?, &mut exchange.read),
+                Action::Write(bytes) => (write(self, bytes)?, &mut exchange.written),
+            };
+            let Some(count) = count else { return Ok(None) };
+            *total += count;
+            self.exchange = Some(exchange);
+        }
+        Ok(Some(()))
+    }
+
+    fn read_early(&mut self, buffer: &mut [u8]) -> Transfer {
+        let outcome = self.carrier.get_mut().read_early(buffer);
+        match self.explained(outcome)? {
+            Some(0) => Err(TlsError::Unintended {
+                expected: "early data".into(),
+                got: "none that the server accepted".into(),
+            }),
+            count => Ok(count),
+        }
+    }
+
+    fn write_early(&mut self, bytes: &[u8]) -> Transfer {
+        let outcome = self.carrier.get_mut().write_early(bytes);
+        self.explained(outcome)
     }
 
     fn explained<V>(&self, outcome: Result<V, Failure>) -> Result<V, TlsError> {

@@ -56,7 +56,10 @@ impl<'a> Encoder<'a> {
         let initial = (packet.space == Space::Initial)
             .then(|| initial_keys(Version::V1, &id, from))
             .flatten();
-        let keys = initial.as_ref().or(self.keys.get(from, packet.space))?;
+        let keys = match packet.control.has(Control::ZERO_RTT) {
+            true => self.keys.early.as_ref(),
+            false => initial.as_ref().or(self.keys.get(from, packet.space)),
+        }?;
         let tag = keys.packet.encrypt_in_place(packet.number.into(), &header, &mut payload).ok()?;
         payload.extend(tag.as_ref());
         let sample = &payload[SAMPLE_OFFSET - number_bytes..][..keys.header.sample_len()];
@@ -73,6 +76,9 @@ impl<'a> Encoder<'a> {
             self.id(from.peer())
         };
         let mut header = match packet.space {
+            _ if packet.control.has(Control::ZERO_RTT) => {
+                long_header(1, &destination, &self.id(from))
+            }
             Space::Application => return [vec![SHORT_HEADER], destination].concat(),
             Space::Handshake => long_header(2, &destination, &self.id(from)),
             Space::Initial => {

@@ -6,8 +6,12 @@ use rustls::crypto::aws_lc_rs::cipher_suite::TLS13_AES_256_GCM_SHA384;
 use rustls::crypto::tls13::OkmBlock;
 use rustls::quic::DirectionalKeys;
 
-/// The keys of each side's Handshake and 1-RTT packets, as far as the log has their secrets.
-pub(super) struct TrafficKeys([[Option<DirectionalKeys>; 2]; 2]);
+/// The keys of all but Initial packets, as far as the log has their secrets.
+pub(super) struct TrafficKeys {
+    /// Those of each side's Handshake and 1-RTT packets.
+    by_space: [[Option<DirectionalKeys>; 2]; 2],
+    pub(super) early: Option<DirectionalKeys>,
+}
 
 impl TrafficKeys {
     pub(super) fn from_log(key_log: &str) -> Self {
@@ -15,14 +19,15 @@ impl TrafficKeys {
             let line = key_log.lines().find(|line| line.starts_with(label))?;
             derive(&hex::decode(line.rsplit(' ').next()?).ok()?)
         };
-        Self([
+        let by_space = [
             ["CLIENT_HANDSHAKE_TRAFFIC_SECRET", "CLIENT_TRAFFIC_SECRET_0"].map(of),
             ["SERVER_HANDSHAKE_TRAFFIC_SECRET", "SERVER_TRAFFIC_SECRET_0"].map(of),
-        ])
+        ];
+        Self { by_space, early: of("CLIENT_EARLY_TRAFFIC_SECRET") }
     }
 
     pub(super) fn get(&self, sender: Side, space: Space) -> Option<&DirectionalKeys> {
-        self.0[sender as usize].get((space as usize).checked_sub(1)?)?.as_ref()
+        self.by_space[sender as usize].get((space as usize).checked_sub(1)?)?.as_ref()
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::varint_bytes;
 use crate::tcp::ByteRange;
-use crate::{Marks, Side};
+use crate::{Keyword, Marks, Side};
 
 crate::keywords! {
     /// A packet number space, which has keys and a stream of its own (RFC 9000, section 12.3).
@@ -32,8 +32,11 @@ impl Space {
             }
             Side::Server => (marks.server_hello_end, marks.server_finished_end),
         };
+        let early_end = if sender == Side::Client { marks.early_data_end } else { 0 };
         match self {
             Space::Initial => 0..hellos_end,
+            Space::Application if early_end > 0 => hellos_end..early_end,
+            Space::Handshake if early_end > 0 => early_end..finished_end,
             Space::Handshake => hellos_end..finished_end,
             Space::Application => finished_end..u32::MAX,
         }
@@ -90,7 +93,9 @@ impl Control {
     pub const TOKEN: Self = Self(16);
     /// The destination ID that the client made up, until it hears from the server.
     pub const FIRST_ID: Self = Self(32);
-    pub const HEADER: Self = Self(Self::TOKEN.0 | Self::FIRST_ID.0);
+    /// It is a 0-RTT packet: in the space of 1-RTT ones, but with a long header and other keys.
+    pub const ZERO_RTT: Self = Self(64);
+    pub const HEADER: Self = Self(Self::TOKEN.0 | Self::FIRST_ID.0 | Self::ZERO_RTT.0);
 
     #[inline]
     pub fn has(self, other: Self) -> bool {
@@ -251,7 +256,8 @@ impl fmt::Display for Datagram {
 
 impl fmt::Display for QuicPacket {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.space, self.number)?;
+        let kind = if self.control.has(Control::ZERO_RTT) { "0-RTT" } else { self.space.name() };
+        write!(f, "{kind} {}", self.number)?;
         for (index, range) in self.ack.ranges().enumerate() {
             write!(f, "{}{}", if index == 0 { " ack " } else { "+" }, range.start())?;
             if range.end() > range.start() {

@@ -50,13 +50,16 @@ impl Framing {
     #[inline]
     pub fn overhead(&self, space: Space, sender: Side, header: Control) -> u32 {
         const LENGTH_BYTES: u32 = 2;
+        let longer_id =
+            if header.has(Control::FIRST_ID) { self.first_id - self.ids.server } else { 0 };
         let bytes = match space {
+            Space::Application if header.has(Control::ZERO_RTT) => {
+                self.long_header() + longer_id + LENGTH_BYTES
+            }
             Space::Application => 1 + self.ids[sender.peer()],
             Space::Handshake => self.long_header() + LENGTH_BYTES,
             Space::Initial => {
                 let token = if header.has(Control::TOKEN) { self.token } else { 0 };
-                let longer_id =
-                    if header.has(Control::FIRST_ID) { self.first_id - self.ids.server } else { 0 };
                 self.long_header() + longer_id + varint_bytes(token) + token + LENGTH_BYTES
             }
         };

@@ -1,5 +1,8 @@
 //! Real QUIC stacks in virtual time, which the model's profiles are held against.
 
+// It links the libraries that OpenSSL needs.
+extern crate pqshake_pki as _;
+
 mod agreement;
 mod case;
 mod credentials;

@@ -112,7 +112,11 @@ pub(super) fn group_name(id: u16, catalogue: &Catalogue) -> String {
 }
 
 pub(super) fn handshake(connection: &Connection) -> HandshakeKind {
-    HandshakeKind { retry: connection.hello_retry, resumed: connection.resumed, mutual: false }
+    HandshakeKind {
+        retry: connection.hello_retry,
+        resumed: connection.resumed,
+        ..HandshakeKind::default()
+    }
 }
 
 /// As in a sample, a handshake that failed has no times.

@@ -51,7 +51,14 @@ impl<'a> Dialer<'a> {
     pub(super) fn offering(&self, group: &Algorithm, sig: Option<&Algorithm>) -> Result<Client> {
         let (chain_sigs, alpn, transport) = (&self.chain_sigs, &self.alpn, self.target.transport);
         self.prober.client(
-            Offer { groups: &[group], sigs: sig.as_slice(), chain_sigs, alpn, transport },
+            Offer {
+                groups: &[group],
+                sigs: sig.as_slice(),
+                chain_sigs,
+                alpn,
+                transport,
+                compress: &[],
+            },
             None,
         )
     }
@@ -167,7 +174,14 @@ impl<'a> Dialer<'a> {
         let transport = self.target.transport;
         let mut shape = hello.shape(transport);
         shape.sigs = shape.sigs.filter(|_| !offers_any_sig);
-        let offer = Offer { groups: &[group], sigs: &[], chain_sigs, alpn: &self.alpn, transport };
+        let offer = Offer {
+            groups: &[group],
+            sigs: &[],
+            chain_sigs,
+            alpn: &self.alpn,
+            transport,
+            compress: &[],
+        };
         self.prober.client(offer, Some(&shape))
     }
 

@@ -116,7 +116,7 @@ fn planned(
     let seen = candidate.record.handshake.as_ref().map(|first| signature(first, request.catalogue));
     let sig = seen.or(candidate.sig.map(|sig| sig.name.clone())).unwrap_or_default();
     let mutual = candidate.record.handshake.as_ref().is_some_and(|it| it.has_sent_certificate);
-    let handshake = HandshakeKind { retry: retries.hello, mutual, resumed: false };
+    let handshake = HandshakeKind { retry: retries.hello, mutual, ..HandshakeKind::default() };
     let transport = survey.host.target.transport;
     let validation = if retries.quic { Validation::Retry } else { Validation::None };
     let tls = TlsSetup { handshake, transport, ..TlsSetup::new(&candidate.group.name, &sig) };

@@ -16,6 +16,10 @@ impl<T: Write> FlightBuffer<T> {
         Self { transport, held: (flush == Flush::Flight).then(Vec::new) }
     }
 
+    pub(super) fn start_buffering(&mut self) {
+        self.held.get_or_insert_default();
+    }
+
     /// Call this after the handshake, when all its flights have been flushed.
     pub(super) fn stop_buffering(&mut self) {
         self.held = None;

@@ -78,6 +78,15 @@ impl<T: Read + Write> Messages<T> {
         }
         Ok(messages)
     }
+
+    /// A server must do this for the ticket too, and a client only once it has that.
+    pub(crate) fn enable_early_data(&mut self) -> Result<(), CryptoError> {
+        // SAFETY: the connection is live.
+        check(
+            unsafe { ffi::SSL_set_quic_tls_early_data_enabled(self.ssl.as_ptr(), 1) },
+            "enable 0-RTT",
+        )
+    }
 }
 
 impl<T: Read + Write> Carrier<T> for Messages<T> {
@@ -94,6 +103,21 @@ impl<T: Read + Write> Carrier<T> for Messages<T> {
 
     fn write(&mut self, bytes: &[u8]) -> Result<Option<usize>, Failure> {
         unless_would_block(self.transport().write(bytes))
+    }
+
+    /// TLS must not run between the ClientHello and the request, which it would take for a message.
+    fn read_early(&mut self, buffer: &mut [u8]) -> Result<Option<usize>, Failure> {
+        if ffi::has_accepted_early_data(&self.ssl) {
+            return self.read(buffer);
+        }
+        self.handshake().map(|done| done.map(|()| 0))
+    }
+
+    fn write_early(&mut self, bytes: &[u8]) -> Result<Option<usize>, Failure> {
+        if !self.ssl.is_server() {
+            self.handshake()?;
+        }
+        self.write(bytes)
     }
 
     fn read_ticket(&mut self) -> Result<(), Failure> {

@@ -28,6 +28,16 @@ pub(crate) trait Carrier<T> {
 
     fn write(&mut self, bytes: &[u8]) -> Result<Option<usize>, Failure>;
 
+    /// A server begins the handshake, and reads 0-RTT data. It gives 0 if none is, or can be, accepted.
+    fn read_early(&mut self, _buffer: &mut [u8]) -> Result<Option<usize>, Failure> {
+        Ok(Some(0))
+    }
+
+    /// A client begins the handshake and writes 0-RTT data, or a server answers it.
+    fn write_early(&mut self, bytes: &[u8]) -> Result<Option<usize>, Failure> {
+        self.write(bytes)
+    }
+
     /// Sends what was written, and answers what has come, where no kernel does so.
     fn serve(&mut self) -> Result<(), Failure> {
         Ok(())

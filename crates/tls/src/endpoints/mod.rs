@@ -1,20 +1,24 @@
 //! A client and a server that can make only the intended handshake.
 
 mod contexts;
+mod negotiation;
 mod options;
 mod resumption;
+mod trust;
 
 use std::io::{Read, Write};
 
 use openssl::ssl::{Ssl, SslContext, StatusType};
 use pqshake_algorithms::Algorithm;
-use pqshake_model::{Flush, HandshakeKind, Hello, Marks, Side, Sides, TransportKind};
+use pqshake_model::{Compressed, Flush, Marks, Side, Sides, TransportKind};
 use pqshake_pki::error::Doing;
 
 use pqshake_pki::{CryptoError, Identity, SERVER_NAME};
 
 use crate::carriers::{AnyCarrier, Messages, Quic, Records};
+use crate::exchange::Exchange;
 use crate::{MessageObserver, Session, TlsError, callback_log, marks};
+use negotiation::Negotiation;
 pub use options::{Algorithms, HandshakeOptions, Identities};
 use resumption::Ticket;
 
@@ -26,7 +30,7 @@ const BEGIN: &str = "begin a connection";
 pub struct Endpoints {
     /// TLS alone, for a stream or for a recording.
     tls: Pair,
-    /// OpenSSL's QUIC stack, if the transport is QUIC.
+    /// OpenSSL's QUIC stack, if the transport is QUIC. It has no 0-RTT.
     quic: Option<Pair>,
     identities: Identities,
     options: HandshakeOptions,
@@ -41,6 +45,7 @@ pub struct Endpoints {
 struct Pair {
     contexts: Sides<SslContext>,
     ticket: Option<Ticket>,
+    compressed: Option<Compressed>,
 }
 
 impl Endpoints {
@@ -51,15 +56,7 @@ impl Endpoints {
         identity: &Identity,
         flush: Flush,
     ) -> Result<Self, TlsError> {
-        let (kind, key_shares) = (HandshakeKind::default(), Vec::new());
-        let options = HandshakeOptions {
-            transport: TransportKind::Tcp,
-            flush,
-            kind,
-            key_shares,
-            hello: Hello::Minimal,
-            response: None,
-        };
+        let options = HandshakeOptions { flush, ..HandshakeOptions::default() };
         Self::with(client, server, Identities { server: identity.clone(), client: None }, options)
     }
 
@@ -67,17 +64,19 @@ impl Endpoints {
         client: Algorithms,
         server: Algorithms,
         identities: Identities,
-        options: HandshakeOptions,
+        mut options: HandshakeOptions,
     ) -> Result<Self, TlsError> {
+        // Early data is a request, which must be answered.
+        options.response = options.response.or(options.kind.early.then_some(0));
         let sigs = contexts::signatures(server, &identities);
         let pair = |stack| {
             let client = contexts::client(client, &identities, &options, stack)?;
-            let server = contexts::server(server, &identities, &options, stack)?;
-            Ok::<_, TlsError>(Pair { contexts: Sides { client, server }, ticket: None })
+            let (server, compressed) = contexts::server(server, &identities, &options, stack)?;
+            Ok::<_, TlsError>(Pair { contexts: Sides { client, server }, ticket: None, compressed })
         };
         let mut endpoints = Self {
             tls: pair(TransportKind::Tcp)?,
-            quic: (options.transport == TransportKind::Quic)
+            quic: (options.transport == TransportKind::Quic && !options.kind.early)
                 .then(|| pair(TransportKind::Quic))
                 .transpose()?,
             names: [client.group, client.sig].map(|algorithm| algorithm.tls_name.clone()),
@@ -92,7 +91,7 @@ impl Endpoints {
                 let ticket =
                     Ticket::fetch(&quic.contexts.server, |side, pipe| endpoints.open(side, pipe))?;
                 endpoints.quic =
-                    Some(Pair { contexts: quic.contexts.clone(), ticket: Some(ticket) });
+                    Some(Pair { contexts: quic.contexts.clone(), ticket: Some(ticket), ..*quic });
             }
         }
         Ok(endpoints)
@@ -127,7 +126,10 @@ impl Endpoints {
         if self.options.transport == TransportKind::Tcp {
             return self.open_observed(side, stream, None);
         }
-        let carrier = Messages::new(self.connection(&self.tls, side)?, side, stream)?;
+        let mut carrier = Messages::new(self.connection(&self.tls, side)?, side, stream)?;
+        if self.options.kind.early && (side == Side::Server || self.tls.ticket.is_some()) {
+            carrier.enable_early_data()?;
+        }
         Ok(self.session(side, AnyCarrier::Messages(carrier)))
     }
 
@@ -145,34 +147,11 @@ impl Endpoints {
 
     /// Checks that a finished client made the intended handshake, and returns its key log.
     pub fn confirm<T: Read + Write>(&self, client: &Session<T>) -> Result<String, TlsError> {
-        let (ssl, agreed, identity) = (client.ssl(), client.agreed(), &self.identities.server);
-        let log = callback_log::with(ssl, |log| {
-            (log.valid_scts, log.has_valid_staple, log.key_log.clone())
-        });
-        let (scts, has_staple, key_log) = log.unwrap_or_default();
-        let verified_chain = ssl.verified_chain().filter(|_| agreed.verified);
-        let got = Negotiation {
-            group: &agreed.group,
-            authentication: (!ssl.session_reused()).then(|| Authentication {
-                sig: &agreed.sig,
-                levels: verified_chain.map_or(0, |chain| chain.len()),
-                scts,
-                has_staple,
-                is_mutual: client.has_signed(),
-            }),
-        };
-        let expected = Negotiation {
-            group: &self.names[0],
-            authentication: (!self.options.kind.resumed).then(|| Authentication {
-                sig: &self.names[1],
-                levels: identity.levels.len(),
-                scts: identity.logs.len(),
-                has_staple: identity.ocsp.is_some(),
-                is_mutual: self.options.kind.mutual,
-            }),
-        };
-        match [expected, got].map(|negotiation| negotiation.describe()) {
-            [expected, got] if got.eq_ignore_ascii_case(&expected) => Ok(key_log),
+        let expected = Negotiation::intended(&self.names, &self.identities.server, &self.options);
+        match [expected, Negotiation::of(client)].map(|negotiation| negotiation.to_string()) {
+            [expected, got] if got.eq_ignore_ascii_case(&expected) => {
+                Ok(callback_log::with(client.ssl(), |log| log.key_log.clone()).unwrap_or_default())
+            }
             [expected, got] => Err(TlsError::Unintended { expected, got }),
         }
     }
@@ -183,11 +162,16 @@ impl Endpoints {
             TransportKind::Tcp => marks::find_marks,
             TransportKind::Quic => marks::find_plain_marks,
         };
-        find(client, server, self.options.kind.retry, self.options.response)
+        find(client, server, self.options.kind, self.options.response)
     }
 
     pub fn transport(&self) -> TransportKind {
         self.options.transport
+    }
+
+    /// What compression saved in the server's Certificate message, and cost it once.
+    pub fn compressed(&self) -> Option<Compressed> {
+        self.tls.compressed
     }
 
     pub fn identities(&self) -> &Identities {
@@ -200,7 +184,9 @@ impl Endpoints {
     }
 
     fn session<T: Read + Write>(&self, side: Side, carrier: AnyCarrier<T>) -> Session<T> {
-        Session::new(side, carrier).with_response(self.options.response)
+        let is_early = self.options.kind.early;
+        let exchange = self.options.response.map(|bytes| Exchange::new(bytes, is_early));
+        Session::new(side, carrier).with_exchange(exchange)
     }
 
     fn connection(&self, pair: &Pair, side: Side) -> Result<Ssl, CryptoError> {
@@ -218,34 +204,5 @@ impl Endpoints {
             ticket.offer(&mut ssl)?;
         }
         Ok(ssl)
-    }
-}
-
-/// What a handshake negotiated, or was meant to.
-struct Negotiation<'a> {
-    group: &'a str,
-    /// `None` if it was resumed.
-    authentication: Option<Authentication<'a>>,
-}
-
-struct Authentication<'a> {
-    sig: &'a str,
-    /// How many certificates were verified, the root included.
-    levels: usize,
-    scts: usize,
-    has_staple: bool,
-    is_mutual: bool,
-}
-
-impl Negotiation<'_> {
-    fn describe(&self) -> String {
-        let group = self.group;
-        let Some(Authentication { sig, levels, scts, has_staple, is_mutual }) = self.authentication
-        else {
-            return format!("{group}, resumed");
-        };
-        let staple = if has_staple { ", a staple" } else { "" };
-        let mutual = if is_mutual { ", a client certificate" } else { "" };
-        format!("{group} and {sig} with {levels} verified levels{staple}{mutual} and {scts} SCTs")
     }
 }

@@ -1,7 +1,7 @@
 //! What a pair of endpoints is configured with.
 
 use pqshake_algorithms::Algorithm;
-use pqshake_model::{Flush, HandshakeKind, Hello, TransportKind};
+use pqshake_model::{Compression, Flush, HandshakeKind, Hello, TransportKind};
 use pqshake_pki::Identity;
 
 /// The algorithms that one endpoint uses. The two endpoints may differ in implementation.
@@ -29,4 +29,12 @@ pub struct HandshakeOptions {
     pub key_shares: Vec<Algorithm>,
     pub hello: Hello,
     pub response: Option<u32>,
+    pub compress: Compression,
+}
+
+impl Default for HandshakeOptions {
+    fn default() -> Self {
+        let (transport, kind, key_shares, hello, response, compress) = Default::default();
+        Self { transport, flush: Flush::Openssl, kind, key_shares, hello, response, compress }
+    }
 }

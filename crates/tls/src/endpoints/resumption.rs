@@ -2,14 +2,17 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::ffi::{c_int, c_void};
 use std::fmt;
 use std::io::{self, Read, Write};
+use std::ptr::null_mut;
 use std::rc::Rc;
 
 use foreign_types::{ForeignType, ForeignTypeRef};
-use openssl::ssl::{Ssl, SslContext, SslSession};
-use pqshake_model::Side;
-use pqshake_pki::error::{CryptoError, Doing, non_null};
+use openssl::ssl::{Ssl, SslContext, SslContextBuilder, SslOptions, SslSession};
+use pqshake_model::record::MAX_PLAINTEXT_BYTES;
+use pqshake_model::{Side, TransportKind};
+use pqshake_pki::error::{CryptoError, Doing, check, non_null};
 
 use crate::{Progress, Session, TlsError, ffi};
 
@@ -29,8 +32,8 @@ impl Ticket {
         let (to_client, to_server): (Queue, Queue) = Default::default();
         issue(1);
         let mut server =
-            open(Side::Server, Pipe(to_server.clone(), to_client.clone()))?.with_response(None);
-        let mut client = open(Side::Client, Pipe(to_client, to_server))?.with_response(None);
+            open(Side::Server, Pipe(to_server.clone(), to_client.clone()))?.with_exchange(None);
+        let mut client = open(Side::Client, Pipe(to_client, to_server))?.with_exchange(None);
         for _ in 0..MAX_TURNS {
             let progress = client.advance()?;
             server.advance()?;
@@ -49,9 +52,62 @@ impl Ticket {
 
     /// OpenSSL will not resume a session twice, so each connection gets a copy.
     pub(super) fn offer(&self, ssl: &mut Ssl) -> Result<(), CryptoError> {
-        // SAFETY: the session comes from a connection of the same context.
-        unsafe { ssl.set_session(&*copy(&self.0)?) }.doing(RESUME)
+        let session = copy(&self.0)?;
+        // SAFETY: the session is live, and comes from a connection of the same context.
+        unsafe {
+            renew(session.as_ptr());
+            ssl.set_session(&session).doing(RESUME)
+        }
     }
+}
+
+/// One ticket serves every handshake, so the server checks neither for replays nor its age. It would
+/// otherwise reject the early data of a ClientHello that losses have delayed by ten seconds.
+pub(super) fn accept_early_data(
+    context: &mut SslContextBuilder,
+    transport: TransportKind,
+) -> Result<(), CryptoError> {
+    const NO_ANTI_REPLAY: u64 = 1 << 24;
+    context.set_options(SslOptions::from_bits_retain(NO_ANTI_REPLAY));
+    // QUIC has a limit of its own, which is set for each connection.
+    if transport == TransportKind::Tcp {
+        context.set_max_early_data(MAX_PLAINTEXT_BYTES as u32).doing(RESUME)?;
+    }
+    // SAFETY: the context is live, and the callback takes no argument.
+    check(
+        unsafe {
+            ffi::SSL_CTX_set_session_ticket_cb(context.as_ptr(), null_mut(), at_ticket, null_mut())
+        },
+        RESUME,
+    )
+}
+
+/// The numbers are OpenSSL's `SSL_TICKET_STATUS` and `SSL_TICKET_RETURN`.
+unsafe extern "C" fn at_ticket(
+    _: *mut ffi::SSL,
+    session: *mut ffi::SSL_SESSION,
+    _key_name: *const u8,
+    _key_name_length: usize,
+    status: c_int,
+    _: *mut c_void,
+) -> c_int {
+    const DECRYPTED: [c_int; 2] = [5, 6];
+    const IGNORE: c_int = 1;
+    const USE: c_int = 3;
+    if !DECRYPTED.contains(&status) {
+        return IGNORE;
+    }
+    // SAFETY: a ticket that was decrypted has a session.
+    unsafe { renew(session) };
+    USE
+}
+
+/// # Safety
+///
+/// The session must be live, and not shared.
+unsafe fn renew(session: *mut ffi::SSL_SESSION) {
+    // SAFETY: the caller's promise.
+    unsafe { ffi::SSL_SESSION_set_time_ex(session, libc::time(null_mut())) };
 }
 
 impl fmt::Debug for Ticket {

@@ -1,7 +1,10 @@
 use pqshake_algorithms::{Algorithm, Catalogue, Role};
-use pqshake_model::{Chain, Flush};
-use pqshake_pki::Identity;
-use pqshake_tls::{Algorithms, Endpoints, RecordedHandshake, TlsError, record_handshake};
+use pqshake_model::{Chain, Flush, TlsSetup};
+use pqshake_pki::{ChainSpec, Identity};
+use pqshake_tls::{
+    Algorithms, Endpoints, HandshakeOptions, Identities, RecordedHandshake, TlsError,
+    record_handshake,
+};
 
 /// A group and a signature.
 type Names<'a> = (&'a str, &'a str);
@@ -48,4 +51,36 @@ pub fn handshake(
 /// The error of a handshake that must fail.
 pub fn refusal(sig: &str, identity: &Identity) -> String {
     handshake("x25519", sig, identity, Flush::Openssl).map(drop).unwrap_err().to_string()
+}
+
+/// X25519MLKEM768 with that signature, and axes such as `chain=mtc cosigners=3`.
+pub fn setup(sig: &str, axes: &str) -> TlsSetup {
+    let mut tls = TlsSetup::new("X25519MLKEM768", sig);
+    for (name, text) in axes.split_whitespace().map(|axis| axis.split_once('=').unwrap()) {
+        let axis = TlsSetup::axes().iter().find(|axis| axis.flag.name == name).unwrap();
+        axis.set(&mut tls, text).unwrap();
+    }
+    tls
+}
+
+pub fn issue(tls: &TlsSetup) -> Identities {
+    let spec = ChainSpec::of(tls, &Catalogue::built_in(), None).unwrap();
+    let client = tls.handshake.mutual.then(|| spec.for_client().issue().unwrap());
+    Identities { server: spec.issue().unwrap(), client }
+}
+
+pub fn endpoints_of(tls: &TlsSetup, identities: Identities) -> Endpoints {
+    let (group, sig) = (&algorithm(Role::Group, &tls.group), &algorithm(Role::Sig, &tls.sig));
+    let TlsSetup { transport, flush, handshake: kind, hello, response, compress, .. } = *tls;
+    let key_shares = Vec::from_iter(kind.retry.then(|| algorithm(Role::Group, "secp256r1")));
+    let options =
+        HandshakeOptions { transport, flush, kind, key_shares, hello, response, compress };
+    let algorithms = Algorithms { group, sig };
+    Endpoints::with(algorithms, algorithms, identities, options).unwrap()
+}
+
+pub fn record(sig: &str, axes: &str) -> RecordedHandshake {
+    let tls = setup(sig, axes);
+    record_handshake(&endpoints_of(&tls, issue(&tls)))
+        .unwrap_or_else(|error| panic!("{axes}: {error}"))
 }

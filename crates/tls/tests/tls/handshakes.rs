@@ -1,6 +1,6 @@
 use pqshake_algorithms::Role;
 use pqshake_model::{Chain, Flush, Side};
-use pqshake_pki::Identity;
+use pqshake_pki::{Identity, read_certificates};
 use pqshake_tls::RecordedHandshake;
 
 use crate::common::{algorithm, handshake, identity, refusal};
@@ -83,7 +83,8 @@ fn scts_that_cannot_fit_their_list_are_refused_with_the_remedy() {
 #[test]
 fn a_chain_over_openssls_default_limit_still_runs() {
     let mut identity = identity("slh-dsa-sha2-256f", Chain::Leaf);
-    identity.credential.chain.extend([identity.root.clone(), identity.root.clone()]);
+    let root = read_certificates(identity.root_pem().as_bytes()).unwrap();
+    identity.credential.chain.extend([&root[..], &root].concat());
     assert!(identity.credential.chain.iter().map(Vec::len).sum::<usize>() > 102_400);
     let recorded = handshake("x25519", "slh-dsa-sha2-256f", &identity, Flush::Openssl).unwrap();
     // Three certificates and CertificateVerify, each with a signature.

@@ -2,6 +2,8 @@
 
 mod catalogue;
 mod common;
+mod credentials;
+mod early_data;
 mod handshakes;
 mod quic;
 mod tampering;

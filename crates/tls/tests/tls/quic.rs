@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 
 use pqshake_algorithms::Role;
-use pqshake_model::{Chain, Flush, Hello, Side, TransportKind, record};
+use pqshake_model::{Chain, Side, TransportKind, record};
 use pqshake_pki::Identity;
 use pqshake_tls::{
     Algorithms, Endpoints, HandshakeOptions, Identities, Progress, Session, TlsError,
@@ -24,11 +24,10 @@ pub fn over_quic(
     let kind: pqshake_model::HandshakeKind = kind.parse().unwrap();
     let options = HandshakeOptions {
         transport: TransportKind::Quic,
-        flush: Flush::Openssl,
         kind,
         key_shares: Vec::from_iter(kind.retry.then(|| algorithm(Role::Group, "secp256r1"))),
-        hello: Hello::Minimal,
         response,
+        ..HandshakeOptions::default()
     };
     let identities =
         Identities { server: server.clone(), client: kind.mutual.then(|| server.clone()) };
@@ -37,7 +36,7 @@ pub fn over_quic(
 }
 
 #[derive(Default)]
-struct Datagrams {
+pub struct Datagrams {
     incoming: VecDeque<Vec<u8>>,
     outgoing: VecDeque<Vec<u8>>,
 }
@@ -60,7 +59,10 @@ impl Write for Datagrams {
 }
 
 /// The client and the server, once both are done.
-fn connect(endpoints: &Endpoints, sends_retry: bool) -> Result<[Session<Datagrams>; 2], TlsError> {
+pub fn connect(
+    endpoints: &Endpoints,
+    sends_retry: bool,
+) -> Result<[Session<Datagrams>; 2], TlsError> {
     let open = |side| endpoints.open_validating(side, Datagrams::default(), sends_retry);
     let (mut client, mut server) = (open(Side::Client)?, open(Side::Server)?);
     loop {
@@ -118,7 +120,7 @@ fn a_recording_has_a_step_for_each_message_and_no_records() {
 #[test]
 fn a_chain_that_does_not_verify_fails_a_recording_and_a_live_handshake() {
     let mut forged = identity("ed25519", Chain::Leaf);
-    forged.root = identity("ed25519", Chain::Leaf).root;
+    forged.anchor = identity("ed25519", Chain::Leaf).anchor;
     let endpoints = over_quic("x25519", "ed25519", &forged, "full", None);
     for error in [record_handshake(&endpoints).map(drop), connect(&endpoints, true).map(drop)] {
         let error = error.unwrap_err();

@@ -35,7 +35,7 @@ const GROUPS: [&str; 10] = [
 fn a_wrong_root_fails() {
     for sig in SIGS {
         let mut chain = identity(sig, Chain::Leaf);
-        chain.root = identity(sig, Chain::Leaf).root;
+        chain.anchor = identity(sig, Chain::Leaf).anchor;
         assert!(refusal(sig, &chain).contains("certificate signature failure"), "{sig}");
     }
 }

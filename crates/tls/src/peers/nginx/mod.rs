@@ -9,7 +9,8 @@ use std::{fs, io};
 
 use pqshake_algorithms::{Backend, Kind};
 use pqshake_model::{
-    Cell, CongestionControl, EngineError, Flush, Invalid, Metric, Settings, Tools, TransportKind,
+    Cell, Compression, CongestionControl, EngineError, Flush, Invalid, Metric, Settings, Tools,
+    TransportKind,
 };
 
 use crate::command::{Listen, ServerCommand, write_credentials};
@@ -29,6 +30,8 @@ impl Peer for Nginx {
             "QUIC needs pqshake's own server; drop --server nginx"
         } else if cell.tls.handshake.resumed || cell.tls.response.is_some() {
             "resumed handshakes and responses need pqshake's own server; drop --server nginx"
+        } else if !cell.tls.chain.is_signed() || cell.tls.compress != Compression::None {
+            "Merkle Tree Certificates, raw keys and --compress need pqshake's own server; drop --server nginx"
         } else if cell.tls.flush != Flush::Openssl {
             "nginx always writes its flight as --flush openssl does; drop --flush, or use --server pqshake"
         } else if cell.pacing == Some(true) && cell.cc != CongestionControl::Bbr {
