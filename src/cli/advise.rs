@@ -21,10 +21,8 @@ use crate::terminal::{Terminal, log, print, warn};
 const MAX_SIGS: usize = 12;
 const NETWORK_KEYS: [&str; 6] = ["network", "rtt", "loss", "rate", "down-rate", "up-rate"];
 /// These flags are passed unchanged to the matching `run`.
-const PASSED_KEYS: [&str; 12] = [
+const PASSED_KEYS: [&str; 10] = [
     "cert",
-    "scts",
-    "ocsp",
     "hello",
     "response",
     "ip",
@@ -60,6 +58,9 @@ pub(super) struct Arguments {
     /// The share of connections that resume, in every row
     #[arg(long, value_name = "PERCENT", default_value = "0%")]
     resumed: Percent,
+    /// The share of clients that are up to date, for mtc-landmark; the others get the standalone certificate
+    #[arg(long, value_name = "PERCENT", default_value = "100%")]
+    landmarks: Percent,
     /// Your users' networks, as CSV with the columns name, rtt, loss, rate and share
     #[arg(long, value_name = "FILE.csv", conflicts_with_all = NETWORK_KEYS)]
     audience: Option<PathBuf>,
@@ -162,8 +163,9 @@ fn question(
             flag.unwrap_or_default()
         )));
     }
-    if let Chain::Levels(_) = service.tls.chain {
-        return Err(Error::at("--chain", "give leaf or web, or your own chain with --cert"));
+    if !matches!(service.tls.chain, Chain::Leaf | Chain::Web | Chain::Own) {
+        let problem = "give today's: leaf or web, or your own chain with --cert; the other kinds are priced anyway";
+        return Err(Error::at("--chain", problem));
     }
     let sigs = select(&definitions.catalogue, Role::Sig, &arguments.sigs)?;
     if sigs.len() > MAX_SIGS {
@@ -174,7 +176,7 @@ fn question(
         return Err(Error::at("--sigs", problem));
     }
 
-    let Arguments { level, budget, resumed, pki, ref countries, .. } = *arguments;
+    let Arguments { level, budget, resumed, landmarks, pki, ref countries, .. } = *arguments;
     let mut networks = match (audience, countries) {
         (Some(audience), _) => {
             warnings.extend(audience.warnings.clone());
@@ -203,6 +205,7 @@ fn question(
         definitions,
         pki,
         resumed: resumed.fraction(),
+        landmarks: landmarks.fraction(),
         budget,
         metric: plan.experiments[0].metric,
         seed,
@@ -282,6 +285,7 @@ impl KeySet for AdviseKeys {
         ];
         let shared = NETWORK_KEYS
             .into_iter()
+            .chain(["scts", "ocsp"])
             .chain(PASSED_KEYS)
             .chain(["initcwnd"])
             .chain(QUIC_KEYS)

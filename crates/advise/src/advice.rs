@@ -1,7 +1,5 @@
 //! How each option fares, with and without its remedies.
 
-use itertools::Itertools;
-use pqshake_model::quic::QuicStack;
 use pqshake_model::{Cell, Sides, TlsSetup};
 use pqshake_results::{Change, Diagnosis, Estimate};
 use pqshake_runner::Recorded;
@@ -9,6 +7,7 @@ use pqshake_runner::Recorded;
 use crate::Question;
 use crate::blend::Blend;
 use crate::options::Stage;
+use crate::remedy::Remedy;
 
 pub struct Advice<'a> {
     pub(crate) question: &'a Question,
@@ -28,6 +27,8 @@ pub(crate) struct Candidate {
     pub(crate) overflow: Option<Overflow>,
     /// Which of QUIC's limits cost it round trips.
     pub(crate) diagnosis: Option<Diagnosis>,
+    /// The bytes that compression saves, if it was tried and saved no time.
+    pub(crate) idle_compression: Option<i64>,
     /// Only those that save time.
     pub(crate) remedies: Vec<(Remedy, Variant)>,
 }
@@ -39,29 +40,11 @@ pub(crate) enum Overflow {
     PastReceiveWindow,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Remedy {
-    /// TCP's, which a route sets.
-    Initcwnd,
-    MixedChain,
-    /// Settings of the QUIC stack.
-    Quic(pqshake_results::Remedy),
-}
-
-impl Remedy {
-    /// The value of the `remedy` column, such as `initcwnd+validation`.
-    pub(crate) fn name(&self) -> String {
-        match self {
-            Remedy::Initcwnd => "initcwnd".into(),
-            Remedy::MixedChain => "mixed-chain".into(),
-            Remedy::Quic(remedy) => remedy.settings.iter().map(|(flag, _)| flag).join("+"),
-        }
-    }
-}
-
 /// One way to run the service, and how it fares.
 pub(crate) struct Variant {
     pub(crate) cell: Cell,
+    /// Whether the connections that resume send their request as 0-RTT data.
+    pub(crate) is_early: bool,
     pub(crate) blend: Blend,
     /// This field and those below describe a full handshake, not a resumed one.
     pub(crate) round_trips: u32,
@@ -113,7 +96,7 @@ impl Variant {
     pub(crate) fn change_from(&self, other: &Variant, percent: f64) -> Option<Change> {
         let change = Change::between(other.percentile(percent), self.percentile(percent))?;
         // One cell has the same samples on both sides.
-        Some(if self.cell == other.cell {
+        Some(if (&self.cell, self.is_early) == (&other.cell, other.is_early) {
             Change { low: Some(0.0), high: Some(0.0), ..change }
         } else {
             change
@@ -127,12 +110,9 @@ impl Variant {
 }
 
 impl Row<'_> {
-    /// Whether its remedy is beyond an operator. Only returning clients have a token, no stack has a
-    /// switch for pacing, and only quinn has one for its window.
+    /// Whether it is only shown, and can neither be recommended nor meet a budget for its option.
     pub(crate) fn is_what_if(self) -> bool {
-        let Some(Remedy::Quic(remedy)) = self.remedy else { return false };
-        let is_quinn = self.variant.cell.quic == QuicStack::Quinn;
-        !remedy.settings.iter().all(|(flag, _)| flag == "quic" || (flag == "initcwnd" && is_quinn))
+        self.remedy.is_some_and(|remedy| remedy.is_what_if(&self.variant.cell))
     }
 
     pub(crate) fn is(self, other: Row) -> bool {

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use pqshake_model::{Invalid, Nanos};
-use pqshake_report::{signed, significant};
+use pqshake_model::{Cell, Invalid, Nanos};
+use pqshake_report::{signed, significant, unfinished};
 use pqshake_results::{Change, Estimate};
 
 /// Such as `p95<=300ms`, or relative to today, `p95<=+50ms` and `p95<=+10%`.
@@ -70,8 +70,8 @@ impl Budget {
     }
 
     /// A figure as the limit is written.
-    pub(crate) fn show(self, figure: Estimate) -> String {
-        figure.value.map_or("timeout".into(), |value| match self.limit {
+    pub(crate) fn show(self, figure: Estimate, cell: &Cell) -> String {
+        figure.value.map_or(unfinished(cell).into(), |value| match self.limit {
             Limit::Time(_) => format!("{}ms", significant(value)),
             Limit::AddedTime(_) => format!("{}ms", signed(value)),
             Limit::AddedPercent(_) => format!("{value:+.1}%"),

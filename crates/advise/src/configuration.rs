@@ -5,9 +5,9 @@ use pqshake_model::TransportKind;
 use pqshake_model::quic::QuicStack;
 use pqshake_results::{HostProfile, HostVerdict};
 
-use crate::advice::{Advice, Remedy, Row};
-use crate::notes::describe_remedy;
+use crate::advice::{Advice, Row};
 use crate::options::{BROWSER_HYBRID, Stage};
+use crate::remedy::Remedy;
 
 /// What OpenSSL 3.5 and 3.6 take by default, beside the hybrid.
 const DEFAULT_GROUPS: [&str; 7] =
@@ -38,8 +38,18 @@ impl Advice<'_> {
         if row.remedy == Some(&Remedy::Initcwnd) {
             lines.extend(initial_window(cell.initcwnd.server));
         }
+        if row.remedy == Some(&Remedy::KnownIntermediates) {
+            lines.push(
+                "# Give every client the intermediates too, and leave only the leaf in chain.pem"
+                    .into(),
+            );
+        }
+        if row.remedy == Some(&Remedy::Compress) {
+            lines.push(format!("# nginx, if its OpenSSL has {} and it staples no OCSP response. Clients must offer that method", cell.tls.compress));
+            lines.push("ssl_certificate_compression on;".into());
+        }
         if let Some(remedy @ Remedy::Quic(_)) = row.remedy {
-            let settings = describe_remedy(remedy, row.variant);
+            let settings = remedy.describe(cell);
             lines.push(format!("# Run QUIC {settings}. That is set in the server itself: a route's initcwnd is TCP's alone"));
         }
         lines

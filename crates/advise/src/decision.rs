@@ -2,7 +2,10 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use pqshake_algorithms::{Algorithm, Backend, Kind, Role, Status};
+use pqshake_model::quic::QuicStack;
+use pqshake_model::{Chain, TransportKind};
 use pqshake_pki::OwnChain;
 use pqshake_plan::Definitions;
 use pqshake_results::Estimate;
@@ -11,6 +14,7 @@ use crate::Pki;
 use crate::advice::{Advice, Row, Variant};
 use crate::budget::Standing;
 use crate::options::Stage;
+use crate::remedy::Remedy;
 
 /// The percentiles that the tables show.
 const USUAL: [f64; 2] = [50.0, 95.0];
@@ -39,11 +43,12 @@ impl Advice<'_> {
     }
 
     /// The strongest protection that is standard, can be deployed today and meets the budget; and
-    /// of its rows, the quickest.
+    /// of its rows, the quickest that needs no more of the clients, if any.
     pub(crate) fn recommended(&self) -> Option<Row<'_>> {
         let rows = self.eligible().filter(|row| self.is_within_budget(row.variant));
         rows.min_by_key(|row| {
-            (Reverse(self.authentication_level(*row)), slowness(row.variant, &USUAL))
+            let needs_clients = row.remedy.is_some_and(Remedy::needs_clients);
+            (Reverse(self.authentication_level(*row)), needs_clients, slowness(row.variant, &USUAL))
         })
     }
 
@@ -53,11 +58,16 @@ impl Advice<'_> {
         self.eligible().min_by_key(|row| slowness(row.variant, &[percent]))
     }
 
-    /// The quickest certificates that are worth preparing for.
+    /// The quickest certificates that are worth preparing for. On the public web they are Merkle Tree
+    /// Certificates, and every server needs the standalone one.
     pub(crate) fn next_certificates(&self) -> Option<Row<'_>> {
-        let rows = self
-            .rows()
-            .filter(|row| !row.is_what_if() && self.is_an_upgrade(*row, Reach::PrivatePki));
+        let is_next = |row: &Row| match self.question.pki {
+            Pki::Public => {
+                row.variant.cell.tls.chain == Chain::Mtc && self.is_an_upgrade(*row, Reach::NotYet)
+            }
+            Pki::Private => self.is_an_upgrade(*row, Reach::PrivatePki),
+        };
+        let rows = self.rows().filter(|row| !row.is_what_if() && is_next(row));
         rows.min_by_key(|row| slowness(row.variant, &USUAL))
     }
 
@@ -70,7 +80,31 @@ impl Advice<'_> {
     }
 
     pub(crate) fn is_standard(&self, row: Row) -> bool {
-        self.new_sigs(row).iter().all(|sig| sig.status == Status::Standard)
+        !row.variant.cell.tls.chain.is_mtc()
+            && self.new_sigs(row).iter().all(|sig| sig.status == Status::Standard)
+    }
+
+    /// The standards and drafts that the row adds to today's TLS.
+    pub(crate) fn rests_on(&self, row: Row) -> String {
+        let chain = &row.variant.cell.tls.chain;
+        let of_sig = |sig: &Algorithm| match &*sig.name {
+            _ if sig.kind == Kind::Classical => None,
+            name if name.starts_with("mldsa") => Some("FIPS 204".into()),
+            name if name.starts_with("slh-dsa") => Some("FIPS 205".into()),
+            name => Some(format!("{name} ({}, not yet a standard)", sig.status)),
+        };
+        let others = [
+            (chain.is_mtc(), Chain::MTC_DRAFT),
+            (*chain == Chain::Raw, "RFC 7250"),
+            (row.remedy == Some(&Remedy::Compress), "RFC 8879"),
+            (row.remedy == Some(&Remedy::KnownIntermediates), "RFC 5280"),
+            (row.variant.is_early, "RFC 8446"),
+        ];
+        let key_exchange = if row.option.stage == Stage::Today { "RFC 8446" } else { "RFC 10024" };
+        let sigs = self.new_sigs(row).into_iter().filter_map(of_sig);
+        let others =
+            others.into_iter().filter(|(applies, _)| *applies).map(|(_, name)| name.into());
+        [key_exchange.to_string()].into_iter().chain(sigs).chain(others).unique().join("; ")
     }
 
     /// No public CA issues post-quantum certificates, and servers have only what OpenSSL 3.5 has.
@@ -82,9 +116,16 @@ impl Advice<'_> {
         let is_public = |sig: &&Algorithm| {
             sig.kind == Kind::Classical && ["RSA", "EC"].contains(&&*sig.key_type)
         };
+        let cell = &row.variant.cell;
+        let lacks_0_rtt =
+            cell.tls.transport == TransportKind::Quic && cell.quic == QuicStack::Openssl;
         match () {
+            () if row.variant.is_early && lacks_0_rtt => Reach::NotYet,
             () if !self.is_standard(row) || !is_in_openssl || self.has_slh_dsa_leaf(row) => {
                 Reach::NotYet
+            }
+            () if matches!(row.remedy, Some(Remedy::Raw | Remedy::KnownIntermediates)) => {
+                Reach::PrivatePki
             }
             () if sigs.iter().all(is_public) => Reach::PublicWeb,
             () => Reach::PrivatePki,

@@ -11,38 +11,34 @@ use pqshake_sim::Sim;
 use rayon::prelude::*;
 
 use crate::Question;
-use crate::advice::{Advice, Candidate, Overflow, Remedy, Variant};
+use crate::advice::{Advice, Candidate, Overflow, Variant};
 use crate::blend::Blend;
 use crate::options::{BROWSER_HYBRID, Menu, Stage};
+use crate::remedy::Remedy;
 
 /// A remedy that saves less is not worth a change.
 const MIN_SAVING_MS: f64 = 1.0;
 
 pub fn advise<'a>(question: &'a Question, observer: &dyn Observer) -> Result<Advice<'a>> {
-    let (menu, options) = (Menu::at(question.level), question.options());
-    let depth = match (&question.definitions.own, &question.service.tls.chain) {
-        (Some(own), _) => own.depth(),
-        (None, Chain::Leaf) => 2,
-        (None, _) => 3,
-    };
-    let mixed =
-        |stage, tls: &TlsSetup| menu.mixed(tls, depth).filter(|_| stage == Stage::Certificates);
+    let options = question.options();
     let for_browsers = TlsSetup { group: BROWSER_HYBRID.into(), ..options[1].1.clone() };
     let for_browsers = Some(for_browsers).filter(|tls| *tls != options[1].1);
-    let full =
-        options.iter().flat_map(|(stage, tls)| [tls.clone()].into_iter().chain(mixed(*stage, tls)));
-    let full = Vec::from_iter(full.chain(for_browsers.clone()));
-    let resumed = full.iter().filter(|_| question.resumed > 0.0).map(|tls| resumed(tls, question));
-    let setups = unique(full.iter().cloned().chain(resumed));
+    let smaller = options.iter().flat_map(|(stage, tls)| question.smaller_setups(*stage, tls));
+    let full = options.iter().map(|(_, tls)| tls.clone()).chain(smaller.map(|(_, tls)| tls));
+    let kinds = full.chain(for_browsers.clone()).map(|tls| (tls, false));
+    let kinds = kinds.chain(question.can_be_early().then(|| (options[1].1.clone(), true)));
+    let blended = |(tls, is_early): (TlsSetup, bool)| {
+        shares(&tls, is_early, question).into_iter().map(|(tls, _)| tls).chain([tls])
+    };
+    let setups = unique(kinds.flat_map(blended));
     thread_pool(None)?.install(|| {
         let (setups, budget) = (Vec::from_iter(&setups), RecordingBudget::DEFAULT);
         let recorded = record_fresh(&setups, &question.definitions, budget, observer);
         let recorded = recorded.ok_or_else(|| Error::Interrupted("there is no advice".into()))?;
         let evaluator = Evaluator { question, recorded: &recorded };
         let options = options.into_par_iter();
-        let options: Vec<Candidate> = options
-            .map(|(stage, tls)| evaluator.candidate(stage, mixed(stage, &tls), tls))
-            .collect();
+        let options: Vec<Candidate> =
+            options.map(|(stage, tls)| evaluator.candidate(stage, tls)).collect();
         let for_browsers = for_browsers
             .and_then(|tls| evaluator.variant(Cell { tls, ..question.service.clone() }).ok());
         if let Some(reason) = options[..2].iter().find_map(|option| option.outcome.as_ref().err()) {
@@ -52,11 +48,23 @@ pub fn advise<'a>(question: &'a Question, observer: &dyn Observer) -> Result<Adv
     })
 }
 
-/// A resumed handshake costs the same whatever certificates the first one had.
-fn resumed(tls: &TlsSetup, question: &Question) -> TlsSetup {
-    let (own, handshake) =
-        (&question.service.tls, HandshakeKind { resumed: true, ..tls.handshake });
-    TlsSetup { handshake, sig: own.sig.clone(), chain: own.chain.clone(), ..tls.clone() }
+/// The handshakes that a service with this setup makes, each with its share.
+fn shares(tls: &TlsSetup, is_early: bool, question: &Question) -> Vec<(TlsSetup, f64)> {
+    // A resumed handshake costs the same whatever certificates the first one had.
+    let resumed = TlsSetup {
+        handshake: HandshakeKind { resumed: true, early: is_early, ..tls.handshake },
+        group: tls.group.clone(),
+        key_shares: tls.key_shares.clone(),
+        ..question.service.tls.clone()
+    };
+    let full = 1.0 - question.resumed;
+    let out_of_date = if tls.chain == Chain::MtcLandmark { 1.0 - question.landmarks } else { 0.0 };
+    let all = [
+        (tls.clone(), full * (1.0 - out_of_date)),
+        (Menu::at(question.level).with_chain(tls, Chain::Mtc), full * out_of_date),
+        (resumed, question.resumed),
+    ];
+    all.into_iter().filter(|(_, share)| *share > 0.0).collect()
 }
 
 struct Evaluator<'a> {
@@ -65,7 +73,7 @@ struct Evaluator<'a> {
 }
 
 impl Evaluator<'_> {
-    fn candidate(&self, stage: Stage, mixed: Option<TlsSetup>, tls: TlsSetup) -> Candidate {
+    fn candidate(&self, stage: Stage, tls: TlsSetup) -> Candidate {
         let cell = Cell { tls: tls.clone(), ..self.question.service.clone() };
         let outcome = self.variant(cell.clone());
         let overflows = outcome.as_ref().is_ok_and(|variant| {
@@ -95,12 +103,24 @@ impl Evaluator<'_> {
             let variant = if_it_saves(remedied(&cell, remedy)).filter(saves_more);
             remedies.extend(variant.map(|variant| (Remedy::Quic(remedy.clone()), variant)));
         }
-        if let Some(tls) = mixed.filter(|_| overflows || diagnosis.is_some() || outcome.is_err()) {
-            remedies.extend(
-                if_it_saves(Cell { tls, ..cell }).map(|variant| (Remedy::MixedChain, variant)),
-            );
+        let is_too_large = overflows || diagnosis.is_some() || outcome.is_err();
+        let mut idle_compression = None;
+        for (remedy, tls) in
+            self.question.smaller_setups(stage, &tls).into_iter().filter(|_| is_too_large)
+        {
+            let compressed = self.recording(&tls).ok().and_then(|recording| recording.compressed);
+            match if_it_saves(Cell { tls, ..cell.clone() }) {
+                Some(variant) => remedies.push((remedy, variant)),
+                None => idle_compression = idle_compression.or(compressed.map(|it| it.saved_bytes)),
+            }
         }
-        Candidate { stage, tls, outcome, overflow, diagnosis, remedies }
+        if stage == Stage::KeyExchange && self.question.can_be_early() {
+            let early = self.variant_with(cell, true).ok();
+            let saves =
+                |early: &Variant| outcome.as_ref().is_ok_and(|plain| self.saves(early, plain));
+            remedies.extend(early.filter(saves).map(|variant| (Remedy::Early, variant)));
+        }
+        Candidate { stage, tls, outcome, overflow, diagnosis, idle_compression, remedies }
     }
 
     fn saves(&self, remedied: &Variant, plain: &Variant) -> bool {
@@ -114,11 +134,15 @@ impl Evaluator<'_> {
     }
 
     fn variant(&self, cell: Cell) -> Result<Variant, String> {
-        let Question { networks, resumed: share, .. } = self.question;
-        let kinds = [(cell.tls.clone(), 1.0 - share), (resumed(&cell.tls, self.question), *share)];
+        self.variant_with(cell, false)
+    }
+
+    fn variant_with(&self, cell: Cell, is_early: bool) -> Result<Variant, String> {
         let mut parts = Vec::new();
-        for (tls, share) in kinds.iter().filter(|(_, share)| *share > 0.0) {
-            for (network, weight) in networks.iter().filter(|(_, weight)| *weight > 0.0) {
+        for (tls, share) in &shares(&cell.tls, is_early, self.question) {
+            for (network, weight) in
+                self.question.networks.iter().filter(|(_, weight)| *weight > 0.0)
+            {
                 let cell = Cell { tls: tls.clone(), network: network.clone(), ..cell.clone() };
                 parts.push((cell, self.recording(tls)?, share * weight));
             }
@@ -139,6 +163,7 @@ impl Evaluator<'_> {
             chain_bytes,
             certificate_message_bytes: chain_bytes + framing,
             cell,
+            is_early,
         })
     }
 

@@ -12,6 +12,7 @@ mod evaluation;
 mod notes;
 mod options;
 mod question;
+mod remedy;
 mod save;
 mod tables;
 

@@ -8,9 +8,10 @@ use pqshake_report::{
 use pqshake_results::{Change, HostVerdict};
 use pqshake_tls::DEFAULT_CERTIFICATE_LIMIT;
 
-use crate::advice::{Advice, Candidate, Overflow, Remedy, Row, Variant};
+use crate::advice::{Advice, Candidate, Overflow, Row, Variant};
 use crate::budget::Standing;
 use crate::options::{BROWSER_HYBRID, Stage};
+use crate::remedy::{COMPRESSION, Remedy};
 use crate::{Countries, Pki};
 
 /// The longest Certificate message that each client accepts by default.
@@ -76,10 +77,11 @@ impl Advice<'_> {
             (_, all) => format!("a blend of {}", plural(all.len() as u64, "network")),
         };
         format!(
-            "Simulated {}{over} on {networks}, for level {}, with {} resumed and initcwnd {}. Today: {}{}{}, and {chain} with {}{}.",
+            "Simulated {}{over} on {networks}, for level {}, with {} resumed, {} up to date with landmarks, and initcwnd {}. Today: {}{}{}, and {chain} with {}{}.",
             question.metric,
             question.level,
             as_percent(question.resumed),
+            as_percent(question.landmarks),
             question.service.initcwnd.server,
             tls.group,
             if tls.handshake.retry { " after a retry" } else { "" },
@@ -96,7 +98,7 @@ impl Advice<'_> {
         let best = self.next_certificates().filter(|_| !is_recommended)?;
         let remark = match self.question.pki {
             Pki::Public => {
-                " No public CA issues them yet; with a CA of your own, add --pki private."
+                " No public CA issues them yet, and Chrome plans to take no post-quantum X.509 chain; with a CA of your own, add --pki private."
             }
             Pki::Private => "",
         };
@@ -140,16 +142,25 @@ impl Advice<'_> {
         }
         notes.extend(self.options.iter().filter_map(|option| self.obstacles(option)));
         notes.extend(self.question.countries.as_ref().map(|_| Countries::LIMITS.into()));
-        if self.rows().any(Row::is_what_if) {
+        if self.rows().any(|row| row.is_what_if() && matches!(row.remedy, Some(Remedy::Quic(_)))) {
             notes.push(
                 "Only returning clients have a token, none of these stacks can turn pacing off, and only quinn can widen its window. Rows that need more are never recommended."
                     .into(),
             );
         }
-        notes.push(match self.today().cell.tls.transport {
-            TransportKind::Tcp => "Not modelled: certificate compression, client certificates. For HTTP/3, add --transport quic.",
-            TransportKind::Quic => "Not modelled: certificate compression, client certificates, 0-RTT. Stacks differ by whole round trips: try --quic.",
-        }.into());
+        let has = |remedy| self.rows().any(|row| row.remedy == Some(&remedy));
+        notes.extend(has(Remedy::Raw).then(|| "A raw key must be pinned in every client, and no browser takes one, so it is never recommended.".into()));
+        notes.extend(has(Remedy::Early).then(|| "0-RTT would save as much today. An attacker can replay its requests, so it is never recommended.".into()));
+        let early = if self.question.can_be_early() {
+            ""
+        } else {
+            " 0-RTT needs --resumed and --response."
+        };
+        let other = match self.today().cell.tls.transport {
+            TransportKind::Tcp => "For HTTP/3, add --transport quic.",
+            TransportKind::Quic => "Stacks differ by whole round trips: try --quic.",
+        };
+        notes.push(format!("Not modelled: client certificates.{early} {other}"));
         notes
     }
 
@@ -173,7 +184,9 @@ impl Advice<'_> {
                 format!(
                     "add {}",
                     self.describe(Row {
-                        remedy: row.remedy.filter(|it| **it == Remedy::MixedChain),
+                        remedy: row
+                            .remedy
+                            .filter(|it| **it == Remedy::MixedChain || it.needs_clients()),
                         ..row
                     })
                 )
@@ -181,7 +194,7 @@ impl Advice<'_> {
             match row.remedy {
                 Some(Remedy::Initcwnd) => Some(window),
                 Some(remedy @ Remedy::Quic(_)) => {
-                    Some(format!("run QUIC {}", describe_remedy(remedy, row.variant)))
+                    Some(format!("run QUIC {}", remedy.describe(&row.variant.cell)))
                 }
                 _ => None,
             },
@@ -212,20 +225,20 @@ impl Advice<'_> {
             .and_then(|row| Some((row, self.question.budget?, self.against_budget(row.variant)?)));
         nearest.map_or(String::new(), |(row, budget, (figure, standing))| {
             if let Some((today, Standing::Over)) = self.against_budget(self.today()) && standing == Standing::Over {
-                return format!("No recommendation: even today misses {budget}, at {}, and so does every option that can be deployed.", budget.show(today));
+                return format!("No recommendation: even today misses {budget}, at {}, and so does every option that can be deployed.", budget.show(today, &row.variant.cell));
             }
             let is_unclear = if standing == Standing::TooClose { ", which is too close to tell" } else { "" };
             format!(
                 "No recommendation: nothing that can be deployed today is shown to meet {budget}. The nearest is {}, at {}{is_unclear}.",
                 self.describe(row),
-                budget.show(figure)
+                budget.show(figure, &row.variant.cell)
             )
         })
     }
 
     pub(crate) fn describe(&self, Row { option, remedy, variant }: Row) -> String {
         let remedy =
-            remedy.map_or(String::new(), |remedy| format!(" {}", describe_remedy(remedy, variant)));
+            remedy.map_or(String::new(), |remedy| format!(" {}", remedy.describe(&variant.cell)));
         option.name() + &remedy
     }
 
@@ -299,26 +312,15 @@ impl Advice<'_> {
             .diagnosis
             .iter()
             .map(|it| format!("the handshake takes {}", describe_limits(it)));
-        let reasons = window.into_iter().chain(limits).chain(limit).chain(others).join("; ");
+        let compression =
+            option.idle_compression.map(|bytes| format!("{COMPRESSION} saves only {bytes} bytes"));
+        let reasons = window
+            .into_iter()
+            .chain(limits)
+            .chain(limit)
+            .chain(others)
+            .chain(compression)
+            .join("; ");
         (!reasons.is_empty()).then(|| sentence(&format!("with {}, {reasons}", option.name())))
-    }
-}
-
-pub(crate) fn describe_remedy(remedy: &Remedy, Variant { cell, .. }: &Variant) -> String {
-    match remedy {
-        Remedy::Initcwnd => format!("with initcwnd {}", cell.initcwnd.server),
-        Remedy::Quic(remedy) => {
-            let settings = remedy.settings.iter().map(|(flag, value)| match &**flag {
-                "validation" => "a token".into(),
-                "pacing" => "no pacing".into(),
-                "quic" => value.clone(),
-                _ => format!("{flag} {value}"),
-            });
-            format!("with {}", settings.format(", "))
-        }
-        Remedy::MixedChain => match cell.tls.sigs().next() {
-            Some(root) if root.starts_with("falcon") => format!("with {root} CAs"),
-            _ => format!("with {} below the root", cell.tls.sig),
-        },
     }
 }

@@ -34,7 +34,11 @@ impl Question {
         let usual = [menu.ml_dsa, menu.falcon, menu.slh_dsa].map(String::from);
         let sigs = if self.sigs.is_empty() { &usual[..] } else { &self.sigs };
         let first = [(Stage::Today, self.today()), (Stage::KeyExchange, with(&own.sig))];
-        first.into_iter().chain(sigs.iter().map(|sig| (Stage::Certificates, with(sig)))).collect()
+        let logged = sigs.iter().find(|sig| sig.starts_with("mldsa")).unwrap_or(&sigs[0]);
+        let logged =
+            [Chain::Mtc, Chain::MtcLandmark].map(|chain| menu.with_chain(&with(logged), chain));
+        let certificates = sigs.iter().map(|sig| with(sig)).chain(logged);
+        first.into_iter().chain(certificates.map(|tls| (Stage::Certificates, tls))).collect()
     }
 
     /// Refuses a name that the `option` column will not have, and otherwise gives its spelling there.
@@ -43,6 +47,10 @@ impl Question {
         let is_meant = |known: &&String| {
             known.eq_ignore_ascii_case(name)
                 || known.split(' ').next().is_some_and(|first| first.eq_ignore_ascii_case(name))
+                || known
+                    .split(' ')
+                    .nth(1)
+                    .is_some_and(|kind| kind.starts_with("mtc") && kind.eq_ignore_ascii_case(name))
         };
         let found = names.iter().find(is_meant).cloned();
         found.ok_or_else(|| Invalid::unknown("option", name, names.iter().map(String::as_str)))
@@ -78,6 +86,7 @@ impl Stage {
         match self {
             Stage::Today => "today".into(),
             Stage::KeyExchange => format!("{} alone", tls.group),
+            Stage::Certificates if tls.chain.is_mtc() => format!("{} {}", tls.sig, tls.chain),
             Stage::Certificates => format!("{} certificates", tls.sig),
         }
     }
@@ -93,6 +102,11 @@ impl Menu {
             _ => ("mldsa87", "falcon1024", "slh-dsa-sha2-256s"),
         };
         Self { hybrid, ml_dsa, falcon, slh_dsa }
+    }
+
+    /// Cosigners have ML-DSA at the level.
+    pub(crate) fn with_chain(self, tls: &TlsSetup, chain: Chain) -> TlsSetup {
+        TlsSetup { cosigner_sig: self.ml_dsa.into(), ..tls.clone() }.with_chain(chain)
     }
 
     /// A chain of that depth which sends less: Falcon for the authorities, who sign seldom and offline;

@@ -21,6 +21,8 @@ pub struct Question {
     pub sigs: Vec<String>,
     pub pki: Pki,
     pub resumed: f64,
+    /// The share of clients that have the latest landmark.
+    pub landmarks: f64,
     pub budget: Option<Budget>,
     pub metric: Metric,
     pub seed: u64,

@@ -1,7 +1,7 @@
 //! The advice and the samples behind it, as a results folder.
 
 use itertools::Itertools;
-use pqshake_model::{Error, Observer, Result};
+use pqshake_model::{Cell, Error, Observer, Result};
 use pqshake_results::{Experiment, FolderWriter, Plan, PlannedCell, Results};
 use pqshake_runner::run_recorded;
 
@@ -15,13 +15,17 @@ impl Advice<'_> {
         let experiments = vec![Experiment { name: "advise".into(), metric: question.metric }];
         let mut plan = Plan { experiments, ..Plan::new(CONFIDENCE) };
         let variants = self.rows().map(|row| row.variant).chain(&self.for_browsers);
-        // Each variant has its networks and kinds of handshake in the same order as today's.
-        let parts = variants.flat_map(|variant| variant.blend.cells.iter().enumerate());
-        for (baseline, (cell, samples)) in
-            parts.unique_by(|(part, (cell, _))| (*part, format!("{cell:?}")))
-        {
+        // Today's cells come first, and each other one is compared with that of its network and kind.
+        let baseline_of = |cell: &Cell| {
+            self.today().blend.cells.iter().position(|(today, _)| {
+                today.network == cell.network
+                    && today.tls.handshake.resumed == cell.tls.handshake.resumed
+            })
+        };
+        let parts = variants.flat_map(|variant| &variant.blend.cells);
+        for (cell, samples) in parts.unique_by(|(cell, samples)| (format!("{cell:?}"), *samples)) {
             let planned = PlannedCell::new(plan.cells.len(), cell.clone(), *samples);
-            plan.cells.push(PlannedCell { baseline: Some(baseline), ..planned });
+            plan.cells.push(PlannedCell { baseline: baseline_of(cell), ..planned });
         }
         let brief = serde_json::to_string_pretty(&self.brief());
         folder

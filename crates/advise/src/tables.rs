@@ -1,13 +1,14 @@
 //! The advice as rows for programs, and as a brief for people.
 
-use pqshake_model::{Cell, Keyword, Side, TransportKind};
+use pqshake_model::{Cell, Chain, Keyword, Side, TransportKind};
 use pqshake_report::{grouped, signed, significant, unfinished};
 use pqshake_results::{Change, Table, Value};
 
-use crate::advice::{Advice, Remedy, Row, Variant};
+use crate::advice::{Advice, Row, Variant};
 use crate::budget::Standing;
-use crate::notes::describe_remedy;
-use crate::options::Stage;
+use crate::decision::Reach;
+use crate::options::{Menu, Stage};
+use crate::remedy::Remedy;
 use crate::{Brief, Pki};
 
 /// The flags for QUIC that advice takes, or that a remedy sets.
@@ -21,6 +22,10 @@ pub const QUIC_KEYS: [&str; 8] = [
     "pacing",
     "client-initcwnd",
 ];
+
+/// The flags that differ between rows, beside the chain.
+const CREDENTIAL_KEYS: [&str; 5] =
+    ["scts", "ocsp", "known-intermediates", "compress", "cosigner-sig"];
 
 impl Advice<'_> {
     /// A row for each option, and for each remedy that helps it. Its column names are a contract.
@@ -68,6 +73,13 @@ impl Advice<'_> {
                 ("warnings", Value::unless_empty(warnings.clone())),
                 ("transport", Value::text(tls.transport)),
                 ("quic", is_quic.then(|| variant.cell.quic.name()).into()),
+                ("rests_on", self.rests_on(row).into()),
+                (
+                    "landmarks_percent",
+                    Value::rounded(
+                        (tls.chain == Chain::MtcLandmark).then_some(100.0 * question.landmarks),
+                    ),
+                ),
             ]
         };
         Table::from_named(self.rows().map(values))
@@ -75,8 +87,9 @@ impl Advice<'_> {
 
     pub fn brief(&self) -> Brief {
         let (question, recommended) = (self.question, self.recommended());
-        let mut columns =
-            Vec::from(["option", "median", "p95", "trips", "bytes", "cores"].map(String::from));
+        let mut columns = Vec::from(
+            ["option", "median", "p95", "trips", "bytes", "cores", "usable"].map(String::from),
+        );
         columns.extend(question.budget.map(|budget| budget.to_string()));
         let (mut rows, mut times, mut stage) = (Vec::new(), Vec::new(), Stage::Today);
         for row @ Row { option, remedy, variant } in self.rows() {
@@ -86,7 +99,7 @@ impl Advice<'_> {
                 heading[0] = self.heading(stage).into();
                 rows.push(heading);
             }
-            let remedy = remedy.map(|remedy| describe_remedy(remedy, variant));
+            let remedy = remedy.map(|remedy| remedy.describe(&variant.cell));
             let name = match (&remedy, &option.outcome) {
                 (None, _) => option.name(),
                 (Some(remedy), Ok(_)) => format!("  {remedy}"),
@@ -102,12 +115,13 @@ impl Advice<'_> {
                 [50.0, 95.0].map(|percent| variant.percentile(percent).value),
             ));
         }
-        let has_star = self.rows().any(|row| !self.is_standard(row));
         let legend = format!(
             "{}Times are added to today's; ~ is no detectable difference. trips and bytes: of a full handshake. \
-             cores: the server's for 10,000 handshakes a second, in TLS alone on this machine.{}",
+             cores: the server's for 10,000 handshakes a second, in TLS alone on this machine. \
+             usable: today on the public web, in a private PKI, or not yet. Marked *: rests on a draft, \
+             as mtc does on {}; the others rest on standards.",
             if recommended.is_some() { "> is recommended. " } else { "" },
-            if has_star { " Marked *: not yet a standard, and not in OpenSSL." } else { "" },
+            Chain::MTC_DRAFT,
         );
         Brief {
             headline: self.headline(),
@@ -131,7 +145,7 @@ impl Advice<'_> {
         }
     }
 
-    fn figures(&self, Row { variant, .. }: Row) -> Vec<String> {
+    fn figures(&self, row @ Row { variant, .. }: Row) -> Vec<String> {
         let added = |percent| match self.added(variant, percent) {
             _ if std::ptr::eq(variant, self.today()) => variant
                 .percentile(percent)
@@ -144,40 +158,55 @@ impl Advice<'_> {
         };
         let bytes = Side::BOTH.map(|side| grouped(variant.flight_bytes[side].into())).join("/");
         let standing = self.question.budget.zip(self.against_budget(variant));
-        let standing = standing
-            .map(|(budget, (figure, standing))| format!("{} {standing}", budget.show(figure)));
+        let standing = standing.map(|(budget, (figure, standing))| {
+            format!("{} {standing}", budget.show(figure, &variant.cell))
+        });
         let figures = [
             added(50.0),
             added(95.0),
             variant.round_trips.to_string(),
             bytes,
             significant(variant.cores()),
+            match self.reach(row) {
+                Reach::PublicWeb => "web",
+                Reach::PrivatePki => "private",
+                Reach::NotYet => "not yet",
+            }
+            .into(),
         ];
         figures.into_iter().chain(standing).collect()
     }
 
     fn matching_run(&self, variant: &Variant) -> String {
         let (tls, window) = (&variant.cell.tls, variant.cell.initcwnd.server);
+        let is_blend = tls.chain == Chain::MtcLandmark && self.question.landmarks < 1.0;
+        let standalone = Menu::at(self.question.level).with_chain(tls, Chain::Mtc);
+        let (chain, named) = match is_blend {
+            true => (
+                format!("{},{}", tls.chain, standalone.chain),
+                Cell { tls: standalone, ..variant.cell.clone() },
+            ),
+            false => (tls.chain.to_string(), variant.cell.clone()),
+        };
         let mut run = format!(
-            "pqshake run --groups {} --sigs {} --chain '{}' --initcwnd {window}",
-            tls.group, tls.sig, tls.chain
+            "pqshake run --groups {} --sigs {} --chain '{chain}' --initcwnd {window}",
+            tls.group, tls.sig
         );
         if !tls.key_shares.is_empty() {
             run += &format!(" --key-shares {}", tls.key_shares.join("+"));
         }
         run += match (tls.handshake.retry, self.question.resumed > 0.0) {
             (false, false) => "",
+            (false, true) if variant.is_early => " --handshake full,early",
             (false, true) => " --handshake full,resumed",
             (true, false) => " --handshake retry",
             (true, true) => " --handshake retry,retry+resumed",
         };
-        for axis in Cell::axes()
-            .iter()
-            .filter(|axis| QUIC_KEYS.contains(&axis.flag.name) && !axis.is_default(&variant.cell))
+        let is_named = |name: &str| QUIC_KEYS.contains(&name) || CREDENTIAL_KEYS.contains(&name);
+        for axis in
+            Cell::axes().iter().filter(|axis| is_named(axis.flag.name) && !axis.is_default(&named))
         {
-            run.extend(
-                axis.text(&variant.cell).map(|text| format!(" --{} {text}", axis.flag.name)),
-            );
+            run.extend(axis.text(&named).map(|text| format!(" --{} {text}", axis.flag.name)));
         }
         run + &self.question.run_flags
     }

@@ -138,10 +138,14 @@ impl<'a, T: Transport> Connection<'a, T> {
             host.written += bytes;
             self.events.record_written(&self.transcript.marks, side, host.written, self.now);
         }
-        // A library sends the end of the handshake before it returns to the application.
+        // A library sends the end of the handshake before it returns to the application, and likewise
+        // the flight that lets early data, or its answer, be written.
+        let marks = &self.transcript.marks;
         let handshake = if side == Side::Client { host.written } else { needs };
+        let opens_early_data =
+            marks.early_data_end > 0 && host.written == marks.flights()[side].end;
         if T::SHARES_THREAD
-            && handshake == self.transcript.marks.client_finished_end
+            && (handshake == marks.client_finished_end || opens_early_data)
             && !self.is_done()
         {
             self.transmit(side);

@@ -27,6 +27,7 @@ type Case struct {
 	RateBits      int64         `json:"rate_bits"`
 	Hybrid        bool          `json:"hybrid"`
 	Validation    string        `json:"validation"`
+	Early         bool          `json:"early"`
 	RequestBytes  int           `json:"request_bytes"`
 	ResponseBytes *int          `json:"response_bytes"`
 	ClientDrops   []int         `json:"client_drops"`
@@ -79,50 +80,65 @@ func TestCases(t *testing.T) {
 
 func observe(t *testing.T, c Case) Observed {
 	tokens := quic.NewLRUTokenStore(1, 1)
-	if c.Validation == "Token" {
+	var sessions tls.ClientSessionCache
+	if c.Early {
+		sessions = tls.NewLRUClientSessionCache(1)
+	}
+	if c.Validation == "Token" || c.Early {
 		earlier := c
 		earlier.ClientDrops, earlier.ServerDrops, earlier.ResponseBytes = nil, nil, nil
-		if connect(t, earlier, tokens).ServerDone == nil {
-			t.Fatal("the connection that should earn a token failed")
+		if connect(t, earlier, tokens, sessions).ServerDone == nil {
+			t.Fatal("the connection that should earn a token or a ticket failed")
 		}
 	}
-	return connect(t, c, tokens)
+	if c.Validation != "Token" {
+		tokens = quic.NewLRUTokenStore(1, 1)
+	}
+	return connect(t, c, tokens, sessions)
 }
 
-func connect(t *testing.T, c Case, tokens quic.TokenStore) Observed {
+func connect(t *testing.T, c Case, tokens quic.TokenStore, sessions tls.ClientSessionCache) Observed {
 	clientTLS, serverTLS := tlsConfigs(t, c)
+	clientTLS.ClientSessionCache = sessions
+	serverTLS.SetSessionTicketKeys([][32]byte{{1}})
 	network := newNetwork(c)
 	// A fixed key lets this server accept the token of the one before it.
 	transport := &quic.Transport{Conn: network.server, TokenGeneratorKey: &quic.TokenGeneratorKey{1}}
 	if c.Validation == "Retry" {
 		transport.VerifySourceAddress = func(net.Addr) bool { return true }
 	}
-	listener, err := transport.Listen(serverTLS, &quic.Config{Tracer: network.server.trace.start})
-	check(t, err)
+	accept := listen(t, transport, serverTLS, &quic.Config{Tracer: network.server.trace.start, Allow0RTT: c.Early})
 
 	var observed Observed
 	var applications sync.WaitGroup
 	ctx, cancel := context.WithCancel(t.Context())
 	applications.Go(func() {
-		conn, err := listener.Accept(ctx)
+		conn, err := accept(ctx)
 		if err != nil {
 			return
 		}
-		observed.ServerDone = new(network.now())
+		applications.Go(func() { observed.ServerDone = completion(ctx, conn, network) })
 		if c.ResponseBytes != nil {
 			respond(ctx, conn, *c.ResponseBytes)
 		}
 	})
 	applications.Go(func() {
 		config := &quic.Config{Tracer: network.client.trace.start, TokenStore: tokens}
-		conn, err := quic.Dial(ctx, network.client, network.server.address, clientTLS, config)
+		dial := quic.Dial
+		if c.Early {
+			dial = quic.DialEarly
+		}
+		conn, err := dial(ctx, network.client, network.server.address, clientTLS, config)
 		if err != nil {
 			return
 		}
 		context.AfterFunc(ctx, func() { conn.CloseWithError(0, "") })
-		observed.Total = new(network.now())
+		applications.Go(func() { observed.Total = completion(ctx, conn, network) })
 		if c.ResponseBytes != nil && request(conn, c.RequestBytes, *c.ResponseBytes) {
 			observed.LastByte = new(network.now())
+			if c.Early && !conn.ConnectionState().Used0RTT {
+				t.Error("the early data was not accepted")
+			}
 		}
 	})
 
@@ -136,6 +152,28 @@ func connect(t *testing.T, c Case, tokens quic.TokenStore) Observed {
 	observed.ClientHelloBytes, observed.ClientFinishedBytes = network.client.trace.cryptoBytes()
 	observed.ServerHelloBytes, observed.ServerHandshakeBytes = network.server.trace.cryptoBytes()
 	return observed
+}
+
+// listen gives a function that accepts connections: with 0-RTT, before their handshakes end.
+func listen(t *testing.T, transport *quic.Transport, server *tls.Config, config *quic.Config) func(context.Context) (*quic.Conn, error) {
+	if config.Allow0RTT {
+		listener, err := transport.ListenEarly(server, config)
+		check(t, err)
+		return listener.Accept
+	}
+	listener, err := transport.Listen(server, config)
+	check(t, err)
+	return listener.Accept
+}
+
+// completion waits for the end of the handshake, and gives its time, or nil for never.
+func completion(ctx context.Context, conn *quic.Conn, network *network) *time.Duration {
+	select {
+	case <-conn.HandshakeComplete():
+		return new(network.now())
+	case <-ctx.Done():
+		return nil
+	}
 }
 
 // request reports whether the whole response came.
@@ -164,7 +202,6 @@ func respond(ctx context.Context, conn *quic.Conn, responseBytes int) {
 	}
 }
 
-// The client has no session cache, so it never resumes.
 func tlsConfigs(t *testing.T, c Case) (client, server *tls.Config) {
 	leaf, err := tls.X509KeyPair([]byte(c.Leaf), []byte(c.Key))
 	check(t, err)

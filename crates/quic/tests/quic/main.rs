@@ -2,6 +2,7 @@
 
 mod acks;
 mod amplification;
+mod early_data;
 mod packing;
 mod properties;
 mod recovery;

@@ -6,8 +6,13 @@ use proptest::test_runner::RngSeed;
 use crate::scenario::{Scenario, datagram};
 
 fn any_scenario() -> impl Strategy<Value = Scenario> {
-    let sizes =
-        (1..12_000u32, 1..12_000u32, 1..40_000u32, prop::option::of(1..100_000u32), 0..20_000u64);
+    let sizes = (
+        1..12_000u32,
+        1..12_000u32,
+        1..40_000u32,
+        prop::option::of((1..100_000u32, any::<bool>())),
+        0..20_000u64,
+    );
     let path = (0..900u64, prop::option::of(500_000..1_000_000_000u64));
     let stack =
         (0..3usize, 0..3usize, 1200..1473u32, 1..60u32, any::<Option<bool>>(), 1..10u32, 5..400u64);
@@ -15,9 +20,11 @@ fn any_scenario() -> impl Strategy<Value = Scenario> {
         |((client, server, rest, response, compute), (rtt, rate), stack)| {
             let mut scenario =
                 Scenario::new(QuicStack::ALL[stack.0], [client, server], server + rest);
-            if let Some(bytes) = response {
-                scenario = scenario.with_response(bytes);
-            }
+            scenario = match response {
+                Some((bytes, true)) => scenario.with_early_response(bytes),
+                Some((bytes, false)) => scenario.with_response(bytes),
+                None => scenario,
+            };
             scenario.transcript.steps.server[0].compute = Nanos::micros(compute);
             let cell = &mut scenario.cell;
             (cell.network.rtt, cell.network.down_rate) = (Nanos::millis(rtt), rate.map(Rate));

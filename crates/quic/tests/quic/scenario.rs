@@ -66,6 +66,22 @@ impl Scenario {
         self
     }
 
+    /// The request goes as 0-RTT data, and is answered at once.
+    pub fn with_early_response(mut self, bytes: u32) -> Self {
+        let Transcript { steps, marks, .. } = &mut self.transcript;
+        let step = |needs, writes| Step { needs, compute: Nanos::ZERO, writes };
+        let flight = marks.server_finished_end;
+        marks.early_data_end = marks.client_hello_end + REQUEST_BYTES;
+        marks.client_finished_end += REQUEST_BYTES;
+        marks.response = Some(ResponseMarks { header_end: flight + 1, end: flight + bytes });
+        steps.client.insert(1, step(0, REQUEST_BYTES));
+        steps.client.push(step(flight + bytes, 0));
+        steps
+            .server
+            .splice(1.., [step(marks.early_data_end, bytes), step(marks.client_finished_end, 0)]);
+        self
+    }
+
     /// Sets axes as their flags would, such as `drop=server:2 pacing=off`.
     pub fn with(mut self, settings: &str) -> Self {
         for (name, text) in settings.split(' ').filter_map(|setting| setting.split_once('=')) {

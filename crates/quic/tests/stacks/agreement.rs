@@ -96,6 +96,36 @@ fn single_losses_cost_about_the_same() {
     }
 }
 
+#[test]
+fn an_early_request_is_answered_about_as_soon() {
+    let mut cases = Vec::new();
+    let early = Case { early: true, response_bytes: Some(1_000), ..Case::default() };
+    for validation in [Validation::None, Validation::Retry, Validation::Token] {
+        for (hybrid, bytes) in
+            [(true, 1_000), (false, 1_000), (true, 10_000), (true, 30_000), (true, 1_000_000)]
+        {
+            cases.push(Case { validation, hybrid, response_bytes: Some(bytes), ..early.clone() });
+        }
+    }
+    for number in 1..=6 {
+        let [client, server] = [(vec![number], Vec::new()), (Vec::new(), vec![number])]
+            .map(|(client, server)| Case { drops: Drops { client, server }, ..early.clone() });
+        cases.extend([client, server]);
+    }
+    for stack in STACKS {
+        let differing = differences(stack, &cases, Metric::LastByte, |case, real, model| {
+            match (stack, &case.drops.client[..], &case.drops.server[..]) {
+                // quinn gives its new IDs a datagram of their own, so its response is the fifth and not the fourth.
+                (QuicStack::Quinn, _, [4 | 5]) => (real + model).round() == 400.0,
+                // quic-go retires an ID, which the model does not, and the ACK of that shows the loss.
+                (QuicStack::QuicGo, [3], _) => (model - real).round() == 75.0,
+                _ => (real - model).abs() <= real * 0.12,
+            }
+        });
+        assert!(differing.is_empty(), "{stack}:\n{}", differing.concat());
+    }
+}
+
 /// Describes each case whose times in milliseconds do not agree.
 fn differences(
     stack: QuicStack,
@@ -157,22 +187,31 @@ fn transcript(case: &Case, observed: &Observed) -> Transcript {
     let (hello, finished) =
         (observed.client_hello_bytes as u32, observed.client_finished_bytes.max(36) as u32);
     // A handshake that failed may not have sent all of its flight.
-    let handshake = observed.server_handshake_bytes.max(case.certificate_bytes + 264);
+    let least = if case.early { 0 } else { case.certificate_bytes + 264 };
+    let handshake = observed.server_handshake_bytes.max(least);
     let flight = (observed.server_hello_bytes + handshake) as u32;
     let mut steps = Sides {
         client: vec![step(0, hello), step(flight, finished)],
         server: vec![step(hello, flight), step(hello + finished, 0)],
     };
     let response = case.response_bytes.map(|bytes| bytes as u32);
-    if let Some(bytes) = response {
-        steps.client.extend([step(flight, REQUEST_BYTES as u32), step(flight + bytes, 0)]);
-        steps.server.push(step(hello + finished + REQUEST_BYTES as u32, bytes));
+    let request = REQUEST_BYTES as u32;
+    let early_data_end = if case.early { hello + request } else { 0 };
+    let client_finished_end = hello.max(early_data_end) + finished;
+    if let Some(bytes) = response.filter(|_| case.early) {
+        steps.client.insert(1, step(0, request));
+        steps.client.push(step(flight + bytes, 0));
+        steps.server.splice(1.., [step(early_data_end, bytes), step(client_finished_end, 0)]);
+    } else if let Some(bytes) = response {
+        steps.client.extend([step(flight, request), step(flight + bytes, 0)]);
+        steps.server.push(step(client_finished_end + request, bytes));
     }
     let marks = Marks {
         client_hello_end: hello,
         server_hello_end: observed.server_hello_bytes as u32,
         server_finished_end: flight,
-        client_finished_end: hello + finished,
+        client_finished_end,
+        early_data_end,
         response: response
             .map(|bytes| ResponseMarks { header_end: flight + 1, end: flight + bytes }),
         ..Marks::default()

@@ -22,6 +22,8 @@ pub struct Case {
     pub validation: Validation,
     /// The client sends a request once its handshake is complete, and gets this much back.
     pub response_bytes: Option<usize>,
+    /// The handshake is resumed, and the request goes as 0-RTT data.
+    pub early: bool,
     pub drops: Drops,
 }
 
@@ -34,6 +36,7 @@ impl Default for Case {
             certificate_bytes: 500,
             validation: Validation::None,
             response_bytes: None,
+            early: false,
             drops: Drops::default(),
         }
     }

@@ -49,6 +49,7 @@ fn to_json(case: &Case) -> Value {
         "rate_bits": case.rate_bits,
         "hybrid": case.hybrid,
         "validation": case.validation,
+        "early": case.early,
         "request_bytes": REQUEST_BYTES,
         "response_bytes": case.response_bytes,
         "client_drops": case.drops.client,

@@ -20,14 +20,22 @@ use crate::credentials::Credentials;
 const HEADER_BYTES: usize = 14 + 20 + 8;
 
 pub fn run(case: &Case) -> Observed {
-    let configs = Configs::new(Credentials::new(case.certificate_bytes).unwrap(), case.hybrid);
+    let configs = Configs::new(Credentials::new(case.certificate_bytes).unwrap(), case);
     let tokens = Arc::new(TokenMemoryCache::default());
-    if case.validation == Validation::Token {
+    if case.validation == Validation::Token || case.early {
         let earlier = Case { response_bytes: None, drops: Drops::default(), ..case.clone() };
         let observed = connect(&earlier, &configs, tokens.clone());
-        assert!(observed.server_done.is_some(), "no token was earned:\n{observed}");
+        assert!(observed.server_done.is_some(), "no token or ticket was earned:\n{observed}");
     }
-    connect(case, &configs, tokens)
+    connect(
+        case,
+        &configs,
+        if case.validation == Validation::Token {
+            tokens
+        } else {
+            Arc::new(TokenMemoryCache::default())
+        },
+    )
 }
 
 fn connect(case: &Case, configs: &Configs, tokens: Arc<dyn TokenStore>) -> Observed {

@@ -131,10 +131,13 @@ impl<'a> Peer<'a> {
         while let Some(event) = connection.poll() {
             if matches!(event, Event::Connected) {
                 self.connected = Some(now);
+                let has_early_data =
+                    self.case.early && self.stream.is_some() && connection.side().is_client();
+                assert!(!has_early_data || connection.accepted_0rtt());
             }
         }
-        if self.connected.is_none() || self.case.response_bytes.is_none() || connection.is_closed()
-        {
+        let may_send = self.connected.is_some() || self.case.early;
+        if !may_send || self.case.response_bytes.is_none() || connection.is_closed() {
             return;
         }
         let is_client = connection.side().is_client();
