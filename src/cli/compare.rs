@@ -126,6 +126,7 @@ fn parse_axes(text: &str) -> Result<Vec<&'static str>, Invalid> {
         "down_rate" | "down_rate_mbit" => ["rate_mbit", "down_rate_mbit"].contains(&axis.name),
         "trace" => ["trace_fingerprint", "rate_mbit", "down_rate_mbit"].contains(&axis.name),
         "up_trace" => ["up_trace_fingerprint", "up_rate_mbit"].contains(&axis.name),
+        "chain" => ["chain", "cosigners", "cosigner_sig", "subtree"].contains(&axis.name),
         "cc" => ["cc", "pacing"].contains(&axis.name),
         "quic" => [
             "quic",

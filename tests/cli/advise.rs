@@ -27,11 +27,21 @@ fn recommended(rows: &[Row]) -> Vec<String> {
 fn each_row_is_confirmed_by_its_run_and_the_window_holds_on_a_small_mtu() {
     let sandbox = Sandbox::new();
     let rows = sandbox.rows(&format!("advise --sigs mldsa44,falcon512 {NO_CPU}"));
-    assert_eq!(column(&rows, "remedy"), ["", "", "", "initcwnd", "mixed-chain", ""]);
-    assert_eq!(column(&rows, "standard"), ["true", "true", "true", "true", "false", "false"]);
     assert_eq!(
-        column(&rows, "deployable")[1..5],
-        ["public-web", "private-pki", "private-pki", "not-yet"]
+        column(&rows, "remedy"),
+        ["", "", "", "initcwnd", "mixed-chain", "known-intermediates", "raw", "", "", ""]
+    );
+    let standing =
+        |row: &Row| ["standard", "deployable", "rests_on"].map(|name| row.text(name)).join(",");
+    assert_eq!(
+        [1, 3, 4, 6, 9].map(|index| standing(&rows[index])),
+        [
+            "true,public-web,RFC 10024",
+            "true,private-pki,RFC 10024; FIPS 204",
+            "false,not-yet,RFC 10024; falcon512 (selected, not yet a standard); FIPS 204",
+            "true,private-pki,RFC 10024; FIPS 204; RFC 7250",
+            "false,not-yet,RFC 10024; FIPS 204; draft-ietf-plants-merkle-tree-certs-07",
+        ]
     );
     assert_eq!(recommended(&rows), ["X25519MLKEM768 alone"]);
     for row in &rows {
@@ -48,6 +58,35 @@ fn each_row_is_confirmed_by_its_run_and_the_window_holds_on_a_small_mtu() {
         rows[3].text("initcwnd")
     ));
     assert_eq!(column(&runs, "round_trips"), ["2", "1"]);
+}
+
+#[test]
+fn clients_that_are_out_of_date_pay_for_the_standalone_certificate() {
+    let sandbox = Sandbox::new();
+    let flags = "--landmarks 80% --network 3g --ocsp --pki private --out advice";
+    let rows = sandbox.rows(&format!("advise {ML_DSA} {NO_CPU} {flags}"));
+    let [.., standalone, blend] = &rows[..] else { panic!("{rows:?}") };
+    assert_eq!(
+        [standalone.text("option"), blend.text("option")],
+        ["mldsa44 mtc", "mldsa44 mtc-landmark"]
+    );
+    let runs = matching_run(&sandbox, blend, "");
+    assert_eq!(column(&runs, "chain"), ["mtc-landmark", "mtc"]);
+    assert!((blend.number("p50_ms") - runs[0].number("total_ms_p50")).abs() < 0.01);
+    assert!((blend.number("p95_ms") - standalone.number("p95_ms")).abs() < 0.01);
+    assert!(blend.number("p95_ms") > blend.number("p50_ms") + 20.0);
+    assert_eq!(recommended(&rows), ["mldsa44 certificates initcwnd"]);
+    assert!(column(&rows, "remedy").contains(&"compress"));
+}
+
+#[test]
+fn early_data_is_shown_but_never_recommended() {
+    let sandbox = Sandbox::new();
+    let rows = sandbox.rows(&format!("advise {ML_DSA} {NO_CPU} --resumed 70% --response 1kB"));
+    assert_eq!(rows[2].text("remedy"), "early");
+    assert!((rows[1].number("p50_ms") - rows[2].number("p50_ms") - 70.0).abs() < 1.0);
+    assert_eq!(column(&matching_run(&sandbox, &rows[2], ""), "handshake"), ["full", "early"]);
+    assert_eq!(recommended(&rows), ["X25519MLKEM768 alone"]);
 }
 
 #[test]
@@ -85,7 +124,7 @@ fn the_screen_leads_with_the_decision_and_names_each_obstacle() {
         .concat(),
     );
     assert!(!text.contains("route") && !text.contains("ssl_session"), "{text}");
-    assert!(text.lines().count() <= 45 && text.lines().all(|line| line.len() <= 100), "{text}");
+    assert!(text.lines().count() <= 55 && text.lines().all(|line| line.len() <= 100), "{text}");
 }
 
 #[test]

@@ -195,3 +195,30 @@ fn quic_opens_and_replays_as_its_release_stored_it() {
     sandbox.succeed("run --replay quic-sim --out again");
     assert_holds(&sandbox.rows("export again"), &without_host(stored(&sandbox, "quic-sim.csv")));
 }
+
+#[test]
+fn handshakes_have_the_bytes_that_they_had_before_openssl_could_compress() {
+    let sandbox = Sandbox::with_fixture("format-2-quic", "");
+    for kind in ["quic-sim", "quic-kernel"] {
+        let then = stored(&sandbox, &format!("{kind}/summary.csv"));
+        let now = sandbox.rows(&format!("run {kind}/plan.toml --engine sim --out {kind}-anew"));
+        for name in ["client_flight_bytes", "server_flight_bytes"] {
+            assert_eq!(column(&now, name), column(&then, name), "{kind}");
+        }
+    }
+}
+
+#[test]
+fn smaller_credentials_and_early_data_open_and_replay_as_their_release_stored_them() {
+    let sandbox = Sandbox::with_fixture("format-2-credentials", "");
+    for kind in ["credentials", "early"] {
+        let then = stored(&sandbox, &format!("{kind}.csv"));
+        assert_holds(&sandbox.rows(&format!("export {kind}")), &then);
+        assert_holds(
+            &sandbox.rows(&format!("report {kind}")),
+            &stored(&sandbox, &format!("{kind}/summary.csv")),
+        );
+        sandbox.succeed(&format!("run --replay {kind} --out {kind}-again"));
+        assert_holds(&sandbox.rows(&format!("export {kind}-again")), &without_host(then));
+    }
+}

@@ -11,6 +11,7 @@ mod captures;
 mod compare;
 mod compatibility;
 mod configurations;
+mod credentials;
 mod damage;
 mod earlier_runs;
 mod extremes;

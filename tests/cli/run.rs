@@ -8,7 +8,15 @@ fn a_bare_run_fits_100_columns_and_names_the_overflowing_flight() {
     let widest = output.stdout.lines().map(|line| line.chars().count()).max();
     assert!(widest <= Some(100), "{}", output.stdout);
     let prose = in_one_line(&output.stdout);
-    for words in ["simulated", "baseline", "takes 13 segments, 3 over the initial window of 10"] {
+    for words in [
+        "simulated",
+        "baseline",
+        "takes 13 segments, 3 over the initial window of 10",
+        "mldsa44 web",
+        "mldsa44 mtc",
+        "saves 1 round trip",
+        "not yet a standard",
+    ] {
         assert!(prose.contains(words), "{}", output.stdout);
     }
     assert!(output.stderr.contains("pqshake-results/"));

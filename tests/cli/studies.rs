@@ -61,7 +61,7 @@ fn souvatzidaki_has_every_published_cell() {
 
 #[test]
 fn the_standards_have_no_published_figures() {
-    assert_eq!(run_small("standards", 10), []);
+    assert_eq!(run_small("standards", 11), []);
 }
 
 #[test]

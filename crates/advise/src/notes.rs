@@ -98,7 +98,7 @@ impl Advice<'_> {
         let best = self.next_certificates().filter(|_| !is_recommended)?;
         let remark = match self.question.pki {
             Pki::Public => {
-                " No public CA issues them yet, and Chrome plans to take no post-quantum X.509 chain; with a CA of your own, add --pki private."
+                " Chrome plans on these in place of post-quantum X.509 chains, but no public CA issues them yet; with a CA of your own, add --pki private."
             }
             Pki::Private => "",
         };
@@ -151,10 +151,12 @@ impl Advice<'_> {
         let has = |remedy| self.rows().any(|row| row.remedy == Some(&remedy));
         notes.extend(has(Remedy::Raw).then(|| "A raw key must be pinned in every client, and no browser takes one, so it is never recommended.".into()));
         notes.extend(has(Remedy::Early).then(|| "0-RTT would save as much today. An attacker can replay its requests, so it is never recommended.".into()));
+        let is_early_idle = self.question.can_be_early() && !has(Remedy::Early);
+        notes.extend(is_early_idle.then(|| "0-RTT speeds only the connections that resume, and they set neither the median nor the p95.".into()));
         let early = if self.question.can_be_early() {
             ""
         } else {
-            " 0-RTT needs --resumed and --response."
+            " To try 0-RTT, add --resumed and --response."
         };
         let other = match self.today().cell.tls.transport {
             TransportKind::Tcp => "For HTTP/3, add --transport quic.",

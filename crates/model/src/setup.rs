@@ -171,7 +171,7 @@ impl TlsSetup {
     pub fn with_chain(&self, chain: Chain) -> Self {
         let mut tls = Self { chain, ..self.clone() };
         for axis in Self::axes() {
-            if !axis.flag.acts_on(&tls) {
+            if axis.flag.condition.is_some_and(|condition| !(condition.holds)(&tls)) {
                 axis.reset(&mut tls);
             }
         }

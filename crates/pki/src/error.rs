@@ -23,6 +23,8 @@ pub enum CryptoError {
          with fewer names"
     )]
     EntryTooLarge { bytes: usize },
+    #[error("a cosignature may have 65,535 bytes at most; use another --cosigner-sig")]
+    CosignatureTooLarge,
     #[error("a Merkle Tree Certificate could not be made: {0}")]
     MerkleTree(#[from] mtcs::Error),
     #[error(

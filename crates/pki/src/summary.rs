@@ -40,6 +40,10 @@ impl CertificateSummary {
                 .map(|time| time.to_string()),
         })
     }
+
+    pub fn is_mtc(&self) -> bool {
+        self.signed_with == mtc::SIGNATURE_NAME
+    }
 }
 
 /// The name of the algorithm of a SubjectPublicKeyInfo.

@@ -93,7 +93,10 @@ fn of_cells(
     let mut layer = when[0]
         .1
         .only(|key| when.iter().all(|(_, other)| other.text(key.name) == when[0].1.text(key.name)));
-    give_list(&mut layer, "engine", engines);
+    // A bare run stays one only if it names no engine.
+    if layer.names_an_axis() || engines != [EngineKind::Sim] {
+        give_list(&mut layer, "engine", engines);
+    }
     for (_, own) in &mut when {
         *own = own.only(|key| layer.get(key.name).is_none());
     }

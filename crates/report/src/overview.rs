@@ -1,6 +1,6 @@
 //! What a run prints: for each experiment, a table narrow enough to read.
 
-use pqshake_model::{Cell, Metric, Server, Side};
+use pqshake_model::{Cell, Chain, Metric, Server, Side};
 use pqshake_results::{PlannedCell, Results};
 
 use crate::entry::Entry;
@@ -14,8 +14,10 @@ use crate::{Section, credentials, grouped, join, plural, significant, unique};
 /// An axis gets a column if it varies. If not, the caption names it, unless it is at its default.
 pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
     let cells: Vec<&Cell> = entries.iter().map(|entry| entry.cell).collect();
-    let (varying, fixed): (Vec<Axis>, Vec<Axis>) =
-        OTHER_AXES.iter().partition(|axis| varies(axis, &cells));
+    let odd_one = only_sig_as_mtc(&cells);
+    let (varying, fixed): (Vec<Axis>, Vec<Axis>) = OTHER_AXES
+        .iter()
+        .partition(|axis| varies(axis, &cells) && (axis.0 != "chain" || odd_one.is_none()));
     let metric = results.experiment(entries[0].planned).metric;
     let has_change = entries.iter().any(|entry| results.change(entry.planned).is_some());
     let has_failures = entries.iter().any(|entry| entry.summary.failures > 0);
@@ -26,7 +28,13 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
         let mut row = vec![
             ("network", network_label(&cell.network)),
             ("group", cell.tls.group.clone()),
-            ("sig", cell.tls.sig.clone()),
+            (
+                "sig",
+                match &cell.tls.sig {
+                    sig if Some(sig) == odd_one => format!("{sig} {}", cell.tls.chain),
+                    sig => sig.clone(),
+                },
+            ),
         ];
         row.extend(varying.iter().map(|(name, value)| (*name, value(cell))));
         let time = |value: Option<f64>| value.map_or(unfinished(cell).into(), significant);
@@ -51,6 +59,17 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
         legend: legend(results, entries),
         findings: findings(results, entries, metric),
     }
+}
+
+/// A bare run has one signature both as `web` and as `mtc`. A column for that would make it too wide.
+fn only_sig_as_mtc<'a>(cells: &[&'a Cell]) -> Option<&'a String> {
+    let (logged, others): (Vec<&Cell>, Vec<_>) =
+        cells.iter().partition(|cell| cell.tls.chain == Chain::Mtc);
+    let sig = &logged.first()?.tls.sig;
+    let is_odd = logged.iter().all(|cell| cell.tls.sig == *sig)
+        && others.iter().all(|cell| cell.tls.chain == Chain::Web)
+        && others.iter().any(|cell| cell.tls.sig != *sig);
+    is_odd.then_some(sig)
 }
 
 fn caption(entries: &[Entry], fixed: &[Axis], metric: Metric) -> Vec<String> {

@@ -11,7 +11,8 @@ use crate::{Experiment, PlannedCell, Value};
 const RELEASED_ORDER: &str = "cell experiment engine group sig chain flush network rtt_ms loss_percent \
     loss_model rate_mbit jitter_ms mtu queue queue_model wifi distance_m initcwnd client_initcwnd tcp cc \
     nagle drop client_cpu_scale server_cpu_scale timeout_ms server handshake cert scts ocsp key_shares \
-    hello response_bytes";
+    hello response_bytes transport down_rate_mbit up_rate_mbit trace trace_fingerprint up_trace \
+    up_trace_fingerprint offload ip quic datagram initial_rtt initial_rtt_ms amplification validation pacing";
 const RELEASED_PROFILE_ORDER: &str =
     "group sig chain flush handshake scts ocsp cert key_shares hello";
 

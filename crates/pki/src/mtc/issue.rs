@@ -68,7 +68,7 @@ impl MtcSpec {
         let entry_hash = mtcs::entry_hash_from_certificate(&encode(leaf.clone(), &[])?, &[])?;
         let path = |inclusion: &Inclusion, cosignatures: &[_], anchor, first_landmark| {
             let proof =
-                encode_proof(inclusion, cosignatures).expect("TLS bounds a signature's size");
+                encode_proof(inclusion, cosignatures).ok_or(CryptoError::CosignatureTooLarge)?;
             Ok::<_, CryptoError>(Path {
                 chain: vec![encode(leaf.clone(), &proof)?],
                 anchor,

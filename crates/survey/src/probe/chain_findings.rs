@@ -103,6 +103,11 @@ fn describe(
             format!("its certificate is not for the name {name}"),
             "give the name that its clients use, with --sni or in the list, or get a certificate for this one",
         ),
+        ChainFaultKind::UnknownIssuer if certificate.is_mtc() => (
+            "untrusted-root",
+            "it has a Merkle Tree Certificate that no trusted CA has cosigned".into(),
+            "name its CA's certificate with --cafile",
+        ),
         ChainFaultKind::UnknownIssuer if is_leaf => (
             "incomplete-chain",
             format!("its chain is incomplete: the issuer {issuer} is neither sent nor trusted"),
