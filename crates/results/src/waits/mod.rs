@@ -2,7 +2,7 @@
 
 mod limit;
 
-use pqshake_model::quic::Datagram;
+use pqshake_model::quic::{Datagram, Space};
 use pqshake_model::{Cell, Metric, Nanos, Packet, PacketKind, Side, Sides, TransportKind};
 
 use crate::Timeline;
@@ -238,10 +238,16 @@ impl Path<'_> {
         let is_own_data = |earlier: &usize| {
             self.packets[*earlier].from == from && self.packets[*earlier].kind() == PacketKind::Data
         };
+        // A request or a response is written after the handshake's datagram, which may be only padded.
+        let has_stream = |index: usize| {
+            let mut packets =
+                self.packets[index].header.as_quic().into_iter().flat_map(|it| it.packets());
+            packets.any(|it| it.space == Space::Application && it.data().next().is_some())
+        };
         let mut first = None;
         for earlier in (0..index).rev().filter(is_own_data) {
             let Packet { sent, .. } = self.packets[earlier];
-            if !is_full(&self.packets[earlier]) {
+            if !is_full(&self.packets[earlier]) || has_stream(earlier) != has_stream(index) {
                 break;
             }
             first = Some(earlier);
