@@ -13,6 +13,9 @@ use crate::{ffi, thread_cpu_time};
 
 const DOING: &str = "use compressed certificates";
 
+/// Each chain that a server has compressed, with what that saved and cost.
+pub(crate) type ChainCosts = Vec<(Vec<Vec<u8>>, Compressed)>;
+
 /// A compressed Certificate message.
 #[derive(Debug)]
 pub(crate) struct Message {

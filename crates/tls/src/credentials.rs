@@ -3,11 +3,11 @@
 use foreign_types::ForeignType;
 use openssl::ssl::SslContextBuilder;
 use pqshake_model::record::vector;
-use pqshake_model::{Compressed, Compression, Side};
+use pqshake_model::{Compression, Side};
 use pqshake_pki::error::{Doing, check};
 use pqshake_pki::{Credential, CryptoError, Library};
 
-use crate::compression::Message;
+use crate::compression::{ChainCosts, Message};
 use crate::{ffi, trust_anchors};
 
 /// What a server's Certificate message has beside its chain.
@@ -18,13 +18,12 @@ pub(crate) struct Presentation<'a> {
     pub(crate) staple: Option<&'a [u8]>,
 }
 
-/// Returns each chain that it has compressed, with what that saved and cost.
 pub(crate) fn present(
     library: Library,
     context: &mut SslContextBuilder,
     credentials: &[Credential],
     Presentation { compress, staple }: Presentation,
-) -> Result<Vec<(Vec<Vec<u8>>, Compressed)>, CryptoError> {
+) -> Result<ChainCosts, CryptoError> {
     let (mut compressed, extensions) =
         (Vec::new(), staple.and_then(status_request).unwrap_or_default());
     for credential in credentials {

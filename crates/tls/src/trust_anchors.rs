@@ -8,12 +8,12 @@ use foreign_types::{ForeignType, ForeignTypeRef};
 use openssl::ex_data::Index;
 use openssl::ssl::{ExtensionContext, Ssl, SslAlert, SslContextBuilder, SslRef};
 use openssl::x509::{X509, X509Ref};
+use pqshake_model::Compression;
 use pqshake_model::record::{split_vector, vector, vectors};
-use pqshake_model::{Compressed, Compression};
 use pqshake_pki::error::{Doing, check};
 use pqshake_pki::{Credential, CryptoError, Library, Path};
 
-use crate::compression::Message;
+use crate::compression::{ChainCosts, Message};
 use crate::context::CONFIGURE;
 use crate::ffi;
 
@@ -45,14 +45,13 @@ pub(crate) fn request<'a>(
     context.add_custom_ext(EXTENSION, MESSAGES, add, |_, _, _, _| Ok(())).doing(CONFIGURE)
 }
 
-/// Makes a server answer with the first of each credential's paths that the client asks for. Returns
-/// each chain that it has compressed, with what that saved and cost.
+/// Makes a server answer with the first of each credential's paths that the client asks for.
 pub(crate) fn select_by(
     library: Library,
     context: &mut SslContextBuilder,
     credentials: &[Credential],
     compress: &[Compression],
-) -> Result<Vec<(Vec<Vec<u8>>, Compressed)>, CryptoError> {
+) -> Result<ChainCosts, CryptoError> {
     let paths = || credentials.iter().flat_map(|credential| &credential.paths);
     if paths().next().is_none() {
         return Ok(Vec::new());
@@ -118,10 +117,8 @@ impl Candidate {
         const DOING: &str = "use the requested chain";
         ssl.set_certificate(&self.chain[0]).doing(DOING)?;
         // SAFETY: the connection is live, and a null chain removes the present one.
-        check(
-            unsafe { ffi::SSL_ctrl(ssl.as_ptr(), ffi::SSL_CTRL_CHAIN, 0, null_mut()) } as i32,
-            DOING,
-        )?;
+        let removed = unsafe { ffi::SSL_ctrl(ssl.as_ptr(), ffi::SSL_CTRL_CHAIN, 0, null_mut()) };
+        check(removed as i32, DOING)?;
         for issuer in &self.chain[1..] {
             ssl.add_chain_cert(issuer.clone()).doing(DOING)?;
         }
