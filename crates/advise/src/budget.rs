@@ -61,6 +61,10 @@ impl Budget {
         }
     }
 
+    pub(crate) fn is_added_time(self) -> bool {
+        matches!(self.limit, Limit::AddedTime(_))
+    }
+
     /// In milliseconds or percent.
     pub(crate) fn limit(self) -> f64 {
         match self.limit {

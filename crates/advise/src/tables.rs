@@ -159,6 +159,10 @@ impl Advice<'_> {
         let bytes = Side::BOTH.map(|side| grouped(variant.flight_bytes[side].into())).join("/");
         let standing = self.question.budget.zip(self.against_budget(variant));
         let standing = standing.map(|(budget, (figure, standing))| {
+            // The screen has no room to repeat a column.
+            if budget.is_added_time() && [50.0, 95.0].contains(&budget.percentile) {
+                return standing.to_string();
+            }
             format!("{} {standing}", budget.show(figure, &variant.cell))
         });
         let figures = [
