@@ -33,8 +33,9 @@ lint:
 	$(LINTERS)/mypy --strict --cache-dir $(TARGET)/mypy examples
 	$(CXX) $(NS3_FLAGS) -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror $(NS3_PROGRAM)
 	clang-tidy --quiet $(NS3_PROGRAM) -- $(NS3_FLAGS)
-	test -z "$$(gofmt -l tests/peers)" && go vet tests/peers/server.go
+	test -z "$$(gofmt -l tests/peers examples)" && go vet tests/peers/server.go
 	go -C tests/peers/quic-go vet ./...
+	go -C examples/peers/go-server vet ./...
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cp Cargo.lock fuzz/ && cargo clippy --release --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	npx --yes @biomejs/biome@2.3.8 ci --indent-style=space $(PAGE)/script.js $(PAGE)/style.css

@@ -17,7 +17,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let scratch = tempfile::tempdir()?;
     pqshake::run(PLAN, scratch.path())?;
     let results = pqshake_results::Results::open(scratch.path())?;
-    let recording = results.recording(&results.manifest.plan.cells[0].cell.tls)?;
+    let recording = results.recording(&results.manifest.plan.cells[0].cell.setup())?;
     let transcripts = recording.ok_or("nothing was recorded")?.transcripts;
 
     let mut by_statistic: BTreeMap<&str, Vec<(Tally, String)>> = BTreeMap::new();

@@ -3,8 +3,8 @@
 use std::env;
 use std::path::PathBuf;
 
+use pqshake_command::MODULE;
 use pqshake_model::Tools;
-use pqshake_tls::nginx::MODULE;
 
 /// For any program that runs pqshake's operations.
 pub(crate) fn from_environment() -> Tools {

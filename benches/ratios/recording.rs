@@ -8,7 +8,7 @@ use openssl::ssl::{Ssl, SslContext, SslFiletype, SslMethod, SslStream, SslVerify
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_model::{Chain, Flush};
 use pqshake_pki::Identity;
-use pqshake_tls::{Algorithms, Endpoints, record_handshake, thread_cpu_time};
+use pqshake_tls::{Algorithms, Endpoints, Peers, record_handshake, thread_cpu_time};
 
 use crate::process::{Folder, PQSHAKE};
 use crate::{in_turns, show};
@@ -30,8 +30,11 @@ pub fn run(folder: &Folder) {
         let identity = Identity::issue(algorithms.sig, Chain::Leaf).unwrap();
         let endpoints = Endpoints::new(algorithms, algorithms, &identity, Flush::Openssl).unwrap();
         let bare = || cpu_us(|| shake_hands(&contexts));
-        let whole =
-            in_turns(TURNS, || cpu_us(|| drop(record_handshake(&endpoints).unwrap())), bare);
+        let whole = in_turns(
+            TURNS,
+            || cpu_us(|| drop(record_handshake(&Peers::from(&endpoints)).unwrap())),
+            bare,
+        );
         show(&format!("{group} + {sig}: recorded, bare"), whole, "µs", "at most 1.05");
     }
 }

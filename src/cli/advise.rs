@@ -21,8 +21,12 @@ use crate::terminal::{Terminal, log, print, warn};
 const MAX_SIGS: usize = 12;
 const NETWORK_KEYS: [&str; 6] = ["network", "rtt", "loss", "rate", "down-rate", "up-rate"];
 /// These flags are passed unchanged to the matching `run`.
-const PASSED_KEYS: [&str; 10] = [
+const PASSED_KEYS: [&str; 14] = [
     "cert",
+    "key",
+    "server",
+    "server-command",
+    "server-config",
     "hello",
     "response",
     "ip",
@@ -99,7 +103,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
         )?;
         question = self::question(arguments, audience.as_ref(), Some(host))?.0;
     }
-    let advice = pqshake_advise::advise(&question, &observer)?;
+    let advice = pqshake_advise::advise(&question, &crate::tools::of_command_line(), &observer)?;
 
     let brief = advice.brief();
     if format.is_data() {
@@ -145,6 +149,7 @@ fn question(
     let Request { plan, definitions, seed, format, mut warnings, .. } = Request::new(None, layer)?;
     warnings.extend(host_warnings);
     let service = plan.cells[0].cell.clone();
+    service.check_peers().map_err(|problem| Error::Input(problem.0))?;
     let (ip, mtu) = (service.network.ip, service.network.mtu);
     let differs = |axis: &&Axis<Cell>| {
         (axis.flag.part != Part::Network || ["ip", "mtu"].contains(&axis.flag.name))

@@ -1,12 +1,12 @@
 use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Code, Role};
+use pqshake_command::{find_module, nginx};
 use pqshake_model::{
-    Cell, CongestionControl, Flush, Keyword, Network, Result, TcpProfile, TlsSetup,
+    Cell, CongestionControl, Flush, Keyword, Network, Result, TcpProfile, TlsSetup, Tools,
 };
 use pqshake_plan::{Definitions, RecordingBudget};
 use pqshake_report::{Format, Section};
 use pqshake_results::{Environment, Table, Value};
-use pqshake_tls::nginx;
 
 use super::values::{FORMAT_HELP, parse_format};
 use crate::terminal::{Terminal, print};
@@ -42,7 +42,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
             .map(|()| format!("nginx {} on OpenSSL {}", nginx.version, nginx.openssl))
     });
     checks.push(("nginx".into(), nginx.map_err(|error| error.0)));
-    let module = nginx::find_module(&tools).map(|path| path.display().to_string());
+    let module = find_module(&tools).map(|path| path.display().to_string());
     checks.push(("provider module".into(), module.map_err(|error| error.0)));
 
     let format = arguments.format;
@@ -70,8 +70,15 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
 
 fn handshake(tls: &TlsSetup) -> Result<String, String> {
     let (definitions, budget) = (Definitions::built_in(), RecordingBudget::Exactly(2));
-    let recorded = pqshake_runner::record_fresh(&[tls], &definitions, budget, &Terminal::default());
-    let recording = recorded.and_then(|mut recorded| recorded.recordings.remove(tls));
+    let setups = [tls.clone().into()];
+    let recorded = pqshake_runner::record_fresh(
+        &setups,
+        &definitions,
+        budget,
+        &Tools::default(),
+        &Terminal::default(),
+    );
+    let recording = recorded.and_then(|mut recorded| recorded.recordings.remove(&setups[0]));
     recording
         .unwrap_or(Err("it was interrupted".into()))
         .map(|_| "a post-quantum handshake was recorded and verified".into())

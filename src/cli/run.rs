@@ -90,8 +90,9 @@ fn interrupted(request: &Request, results: &Results) -> Error {
         None => (format!("{done} of {all} cells are saved"), ""),
     };
     Error::Interrupted(format!(
-        "{saved}. Finish with: pqshake run --resume --out {}{flags}",
-        shell_word(results.folder.display())
+        "{saved}. Finish with: pqshake run --resume --out {}{}{flags}",
+        shell_word(results.folder.display()),
+        pqshake_runner::command_flags(results.pending())
     ))
 }
 

@@ -30,7 +30,7 @@ impl KeySet for SpeedKeys {
             ),
             ("level", "Keep only algorithms at this security level; 1 includes 2"),
         ];
-        let shared = ["provider", "confidence", "out", "resume", "format"]
+        let shared = ["stack", "provider", "confidence", "out", "resume", "format"]
             .into_iter()
             .filter_map(Key::named);
         let own = own_help.into_iter().filter_map(|(name, help)| Some((Key::named(name)?, help)));

@@ -35,7 +35,12 @@ pub(super) fn execute(arguments: Arguments) -> Result<()> {
         arguments.flags.0,
     )?;
     let effort = Effort { pairs: arguments.pairs.unwrap_or(usual.pairs), ..usual };
-    let verdict = pqshake_verify::run(&request, effort, &Terminal::with_signals()?)?;
+    let verdict = pqshake_verify::run(
+        &request,
+        effort,
+        &crate::tools::of_command_line(),
+        &Terminal::with_signals()?,
+    )?;
     print(|out| Ok(verdict.write(out, request.format, arguments.timelines)?))?;
     match verdict.failures() {
         0 => Ok(()),
@@ -51,13 +56,14 @@ struct VerifyKeys;
 impl KeySet for VerifyKeys {
     fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
         KEYS.iter().filter_map(|key| match key.name {
-            "engine" | "server" | "wifi" | "distance" | "quic" | "datagram" | "initial-rtt"
+            "engine" | "wifi" | "distance" | "quic" | "datagram" | "initial-rtt"
             | "amplification" => None,
             "loss" => Some((key, "Rates of random loss to try [default: 1%,5%,10%]")),
             "samples" => {
                 Some((key, "Live handshakes per cell and rate of random loss [default: 500]"))
             }
-            "tcp" | "nagle" | "cert" | "seed" | "provider" | "format" => Some((key, key.help)),
+            "tcp" | "nagle" | "cert" | "key" | "server-config" | "client-config" | "seed"
+            | "provider" | "format" => Some((key, key.help)),
             _ => key.is_axis().then_some((key, key.help)),
         })
     }

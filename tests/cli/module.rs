@@ -89,7 +89,7 @@ fn nginx_does_not_outlive_a_killed_run() {
 #[test]
 fn what_nginx_cannot_do_is_refused() {
     let sandbox = Sandbox::new();
-    sandbox.refuses("run --server nginx", &["--engine kernel"]);
+    sandbox.refuses("run --server nginx --handshake resumed", &["resumed", "drop --server nginx"]);
     sandbox.refuses("run --engine kernel --server nginx --flush push", &["--flush"]);
     sandbox.refuses("run --engine kernel --server nginx --metric send_a", &["total_ms"]);
     sandbox.refuses("run --engine probe", &["sim, kernel, ns3"]);

@@ -81,7 +81,11 @@ fn too_few_samples_are_not_called_no_difference() {
 fn a_stall_by_nagles_algorithm_is_named() {
     let output = Sandbox::new()
         .succeed(&format!("run --sigs mldsa44 --rtt 50ms --initcwnd 20 --nagle {QUICK}"));
-    assert!(output.stdout.contains("Nagle's algorithm holds back"), "{}", output.stdout);
+    assert!(
+        output.stdout.contains("Nagle's algorithm in the server holds back"),
+        "{}",
+        output.stdout
+    );
 }
 
 #[test]

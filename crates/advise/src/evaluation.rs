@@ -1,8 +1,8 @@
 //! Tries each option, and the remedies for those that cost a round trip.
 
 use pqshake_model::{
-    Cell, Chain, Engine, Error, HandshakeKind, IpVersion, Job, Network, Observer, Recording,
-    Result, Sides, TlsSetup, TransportKind,
+    Cell, Chain, Engine, Error, HandshakeKind, IpVersion, Job, Network, Observer, PeerKind,
+    Recording, Result, Sides, Silent, TlsSetup, Tools, TransportKind,
 };
 use pqshake_plan::RecordingBudget;
 use pqshake_report::unique;
@@ -19,8 +19,13 @@ use crate::remedy::Remedy;
 /// A remedy that saves less is not worth a change.
 const MIN_SAVING_MS: f64 = 1.0;
 
-pub fn advise<'a>(question: &'a Question, observer: &dyn Observer) -> Result<Advice<'a>> {
-    let options = question.options();
+pub fn advise<'a>(
+    question: &'a Question,
+    tools: &Tools,
+    observer: &dyn Observer,
+) -> Result<Advice<'a>> {
+    let mut options = question.options();
+    leave_out_hybrid_share(&mut options[0].1, question, tools);
     let for_browsers = TlsSetup { group: BROWSER_HYBRID.into(), ..options[1].1.clone() };
     let for_browsers = Some(for_browsers).filter(|tls| *tls != options[1].1);
     let smaller = options.iter().flat_map(|(stage, tls)| question.smaller_setups(*stage, tls));
@@ -32,20 +37,58 @@ pub fn advise<'a>(question: &'a Question, observer: &dyn Observer) -> Result<Adv
     };
     let setups = unique(kinds.flat_map(blended));
     thread_pool(None)?.install(|| {
-        let (setups, budget) = (Vec::from_iter(&setups), RecordingBudget::DEFAULT);
-        let recorded = record_fresh(&setups, &question.definitions, budget, observer);
-        let recorded = recorded.ok_or_else(|| Error::Interrupted("there is no advice".into()))?;
+        let (mut possible, mut refused) = (Vec::new(), Vec::new());
+        for cell in setups.into_iter().map(|tls| question.cell(tls)) {
+            match cell.check_peers() {
+                Ok(()) => possible.push(cell.setup()),
+                Err(problem) => refused.push((cell.setup(), Err(problem.0))),
+            }
+        }
+        let recorded = record_fresh(
+            &possible,
+            &question.definitions,
+            RecordingBudget::DEFAULT,
+            tools,
+            observer,
+        );
+        let mut recorded =
+            recorded.ok_or_else(|| Error::Interrupted("there is no advice".into()))?;
+        recorded.recordings.extend(refused);
         let evaluator = Evaluator { question, recorded: &recorded };
         let options = options.into_par_iter();
         let options: Vec<Candidate> =
             options.map(|(stage, tls)| evaluator.candidate(stage, tls)).collect();
-        let for_browsers = for_browsers
-            .and_then(|tls| evaluator.variant(Cell { tls, ..question.service.clone() }).ok());
-        if let Some(reason) = options[..2].iter().find_map(|option| option.outcome.as_ref().err()) {
-            return Err(Error::Failed(format!("today's chain cannot be reproduced: {reason}")));
+        let for_browsers = for_browsers.and_then(|tls| evaluator.variant(question.cell(tls)).ok());
+        if let Some((option, reason)) =
+            options[..2].iter().find_map(|it| Some((it, it.outcome.as_ref().err()?)))
+        {
+            return Err(Error::Failed(match question.service.server {
+                PeerKind::Own => format!("today's chain cannot be reproduced: {reason}"),
+                _ => format!("{:?} cannot be recorded: {reason}", option.name()),
+            }));
         }
         Ok(Advice { question, options, for_browsers, recorded })
     })
+}
+
+/// A server that is not told its group takes the hybrid from any client that offers it. Today's
+/// figures are then those of a client that does not.
+fn leave_out_hybrid_share(today: &mut TlsSetup, question: &Question, tools: &Tools) {
+    let setups = [question.cell(today.clone()).setup()];
+    if question.service.server == PeerKind::Command
+        && let Some(trial) = record_fresh(
+            &setups,
+            &question.definitions,
+            RecordingBudget::Exactly(2),
+            tools,
+            &Silent,
+        )
+        && trial.recordings[&setups[0]]
+            .as_ref()
+            .is_err_and(|reason| reason.contains(BROWSER_HYBRID))
+    {
+        today.key_shares.clear();
+    }
 }
 
 /// The handshakes that a service with this setup makes, each with its share.
@@ -74,7 +117,7 @@ struct Evaluator<'a> {
 
 impl Evaluator<'_> {
     fn candidate(&self, stage: Stage, tls: TlsSetup) -> Candidate {
-        let cell = Cell { tls: tls.clone(), ..self.question.service.clone() };
+        let cell = self.question.cell(tls.clone());
         let outcome = self.variant(cell.clone());
         let overflows = outcome.as_ref().is_ok_and(|variant| {
             cell.tls.transport == TransportKind::Tcp
@@ -186,6 +229,8 @@ impl Evaluator<'_> {
     }
 
     fn recording(&self, tls: &TlsSetup) -> Result<&Recording, String> {
-        self.recorded.recordings[tls].as_ref().map_err(String::clone)
+        self.recorded.recordings[&self.question.cell(tls.clone()).setup()]
+            .as_ref()
+            .map_err(String::clone)
     }
 }

@@ -1,6 +1,6 @@
 //! What advice is asked for.
 
-use pqshake_model::{Cell, Metric, Network};
+use pqshake_model::{Cell, Metric, Network, TlsSetup};
 use pqshake_plan::Definitions;
 use pqshake_results::HostProfile;
 
@@ -30,6 +30,13 @@ pub struct Question {
     pub run_flags: String,
     /// Warnings about the input.
     pub warnings: Vec<String>,
+}
+
+impl Question {
+    /// The service, with that handshake.
+    pub(crate) fn cell(&self, tls: TlsSetup) -> Cell {
+        Cell { tls, ..self.service.clone() }
+    }
 }
 
 pqshake_model::keywords! {

@@ -11,8 +11,9 @@ mod writer;
 
 pub use addresses::{ClientId, client_network, server_address};
 pub use analysis::{
-    Analysis, Capture, Connection, Flaw, Kind, Legs, MAX_OPEN_FLOWS, MAX_QUIC_FLOWS_ON_PORTS,
-    NoCapture, QuicDetails, Reading, Skipped, SkippedCounts, Succession, Totals, Vantage,
+    Analysis, Capture, Connection, Flaw, Hellos, Kind, Legs, MAX_OPEN_FLOWS,
+    MAX_QUIC_FLOWS_ON_PORTS, NoCapture, QuicDetails, Reading, Skipped, SkippedCounts, Succession,
+    Totals, Vantage,
 };
 pub use burst::split_burst;
 pub use decode::decode_connection;

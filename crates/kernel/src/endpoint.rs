@@ -2,28 +2,31 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 
-use pqshake_model::{Side, Step, Transcript};
-use pqshake_tls::{Endpoints, Launch, PeerSession, Progress, Session, TlsError};
+use pqshake_model::{Outcome, Side, Step, Transcript};
+use pqshake_tls::{PeerSession, Peers, Progress, TlsError};
 
+use crate::side_log::Ending;
 use crate::timed_socket::TimedSocket;
 
 /// What both sides of a job's connections are to do.
 pub(crate) enum Workload<'a> {
-    /// The endpoints' client makes handshakes with a peer.
-    Tls(&'a Endpoints, Launch<'a>),
+    Tls(Peers<'a>),
     Replay(&'a Transcript),
 }
 
 impl Workload<'_> {
-    /// Whether the server runs in this process, where its steps and CPU time can be seen.
-    pub(crate) fn is_in_process(&self) -> bool {
-        !matches!(self, Workload::Tls(_, Launch::Command(_)))
+    /// Whether the side is another program, whose steps cannot be seen.
+    pub(crate) fn is_process(&self, side: Side) -> bool {
+        matches!(self, Workload::Tls(peers) if peers.is_process(side))
+    }
+
+    pub(crate) fn has_process(&self) -> bool {
+        Side::BOTH.into_iter().any(|side| self.is_process(side))
     }
 }
 
 pub(crate) enum Endpoint<'a> {
-    Client(&'a Endpoints, Session<TimedSocket>),
-    Server(Box<dyn PeerSession>),
+    Tls(Box<dyn PeerSession<TimedSocket> + 'a>),
     /// `written` is how much of the first remaining step has been written.
     Replay {
         socket: TimedSocket,
@@ -38,49 +41,40 @@ impl<'a> Endpoint<'a> {
         side: Side,
         socket: TimedSocket,
     ) -> Result<Self, TlsError> {
-        Ok(match (workload, side) {
-            (Workload::Tls(_, Launch::InProcess(accept)), Side::Server) => {
-                Endpoint::Server(accept(Box::new(socket))?)
-            }
-            (Workload::Tls(endpoints, _), _) => {
-                Endpoint::Client(endpoints, endpoints.open(side, socket)?)
-            }
-            (Workload::Replay(transcript), _) => {
+        Ok(match workload {
+            Workload::Tls(peers) => Endpoint::Tls(peers.open(side, socket)?),
+            Workload::Replay(transcript) => {
                 Endpoint::Replay { socket, steps: &transcript.steps[side], written: 0 }
             }
         })
     }
 
-    pub(crate) fn advance(&mut self) -> Result<Progress, String> {
+    pub(crate) fn advance(&mut self) -> Result<Progress, Ending> {
         match self {
-            Endpoint::Client(_, session) => session.advance().map_err(|error| error.to_string()),
-            Endpoint::Server(session) => session.advance().map_err(|error| error.to_string()),
+            Endpoint::Tls(session) => session.advance().map_err(|error| match error {
+                // Only another program closes, as it may when losses have kept it waiting.
+                TlsError::Handshake { outcome: Outcome::Closed, .. } => {
+                    Ending::GaveUp(Outcome::Closed)
+                }
+                _ => Ending::Error(error.to_string()),
+            }),
             Endpoint::Replay { socket, steps, written } => match replay(socket, steps, written) {
                 Ok(()) => Ok(Progress::Done),
                 Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(Progress::Waiting),
-                Err(error) => Err(error.to_string()),
+                Err(error) => Err(Ending::Error(error.to_string())),
             },
         }
     }
 
-    /// Checks that a finished client made the intended handshake, and returns its key log.
+    /// Checks that a finished side made the intended handshake, and returns any key log.
     pub(crate) fn confirm(&self) -> Result<String, String> {
-        let Endpoint::Client(endpoints, session) = self else { return Ok(String::new()) };
-        endpoints.confirm(session).map_err(|error| error.to_string())
-    }
-
-    /// Whether a ticket has come, which shows that the server accepted the client's Finished.
-    pub(crate) fn poll_ticket(&mut self) -> Result<bool, String> {
-        let Endpoint::Client(_, session) = self else { return Ok(true) };
-        session.poll_ticket().map_err(|error| error.to_string())
+        let Endpoint::Tls(session) = self else { return Ok(String::new()) };
+        session.confirm().map_err(|error| error.to_string())
     }
 
     pub(crate) fn socket(&mut self) -> &mut TimedSocket {
         match self {
-            Endpoint::Client(_, session) => session.transport(),
-            Endpoint::Server(session) => {
-                session.transport().downcast_mut().expect("`new` gave it one")
-            }
+            Endpoint::Tls(session) => session.transport(),
             Endpoint::Replay { socket, .. } => socket,
         }
     }

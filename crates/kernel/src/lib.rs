@@ -3,17 +3,21 @@
 //! Client and server sit in private network namespaces, each with a TUN device. A relay
 //! between the two gives every connection a link of its own, and is also the tap.
 
+mod attempt;
 mod campaign;
 mod endpoint;
 mod frame;
 mod lab;
+mod labs;
 mod observation;
 mod os;
 mod pacing;
+mod programs;
 mod quic_connection;
 mod relay;
 mod schedule;
 mod side_log;
+mod tap;
 mod tcp_connection;
 mod timed_socket;
 mod timers;
@@ -22,10 +26,11 @@ mod worker;
 use std::collections::HashMap;
 
 use endpoint::Workload;
+use pqshake_command::Programs;
 use pqshake_model::quic::{QuicStack, Validation};
 use pqshake_model::{
-    Capabilities, Cell, Engine, EngineError, Handshake, Invalid, Job, Metric, Nanos, Observer,
-    Sample, Settings, Side, Sides, Sink, TlsSetup, Tools, TransportKind,
+    Capabilities, Cell, Engine, EngineError, Handshake, Invalid, Job, Metric, Nanos, Sample, Side,
+    Sides, Sink, TlsSetup, Tools, TransportKind,
 };
 use pqshake_tls::{Endpoints, Peers};
 
@@ -33,7 +38,7 @@ pub struct Kernel<'a> {
     endpoints: &'a HashMap<TlsSetup, Endpoints>,
     /// The user's limit on concurrent handshakes. The schedule's spacing may keep them lower.
     concurrency: Option<usize>,
-    peers: Peers<'a>,
+    programs: Programs<'a>,
 }
 
 impl<'a> Kernel<'a> {
@@ -42,7 +47,7 @@ impl<'a> Kernel<'a> {
         concurrency: Option<usize>,
         tools: &'a Tools,
     ) -> Self {
-        Self { endpoints, concurrency, peers: Peers::new(tools) }
+        Self { endpoints, concurrency, programs: Programs::new(tools) }
     }
 
     fn workloads<'b>(&'b self, jobs: &[Job<'b>]) -> Result<Vec<Workload<'b>>, EngineError> {
@@ -52,18 +57,19 @@ impl<'a> Kernel<'a> {
     fn workload<'b>(&'b self, cell: &'b Cell) -> Result<Workload<'b>, EngineError> {
         let missing = || EngineError(format!("there are no endpoints for {}", cell.tls));
         let endpoints = self.endpoints.get(&cell.tls).ok_or_else(missing)?;
-        Ok(Workload::Tls(endpoints, self.peers.get(&cell.server).launch(cell, endpoints)?))
+        let peers = Peers::new(endpoints, &cell.setup().peers);
+        peers.map(Workload::Tls).map_err(|error| EngineError(error.to_string()))
     }
 }
 
 /// Builds the cell's namespaces and takes them down again. The error says what to enable.
 pub fn try_namespaces(cell: &Cell) -> Result<(), EngineError> {
-    lab::Lab::build(lab::LabConfig::of(cell), None).map(drop)
+    lab::Lab::build(lab::LabConfig::of(cell)).map(drop)
 }
 
 impl Engine for Kernel<'_> {
     fn capabilities(&self) -> Capabilities {
-        let axes = "engine server rtt delay jitter loss rate down-rate up-rate trace up-trace offload ip mtu \
+        let axes = "engine rtt delay jitter loss rate down-rate up-rate trace up-trace offload ip mtu \
                     queue initcwnd client-initcwnd tcp cc pacing nagle drop timeout validation";
         Capabilities { axes, activity: "Measuring", is_slow: true, writes_captures: false }
     }
@@ -79,23 +85,11 @@ impl Engine for Kernel<'_> {
         if cell.tls.transport == TransportKind::Quic {
             check_quic(cell)?;
         }
-        self.peers.get(&cell.server).check(cell)
-    }
-
-    fn check_metric(&self, cell: &Cell, metric: Metric) -> Result<(), Invalid> {
-        self.peers.get(&cell.server).check_metric(metric)
-    }
-
-    fn check_installed(&self, cell: &Cell) -> Result<(), EngineError> {
-        self.peers.get(&cell.server).program().map(drop)
-    }
-
-    fn program(&self, cell: &Cell, _: &dyn Observer) -> Option<(&'static str, Settings)> {
-        self.peers.get(&cell.server).program().ok()?
+        Ok(())
     }
 
     fn try_start(&self, cell: &Cell) -> Result<(), EngineError> {
-        campaign::build_lab(cell, &self.workload(cell)?).map(drop)
+        labs::Labs::default().add(cell, &self.workload(cell)?, &self.programs).map(drop)
     }
 
     fn spacing(&self, job: &Job<'_>) -> Nanos {
@@ -103,7 +97,7 @@ impl Engine for Kernel<'_> {
     }
 
     /// Round trips are defined without compute time, so the sockets replay a transcript's writes. A
-    /// command or a QUIC stack cannot do that, and gets a count only if its compute time is far below a round trip.
+    /// program or a QUIC stack cannot do that, and gets a count only if its compute time is far below a round trip.
     fn round_trips<'a>(&self, jobs: &[Job<'a>]) -> Result<Vec<Option<u32>>, EngineError> {
         // Long enough that neither delayed ACKs nor a busy machine add up to a whole trip.
         const RTT: Nanos = Nanos::millis(600);
@@ -122,12 +116,12 @@ impl Engine for Kernel<'_> {
         let jobs: Vec<Job> = jobs.iter().zip(&cells).map(trial).collect();
         let mut workloads = self.workloads(&jobs)?;
         for (workload, job) in workloads.iter_mut().zip(&jobs) {
-            if workload.is_in_process() && job.cell.tls.transport == TransportKind::Tcp {
+            if !workload.has_process() && job.cell.tls.transport == TransportKind::Tcp {
                 *workload = Workload::Replay(job.recording.typical());
             }
         }
         let mut samples = Samples(vec![Err(EngineError("no sample came".into())); jobs.len()]);
-        campaign::run(&jobs, &workloads, None, &mut samples)?;
+        campaign::run(&jobs, &workloads, None, &self.programs, &mut samples)?;
         let count = |(index, sample): (usize, Result<Sample, EngineError>)| {
             let rtt = cells[index].network.rtt;
             if let Workload::Replay(_) = workloads[index] {
@@ -141,7 +135,7 @@ impl Engine for Kernel<'_> {
     }
 
     fn run(&self, jobs: &[Job<'_>], sink: &mut dyn Sink) -> Result<(), EngineError> {
-        campaign::run(jobs, &self.workloads(jobs)?, self.concurrency, sink)
+        campaign::run(jobs, &self.workloads(jobs)?, self.concurrency, &self.programs, sink)
     }
 }
 

@@ -2,17 +2,18 @@
 
 use std::io::ErrorKind;
 
-use pqshake_capture::decode_connection;
-
+use pqshake_command::check_hellos;
 use pqshake_model::{
-    Cell, Disturbance, EngineError, Event, Events, Job, Marks, Nanos, Outcome, Packet, PacketKind,
-    Sample, Side, Sides, Step, Traffic, Transcript, TransportKind, Wakeup, Wire,
+    Cell, Disturbance, Event, Events, Job, Marks, Nanos, Outcome, Packet, Sample, Side, Sides,
+    Step, Traffic, Transcript, TransportKind, Wire,
 };
+use pqshake_tls::{Peers, client_finished_on_wire, marks_on_wire};
 
 use crate::endpoint::Workload;
 use crate::relay::TappedPacket;
 use crate::schedule::SampleId;
 use crate::side_log::{Ending, Interval, SideLog};
+use crate::tap::Tap;
 use crate::timers::timers_fired;
 
 /// One finished connection. Its times count from the client's call to `connect`.
@@ -35,27 +36,17 @@ impl Observation {
         id: SampleId,
         mut logs: Sides<SideLog>,
         mut tapped: Vec<TappedPacket>,
-    ) -> Result<Self, EngineError> {
-        let (called, timeout) = (logs.client.called, job.cell.timeout);
-        let ended = if workload.is_in_process() {
-            let end_of = |log: &SideLog| {
-                let last = log.intervals.last().filter(|_| log.ending == Ending::Done);
-                last.map_or(Nanos::NEVER, |last| last.ended - called)
-            };
-            match job.cell.tls.response {
-                // A short answer to early data arrives before the server has read Finished.
-                Some(_) if job.cell.tls.handshake.early => {
-                    end_of(&logs.client).max(end_of(&logs.server))
-                }
-                Some(_) => end_of(&logs.client),
-                None => end_of(&logs.server),
+    ) -> Result<Self, String> {
+        let (cell, is_process) = (job.cell, Sides::from_fn(|side| workload.is_process(side)));
+        if is_process.client {
+            logs.client.called = tapped.first().map_or(Nanos::ZERO, |first| first.read);
+        }
+        let (called, timeout) = (logs.client.called, cell.timeout);
+        let (ended, known_marks) = match workload {
+            Workload::Tls(peers) if workload.has_process() => {
+                read_from_tap(peers, cell, &mut logs, &Tap::of_tcp(&tapped, called))?
             }
-        } else {
-            logs.server.ending = Ending::Done;
-            logs.server.written = std::mem::take(&mut logs.client.received);
-            let packets = packets(&tapped, called, &Marks::default(), "").0;
-            let arrivals = Arrivals::of(Side::Client, &packets, job.cell);
-            arrivals.time_of(logs.client.written.len() as u32).unwrap_or(Nanos::NEVER)
+            _ => (end_of_sample(cell, &logs), None),
         };
         // A SYN goes with the call to connect, and an Initial once it is made.
         let first_sent = match (job.cell.tls.transport, logs.client.intervals.first()) {
@@ -63,18 +54,28 @@ impl Observation {
             _ => called,
         };
         let outcome = outcome(&logs, ended <= timeout)?;
+        let has_loss = tapped.iter().any(|packet| packet.due.is_none());
+        if workload.has_process()
+            && !has_loss
+            && matches!(outcome, Outcome::Closed | Outcome::Reset)
+        {
+            let problem =
+                "the connection was closed within the handshake, though no packet was lost";
+            return Err(if ended == Nanos::NEVER { problem.into() } else { String::new() });
+        }
         tapped.retain(|packet| packet.read - called <= ended.min(timeout));
-        let marks = match (workload, outcome) {
-            (Workload::Tls(endpoints, _), Outcome::Complete) => endpoints
+        let marks = match (known_marks, workload, outcome) {
+            (Some(marks), ..) => marks,
+            (_, Workload::Tls(peers), Outcome::Complete) => (peers.endpoints)
                 .find_marks(&logs.client.written, &logs.server.written)
-                .map_err(|error| EngineError(error.to_string()))?,
+                .map_err(|error| error.to_string())?,
             _ => job.recording.typical().marks,
         };
         let mut disturbance = relay_disturbance(&tapped, first_sent);
         // The server has all the secrets sooner, if it keeps any.
         let key_log = Side::BOTH.map(|side| std::mem::take(&mut logs[side].key_log));
         let key_log = key_log.into_iter().max_by_key(String::len).unwrap_or_default();
-        let (packets, bytes) = packets(&tapped, called, &marks, &key_log);
+        let tap = Tap::decode(&tapped, called, &marks, &key_log);
 
         let mut events = Events::default();
         events.record(Event::ConnectCalled, Nanos::ZERO);
@@ -82,9 +83,12 @@ impl Observation {
             events.record(Event::Connected, first.began - called);
         }
 
+        if is_process.client {
+            record_client_process(&mut events, &tap, &marks, &logs.client, cell);
+        }
         let mut steps = Sides::<Vec<Step>>::default();
         for side in Side::BOTH {
-            let input = Arrivals::of(side.peer(), &packets, job.cell);
+            let input = tap.arrivals(side.peer(), cell);
             for (bytes, time) in &input.0 {
                 events.record_arrived(&marks, side.peer(), *bytes, *time);
             }
@@ -104,8 +108,8 @@ impl Observation {
             }
         }
 
-        let transcript =
-            Transcript { round: id.round, steps, marks, wire: 0, wakeup: Wakeup::default() };
+        let transcript = Transcript { round: id.round, steps, marks, ..Transcript::default() };
+        let Tap { packets, bytes } = tap;
         let (mut traffic, mut lost) = (Sides::<Traffic>::default(), Sides::default());
         for (packet, bytes) in packets.iter().zip(&bytes) {
             traffic[packet.from].count(bytes.len() as u32);
@@ -116,10 +120,7 @@ impl Observation {
             round: id.round,
             outcome,
             events,
-            cpu: Sides {
-                client: Some(logs.client.cpu),
-                server: workload.is_in_process().then_some(logs.server.cpu),
-            },
+            cpu: Sides::from_fn(|side| logs[side].cpu),
             traffic: Some(traffic),
             lost: Some(lost),
             // QUIC's probes look like any other packets.
@@ -134,16 +135,87 @@ impl Observation {
     }
 }
 
-fn outcome(logs: &Sides<SideLog>, is_in_time: bool) -> Result<Outcome, EngineError> {
+/// When the last side was done, if both are in this process.
+fn end_of_sample(cell: &Cell, logs: &Sides<SideLog>) -> Nanos {
+    let end_of = |log: &SideLog| {
+        let last = log.intervals.last().filter(|_| log.ending == Ending::Done);
+        last.map_or(Nanos::NEVER, |last| last.ended - logs.client.called)
+    };
+    match cell.tls.response {
+        // A short answer to early data arrives before the server has read Finished.
+        Some(_) if cell.tls.handshake.early => end_of(&logs.client).max(end_of(&logs.server)),
+        Some(_) => end_of(&logs.client),
+        None => end_of(&logs.server),
+    }
+}
+
+/// Gives each other program's log what it wrote in the handshake. Returns when that ended, and its marks.
+fn read_from_tap(
+    peers: &Peers,
+    cell: &Cell,
+    logs: &mut Sides<SideLog>,
+    tap: &Tap,
+) -> Result<(Nanos, Option<Marks>), String> {
+    let [client, server] = Side::BOTH.map(|side| tap.stream(side, Nanos::NEVER));
+    check_hellos(peers, &client, &server)?;
+    let mut ended = None;
+    match (peers.is_process(Side::Client), peers.is_process(Side::Server)) {
+        (false, _) if logs.client.ending == Ending::Done => {
+            logs.server.written = logs.client.received.clone()
+        }
+        (_, false) if logs.server.ending == Ending::Done => {
+            logs.client.written = logs.server.received.clone();
+            ended = logs.server.intervals.last().map(|last| last.ended - logs.client.called);
+        }
+        (true, true) => {
+            let Some(end) = client_finished_on_wire(&client) else {
+                return Ok((Nanos::NEVER, None));
+            };
+            let sent = tap.time_of_sending(Side::Client, end as u32).unwrap_or_default();
+            (logs.client.written, logs.server.written) =
+                (client[..end].into(), tap.stream(Side::Server, sent));
+        }
+        _ => return Ok((Nanos::NEVER, None)),
+    }
+    let marks = marks_on_wire(&logs.client.written, &logs.server.written, cell.tls.handshake);
+    let marks = marks.map_err(|error| error.to_string())?;
+    let ended = ended.or(tap.arrivals(Side::Client, cell).time_of(marks.client_finished_end));
+    if peers.is_process(Side::Server) && ended.is_some() {
+        logs.server.ending = Ending::Done;
+    }
+    Ok((ended.unwrap_or(Nanos::NEVER), Some(marks)))
+}
+
+/// It is taken to have written what it sent, and to have connected when the SYN-ACK arrived.
+fn record_client_process(
+    events: &mut Events,
+    tap: &Tap,
+    marks: &Marks,
+    log: &SideLog,
+    cell: &Cell,
+) {
+    if let Some(time) = tap.arrivals(Side::Server, cell).time_of(0) {
+        events.record(Event::Connected, time);
+    }
+    for packet in tap.packets.iter().filter(|packet| packet.from == Side::Client) {
+        events.record_written(marks, Side::Client, packet.payload().end, packet.sent);
+    }
+    if let Some(exit) = &log.exit {
+        events.record(Event::ClientStarted, Nanos::ZERO);
+        events.record(Event::ClientExited, exit.life);
+    }
+}
+
+fn outcome(logs: &Sides<SideLog>, is_in_time: bool) -> Result<Outcome, String> {
     use ErrorKind::{BrokenPipe, ConnectionReset, TimedOut};
     match (&logs.client.ending, &logs.server.ending) {
         (Ending::Done, Ending::Done) if is_in_time => Ok(Outcome::Complete),
-        (Ending::Error(reason), _) | (_, Ending::Error(reason)) => Err(EngineError(reason.clone())),
+        (Ending::Error(reason), _) | (_, Ending::Error(reason)) => Err(reason.clone()),
         (Ending::GaveUp(outcome), _) | (_, Ending::GaveUp(outcome)) => Ok(*outcome),
         (Ending::SocketFailed(kind), _) | (_, Ending::SocketFailed(kind)) => match kind {
             TimedOut => Ok(Outcome::Timeout),
             ConnectionReset | BrokenPipe => Ok(Outcome::Reset),
-            other => Err(EngineError(format!("a socket failed on this machine: {other}"))),
+            other => Err(format!("a socket failed on this machine: {other}")),
         },
         _ => Ok(Outcome::Timeout),
     }
@@ -162,62 +234,10 @@ fn relay_disturbance(tapped: &[TappedPacket], first_sent: Nanos) -> Disturbance 
     }
 }
 
-/// A packet still on the link at the end is taken to arrive when it was due.
-fn packets(
-    tapped: &[TappedPacket],
-    called: Nanos,
-    marks: &Marks,
-    key_log: &str,
-) -> (Vec<Packet>, Vec<Vec<u8>>) {
-    let on_the_wire =
-        tapped.iter().flat_map(|tapped| std::iter::repeat(tapped).zip(tapped.frame.wire_packets()));
-    let on_the_wire: Vec<(&TappedPacket, Vec<u8>)> = on_the_wire.collect();
-    let headers = decode_connection(
-        on_the_wire.iter().map(|(tapped, bytes)| (tapped.from, &bytes[..])),
-        marks,
-        key_log,
-    );
-    let packet = |((tapped, bytes), header): ((&TappedPacket, Vec<u8>), Option<_>)| {
-        let arrived = tapped.delivered.or(tapped.due).map(|time| time - called);
-        let (from, sent) = (tapped.from, tapped.read - called);
-        Some((Packet { from, sent, arrived, header: header? }, bytes))
-    };
-    on_the_wire.into_iter().zip(headers).filter_map(packet).unzip()
-}
-
 /// Adjacent intervals with the same input and no write between them are one step.
 fn add_step(steps: &mut Vec<Step>, step: Step) {
     match steps.last_mut().filter(|last| last.needs == step.needs && last.writes == 0) {
         Some(last) => *last = Step { compute: last.compute + step.compute, ..step },
         None => steps.push(step),
-    }
-}
-
-/// Each time that more of one side's stream had arrived in order: how many bytes, and when.
-struct Arrivals(Vec<(u32, Nanos)>);
-
-impl Arrivals {
-    fn of(sender: Side, packets: &[Packet], cell: &Cell) -> Self {
-        let (mut arrivals, mut queued, mut in_order) = (Vec::new(), Vec::new(), 0);
-        // A SYN, or an Initial that gets a Retry, does not yet open the connection for the server.
-        let opens = |packet: &&Packet| {
-            sender == Side::Server
-                || (packet.kind() != PacketKind::Opening && !cell.turns_back(packet))
-        };
-        for packet in packets.iter().filter(|packet| packet.from == sender).filter(opens) {
-            let Some(time) = packet.arrived else { continue };
-            queued.extend(packet.payloads());
-            while let Some(index) = queued.iter().position(|payload| payload.start <= in_order) {
-                in_order = in_order.max(queued.swap_remove(index).end);
-            }
-            if arrivals.last().is_none_or(|(before, _)| in_order > *before) {
-                arrivals.push((in_order, time));
-            }
-        }
-        Self(arrivals)
-    }
-
-    fn time_of(&self, bytes: u32) -> Option<Nanos> {
-        self.0.get(self.0.partition_point(|(had, _)| *had < bytes)).map(|(_, time)| *time)
     }
 }

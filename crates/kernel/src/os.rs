@@ -3,21 +3,17 @@
 
 use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::unistd::Pid;
+use pqshake_command::{SHORTEST_SLICE_NS, THIS_THREAD, set_policy};
 
-const THIS_THREAD: Pid = Pid::from_raw(0);
-
-/// Asks for exact timers and the shortest time slice, with which Linux 6.12 and later let a waking
-/// thread run first.
+/// Asks for exact timers and the shortest time slice.
 pub(crate) fn minimise_latency() {
-    const SHORTEST_SLICE_NS: u64 = 100_000;
     let _ = nix::sys::prctl::set_timerslack(1);
-    set_policy(libc::SCHED_OTHER, SHORTEST_SLICE_NS);
+    set_policy(THIS_THREAD, libc::SCHED_OTHER, SHORTEST_SLICE_NS);
 }
 
 /// Keeps a thread that the relay wakes from preempting the relay.
 pub(crate) fn run_as_batch() {
-    set_policy(libc::SCHED_BATCH, 0);
+    set_policy(THIS_THREAD, libc::SCHED_BATCH, 0);
 }
 
 /// A core for the relay, and the others for the client. Woken on the relay's core, the client
@@ -38,16 +34,4 @@ pub(crate) fn pin_to(cores: &CpuSet) {
 pub(crate) fn max_descriptors() -> u64 {
     let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) else { return 1024 };
     setrlimit(Resource::RLIMIT_NOFILE, hard, hard).map_or(soft, |()| hard)
-}
-
-fn set_policy(policy: libc::c_int, slice_ns: u64) {
-    // SAFETY: all zeros is a valid `sched_attr`, and both calls concern only this thread.
-    unsafe {
-        let mut attributes: libc::sched_attr = std::mem::zeroed();
-        attributes.size = size_of::<libc::sched_attr>() as u32;
-        attributes.sched_policy = policy as u32;
-        attributes.sched_nice = libc::getpriority(libc::PRIO_PROCESS, 0);
-        attributes.sched_runtime = slice_ns;
-        libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
-    }
 }

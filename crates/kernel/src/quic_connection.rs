@@ -70,7 +70,7 @@ impl<'a> QuicConnection<'a> {
             endpoints.open_validating(side, path, cell.validation == Validation::Retry)?;
         // A real server makes its listener once, and not for each client.
         let cpu = if side == Side::Client { thread_cpu_time() - cpu } else { Nanos::ZERO };
-        let log = Some(SideLog { called, cpu, ..SideLog::default() });
+        let log = Some(SideLog { called, cpu: Some(cpu), ..SideLog::default() });
         Ok(Self { side, endpoints, session, progress: Transferred::default(), log })
     }
 
@@ -93,7 +93,7 @@ impl<'a> QuicConnection<'a> {
         let outcome = self.session.advance();
         let path = self.session.transport();
         let ended = path.first_sent.take().unwrap_or(path.clock.now());
-        self.log.as_mut()?.cpu += thread_cpu_time() - cpu;
+        *self.log.as_mut()?.cpu.get_or_insert_default() += thread_cpu_time() - cpu;
         self.log_interval(began, ended);
         match outcome {
             Ok(Progress::Waiting) => None,

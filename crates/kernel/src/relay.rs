@@ -5,6 +5,7 @@ use std::collections::{BinaryHeap, HashMap};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
+use std::sync::mpsc::Sender;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -15,6 +16,7 @@ use pqshake_link::Link;
 use pqshake_model::{Nanos, Side, Sides};
 
 use crate::frame::{self, Frame};
+use crate::worker::Report;
 
 /// The time since a campaign began, the same in every thread.
 #[derive(Debug, Clone, Copy)]
@@ -27,7 +29,7 @@ impl Clock {
 }
 
 /// A packet or a burst, as the relay saw it.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct TappedPacket {
     pub(crate) from: Side,
     pub(crate) frame: Frame,
@@ -37,6 +39,24 @@ pub(crate) struct TappedPacket {
     pub(crate) delivered: Option<Nanos>,
 }
 
+/// A lab's two devices.
+pub(crate) struct Ends {
+    pub(crate) devices: Sides<File>,
+    /// Which sides are other programs.
+    pub(crate) is_process: Sides<bool>,
+}
+
+impl Ends {
+    fn write(&self, to: Side, frame: &[u8]) -> io::Result<()> {
+        if to == Side::Server || !self.is_process.client {
+            return (&self.devices[to]).write_all(frame);
+        }
+        let mut mirrored = frame.to_vec();
+        Frame::mirror(&mut mirrored);
+        (&self.devices[to]).write_all(&mirrored)
+    }
+}
+
 struct Flow {
     lab: usize,
     links: Sides<Link>,
@@ -44,10 +64,11 @@ struct Flow {
 }
 
 pub(crate) struct Relay {
-    devices: Vec<Sides<File>>,
-    /// Keyed by the client's address. A packet of no flow is dropped, unless it is a reset.
+    labs: Vec<Ends>,
+    /// Keyed by the client's address.
     flows: Mutex<HashMap<ClientId, Flow>>,
     stop: EventFd,
+    reports: Sender<Report>,
     clock: Clock,
 }
 
@@ -55,8 +76,8 @@ pub(crate) struct Relay {
 type Deliveries = BinaryHeap<Reverse<(Nanos, usize, ClientId)>>;
 
 impl Relay {
-    pub(crate) fn new(devices: Vec<Sides<File>>, clock: Clock) -> io::Result<Self> {
-        Ok(Self { devices, flows: Mutex::default(), stop: EventFd::new()?, clock })
+    pub(crate) fn new(labs: Vec<Ends>, reports: Sender<Report>, clock: Clock) -> io::Result<Self> {
+        Ok(Self { labs, flows: Mutex::default(), stop: EventFd::new()?, reports, clock })
     }
 
     pub(crate) fn open(&self, client: ClientId, lab: usize, links: Sides<Link>) {
@@ -66,8 +87,19 @@ impl Relay {
 
     /// Removes the flow, and returns its packets in order of sending.
     pub(crate) fn close(&self, client: ClientId) -> Vec<TappedPacket> {
-        let flow = self.flows().remove(&client);
-        flow.map_or_else(Vec::new, |flow| flow.packets)
+        let Some(flow) = self.flows().remove(&client) else { return Vec::new() };
+        // A client's process may be gone with its FIN still on the link, and the server must not wait for it.
+        let lab = &self.labs[flow.lab];
+        let undelivered = flow.packets.iter().filter(|packet| packet.delivered.is_none());
+        for packet in undelivered.filter(|_| lab.is_process.client) {
+            let _ = lab.write(packet.from.peer(), &packet.frame.bytes);
+        }
+        flow.packets
+    }
+
+    /// The flow's packets so far.
+    pub(crate) fn packets(&self, client: ClientId) -> Vec<TappedPacket> {
+        self.flows().get(&client).map_or_else(Vec::new, |flow| flow.packets.clone())
     }
 
     pub(crate) fn stop(&self) {
@@ -81,9 +113,10 @@ impl Relay {
         // loop.
         const SPIN: Nanos = Nanos::micros(60);
         crate::os::minimise_latency();
-        let ends = self.devices.iter().flat_map(|lab| Side::BOTH.map(|side| (side, lab)));
-        let ends: Vec<(Side, &Sides<File>)> = ends.collect();
-        let watched = ends.iter().map(|(side, lab)| lab[*side].as_fd()).chain([self.stop.as_fd()]);
+        let ends = self.labs.iter().flat_map(|lab| Side::BOTH.map(|side| (side, lab)));
+        let ends: Vec<(Side, &Ends)> = ends.collect();
+        let watched =
+            ends.iter().map(|(side, lab)| lab.devices[*side].as_fd()).chain([self.stop.as_fd()]);
         let mut watched: Vec<PollFd> =
             watched.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
         let (mut deliveries, mut buffer) = (Deliveries::new(), vec![0; frame::MAX_BYTES]);
@@ -115,26 +148,37 @@ impl Relay {
     fn receive(
         &self,
         from: Side,
-        lab: &Sides<File>,
+        lab: &Ends,
         buffer: &mut [u8],
         deliveries: &mut Deliveries,
     ) -> io::Result<()> {
         loop {
-            let bytes = match (&lab[from]).read(buffer) {
-                Ok(length) => &buffer[..length],
+            let bytes = match (&lab.devices[from]).read(buffer) {
+                Ok(length) => &mut buffer[..length],
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(()),
                 Err(error) => return Err(error),
             };
             let read = self.clock.now();
+            if from == Side::Client && lab.is_process.client {
+                Frame::mirror(bytes);
+            }
             let Some(frame @ Frame { client, .. }) = Frame::parse(from, bytes) else { continue };
             if let Some(flow) = self.flows().get_mut(&client) {
+                // A browser opens spare connections. Only the first is carried.
+                if flow
+                    .packets
+                    .first()
+                    .is_some_and(|first| first.frame.client_port != frame.client_port)
+                {
+                    continue;
+                }
                 let due = flow.links[from].send(read, frame.packets, frame.ip_bytes);
                 deliveries.extend(due.map(|due| Reverse((due, flow.packets.len(), client))));
                 flow.packets.push(TappedPacket { from, frame, read, due, delivered: None });
-            } else if from == Side::Client && frame.is_reset {
-                // Without the reset, a command would keep every finished connection until its
+            } else if lab.is_process.client || (from == Side::Client && frame.is_reset) {
+                // Otherwise a server would keep every finished connection until its
                 // timeout.
-                (&lab.server).write_all(bytes)?;
+                lab.write(from.peer(), bytes)?;
             }
         }
     }
@@ -144,7 +188,12 @@ impl Relay {
         let Some(flow) = flows.get_mut(&client) else { return Ok(()) };
         let packet = &mut flow.packets[index];
         packet.delivered = Some(self.clock.now());
-        (&self.devices[flow.lab][packet.from.peer()]).write_all(&packet.frame.bytes)
+        let lab = &self.labs[flow.lab];
+        lab.write(packet.from.peer(), &packet.frame.bytes)?;
+        if lab.is_process.server && packet.from == Side::Client && packet.frame.has_data {
+            let _ = self.reports.send(Report::Arrival(client));
+        }
+        Ok(())
     }
 
     fn flows(&self) -> MutexGuard<'_, HashMap<ClientId, Flow>> {

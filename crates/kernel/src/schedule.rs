@@ -32,6 +32,8 @@ struct State {
     /// The CPU time of one handshake: the recorded time at first, then a moving average of live
     /// ones.
     cpu: Nanos,
+    /// The same for the other programs, whose time the recording lacks.
+    process_cpu: Nanos,
     overhead: Nanos,
     is_stopped: bool,
 }
@@ -50,6 +52,7 @@ impl<'a> Schedule<'a> {
             in_flight: 0,
             elapsed: Nanos::ZERO,
             cpu: recorded_cpu(job),
+            process_cpu: Nanos::ZERO,
             overhead: overhead(job),
             is_stopped: false,
         };
@@ -86,15 +89,28 @@ impl<'a> Schedule<'a> {
             let id = SampleId { job: number, index: state.next_index, round: round as u32 };
             state.next_index += 1;
             state.in_flight += 1;
-            // Even spacing could make each handshake compute just as an earlier one does.
-            const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
-            self.starts += 1;
-            let jitter = 0.75 + (self.starts as f64 * GOLDEN_RATIO).fract() / 2.0;
-            self.next_start = now + (state.cpu + state.overhead).scaled(HEADROOM * jitter);
+            self.space_after(number, now);
             self.latest = Some((number, now));
             self.batch.push_back(number);
             return Some(id);
         }
+    }
+
+    /// Sets the next start, after one of the job's handshakes that begins now.
+    pub(crate) fn space_after(&mut self, job: usize, now: Nanos) {
+        let state = &self.states[job];
+        // Even spacing could make each handshake compute just as an earlier one does.
+        const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
+        self.starts += 1;
+        let jitter = 0.75 + (self.starts as f64 * GOLDEN_RATIO).fract() / 2.0;
+        self.next_start =
+            now + (state.cpu.max(state.process_cpu) + state.overhead).scaled(HEADROOM * jitter);
+    }
+
+    /// Another program has been seen to take this much CPU time for a handshake.
+    pub(crate) fn expect_cpu(&mut self, job: usize, cpu: Nanos) {
+        let expected = &mut self.states[job].process_cpu;
+        *expected = if cpu > *expected * 2 { cpu } else { (*expected * 15 + cpu) / 16 };
     }
 
     /// Accounts for a finished sample, and returns whether it was the job's last.

@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind;
 
+use pqshake_command::Status;
 use pqshake_model::{Nanos, Outcome};
 
 #[derive(Debug, Default)]
@@ -13,7 +14,10 @@ pub(crate) struct SideLog {
     pub(crate) written: Vec<u8>,
     pub(crate) received: Vec<u8>,
     pub(crate) key_log: String,
-    pub(crate) cpu: Nanos,
+    /// `None` for another program's, where it cannot be told apart.
+    pub(crate) cpu: Option<Nanos>,
+    /// How a client that is another program ended.
+    pub(crate) exit: Option<Status>,
 }
 
 #[derive(Debug, Default, Clone, PartialEq)]
@@ -22,7 +26,7 @@ pub(crate) enum Ending {
     #[default]
     Cancelled,
     SocketFailed(ErrorKind),
-    /// A QUIC stack ended the connection over what the network did to it.
+    /// A QUIC stack or another program ended the connection, perhaps over what the network did to it.
     GaveUp(Outcome),
     /// A failure that the network did not cause, which yields no sample.
     Error(String),

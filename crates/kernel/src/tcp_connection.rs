@@ -2,6 +2,7 @@
 
 use std::io;
 use std::mem::take;
+use std::net::Shutdown;
 
 use mio::net::TcpStream;
 use pqshake_model::{Cell, Keyword, Nanos, Side};
@@ -35,36 +36,49 @@ impl<'a> TcpConnection<'a> {
         workload: &'a Workload<'a>,
         called: Nanos,
     ) -> Self {
-        let log = Some(SideLog { called, ..SideLog::default() });
+        let log = Some(SideLog { called, cpu: Some(Nanos::ZERO), ..SideLog::default() });
         Self { side, clock, cell, workload, socket: None, endpoint: None, log }
     }
 
     /// Returns the log once the side has ended.
     pub(crate) fn handle_event(&mut self) -> Option<SideLog> {
-        if self.log.as_ref()?.ending == Ending::Done {
-            return match self.endpoint.as_mut().map_or(Ok(true), Endpoint::poll_ticket) {
-                Ok(false) => None,
-                outcome => self.finish(outcome.map_or_else(Ending::Error, |_| Ending::Done)),
-            };
+        let log = self.log.is_some().then(|| self.handshake()).flatten();
+        // Another program's client goes on to its own end, which is part of `process_ms`.
+        if self.log.is_none()
+            && self.workload.is_process(Side::Client)
+            && let Some(Endpoint::Tls(session)) = &mut self.endpoint
+            && session.is_established()
+            && session.answer_client()
+        {
+            let _ = session.transport().socket.shutdown(Shutdown::Write);
         }
-        let before = thread_cpu_time();
-        let outcome = self.advance();
-        self.log.as_mut()?.cpu += thread_cpu_time() - before;
-        match outcome {
-            Ok(Progress::Waiting) => None,
-            // A command's ticket is yet to come.
-            Ok(Progress::Done) if !self.workload.is_in_process() => {
-                self.complete_log(Ending::Done);
-                self.log.take_if(|log| log.ending != Ending::Done)
-            }
-            Ok(Progress::Done) => self.finish(Ending::Done),
-            Err(ending) => self.finish(ending),
-        }
+        log
     }
 
     pub(crate) fn finish(&mut self, ending: Ending) -> Option<SideLog> {
-        self.complete_log(ending);
-        self.log.take()
+        let mut log = SideLog { ending, ..self.log.take()? };
+        let Some(endpoint) = &mut self.endpoint else { return Some(log) };
+        let timed = endpoint.socket();
+        (log.intervals, log.written, log.received) =
+            (take(&mut timed.intervals), take(&mut timed.written), take(&mut timed.received));
+        if log.ending == Ending::Done {
+            match endpoint.confirm() {
+                Ok(key_log) => log.key_log = key_log,
+                Err(reason) => log.ending = Ending::Error(reason),
+            }
+        }
+        Some(log)
+    }
+
+    fn handshake(&mut self) -> Option<SideLog> {
+        let before = thread_cpu_time();
+        let outcome = self.advance();
+        *self.log.as_mut()?.cpu.get_or_insert_default() += thread_cpu_time() - before;
+        match outcome {
+            Ok(Progress::Waiting) => None,
+            Ok(Progress::Done) => self.finish(Ending::Done),
+            Err(ending) => self.finish(ending),
+        }
     }
 
     fn advance(&mut self) -> Result<Progress, Ending> {
@@ -79,31 +93,7 @@ impl<'a> TcpConnection<'a> {
         let Some(endpoint) = &mut self.endpoint else { return Ok(Progress::Waiting) };
         let outcome = endpoint.advance();
         endpoint.socket().pause();
-        outcome.map_err(|reason| {
-            endpoint.socket().failure.map_or(Ending::Error(reason), Ending::SocketFailed)
-        })
-    }
-
-    /// Once a side is done, only an error changes its log again.
-    fn complete_log(&mut self, ending: Ending) {
-        let Some(log) = &mut self.log else { return };
-        if log.ending != Ending::Cancelled {
-            if let Ending::Error(_) = ending {
-                log.ending = ending;
-            }
-            return;
-        }
-        log.ending = ending;
-        let Some(endpoint) = &mut self.endpoint else { return };
-        let timed = endpoint.socket();
-        (log.intervals, log.written, log.received) =
-            (take(&mut timed.intervals), take(&mut timed.written), take(&mut timed.received));
-        if self.side == Side::Client && log.ending == Ending::Done {
-            match endpoint.confirm() {
-                Ok(key_log) => log.key_log = key_log,
-                Err(reason) => log.ending = Ending::Error(reason),
-            }
-        }
+        outcome.map_err(|ending| endpoint.socket().failure.map_or(ending, Ending::SocketFailed))
     }
 }
 

@@ -172,7 +172,7 @@ mod tests {
             steps,
             marks: Marks::default(),
             wire: 0,
-            wakeup: Default::default(),
+            ..Transcript::default()
         };
         let mut packets = Vec::new();
         let sample = pqshake_sim::simulate(

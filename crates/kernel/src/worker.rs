@@ -47,6 +47,8 @@ pub(crate) enum Local {
 pub(crate) enum Report {
     /// Each side sends one for each connection.
     Log(ClientId, Side, Box<SideLog>),
+    /// Data has reached a server that is another program.
+    Arrival(ClientId),
     /// A thread has ended, and the campaign cannot go on.
     ThreadFailed(String),
 }
@@ -85,7 +87,7 @@ struct Sockets<'a> {
 }
 
 enum Listener {
-    /// A command listens by itself.
+    /// Another program listens by itself.
     None,
     Tcp(TcpListener),
     Udp(Rc<DatagramSocket>),
@@ -220,7 +222,7 @@ impl<'a> Worker<'a> {
         on: Local,
         sockets: &mut Sockets<'a>,
     ) -> io::Result<()> {
-        let Workload::Tls(endpoints, _) = workload else { unreachable!("QUIC is never replayed") };
+        let Workload::Tls(peers) = workload else { unreachable!("QUIC is never replayed") };
         let (socket, peer) = match on {
             Local::Client(socket) => (
                 self.register_udp(socket.into(), Token(client.0 as usize))?,
@@ -233,7 +235,7 @@ impl<'a> Worker<'a> {
                 (Rc::clone(socket), None)
             }
         };
-        let connection = QuicConnection::new(endpoints, cell, socket, peer, self.clock)
+        let connection = QuicConnection::new(peers.endpoints, cell, socket, peer, self.clock)
             .map_err(io::Error::other)?;
         sockets.connections.insert(client, Connection::Quic(Box::new(connection), None));
         if self.side == Side::Client {

@@ -6,8 +6,8 @@ use crate::declaration::axes;
 use crate::quic::{Amplification, MIN_DATAGRAM, QuicStack, UDP_HEADER_BYTES, Validation};
 use crate::{
     Axis, CongestionControl, Drops, EngineKind, Flag, Invalid, Keyword, Loss, Nanos, Network, Part,
-    Scope, Server, Sides, TcpProfile, TlsSetup, Value, parse_count, parse_factor, parse_toggle,
-    positive_time,
+    Peer, PeerKind, Scope, Setup, Side, Sides, TcpProfile, TlsSetup, Value, parse_count,
+    parse_factor, parse_toggle, positive_time,
 };
 
 /// What a jumbo frame holds.
@@ -20,10 +20,27 @@ axes! {
             list("engine", "ENGINES", EngineKind::parse_runnable).example("ns3").scope(Scope::All)
                 .help("sim: a model of Linux TCP, or of QUIC, in virtual time. kernel: live handshakes on real Linux. ns3: ns-3, point-to-point or Wi-Fi [default: sim]")
         };
-        server: Server = Server::Own => {
-            list_with("server", "SERVERS", Server::parse, |server| server.name().unwrap_or_default().into())
-                .example("nginx").help("On the kernel engine: pqshake's own, or a real nginx [default: pqshake]")
+        server: PeerKind = PeerKind::Own => {
+            list_with("server", "SERVERS", |text| PeerKind::parse(Side::Server, text), name_of).example("nginx")
+                .help("pqshake (its own OpenSSL), rustls, a real nginx, or command for --server-command [default: pqshake]")
                 .scope(Scope::All).column("server", Text, |cell| cell.server.name().into())
+        };
+        client: PeerKind = PeerKind::Own => {
+            list_with("client", "CLIENTS", |text| PeerKind::parse(Side::Client, text), name_of).example("rustls")
+                .identity(|_| None).help("pqshake (its own OpenSSL), rustls, or command for --client-command [default: pqshake]")
+        };
+        commands: Sides<Option<String>> = Sides::default() => .server {
+            optional_text("server-command", "COMMAND").example("haproxy -db -f {config}")
+                .help("Your own server, run with no shell. {host}, {port}, {chain}, {key}, {root} and {group} are filled in; docs/peers.md has the rest")
+        } => .client {
+            optional_text("client-command", "COMMAND").example("curl -k https://{host}:{port}/")
+                .help("Your own client, started for each handshake, with the same placeholders")
+        };
+        configs: Sides<Option<String>> = Sides::default() => .server {
+            optional_text("server-config", "FILE").example("haproxy.cfg")
+                .help("A configuration file with those placeholders; the server's command gets a filled-in copy as {config}")
+        } => .client {
+            optional_text("client-config", "FILE").example("curlrc").help("The same for the client's command")
         };
         tls: TlsSetup = TlsSetup::default() => { nested(Part::Tls, TlsSetup::axes()) };
         network: Network = Network::ideal() => { nested(Part::Network, Network::axes()) };
@@ -104,6 +121,10 @@ axes! {
     }
 }
 
+fn name_of(kind: &PeerKind) -> String {
+    kind.name().unwrap_or_default().into()
+}
+
 fn parse_window(text: &str) -> Result<u32, Invalid> {
     parse_count(text, 1..=10_000)
 }
@@ -143,7 +164,7 @@ impl Cell {
         match scope {
             Scope::All => true,
             Scope::Planned => !self.engine.only_observes(),
-            Scope::OwnServer => self.server == Server::Own,
+            Scope::OwnServer => self.server == PeerKind::Own,
         }
     }
 
@@ -205,12 +226,23 @@ impl Cell {
             .map_or(Ok(()), |_| Err(Invalid::new("only ns-3 has Wi-Fi; use --engine ns3")))
     }
 
-    /// Refuses another server, for the engines that play transcripts.
-    pub fn check_own_server(&self) -> Result<(), Invalid> {
-        match self.server {
-            Server::Own => Ok(()),
-            _ => Err(Invalid::new("only live handshakes can meet nginx; add --engine kernel")),
-        }
+    pub fn kind_of(&self, side: Side) -> &PeerKind {
+        if side == Side::Client { &self.client } else { &self.server }
+    }
+
+    pub fn setup(&self) -> Setup {
+        let peer = |side| Peer {
+            kind: self.kind_of(side).clone(),
+            command: self.commands[side].clone(),
+            config: self.configs[side].clone(),
+        };
+        Setup { tls: self.tls.clone(), peers: Sides::from_fn(peer) }
+    }
+
+    /// What is recorded for it. A live cell only paces itself by its recording, so no other program
+    /// is run on the host for that.
+    pub fn recorded_setup(&self) -> Setup {
+        if self.is_live() { self.setup().in_process() } else { self.setup() }
     }
 
     /// This cell on a link that loses nothing by chance or by script.

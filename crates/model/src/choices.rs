@@ -1,37 +1,6 @@
 //! The values of a cell's axes that are one of a few words.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Invalid, Keyword, keywords};
-
-/// Who answers the client.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Server {
-    #[default]
-    Own,
-    Nginx,
-    /// A real server's address, as the user named it or a capture shows it; `None` for several
-    /// servers.
-    Observed(Option<String>),
-}
-
-impl Server {
-    pub fn name(&self) -> Option<&str> {
-        match self {
-            Server::Own => Some("pqshake"),
-            Server::Nginx => Some("nginx"),
-            Server::Observed(address) => address.as_deref(),
-        }
-    }
-
-    /// Accepts only the servers that a run can start.
-    pub fn parse(text: &str) -> Result<Self, Invalid> {
-        let all = [Server::Own, Server::Nginx];
-        let found = all.iter().find(|each| each.name() == Some(&text.to_lowercase())).cloned();
-        found.ok_or_else(|| Invalid::unknown("server", text, all.iter().filter_map(Server::name)))
-    }
-}
 
 keywords! {
     /// What carries a handshake's bytes.

@@ -281,6 +281,17 @@ impl<P: Default + 'static> Declaration<P, bool> {
     }
 }
 
+impl<P: Default + 'static> Declaration<P, Option<String>> {
+    /// A text that is taken as it is, commas included. It has no bearing on which packets are lost.
+    pub(crate) fn optional_text(self, name: &'static str, word: &'static str) -> Self {
+        let set = |value: &mut Option<String>, text: &str| {
+            *value = Some(text.into());
+            Ok(())
+        };
+        self.amend(name, word, set, Option::clone).unswept().identity(|_| None)
+    }
+}
+
 impl<P, T> IntoIterator for Declaration<P, T> {
     type Item = Axis<P>;
     type IntoIter = std::iter::Once<Axis<P>>;

@@ -4,9 +4,13 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use crate::{
-    Cell, EngineError, Flag, Invalid, Metric, Nanos, Observer, Packet, Part, Recording, Sample,
-    Transcript, Wire,
+    Cell, EngineError, Flag, Invalid, Nanos, Observer, Packet, Part, Recording, Sample, Transcript,
+    Wire,
 };
+
+/// Like those of TLS, these come with the transcripts or the endpoints.
+const ALWAYS_HONOURED: [&str; 6] =
+    ["server", "client", "server-command", "client-command", "server-config", "client-config"];
 
 /// Something that carries handshakes over a cell's network.
 pub trait Engine: Sync {
@@ -19,10 +23,12 @@ pub trait Engine: Sync {
     fn check(&self, cell: &Cell) -> Result<(), Invalid> {
         self.check_values(cell)?;
         cell.check_consistent()?;
+        cell.check_peers()?;
         let honoured = self.capabilities().axes;
         for axis in Cell::axes() {
             let Flag { name, part, .. } = axis.flag;
             if part != Part::Tls
+                && !ALWAYS_HONOURED.contains(&name)
                 && !axis.is_default(cell)
                 && !honoured.split(' ').any(|known| known == name)
             {
@@ -31,11 +37,6 @@ pub trait Engine: Sync {
                 )));
             }
         }
-        Ok(())
-    }
-
-    /// Refuses a metric whose events this engine cannot see in the cell.
-    fn check_metric(&self, _cell: &Cell, _metric: Metric) -> Result<(), Invalid> {
         Ok(())
     }
 

@@ -18,11 +18,14 @@ pub enum Event {
     /// The record with the response's header.
     FirstByteArrived,
     LastByteArrived,
+    /// These two are on the process's own clock, since it starts before the call to connect.
+    ClientStarted,
+    ClientExited,
 }
 
 /// When each event first happened, as far as the source could see.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Events([Option<Nanos>; Event::LastByteArrived as usize + 1]);
+pub struct Events([Option<Nanos>; Event::ClientExited as usize + 1]);
 
 impl Events {
     pub fn get(&self, event: Event) -> Option<Nanos> {
@@ -33,6 +36,12 @@ impl Events {
     #[inline]
     pub fn record(&mut self, event: Event, time: Nanos) {
         self.0[event as usize].get_or_insert(time);
+    }
+
+    /// Leaves out what happens inside the server, which cannot be seen in another program.
+    pub fn hide_server(&mut self) {
+        self.0[Event::ServerHelloWritten as usize] = None;
+        self.0[Event::ServerDone as usize] = None;
     }
 
     /// Records the events reached when `writer` has written its first `bytes`.
@@ -100,6 +109,7 @@ crate::keywords! {
         SendB = "send_b_ms",
         FirstByte = "first_byte_ms",
         LastByte = "last_byte_ms",
+        Process = "process_ms",
     }
 }
 
@@ -159,6 +169,7 @@ impl Metric {
             Metric::SendB => (ServerHelloWritten, ClientFinishedWritten),
             Metric::FirstByte => (ConnectCalled, FirstByteArrived),
             Metric::LastByte => (ConnectCalled, LastByteArrived),
+            Metric::Process => (ClientStarted, ClientExited),
         }
     }
 }
@@ -176,5 +187,7 @@ fn describe(event: Event) -> &'static str {
         Event::ServerDone => "the server's acceptance of Finished",
         Event::FirstByteArrived => "the arrival of the response's first byte",
         Event::LastByteArrived => "the arrival of the response's last byte",
+        Event::ClientStarted => "the start of the client's process",
+        Event::ClientExited => "its exit",
     }
 }

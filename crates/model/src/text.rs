@@ -15,3 +15,20 @@ pub fn decode_text(bytes: &[u8]) -> Result<String, Invalid> {
 pub fn shell_word(text: impl std::fmt::Display) -> String {
     shlex::Quoter::new().allow_nul(true).quote(&text.to_string()).unwrap_or_default().into()
 }
+
+/// Splits a command line into words as a shell would, but expands nothing. There is at least one.
+pub fn split_command(line: &str) -> Result<Vec<String>, Invalid> {
+    const MAX_BYTES: usize = 16 << 10;
+    match shlex::split(line) {
+        _ if line.len() > MAX_BYTES => {
+            Err(Invalid::new("it is over the limit of 16 KiB; put it in a script"))
+        }
+        None => {
+            Err(Invalid::new("a quote is left open, or it ends in a backslash; close or drop that"))
+        }
+        Some(words) if words.is_empty() => {
+            Err(Invalid::new("it is empty; give a program and its arguments"))
+        }
+        Some(words) => Ok(words),
+    }
+}

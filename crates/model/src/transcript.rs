@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Nanos, Side, Sides, TlsSetup, Wakeup};
+use crate::{Cell, Nanos, Sample, Setup, Side, Sides, Wakeup};
 
-/// All the handshakes recorded for one [`TlsSetup`].
+/// All the handshakes recorded for one [`Setup`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Recording {
-    pub setup: TlsSetup,
+    pub setup: Setup,
     /// Interleaved by round, so that even a few samples cover every round.
     pub transcripts: Vec<Transcript>,
     /// Transcripts whose records have the same sizes share one handshake's bytes.
@@ -53,7 +53,7 @@ impl Recording {
 /// A *position* is an offset into a side's output: all that it writes, in the order of writing.
 /// It is not a sequence number. TCP carries the output as one stream; a transport with a stream
 /// per encryption level cuts it at the [`Marks`], and reports how much has arrived with no gap.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transcript {
     pub round: u32,
     pub steps: Sides<Vec<Step>>,
@@ -63,9 +63,70 @@ pub struct Transcript {
     /// To be added to the steps. It is zero if they were timed on sockets, and in older results.
     #[serde(default)]
     pub wakeup: Wakeup,
+    /// For each side that is another program. Its steps were timed on a socket, by the wall clock.
+    #[serde(default, skip_serializing_if = "has_no_process")]
+    pub processes: Sides<Option<Process>>,
+}
+
+/// What was seen of another program, beside its steps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    pub nagle: Nagle,
+    /// For the whole connection; `None` if it could not be told apart.
+    #[serde(rename = "cpu_ns")]
+    pub cpu: Option<Nanos>,
+    /// Whether some of its writes came so close together that they were recorded as one.
+    #[serde(default)]
+    pub has_merged_writes: bool,
+}
+
+crate::keywords! {
+    /// Whether a program leaves Nagle's algorithm on.
+    #[derive(Default)]
+    Nagle, "Nagle's algorithm" {
+        /// It is configured as the cell says.
+        #[default]
+        AsCell = "as-cell",
+        On = "on",
+        /// Or it writes each flight at once, so that it makes no difference.
+        Off = "off",
+        /// It is taken to be off.
+        Unknown = "unknown",
+    }
+}
+
+fn has_no_process(processes: &Sides<Option<Process>>) -> bool {
+    *processes == Sides::default()
 }
 
 impl Transcript {
+    pub fn has_nagle(&self, side: Side, cell: &Cell) -> bool {
+        match self.processes[side].map(|process| process.nagle).unwrap_or_default() {
+            Nagle::AsCell => cell.nagle,
+            seen => seen == Nagle::On,
+        }
+    }
+
+    /// What the side loses whenever it has had to wait. A process's steps hold the shortest wait's loss.
+    #[inline]
+    pub fn wakeup(&self, side: Side, cell: &Cell) -> Nanos {
+        let included = self.processes[side].map_or(Nanos::ZERO, |_| self.wakeup.warm);
+        (self.wakeup.at_rtt(cell.network.rtt) - included).scaled(cell.cpu_scale[side])
+    }
+
+    /// Makes a simulated sample show of each process only what a live one would.
+    #[inline]
+    pub fn mask_processes(&self, sample: &mut Sample, cell: &Cell) {
+        for side in Side::BOTH {
+            if let Some(Process { cpu, .. }) = self.processes[side] {
+                sample.cpu[side] = cpu.map(|cpu| cpu.scaled(cell.cpu_scale[side]));
+            }
+        }
+        if self.processes.server.is_some() {
+            sample.events.hide_server();
+        }
+    }
+
     pub fn compute(&self, side: Side) -> Nanos {
         self.steps[side].iter().map(|step| step.compute).sum()
     }
@@ -98,7 +159,7 @@ impl Transcript {
         })
     }
 
-    fn is_sound(&self, wire: &Wire) -> bool {
+    pub fn is_sound(&self, wire: &Wire) -> bool {
         let total = Sides::from_fn(|side| self.writes(side).map(u64::from).sum::<u64>());
         let side_is_sound = |side: Side| {
             let last_need = self.steps[side].last().map(|step| u64::from(step.needs));

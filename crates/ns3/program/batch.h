@@ -48,7 +48,7 @@ struct Cell {
     Sides<uint32_t> initialWindow{};
     std::string congestionControl;
     bool pacing = false;
-    bool nagle = false;
+    Sides<bool> nagle{};
     int64_t timeoutNs = 0;
     bool trace = false;
     std::string captureFolder;
@@ -94,7 +94,8 @@ inline std::istream& operator>>(std::istream& in, Cell& cell) {
             cell.drops[side].insert(Read<uint32_t>(in));
         }
     }
-    in >> cell.congestionControl >> cell.pacing >> cell.nagle >> cell.timeoutNs >> cell.trace;
+    in >> cell.congestionControl >> cell.pacing >> cell.nagle[CLIENT] >> cell.nagle[SERVER];
+    in >> cell.timeoutNs >> cell.trace;
     const Bytes folder = ReadBytes(in);
     cell.captureFolder.assign(folder.begin(), folder.end());
     return in;

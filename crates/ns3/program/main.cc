@@ -125,7 +125,7 @@ class Handshake {
         const auto socket = Socket::CreateSocket(m_nodes.Get(side), TcpSocketFactory::GetTypeId());
         socket->SetAttribute("SegmentSize", UintegerValue(m_cell.segmentBytes));
         socket->SetAttribute("InitialCwnd", UintegerValue(m_cell.initialWindow[side]));
-        socket->SetAttribute("TcpNoDelay", BooleanValue(!m_cell.nagle));
+        socket->SetAttribute("TcpNoDelay", BooleanValue(!m_cell.nagle[side]));
         socket->SetAttribute("SndBufSize", UintegerValue(SEND_BUFFER));
         socket->SetAttribute("RcvBufSize", UintegerValue(RECEIVE_BUFFER));
         DynamicCast<TcpSocketBase>(socket)->SetPacingStatus(m_cell.pacing);

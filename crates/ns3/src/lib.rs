@@ -98,7 +98,6 @@ impl Engine for Ns3 {
 
     fn check_values(&self, cell: &Cell) -> Result<(), Invalid> {
         const WIFI_MTU: u32 = 2296;
-        cell.check_own_server()?;
         if cell.tls.transport == TransportKind::Quic {
             return Err(Invalid::new(
                 "ns-3 has no QUIC; use --engine sim or kernel, or --transport tcp",

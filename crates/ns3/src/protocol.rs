@@ -40,7 +40,7 @@ pub(crate) fn batch(job: &Job) -> String {
             .add(wires.partition_point(|wire| *wire < transcript.wire));
         for side in Side::BOTH {
             let scale = job.cell.cpu_scale[side];
-            words.add(transcript.wakeup.at_rtt(job.cell.network.rtt).scaled(scale).0);
+            words.add(transcript.wakeup(side, job.cell).0);
             words.add(transcript.steps[side].len());
             for step in &transcript.steps[side] {
                 words.add(step.needs).add(step.compute.scaled(scale).0).add(step.writes);
@@ -76,7 +76,7 @@ fn add_cell(words: &mut Words, job: &Job) {
     });
     words
         .add(u8::from(cell.is_paced()))
-        .add(u8::from(cell.nagle))
+        .all(Side::BOTH.map(|side| u8::from(job.recording.typical().has_nagle(side, cell))))
         .add(cell.timeout.0)
         .add(u8::from(job.trace));
     words.bytes(job.capture_folder.map_or(&[], |folder| folder.as_os_str().as_bytes()));
@@ -128,6 +128,7 @@ pub(crate) fn read_sample(
     }
     // Wi-Fi retries frames by itself, and does not report those that it gives up.
     parser.sample.lost.take_if(|_| job.cell.network.wifi.is_some());
+    transcript.mask_processes(&mut parser.sample, job.cell);
     let sent = parser.sent.iter().map(|sent| (sent.from, &sent.bytes[..]));
     let headers = decode_connection(sent, &Default::default(), "");
     let packet = |(sent, header): (&Sent, Option<_>)| {

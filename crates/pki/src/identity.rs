@@ -1,6 +1,8 @@
 //! What an endpoint authenticates with, and what its peer verifies that against.
 
 use pqshake_algorithms::Algorithm;
+use x509_cert::Certificate;
+use x509_cert::der::{Decode, Encode};
 
 use crate::files::{certificate_pem, private_key_pem, public_key_pem};
 use crate::mtc::MtcTrust;
@@ -76,6 +78,18 @@ impl Identity {
             Anchor::MerkleTree(trust) => trust.pem(),
             Anchor::PinnedKey(key) => public_key_pem(key),
         }
+    }
+
+    /// The certificates that are sent after the leaf.
+    pub fn issuers_pem(&self) -> String {
+        self.credential.chain.iter().skip(1).map(|der| certificate_pem(der)).collect()
+    }
+
+    /// The SHA-256 of the leaf's public key in Base64, by which browsers and curl pin a key.
+    pub fn key_digest(&self) -> Option<String> {
+        let leaf = Certificate::from_der(self.credential.chain.first()?).ok()?;
+        let key = leaf.tbs_certificate.subject_public_key_info.to_der().ok()?;
+        Some(openssl::base64::encode_block(&openssl::sha::sha256(&key)))
     }
 
     /// The file for the endpoint itself, beside its private key.

@@ -21,6 +21,9 @@ impl Identity {
 
 impl ChainSpec<'_> {
     pub fn issue(&self) -> Result<Identity, CryptoError> {
+        if let Some(own) = self.original {
+            return Ok(own.as_it_is());
+        }
         match &self.form {
             Form::Signed { sends_intermediates } => self.issue_signed(*sends_intermediates),
             Form::MerkleTree(spec) => self.issue_logged(spec),

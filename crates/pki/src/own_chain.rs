@@ -11,11 +11,11 @@ use x509_cert::ext::pkix::{
 };
 use x509_cert::{Certificate, TbsCertificate};
 
-use crate::error::CryptoError;
+use crate::error::{CryptoError, Doing};
 use crate::key_pair::{KeyPair, Level};
 use crate::sct::{self, Log};
 use crate::summary::{key_name, name_of};
-use crate::{extensions, files, mtc};
+use crate::{Anchor, Credential, Identity, Library, extensions, files, mtc};
 
 const MAX_CERTIFICATES: usize = 200;
 const MAX_BYTES: usize = 256 << 10;
@@ -28,6 +28,8 @@ pub struct OwnChain {
     /// The original algorithms, from the root to the leaf.
     pub(crate) levels: Vec<Level>,
     pub(crate) logs: Vec<Log>,
+    /// The leaf's private key in PKCS#8, if the chain is to be used as it is.
+    key: Option<Vec<u8>>,
     /// Warnings about how the chain was read.
     pub warnings: Vec<String>,
 }
@@ -59,8 +61,8 @@ impl OwnChain {
         let all = ders.iter().unique().map(parse).collect::<Result<Vec<_>, _>>()?;
         let certificates = in_order(&all)?;
         let has_root = is_self_signed(&certificates[0]);
-        let (levels, logs, warnings) = Default::default();
-        let mut chain = Self { has_root, certificates, levels, logs, warnings };
+        let (levels, logs, key, warnings) = Default::default();
+        let mut chain = Self { has_root, certificates, levels, logs, key, warnings };
         if chain.depth() > Chain::MAX_LEVELS
             || chain.sent().iter().map(Vec::len).sum::<usize>() > MAX_BYTES
         {
@@ -86,6 +88,47 @@ impl OwnChain {
         }
         chain.logs = sct::logs_of(&chain.leaf().tbs_certificate, catalogue);
         Ok(chain)
+    }
+
+    /// With its key, `same` is the chain itself and not a twin.
+    pub fn set_key(&mut self, der: &[u8]) -> Result<(), Invalid> {
+        let leaf = &self.levels[self.levels.len() - 1].algorithm;
+        let unreadable =
+            |error: CryptoError| Invalid(format!("{error}; give the leaf's private key"));
+        let library = Library::with_algorithms(&[leaf]).map_err(unreadable)?;
+        let key = library.private_key(der).map_err(unreadable)?;
+        let public = library.certificate(&self.sent()[0]).map_err(unreadable)?.public_key();
+        if !public.is_ok_and(|public| public.public_eq(&key)) {
+            return Err(Invalid::new(
+                "it is not the key of the leaf in --cert; give the two that belong together",
+            ));
+        }
+        self.key =
+            Some(key.private_key_to_pkcs8().doing("write a private key").map_err(unreadable)?);
+        Ok(())
+    }
+
+    pub fn has_key(&self) -> bool {
+        self.key.is_some()
+    }
+
+    /// Peers trust its highest certificate. Its SCTs are sent and not checked, for want of the logs' keys.
+    pub(crate) fn as_it_is(&self) -> Identity {
+        let credential = Credential {
+            chain: self.sent(),
+            paths: Vec::new(),
+            private_key: self.key.clone().unwrap_or_default(),
+        };
+        let certificate = self.certificates[0].to_der().unwrap_or_default();
+        let levels = self.levels[usize::from(!self.has_root)..].iter();
+        Identity {
+            credential,
+            anchor: Anchor::Root { certificate, intermediates: Vec::new() },
+            name: self.host_name(),
+            logs: Vec::new(),
+            ocsp: None,
+            levels: levels.map(|level| level.algorithm.clone()).collect(),
+        }
     }
 
     /// The number of levels, the root included.

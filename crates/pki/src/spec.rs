@@ -20,6 +20,8 @@ pub struct ChainSpec<'a> {
     pub(crate) staples: bool,
     pub(crate) profile: Profile<'a>,
     pub(crate) form: Form,
+    /// The user's chain, if it is to be used as it is and nothing is issued.
+    pub(crate) original: Option<&'a OwnChain>,
 }
 
 /// What vouches for the leaf's key.
@@ -58,7 +60,7 @@ impl<'a> ChainSpec<'a> {
             (3, 2, Profile::Web(names.into()))
         };
         let (levels, logs) = (vec![Level::of(sig); levels], vec![Log::of(sig); scts]);
-        Self { levels, logs, staples: false, profile, form: Form::WHOLE_CHAIN }
+        Self { levels, logs, staples: false, profile, form: Form::WHOLE_CHAIN, original: None }
     }
 
     /// The server's chain. `own` is the user's chain, if `tls` names one.
@@ -113,7 +115,15 @@ impl<'a> ChainSpec<'a> {
         };
         spec.logs = (0..tls.sct_count().into()).map(log).collect();
         spec.profile = own.map_or(spec.profile, Profile::Twin);
+        let is_unchanged = tls.chain == Chain::Own && !tls.ocsp && !tls.known_intermediates;
+        spec.original =
+            kept.filter(|own| own.has_key() && is_unchanged && own.scts() == tls.sct_count());
         Ok(spec)
+    }
+
+    /// Whether it is the user's own chain and key, and not a twin.
+    pub fn is_original(&self) -> bool {
+        self.original.is_some()
     }
 
     /// Replaces the leaf's names, except in a twin.
@@ -143,7 +153,7 @@ impl<'a> ChainSpec<'a> {
         let mut levels = self.levels.clone();
         levels.resize(levels.len().max(2), levels[0].clone());
         let form = if let Form::Raw = self.form { Form::Raw } else { Form::WHOLE_CHAIN };
-        Self { levels, logs: Vec::new(), staples: false, profile, form }
+        Self { levels, logs: Vec::new(), staples: false, profile, form, original: None }
     }
 }
 

@@ -23,6 +23,24 @@ impl Definitions {
 
     /// `cert` may hold the certificates themselves, as it does in a saved plan.
     pub fn named_in(layer: &Layer) -> Result<Self> {
+        let mut definitions = Self::without_key(layer)?;
+        match (layer.one("key", |path| Ok(PathBuf::from(path)))?, &mut definitions.own) {
+            (Some(_), None) => {
+                return Err(layer.error("key", "it goes with your own chain; add --cert FILE"));
+            }
+            // Transcripts need no key, and it may be on another machine.
+            (Some(path), Some(_)) if layer.get("replay").is_some() && !path.exists() => {}
+            (Some(path), Some(own)) => {
+                let key = files::read_private_key(&path)?;
+                own.set_key(&key)
+                    .map_err(|problem| Error::at(&path.display().to_string(), problem))?;
+            }
+            (None, _) => {}
+        }
+        Ok(definitions)
+    }
+
+    fn without_key(layer: &Layer) -> Result<Self> {
         let providers = layer.list("provider", |path| Ok(PathBuf::from(path)))?.unwrap_or_default();
         let catalogue =
             catalogue_with(&providers).map_err(|problem| layer.error("provider", problem))?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use pqshake_model::Result;
+use pqshake_model::{Result, Sides};
 use pqshake_results::{Results, distinct_setups};
 
 use crate::file::PlanFile;
@@ -14,6 +14,10 @@ use crate::{Definitions, Folder, RecordingBudget, rebuild_plan};
 /// What an earlier run gives to one with no plan file: all its plan, or to a replay with axes of
 /// its own, only the algorithms. Why a replay cannot be opened is left for the runner to say.
 pub(crate) fn plan(flags: &Layer) -> Result<Option<PlanFile>> {
+    Ok(find_plan(flags)?.map(|plan| PlanFile { is_stored: true, ..plan }))
+}
+
+fn find_plan(flags: &Layer) -> Result<Option<PlanFile>> {
     if let Some(out) = resumed(flags)? {
         if holds_a_run(&out.path) {
             let results = Results::open_to_resume(&out.path).map_err(|error| out.error(error))?;
@@ -40,7 +44,12 @@ pub(crate) fn plan(flags: &Layer) -> Result<Option<PlanFile>> {
         if plan.has(Kind::Run) {
             plan.experiments.retain(|experiment| experiment.kind == Kind::Run);
         }
-        let keep_setups = |layer: &mut Layer| *layer = layer.only(Key::shapes_recordings);
+        // A program that only ran live was not recorded.
+        let has_peers = distinct_setups(&results.manifest.plan.cells)
+            .iter()
+            .any(|setup| setup.peers != Sides::default());
+        let is_kept = |key: &Key| key.shapes_recordings() || (has_peers && key.names_a_peer());
+        let keep_setups = |layer: &mut Layer| *layer = layer.only(is_kept);
         plan.layers_mut().for_each(keep_setups);
         let own = plan.experiments.iter_mut().flat_map(|experiment| &mut experiment.when);
         own.chain(&mut plan.when).for_each(|(_, layer)| keep_setups(layer));
@@ -177,7 +186,7 @@ fn recording_settings(saved: Option<&PlanFile>, results: &Results) -> Layer {
 /// The number of transcripts of each setup that has any.
 fn recorded_counts(results: &Results) -> impl Iterator<Item = usize> {
     let setups = distinct_setups(&results.manifest.plan.cells).into_iter();
-    setups.filter_map(|setup| Some(results.recording(setup).ok()??.transcripts.len()))
+    setups.filter_map(|setup| Some(results.recording(&setup).ok()??.transcripts.len()))
 }
 
 fn common_count(results: &Results) -> Option<usize> {

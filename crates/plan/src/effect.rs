@@ -2,13 +2,14 @@
 
 use itertools::Itertools;
 use pqshake_model::{EngineKind, Hello, Keyword, Offload, Result, Side, TlsSetup};
+use pqshake_pki::{ChainSpec, OwnChain};
 use pqshake_results::Plan;
 
 use crate::file::PlanFile;
 use crate::keys::{Kind, RECORDING_KEYS};
 use crate::layer::Layer;
 use crate::setups::MAX_MORE_SHARES;
-use crate::{Request, conditions};
+use crate::{Definitions, Request, conditions};
 
 /// Refuses a setting that has no effect in the chosen mode, such as `--recordings` in a replay. A
 /// plan's own format is allowed, since the same plan serves to record, to run shards and to run
@@ -62,6 +63,20 @@ pub(crate) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> R
     ];
     let refusal = refusals.into_iter().find(|(_, applies, _)| *applies);
     refusal.map_or(Ok(()), |(name, _, problem)| Err(common.error(name, problem)))
+}
+
+/// Refuses a key that no handshake would use.
+pub(crate) fn check_key(common: &Layer, plan: &Plan, definitions: &Definitions) -> Result<()> {
+    let Definitions { catalogue, own } = definitions;
+    let setups = plan.cells.iter().map(|planned| &planned.cell.tls);
+    let mut setups = setups.chain(plan.profiles.iter().map(|planned| &planned.tls));
+    let uses_key =
+        |tls| ChainSpec::of(tls, catalogue, own.as_ref()).is_ok_and(|spec| spec.is_original());
+    if own.as_ref().is_some_and(OwnChain::has_key) && !setups.any(uses_key) {
+        let problem = "only the chain as it is uses it: --sigs same, with no --chain, --scts, --ocsp or --known-intermediates; add that, or drop it";
+        return Err(common.error("key", problem));
+    }
+    Ok(())
 }
 
 /// A warning for each flag that `when.ENGINE` overrides wherever it would act.

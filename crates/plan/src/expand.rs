@@ -8,7 +8,7 @@ use pqshake_results::{Experiment, Plan, PlannedCell};
 
 use crate::layer::Layer;
 use crate::sweep::{check_size, sweep, sweep_axes, with_defaults};
-use crate::{Definitions, networks, pairs, setups};
+use crate::{Definitions, networks, pairs, peers, setups};
 
 const SIM_SAMPLES: u64 = 10_000;
 const SLOWER_ENGINES_SAMPLES: u64 = 200;
@@ -21,10 +21,11 @@ pub(crate) fn add_experiment(
     layers: &[Layer],
     defined_networks: &[Network],
     definitions: &Definitions,
+    lacking: &mut Vec<String>,
 ) -> Result<()> {
     let mut added: Vec<(Metric, Vec<PlannedCell>)> = Vec::new();
     for layer in layers {
-        let part = cells(layer, defined_networks, definitions)?;
+        let part = cells(layer, defined_networks, definitions, lacking)?;
         let metric = part.0;
         // Two engines may both hand the experiment to a third.
         if added.contains(&part) {
@@ -60,6 +61,7 @@ fn cells(
     layer: &Layer,
     defined_networks: &[Network],
     definitions: &Definitions,
+    lacking: &mut Vec<String>,
 ) -> Result<(Metric, Vec<PlannedCell>)> {
     let pairs = pairs::to_run(layer, &definitions.catalogue)?;
     let baselines = pairs::baselines(layer, &pairs, &definitions.catalogue)?;
@@ -69,27 +71,48 @@ fn cells(
     let metric = metric(layer, &setups)?;
     let mut cells: Vec<PlannedCell> = Vec::new();
     let settings = sweep(settings(layer, defined_networks)?, setups, |cell, tls| cell.tls = tls)?;
-    for setting in with_defaults(settings, layer)? {
+    let mut settings = with_defaults(settings, layer)?;
+    peers::settle(&mut settings, layer)?;
+    for setting in settings {
         let (first, mut ids) = (cells.len(), Vec::new());
         check_size(first + pairs.len())?;
         // A chain with no swept level is the same for every signature, and seldom a classical one.
         let is_fixed = setting.tls.chain.fixed_leaf().is_some();
         for pair in &pairs {
             let tls = setups::with_pair(&setting.tls, pair, layer, definitions)?;
-            let same = cells[first..].iter().find(|planned| is_fixed && planned.cell.tls == tls);
-            ids.push(same.map_or(cells.len(), |planned| planned.id));
-            if same.is_none() {
+            let cell = Cell { tls, ..setting.clone() };
+            let lacked = peers::lacking(&cell, &definitions.catalogue);
+            let same =
+                cells[first..].iter().find(|planned| is_fixed && planned.cell.tls == cell.tls);
+            ids.push(lacked.is_empty().then(|| same.map_or(cells.len(), |planned| planned.id)));
+            if same.is_none() && lacked.is_empty() {
                 let samples = samples.unwrap_or(default_samples(setting.engine, duration));
-                let cell = Cell { tls, ..setting.clone() };
                 cells
                     .push(PlannedCell { duration, ..PlannedCell::new(cells.len(), cell, samples) });
             }
+            lacking.extend(lacked);
         }
         if !is_fixed || layer.get("baseline").is_some() {
-            for (id, baseline) in ids.iter().zip(&baselines) {
-                cells[*id].baseline = baseline.map(|index| ids[index]).or(cells[*id].baseline);
+            for (id, baseline) in
+                ids.iter().zip(&baselines).filter_map(|(id, it)| Some(((*id)?, it)))
+            {
+                cells[id].baseline = baseline.and_then(|index| ids[index]).or(cells[id].baseline);
             }
         }
+    }
+    if cells.is_empty() {
+        let key = if layer.text("server").is_some_and(|names| names.contains("rustls")) {
+            "server"
+        } else {
+            "client"
+        };
+        return Err(layer.error(
+            key,
+            format!(
+                "{}; name an algorithm that it has, or add pqshake",
+                peers::describe_lacking(lacking)
+            ),
+        ));
     }
     Ok((metric, cells))
 }
@@ -97,7 +120,7 @@ fn cells(
 /// Every combination of the axes that do not shape the handshake itself.
 fn settings(layer: &Layer, defined_networks: &[Network]) -> Result<Vec<Cell>> {
     let networks = networks::swept(layer, defined_networks)?;
-    let is_outer = |flag: &Flag| ["engine", "server"].contains(&flag.name);
+    let is_outer = |flag: &Flag| ["engine", "server", "client"].contains(&flag.name);
     let cells = sweep_axes(vec![Cell::default()], layer, is_outer)?;
     let cells = sweep(cells, networks, |cell, network| {
         cell.network = network;

@@ -25,6 +25,8 @@ pub struct PlanFile {
     pub(crate) study: Option<toml::Value>,
     /// Whether it comes with pqshake, so that the user did not choose its settings.
     pub(crate) is_built_in: bool,
+    /// Whether it was taken from a results folder, so that the user may never have seen it.
+    pub(crate) is_stored: bool,
     /// Warnings about how the plan was recovered from an earlier run.
     pub(crate) warnings: Vec<String>,
     /// An earlier run's copies, which stand in for the files of those names.

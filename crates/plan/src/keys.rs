@@ -34,6 +34,7 @@ const RUN: &str = "The whole run";
 const ALL: &[Kind] = &[Kind::Run, Kind::Speed, Kind::Profile];
 const COUNTED: &[Kind] = &[Kind::Run, Kind::Speed];
 const TLS: &[Kind] = &[Kind::Run, Kind::Profile];
+const SPEED: &[Kind] = &[Kind::Speed];
 const CELLS: &[Kind] = &[Kind::Run];
 
 /// In the order of `--help`.
@@ -63,6 +64,7 @@ const PRESETS: &[Key] = &[
 const SETTINGS: &[Key] = &[
     key("samples", One("N"), SETTING, COUNTED, "Handshakes per cell [default: 10000 on sim, 200 on the other engines]"),
     key("duration", One("TIME"), SETTING, TLS, "On the kernel engine: begin handshakes for this long in each cell, such as 60s"),
+    key("stack", List("STACKS"), SETTING, SPEED, "For timing primitives: whose they are, pqshake's own or rustls's [default: pqshake]"),
     key("level", List("LEVELS"), SETTING, ALL, "Keep only pairs whose group and signature are both at this security level; 1 includes 2"),
     key("metric", One("NAME"), SETTING, CELLS, "The time that tables and changes show [default: total_ms; server_done_ms for mutual handshakes, last_byte_ms for responses]"),
     key("baseline", One("GROUP+SIG"), SETTING, CELLS, "What changes are measured from: a pair, or one group or signature [default: the first classical pair]"),
@@ -77,6 +79,7 @@ const OTHERS: &[Key] = &[
     key("recording-time", One("TIME"), RUN, CELLS, "Instead of --recordings: as many as fit this CPU time per pair, from 3 to 200 [default: 2s]"),
     key("replay", One("DIR"), RUN, CELLS, "Use that run's transcripts, and its plan; once an axis is named, only its algorithms"),
     key("cert", One("FILE"), RUN, TLS, "Your own chain. Each signature gets a twin of it: a copy with the same names and extensions. `--sigs same` keeps its key types"),
+    key("key", One("FILE"), RUN, TLS, "With --cert: its private key, so that `--sigs same` is your chain as it is. Results keep only the file's name"),
     key("provider", List("PATH"), RUN, ALL, "An OpenSSL provider of your own, whose groups and signatures can then be named"),
     key("pcap", Switch, RUN, CELLS, "Also write each cell's capture and key log, which Wireshark opens"),
     key("concurrency", One("N"), RUN, CELLS, "On the kernel engine: the maximum number of handshakes under way at once [default: what the CPU allows]"),
@@ -128,13 +131,17 @@ impl Key {
 
     /// Naming any axis turns off the demonstration that a bare `run` gives.
     pub fn is_axis(&self) -> bool {
-        self.heading == AXIS || self.name == "netem"
+        self.heading == AXIS || ["netem", "server-command", "client-command"].contains(&self.name)
     }
 
     /// Whether it decides which handshakes are recorded.
     pub(crate) fn shapes_recordings(&self) -> bool {
         self.part == Some(Part::Tls)
-            || ["groups", "sigs", "level", "cert", "provider"].contains(&self.name)
+            || ["groups", "sigs", "level", "cert", "key", "provider"].contains(&self.name)
+    }
+
+    pub(crate) fn names_a_peer(&self) -> bool {
+        ["server", "client"].contains(&self.name) || crate::peers::COMMAND_KEYS.contains(&self.name)
     }
 
     /// Whether a `[networks.NAME]` table may have it.

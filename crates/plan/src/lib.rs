@@ -2,6 +2,7 @@
 
 mod cluster;
 mod conditions;
+mod consent;
 mod definitions;
 mod earlier;
 mod effect;
@@ -15,6 +16,7 @@ mod networks;
 mod overrides;
 mod pairs;
 mod parse;
+mod peers;
 mod primitives;
 mod profiles;
 mod providers;
@@ -27,6 +29,7 @@ mod sweep;
 mod traces;
 
 pub use cluster::Cluster;
+pub use consent::Consent;
 pub use definitions::Definitions;
 pub use earlier::holds_a_run;
 pub use file::PlanFile;

@@ -7,7 +7,10 @@ use pqshake_report::Format;
 use pqshake_study::STUDIES;
 
 use crate::file::{PlanFile, WrittenExperiment};
-use crate::{Cluster, Definitions, Folder, Kind, Layer, RecordingBudget, Request, earlier, effect};
+use crate::{
+    Cluster, Consent, Definitions, Folder, Kind, Layer, RecordingBudget, Request, earlier, effect,
+    peers,
+};
 
 impl Request {
     pub fn new(plan_file: Option<&Path>, flags: Layer) -> Result<Self> {
@@ -77,7 +80,12 @@ impl Request {
         if let Some(own) = &definitions.own {
             file.common.give("cert", &own.pem());
         }
-        let (common, plan) = (&file.common, file.resolve(&definitions)?);
+        let mut lacking = Vec::new();
+        let (common, plan) = (&file.common, file.resolve_skipping(&definitions, &mut lacking)?);
+        warnings.extend((!lacking.is_empty()).then(|| {
+            format!("{}, so what needs them there is skipped", peers::describe_lacking(&lacking))
+        }));
+        effect::check_key(common, &plan, &definitions)?;
         let unused = file.networks.iter().filter(|(name, _)| {
             plan.cells.iter().all(|planned| planned.cell.network.name != *name)
         });
@@ -104,6 +112,7 @@ impl Request {
             record_only: common.switch("record-only")?,
             shard: common.one("shard", str::parse)?,
             cluster: Cluster::named_in(common)?,
+            consent: Consent::new(flags, file.is_stored),
             format: common.one("format", Format::parse)?.unwrap_or(Format::Table),
         };
         effect::check_modes(&request, common, flags)?;

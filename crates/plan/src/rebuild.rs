@@ -1,7 +1,7 @@
 //! A plan file for the cells that a manifest lists: the inverse of expanding one.
 
 use pqshake_model::{
-    Cell, EngineKind, Keyword, Loss, Netem, Network, Part, Preset, TlsSetup, Trace,
+    Cell, EngineKind, Keyword, Loss, Netem, Network, Part, PeerKind, Preset, TlsSetup, Trace,
 };
 use pqshake_results::{Manifest, Plan, PlannedCell};
 
@@ -55,6 +55,9 @@ fn of_primitives(plan: &Plan, is_own: impl Fn(usize) -> bool) -> WrittenExperime
         give_list(&mut layer, key, of_role.map(|planned| &planned.algorithm));
     }
     give_list(&mut layer, "samples", own().filter_map(|planned| planned.samples));
+    if own().any(|planned| planned.stack != PeerKind::Own) {
+        give_list(&mut layer, "stack", own().filter_map(|planned| planned.stack.name()));
+    }
     WrittenExperiment { layer, ..WrittenExperiment::sole(Kind::Speed) }
 }
 
@@ -133,7 +136,8 @@ fn on_one_engine(
     let fits = |layer: &Layer| {
         let (mut trial, layers) = (Plan::new(plan.confidence), std::slice::from_ref(layer));
         let shifted = |planned: &PlannedCell| planned.baseline.map(|id| id + first.id);
-        expand::add_experiment(&mut trial, "", layers, defined, definitions).is_ok()
+        expand::add_experiment(&mut trial, "", layers, defined, definitions, &mut Vec::new())
+            .is_ok()
             && (trial.cells.iter().map(|planned| (&planned.cell, shifted(planned))))
                 .eq(own.iter().map(|planned| (&planned.cell, planned.baseline)))
     };

@@ -6,7 +6,7 @@ use pqshake_model::{Error, Result};
 use pqshake_report::Format;
 use pqshake_results::{Plan, Shard};
 
-use crate::{Cluster, Definitions, Layer, RecordingBudget};
+use crate::{Cluster, Consent, Definitions, Layer, RecordingBudget};
 
 /// Everything that a run was asked to do.
 #[derive(Debug)]
@@ -26,6 +26,7 @@ pub struct Request {
     pub shard: Option<Shard>,
     pub cluster: Option<Cluster>,
     pub format: Format,
+    pub consent: Consent,
     /// Warnings about the input.
     pub warnings: Vec<String>,
 }

@@ -9,6 +9,15 @@ use crate::{
 
 impl PlanFile {
     pub fn resolve(&self, definitions: &Definitions) -> Result<Plan> {
+        self.resolve_skipping(definitions, &mut Vec::new())
+    }
+
+    /// Adds to `lacking` each algorithm that is left out for a stack that lacks it.
+    pub(crate) fn resolve_skipping(
+        &self,
+        definitions: &Definitions,
+        lacking: &mut Vec<String>,
+    ) -> Result<Plan> {
         let confidence = self.common.one("confidence", parse_confidence)?.unwrap_or(0.95);
         let mut plan = Plan {
             pcap: self.common.switch("pcap")?,
@@ -22,11 +31,22 @@ impl PlanFile {
                 Kind::Run => {
                     let variants = conditions::variants(layer, &experiment.when)?;
                     let layers: Vec<Layer> = variants.into_iter().map(|each| each.layer).collect();
-                    expand::add_experiment(&mut plan, name, &layers, &networks, definitions)?
+                    expand::add_experiment(
+                        &mut plan,
+                        name,
+                        &layers,
+                        &networks,
+                        definitions,
+                        lacking,
+                    )?
                 }
-                Kind::Speed => {
-                    primitives::add_experiment(&mut plan, name, layer, &definitions.catalogue)?
-                }
+                Kind::Speed => primitives::add_experiment(
+                    &mut plan,
+                    name,
+                    layer,
+                    &definitions.catalogue,
+                    lacking,
+                )?,
                 Kind::Profile => profiles::add_experiment(&mut plan, name, layer, definitions)?,
             }
         }

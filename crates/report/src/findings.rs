@@ -129,14 +129,15 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
 fn nagle_stall(entries: &[Entry]) -> Option<String> {
     let stalls = |&&Entry { cell, result, summary, .. }: &&Entry| {
         let fits = |side| result.flight_segments.is_some_and(|of| of[side] <= cell.initcwnd[side]);
-        cell.nagle
+        (cell.nagle || result.nagle_stall.is_some())
             && result.round_trips > Some(cell.min_round_trips())
             && summary.medians.server.flight_bytes <= Some(FIRST_RECEIVE_WINDOW)
             && Side::BOTH.into_iter().all(fits)
     };
-    let cell = entries.iter().find(stalls)?.cell;
+    let Entry { cell, result, .. } = entries.iter().find(stalls)?;
+    let whose = result.nagle_stall.map_or(String::new(), |side| format!(" in the {side}"));
     Some(format!(
-        "With {}, Nagle's algorithm holds back a short segment and costs a round trip; TCP_NODELAY avoids it.",
+        "With {}, Nagle's algorithm{whose} holds back a short segment and costs a round trip; TCP_NODELAY avoids it.",
         pair(cell)
     ))
 }

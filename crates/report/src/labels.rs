@@ -17,13 +17,7 @@ pub(crate) const LACKING: &str = "-";
 pub(crate) static OTHER_AXES: LazyLock<Vec<Axis>> = LazyLock::new(|| {
     let axes = Cell::axes().iter().filter(|axis| axis.flag.part != Part::Network);
     let text = |axis: &'static pqshake_model::Axis<Cell>| {
-        move |cell: &Cell| {
-            if axis.flag.acts_on(&cell.tls) {
-                axis.text(cell).unwrap_or_default()
-            } else {
-                LACKING.into()
-            }
-        }
+        move |cell: &Cell| cell.text_of(axis).unwrap_or(LACKING.into())
     };
     axes.map(|axis| (axis.flag.name, &*Box::leak(Box::new(text(axis))) as _)).collect()
 });

@@ -36,9 +36,17 @@ pub(crate) fn setting(results: &Results) -> Vec<(String, String)> {
         facts.push((format!("also on {host}"), format!("{cpu}, {cores} cores, Linux {kernel}")));
     }
     for (program, settings) in manifest.programs_run() {
-        for (key, name) in
-            [("version", program.clone()), ("openssl", format!("{program}'s openssl"))]
-        {
+        let name_of_version = if settings.contains_key("command") {
+            format!("{program}'s program")
+        } else {
+            program.clone()
+        };
+        for (key, name) in [
+            ("command", program.clone()),
+            ("version", name_of_version),
+            ("config", format!("{program}'s configuration")),
+            ("openssl", format!("{program}'s openssl")),
+        ] {
             facts.extend(settings.get(key).map(|version| (name, version.clone())));
         }
     }
@@ -67,10 +75,10 @@ fn environment(environment: &Environment, prefix: &str) -> Vec<(String, String)>
 fn describe_engine(engine: EngineKind) -> &'static str {
     match engine {
         EngineKind::Sim => {
-            "Simulated by sim: real OpenSSL handshakes, recorded in memory, are carried over a packet-level model of Linux TCP, or of a QUIC stack."
+            "Simulated by sim: real handshakes, recorded in memory or from another program over loopback, are carried over a packet-level model of Linux TCP, or of a QUIC stack."
         }
         EngineKind::Ns3 => {
-            "Simulated by ns3: real OpenSSL handshakes, recorded in memory, are carried over ns-3."
+            "Simulated by ns3: real handshakes, recorded in memory or from another program over loopback, are carried over ns-3."
         }
         EngineKind::Kernel => {
             "Measured by kernel: live handshakes run over Linux TCP, or OpenSSL's QUIC, through a relay that emulates the link."

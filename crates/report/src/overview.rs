@@ -1,6 +1,6 @@
 //! What a run prints: for each experiment, a table narrow enough to read.
 
-use pqshake_model::{Cell, Chain, Metric, Server, Side};
+use pqshake_model::{Cell, Chain, Metric, PeerKind, Side};
 use pqshake_results::{PlannedCell, Results};
 
 use crate::entry::Entry;
@@ -84,7 +84,7 @@ fn caption(entries: &[Entry], fixed: &[Axis], metric: Metric) -> Vec<String> {
     let shown = fixed.iter().filter(|(name, _)| match *name {
         "engine" => false,
         "chain" | "quic" => true,
-        "flush" => cells.iter().any(|cell| cell.server == Server::Own),
+        "flush" => cells.iter().any(|cell| cell.server == PeerKind::Own),
         _ => !is_default(name, &cells),
     });
     settings.extend(shown.filter_map(|(name, value)| {

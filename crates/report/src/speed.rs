@@ -3,18 +3,19 @@
 use pqshake_results::{OperationResult, PlannedPrimitive, Results};
 
 use crate::section::text_table;
-use crate::{Section, grouped, or_dash};
+use crate::{Section, grouped, join, or_dash};
 
 /// `None` if the experiment timed nothing.
 pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> {
     let manifest = &results.manifest;
     let row = |planned: &PlannedPrimitive, result: &OperationResult| {
         let info = manifest.algorithm(&planned.role, &planned.algorithm);
-        let code = info.map(|info| format!("{} {}", info.implementation, info.code));
+        let code = info.map(|info| info.run_by(&[&planned.stack]));
+        let code = code.map(|(library, code)| join([library].into_iter().chain(code), " "));
         let spread =
             result.us.p75.value.zip(result.us.p25.value).map(|(upper, lower)| upper - lower);
         vec![
-            ("algorithm", planned.algorithm.clone()),
+            ("algorithm", planned.name()),
             ("operation", result.operation.clone()),
             ("median", or_dash(result.us.p50.value)),
             ("IQR", or_dash(spread)),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use pqshake_model::{Recording, TlsSetup, Trace};
+use pqshake_model::{Recording, Setup, Trace};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -143,7 +143,7 @@ impl Results {
         timelines.ok_or_else(|| ResultsError::damaged(&self.folder, &path, Damage::Missing))
     }
 
-    pub fn recording(&self, setup: &TlsSetup) -> Result<Option<Recording>> {
+    pub fn recording(&self, setup: &Setup) -> Result<Option<Recording>> {
         let Some(id) = self.manifest.plan.first_cell_with(setup) else { return Ok(None) };
         self.intact(Part::Transcripts, id)?;
         match self.read::<Recording>(Part::Transcripts, id)? {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use pqshake_model::{Cell, Settings};
+use itertools::Itertools;
+use pqshake_model::{Cell, PeerKind, Settings};
 use serde::{Deserialize, Serialize};
 
 use crate::{Plan, Portion, Shard};
@@ -137,6 +138,20 @@ pub struct AlgorithmInfo {
     /// A hybrid's classical and post-quantum halves.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<String>,
+}
+
+impl AlgorithmInfo {
+    /// The library that ran it in these peers, and which kind of its code, if that is the catalogue's.
+    pub fn run_by(&self, peers: &[&PeerKind]) -> (String, Option<String>) {
+        let library = |peer: &&PeerKind| match peer {
+            PeerKind::Rustls => "aws-lc",
+            PeerKind::Command => "command",
+            _ => &self.implementation,
+        };
+        let libraries = peers.iter().map(library).dedup().join("/");
+        let code = (libraries == self.implementation).then(|| self.code.clone());
+        (libraries, code)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

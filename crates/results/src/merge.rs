@@ -124,7 +124,7 @@ impl Shards {
 
         for setup in simulated_setups(&plan.cells) {
             let read =
-                |shard: &Results| Some((shard.folder.clone(), shard.recording(setup).ok()??));
+                |shard: &Results| Some((shard.folder.clone(), shard.recording(&setup).ok()??));
             let mut copies = self.0.iter().filter_map(read);
             if let Some((folder, first)) = copies.next()
                 && let Some((other, _)) = copies.find(|(_, copy)| *copy != first)

@@ -1,7 +1,7 @@
 //! What a run is to do, as its manifest stores it.
 
 use itertools::Itertools;
-use pqshake_model::{Cell, Metric, Nanos, Side, TlsSetup, Trace};
+use pqshake_model::{Cell, Metric, Nanos, PeerKind, Setup, Side, TlsSetup, Trace};
 use serde::{Deserialize, Serialize};
 
 /// A plan with every default filled in and every sweep expanded.
@@ -46,8 +46,8 @@ impl Plan {
         all.flat_map(|traces| traces.server.iter_mut().chain(&mut traces.client))
     }
 
-    pub(crate) fn first_cell_with(&self, setup: &TlsSetup) -> Option<usize> {
-        self.cells.iter().position(|planned| planned.cell.tls == *setup)
+    pub(crate) fn first_cell_with(&self, setup: &Setup) -> Option<usize> {
+        self.cells.iter().position(|planned| planned.plays(setup))
     }
 
     pub(crate) fn is_sound(&self) -> bool {
@@ -95,6 +95,11 @@ impl PlannedCell {
     pub fn new(id: usize, cell: Cell, samples: u64) -> Self {
         Self { id, experiment: 0, samples, duration: None, baseline: None, cell }
     }
+
+    /// Whether its recording is that setup's.
+    pub(crate) fn plays(&self, setup: &Setup) -> bool {
+        self.cell.tls == setup.tls && self.cell.recorded_setup() == *setup
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -106,6 +111,19 @@ pub struct PlannedPrimitive {
     pub algorithm: String,
     /// Samples per operation; `None` is as many as a time budget allows.
     pub samples: Option<u64>,
+    /// The TLS stack whose code is timed.
+    #[serde(default)]
+    pub stack: PeerKind,
+}
+
+impl PlannedPrimitive {
+    /// With its stack, unless that is pqshake's own.
+    pub fn name(&self) -> String {
+        match self.stack.name().filter(|_| self.stack != PeerKind::Own) {
+            Some(stack) => format!("{} in {stack}", self.algorithm),
+            None => self.algorithm.clone(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -118,12 +136,12 @@ pub struct PlannedProfile {
     pub duration: Nanos,
 }
 
-/// The cells' setups, in order of first appearance.
-pub fn distinct_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
-    cells.into_iter().map(|planned| &planned.cell.tls).unique().collect()
+/// The setups that are recorded for the cells, in order of first appearance.
+pub fn distinct_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<Setup> {
+    cells.into_iter().map(|planned| planned.cell.recorded_setup()).unique().collect()
 }
 
 /// The setups of the cells that play transcripts.
-pub fn simulated_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<&'a TlsSetup> {
+pub fn simulated_setups<'a>(cells: impl IntoIterator<Item = &'a PlannedCell>) -> Vec<Setup> {
     distinct_setups(cells.into_iter().filter(|planned| !planned.cell.is_live()))
 }

@@ -23,8 +23,8 @@ impl Results {
         // A cell is redone with its recording, or a replay would no longer give its samples.
         let mut is_recorded = HashMap::new();
         let mut is_whole = |planned: &PlannedCell| {
-            let setup = &planned.cell.tls;
-            let has_recording = || matches!(results.recording(setup), Ok(Some(_)));
+            let setup = planned.cell.recorded_setup();
+            let has_recording = || matches!(results.recording(&setup), Ok(Some(_)));
             *is_recorded.entry(setup.clone()).or_insert_with(has_recording)
                 && Part::OF_CELL.iter().all(|part| results.intact(*part, planned.id).is_ok())
                 && results.timelines(planned).is_ok()

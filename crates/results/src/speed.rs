@@ -53,13 +53,15 @@ pub(crate) fn sample_rows(
     timings: &[Timings],
 ) -> Vec<Vec<Value>> {
     let experiment = &manifest.plan.experiments[planned.experiment].name;
-    let implementation =
-        manifest.algorithm(&planned.role, &planned.algorithm).map(|info| &*info.implementation);
+    let implementation = manifest
+        .algorithm(&planned.role, &planned.algorithm)
+        .map(|info| info.run_by(&[&planned.stack]).0);
     let (mut rows, host) = (Vec::new(), crate::this_host());
     for Timings { operation, samples } in timings {
         for (index, (round, us)) in samples.iter().enumerate() {
             let names = [experiment, &planned.algorithm, &planned.role].map(Value::text);
-            let names = names.into_iter().chain([implementation.into(), Value::text(operation)]);
+            let names =
+                names.into_iter().chain([implementation.clone().into(), Value::text(operation)]);
             let rest = [index.into(), (*round).into(), (*us).into(), host.as_str().into()];
             rows.push(names.chain(rest).collect());
         }

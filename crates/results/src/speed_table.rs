@@ -21,14 +21,15 @@ impl Results {
         partial: &Option<String>,
     ) -> Vec<(String, Value)> {
         let info = self.manifest.algorithm(&planned.role, &planned.algorithm);
+        let (library, code) = info.map(|info| info.run_by(&[&planned.stack])).unzip();
         let mut row: Vec<(String, Value)> = [
             ("experiment", Value::text(&self.manifest.plan.experiments[planned.experiment].name)),
             ("algorithm", Value::text(&planned.algorithm)),
             ("role", Value::text(&planned.role)),
             ("level", info.map(|info| info.level).into()),
             ("status", info.map(|info| &*info.status).into()),
-            ("implementation", info.map(|info| &*info.implementation).into()),
-            ("code", info.map(|info| &*info.code).into()),
+            ("implementation", library.into()),
+            ("code", code.flatten().into()),
             ("operation", Value::text(&result.operation)),
             ("samples", result.samples.into()),
         ]
@@ -36,6 +37,7 @@ impl Results {
         .into();
         row.extend(result.us.columns("us"));
         row.push(("ops_per_second".into(), Value::rounded(result.per_second())));
+        row.push(("stack".into(), planned.stack.name().into()));
         row.push(("host".into(), self.manifest.host_or_own(host).into()));
         let intervals = (&result.us, Sampling::default(), result.samples);
         row.push(("warnings".into(), self.row_warnings(&result.warnings, intervals, partial)));

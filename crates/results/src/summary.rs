@@ -32,6 +32,9 @@ pub struct CellResult {
     pub diagnosis: Option<Diagnosis>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub compressed: Option<Compressed>,
+    /// The side whose flight waits under Nagle's algorithm when nothing is lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nagle_stall: Option<Side>,
 }
 
 impl CellResult {
@@ -49,6 +52,7 @@ impl CellResult {
             host,
             diagnosis: None,
             compressed: None,
+            nagle_stall: None,
         }
     }
 }

@@ -96,15 +96,15 @@ impl Results {
             [("group", manifest.group(&planned.cell)), ("sig", manifest.sig(&planned.cell))]
         {
             add(&format!("{role}_level"), info.map(|info| info.level).into());
-            add(
-                &format!("{role}_implementation"),
-                info.map(|info| info.implementation.as_str()).into(),
-            );
-            add(&format!("{role}_code"), info.map(|info| info.code.as_str()).into());
+            let (library, code) =
+                info.map(|info| info.run_by(&[&planned.cell.client, &planned.cell.server])).unzip();
+            add(&format!("{role}_implementation"), library.into());
+            add(&format!("{role}_code"), code.flatten().into());
         }
         for (name, value) in result.observed.iter().flat_map(Observed::columns) {
             add(&name, value);
         }
+        add("nagle_stall", result.nagle_stall.map(|side| side.to_string()).into());
         add("host", manifest.host_or_own(&result.host).into());
         let intervals =
             (&summary.statistics(experiment.metric), self.sampling(planned), summary.samples);

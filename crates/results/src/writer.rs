@@ -101,7 +101,7 @@ impl FolderWriter {
     /// Cells that played an earlier recording of this setup no longer count as finished.
     pub fn save_recording(&self, plan: &Plan, recording: &Recording) -> Result<()> {
         let Some(id) = plan.first_cell_with(&recording.setup) else { return Ok(()) };
-        for planned in plan.cells.iter().filter(|planned| planned.cell.tls == recording.setup) {
+        for planned in plan.cells.iter().filter(|planned| planned.plays(&recording.setup)) {
             self.remove(Part::Cell, planned.id)?;
         }
         self.save_json(Part::Transcripts, id, recording)

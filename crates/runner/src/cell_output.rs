@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use pqshake_capture::CaptureWriter;
-use pqshake_model::{Handshake, Recording, Server, TransportKind};
+use pqshake_model::{Handshake, Recording, TransportKind};
 use pqshake_results::{
     CellResult, Diagnosis, Output, PlannedCell, ResultsError, Summary, Timeline, Timelines,
 };
@@ -70,8 +70,8 @@ pub(crate) fn save_cell(
     let cell = &planned.cell;
     let real_handshakes =
         if cell.is_live() { u64::MAX } else { recording.transcripts.len() as u64 };
-    let flight_segments = match (&cell.server, cell.tls.transport) {
-        (Server::Own, TransportKind::Tcp) => {
+    let flight_segments = match cell.tls.transport {
+        TransportKind::Tcp if recording.setup == cell.setup() => {
             Some(recording.typical().flight_segments(cell.max_payload()))
         }
         _ => timelines.clean.as_ref().map(Timeline::flight_segments),
@@ -85,7 +85,8 @@ pub(crate) fn save_cell(
         flight_segments,
         recordings,
         diagnosis,
-        compressed: recording.compressed,
+        compressed: recording.compressed.filter(|_| !cell.server.is_process()),
+        nagle_stall: timelines.clean.as_ref().and_then(|clean| clean.nagle_stall(cell)),
         ..CellResult::new(summary, warnings)
     };
     run.folder.save_cell(planned.id, &result, &timelines)?;

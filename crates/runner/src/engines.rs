@@ -38,7 +38,7 @@ impl<'a> Engines<'a> {
         }
     }
 
-    /// Adds the outside programs that the remaining cells run to the manifest, and says whether
+    /// Adds the outside programs that the remaining cells' engines run to the manifest, and says whether
     /// there are any. A resumed run must find the ones that it began with.
     pub(crate) fn note_programs(
         &self,
@@ -47,22 +47,19 @@ impl<'a> Engines<'a> {
     ) -> Result<bool> {
         let (mut seen, mut programs) = (HashSet::new(), Vec::new());
         for cell in results.pending().into_iter().map(|planned| &planned.cell) {
-            if seen.insert((cell.engine, &cell.server)) {
+            if seen.insert(cell.engine) {
                 let engine = self.get(cell.engine);
                 engine.check_installed(cell)?;
-                programs.extend(
-                    engine.program(cell, observer).map(|program| (program, cell.is_live())),
-                );
+                programs.extend(engine.program(cell, observer));
             }
         }
-        for ((name, settings), is_live) in &programs {
+        for (name, settings) in &programs {
             let earlier = results.manifest.programs.insert(name.to_string(), settings.clone());
             if earlier.is_some_and(|earlier| !earlier.is_empty() && earlier != *settings) {
-                let (name, how) =
-                    (program_name(name), if *is_live { "" } else { " with --replay" });
+                let name = program_name(name);
                 return Err(Error::at(
                     "--resume",
-                    format!("the run was begun with another {name}; start anew{how}"),
+                    format!("the run was begun with another {name}; start anew with --replay"),
                 ));
             }
         }
@@ -87,9 +84,8 @@ pub(crate) fn check(request: &Request, tools: &Tools) -> Result<()> {
                 "simulated handshakes never meet; drop --concurrency, or use --engine kernel",
             )),
             _ => {
-                let engine = engines.get(cell.engine);
-                engine.check_metric(cell, plan.experiments[*experiment].metric)?;
-                engine.check(cell)
+                cell.check_metric(plan.experiments[*experiment].metric)?;
+                engines.get(cell.engine).check(cell)
             }
         };
     for planned in &plan.cells {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use pqshake_algorithms::{Algorithm, Catalogue, Code};
-use pqshake_model::{Chain, Keyword};
+use pqshake_model::{Chain, Keyword, PeerKind};
 use pqshake_pki::{code_of, generic_curves};
 use pqshake_results::{AlgorithmInfo, Environment, FORMAT_VERSION, Manifest, Plan, RunStatus};
+use pqshake_tls::rustls;
 use procfs::Current;
 
 use crate::cores;
@@ -44,8 +45,13 @@ pub fn new_manifest(plan: Plan, seed: u64) -> Manifest {
 fn environment_for(plan: &Plan) -> Environment {
     let cells = plan.cells.iter().map(|planned| &planned.cell.tls);
     let setups = Vec::from_iter(cells.chain(plan.profiles.iter().map(|planned| &planned.tls)));
+    let peers = plan.cells.iter().flat_map(|planned| [&planned.cell.client, &planned.cell.server]);
+    let has_rustls = peers
+        .chain(plan.primitives.iter().map(|planned| &planned.stack))
+        .any(|peer| *peer == PeerKind::Rustls);
     let is_used = |name: &str| {
         setups.iter().any(|tls| tls.compress.name() == name || (tls.chain.is_mtc() && name == MTC))
+            || (has_rustls && name == rustls::NAME)
     };
     let mut environment = this_environment();
     for (name, _) in optional_versions().filter(|(name, _)| !is_used(name)) {
@@ -55,7 +61,9 @@ fn environment_for(plan: &Plan) -> Environment {
 }
 
 fn optional_versions() -> impl Iterator<Item = (&'static str, String)> {
-    pqshake_pki::compression_versions().into_iter().chain([(MTC, Chain::MTC_DRAFT.into())])
+    pqshake_pki::compression_versions()
+        .into_iter()
+        .chain([(MTC, Chain::MTC_DRAFT.into()), (rustls::NAME, rustls::VERSIONS.into())])
 }
 
 pub fn this_environment() -> Environment {

@@ -8,12 +8,27 @@ use pqshake_results::{FolderWriter, Manifest, Plan, Results, RunStatus, Shards};
 use crate::context::Context;
 use crate::schedule::run_cells;
 use crate::transcripts::{self, Replay};
-use crate::{Recorded, engines, new_manifest, profile, slurm, speed, start, thread_pool, warnings};
+use crate::{
+    Recorded, engines, new_manifest, profile, programs, slurm, speed, start, thread_pool, warnings,
+};
 
 /// Gives the results as they stand at the end, or when interrupted.
 pub fn run(request: &Request, tools: &Tools, observer: &dyn Observer) -> Result<Results> {
     engines::check(request, tools)?;
     let replay = Replay::open(request)?;
+    if request
+        .plan
+        .cells
+        .iter()
+        .any(|planned| planned.cell.client.is_process() || planned.cell.server.is_process())
+    {
+        programs::check(
+            request,
+            &start::inspect_folder(request, replay.as_ref())?,
+            tools,
+            observer,
+        )?;
+    }
     let threads = thread_pool(request.jobs)?;
     let (folder, mut results) = start::open_folder(request, replay.as_ref())?;
 
@@ -50,7 +65,8 @@ pub fn run_recorded(
     observer: &dyn Observer,
 ) -> Result<Results> {
     let algorithms = start::algorithms(&plan, &definitions.catalogue);
-    let manifest = Manifest { algorithms, ..new_manifest(plan, seed) };
+    let mut manifest = Manifest { algorithms, ..new_manifest(plan, seed) };
+    manifest.programs.extend(recorded.programs.clone());
     let mut results = Results::begun(folder.folder().into(), manifest);
     folder.save(&results)?;
     for recording in recorded.recordings.values().flatten() {
@@ -62,10 +78,16 @@ pub fn run_recorded(
 }
 
 /// What [`run`] would begin with, or its refusal, with nothing written.
-pub fn inspect(request: &Request, tools: &Tools) -> Result<(Results, Option<Replay>)> {
+pub fn inspect(
+    request: &Request,
+    tools: &Tools,
+    observer: &dyn Observer,
+) -> Result<(Results, Option<Replay>)> {
     engines::check(request, tools)?;
     let replay = Replay::open(request)?;
-    Ok((start::inspect_folder(request, replay.as_ref())?, replay))
+    let results = start::inspect_folder(request, replay.as_ref())?;
+    programs::check(request, &results, tools, observer)?;
+    Ok((results, replay))
 }
 
 /// Joins the shards of a run in a new folder.
@@ -85,6 +107,9 @@ fn run_here(context: Context, results: &mut Results) -> Result<()> {
     if !record_only && results.manifest.portion().has_timings {
         speed::time_primitives(context, results)?;
         profile::profile_all(context, results)?;
+    }
+    if programs::note(context.request, results, context.tools)? {
+        context.folder.save(results)?;
     }
     let Some(recorded) = transcripts::gather(context, results)? else { return Ok(()) };
     if !record_only {

@@ -21,7 +21,7 @@ pub(crate) fn run_cells(
     let manifest = &results.manifest;
     let (mut outcomes, mut ready) = (Vec::new(), Vec::new());
     for planned in results.pending() {
-        match &recorded.recordings[&planned.cell.tls] {
+        match &recorded.recordings[&planned.cell.recorded_setup()] {
             Ok(recording) => ready.push((planned, recording)),
             Err(reason) => outcomes.push((planned.id, Err(Stop::CannotRun(reason.clone())))),
         }

@@ -77,7 +77,11 @@ pub(crate) fn simulate_cell(
         summary: Summary::of(&samples, plan.confidence)?,
         round_trips: engine.round_trips(&[job(0..0)])?[0],
         timelines,
-        warnings: warnings::about_recording(cell, recording),
+        warnings: [
+            warnings::about_recording(cell, recording),
+            warnings::about_processes(recording),
+        ]
+        .concat(),
     };
     Ok(save_cell(run, planned, recording, output)?)
 }

@@ -125,7 +125,7 @@ fn shard_count(cluster: &Cluster, results: &Results) -> Result<usize> {
 fn has_transcripts(recorded: &Results, plan: &Plan) -> bool {
     pqshake_results::simulated_setups(&plan.cells)
         .into_iter()
-        .all(|setup| matches!(recorded.recording(setup), Ok(Some(_))))
+        .all(|setup| matches!(recorded.recording(&setup), Ok(Some(_))))
 }
 
 /// An unfinished shard that measures is cleared, since its next try may land on another machine.

@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Keyword, Nanos, ROUNDS, Result, share};
+use pqshake_model::{Keyword, Nanos, PeerKind, ROUNDS, Result, share};
 use pqshake_results::{
     CellError, OperationResult, PlannedPrimitive, PrimitiveResult, Results, Timings,
 };
-use pqshake_tls::{Operation, Primitive};
+use pqshake_tls::{Operation, Primitive, Primitives, rustls};
 
 use crate::context::Context;
 use crate::interleave::{Candidate, Turn, interleave, warm_cost};
@@ -29,7 +29,8 @@ pub(crate) fn time_primitives(context: Context, results: &mut Results) -> Result
     for (planned, outcome) in pending.iter().zip(outcomes) {
         match outcome {
             Ok(candidate) => {
-                let timings = candidate.operations.map(|each| each.timings);
+                let timings =
+                    candidate.operations.into_iter().map(|each| each.timings).collect_vec();
                 let summarise = |timings| {
                     let result = OperationResult::of(timings, results.manifest.plan.confidence);
                     let warnings = warnings::about_operation(&results.manifest, planned, &result);
@@ -61,9 +62,9 @@ pub(crate) fn forecast(planned: &PlannedPrimitive, catalogue: &Catalogue) -> (Na
 }
 
 struct Algorithm {
-    primitive: Primitive,
-    operations: [Timed; 3],
-    /// Each operation needs the one before it, so a slow one sets the number for all three.
+    primitive: Box<dyn Primitives>,
+    operations: Vec<Timed>,
+    /// Each operation needs the one before it, so a slow one sets the number for all.
     turns: u32,
     turns_taken: u32,
 }
@@ -80,15 +81,19 @@ impl Algorithm {
         let algorithm =
             Role::parse(&planned.role).and_then(|role| catalogue.find(role, &planned.algorithm));
         let algorithm = algorithm.map_err(|problem| problem.0)?;
-        let mut primitive = Primitive::new(algorithm).map_err(|error| error.to_string())?;
-        let [first, second, third] = Operation::all_of(algorithm.role).map(|operation| {
-            let cost = warm_cost(10, Nanos::millis(20), || time_once(&mut primitive, operation))?;
+        let primitive = match planned.stack {
+            PeerKind::Rustls => rustls::primitives(algorithm),
+            _ => Primitive::new(algorithm).map(|own| Box::new(own) as _),
+        };
+        let mut primitive = primitive.map_err(|error| error.to_string())?;
+        let operations = primitive.operations().into_iter().map(|operation| {
+            let cost = warm_cost(10, Nanos::millis(20), || time_once(&mut *primitive, operation))?;
             let count =
                 planned.samples.unwrap_or((BUDGET.0 / cost.0).clamp(MIN_SAMPLES, MAX_SAMPLES));
             let timings = Timings { operation: operation.to_string(), samples: Vec::new() };
             Ok::<_, String>(Timed { operation, cost, count, timings })
         });
-        let operations = [first?, second?, third?];
+        let operations = operations.collect::<Result<Vec<_>, _>>()?;
         let turns = operations.iter().map(|each| each.count).fold(ROUNDS.into(), u64::min) as u32;
         Ok(Self { primitive, operations, turns, turns_taken: 0 })
     }
@@ -106,7 +111,7 @@ impl Candidate for Algorithm {
         for timed in &mut self.operations {
             let count = share(timed.count, self.turns_taken, self.turns);
             for _ in turn.repeat(count) {
-                let time = time_once(&mut self.primitive, timed.operation)?;
+                let time = time_once(&mut *self.primitive, timed.operation)?;
                 timed.timings.samples.push((turn.round, time.0 as f64 / 1e3));
             }
             turn.progress.advance(timed.cost.0 * count);
@@ -117,7 +122,8 @@ impl Candidate for Algorithm {
 }
 
 /// By the wall clock: reading the thread's CPU clock would cost a tenth of the quickest operations.
-fn time_once(primitive: &mut Primitive, operation: Operation) -> Result<Nanos, String> {
+fn time_once(primitive: &mut dyn Primitives, operation: Operation) -> Result<Nanos, String> {
+    primitive.prepare(operation).map_err(|error| error.to_string())?;
     let start = Instant::now();
     primitive.perform(operation).map_err(|error| error.to_string())?;
     Ok(start.elapsed().into())

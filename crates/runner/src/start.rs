@@ -98,7 +98,11 @@ fn begin(request: &Request, folder: &Path, replay: Option<&Replay>) -> Results {
     }
     let (recorded_on, recorded_at) = replay.map(Replay::origin).unzip();
     let new = new_manifest(request.plan.clone(), request.seed);
-    let manifest = Manifest { recorded_on, recorded_at, algorithms, shard: request.shard, ..new };
+    let mut manifest =
+        Manifest { recorded_on, recorded_at, algorithms, shard: request.shard, ..new };
+    if let Some(replay) = replay {
+        crate::programs::adopt(&mut manifest, &replay.manifest);
+    }
     Results::begun(folder.into(), manifest)
 }
 

@@ -2,7 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pqshake_model::{Error, Keyword, Observer, Recording, Result, TlsSetup, TransportKind};
+use itertools::Itertools;
+use pqshake_command::Programs;
+use pqshake_model::{
+    Error, Keyword, Observer, Recording, Result, Settings, Setup, TlsSetup, Tools, TransportKind,
+};
 use pqshake_plan::{Definitions, Folder, RecordingBudget, Request};
 use pqshake_results::{
     Environment, FolderWriter, Manifest, Results, distinct_setups, simulated_setups,
@@ -10,23 +14,25 @@ use pqshake_results::{
 use pqshake_tls::Endpoints;
 
 use crate::context::Context;
-use crate::{prepare, record, wakeups};
+use crate::{prepare, programs, record, wakeups};
 
 /// For each setup its recording, or why it could not be recorded.
-pub type Recordings = HashMap<TlsSetup, Result<Recording, String>>;
+pub type Recordings = HashMap<Setup, Result<Recording, String>>;
 
 /// What engines need of each setup.
 #[derive(Default)]
 pub struct Recorded {
     pub recordings: Recordings,
     pub endpoints: HashMap<TlsSetup, Endpoints>,
+    /// The other programs that were recorded, as a manifest lists them.
+    pub programs: Vec<(String, Settings)>,
 }
 
 /// An earlier run, with the recordings that the plan needs of it.
 pub struct Replay {
     folder: Folder,
     pub(crate) manifest: Manifest,
-    pub(crate) recordings: HashMap<TlsSetup, Recording>,
+    pub(crate) recordings: HashMap<Setup, Recording>,
 }
 
 impl Replay {
@@ -35,13 +41,16 @@ impl Replay {
         let Some(folder) = request.replay.clone() else { return Ok(None) };
         let earlier = Results::open(&folder.path).map_err(|error| folder.error(error))?;
         let mut recordings = HashMap::new();
-        for setup in simulated_setups(&request.plan.cells) {
+        for setup in &simulated_setups(&request.plan.cells) {
             let Some(recording) = earlier.recording(setup).map_err(|error| folder.error(error))?
             else {
-                let recorded = earlier.finished().next().map(|(planned, _)| &planned.cell.tls);
-                let example = recorded.map_or(String::new(), |setup| format!(", such as {setup}"));
-                let is_other = recorded.is_some_and(|other| other.transport != setup.transport);
-                let over = if is_other && setup.transport == TransportKind::Tcp {
+                let recorded =
+                    earlier.finished().next().map(|(planned, _)| planned.cell.recorded_setup());
+                let example =
+                    recorded.as_ref().map_or(String::new(), |setup| format!(", such as {setup}"));
+                let is_other =
+                    recorded.is_some_and(|other| other.tls.transport != setup.tls.transport);
+                let over = if is_other && setup.tls.transport == TransportKind::Tcp {
                     " over TCP"
                 } else {
                     ""
@@ -65,7 +74,7 @@ impl Replay {
 }
 
 /// A damaged recording counts as missing, so that it is made anew.
-pub(crate) fn own_recording(results: &Results, setup: &TlsSetup) -> Option<Recording> {
+pub(crate) fn own_recording(results: &Results, setup: &Setup) -> Option<Recording> {
     results.recording(setup).ok().flatten()
 }
 
@@ -73,7 +82,7 @@ pub(crate) fn own_recording(results: &Results, setup: &TlsSetup) -> Option<Recor
 pub(crate) fn check_resumed(results: &Results, replay: Option<&Replay>) -> Result<()> {
     let Manifest { recorded_on, recorded_at, .. } = &results.manifest;
     let Some(replay) = replay else {
-        for setup in simulated_setups(results.pending()) {
+        for setup in &simulated_setups(results.pending()) {
             if recorded_on.is_some() && own_recording(results, setup).is_none() {
                 let problem = "this run replays another; give its --replay again";
                 return Err(Error::at("--resume", problem));
@@ -85,7 +94,7 @@ pub(crate) fn check_resumed(results: &Results, replay: Option<&Replay>) -> Resul
     let has_that_origin = recorded_on.as_ref() == Some(&machine)
         && recorded_at.as_ref().is_none_or(|recorded_at| *recorded_at == time);
     let finished = results.finished().map(|(planned, _)| planned);
-    for setup in simulated_setups(finished.chain(results.pending())) {
+    for setup in &simulated_setups(finished.chain(results.pending())) {
         let own = own_recording(results, setup);
         if !own.map_or(has_that_origin, |own| Some(&own) == replay.recordings.get(setup)) {
             return Err(replay.folder.error(format!(
@@ -101,7 +110,7 @@ pub(crate) fn check_resumed(results: &Results, replay: Option<&Replay>) -> Resul
 
 /// Saves the replayed recordings that the folder's own cells need.
 pub(crate) fn adopt(results: &Results, folder: &FolderWriter, replay: Replay) -> Result<()> {
-    for setup in distinct_setups(results.pending()) {
+    for setup in &distinct_setups(results.pending()) {
         if let Some(recording) = replay.recordings.get(setup)
             && own_recording(results, setup).is_none()
         {
@@ -113,23 +122,23 @@ pub(crate) fn adopt(results: &Results, folder: &FolderWriter, replay: Replay) ->
 
 /// What the cells that are still to run need, with the recordings saved; `None` if interrupted.
 pub(crate) fn gather(context: Context, results: &Results) -> Result<Option<Recorded>> {
-    let Context { request, folder, observer, .. } = context;
+    let Context { request, tools, folder, observer } = context;
     let (plan, mut pending) = (&results.manifest.plan, results.pending());
     pending.retain(|planned| !(request.record_only && planned.cell.is_live()));
     let live = pending.iter().filter(|planned| planned.cell.is_live());
-    let live: HashSet<_> = live.map(|planned| &planned.cell.tls).collect();
+    let live: HashSet<_> = live.map(|planned| planned.cell.recorded_setup()).collect();
     let (mut stored, mut missing) = (Recordings::new(), Vec::new());
-    for setup in distinct_setups(pending) {
+    for setup in &distinct_setups(pending) {
         if let Some(own) = own_recording(results, setup) {
             stored.insert(setup.clone(), Ok(own));
         }
         // Live cells need endpoints, and recording them warms those up.
         if !stored.contains_key(setup) || live.contains(setup) {
-            missing.push(setup);
+            missing.push(setup.clone());
         }
     }
     let Some(mut recorded) =
-        record_fresh(&missing, &request.definitions, request.recording_budget, observer)
+        record_fresh(&missing, &request.definitions, request.recording_budget, tools, observer)
     else {
         return Ok(None);
     };
@@ -144,15 +153,17 @@ pub(crate) fn gather(context: Context, results: &Results) -> Result<Option<Recor
 
 /// Issues certificates for the setups and records them; `None` if interrupted.
 pub fn record_fresh(
-    setups: &[&TlsSetup],
+    setups: &[Setup],
     definitions: &Definitions,
     recording_budget: RecordingBudget,
+    tools: &Tools,
     observer: &dyn Observer,
 ) -> Option<Recorded> {
-    let mut recorded = record_in_memory(setups, definitions, recording_budget, observer)?;
+    let mut recorded = record_in_memory(setups, definitions, recording_budget, tools, observer)?;
     for &transport in TransportKind::ALL {
         let recordings = recorded.recordings.values_mut().flatten();
-        let mut recordings = recordings.filter(|each| each.setup.transport == transport).peekable();
+        let mut recordings =
+            recordings.filter(|each| each.setup.tls.transport == transport).peekable();
         if let Some(wakeups) = recordings.peek().and_then(|_| wakeups::measure(transport, observer))
         {
             for transcript in recordings.flat_map(|recording| &mut recording.transcripts) {
@@ -165,22 +176,35 @@ pub fn record_fresh(
 
 /// The same, without the cost of sockets.
 pub(crate) fn record_in_memory(
-    setups: &[&TlsSetup],
+    setups: &[Setup],
     definitions: &Definitions,
     recording_budget: RecordingBudget,
+    tools: &Tools,
     observer: &dyn Observer,
 ) -> Option<Recorded> {
-    let mut recorded = Recorded::default();
-    for (setup, endpoints) in setups.iter().zip(prepare::endpoints(setups, definitions, observer)) {
+    let (mut recorded, programs) = (Recorded::default(), Programs::new(tools));
+    let distinct = setups.iter().map(|setup| &setup.tls).unique().collect_vec();
+    let mut reasons = HashMap::new();
+    for (tls, endpoints) in
+        distinct.iter().zip(prepare::endpoints(&distinct, definitions, observer))
+    {
         match endpoints {
-            Ok(endpoints) => recorded.endpoints.extend([((*setup).clone(), endpoints)]),
-            Err(reason) => recorded.recordings.extend([((*setup).clone(), Err(reason))]),
+            Ok(endpoints) => recorded.endpoints.extend([((*tls).clone(), endpoints)]),
+            Err(reason) => reasons.extend([(*tls, reason)]),
         }
     }
-    let ready: Vec<_> =
-        setups.iter().filter_map(|setup| recorded.endpoints.get_key_value(*setup)).collect();
-    let fresh =
-        record::record(&ready, recording_budget, observer).filter(|_| !observer.is_cancelled())?;
+    let mut ready = Vec::new();
+    for setup in setups {
+        match reasons.get(&setup.tls) {
+            Some(reason) => recorded.recordings.extend([(setup.clone(), Err(reason.clone()))]),
+            None => ready.push((setup, &recorded.endpoints[&setup.tls])),
+        }
+    }
+    let fresh = record::record(&ready, recording_budget, tools, observer)
+        .filter(|_| !observer.is_cancelled())?;
     recorded.recordings.extend(ready.into_iter().map(|(setup, _)| setup.clone()).zip(fresh));
+    let peers = setups.iter().flat_map(Setup::processes).unique();
+    recorded.programs =
+        peers.filter_map(|(side, peer)| programs::describe(&programs, side, peer).ok()).collect();
     Some(recorded)
 }

@@ -92,7 +92,7 @@ fn without_outliers(rounds: Vec<Wakeup>) -> Vec<Wakeup> {
 
 /// The CPU time of both sides until the client has written Finished.
 fn in_memory(endpoints: &Endpoints) -> Option<Nanos> {
-    let handshake = record_handshake(endpoints).ok()?;
+    let handshake = record_handshake(&endpoints.into()).ok()?;
     let answering =
         handshake.steps.server.iter().filter(|step| step.needs <= handshake.marks.client_hello_end);
     Some(handshake.steps.client.iter().chain(answering).map(|step| step.compute).sum())

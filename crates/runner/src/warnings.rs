@@ -4,7 +4,8 @@ use itertools::{Itertools, chain};
 use pqshake_algorithms::{Role, Status};
 use pqshake_model::quic::QuicStack;
 use pqshake_model::{
-    Cell, Keyword, Metric, Nanos, Offload, Recording, Sample, Side, TlsSetup, TransportKind, Wakeup,
+    Cell, Keyword, Metric, Nagle, Nanos, Offload, PeerKind, Recording, Sample, Side, TlsSetup,
+    TransportKind, Wakeup,
 };
 use pqshake_report::{network_label, plural};
 use pqshake_results::{
@@ -92,6 +93,11 @@ pub(crate) fn about_cell(
              loses as one; say --offload none",
         ),
         (
+            cell.client == PeerKind::Rustls && cell.tls.sct_count() > 0,
+            "rustls checks no SCTs, which pqshake's own client does, so its times lack those verifications; to \
+             compare the stacks alone, add --scts 0",
+        ),
+        (
             flight_bytes > DEFAULT_CERTIFICATE_LIMIT as f64,
             "the server's flight passes 102,400 bytes, and stock OpenSSL clients refuse a chain that \
              does; they would need SSL_CTX_set_max_cert_list",
@@ -153,6 +159,25 @@ pub(crate) fn about_recording(cell: &Cell, recording: &Recording) -> Vec<String>
     ])
 }
 
+/// About what could not be seen of other programs as they were recorded.
+pub(crate) fn about_processes(recording: &Recording) -> Vec<String> {
+    let all =
+        recording.transcripts.iter().flat_map(|each| Side::BOTH.map(|side| each.processes[side]));
+    let all = all.flatten().collect_vec();
+    raised([
+        (
+            all.iter().filter(|process| process.has_merged_writes).count() * 20 > all.len(),
+            "some of the program's writes were recorded as one, so a flight may take a segment or a stall less \
+             here than live; record on a quiet machine with two cores or more, or use --engine kernel",
+        ),
+        (
+            all.iter().any(|process| process.nagle == Nagle::Unknown),
+            "the program's writes are too far apart to show whether it leaves Nagle's algorithm on, so that is \
+             taken to be off; check with --engine kernel",
+        ),
+    ])
+}
+
 pub(crate) fn about_disturbance(samples: &[Sample]) -> Vec<String> {
     let is_disturbed = |sample: &&Sample| {
         let Some((disturbance, total)) = sample.disturbance.zip(sample.time(Metric::Total)) else {
@@ -194,7 +219,7 @@ pub fn about_run(results: &Results) -> Vec<String> {
     let cells =
         results.finished().map(|(planned, result)| (cell_name(&planned.cell), &result.warnings));
     let operations = results.timed().flat_map(|(planned, result)| {
-        let name = |each: &OperationResult| format!("{} {}", planned.algorithm, each.operation);
+        let name = |each: &OperationResult| format!("{} {}", planned.name(), each.operation);
         result.operations.iter().map(move |each| (name(each), &each.warnings))
     });
     let profiles = results.profiled().map(|(planned, result)| {
@@ -235,10 +260,11 @@ fn cell_name(cell: &Cell) -> String {
             cell.tls.handshake
         ),
         _ => format!(
-            "{} + {}{over} on {}",
+            "{} + {}{over} on {}{}",
             cell.tls.group,
             cell.tls.sig,
-            network_label(&cell.network)
+            network_label(&cell.network),
+            cell.setup().describe_peers()
         ),
     }
 }

@@ -43,6 +43,12 @@ const OTHER_EXAMPLES: &[(&str, [&str; 2], Flags)] = &[
     ("recording-time", ["7s", "8s"], &[]),
     ("replay", ["@/first", "@/second"], &[]),
     ("cert", ["@/ed25519.pem", "@/ecdsa-p256.pem"], &[]),
+    ("key", ["@/ed25519.key", "@/ecdsa-p256.key"], &[("cert", "@/ed25519.pem"), ("sigs", "same")]),
+    ("stack", ["pqshake", "rustls"], &[("groups", "x25519")]),
+    ("server-command", ["true", "false"], &[]),
+    ("client-command", ["true", "false"], &[]),
+    ("server-config", ["@/trace", "@/ed25519.pem"], &[("server-command", "cat {config}")]),
+    ("client-config", ["@/trace", "@/ed25519.pem"], &[("client-command", "cat {config}")]),
     ("provider", ["@/one.so", "@/another.so"], &[]),
     ("pcap", ["false", "true"], &[]),
     ("concurrency", ["7", "8"], &[]),
@@ -115,6 +121,10 @@ const MODES: [(bool, Flags); 9] = [
     (false, &[("resume", "true"), ("out", "@/replayed"), ("replay", "@/first")]),
 ];
 
+fn tools() -> Tools {
+    Tools { search_path: "/usr/bin:/bin".into(), ..Tools::default() }
+}
+
 struct Scratch(TempDir);
 
 impl Scratch {
@@ -124,8 +134,9 @@ impl Scratch {
         let catalogue = Definitions::built_in().catalogue;
         for sig in ["ed25519", "ecdsa-p256"] {
             let identity = Identity::issue(catalogue.find(Role::Sig, sig).unwrap(), Chain::Web);
-            let pem = identity.unwrap().chain_pem();
-            fs::write(scratch.0.path().join(format!("{sig}.pem")), pem).unwrap();
+            let (identity, path) = (identity.unwrap(), scratch.0.path().join(sig));
+            fs::write(path.with_extension("pem"), identity.chain_pem()).unwrap();
+            fs::write(path.with_extension("key"), identity.credential.key_pem()).unwrap();
         }
         scratch
     }
@@ -201,12 +212,15 @@ impl Scratch {
 
 /// All that decides what the run does, without what it would never look at.
 fn behaviour(request: Request) -> Result<String, Error> {
-    let (results, _) = pqshake_runner::inspect(&request, &Tools::default())?;
+    let (results, _) = pqshake_runner::inspect(&request, &tools(), &Silent)?;
     let Request { plan, seed, recording_budget, jobs, dry_run, record_only, shard, .. } = &request;
     let has_cells = !plan.cells.is_empty();
     let is_live = plan.has_live_cells();
     let records = request.replay.is_none()
-        && plan.cells.iter().any(|planned| results.recording(&planned.cell.tls).unwrap().is_none());
+        && plan
+            .cells
+            .iter()
+            .any(|planned| results.recording(&planned.cell.recorded_setup()).unwrap().is_none());
     let prints = !record_only && (shard.is_none() || request.format.is_data());
     Ok(format!(
         "{:?}",

@@ -16,11 +16,10 @@ pub(crate) struct Application<'a> {
 
 impl<'a> Application<'a> {
     pub(crate) fn new(transcript: &'a Transcript, side: Side, cell: &Cell) -> Self {
-        let cpu_scale = cell.cpu_scale[side];
         Self {
             steps: &transcript.steps[side],
-            cpu_scale,
-            wakeup: transcript.wakeup.at_rtt(cell.network.rtt).scaled(cpu_scale),
+            cpu_scale: cell.cpu_scale[side],
+            wakeup: transcript.wakeup(side, cell),
             idle_since: None,
             computing_until: Nanos::NEVER,
             cpu_used: Nanos::ZERO,

@@ -89,7 +89,7 @@ impl<'a, T: Transport> Connection<'a, T> {
                 HostEvent::ComputeDone => self.write(side),
             }
         };
-        Sample {
+        let mut sample = Sample {
             events: self.events,
             cpu: Sides::from_fn(|side| Some(self.hosts[side].application.cpu_used())),
             traffic: Some(Sides::from_fn(|side| self.hosts[side].traffic)),
@@ -97,7 +97,9 @@ impl<'a, T: Transport> Connection<'a, T> {
             timers: Some(Sides::from_fn(|side| self.hosts[side].transport.timers_fired())),
             flight_bytes: self.transcript.flight_bytes().map(Some),
             ..Sample::new(index, self.transcript.round, outcome)
-        }
+        };
+        self.transcript.mask_processes(&mut sample, self.cell);
+        sample
     }
 
     fn is_done(&self) -> bool {

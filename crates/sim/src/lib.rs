@@ -26,8 +26,7 @@ impl Engine for Sim {
     }
 
     fn check_values(&self, cell: &Cell) -> Result<(), Invalid> {
-        cell.check_wired()?;
-        cell.check_own_server()
+        cell.check_wired()
     }
 
     fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<Option<u32>>, EngineError> {
@@ -106,7 +105,8 @@ pub fn simulate_with(
     match cell.tls.transport {
         TransportKind::Tcp => {
             let timer_phase = seeds.hosts.rng().fraction();
-            let socket = |side| Socket::new(cell, side, timer_phase);
+            let socket =
+                |side| Socket::new(cell, side, transcript.has_nagle(side, cell), timer_phase);
             Connection::new(cell, transcript, seeds.links, trace, socket).run(index)
         }
         TransportKind::Quic => {

@@ -20,7 +20,7 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    pub(crate) fn new(cell: &Cell, side: Side, ticks: Ticks) -> Self {
+    pub(crate) fn new(cell: &Cell, side: Side, nagle: bool, ticks: Ticks) -> Self {
         let ip_payload = cell.network.ip_payload();
         Self {
             side,
@@ -30,7 +30,7 @@ impl Config {
             linear_syn_timeouts: cell.tcp.linear_syn_timeouts(),
             congestion_control: cell.cc,
             is_paced: cell.is_paced(),
-            nagle: cell.nagle,
+            nagle,
             ticks,
         }
     }

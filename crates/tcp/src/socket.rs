@@ -24,8 +24,8 @@ impl Socket {
     /// The client connects at time zero, and the server listens. `timer_phase`, from 0 to 1, is
     /// the position of the kernel's timer wheel at time zero.
     #[inline]
-    pub fn new(cell: &Cell, side: Side, timer_phase: f64) -> Self {
-        let config = Config::new(cell, side, Ticks::at_phase(timer_phase));
+    pub fn new(cell: &Cell, side: Side, nagle: bool, timer_phase: f64) -> Self {
+        let config = Config::new(cell, side, nagle, Ticks::at_phase(timer_phase));
         Self(match side {
             Side::Client => State::Connecting(Connecting::new(config)),
             Side::Server => State::Listening(Listening::new(config)),

@@ -9,6 +9,8 @@ pub enum TlsError {
     Handshake { side: Side, outcome: Outcome, alert: Option<u8>, reasons: String },
     #[error("not the intended handshake: expected {expected}, but got {got}")]
     Unintended { expected: String, got: String },
+    #[error("rustls cannot be set up: {0}")]
+    Rustls(String),
     #[error("{operation} failed")]
     Primitive { operation: &'static str },
 }

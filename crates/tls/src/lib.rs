@@ -1,10 +1,9 @@
-//! Real TLS 1.3: the endpoints of a handshake, the peers that can serve it, and the recorder.
+//! Real TLS 1.3: the endpoints of a handshake, the stacks that can make it, and the recorder.
 
 mod callback_log;
 mod carriers;
 mod chain_faults;
 mod client;
-mod command;
 mod compression;
 mod context;
 mod cpu_clock;
@@ -31,7 +30,6 @@ mod version;
 
 pub use chain_faults::{ChainFault, ChainFaultKind};
 pub use client::{Client, ClientOptions, Trust};
-pub use command::{Listen, ServerCommand};
 pub use context::{BROWSER_HELLO_BYTES, Offer};
 pub use cpu_clock::thread_cpu_time;
 pub use endpoints::{
@@ -41,11 +39,12 @@ pub use error::{TlsError, alert_name};
 pub use external::read_provider;
 pub use hello_shape::HelloShape;
 pub use hook::{Message, MessageObserver};
-pub use peer::{Launch, Peer, PeerSession, Transport};
-pub use peers::{Peers, nginx};
-pub use primitives::{Operation, Primitive};
+pub use marks::{client_finished_on_wire, marks_on_wire};
+pub use peer::PeerSession;
+pub use peers::{Peers, rustls};
+pub use primitives::{Operation, Primitive, Primitives};
 pub use quic_trace::QuicTrace;
-pub use recorder::{RecordedHandshake, Recorder, record_handshake};
+pub use recorder::{MemoryEndpoint, MemoryStream, RecordedHandshake, Recorder, record_handshake};
 pub use server::Server;
 pub use session::{Agreed, Progress, Session, Transferred};
 pub use version::Version;

@@ -1,5 +1,7 @@
 //! Finds where the messages that metrics refer to end in a handshake's two streams.
 
+use std::ops::Range;
+
 use pqshake_model::record::{
     self, CLIENT_HELLO, FINISHED, MAX_PLAINTEXT_BYTES, SERVER_HELLO, hellos,
 };
@@ -7,6 +9,9 @@ use pqshake_model::{HandshakeKind, Marks, ResponseMarks};
 
 use crate::TlsError;
 use crate::exchange::{Exchange, REQUEST};
+
+/// A record with only Finished, under SHA-256 and SHA-384.
+const FINISHED_RECORD_BYTES: [usize; 2] = [58, 74];
 
 /// Finds the hellos and the Finished messages in both sides' complete streams of records.
 pub(crate) fn find_marks(
@@ -39,7 +44,32 @@ pub(crate) fn find_marks(
     })
 }
 
-/// The same for QUIC's plain messages. The streams need go no further than Finished.
+/// The same where a side is another program, whose stream may go on past its Finished.
+pub fn marks_on_wire(client: &[u8], server: &[u8], kind: HandshakeKind) -> Result<Marks, TlsError> {
+    // A server's first encrypted record is EncryptedExtensions, which can be of Finished's size.
+    let finished_end = |stream, skipped| {
+        let mut records = encrypted(stream).skip(skipped);
+        let own = records.find(|record| FINISHED_RECORD_BYTES.contains(&record.len()));
+        own.or(encrypted(stream).last()).map_or(0, |record| record.end as u32)
+    };
+    Ok(Marks {
+        client_finished_end: finished_end(client, 0),
+        server_finished_end: finished_end(server, 1),
+        ..find_marks(client, server, kind, None)?
+    })
+}
+
+/// Where the Finished of a client with no certificate ends, if it has come. An alert is shorter.
+pub fn client_finished_on_wire(client: &[u8]) -> Option<usize> {
+    let mut records = encrypted(client);
+    records.find(|record| record.len() >= FINISHED_RECORD_BYTES[0]).map(|record| record.end)
+}
+
+fn encrypted(stream: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    record::ranges(stream).filter(|record| stream[record.start] == record::APPLICATION_DATA)
+}
+
+/// The marks in QUIC's plain messages. The streams need go no further than Finished.
 pub(crate) fn find_plain_marks(
     client: &[u8],
     server: &[u8],

@@ -1,59 +1,37 @@
-//! What an engine needs to know about the TLS implementation that answers its client.
+//! What engines and the recorder need of a TLS stack in this process.
 
-use std::any::Any;
-use std::io::{Read, Write};
-use std::sync::Arc;
+use crate::{Progress, TlsError};
 
-use pqshake_model::{Cell, EngineError, Invalid, Metric, Settings};
-
-use crate::command::{Listen, ServerCommand};
-use crate::{Endpoints, Progress, TlsError};
-
-pub trait Peer: Send + Sync {
-    /// Refuses a cell with a setting that this peer cannot honour.
-    fn check(&self, _cell: &Cell) -> Result<(), Invalid> {
-        Ok(())
-    }
-
-    /// Refuses a metric whose events cannot be seen in this peer.
-    fn check_metric(&self, _metric: Metric) -> Result<(), Invalid> {
-        Ok(())
-    }
-
-    /// The name and versions of the outside program that it runs, for the manifest. It fails if
-    /// that program is not installed.
-    fn program(&self) -> Result<Option<(&'static str, Settings)>, EngineError> {
-        Ok(None)
-    }
-
-    /// How to serve the cell with the endpoints' algorithms and credentials.
-    fn launch<'a>(
-        self: Arc<Self>,
-        cell: &'a Cell,
-        endpoints: &'a Endpoints,
-    ) -> Result<Launch<'a>, EngineError>;
-}
-
-pub enum Launch<'a> {
-    /// The engine accepts each connection and passes it on, so it sees the server's every step.
-    InProcess(Box<Accept<'a>>),
-    /// The server is a process that listens by itself, so only its packets can be seen. It must
-    /// send a session ticket, which shows that it accepted the client's Finished.
-    Command(Box<Prepare<'a>>),
-}
-
-type Accept<'a> = dyn Fn(Box<dyn Transport>) -> Result<Box<dyn PeerSession>, TlsError> + Sync + 'a;
-type Prepare<'a> = dyn Fn(Listen) -> Result<ServerCommand, EngineError> + Sync + 'a;
-
-/// A peer's side of one connection in this process.
-pub trait PeerSession {
+/// One side of one connection. `read` and `write` give `None` if the transport would block.
+pub trait PeerSession<T> {
     /// Takes the handshake, and any response, as far as the transport allows.
     fn advance(&mut self) -> Result<Progress, TlsError>;
 
-    /// The transport that the session was given.
-    fn transport(&mut self) -> &mut dyn Any;
+    fn is_established(&self) -> bool;
+
+    /// Checks that a finished client made the intended handshake, and returns its key log. A server
+    /// is given nothing with which to make another.
+    fn confirm(&self) -> Result<String, TlsError>;
+
+    fn read(&mut self, buffer: &mut [u8]) -> Result<Option<usize>, TlsError>;
+
+    fn write(&mut self, bytes: &[u8]) -> Result<Option<usize>, TlsError>;
+
+    /// Sends close_notify if it can.
+    fn shutdown(&mut self);
+
+    fn transport(&mut self) -> &mut T;
+
+    /// Lets another program's client come to its end: whatever it sends gets an empty page. Returns
+    /// whether the connection can now be closed.
+    fn answer_client(&mut self) -> bool {
+        const PAGE: &[u8] = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 1\r\nConnection: close\r\n\r\n\n";
+        match self.read(&mut [0; pqshake_model::record::MAX_PLAINTEXT_BYTES]) {
+            Ok(None) => return false,
+            Ok(Some(1..)) => drop(self.write(PAGE)),
+            Ok(Some(0)) | Err(_) => {}
+        }
+        self.shutdown();
+        true
+    }
 }
-
-pub trait Transport: Read + Write + Any {}
-
-impl<T: Read + Write + Any> Transport for T {}

@@ -31,6 +31,29 @@ impl Operation {
     }
 }
 
+/// One algorithm's operations in one stack.
+pub trait Primitives {
+    /// In an order in which each uses the previous one's output.
+    fn operations(&self) -> Vec<Operation>;
+
+    /// Does what the operation needs and is no part of its time.
+    fn prepare(&mut self, _operation: Operation) -> Result<(), TlsError> {
+        Ok(())
+    }
+
+    /// Fails unless the result is correct: the secrets must agree, and the signature must verify.
+    fn perform(&mut self, operation: Operation) -> Result<(), TlsError>;
+}
+
+/// This has the length of what a TLS 1.3 server signs with SHA-384 (RFC 8446, section 4.4.3).
+pub(crate) type Message = [u8; 146];
+
+/// The message must vary, or a deterministic signer would always need the same number of attempts.
+pub(crate) fn next_message(message: &mut Message) {
+    let count = message.first_chunk_mut().expect("the message is longer than a counter");
+    *count = (u64::from_le_bytes(*count) + 1).to_le_bytes();
+}
+
 /// An algorithm, with the latest key and the latest output that it made.
 ///
 /// A post-quantum library is called directly. OpenSSL's algorithms, hybrids and users'
@@ -40,8 +63,8 @@ pub struct Primitive {
     /// A ciphertext or a signature.
     output: Vec<u8>,
     secret: Vec<u8>,
-    /// This has the length of what a TLS 1.3 server signs with SHA-384 (RFC 8446, section 4.4.3).
-    message: [u8; 146],
+    message: Message,
+    role: Role,
 }
 
 enum Keys {
@@ -67,21 +90,28 @@ impl Primitive {
             _ if algorithm.role == Role::Sig || algorithm.is_kem() => Keys::Evp(keys()?, None),
             _ => Keys::Agreement { keys: keys()?, own: None, peer: None },
         };
-        Ok(Self { state, output: Vec::new(), secret: Vec::new(), message: [0; 146] })
+        Ok(Self {
+            state,
+            output: Vec::new(),
+            secret: Vec::new(),
+            message: [0; _],
+            role: algorithm.role,
+        })
+    }
+}
+
+impl Primitives for Primitive {
+    fn operations(&self) -> Vec<Operation> {
+        Operation::all_of(self.role).into()
     }
 
-    /// Fails unless the result is correct: the secrets must agree, and the signature must verify.
-    pub fn perform(&mut self, operation: Operation) -> Result<(), TlsError> {
+    fn perform(&mut self, operation: Operation) -> Result<(), TlsError> {
         use Operation::*;
         let failed = |_| TlsError::Primitive { operation: operation.name() };
         if operation == Sign {
-            // The message must vary, or a deterministic signer would always need the same number of
-            // attempts.
-            let count =
-                self.message.first_chunk_mut().expect("the message is longer than a counter");
-            *count = (u64::from_le_bytes(*count) + 1).to_le_bytes();
+            next_message(&mut self.message);
         }
-        let Self { state, output, secret, message } = self;
+        let Self { state, output, secret, message, .. } = self;
         let mut is_correct = true;
         match (state, operation) {
             (Keys::Kem(kem, pair), Keygen) => *pair = Some(kem.generate().map_err(failed)?),

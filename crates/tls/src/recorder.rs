@@ -5,11 +5,11 @@ use std::io::{self, Read, Write};
 use std::ops::Range;
 
 use pqshake_model::{
-    Compressed, Marks, Nanos, Recording, Side, Sides, Step, TlsSetup, Transcript, TransportKind,
-    Wakeup, Wire, record,
+    Compressed, Marks, Nanos, Process, Recording, Setup, Side, Sides, Step, Transcript,
+    TransportKind, Wakeup, Wire, record,
 };
 
-use crate::{Endpoints, Progress, Session, TlsError, thread_cpu_time};
+use crate::{PeerSession, Peers, Progress, TlsError, thread_cpu_time};
 
 /// One verified handshake, as it was recorded.
 #[derive(Debug)]
@@ -17,6 +17,7 @@ pub struct RecordedHandshake {
     pub steps: Sides<Vec<Step>>,
     pub marks: Marks,
     pub wire: Wire,
+    pub processes: Sides<Option<Process>>,
 }
 
 /// Gathers one setup's handshakes, round by round.
@@ -30,13 +31,13 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(setup: TlsSetup, compressed: Option<Compressed>) -> Self {
+    pub fn new(setup: Setup, compressed: Option<Compressed>) -> Self {
         let recording = Recording { setup, transcripts: Vec::new(), wires: Vec::new(), compressed };
         Self { recording, indices: Vec::new(), shapes: Vec::new() }
     }
 
     pub fn add(&mut self, round: u32, handshake: RecordedHandshake) {
-        let RecordedHandshake { steps, marks, wire } = handshake;
+        let RecordedHandshake { steps, marks, wire, processes } = handshake;
         let shape = steps.client.iter().chain(&steps.server).map(|step| (step.needs, step.writes));
         let shape: Vec<_> = shape.collect();
         let known = self.shapes.iter().position(|known| *known == shape);
@@ -54,6 +55,7 @@ impl Recorder {
             marks,
             wire: index,
             wakeup: Wakeup::default(),
+            processes,
         });
     }
 
@@ -67,65 +69,80 @@ impl Recorder {
 }
 
 /// Records one handshake, and fails unless it was the intended one.
-pub fn record_handshake(endpoints: &Endpoints) -> Result<RecordedHandshake, TlsError> {
-    let mut client = Endpoint::start(endpoints, Side::Client, thread_cpu_time())?;
-    let mut server = Endpoint::start(endpoints, Side::Server, client.session.transport().clock)?;
-    while client.progress == Progress::Waiting || server.progress == Progress::Waiting {
-        let records = server.receive(&mut client)? + client.receive(&mut server)?;
-        if records == 0 {
+pub fn record_handshake(peers: &Peers) -> Result<RecordedHandshake, TlsError> {
+    let mut client = MemoryEndpoint::start(peers, Side::Client, thread_cpu_time())?;
+    let mut server = MemoryEndpoint::start(peers, Side::Server, client.stream().clock)?;
+    while !client.is_done() || !server.is_done() {
+        if server.receive_from(&mut client)? + client.receive_from(&mut server)? == 0 {
             let got = "both sides waiting".into();
             return Err(TlsError::Unintended { expected: "a complete handshake".into(), got });
         }
     }
-    let key_log = endpoints.confirm(&client.session)?;
-    let [client, server] = [client, server].map(|mut end| std::mem::take(end.session.transport()));
+    let key_log = client.session.confirm()?;
+    let [client, server] = [client, server].map(|mut end| std::mem::take(end.stream()));
     Ok(RecordedHandshake {
-        marks: endpoints.find_marks(&client.written, &server.written)?,
+        marks: peers.endpoints.find_marks(&client.written, &server.written)?,
         steps: Sides { client: client.steps, server: server.steps },
         wire: Wire { client: client.written, server: server.written, key_log },
+        processes: Sides::default(),
     })
 }
 
-struct Endpoint {
-    session: Session<MemoryStream>,
+/// One side of a handshake in memory, timed by the thread's CPU clock.
+pub struct MemoryEndpoint<'a> {
+    pub session: Box<dyn PeerSession<MemoryStream> + 'a>,
     progress: Progress,
     transport: TransportKind,
 }
 
-impl Endpoint {
-    fn start(endpoints: &Endpoints, side: Side, clock: Nanos) -> Result<Self, TlsError> {
-        let session =
-            endpoints.open_in_memory(side, MemoryStream { clock, ..MemoryStream::default() })?;
-        let mut endpoint =
-            Self { session, progress: Progress::Waiting, transport: endpoints.transport() };
+impl<'a> MemoryEndpoint<'a> {
+    /// Its first step counts from `clock`.
+    pub fn start(peers: &Peers<'a>, side: Side, clock: Nanos) -> Result<Self, TlsError> {
+        let session = peers.open(side, MemoryStream { clock, ..MemoryStream::default() })?;
+        let transport = peers.endpoints.transport();
+        let mut endpoint = Self { session, progress: Progress::Waiting, transport };
         endpoint.advance()?;
         Ok(endpoint)
     }
 
-    /// Processes the peer's new records one by one, and returns how many there were.
-    fn receive(&mut self, peer: &mut Endpoint) -> Result<usize, TlsError> {
-        let MemoryStream { written, clock: peers_clock, .. } = &*peer.session.transport();
-        let (new, mut count) = (&written[self.session.transport().received..], 0);
+    pub fn is_done(&self) -> bool {
+        self.progress == Progress::Done
+    }
+
+    pub fn stream(&mut self) -> &mut MemoryStream {
+        self.session.transport()
+    }
+
+    /// Processes the new records of all that the peer has written, one by one until it is done, and
+    /// returns how many there were. No step counts from before `clock`.
+    pub fn receive(&mut self, written: &[u8], clock: Nanos) -> Result<usize, TlsError> {
+        let (new, mut count) = (&written[self.stream().received..], 0);
         let records = match self.transport {
             TransportKind::Tcp => record::ranges(new).collect(),
-            TransportKind::Quic => plain_units(new, self.session.ssl().is_init_finished()),
+            TransportKind::Quic => plain_units(new, self.session.is_established()),
         };
         for record in records {
-            let stream = self.session.transport();
-            stream.received += record.len();
-            stream.unread.extend(&new[record]);
-            // Reading the clock is a system call, so a step begins when the previous step of
-            // either side ended.
-            stream.clock = stream.clock.max(*peers_clock);
+            if self.is_done() {
+                break;
+            }
+            let stream = self.stream();
+            stream.deliver(&new[record]);
+            stream.clock = stream.clock.max(clock);
             self.advance()?;
             count += 1;
         }
         Ok(count)
     }
 
+    /// Reading the clock is a system call, so a step begins when the previous step of either side ended.
+    fn receive_from(&mut self, peer: &mut MemoryEndpoint) -> Result<usize, TlsError> {
+        let MemoryStream { written, clock, .. } = &*peer.stream();
+        self.receive(written, *clock)
+    }
+
     fn advance(&mut self) -> Result<(), TlsError> {
         self.progress = self.session.advance()?;
-        self.session.transport().end_step(0);
+        self.stream().end_step(0);
         Ok(())
     }
 }
@@ -146,16 +163,21 @@ fn plain_units(bytes: &[u8], is_after_finished: bool) -> Vec<Range<usize>> {
 
 /// A transport in memory that ends a step at every write.
 #[derive(Debug, Default)]
-struct MemoryStream {
-    received: usize,
+pub struct MemoryStream {
+    pub received: usize,
     unread: VecDeque<u8>,
-    written: Vec<u8>,
-    steps: Vec<Step>,
+    pub written: Vec<u8>,
+    pub steps: Vec<Step>,
     /// The thread's CPU time when the current step began.
     clock: Nanos,
 }
 
 impl MemoryStream {
+    pub fn deliver(&mut self, bytes: &[u8]) {
+        self.received += bytes.len();
+        self.unread.extend(bytes);
+    }
+
     fn end_step(&mut self, writes: usize) {
         let now = thread_cpu_time();
         let compute = now - std::mem::replace(&mut self.clock, now);

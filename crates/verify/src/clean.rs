@@ -58,8 +58,10 @@ pub(crate) fn check(
             Side::BOTH.map(|side| handshakes[0].transcript.steps[side].len()).iter().sum();
         let scheduling = SCHEDULING_MS.max(steps as f64 * WAKING_MS);
         let tolerance = (cell.network.rtt.as_ms() / 2.0).max(live_cpu + scheduling);
-        add(Check::between("CPU ms, live and given to sim", live_cpu, given).within(tolerance));
-        add(Check::between("CPU ms, live and recorded", live_cpu, recorded_cpu));
+        if job.recording.setup.processes().next().is_none() {
+            add(Check::between("CPU ms, live and given to sim", live_cpu, given).within(tolerance));
+            add(Check::between("CPU ms, live and recorded", live_cpu, recorded_cpu));
+        }
         for (sender, name) in [
             (Side::Server, "Mbit/s, achieved and set"),
             (Side::Client, "Mbit/s up, achieved and set"),

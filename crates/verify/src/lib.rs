@@ -34,13 +34,17 @@ impl Effort {
         Effort { plan: include_str!("quick.toml"), clean_samples: 21, pairs: 10 };
 }
 
-pub fn run(request: &Request, effort: Effort, observer: &dyn Observer) -> Result<Verdict, Error> {
-    // pqshake's own endpoints need no outside program.
-    let (planned, tools) = (&request.plan.cells, Tools::default());
+pub fn run(
+    request: &Request,
+    effort: Effort,
+    tools: &Tools,
+    observer: &dyn Observer,
+) -> Result<Verdict, Error> {
+    let planned = &request.plan.cells;
     let mut lossless: Vec<Cell> = Vec::new();
     for cell in planned.iter().map(|planned| planned.cell.lossless()) {
         Sim.check(&cell).map_err(|problem| Error::Input(problem.0))?;
-        let checked = Kernel::new(&HashMap::new(), None, &tools).check(&cell);
+        let checked = Kernel::new(&HashMap::new(), None, tools).check(&cell);
         checked.map_err(|problem| Error::at("the kernel engine", problem))?;
         if !lossless.contains(&cell) {
             pqshake_kernel::try_namespaces(&cell)?;
@@ -56,17 +60,19 @@ pub fn run(request: &Request, effort: Effort, observer: &dyn Observer) -> Result
             &setups,
             &request.definitions,
             trial::RECORDING_BUDGET,
+            tools,
             observer,
         )
         .ok_or_else(trial::interrupted)?;
 
-        let kernel = Kernel::new(&recorded.endpoints, None, &tools);
-        let one_at_a_time = Kernel::new(&recorded.endpoints, Some(1), &tools);
+        let kernel = Kernel::new(&recorded.endpoints, None, tools);
+        let one_at_a_time = Kernel::new(&recorded.endpoints, Some(1), tools);
         let harness = Harness {
             kernel,
             one_at_a_time,
             recordings: &recorded.recordings,
             seed: request.seed,
+            tools,
             observer,
         };
         let mut verdict = Verdict::default();

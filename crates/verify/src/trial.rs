@@ -4,7 +4,7 @@ use pqshake_kernel::Kernel;
 use pqshake_link::Seed;
 use pqshake_model::{
     Cell, Engine, EngineError, Error, Handshake, Job, Metric, Nanos, Observer, Outcome, Packet,
-    Progress, Recording, Sample, Side, Sink, Transcript,
+    Progress, Recording, Sample, Side, Sink, Tools, Transcript,
 };
 use pqshake_plan::RecordingBudget;
 use pqshake_runner::Recordings;
@@ -22,6 +22,7 @@ pub(crate) struct Harness<'a> {
     pub(crate) one_at_a_time: Kernel<'a>,
     pub(crate) recordings: &'a Recordings,
     pub(crate) seed: u64,
+    pub(crate) tools: &'a Tools,
     pub(crate) observer: &'a dyn Observer,
 }
 
@@ -145,9 +146,9 @@ pub(crate) fn recording_of<'a>(
     recordings: &'a Recordings,
     cell: &Cell,
 ) -> Result<&'a Recording, Error> {
-    recordings[&cell.tls]
+    recordings[&cell.setup()]
         .as_ref()
-        .map_err(|reason| Error::Failed(format!("{}: {reason}", cell.tls)))
+        .map_err(|reason| Error::Failed(format!("{}: {reason}", cell.setup())))
 }
 
 /// How many such handshakes one check has the time for.
@@ -190,11 +191,14 @@ struct Collector<'a> {
 impl Sink for Collector<'_> {
     fn take(&mut self, handshake: Handshake<'_>) {
         let Handshake { job, sample, transcript, packets, .. } = handshake;
-        // A handshake that failed has no complete transcript of its own.
-        let transcript = if sample.outcome == Outcome::Complete {
-            transcript
-        } else {
-            self.jobs[job].recording.typical()
+        let recording = self.jobs[job].recording;
+        // Another program's steps cannot be seen live, and a handshake that failed has only some.
+        let transcript = match sample.outcome {
+            _ if recording.setup.processes().next().is_some() => {
+                recording.transcript_for(sample.index)
+            }
+            Outcome::Complete => transcript,
+            _ => recording.typical(),
         };
         self.kept[job].push(LiveTrial {
             trial: Trial { sample, packets: packets.into() },

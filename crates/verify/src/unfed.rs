@@ -54,8 +54,14 @@ fn in_turns(harness: &Harness, definitions: &Definitions, job: &Job) -> Result<C
     let turns = MAX_TURNS.min(affordable(job.recording).div_ceil(each));
     let mut run = CleanRun::default();
     for turn in 0..turns {
-        let recorded = record_fresh(&[&job.cell.tls], definitions, RECORDING_BUDGET, &Silent)
-            .ok_or_else(interrupted)?;
+        let recorded = record_fresh(
+            &[job.cell.setup()],
+            definitions,
+            RECORDING_BUDGET,
+            harness.tools,
+            &Silent,
+        )
+        .ok_or_else(interrupted)?;
         let job = Job { samples: turn * each..(turn + 1) * each, ..job.clone() };
         run.live.extend(harness.run_undisturbed("No loss", std::slice::from_ref(&job))?.concat());
         run.unfed_ms.extend(simulate(&Job {

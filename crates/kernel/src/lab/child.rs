@@ -4,54 +4,31 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, IoSlice};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::OpenOptionsExt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::Child;
 
-use nix::sched::{CloneFlags, unshare};
+use nix::sched::{CloneFlags, setns, unshare};
 use nix::sys::socket::{ControlMessage, MsgFlags, recv, sendmsg};
+use nix::unistd::{getegid, geteuid};
 use pqshake_capture::{client_network, server_address};
-use pqshake_model::{IpVersion, Offload, Side, TransportKind};
-use pqshake_tls::ServerCommand;
+use pqshake_model::{IpVersion, Offload, Side, Sides, TransportKind};
 use socket2::{Domain, Socket, Type};
 
 use super::netlink::Netlink;
-use super::protocol::{LabConfig, OK, SOCKET_BATCH};
+use super::protocol::{LabConfig, OK, PROCESS_ADDRESS_BITS, SOCKET_BATCH};
 use super::remedies;
 
 const DEVICE: &std::ffi::CStr = c"pqshake0";
 
-pub(super) fn main(config: LabConfig, command: Option<&mut ServerCommand>, channel: OwnedFd) -> ! {
-    let channel = channel.as_raw_fd();
-    // A panic must not unwind into the copy of the parent's stack.
-    let _ = catch_unwind(AssertUnwindSafe(|| {
-        close_all_but(channel);
-        let mut server = None;
-        let mut answer = build(config, command, &mut server);
-        while reply(channel, answer)
-            && recv(channel, &mut [0; 8], MsgFlags::empty()).is_ok_and(|length| length > 0)
-        {
-            answer = (0..SOCKET_BATCH).map(|_| new_socket(config).map(OwnedFd::from)).collect();
-        }
-        if let Some(mut server) = server {
-            let _ = server.kill().and_then(|()| server.wait());
-        }
-    }));
-    // SAFETY: it ends the process without running the parent's exit handlers.
-    unsafe { libc::_exit(0) }
-}
-
-/// The parent's sockets and locks must close when the parent closes them.
-fn close_all_but(kept: RawFd) {
-    let names = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
-    let open: Vec<RawFd> =
-        names.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-    for descriptor in open.into_iter().filter(|descriptor| *descriptor != kept) {
-        // SAFETY: their owners are in frames that this process never returns to.
-        unsafe { libc::close(descriptor) };
+/// Each request is one byte, which names the side in whose namespace sockets are wanted.
+pub(super) fn main(config: LabConfig, channel: &OwnedFd) {
+    let (channel, mut networks, mut request) = (channel.as_raw_fd(), Sides::default(), [0]);
+    let mut answer = build(config, &mut networks);
+    while reply(channel, answer) && recv(channel, &mut request, MsgFlags::empty()) == Ok(1) {
+        let network = networks[Side::BOTH[usize::from(request[0])]].as_ref();
+        answer = match network.map(|network| setns(network, CloneFlags::CLONE_NEWNET)) {
+            Some(Err(error)) => Err(remedies::no_control("change namespaces", &error.into())),
+            _ => (0..SOCKET_BATCH).map(|_| new_socket(config).map(OwnedFd::from)).collect(),
+        };
     }
-    // Otherwise new files would take the standard streams' numbers, and be overwritten when a
-    // command's streams are set up.
-    std::mem::forget([(); 3].map(|()| File::open("/dev/null")));
 }
 
 /// Sends the answer to the parent. Returns `false` if that failed or the answer was an error.
@@ -64,32 +41,53 @@ fn reply(channel: RawFd, answer: Result<Vec<OwnedFd>, String>) -> bool {
         && answer.is_ok()
 }
 
-/// Returns the client's device, the server's device and, unless a command is the server, the
-/// listener. The process stays in the client's namespace.
-fn build(
-    config: LabConfig,
-    command: Option<&mut ServerCommand>,
-    server: &mut Option<Child>,
-) -> Result<Vec<OwnedFd>, String> {
+/// Returns both sides' devices and network namespaces, the user namespace and, unless another
+/// program is the server, the listener.
+fn build(config: LabConfig, networks: &mut Sides<Option<File>>) -> Result<Vec<OwnedFd>, String> {
     let enter = |flags| unshare(flags).map_err(|error| remedies::no_namespace(error.into()));
+    let open = |kind| {
+        File::open(format!("/proc/self/ns/{kind}"))
+            .map_err(|error| remedies::no_control("open a namespace", &error))
+    };
+    let (user, group) = (geteuid().as_raw(), getegid().as_raw());
     enter(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNET)?;
-    let mut descriptors = vec![configure(config, Side::Server)?.into()];
+    map_ids(user, group);
+    let (server_device, server_network) = (configure(config, Side::Server)?, open("net")?);
+    networks.server = Some(open("net")?);
     let no_listening = |error| remedies::no_control("listen", &error);
-    if let Some(command) = command {
-        // A command loses this process's privileges in the namespace, but must bind port 443.
+    let mut listener = None;
+    if config.is_process.server {
+        // A program loses this process's privileges in the namespace, but must bind port 443.
         set_sysctl("ipv4/ip_unprivileged_port_start", "0").map_err(no_listening)?;
-        *server = Some(command.start()?);
     } else {
-        let listener = new_socket(config)?;
-        listener.bind(&server_address(config.ip).into()).map_err(no_listening)?;
+        let socket = listener.insert(new_socket(config)?);
+        socket.bind(&server_address(config.ip).into()).map_err(no_listening)?;
         if config.transport == TransportKind::Tcp {
-            listener.listen(4096).map_err(no_listening)?;
+            socket.listen(4096).map_err(no_listening)?;
         }
-        descriptors.push(listener.into());
     }
     enter(CloneFlags::CLONE_NEWNET)?;
-    descriptors.insert(0, configure(config, Side::Client)?.into());
-    Ok(descriptors)
+    networks.client = Some(open("net")?);
+    let files = [
+        configure(config, Side::Client)?,
+        server_device,
+        open("net")?,
+        server_network,
+        open("user")?,
+    ];
+    Ok(files.into_iter().map(Into::into).chain(listener.map(Into::into)).collect())
+}
+
+/// A program that makes namespaces of its own needs ids here. It stays an ordinary user, even if
+/// started by root, whose powers it does not have.
+fn map_ids(user: u32, group: u32) {
+    const NOBODY: u32 = 65534;
+    let line = |id: u32| format!("{} {id} 1", if id == 0 { NOBODY } else { id });
+    for (file, text) in
+        [("uid_map", line(user)), ("setgroups", "deny".into()), ("gid_map", line(group))]
+    {
+        let _ = fs::write(format!("/proc/self/{file}"), text);
+    }
 }
 
 fn configure(config: LabConfig, side: Side) -> Result<File, String> {
@@ -108,9 +106,13 @@ fn configure(config: LabConfig, side: Side) -> Result<File, String> {
         Err(error) if error.kind() == io::ErrorKind::NotFound && linear_timeouts == 0 => {}
         outcome => outcome.map_err(|error| remedies::no_linear_timeouts(&error))?,
     }
-    let own_addresses = match side {
-        Side::Client => client_network(config.ip),
-        Side::Server => (server_address(config.ip).ip(), 0),
+    // Nothing else has a route, so what a program tries to fetch elsewhere fails at once. A client that is
+    // another program has the server's address; see `Frame::mirror`.
+    let (clients, server) = (client_network(config.ip), (server_address(config.ip).ip(), 0));
+    let (own_addresses, peers) = match side {
+        _ if config.is_process[side] => (server, (clients.0, PROCESS_ADDRESS_BITS)),
+        Side::Client => (clients, server),
+        Side::Server => (server, clients),
     };
     if config.ip == IpVersion::V6 {
         // IPv4 lets a socket bind to any address of a local route, and IPv6 must be told to.
@@ -119,7 +121,11 @@ fn configure(config: LabConfig, side: Side) -> Result<File, String> {
     let netlink = Netlink::open()
         .and_then(|netlink| netlink.bring_up(index, config.mtu, own_addresses).map(|()| netlink))
         .map_err(|error| remedies::no_control("configure the TUN device", &error))?;
-    let route = netlink.route_all(index, config.ip, config.initcwnd[side], config.cc);
+    if config.is_process[side] {
+        let added = netlink.add_address(index, own_addresses.0);
+        added.map_err(|error| remedies::no_control("give the TUN device an address", &error))?;
+    }
+    let route = netlink.route_to(index, peers, config.initcwnd[side], config.cc);
     route.map_err(|error| remedies::no_congestion_control(config.cc, &error))?;
     Ok(device)
 }

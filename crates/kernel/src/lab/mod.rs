@@ -10,73 +10,77 @@ mod protocol;
 mod remedies;
 
 use std::fs::File;
-use std::io::IoSliceMut;
+use std::io::{self, IoSliceMut};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
-use nix::sys::socket::{self, AddressFamily, ControlMessageOwned, MsgFlags, SockFlag, SockType};
-use nix::sys::wait::waitpid;
-use nix::unistd::{ForkResult, Pid, fork};
-use pqshake_model::{EngineError, Sides};
-use pqshake_tls::ServerCommand;
-pub(crate) use protocol::LabConfig;
+use nix::sys::socket::{self, ControlMessageOwned, MsgFlags};
+use pqshake_command::{Forked, Namespaces};
+use pqshake_model::{EngineError, Side, Sides};
+pub(crate) use protocol::{LabConfig, PROCESS_ADDRESS_BITS};
 use protocol::{OK, SOCKET_BATCH};
 
 #[derive(Debug)]
 pub(crate) struct Lab {
     /// What each side sends can be read here, and what is written here reaches it.
     pub(crate) devices: Sides<File>,
-    /// `None` if the server is a command, which listens by itself.
+    /// `None` if the server is another program, which listens by itself.
     pub(crate) listener: Option<socket2::Socket>,
     pub(crate) sockets: SocketSource,
+    user: OwnedFd,
+    networks: Sides<OwnedFd>,
 }
 
-/// Makes sockets in the client's namespace.
+/// Makes sockets in either namespace.
 #[derive(Debug)]
 pub(crate) struct SocketSource {
-    channel: OwnedFd,
-    child: Pid,
-    spare: Vec<OwnedFd>,
+    child: Forked,
+    spare: Sides<Vec<OwnedFd>>,
 }
 
 impl Lab {
-    pub(crate) fn build(
-        config: LabConfig,
-        command: Option<&mut ServerCommand>,
-    ) -> Result<Self, EngineError> {
-        let failed = |error| EngineError(format!("cannot start the namespaces' process: {error}"));
-        let (kind, flags) = (SockType::SeqPacket, SockFlag::SOCK_CLOEXEC);
-        let (ours, theirs) =
-            socket::socketpair(AddressFamily::Unix, kind, None, flags).map_err(failed)?;
-        // SAFETY: the child takes no lock but the allocator's, which the C library makes safe
-        // across a fork, and leaves by `_exit`.
-        let child = match unsafe { fork() }.map_err(failed)? {
-            ForkResult::Child => child::main(config, command, theirs),
-            ForkResult::Parent { child } => child,
-        };
-        drop(theirs);
-        let sockets = SocketSource { channel: ours, child, spare: Vec::new() };
+    pub(crate) fn build(config: LabConfig) -> Result<Self, EngineError> {
+        let child =
+            Forked::start(&[], |channel| child::main(config, &channel)).map_err(|error| {
+                EngineError(format!("cannot start the namespaces' process: {error}"))
+            })?;
+        let sockets = SocketSource { child, spare: Sides::default() };
         let mut descriptors = sockets.receive()?.into_iter();
-        let (client, server) =
-            descriptors.next().zip(descriptors.next()).ok_or_else(out_of_descriptors)?;
-        let devices = Sides { client: client.into(), server: server.into() };
-        Ok(Self { devices, listener: descriptors.next().map(Into::into), sockets })
+        let mut next = || descriptors.next().ok_or_else(out_of_descriptors);
+        Ok(Self {
+            devices: Sides { client: next()?.into(), server: next()?.into() },
+            networks: Sides { client: next()?, server: next()? },
+            user: next()?,
+            listener: next().ok().map(Into::into),
+            sockets,
+        })
+    }
+
+    pub(crate) fn namespaces(&self, side: Side) -> Namespaces<'_> {
+        Namespaces { user: &self.user, network: &self.networks[side] }
+    }
+
+    /// A blocking one, from which a server can be reached without the link.
+    pub(crate) fn socket_beside_server(&mut self) -> io::Result<socket2::Socket> {
+        let socket =
+            socket2::Socket::from(self.sockets.next(Side::Server).map_err(io::Error::other)?);
+        socket.set_nonblocking(false).map(|()| socket)
     }
 }
 
 impl SocketSource {
-    pub(crate) fn next(&mut self) -> Result<OwnedFd, EngineError> {
-        if self.spare.is_empty() {
-            socket::send(self.channel.as_raw_fd(), OK, MsgFlags::MSG_NOSIGNAL)
+    pub(crate) fn next(&mut self, side: Side) -> Result<OwnedFd, EngineError> {
+        if self.spare[side].is_empty() {
+            socket::send(self.child.channel.as_raw_fd(), &[side as u8], MsgFlags::MSG_NOSIGNAL)
                 .map_err(lost_child)?;
-            self.spare = self.receive()?;
+            self.spare[side] = self.receive()?;
         }
-        self.spare.pop().ok_or_else(out_of_descriptors)
+        self.spare[side].pop().ok_or_else(out_of_descriptors)
     }
 
     fn receive(&self) -> Result<Vec<OwnedFd>, EngineError> {
         let (mut text, mut control) = ([0; 2048], nix::cmsg_space!([RawFd; SOCKET_BATCH]));
         let mut buffers = [IoSliceMut::new(&mut text)];
-        let (channel, flags) = (self.channel.as_raw_fd(), MsgFlags::MSG_CMSG_CLOEXEC);
+        let (channel, flags) = (self.child.channel.as_raw_fd(), MsgFlags::MSG_CMSG_CLOEXEC);
         let message = socket::recvmsg::<()>(channel, &mut buffers, Some(&mut control), flags);
         let message = message.map_err(lost_child)?;
         let mut descriptors = Vec::new();
@@ -93,13 +97,6 @@ impl SocketSource {
             [] => Err(lost_child(nix::Error::EPIPE)),
             problem => Err(EngineError(String::from_utf8_lossy(problem).into_owned())),
         }
-    }
-}
-
-impl Drop for SocketSource {
-    fn drop(&mut self) {
-        let _ = socket::shutdown(self.channel.as_raw_fd(), socket::Shutdown::Both);
-        let _ = waitpid(self.child, None);
     }
 }
 

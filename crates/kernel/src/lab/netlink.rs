@@ -6,13 +6,14 @@ use std::net::IpAddr;
 use netlink_packet_core::{
     NLM_F_ACK, NLM_F_CREATE, NLM_F_REPLACE, NLM_F_REQUEST, NetlinkMessage, NetlinkPayload,
 };
+use netlink_packet_route::address::{AddressAttribute, AddressHeaderFlags, AddressMessage};
 use netlink_packet_route::link::{LinkAttribute, LinkFlags, LinkMessage};
 use netlink_packet_route::route::{
     RouteAddress, RouteAttribute, RouteMessage, RouteMetric, RouteScope, RouteType,
 };
 use netlink_packet_route::tc::{TcAttribute, TcHandle, TcMessage};
 use netlink_packet_route::{AddressFamily, RouteNetlinkMessage};
-use pqshake_model::{CongestionControl, IpVersion};
+use pqshake_model::CongestionControl;
 use socket2::{Domain, Socket, Type};
 
 const LOOPBACK: u32 = 1;
@@ -28,12 +29,7 @@ impl Netlink {
     }
 
     /// Brings the device up, and makes every address of the network one of this host's own.
-    pub(super) fn bring_up(
-        &self,
-        device: u32,
-        mtu: u32,
-        (network, host_bits): (IpAddr, u8),
-    ) -> io::Result<()> {
+    pub(super) fn bring_up(&self, device: u32, mtu: u32, network: (IpAddr, u8)) -> io::Result<()> {
         self.set_up(LOOPBACK, Vec::new())?;
         // The host's default queueing discipline might pace packets, as `fq` does.
         let mut queue = TcMessage::with_index(device as i32);
@@ -44,27 +40,32 @@ impl Netlink {
         self.set_up(device, attributes)?;
 
         let mut local = route(libc::RT_TABLE_LOCAL, RouteType::Local, RouteScope::Host, LOOPBACK);
-        let (family, bits, address) = match network {
-            IpAddr::V4(address) => (AddressFamily::Inet, 32, RouteAddress::Inet(address)),
-            IpAddr::V6(address) => (AddressFamily::Inet6, 128, RouteAddress::Inet6(address)),
-        };
-        (local.header.address_family, local.header.destination_prefix_length) =
-            (family, bits - host_bits);
-        local.attributes.push(RouteAttribute::Destination(address));
+        set_destination(&mut local, network);
         self.request(RouteNetlinkMessage::NewRoute(local), NLM_F_CREATE)
     }
 
+    /// Programs look for an address before they connect, or to listen on.
+    pub(super) fn add_address(&self, device: u32, address: IpAddr) -> io::Result<()> {
+        let mut message = AddressMessage::default();
+        (message.header.family, message.header.prefix_len) = match address {
+            IpAddr::V4(_) => (AddressFamily::Inet, 32),
+            IpAddr::V6(_) => (AddressFamily::Inet6, 128),
+        };
+        (message.header.index, message.header.flags) = (device, AddressHeaderFlags::Nodad);
+        message.attributes.push(AddressAttribute::Local(address));
+        self.request(RouteNetlinkMessage::NewAddress(message), NLM_F_CREATE)
+    }
+
     /// A route may name any congestion control, which a namespace's sysctl may not.
-    pub(super) fn route_all(
+    pub(super) fn route_to(
         &self,
         device: u32,
-        ip: IpVersion,
+        network: (IpAddr, u8),
         initcwnd: u32,
         cc: CongestionControl,
     ) -> io::Result<()> {
         let mut all = route(libc::RT_TABLE_MAIN, RouteType::Unicast, RouteScope::Link, device);
-        all.header.address_family =
-            if ip == IpVersion::V4 { AddressFamily::Inet } else { AddressFamily::Inet6 };
+        set_destination(&mut all, network);
         let metrics = vec![RouteMetric::InitCwnd(initcwnd), RouteMetric::CcAlgo(cc.to_string())];
         all.attributes.push(RouteAttribute::Metrics(metrics));
         self.request(RouteNetlinkMessage::NewRoute(all), NLM_F_CREATE)
@@ -101,4 +102,14 @@ fn route(table: u8, kind: RouteType, scope: RouteScope, device: u32) -> RouteMes
     (route.header.table, route.header.kind, route.header.scope) = (table, kind, scope);
     route.attributes.push(RouteAttribute::Oif(device));
     route
+}
+
+fn set_destination(route: &mut RouteMessage, (network, host_bits): (IpAddr, u8)) {
+    let (family, bits, address) = match network {
+        IpAddr::V4(address) => (AddressFamily::Inet, 32, RouteAddress::Inet(address)),
+        IpAddr::V6(address) => (AddressFamily::Inet6, 128, RouteAddress::Inet6(address)),
+    };
+    (route.header.address_family, route.header.destination_prefix_length) =
+        (family, bits - host_bits);
+    route.attributes.push(RouteAttribute::Destination(address));
 }

@@ -2,7 +2,6 @@ use pqshake_link::Seed;
 use pqshake_model::quic::{Datagram, QuicStack};
 use pqshake_model::{
     Cell, Marks, Metric, Nanos, Packet, ResponseMarks, Sample, Side, Sides, Step, Transcript,
-    Wakeup,
 };
 
 const FINISHED_BYTES: u32 = 52;
@@ -37,10 +36,7 @@ impl Scenario {
         };
         let mut cell = Cell::default().over_quic(stack);
         cell.network.rtt = Nanos::millis(100);
-        Self {
-            cell,
-            transcript: Transcript { round: 0, steps, marks, wire: 0, wakeup: Wakeup::default() },
-        }
+        Self { cell, transcript: Transcript { steps, marks, ..Transcript::default() } }
     }
 
     /// Each hello fits one datagram.

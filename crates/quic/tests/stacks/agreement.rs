@@ -6,7 +6,6 @@ use pqshake_link::Seed;
 use pqshake_model::quic::{self, QuicStack};
 use pqshake_model::{
     Cell, Marks, Metric, Nanos, Packet, Rate, ResponseMarks, Sample, Side, Sides, Step, Transcript,
-    Wakeup,
 };
 
 use crate::case::{Case, Drops, Observed, REQUEST_BYTES, Validation};
@@ -216,5 +215,5 @@ fn transcript(case: &Case, observed: &Observed) -> Transcript {
             .map(|bytes| ResponseMarks { header_end: flight + 1, end: flight + bytes }),
         ..Marks::default()
     };
-    Transcript { round: 0, steps, marks, wire: 0, wakeup: Wakeup::default() }
+    Transcript { steps, marks, ..Transcript::default() }
 }

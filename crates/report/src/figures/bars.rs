@@ -1,6 +1,6 @@
 //! Times and shares, as stacked bars.
 
-use pqshake_model::{Keyword, Library, Metric, Server, Task};
+use pqshake_model::{Keyword, Library, Metric, Task};
 use pqshake_results::{OperationResult, Results, SideProfile};
 
 use super::Figure;
@@ -13,7 +13,10 @@ use crate::profile;
 const MAX_BARS: usize = 30;
 
 pub(super) fn phases(subject: &Subject, limit: usize) -> Vec<Figure> {
-    let sees_the_server = subject.entries.iter().all(|entry| entry.cell.server == Server::Own);
+    let sees_the_server = subject
+        .entries
+        .iter()
+        .all(|entry| !entry.cell.server.is_process() && !entry.cell.engine.only_observes());
     let connect = (Metric::Connect, "TCP connect");
     let handshake = (Metric::Handshake, "TLS handshake");
     let halves = |first, second| [(first, "to ServerHello"), (second, "to Finished")];

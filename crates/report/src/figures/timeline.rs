@@ -100,7 +100,7 @@ fn legend_entry(line: &Line) -> (String, &'static str) {
         Cause::Opening | Cause::Retry | Cause::Amplification => (cause.to_string(), COLOURS[4]),
         Cause::Travel | Cause::Rate => (Cause::Travel.to_string(), COLOURS[0]),
         Cause::Window => (cause.to_string(), COLOURS[1]),
-        Cause::Pacing => (cause.to_string(), COLOURS[7]),
+        Cause::Pacing | Cause::Nagle => (cause.to_string(), COLOURS[7]),
         Cause::ClientCompute | Cause::ServerCompute => ("computing".into(), COLOURS[2]),
         Cause::Timer | Cause::ProbeTimeout => (cause.to_string(), COLOURS[3]),
         Cause::Recovery | Cause::LateResend => (cause.to_string(), COLOURS[5]),

@@ -6,7 +6,7 @@ mod verdict;
 
 use std::collections::{HashMap, HashSet};
 
-use pqshake_model::{Cell, Invalid, Metric, Side, TlsSetup};
+use pqshake_model::{Cell, Invalid, Metric, Setup, Side};
 use rayon::prelude::*;
 pub use subject::Subject;
 pub use verdict::{Basis, Compared, Gate, Verdict};
@@ -79,7 +79,7 @@ struct Comparer<'a> {
     runs: [&'a Results; 2],
     question: &'a Question,
     level: f64,
-    shared: HashSet<&'a TlsSetup>,
+    shared: HashSet<Setup>,
 }
 
 impl Comparer<'_> {
@@ -130,7 +130,7 @@ impl Comparer<'_> {
     fn cpu_shares(&self, cells: [&Cell; 2]) -> [f64; 2] {
         let [a, b] = cells;
         let is_alike = *a == Cell { cpu_scale: a.cpu_scale, timeout: a.timeout, ..b.clone() };
-        if !is_alike || a.is_live() || !self.shared.contains(&a.tls) {
+        if !is_alike || a.is_live() || !self.shared.contains(&a.setup()) {
             return [1.0; 2];
         }
         [0, 1].map(|own| {
@@ -176,17 +176,14 @@ fn cells_of(runs: [&Results; 2], subjects: [Subject; 2]) -> Option<[&Cell; 2]> {
 }
 
 /// The setups of which both runs have identical transcripts.
-fn shared_recordings<'a>(
-    runs: [&'a Results; 2],
-    pairs: &[[Subject; 2]],
-) -> Result<HashSet<&'a TlsSetup>> {
+fn shared_recordings(runs: [&Results; 2], pairs: &[[Subject; 2]]) -> Result<HashSet<Setup>> {
     let cells = pairs.iter().filter_map(|pair| cells_of(runs, *pair));
-    let setups: HashSet<&TlsSetup> =
-        cells.filter(|[a, b]| a.tls == b.tls).map(|[a, _]| &a.tls).collect();
+    let setups = cells.map(|pair| pair.map(|cell| cell.recorded_setup()));
+    let setups: HashSet<Setup> = setups.filter(|[a, b]| a == b).map(|[a, _]| a).collect();
     let mut shared = HashSet::new();
     for setup in setups {
-        if let Some(own) = runs[0].recording(setup)?
-            && runs[1].recording(setup)? == Some(own)
+        if let Some(own) = runs[0].recording(&setup)?
+            && runs[1].recording(&setup)? == Some(own)
         {
             shared.insert(setup);
         }

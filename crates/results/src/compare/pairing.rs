@@ -3,13 +3,24 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use pqshake_model::{Invalid, Server};
+use pqshake_model::{Invalid, PeerKind};
 
 use super::Subject;
 use crate::{AXES, PlannedCell, Results, Value};
 
 /// These may differ between the two, unless one of them has cells that differ in nothing else.
-const SOFT_AXES: [&str; 5] = ["engine", "tcp", "server", "timeout_ms", "validation"];
+const SOFT_AXES: [&str; 10] = [
+    "engine",
+    "tcp",
+    "server",
+    "client",
+    "server_command",
+    "client_command",
+    "server_config",
+    "client_config",
+    "timeout_ms",
+    "validation",
+];
 
 /// Pairs each row of the second run with its match in the first, if it has one.
 pub(super) fn match_rows(
@@ -37,7 +48,7 @@ fn pair_cells(runs: [&Results; 2], ignored: &[&str]) -> Result<Vec<[usize; 2]>, 
     });
     let only_observes = |side: usize| {
         cells[side].iter().all(|(planned, _)| {
-            planned.cell.engine.only_observes() || planned.cell.server != Server::Own
+            planned.cell.engine.only_observes() || planned.cell.server != PeerKind::Own
         })
     };
     let column = |side: usize, index: usize| cells[side].iter().map(move |(_, row)| &row[index]);

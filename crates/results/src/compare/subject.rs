@@ -31,7 +31,7 @@ impl Subject {
         match self {
             Self::Cell(_) => None,
             Self::Operation(id, index) => Some([
-                plan.primitives[id].algorithm.clone(),
+                plan.primitives[id].name(),
                 run.primitives[id].as_ref()?.operations[index].operation.clone(),
             ]),
             Self::Profile(id, side) => Some([plan.profiles[id].tls.to_string(), side.to_string()]),

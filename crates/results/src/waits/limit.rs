@@ -36,6 +36,28 @@ pub(super) fn limit(packets: &[Packet], cell: &Cell, sender: Side, at: Nanos) ->
     }
 }
 
+/// Whether the segment at `index`, which an ACK released, was short and had a short one
+/// unacknowledged before it, while the initial window had room. After a loss the window is not known.
+pub(super) fn is_nagle(packets: &[Packet], cell: &Cell, index: usize, max_reaction: Nanos) -> bool {
+    let (released, earlier) = (&packets[index], &packets[..index]);
+    let is_short =
+        |packet: &Packet| (1..cell.max_payload() as usize).contains(&packet.payload().len());
+    // Several ACKs may come at once, so this is the state before all of them.
+    let before = released.sent - max_reaction - Nanos(1);
+    let has_come =
+        |it: &&Packet| it.from != released.from && it.arrived.is_some_and(|time| time <= before);
+    let acks = earlier.iter().filter(has_come).filter_map(|it| it.header.as_tcp());
+    let acknowledged = acks.map(|segment| segment.ack).max().unwrap_or(0);
+    let was_sent =
+        |it: &&Packet| it.from == released.from && it.sent <= before && !it.payload().is_empty();
+    let sent = Vec::from_iter(earlier.iter().filter(was_sent));
+    released.header.as_tcp().is_some()
+        && is_short(released)
+        && sent.len() < cell.initcwnd[released.from] as usize
+        && sent.iter().any(|it| is_short(it) && it.payload().end > acknowledged)
+        && earlier.iter().all(|it| it.arrived.is_some())
+}
+
 fn in_handshake<'a>(
     datagrams: impl Iterator<Item = &'a Packet>,
 ) -> impl Iterator<Item = &'a QuicPacket> {

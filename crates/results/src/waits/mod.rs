@@ -28,6 +28,8 @@ pqshake_model::keywords! {
         Amplification = "amplification limit",
         SendBuffer = "full send buffer",
         ProbeTimeout = "probe timeout",
+        /// Like `Window`.
+        Nagle = "Nagle's algorithm",
     }
 }
 
@@ -78,6 +80,16 @@ impl Timeline {
         path.waits.retain(|wait| wait.to > wait.from);
         path.waits.reverse();
         path.waits
+    }
+
+    /// The side whose last segments waited under Nagle's algorithm, on the way to the client's Finished.
+    pub fn nagle_stall(&self, cell: &Cell) -> Option<Side> {
+        let mut waits =
+            self.waits(Metric::Total, cell).into_iter().filter(|wait| wait.cause == Cause::Nagle);
+        let data = |wait: Wait| {
+            Some(self.packets[wait.packet?]).filter(|it| it.kind() == PacketKind::Data)
+        };
+        waits.rfind(|wait| data(*wait).is_some()).and_then(data).map(|packet| packet.from)
     }
 
     /// Whether the packet has been sent before.
@@ -137,6 +149,11 @@ impl Path<'_> {
                 } else {
                     Cause::Recovery
                 }
+            }
+            (_, None, Some(_))
+                if limit::is_nagle(self.packets, self.cell, index, self.max_reaction) =>
+            {
+                Cause::Nagle
             }
             (_, None, Some((ack, _))) => {
                 limit::limit(self.packets, self.cell, from, self.packets[ack].sent)

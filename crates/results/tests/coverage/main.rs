@@ -11,7 +11,8 @@ use trials::{Population, Tally, network};
 fn transcripts() -> Vec<Transcript> {
     let json = include_str!("../../../../tests/data/format-1-kinds/study/transcripts/00001.json");
     let recording: Recording = serde_json::from_str(json).unwrap();
-    let mut random = Seed::of_cell(1, &Cell::new(recording.setup.clone(), Network::ideal())).rng();
+    let mut random =
+        Seed::of_cell(1, &Cell::new(recording.setup.tls.clone(), Network::ideal())).rng();
     let mut vary = |_| {
         let mut transcript = recording.transcripts[0].clone();
         let attempts = (1.0 - random.fraction()).log(0.8).floor() + 1.0;

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use pqshake_model::{
-    Capabilities, Cell, EngineKind, Job, Keyword, Metric, Observer, Recording, Result, Silent,
-    TlsSetup, Tools,
+    Capabilities, Cell, EngineKind, Job, Keyword, Metric, Observer, Recording, Result, Setup,
+    Silent, TlsSetup, Tools,
 };
 use pqshake_plan::Request;
 use pqshake_results::{FolderWriter, PlannedCell, ROW_GROUP, Results, Summary};
@@ -36,8 +36,7 @@ pub(super) struct CellTrials<'a> {
     pub(super) request: &'a Request,
     pub(super) engines: &'a Engines<'a>,
     pub(super) tools: &'a Tools,
-    pub(super) recordings: HashMap<TlsSetup, Recording>,
-
+    pub(super) recordings: HashMap<Setup, Recording>,
     pub(super) observer: &'a dyn Observer,
 }
 
@@ -61,12 +60,15 @@ impl CellTrials<'_> {
     ) -> Result<Forecast> {
         let mut cells = self.results.pending();
         cells.retain(|planned| planned.cell.engine == engine);
-        let has_own = cells.iter().any(|planned| self.recordings.contains_key(&planned.cell.tls));
+        let has_own = cells
+            .iter()
+            .any(|planned| self.recordings.contains_key(&planned.cell.recorded_setup()));
         let stand_in =
             self.recordings.values().min_by_key(|each| each.setup.to_string()).filter(|_| !has_own);
         let mut slowest = 0.0;
         let mut forecast = extrapolate(&format!("cells on {engine}"), &cells, |planned| {
-            let Some(recording) = self.recordings.get(&planned.cell.tls).or(stand_in) else {
+            let Some(recording) = self.recordings.get(&planned.cell.recorded_setup()).or(stand_in)
+            else {
                 return Ok(None);
             };
             match self.cost(planned, recording, endpoints, &mut slowest) {
@@ -95,7 +97,8 @@ impl CellTrials<'_> {
     ) -> Result<Cost, Stop> {
         let is_live = planned.cell.is_live();
         // A cluster's nodes may be able to run what this machine cannot.
-        if is_live && self.request.cluster.is_none() {
+        if is_live && self.request.cluster.is_none() && planned.cell.commands == Default::default()
+        {
             self.try_start(&planned.cell, endpoints)?;
         }
         let few = self.try_samples(planned, recording, FEW_SAMPLES)?;
@@ -159,7 +162,7 @@ impl CellTrials<'_> {
         max: u64,
     ) -> Result<Usage, Stop> {
         let engine = trial_engine(&planned.cell);
-        let cell = Cell { engine, tls: recording.setup.clone(), ..planned.cell.clone() };
+        let cell = Cell { engine, tls: recording.setup.tls.clone(), ..planned.cell.clone() };
         let trial = PlannedCell { samples: planned.samples.min(max), cell, ..planned.clone() };
         let scratch = tempfile::tempdir().map_err(|error| {
             pqshake_results::ResultsError::writing(&std::env::temp_dir(), error)

@@ -28,7 +28,12 @@ pub fn forecast(
     tools: &Tools,
     observer: &dyn Observer,
 ) -> Result<Vec<Forecast>> {
-    let (mut results, replay) = crate::inspect(request, tools)?;
+    let (mut results, replay) = crate::inspect(request, tools, observer)?;
+    if !crate::command_flags(results.pending()).is_empty() {
+        observer.note(
+            "note: a dry run starts no command, so its estimates are those of pqshake's own peers",
+        );
+    }
     let threads = crate::thread_pool(request.jobs)?.current_num_threads();
     let no_endpoints = HashMap::new();
     let engines = Engines::new(&no_endpoints, None, tools);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use pqshake_model::{Nanos, Observer, Recording, Result, Side, TlsSetup};
+use pqshake_model::{Nanos, Observer, Recording, Result, Setup, Side, TlsSetup, Tools};
 use pqshake_plan::{RecordingBudget, Request};
 use pqshake_results::{Results, distinct_setups};
 use pqshake_tls::Endpoints;
@@ -19,7 +19,7 @@ pub(super) fn try_some(
     replay: Option<Replay>,
     endpoints: &mut HashMap<TlsSetup, Endpoints>,
     observer: &dyn Observer,
-) -> Result<(Forecast, HashMap<TlsSetup, Recording>)> {
+) -> Result<(Forecast, HashMap<Setup, Recording>)> {
     let mut pending = results.pending();
     pending.retain(|planned| !(request.record_only && planned.cell.is_live()));
     let mut recordings = replay.map(|replay| replay.recordings).unwrap_or_default();
@@ -28,12 +28,18 @@ pub(super) fn try_some(
             recordings.insert(stored.setup.clone(), stored);
             return Ok(Some(Ok(Cost { seconds: 0.0, bytes: 0.0 })));
         }
-        if let Some(replayed) = recordings.get(*setup) {
+        if let Some(replayed) = recordings.get(setup) {
             return Ok(Some(Ok(Cost { seconds: 0.0, bytes: json_bytes(replayed) })));
         }
         let began = Instant::now();
-        let recorded = record_in_memory(&[setup], &request.definitions, BRIEFLY, observer)
-            .ok_or_else(interrupted)?;
+        let recorded = record_in_memory(
+            &[setup.clone().in_process()],
+            &request.definitions,
+            BRIEFLY,
+            &Tools::default(),
+            observer,
+        )
+        .ok_or_else(interrupted)?;
         endpoints.extend(recorded.endpoints);
         let trial = recorded.recordings.into_values().next().map(|recording| {
             let mut recording = recording.map_err(|reason| format!("{setup}: {reason}"))?;
@@ -45,7 +51,7 @@ pub(super) fn try_some(
             let wires = expected_wires(&recording, count) * json_bytes(&recording.wires[0]);
             resize(&mut recording, count);
             let bytes = wires + json_bytes(&recording.transcripts);
-            recordings.insert((*setup).clone(), recording);
+            recordings.insert(setup.clone(), recording);
             Ok(Cost { seconds: seconds.max(0.0), bytes })
         });
         Ok(trial)

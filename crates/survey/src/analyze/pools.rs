@@ -8,7 +8,7 @@ use pqshake_algorithms::{Catalogue, Role};
 use pqshake_capture::{Connection, Kind, Vantage};
 use pqshake_model::quic::Validation;
 use pqshake_model::{
-    Cell, EngineKind, HandshakeKind, Metric, Outcome, Server, TlsSetup, TransportKind,
+    Cell, EngineKind, HandshakeKind, Metric, Outcome, PeerKind, TlsSetup, TransportKind,
 };
 use pqshake_results::{
     AlgorithmInfo, Captured, Experiment, FolderWriter, Observed, Plan, PlannedCell, Results,
@@ -143,7 +143,7 @@ impl<'a> Pools<'a> {
             handshake: key.handshake,
             ..TlsSetup::new(&group, "")
         };
-        let address = Server::Observed(key.server.map(|server| server.to_string()));
+        let address = PeerKind::Observed(key.server.map(|server| server.to_string()));
         let validation = key.validation;
         let cell = Cell {
             engine: EngineKind::Capture,

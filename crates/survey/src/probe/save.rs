@@ -6,7 +6,7 @@ use itertools::Itertools;
 use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
 use pqshake_model::quic::Validation;
 use pqshake_model::{
-    Cell, EngineKind, HandshakeKind, Metric, Nanos, Observer, Outcome, Result, Sample, Server,
+    Cell, EngineKind, HandshakeKind, Metric, Nanos, Observer, Outcome, PeerKind, Result, Sample,
     TlsSetup,
 };
 use pqshake_pki::CertificateSummary;
@@ -121,7 +121,7 @@ fn planned(
     let validation = if retries.quic { Validation::Retry } else { Validation::None };
     let tls = TlsSetup { handshake, transport, ..TlsSetup::new(&candidate.group.name, &sig) };
     let (server, timeout) =
-        (Server::Observed(Some(survey.host.target.to_string())), request.connect.timeout);
+        (PeerKind::Observed(Some(survey.host.target.to_string())), request.connect.timeout);
     let cell =
         Cell { engine: EngineKind::Probe, server, tls, validation, timeout, ..Cell::default() };
     let duration =

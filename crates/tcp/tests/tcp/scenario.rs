@@ -2,7 +2,7 @@ use pqshake_link::Seed;
 use pqshake_model::tcp::Segment;
 use pqshake_model::{
     Cell, Chain, Flush, Marks, Metric, Nanos, Network, Offload, Packet, Sample, Sides, Step,
-    TcpProfile, TlsSetup, Transcript, Wakeup, parse_netem,
+    TcpProfile, TlsSetup, Transcript, parse_netem,
 };
 
 pub const FINISHED_BYTES: u32 = 80;
@@ -41,7 +41,7 @@ impl Scenario {
                 ..Marks::default()
             },
             wire: 0,
-            wakeup: Wakeup::default(),
+            ..Transcript::default()
         };
         let tls = TlsSetup { chain: Chain::Leaf, flush: Flush::Flight, ..TlsSetup::new("g", "s") };
         Self { cell: Cell::new(tls, Network::ideal()), transcript }.over("delay 50ms")

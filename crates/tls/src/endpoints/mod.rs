@@ -147,8 +147,22 @@ impl Endpoints {
 
     /// Checks that a finished client made the intended handshake, and returns its key log.
     pub fn confirm<T: Read + Write>(&self, client: &Session<T>) -> Result<String, TlsError> {
-        let expected = Negotiation::intended(&self.names, &self.identities.server, &self.options);
-        match [expected, Negotiation::of(client)].map(|negotiation| negotiation.to_string()) {
+        self.confirm_with(client, false)
+    }
+
+    /// Another program may send more certificates than are needed, as it would to its own users.
+    pub(crate) fn confirm_with<T: Read + Write>(
+        &self,
+        client: &Session<T>,
+        may_send_more: bool,
+    ) -> Result<String, TlsError> {
+        let mut expected =
+            Negotiation::intended(&self.names, &self.identities.server, &self.options);
+        let got = Negotiation::of(client);
+        if may_send_more {
+            expected.allow_certificates_of(&got);
+        }
+        match [expected, got].map(|negotiation| negotiation.to_string()) {
             [expected, got] if got.eq_ignore_ascii_case(&expected) => {
                 Ok(callback_log::with(client.ssl(), |log| log.key_log.clone()).unwrap_or_default())
             }
@@ -179,14 +193,20 @@ impl Endpoints {
     }
 
     /// The server's group, followed by its signatures.
-    pub(crate) fn server_algorithms(&self) -> &[Algorithm] {
+    pub fn server_algorithms(&self) -> &[Algorithm] {
         &self.server_algorithms
     }
 
+    pub fn options(&self) -> &HandshakeOptions {
+        &self.options
+    }
+
+    pub(crate) fn exchange(&self) -> Option<Exchange> {
+        self.options.response.map(|bytes| Exchange::new(bytes, self.options.kind.early))
+    }
+
     fn session<T: Read + Write>(&self, side: Side, carrier: AnyCarrier<T>) -> Session<T> {
-        let is_early = self.options.kind.early;
-        let exchange = self.options.response.map(|bytes| Exchange::new(bytes, is_early));
-        Session::new(side, carrier).with_exchange(exchange)
+        Session::new(side, carrier).with_exchange(self.exchange())
     }
 
     fn connection(&self, pair: &Pair, side: Side) -> Result<Ssl, CryptoError> {

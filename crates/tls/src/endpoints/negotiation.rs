@@ -65,6 +65,15 @@ impl Negotiation {
         }
     }
 
+    pub(super) fn allow_certificates_of(&mut self, got: &Self) {
+        if let (Some(own), Some(got)) = (&mut self.authentication, &got.authentication)
+            && let (Basis::Chain { sent, .. }, Basis::Chain { sent: more, .. }) =
+                (&mut own.basis, &got.basis)
+        {
+            *sent = *more.max(sent);
+        }
+    }
+
     pub(super) fn of<T: Read + Write>(client: &Session<T>) -> Self {
         let (ssl, agreed) = (client.ssl(), client.agreed());
         let log = callback_log::with(ssl, |log| {

@@ -1,31 +1,44 @@
-//! pqshake's own server: the linked OpenSSL, in this process.
+//! pqshake's own peer: the linked OpenSSL.
 
-use std::any::Any;
-use std::sync::Arc;
+use std::io::{Read, Write};
 
-use pqshake_model::{Cell, EngineError, Side};
+use crate::{Endpoints, PeerSession, Progress, Session, TlsError};
 
-use crate::{Endpoints, Launch, Peer, PeerSession, Progress, Session, TlsError, Transport};
-
-pub(super) struct OpenSsl;
-
-impl Peer for OpenSsl {
-    fn launch<'a>(
-        self: Arc<Self>,
-        _: &'a Cell,
-        endpoints: &'a Endpoints,
-    ) -> Result<Launch<'a>, EngineError> {
-        let accept = |socket| Ok(Box::new(endpoints.open(Side::Server, socket)?) as _);
-        Ok(Launch::InProcess(Box::new(accept)))
-    }
+pub(super) struct OpenSsl<'a, T> {
+    pub(super) session: Session<T>,
+    pub(super) endpoints: &'a Endpoints,
+    pub(super) meets_process: bool,
 }
 
-impl PeerSession for Session<Box<dyn Transport>> {
+impl<T: Read + Write> PeerSession<T> for OpenSsl<'_, T> {
     fn advance(&mut self) -> Result<Progress, TlsError> {
-        Session::advance(self)
+        self.session.advance()
     }
 
-    fn transport(&mut self) -> &mut dyn Any {
-        &mut **Session::transport(self)
+    fn is_established(&self) -> bool {
+        self.session.ssl().is_init_finished()
+    }
+
+    fn confirm(&self) -> Result<String, TlsError> {
+        match self.session.ssl().is_server() {
+            true => Ok(String::new()),
+            false => self.endpoints.confirm_with(&self.session, self.meets_process),
+        }
+    }
+
+    fn read(&mut self, buffer: &mut [u8]) -> Result<Option<usize>, TlsError> {
+        self.session.read(buffer)
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<Option<usize>, TlsError> {
+        self.session.write(bytes)
+    }
+
+    fn shutdown(&mut self) {
+        self.session.shutdown();
+    }
+
+    fn transport(&mut self) -> &mut T {
+        self.session.transport()
     }
 }

@@ -4,7 +4,7 @@ use pqshake_algorithms::{Algorithm, Backend, Catalogue, Role};
 use pqshake_model::{Chain, Flush};
 use pqshake_pki::measure_sizes;
 use pqshake_provider::operations_on_this_thread;
-use pqshake_tls::{Operation, Primitive, record_handshake};
+use pqshake_tls::{Operation, Peers, Primitive, Primitives, record_handshake};
 
 use crate::common::{algorithm, handshake, handshake_between, identity};
 use crate::quic::over_quic;
@@ -49,8 +49,13 @@ fn every_group_completes_a_handshake_with_its_code_point_and_sizes_on_the_wire()
         let operations = operations_on_this_thread() - before;
         assert_eq!(operations, if ours { 2 } else { 0 }, "{}", group.name);
 
-        let recorded =
-            record_handshake(&over_quic(&group.name, "ed25519", &identity, "full", None));
+        let recorded = record_handshake(&Peers::from(&over_quic(
+            &group.name,
+            "ed25519",
+            &identity,
+            "full",
+            None,
+        )));
         let wire =
             recorded.unwrap_or_else(|error| panic!("{} over QUIC: {error}", group.name)).wire;
         assert!(holds(&wire.server, &header), "{}", group.name);
@@ -71,7 +76,9 @@ fn every_signature_completes_a_handshake_in_its_own_implementation() {
         let ours = matches!(sig.backend, Backend::Provided(_));
         assert_eq!(operations_on_this_thread() - before, if ours { 3 } else { 0 }, "{}", sig.name);
 
-        let recorded = record_handshake(&over_quic("x25519", &sig.name, &identity, "full", None));
+        let recorded = record_handshake(&Peers::from(&over_quic(
+            "x25519", &sig.name, &identity, "full", None,
+        )));
         let wire = recorded.unwrap_or_else(|error| panic!("{} over QUIC: {error}", sig.name)).wire;
         assert!(holds(&wire.client, &offer), "{}", sig.name);
     });

@@ -2,7 +2,7 @@ use pqshake_algorithms::{Algorithm, Catalogue, Role};
 use pqshake_model::{Chain, Flush, TlsSetup};
 use pqshake_pki::{ChainSpec, Identity};
 use pqshake_tls::{
-    Algorithms, Endpoints, HandshakeOptions, Identities, RecordedHandshake, TlsError,
+    Algorithms, Endpoints, HandshakeOptions, Identities, Peers, RecordedHandshake, TlsError,
     record_handshake,
 };
 
@@ -36,7 +36,7 @@ pub fn handshake_between(
     identity: &Identity,
     flush: Flush,
 ) -> Result<RecordedHandshake, TlsError> {
-    record_handshake(&endpoints(client, server, identity, flush)?)
+    record_handshake(&Peers::from(&endpoints(client, server, identity, flush)?))
 }
 
 pub fn handshake(
@@ -81,6 +81,6 @@ pub fn endpoints_of(tls: &TlsSetup, identities: Identities) -> Endpoints {
 
 pub fn record(sig: &str, axes: &str) -> RecordedHandshake {
     let tls = setup(sig, axes);
-    record_handshake(&endpoints_of(&tls, issue(&tls)))
+    record_handshake(&Peers::from(&endpoints_of(&tls, issue(&tls))))
         .unwrap_or_else(|error| panic!("{axes}: {error}"))
 }

@@ -2,7 +2,7 @@
 
 use pqshake_model::{Outcome, TransportKind, record};
 use pqshake_pki::{Anchor, Identity, MtcTrust};
-use pqshake_tls::{Identities, TlsError, record_handshake};
+use pqshake_tls::{Identities, Peers, TlsError, record_handshake};
 
 use crate::common::{endpoints_of, issue, record, setup};
 use crate::quic::connect;
@@ -19,12 +19,14 @@ fn assert_refused(axes: &str, change: impl Fn(&mut Identity)) {
     for transport in ["tcp", "quic"] {
         let tls = setup("mldsa44", &format!("{axes} transport={transport}"));
         let mut identities = issue(&tls);
-        record_handshake(&endpoints_of(&tls, identities.clone())).unwrap();
+        record_handshake(&Peers::from(&endpoints_of(&tls, identities.clone()))).unwrap();
         change(&mut identities.server);
         let endpoints = endpoints_of(&tls, identities);
         let live =
             (tls.transport == TransportKind::Quic).then(|| connect(&endpoints, false).map(drop));
-        for outcome in live.into_iter().chain([record_handshake(&endpoints).map(drop)]) {
+        for outcome in
+            live.into_iter().chain([record_handshake(&Peers::from(&endpoints)).map(drop)])
+        {
             let error = outcome.unwrap_err();
             assert!(
                 matches!(error, TlsError::Handshake { outcome: Outcome::Unverified, .. }),
@@ -117,7 +119,7 @@ fn a_server_refuses_a_client_with_another_raw_key() {
     let tls = setup("ed25519", "chain=raw handshake=mutual");
     let mut identities = issue(&tls);
     identities.client.as_mut().unwrap().anchor = issue(&tls).server.anchor;
-    let error = record_handshake(&endpoints_of(&tls, identities)).unwrap_err();
+    let error = record_handshake(&Peers::from(&endpoints_of(&tls, identities))).unwrap_err();
     assert!(error.to_string().starts_with("the server ended the handshake"), "{error}");
 }
 
@@ -129,7 +131,8 @@ fn a_client_that_is_out_of_date_is_sent_the_standalone_certificate() {
         [0, 1].map(|index| server.credential.paths[index].chain[0].clone());
     let is_sent = |server: &Identity, leaf: &[u8]| {
         let identities = Identities { server: server.clone(), client: None };
-        let wire = record_handshake(&endpoints_of(&tls, identities)).unwrap().wire.server;
+        let wire =
+            record_handshake(&Peers::from(&endpoints_of(&tls, identities))).unwrap().wire.server;
         // The entry's one extension says that the certificate was asked for.
         let entry = [leaf, &[0, 4, 0xca, 0x34, 0, 0]].concat();
         wire.windows(entry.len()).any(|window| window == entry)
@@ -178,7 +181,7 @@ fn every_credential_goes_with_every_kind_of_handshake_and_compression() {
             record(sig, &format!("{chain} handshake={kind} flush=push"));
             let tls = setup(sig, &format!("{chain} handshake={kind} transport=quic"));
             let endpoints = endpoints_of(&tls, issue(&tls));
-            record_handshake(&endpoints).unwrap();
+            record_handshake(&Peers::from(&endpoints)).unwrap();
             let [client, _] =
                 connect(&endpoints, false).unwrap_or_else(|error| panic!("{tls}: {error}"));
             endpoints.confirm(&client).unwrap();
@@ -192,7 +195,7 @@ fn compression_is_offered_only_if_asked_for_and_saves_what_it_reports() {
     for method in ["zlib", "brotli", "zstd"] {
         let tls = setup("mldsa44", &format!("transport=quic compress={method}"));
         let endpoints = endpoints_of(&tls, issue(&tls));
-        let recorded = record_handshake(&endpoints).unwrap();
+        let recorded = record_handshake(&Peers::from(&endpoints)).unwrap();
         let saved = plain.wire.server.len() as i64 - recorded.wire.server.len() as i64;
 
         assert_eq!(recorded.marks.client_hello_end - plain.marks.client_hello_end, 7);

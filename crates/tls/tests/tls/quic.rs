@@ -7,7 +7,7 @@ use pqshake_algorithms::Role;
 use pqshake_model::{Chain, Side, TransportKind, record};
 use pqshake_pki::Identity;
 use pqshake_tls::{
-    Algorithms, Endpoints, HandshakeOptions, Identities, Progress, Session, TlsError,
+    Algorithms, Endpoints, HandshakeOptions, Identities, Peers, Progress, Session, TlsError,
     record_handshake,
 };
 
@@ -91,7 +91,7 @@ fn a_recording_has_the_sizes_that_the_real_stack_sends() {
         ("retry+mutual", Some(10)),
     ] {
         let endpoints = over_quic("X25519MLKEM768", "mldsa65", &identity, kind, response);
-        let recorded = record_handshake(&endpoints).unwrap();
+        let recorded = record_handshake(&Peers::from(&endpoints)).unwrap();
         let [client, server] = connect(&endpoints, false).unwrap();
         endpoints.confirm(&client).unwrap();
         let marks =
@@ -108,7 +108,8 @@ fn a_recording_has_the_sizes_that_the_real_stack_sends() {
 fn a_recording_has_a_step_for_each_message_and_no_records() {
     let identity = identity("ed25519", Chain::Leaf);
     let recorded =
-        record_handshake(&over_quic("x25519", "ed25519", &identity, "full", None)).unwrap();
+        record_handshake(&Peers::from(&over_quic("x25519", "ed25519", &identity, "full", None)))
+            .unwrap();
     let messages = Vec::from_iter(record::messages(&recorded.wire.server));
     let writes =
         recorded.steps.server.iter().map(|step| step.writes as usize).filter(|bytes| *bytes > 0);
@@ -122,7 +123,9 @@ fn a_chain_that_does_not_verify_fails_a_recording_and_a_live_handshake() {
     let mut forged = identity("ed25519", Chain::Leaf);
     forged.anchor = identity("ed25519", Chain::Leaf).anchor;
     let endpoints = over_quic("x25519", "ed25519", &forged, "full", None);
-    for error in [record_handshake(&endpoints).map(drop), connect(&endpoints, true).map(drop)] {
+    for error in
+        [record_handshake(&Peers::from(&endpoints)).map(drop), connect(&endpoints, true).map(drop)]
+    {
         let error = error.unwrap_err();
         let is_unverified = matches!(
             error,

@@ -1,4 +1,4 @@
-//! Finds nginx, and the provider module that it may need.
+//! Finds nginx.
 
 use std::fs;
 use std::path::PathBuf;
@@ -6,8 +6,6 @@ use std::process::Command;
 
 use pqshake_model::{EngineError, Tools};
 
-/// The file name of pqshake's provider module.
-pub const MODULE: &str = "libpqshake_provider.so";
 const HOW_TO_INSTALL: &str = "conda-forge has one (`micromamba create -p DIR -c conda-forge nginx`); \
                        put it on PATH, or set PQSHAKE_NGINX to DIR/sbin/nginx";
 
@@ -55,17 +53,6 @@ impl Installation {
         }
         Ok(())
     }
-}
-
-/// pqshake's provider as a loadable module.
-pub fn find_module(tools: &Tools) -> Result<PathBuf, EngineError> {
-    let found = tools.provider_modules.iter().find_map(|path| path.canonicalize().ok());
-    found.ok_or_else(|| {
-        EngineError(format!(
-            "nginx needs pqshake's provider module for this algorithm; `make build` leaves it in \
-         target/release/{MODULE}, so copy that beside the binary or set PQSHAKE_MODULE to it"
-        ))
-    })
 }
 
 fn on_path(tools: &Tools) -> Option<PathBuf> {
