@@ -277,6 +277,37 @@ fn the_users_own_chain_and_key_are_served_as_they_are_and_the_key_stays_out_of_r
 }
 
 #[test]
+fn a_server_that_sends_both_merkle_tree_certificates_is_not_taken_for_one_with_landmarks() {
+    let Some(examples) = Examples::new() else { return };
+    let output = examples.run(&format!(
+        "run haproxy.toml {FEW} --sigs mldsa44 --chain mtc,mtc-landmark --format csv"
+    ));
+    assert_eq!(column(&parse_csv(&output.stdout), "chain"), ["mtc"]);
+    assert!(output.stderr.contains("a landmark, 2 sent"), "{}", output.stderr);
+}
+
+#[test]
+fn a_server_that_forks_for_each_connection_has_intervals_but_no_cpu_time() {
+    let Some(examples) = Examples::new() else { return };
+    let server = "import socketserver, ssl, sys
+context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+context.load_cert_chain(*sys.argv[3:])
+class Handler(socketserver.BaseRequestHandler):
+    def handle(self): context.wrap_socket(self.request, server_side=True).close()
+class Server(socketserver.ForkingTCPServer):
+    def handle_error(self, *_): pass
+Server((sys.argv[1], int(sys.argv[2])), Handler).serve_forever()";
+    examples.0.write("forking.py", server);
+    let run = "run --server-command 'python3 forking.py {host} {port} {chain} {key}' --groups x25519 --rtt 50ms";
+    let row = &examples.rows(&format!("{run} --recordings 20 --samples 200"))[0];
+    assert_eq!(row.text("server_cpu_ms"), "");
+    assert!(
+        row.number("total_ms_p50_low") < row.number("total_ms_p50")
+            && row.number("total_ms_p50") < row.number("total_ms_p50_high")
+    );
+}
+
+#[test]
 fn advise_prices_what_the_users_server_can_do_and_says_what_it_cannot() {
     let Some(examples) = Examples::new() else { return };
     let rows = examples.rows(&format!(

@@ -222,3 +222,22 @@ fn smaller_credentials_and_early_data_open_and_replay_as_their_release_stored_th
         assert_holds(&sandbox.rows(&format!("export {kind}-again")), &without_host(then));
     }
 }
+
+#[test]
+fn other_peers_open_and_replay_as_their_release_stored_them() {
+    let sandbox = Sandbox::with_fixture("format-2-peers", "");
+    for kind in ["peers", "stacks"] {
+        assert_holds(
+            &sandbox.rows(&format!("export {kind}")),
+            &stored(&sandbox, &format!("{kind}.csv")),
+        );
+        assert_holds(
+            &sandbox.rows(&format!("report {kind}")),
+            &stored(&sandbox, &format!("{kind}/summary.csv")),
+        );
+    }
+    sandbox.succeed("run --replay peers --rtt 50ms --samples 8 --out again");
+    let mut simulated = without_host(stored(&sandbox, "peers.csv"));
+    simulated.retain(|row| row.text("engine") == "sim");
+    assert_holds(&sandbox.rows("export again"), &simulated);
+}

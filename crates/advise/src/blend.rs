@@ -44,7 +44,9 @@ impl Blend {
                 transcripts().map(move |each| each.compute(side).as_ms() * cell.cpu_scale[side])
             };
             let cpu_ms = Side::BOTH.map(|side| scaled(side).collect_vec());
-            server_cpu_ms += weight * cpu_ms[1].iter().sum::<f64>() / cpu_ms[1].len() as f64;
+            let cpu = transcripts().map(|each| each.cpu(Side::Server)).sum::<Nanos>();
+            server_cpu_ms +=
+                weight * cpu.as_ms() * cell.cpu_scale.server / transcripts().len() as f64;
             let rounds = transcripts().map(|each| each.round).collect();
             components.push(Component {
                 weight,

@@ -1,7 +1,7 @@
 //! The advice in sentences: the decision, what it rests on, and what to watch for.
 
 use itertools::Itertools;
-use pqshake_model::TransportKind;
+use pqshake_model::{PeerKind, TransportKind};
 use pqshake_report::{
     as_percent, describe_limits, grouped, network_label, plural, sentence, significant,
 };
@@ -65,7 +65,11 @@ impl Advice<'_> {
             None => format!("a {} chain of {}", tls.chain, tls.sig),
         };
         let over = match tls.transport {
-            TransportKind::Tcp => String::new(),
+            TransportKind::Tcp => match &question.service.server {
+                PeerKind::Own => String::new(),
+                PeerKind::Command => " from recordings of your server".into(),
+                other => format!(" from recordings of {}", other.name().unwrap_or_default()),
+            },
             TransportKind::Quic => format!(" over QUIC as {}", question.service.quic),
         };
         let networks = match (&question.countries, &question.networks[..]) {
@@ -268,7 +272,11 @@ impl Advice<'_> {
         let variant = match &option.outcome {
             Ok(variant) => variant,
             Err(reason) => {
-                return Some(format!("{} cannot be used throughout: {reason}.", option.name()));
+                return Some(format!(
+                    "{} cannot be used throughout: {}.",
+                    option.name(),
+                    reason.trim_end_matches('.')
+                ));
             }
         };
         let window = option.overflow.map(|overflow| {

@@ -117,10 +117,15 @@ impl Advice<'_> {
         }
         let legend = format!(
             "{}Times are added to today's; ~ is no detectable difference. trips and bytes: of a full handshake. \
-             cores: the server's for 10,000 handshakes a second, in TLS alone on this machine. \
+             cores: the server's for 10,000 handshakes a second, {} on this machine. \
              usable: today on the public web, in a private PKI, or not yet. Marked *: rests on a draft, \
              as mtc does on {}; the others rest on standards.",
             if recommended.is_some() { "> is recommended. " } else { "" },
+            if self.question.service.server.is_process() {
+                "for whole connections"
+            } else {
+                "in TLS alone"
+            },
             Chain::MTC_DRAFT,
         );
         Brief {

@@ -131,6 +131,11 @@ impl Transcript {
         self.steps[side].iter().map(|step| step.compute).sum()
     }
 
+    /// A process's own CPU time, where that is known, and otherwise the time of the side's steps.
+    pub fn cpu(&self, side: Side) -> Nanos {
+        self.processes[side].and_then(|process| process.cpu).unwrap_or_else(|| self.compute(side))
+    }
+
     pub fn writes(&self, side: Side) -> impl Iterator<Item = u32> {
         self.steps[side].iter().map(|step| step.writes).filter(|bytes| *bytes > 0)
     }

@@ -84,6 +84,9 @@ fn caption(entries: &[Entry], fixed: &[Axis], metric: Metric) -> Vec<String> {
     let shown = fixed.iter().filter(|(name, _)| match *name {
         "engine" => false,
         "chain" | "quic" => true,
+        // The command itself follows.
+        "server" if cells[0].server == PeerKind::Command => false,
+        "client" if cells[0].client == PeerKind::Command => false,
         "flush" => cells.iter().any(|cell| cell.server == PeerKind::Own),
         _ => !is_default(name, &cells),
     });

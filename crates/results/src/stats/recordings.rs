@@ -27,13 +27,17 @@ pub(super) struct Shifts {
 }
 
 impl Recordings {
-    /// `cpu` has each side's compute times.
+    /// `cpu` has each side's compute times, or infinity where another program's are not known.
     pub(super) fn new(count: usize, level: f64, cpu: [&[f64]; 2]) -> Self {
         let ranks = |rank: usize| ranks_around((rank as f64 + 0.5) / count as f64, count, level);
+        let range = |times: &[f64]| match extremes(times) {
+            _ if times.iter().all(|time| time.is_infinite()) => f64::INFINITY,
+            [min, max] => max - min,
+        };
         Self {
             ranks: (0..count).map(ranks).collect(),
             critical: Critical::new(level, count),
-            cpu_range: cpu.map(extremes).iter().map(|[min, max]| max - min).sum(),
+            cpu_range: cpu.into_iter().map(range).sum(),
         }
     }
 

@@ -33,7 +33,8 @@ enum Basis {
         levels: usize,
         sent: usize,
     },
-    MerkleTree(Proven),
+    /// With how many certificates the server sent.
+    MerkleTree(Proven, usize),
     PinnedKey,
 }
 
@@ -50,7 +51,7 @@ impl Negotiation {
                 Anchor::Root { .. } => {
                     Basis::Chain { levels: identity.levels.len(), sent: identity.sent().len() }
                 }
-                Anchor::MerkleTree(trust) => Basis::MerkleTree(trust.expected()),
+                Anchor::MerkleTree(trust) => Basis::MerkleTree(trust.expected(), 1),
                 Anchor::PinnedKey(_) => Basis::PinnedKey,
             },
             scts: identity.logs.len(),
@@ -82,12 +83,13 @@ impl Negotiation {
         let (scts, has_staple, proven, is_compressed) = log.unwrap_or_default();
         // SAFETY: the connection is live.
         let has_raw_key = unsafe { !ffi::SSL_get0_peer_rpk(ssl.as_ptr()).is_null() };
+        let sent = ssl.peer_cert_chain().map_or(0, |chain| chain.len());
         let basis = match proven {
-            Some(proven) if agreed.verified => Basis::MerkleTree(proven),
+            Some(proven) if agreed.verified => Basis::MerkleTree(proven, sent),
             None if agreed.verified && has_raw_key => Basis::PinnedKey,
             _ => Basis::Chain {
                 levels: ssl.verified_chain().filter(|_| agreed.verified).map_or(0, |it| it.len()),
-                sent: ssl.peer_cert_chain().map_or(0, |chain| chain.len()),
+                sent,
             },
         };
         let (sig, is_mutual) = (agreed.sig, client.has_signed());
@@ -111,8 +113,10 @@ impl fmt::Display for Negotiation {
         };
         let basis = match basis {
             Basis::Chain { levels, sent } => format!("{levels} verified levels, {sent} sent"),
-            Basis::MerkleTree(Proven::ByCosignatures(count)) => format!("{count} cosignatures"),
-            Basis::MerkleTree(Proven::ByLandmark) => "a landmark".into(),
+            Basis::MerkleTree(Proven::ByCosignatures(count), sent) => {
+                format!("{count} cosignatures, {sent} sent")
+            }
+            Basis::MerkleTree(Proven::ByLandmark, sent) => format!("a landmark, {sent} sent"),
             Basis::PinnedKey => "a pinned key".into(),
         };
         let more = [
