@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::peers::{self, NGINX, OPENSSL, installed};
 use crate::sandbox::{
-    Output, Row, Sandbox, column, copy_folder, files_in, in_one_line, parse_csv, skip,
+    NO_CPU, Output, Row, Sandbox, column, copy_folder, files_in, in_one_line, parse_csv, skip,
 };
 
 pub const HYBRID: &str = "--groups X25519MLKEM768";
@@ -131,6 +131,16 @@ fn s_client_and_curl_agree_on_both_engines_and_their_whole_life_is_timed() {
             assert!(row.number("client_cpu_ms") > 0.0);
         }
     }
+}
+
+#[test]
+fn what_a_client_sends_after_finished_is_simulated_since_it_speeds_recovery() {
+    let Some(examples) = Examples::new() else { return };
+    // Its fifth packet is Finished, which without the request would wait over 200 ms for a probe.
+    let run = format!("run --groups x25519 --chain leaf --rtt 80ms --drop client:5 {FEW} {NO_CPU}");
+    let [own, curl] = ["", "curl.toml"]
+        .map(|plan| examples.rows(&format!("{run} {plan}"))[0].number("tap_ms_min"));
+    assert!(own > 300.0 && (160.0..200.0).contains(&curl), "{own} {curl}");
 }
 
 #[test]

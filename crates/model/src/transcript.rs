@@ -166,11 +166,15 @@ impl Transcript {
 
     pub fn is_sound(&self, wire: &Wire) -> bool {
         let total = Sides::from_fn(|side| self.writes(side).map(u64::from).sum::<u64>());
+        // Another program's client may go on writing after Finished, and the sample does not wait for that.
+        let of_client =
+            self.processes.client.map_or(total.client, |_| self.marks.client_finished_end.into());
+        let to_read = Sides { client: total.server, server: of_client };
         let side_is_sound = |side: Side| {
             let last_need = self.steps[side].last().map(|step| u64::from(step.needs));
             total[side] == wire.stream(side).len() as u64
                 && self.steps[side].is_sorted_by_key(|step| step.needs)
-                && last_need == Some(total[side.peer()])
+                && last_need == Some(to_read[side])
         };
         let marks = &self.marks;
         Side::BOTH.into_iter().all(side_is_sound)

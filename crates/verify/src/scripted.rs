@@ -147,6 +147,12 @@ fn simulate_same_losses(
             let of_side = (1..).zip(trial.packets.iter().filter(|packet| packet.from == lost.from));
             let Some((number, _)) = of_side.filter(|(_, packet)| is_match(packet)).nth(earlier)
             else {
+                // A transcript lacks how another program's client closes. The times must still agree.
+                if case.client.is_process()
+                    && Some(lost.sent) >= live.trial.sample.time(Metric::Total)
+                {
+                    continue;
+                }
                 return Err(Box::new(trial));
             };
             cell.drops.add(lost.from, number);

@@ -4,7 +4,7 @@
 
 use std::time::Instant;
 
-use pqshake_model::{Marks, Nanos, Side, Sides, Step, Wire, record};
+use pqshake_model::{Nanos, Side, Sides, Step, Wire, record};
 use pqshake_tls::{
     MemoryEndpoint, Peers, RecordedHandshake, TlsError, client_finished_on_wire, marks_on_wire,
     thread_cpu_time,
@@ -100,7 +100,7 @@ impl<'a> Conversation<'a> {
         };
         let finished_end = self.finished_end().unwrap_or_default();
         let read_by_client = self.ends.client.taken();
-        let (mut steps, mut client) =
+        let (mut steps, client) =
             (Sides::from_fn(|side| self.ends[side].steps()), self.ends.client.written().to_vec());
         let server = self.ends.server.written().to_vec();
         let marks = marks_on_wire(
@@ -108,13 +108,15 @@ impl<'a> Conversation<'a> {
             &server[..read_by_client],
             self.peers.endpoints.options().kind,
         )?;
-        if self.peers.is_process(Side::Client) {
-            client.truncate(end_with_finished(&mut steps.client, &marks));
-        }
+        // It was given any ticket that came with the server's flight, and did not wait for that.
+        steps
+            .client
+            .iter_mut()
+            .for_each(|step| step.needs = step.needs.min(marks.server_finished_end));
         let wire = Wire { client, server, key_log };
-        // Each side reads what is left, such as a ticket that came with the server's flight.
+        let to_read = Sides { client: wire.server.len() as u32, server: marks.client_finished_end };
         for side in Side::BOTH {
-            let needs = wire.stream(side.peer()).len() as u32;
+            let needs = to_read[side];
             if steps[side].last().is_none_or(|last| last.needs < needs) {
                 steps[side].push(Step { needs, compute: Nanos::ZERO, writes: 0 });
             }
@@ -191,6 +193,7 @@ impl<'a> Conversation<'a> {
                 }
             }
             if self.finished_end().is_some() {
+                self.collect_after_finished();
                 return Ok(());
             }
             if !has_moved {
@@ -268,6 +271,19 @@ impl<'a> Conversation<'a> {
         Ok(true)
     }
 
+    /// What a client sends next without waiting, such as its request, lets TCP see sooner that Finished was lost.
+    fn collect_after_finished(&mut self) {
+        const WINDOW: Nanos = Nanos::millis(5);
+        let (End::Process(tap), began) = (&mut self.ends.client, Instant::now()) else { return };
+        while !tap.is_closed && Nanos::from(began.elapsed()) < WINDOW {
+            match self.mode {
+                _ if tap.poll() => {}
+                Mode::SharingCore => Tap::sleep([&*tap].into_iter(), QUIET),
+                _ => std::thread::yield_now(),
+            }
+        }
+    }
+
     /// The program may then say what went wrong.
     fn send_alert(&mut self, from: Side) {
         let written = self.ends[from].written().to_vec();
@@ -339,19 +355,6 @@ impl End<'_> {
             End::Process(tap) => tap.steps.clone(),
         }
     }
-}
-
-/// Drops a client's writes after the one that holds Finished, and returns how much is left.
-fn end_with_finished(steps: &mut Vec<Step>, marks: &Marks) -> usize {
-    let mut written = 0;
-    steps.retain_mut(|step| {
-        let is_kept = written < marks.client_finished_end;
-        written += if is_kept { step.writes } else { 0 };
-        // It was given any ticket too, and did not wait for it.
-        step.needs = step.needs.min(marks.server_finished_end);
-        is_kept
-    });
-    written as usize
 }
 
 impl From<TlsError> for Failure {
