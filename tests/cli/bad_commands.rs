@@ -41,6 +41,8 @@ fn a_server_that_fails_is_named_with_its_last_words() {
             ),
             ("sh -c 'echo waiting >&2; sleep 600'", &["did not listen", "{port}", "waiting"]),
             ("sh -c 'setsid sleep 600 & exit'", &["forked into the background"]),
+            ("cat {cert}", &["{cert} is left as it is", "{chain}"]),
+            (&format!("{S_SERVER} -tls1_2"), &["the server refused", "give it TLS 1.3"]),
             ("yes", &["flooded its output"]),
             ("cat {key}", &["exited with status 0"]),
             (&format!("{S_SERVER} -groups P-384"), &["refused X25519MLKEM768", "chose secp384r1"]),
@@ -208,4 +210,28 @@ fn a_plans_command_is_shown_first_and_a_results_folders_never_runs() {
         2
     );
     assert!(has_run());
+}
+
+#[test]
+fn a_changed_configuration_never_joins_earlier_results_however_often_it_is_tried() {
+    let Some(examples) = Examples::new() else { return };
+    let (sandbox, flags) =
+        (&examples.0, "--server-command 'haproxy -db -f {config}' --server-config haproxy.cfg");
+    examples.rows(&format!("run {flags} --groups x25519 {FEW} --engine sim,kernel --out run"));
+    examples.rows(&format!("run {flags} --groups x25519 --recordings 3 --out recorded"));
+    std::fs::remove_file(sandbox.path("run/cells/00001.json")).unwrap();
+    let (original, resume) =
+        (sandbox.read("haproxy.cfg"), format!("run --resume --out run {flags}"));
+    sandbox.write("haproxy.cfg", original.replace("curves", "no-tls-tickets curves"));
+    for _ in 0..2 {
+        let output = examples.run(&resume);
+        assert!(
+            output.status == Some(2) && output.stderr.contains("begun with another"),
+            "{}",
+            output.stderr
+        );
+    }
+    assert!(examples.run(&format!("run --replay recorded {flags}")).stderr.contains("has changed"));
+    sandbox.write("haproxy.cfg", original);
+    assert_eq!(examples.rows(&resume).len(), 2);
 }

@@ -163,8 +163,7 @@ fn retries_and_client_certificates_work_with_a_command_on_either_side() {
     let client = format!(
         "--client-command '{S_CLIENT} -groups X25519:{{group}} -cert {{chain}} -cert_chain {{issuers}} -key {{key}}'"
     );
-    let run =
-        format!("run {HYBRID} {FEW} --engine sim,kernel --handshake retry+mutual --metric tap");
+    let run = format!("run {HYBRID} {FEW} --engine sim,kernel --handshake retry+mutual");
     for peer in [format!("{server} -CAfile {{root}}'"), client] {
         assert_eq!(
             column(&examples.rows(&format!("{run} {peer}")), "round_trips"),
@@ -203,6 +202,12 @@ fn a_server_that_leaves_nagle_on_stalls_on_every_engine_and_explain_names_it() {
         (vec!["1"; 2], vec![""; 2])
     );
     examples.0.write("own.conf", config("off"));
+    let larger = examples.run(&run.replace("leaf", "web")).stdout;
+    assert!(
+        in_one_line(&larger)
+            .contains("would hold it, but the server also leaves Nagle's algorithm on"),
+        "{larger}"
+    );
     for engine in ["sim", "kernel"] {
         // A live timeline is one handshake, whose timing a busy machine can blur.
         let names_it = (0..5).any(|attempt| {
@@ -293,7 +298,7 @@ fn a_server_that_sends_both_merkle_tree_certificates_is_not_taken_for_one_with_l
         "run haproxy.toml {FEW} --sigs mldsa44 --chain mtc,mtc-landmark --format csv"
     ));
     assert_eq!(column(&parse_csv(&output.stdout), "chain"), ["mtc"]);
-    assert!(output.stderr.contains("a landmark, 2 sent"), "{}", output.stderr);
+    assert!(output.stderr.contains("sent both certificates"), "{}", output.stderr);
 }
 
 #[test]

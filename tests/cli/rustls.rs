@@ -91,3 +91,19 @@ fn speed_times_its_primitives_beside_openssls() {
     );
     assert_eq!(rows.len(), 11);
 }
+
+#[test]
+fn compare_says_that_the_stacks_differ() {
+    let sandbox = Sandbox::new();
+    for server in ["pqshake", "rustls"] {
+        sandbox.succeed(&format!(
+            "run --groups x25519 --server {server} --samples 20 --recordings 5 --out {server}"
+        ));
+    }
+    assert!(
+        sandbox
+            .succeed("compare pqshake rustls")
+            .stdout
+            .contains("server: pqshake in A, rustls in B.")
+    );
+}

@@ -138,6 +138,7 @@ impl Launcher {
         let parts = [
             Some(problem.to_string()).filter(|problem| !problem.is_empty()),
             ending.map(|ending| format!("{name} {ending}")),
+            self.misspelling(),
             status
                 .and_then(|status| self.last_lines(&status.output))
                 .map(|lines| format!("its output ends: {lines}")),
@@ -215,13 +216,21 @@ impl Launcher {
         })
     }
 
+    fn misspelling(&self) -> Option<String> {
+        const KNOWN: &str = "{host} {port} {chain} {issuers} {key} {root} {ocsp} {group} {sig} {name} {spki} {config} {dir}";
+        let mut names = self.program.names_in_braces().filter(|_| self.program.nginx.is_none());
+        names
+            .find(|name| !KNOWN.contains(name))
+            .map(|name| format!("{name} is left as it is, since the placeholders are {KNOWN}"))
+    }
+
     fn folder_of(&self, id: u32) -> PathBuf {
         self.folder.path().join(id.to_string())
     }
 
     /// Errors are saved with results, so no line of the key may be among them.
     fn last_lines(&self, output: &str) -> Option<String> {
-        const MAX_LINES: usize = 4;
+        const MAX_LINES: usize = 6;
         let key = self.files.iter().find(|file| file.name == KEY);
         let key = String::from_utf8_lossy(key.map_or(&[], |file| &file.contents));
         let is_of_key = |line: &str| {

@@ -21,7 +21,7 @@ use pqshake_model::Nanos;
 pub use files::{MODULE, find_module};
 pub use fork::Forked;
 pub use launcher::{Awaited, Launcher, Surroundings};
-pub use negotiation::check_hellos;
+pub use negotiation::{check_hellos, describe_error};
 pub use program::{Program, Programs};
 pub use recorder::LoopbackRecorder;
 pub use scheduling::{SHORTEST_SLICE_NS, THIS_THREAD, set_policy};

@@ -4,7 +4,9 @@ use pqshake_algorithms::{Algorithm, Backend, Catalogue, Role};
 use pqshake_capture::Hellos;
 use pqshake_model::{Outcome, Side, record};
 use pqshake_pki::SERVER_NAME;
-use pqshake_tls::{Client, ClientOptions, Endpoints, MemoryStream, Offer, Peers, TlsError, Trust};
+use pqshake_tls::{
+    Client, ClientOptions, Endpoints, MemoryStream, Offer, Peers, TlsError, Trust, alert_name,
+};
 
 /// Says what was chosen, if the streams so far show another handshake than the intended one.
 pub fn check_hellos(peers: &Peers, client: &[u8], server: &[u8]) -> Result<(), String> {
@@ -49,13 +51,39 @@ pub(crate) fn check_is_tls(side: Side, stream: &[u8]) -> Result<(), String> {
     }
 }
 
-/// With the fix for the commonest fault, which is a server that sends another chain than it was given.
+/// Describes the error of a side in this process that met another program, with the likely fix.
 pub fn describe_error(error: &TlsError) -> String {
-    match error {
-        TlsError::Handshake { side: Side::Client, outcome: Outcome::Unverified, .. } => format!(
-            "{error}; have the server send {{chain}} whole (s_server needs -cert_chain {{issuers}}), or name its own with --cert and --key"
+    const HANDSHAKE_FAILURE: u8 = 40;
+    const UNKNOWN_CA: u8 = 48;
+    const PROTOCOL_VERSION: u8 = 70;
+    const CERTIFICATE_REQUIRED: u8 = 116;
+    let TlsError::Handshake { side, outcome, alert, reasons } = error else {
+        return error.to_string();
+    };
+    let fix = match (side.peer(), outcome, *alert) {
+        (_, _, Some(PROTOCOL_VERSION)) => "; give it TLS 1.3",
+        (_, _, Some(UNKNOWN_CA)) => {
+            "; have it trust {root}, which with --key is the highest certificate in --cert"
+        }
+        (_, _, Some(CERTIFICATE_REQUIRED)) => "; add --handshake mutual",
+        (Side::Server, _, Some(HANDSHAKE_FAILURE)) => {
+            "; give it {chain} and {key}, and a TLS library that has their signature"
+        }
+        (Side::Server, _, None) if reasons.contains("status response") => {
+            "; have the server staple {ocsp}"
+        }
+        (Side::Server, Outcome::Unverified, _) => {
+            "; have the server send {chain} whole (s_server needs -cert_chain {issuers}), or name its own with --cert and --key"
+        }
+        _ => "",
+    };
+    match alert {
+        Some(alert) => format!(
+            "the {} refused the handshake with the alert {}{fix}",
+            side.peer(),
+            alert_name(*alert)
         ),
-        _ => error.to_string(),
+        None => format!("{error}{fix}"),
     }
 }
 

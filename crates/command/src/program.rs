@@ -67,8 +67,9 @@ impl Program {
         if let Some(installation) = &self.nginx {
             return nginx::settings(installation);
         }
-        // After a wrapper such as `env`, a later word names the program that counts.
-        let programs = self.words.iter().filter_map(|word| find(word, &self.tools));
+        // After a wrapper such as `env` or an interpreter, a later word names the program that counts.
+        let programs =
+            self.words.iter().filter_map(|word| find(word, &self.tools).or_else(|| script(word)));
         let digests = programs.filter_map(|path| {
             Some(format!(
                 "{} sha256:{}",
@@ -88,19 +89,38 @@ impl Program {
         texts.any(|text| text.contains(&format!("{{{placeholder}}}")))
     }
 
+    /// The words in braces that may have been meant as placeholders.
+    pub(crate) fn names_in_braces(&self) -> impl Iterator<Item = &str> {
+        let texts = self.words.iter().chain(self.config.iter().map(|(_, text)| text));
+        texts.flat_map(|text| {
+            let openings =
+                text.match_indices('{').filter(|(start, _)| !text[..*start].ends_with(['$', '%']));
+            let names = openings
+                .filter_map(|(start, _)| Some(&text[start..=start + text[start..].find('}')?]));
+            names.filter(|name| {
+                name.len() > 3 && name[1..name.len() - 1].chars().all(|it| it.is_ascii_alphabetic())
+            })
+        })
+    }
+
     fn of_command(side: Side, peer: &Peer, tools: &Tools) -> Result<Self, EngineError> {
         let failed = |problem: String| EngineError(format!("--{side}-command: {problem}"));
         let words = split_command(peer.command.as_deref().unwrap_or_default())
             .map_err(|it| failed(it.0))?;
         let path = find(&words[0], tools).ok_or_else(|| {
-            let fix = if words[0].contains('=') {
-                "no shell runs it, so put `env` before the variable"
-            } else if std::path::Path::new(&words[0]).is_file() {
-                "make that file executable, and begin its path with ./ or /"
+            let name = &words[0];
+            let problem = if name.contains('=') {
+                "is not found; no shell runs it, so put `env` before the variable"
+            } else if name.contains(['~', '$']) || ["cd", "exec", "source", "."].contains(&&**name) {
+                "is not found; no shell runs it, so give a program by its full path, or use sh -c '...'"
+            } else if !std::path::Path::new(name).is_file() {
+                "is not found; install it, or give its path"
+            } else if name.contains('/') {
+                "is not executable; chmod +x it, or name its interpreter first"
             } else {
-                "install it, or give its path"
+                "is not on the path; begin it with ./"
             };
-            failed(format!("the program {:?} is not found; {fix}", words[0]))
+            failed(format!("the program {name:?} {problem}"))
         })?;
         let read = |path: &String| {
             read_config(path).map_err(|why| EngineError(format!("--{side}-config: {path}: {why}")))
@@ -120,6 +140,16 @@ impl Program {
 
 fn find(name: &str, tools: &Tools) -> Option<PathBuf> {
     which::which_in(name, Some(&tools.search_path), std::env::current_dir().ok()?).ok()
+}
+
+/// Other files that a command names may be its output.
+fn script(word: &str) -> Option<PathBuf> {
+    const EXTENSIONS: [&str; 12] =
+        ["dll", "go", "jar", "java", "js", "lua", "mjs", "php", "pl", "py", "rb", "sh"];
+    let is_script = |path: &PathBuf| {
+        path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own == *known))
+    };
+    Some(PathBuf::from(word)).filter(|path| is_script(path) && path.is_file())
 }
 
 /// The copy keeps the file's extension, by which some programs tell its format.

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 
+use pqshake_command::describe_error;
 use pqshake_model::{Outcome, Side, Step, Transcript};
 use pqshake_tls::{PeerSession, Peers, Progress, TlsError};
 
@@ -49,13 +50,14 @@ impl<'a> Endpoint<'a> {
         })
     }
 
-    pub(crate) fn advance(&mut self) -> Result<Progress, Ending> {
+    pub(crate) fn advance(&mut self, meets_process: bool) -> Result<Progress, Ending> {
         match self {
             Endpoint::Tls(session) => session.advance().map_err(|error| match error {
                 // Only another program closes, as it may when losses have kept it waiting.
                 TlsError::Handshake { outcome: Outcome::Closed, .. } => {
                     Ending::GaveUp(Outcome::Closed)
                 }
+                _ if meets_process => Ending::Error(describe_error(&error)),
                 _ => Ending::Error(error.to_string()),
             }),
             Endpoint::Replay { socket, steps, written } => match replay(socket, steps, written) {

@@ -126,7 +126,10 @@ impl Observation {
             // QUIC's probes look like any other packets.
             timers: (job.cell.tls.transport == TransportKind::Tcp)
                 .then(|| Sides::from_fn(|side| timers_fired(&packets, side, job.cell))),
-            flight_bytes: transcript.flight_bytes().map(Some),
+            // The recording's marks, which stand in after a failure, are not another program's.
+            flight_bytes: transcript
+                .flight_bytes()
+                .map(|bytes| (known_marks.is_some() || !workload.has_process()).then_some(bytes)),
             disturbance: Some(disturbance),
         };
         let Sides { client, server } = logs;

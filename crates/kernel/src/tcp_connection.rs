@@ -91,7 +91,7 @@ impl<'a> TcpConnection<'a> {
             endpoint.socket().resume();
         }
         let Some(endpoint) = &mut self.endpoint else { return Ok(Progress::Waiting) };
-        let outcome = endpoint.advance();
+        let outcome = endpoint.advance(self.workload.has_process());
         endpoint.socket().pause();
         outcome.map_err(|ending| endpoint.socket().failure.map_or(ending, Ending::SocketFailed))
     }

@@ -219,6 +219,11 @@ impl Cell {
         self.engine == EngineKind::Kernel
     }
 
+    /// Whether a program of the user's may end a handshake by a timeout of its own.
+    pub fn has_live_command(&self) -> bool {
+        self.is_live() && self.commands != Sides::default()
+    }
+
     /// Refuses Wi-Fi, for the engines whose link is a wire.
     pub fn check_wired(&self) -> Result<(), Invalid> {
         self.network

@@ -69,7 +69,7 @@ pub use rounds::{ROUNDS, share, turns};
 pub use sample::{Disturbance, Outcome, Sample, Timers, Traffic};
 pub use setup::{Compression, Flush, Hello, TlsSetup};
 pub use side::{Side, Sides};
-pub use text::{decode_text, shell_word, split_command};
+pub use text::{decode_text, in_one_line, shell_word, split_command};
 pub use time::{Nanos, positive_time};
 pub use tools::Tools;
 pub use trace::Trace;

@@ -32,3 +32,14 @@ pub fn split_command(line: &str) -> Result<Vec<String>, Invalid> {
         Some(words) => Ok(words),
     }
 }
+
+/// A command that was written over several lines, on one; unless a line break is part of a word.
+pub fn in_one_line(command: &str) -> String {
+    let joined =
+        Vec::from_iter(command.lines().map(|line| line.trim_end_matches('\\').trim())).join(" ");
+    if shlex::split(&joined) == shlex::split(command) {
+        joined.trim().into()
+    } else {
+        command.into()
+    }
+}

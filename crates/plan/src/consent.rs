@@ -1,6 +1,6 @@
 //! Which commands may run. A results folder may be anybody's, so a command that only it names may not.
 
-use pqshake_model::Peer;
+use pqshake_model::{Peer, in_one_line};
 
 use crate::Layer;
 use crate::peers::COMMAND_KEYS;
@@ -13,7 +13,8 @@ pub struct Consent {
 
 impl Consent {
     pub(crate) fn new(flags: &Layer, is_plan_stored: bool) -> Self {
-        let typed = COMMAND_KEYS.iter().filter_map(|key| flags.text(key)).collect();
+        let typed = COMMAND_KEYS.iter().filter_map(|key| flags.text(key));
+        let typed = typed.flat_map(|text| [in_one_line(&text), text]).collect();
         Self { typed, covers_plan: !is_plan_stored }
     }
 

@@ -68,11 +68,15 @@ fn cells(
     let samples = layer.one("samples", |text| parse_count(text, 1..=MAX_SAMPLES))?;
     let duration = layer.one("duration", positive_time)?;
     let setups = setups::swept(layer, definitions)?;
-    let metric = metric(layer, &setups)?;
+    let usual = metric(layer, &setups)?;
     let mut cells: Vec<PlannedCell> = Vec::new();
     let settings = sweep(settings(layer, defined_networks)?, setups, |cell, tls| cell.tls = tls)?;
     let mut settings = with_defaults(settings, layer)?;
     peers::settle(&mut settings, layer)?;
+    // Of another program's server, only the arrival of the client's certificate can be seen.
+    let is_hidden = layer.get("metric").is_none()
+        && settings.iter().any(|cell| cell.check_metric(usual).is_err());
+    let metric = if is_hidden { Metric::Tap } else { usual };
     for setting in settings {
         let (first, mut ids) = (cells.len(), Vec::new());
         check_size(first + pairs.len())?;

@@ -124,7 +124,8 @@ impl Layer {
         const MAX_VALUES: usize = 10_000;
         let Some(given) = self.get(name) else { return Ok(None) };
         if given.texts.is_empty() || given.texts.iter().any(String::is_empty) {
-            return Err(Error::at(&given.origin, "a value is missing; look for a stray comma"));
+            let fix = if given.texts.len() > 1 { "look for a stray comma" } else { "give one" };
+            return Err(Error::at(&given.origin, format!("a value is missing; {fix}")));
         }
         if given.texts.len() > MAX_VALUES {
             return Err(Error::at(

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Cell, PeerKind, Result, Side, split_command};
+use pqshake_model::{Cell, PeerKind, Result, Side, in_one_line, split_command};
 use pqshake_tls::rustls;
 
 use crate::Layer;
@@ -22,8 +22,9 @@ pub(crate) fn settle(cells: &mut [Cell], layer: &Layer) -> Result<()> {
             if line.is_some() && layer.get(&peers).is_none() {
                 *kind = PeerKind::Command;
             }
-            if *kind != PeerKind::Command {
-                (cell.commands[side], cell.configs[side]) = (None, None);
+            match kind {
+                PeerKind::Command => cell.commands[side] = line.as_deref().map(in_one_line),
+                _ => (cell.commands[side], cell.configs[side]) = (None, None),
             }
         }
         let is_used = cells.iter().any(|cell| *cell.kind_of(side) == PeerKind::Command);

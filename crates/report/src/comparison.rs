@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use pqshake_model::Side;
 use pqshake_model::{Cell, Percent};
 use pqshake_results::{
     AXES, Basis, Change, Compared, Comparison, Gate, Question, Results, Subject, Table, Value,
@@ -83,7 +84,12 @@ impl ComparisonReport<'_> {
     }
 
     pub fn environment_differences(&self) -> Vec<String> {
-        let [a, b] = self.runs.map(|run| setting(run).into_iter().collect::<BTreeMap<_, _>>());
+        let facts = |run| {
+            setting(run)
+                .into_iter()
+                .chain(Side::BOTH.into_iter().filter_map(move |side| peers(run, side)))
+        };
+        let [a, b] = self.runs.map(|run| facts(run).collect::<BTreeMap<_, _>>());
         let differences = Vec::from_iter(a.iter().filter_map(|(name, first)| {
             let second = b.get(name).filter(|second| first != *second)?;
             Some(format!("{name}: {first} in A, {second} in B."))
@@ -268,4 +274,14 @@ fn for_people(compared: &Compared, has_failures: bool) -> Row {
         row.push(("failed", format!("{a} -> {b}")));
     }
     row.into_iter().map(|(name, text)| (name.into(), Value::Text(text))).collect()
+}
+
+/// A program that only one of two runs has is a difference too.
+fn peers(run: &Results, side: Side) -> Option<(String, String)> {
+    let planned =
+        run.manifest.plan.cells.iter().filter(|planned| !planned.cell.engine.only_observes());
+    let name =
+        |cell: &Cell| cell.commands[side].clone().or(cell.kind_of(side).name().map(String::from));
+    let names = crate::unique(planned.filter_map(|planned| name(&planned.cell)));
+    (!names.is_empty()).then(|| (side.to_string(), names.join(", ")))
 }

@@ -1,6 +1,6 @@
 //! A few plain sentences on what matters in an experiment, each derived from its numbers.
 
-use pqshake_model::{Cell, Metric, Side, TlsSetup, TransportKind};
+use pqshake_model::{Cell, Metric, Nagle, PeerKind, Side, TlsSetup, TransportKind};
 use pqshake_results::{Change, Results};
 
 use crate::entry::Entry;
@@ -100,8 +100,17 @@ fn overflows(entries: &[Entry], side: Side) -> Vec<String> {
             return None;
         }
         let kind = if has_kinds { format!(", {}", cell.tls.handshake) } else { String::new() };
+        let nagle = result.nagle.and_then(|seen| seen[side]);
         let remedy = match bytes <= FIRST_RECEIVE_WINDOW {
-            true if cell.nagle => {
+            true if nagle == Some(Nagle::On) => format!(
+                "{flag} {segments} would hold it, but the {side} also leaves Nagle's algorithm on, which delays its end; set TCP_NODELAY"
+            ),
+            true if *cell.kind_of(side) == PeerKind::Command && nagle != Some(Nagle::Off) => {
+                format!(
+                    "{flag} {segments} would hold it, unless the {side} leaves Nagle's algorithm on"
+                )
+            }
+            true if cell.nagle && *cell.kind_of(side) != PeerKind::Command => {
                 format!("{flag} {segments} would hold it, but --nagle delays its end too")
             }
             true => format!("{flag} {segments} would hold it"),
@@ -144,8 +153,13 @@ fn nagle_stall(entries: &[Entry]) -> Option<String> {
 
 fn split_hellos(entries: &[Entry]) -> Option<String> {
     let is_split = |entry: &&Entry| entry.result.flight_segments.is_some_and(|of| of.client > 1);
-    let groups = unique(entries.iter().filter(is_split).map(|entry| entry.cell.tls.group.as_str()));
+    let (others, own): (Vec<&Entry>, Vec<_>) =
+        entries.iter().filter(is_split).partition(|entry| entry.cell.client.is_process());
+    let groups = unique(own.iter().map(|entry| entry.cell.tls.group.as_str()));
     let which = match groups.len() {
+        0 if !others.is_empty() => {
+            return Some("The client's ClientHello does not fit one packet, which stalls some middleboxes. Unless given {group}, it may send other groups' shares too.".into());
+        }
         0 => return None,
         1..=MAX_OF_A_KIND => groups.join(", "),
         many => format!("{many} of the groups"),

@@ -51,11 +51,12 @@ pub(crate) fn describe_diagnosis(diagnosis: &Diagnosis) -> String {
     format!("the handshake takes {}.{remedies}", describe_limits(diagnosis))
 }
 
-/// What stands for a percentile that falls among the failures. A QUIC stack may close, and not time out.
+/// What stands for a percentile that falls among the failures. A QUIC stack or a live command may close,
+/// and not time out.
 pub fn unfinished(cell: &Cell) -> &'static str {
     match cell.tls.transport {
-        TransportKind::Tcp => "timeout",
-        TransportKind::Quic => "failed",
+        TransportKind::Tcp if !cell.has_live_command() => "timeout",
+        _ => "failed",
     }
 }
 

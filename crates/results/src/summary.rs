@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use pqshake_model::{
-    Compressed, Handshake, Keyword, Marks, Metric, Nanos, Outcome, Packet, Side, Sides,
+    Compressed, Handshake, Keyword, Marks, Metric, Nagle, Nanos, Outcome, Packet, Side, Sides,
 };
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,9 @@ pub struct CellResult {
     /// The side whose flight waits under Nagle's algorithm when nothing is lost.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nagle_stall: Option<Side>,
+    /// For each side that is a recorded program, what was seen of Nagle's algorithm.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nagle: Option<Sides<Option<Nagle>>>,
 }
 
 impl CellResult {
@@ -53,6 +56,7 @@ impl CellResult {
             diagnosis: None,
             compressed: None,
             nagle_stall: None,
+            nagle: None,
         }
     }
 }

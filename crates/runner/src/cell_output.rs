@@ -86,6 +86,8 @@ pub(crate) fn save_cell(
         recordings,
         diagnosis,
         compressed: recording.compressed.filter(|_| !cell.server.is_process()),
+        nagle: (recording.setup.processes().next())
+            .map(|_| recording.typical().processes.map(|process| Some(process?.nagle))),
         nagle_stall: timelines.clean.as_ref().and_then(|clean| clean.nagle_stall(cell)),
         ..CellResult::new(summary, warnings)
     };

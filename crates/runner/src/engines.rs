@@ -54,14 +54,15 @@ impl<'a> Engines<'a> {
             }
         }
         for (name, settings) in &programs {
-            let earlier = results.manifest.programs.insert(name.to_string(), settings.clone());
-            if earlier.is_some_and(|earlier| !earlier.is_empty() && earlier != *settings) {
+            let earlier = results.manifest.programs.get(*name);
+            if earlier.is_some_and(|earlier| !earlier.is_empty() && earlier != settings) {
                 let name = program_name(name);
                 return Err(Error::at(
                     "--resume",
                     format!("the run was begun with another {name}; start anew with --replay"),
                 ));
             }
+            results.manifest.programs.insert(name.to_string(), settings.clone());
         }
         Ok(!programs.is_empty())
     }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use pqshake_command::{Program, Programs};
-use pqshake_model::{Error, Observer, Peer, Result, Settings, Side, Tools, shell_word};
+use pqshake_model::{Error, Observer, Peer, Result, Settings, Setup, Side, Tools, shell_word};
 use pqshake_plan::Request;
 use pqshake_results::{Manifest, PlannedCell, Results};
 
@@ -38,6 +38,21 @@ pub(crate) fn check(
             flags(*side, peer)
         )));
     }
+    let recorded =
+        results.pending().into_iter().map(|planned| planned.cell.setup()).unique().collect_vec();
+    for (side, peer) in recorded.iter().flat_map(Setup::processes).unique() {
+        // Whoever names the command again may take it for the one that runs.
+        if peer.command.is_some()
+            && request.consent.is_typed(peer)
+            && !peers.contains(&(side, peer.clone()))
+            && describe(&programs, side, peer)
+                .is_ok_and(|(key, now)| has_changed(&results.manifest, &key, &now))
+        {
+            observer.note(&format!(
+                "warning: the {side}'s program or configuration has changed since it was recorded, and the old transcripts are used; record it anew"
+            ));
+        }
+    }
     for (side, peer) in &peers {
         if !request.consent.is_typed(peer) {
             observer.note(&format!("note: the plan runs{}", flags(*side, peer)));
@@ -57,11 +72,7 @@ pub(crate) fn note(request: &Request, results: &mut Results, tools: &Tools) -> R
     let (programs, peers) = (Programs::new(tools), to_start(request, results));
     for (side, peer) in &peers {
         let (key, settings) = describe(&programs, *side, peer)?;
-        let earlier = results.manifest.programs.insert(key.clone(), settings.clone());
-        let differs = |name: &&str| {
-            earlier.as_ref().is_some_and(|earlier| earlier.get(*name) != settings.get(*name))
-        };
-        if ["version", "openssl", "config"].iter().any(differs) {
+        if has_changed(&results.manifest, &key, &settings) {
             let what = if peer.command.is_some() {
                 format!("{side} program or configuration")
             } else {
@@ -72,8 +83,16 @@ pub(crate) fn note(request: &Request, results: &mut Results, tools: &Tools) -> R
                 format!("the run was begun with another {what}; start anew"),
             ));
         }
+        results.manifest.programs.insert(key, settings);
     }
     Ok(!peers.is_empty())
+}
+
+fn has_changed(manifest: &Manifest, key: &str, now: &Settings) -> bool {
+    let differs = |then: &Settings| {
+        ["version", "openssl", "config"].iter().any(|name| then.get(*name) != now.get(*name))
+    };
+    manifest.programs.get(key).is_some_and(differs)
 }
 
 /// Its entry in a manifest.

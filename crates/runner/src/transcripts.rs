@@ -44,10 +44,16 @@ impl Replay {
         for setup in &simulated_setups(&request.plan.cells) {
             let Some(recording) = earlier.recording(setup).map_err(|error| folder.error(error))?
             else {
-                let recorded =
-                    earlier.finished().next().map(|(planned, _)| planned.cell.recorded_setup());
-                let example =
-                    recorded.as_ref().map_or(String::new(), |setup| format!(", such as {setup}"));
+                let recorded = earlier
+                    .manifest
+                    .plan
+                    .cells
+                    .first()
+                    .map(|planned| planned.cell.recorded_setup());
+                let commands = crate::command_flags(earlier.manifest.plan.cells.iter().take(1));
+                let example = recorded
+                    .as_ref()
+                    .map_or(String::new(), |setup| format!(", such as {setup}{commands}"));
                 let is_other =
                     recorded.is_some_and(|other| other.tls.transport != setup.tls.transport);
                 let over = if is_other && setup.tls.transport == TransportKind::Tcp {

@@ -53,7 +53,15 @@ pub(crate) fn about_cell(
             .any(|bytes| cell.quic.can_overrun(bytes));
     let mut warnings = raised([
         (
-            summary.failures > 0 && !overruns_buffer && !stalls_on_hello,
+            summary.failures > 0 && cell.has_live_command(),
+            "some handshakes did not finish, so the statistics that depend on them are empty; in `pqshake export`, \
+             the outcome closed or reset is the program giving up, which its own timeout decides, and timeout is --timeout",
+        ),
+        (
+            summary.failures > 0
+                && !overruns_buffer
+                && !stalls_on_hello
+                && !cell.has_live_command(),
             "some handshakes did not finish, so the statistics that depend on them are empty; \
              unless the link is dead, a longer --timeout lets more finish",
         ),

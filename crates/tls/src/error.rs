@@ -9,6 +9,9 @@ pub enum TlsError {
     Handshake { side: Side, outcome: Outcome, alert: Option<u8>, reasons: String },
     #[error("not the intended handshake: expected {expected}, but got {got}")]
     Unintended { expected: String, got: String },
+    /// What another program's server left undone, and the fix.
+    #[error("the server {0}")]
+    Omitted(&'static str),
     #[error("rustls cannot be set up: {0}")]
     Rustls(String),
     #[error("{operation} failed")]

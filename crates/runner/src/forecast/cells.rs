@@ -97,8 +97,7 @@ impl CellTrials<'_> {
     ) -> Result<Cost, Stop> {
         let is_live = planned.cell.is_live();
         // A cluster's nodes may be able to run what this machine cannot.
-        if is_live && self.request.cluster.is_none() && planned.cell.commands == Default::default()
-        {
+        if is_live && self.request.cluster.is_none() && !planned.cell.has_live_command() {
             self.try_start(&planned.cell, endpoints)?;
         }
         let few = self.try_samples(planned, recording, FEW_SAMPLES)?;

@@ -154,13 +154,14 @@ impl Endpoints {
     pub(crate) fn confirm_with<T: Read + Write>(
         &self,
         client: &Session<T>,
-        may_send_more: bool,
+        meets_process: bool,
     ) -> Result<String, TlsError> {
         let mut expected =
             Negotiation::intended(&self.names, &self.identities.server, &self.options);
         let got = Negotiation::of(client);
-        if may_send_more {
+        if meets_process {
             expected.allow_certificates_of(&got);
+            expected.omission(&got).map_or(Ok(()), |problem| Err(TlsError::Omitted(problem)))?;
         }
         match [expected, got].map(|negotiation| negotiation.to_string()) {
             [expected, got] if got.eq_ignore_ascii_case(&expected) => {

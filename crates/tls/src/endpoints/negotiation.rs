@@ -75,6 +75,26 @@ impl Negotiation {
         }
     }
 
+    /// What a server that is configured by its user most often gets wrong.
+    pub(super) fn omission(&self, got: &Self) -> Option<&'static str> {
+        let (own, got) = self.authentication.as_ref().zip(got.authentication.as_ref())?;
+        let omissions = [
+            (
+                own.is_mutual && !got.is_mutual,
+                "asked for no client certificate; have it require one that {root} signed",
+            ),
+            (
+                own.is_compressed && !got.is_compressed,
+                "did not compress its certificates; turn that on, or drop --compress",
+            ),
+            (
+                matches!(got.basis, Basis::MerkleTree(_, 2..)),
+                "sent both certificates of {chain}; it must pick one by the client's trust anchors",
+            ),
+        ];
+        omissions.into_iter().find_map(|(applies, problem)| applies.then_some(problem))
+    }
+
     pub(super) fn of<T: Read + Write>(client: &Session<T>) -> Self {
         let (ssl, agreed) = (client.ssl(), client.agreed());
         let log = callback_log::with(ssl, |log| {
