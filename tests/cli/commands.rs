@@ -176,7 +176,7 @@ fn retries_and_client_certificates_work_with_a_command_on_either_side() {
         (distrustful.status, distrustful.stderr.contains("2 cells could not run")),
         (Some(1), true)
     );
-    assert!(distrustful.stderr.contains("unknown ca"), "{}", distrustful.stderr);
+    assert!(distrustful.stderr.contains("unknown CA"), "{}", distrustful.stderr);
 }
 
 #[test]

@@ -129,7 +129,7 @@ impl RunningServer {
         let outcome = Conversation::new(peers, taps, Mode::Plain).and_then(|mut conversation| {
             conversation.handshake(&|| self.check_running().is_ok())?;
             let recorded = conversation.recorded()?;
-            conversation.close().map(|()| recorded)
+            conversation.close(Nanos::secs(1)).map(|()| recorded)
         });
         match outcome {
             Ok(recorded) => {

@@ -132,14 +132,13 @@ impl<'a> Conversation<'a> {
     }
 
     /// Ends the connection of pqshake's own client, and fails if the server has rejected its Finished.
-    pub(crate) fn close(self) -> Result<(), Failure> {
+    pub(crate) fn close(self, verdict_timeout: Nanos) -> Result<(), Failure> {
         let Sides { client: End::Memory(mut client), server: End::Process(mut tap) } = self.ends
         else {
             return Ok(());
         };
         // A ticket or an alert says that the server has judged the client's certificate.
-        let wait =
-            if self.peers.endpoints.options().kind.mutual { Nanos::millis(200) } else { QUIET };
+        let wait = if self.peers.endpoints.options().kind.mutual { verdict_timeout } else { QUIET };
         Tap::sleep([&tap].into_iter(), wait);
         while tap.poll() {
             Tap::sleep([&tap].into_iter(), QUIET / 4);

@@ -204,7 +204,12 @@ impl<'a> LoopbackRecorder<'a> {
             *exit =
                 client.next_status(Nanos::micros(500)).map_err(|error| Failure::Other(error.0))?;
         }
-        conversation.close().map(|()| Trial { handshake, has_merged_writes, nagle, record_costs })
+        conversation.close(Nanos::millis(200)).map(|()| Trial {
+            handshake,
+            has_merged_writes,
+            nagle,
+            record_costs,
+        })
     }
 
     fn explain(&self, failure: Failure, id: u32, exit: Option<Status>) -> EngineError {
