@@ -22,15 +22,11 @@
 
 #![warn(missing_docs)]
 
-mod cli;
 mod library;
-mod progress;
-mod terminal;
-mod tools;
 
 pub use library::{Error, Results, Row, run};
 
 /// Does what this process's arguments ask, as the `pqshake` binary does.
 pub fn command_line() -> std::process::ExitCode {
-    cli::main()
+    pqshake_cli::main()
 }

@@ -6,10 +6,9 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
+use pqshake_cli::{Terminal, tools};
 use pqshake_plan::Request;
 use pqshake_results::{Table, Value, sample_columns};
-
-use crate::terminal::Terminal;
 
 /// Runs a plan, given as the text of a plan file, and saves its results in the folder `out`.
 ///
@@ -17,8 +16,7 @@ use crate::terminal::Terminal;
 /// to standard error.
 pub fn run(plan: &str, out: impl AsRef<Path>) -> Result<Results, Error> {
     let request = Request::of_text(plan, out.as_ref())?;
-    let results =
-        pqshake_runner::run(&request, &crate::tools::from_environment(), &Terminal::default())?;
+    let results = pqshake_runner::run(&request, &tools::from_environment(), &Terminal::default())?;
     match pqshake_runner::describe_errors(&results.manifest) {
         errors if errors.is_empty() => Ok(Results::of(results)),
         errors => Err(Error(errors.join("; "))),

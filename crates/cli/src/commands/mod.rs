@@ -62,7 +62,7 @@ enum Command {
     ManPages(shell::ManPages),
 }
 
-pub(crate) fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(arguments) => run::execute(arguments),
         Command::Study(arguments) => study::execute(arguments),

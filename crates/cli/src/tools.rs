@@ -7,7 +7,7 @@ use pqshake_command::MODULE;
 use pqshake_model::Tools;
 
 /// For any program that runs pqshake's operations.
-pub(crate) fn from_environment() -> Tools {
+pub fn from_environment() -> Tools {
     let path = |name| env::var_os(name).map(PathBuf::from);
     let absolute = |name| path(name).filter(|path| path.is_absolute());
     // A build leaves the module beside the program, and a package puts it under lib.

@@ -13,7 +13,7 @@ use crate::progress::Bar;
 
 /// Shows an operation's progress and notes on standard error.
 #[derive(Default)]
-pub(crate) struct Terminal {
+pub struct Terminal {
     is_cancelled: Arc<AtomicBool>,
 }
 
