@@ -19,6 +19,10 @@ pub struct Axis<P> {
 #[derive(Debug, Clone, Copy)]
 pub struct Flag {
     pub name: &'static str,
+    /// What figures and tables call it, if its name will not do. It is written as within a sentence.
+    pub title: Option<&'static str>,
+    /// The unit of its column, if the column's name does not end in one.
+    pub unit: Option<&'static str>,
     pub shape: Shape,
     pub help: &'static str,
     /// A value other than the default, with which tests show that the axis has an effect.

@@ -45,12 +45,12 @@ axes! {
         tls: TlsSetup = TlsSetup::default() => { nested(Part::Tls, TlsSetup::axes()) };
         network: Network = Network::ideal() => { nested(Part::Network, Network::axes()) };
         quic: QuicStack = QuicStack::Openssl => {
-            list("quic", "STACKS", Keyword::parse).example("quic-go").only_over(Quic).identity(|_| None)
+            list("quic", "STACKS", Keyword::parse).title("QUIC stack").example("quic-go").only_over(Quic).identity(|_| None)
                 .help("Whose QUIC is copied: openssl, quinn or quic-go. It sets the defaults of --datagram, --initial-rtt, --pacing and --initcwnd [default: openssl]")
         };
         /// The largest UDP payload.
         datagram: u32 = MIN_DATAGRAM => {
-            list("datagram", "BYTES", |text| parse_count(text, MIN_DATAGRAM..=MAX_DATAGRAM)).example("1350").typed(Int)
+            list("datagram", "BYTES", |text| parse_count(text, MIN_DATAGRAM..=MAX_DATAGRAM)).title("datagram size").unit("bytes").example("1350").typed(Int)
                 .only_over(Quic).default_from(|cell| cell.quic.datagram())
                 .help("QUIC's largest UDP payload [default: 1200, but 1280 for quic-go]")
         };
@@ -63,30 +63,30 @@ axes! {
                 .column("initial_rtt_ms", Float, |cell| cell.initial_rtt.as_ms().into())
         };
         amplification: Amplification = Amplification::STANDARD => {
-            list("amplification", "FACTORS", str::parse).example("unlimited").only_over(Quic).identity(|_| None)
+            list("amplification", "FACTORS", str::parse).title("amplification limit").example("unlimited").only_over(Quic).identity(|_| None)
                 .help("How many times what it has received a QUIC server may send before the client's address is validated, or unlimited [default: 3]")
         };
         validation: Validation = Validation::None => {
-            list("validation", "KINDS", Keyword::parse).example("retry").only_over(Quic).scope(Scope::All).identity(|_| None)
+            list("validation", "KINDS", Keyword::parse).title("address validation").example("retry").only_over(Quic).scope(Scope::All).identity(|_| None)
                 .help("How a QUIC server validates the client's address: none, token (from an earlier connection) or retry [default: none]")
         };
         /// Initial congestion windows, in segments or datagrams.
         initcwnd: Sides<u32> = Sides { client: 10, server: 10 } => .server {
-            list("initcwnd", "SEGMENTS", parse_window).example("20").typed(Int)
+            list("initcwnd", "SEGMENTS", parse_window).title("initial window").unit("segments").example("20").typed(Int)
                 .default_from(|cell| cell.quic.initial_window())
                 .help("The server's initial congestion window, in segments or datagrams [default: 10, but 32 for quic-go]")
         } => .client {
-            list("client-initcwnd", "SEGMENTS", parse_window).example("4").typed(Int)
+            list("client-initcwnd", "SEGMENTS", parse_window).title("client's initial window").unit("segments").example("4").typed(Int)
                 .default_from(|cell| cell.quic.initial_window())
                 .help("The client's initial congestion window [default: 10, but 32 for quic-go]")
         };
         tcp: TcpProfile = TcpProfile::Linux => {
-            list("tcp", "PROFILE", Keyword::parse).unswept().example("linux-6.4").only_over(Tcp)
+            list("tcp", "PROFILE", Keyword::parse).unswept().title("TCP profile").example("linux-6.4").only_over(Tcp)
                 .help("linux, or linux-6.4, whose SYN timer doubles from the start [default: linux]")
                 .column("tcp", Text, |cell| if cell.engine == EngineKind::Ns3 { "ns-3".into() } else { Value::text(cell.tcp) })
         };
         cc: CongestionControl = CongestionControl::Cubic => {
-            list("cc", "NAMES", Keyword::parse).example("reno").only_over(Tcp)
+            list("cc", "NAMES", Keyword::parse).title("congestion control").example("reno").only_over(Tcp)
                 .help("TCP's congestion control: cubic, reno or bbr [default: cubic]")
         };
         /// `None` leaves it to the congestion control, or to the QUIC stack.

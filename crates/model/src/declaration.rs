@@ -62,6 +62,8 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
     pub(crate) fn new(get: fn(&P) -> &T, get_mut: fn(&mut P) -> &mut T) -> Self {
         let flag = Flag {
             name: "",
+            title: None,
+            unit: None,
             shape: Shape::Switch,
             help: "",
             example: "",
@@ -163,6 +165,16 @@ impl<P: Default + 'static, T: Clone + PartialEq + Serialize + Send + Sync + 'sta
 
     pub(crate) fn help(mut self, help: &'static str) -> Self {
         self.axis.flag.help = help;
+        self
+    }
+
+    pub(crate) fn title(mut self, title: &'static str) -> Self {
+        self.axis.flag.title = Some(title);
+        self
+    }
+
+    pub(crate) fn unit(mut self, unit: &'static str) -> Self {
+        self.axis.flag.unit = Some(unit);
         self
     }
 

@@ -134,6 +134,24 @@ impl Metric {
         matches!(self, Metric::FirstByte | Metric::LastByte)
     }
 
+    /// What figures and tables call it, as within a sentence.
+    pub fn title(self) -> &'static str {
+        match self {
+            Metric::Connect => "connect time",
+            Metric::Handshake => "TLS handshake time",
+            Metric::Total => "total time",
+            Metric::ServerDone => "time until the server is done",
+            Metric::TapA => "wire time to ServerHello",
+            Metric::TapB => "wire time after ServerHello",
+            Metric::Tap => "wire time",
+            Metric::SendA => "time to ServerHello",
+            Metric::SendB => "time after ServerHello",
+            Metric::FirstByte => "time to first byte",
+            Metric::LastByte => "time to last byte",
+            Metric::Process => "process time",
+        }
+    }
+
     /// What is timed, in a few words for a caption.
     pub fn meaning(self) -> String {
         let (from, to) = self.span();

@@ -19,7 +19,7 @@ axes! {
         name: String = "ideal".into();
         #[serde(rename = "rtt_ns")]
         rtt: Nanos = Nanos::ZERO => {
-            list("rtt", "TIMES", str::parse).example("8.5ms").help("Round-trip time, such as 50ms")
+            list("rtt", "TIMES", str::parse).title("round-trip time").example("8.5ms").help("Round-trip time, such as 50ms")
                 .label(|rtt| format!("{rtt} RTT")).column("rtt_ms", Float, |net| net.rtt.as_ms().into())
         } => {
             amend("delay", "TIMES", set_delay, |_| None).example("8ms")
@@ -35,7 +35,7 @@ axes! {
         };
         loss: Loss = Loss::NONE => {
             amend("loss", "PERCENTS", set_loss, |loss| loss.is_random().then(|| loss.to_string()))
-                .example("1e-3%").help("Chance of losing each packet in each direction, such as 1%")
+                .title("packet loss").example("1e-3%").help("Chance of losing each packet in each direction, such as 1%")
                 .label(|loss| format!("{loss} loss"))
                 .column("loss_percent", Float, |net| net.loss.mean().0.into())
                 .column("loss_model", Text, |net| if net.loss.is_random() { "random".into() } else { Value::text(net.loss) })
@@ -48,13 +48,13 @@ axes! {
                 .label_across(|net| net.rate_label(Side::Server))
                 .column("rate_mbit", Float, |net| net.mbit_from(Side::Server).into())
         } => {
-            across("down-rate", "RATES", Network::set_down_rate, |net| Some(rate_text(net.down_rate))).example("3mbit")
+            across("down-rate", "RATES", Network::set_down_rate, |net| Some(rate_text(net.down_rate))).title("downlink rate").example("3mbit")
                 .help("The rate from server to client alone")
                 .label_across(|_| String::new()).identity(|_| None)
                 .column("down_rate_mbit", Float, |net| net.mbit_from(Side::Server).into())
         };
         up_rate: UpRate = UpRate::Same => {
-            across("up-rate", "RATES", Network::set_up_rate, |net| Some(net.up_rate.text())).example("384kbit")
+            across("up-rate", "RATES", Network::set_up_rate, |net| Some(net.up_rate.text())).title("uplink rate").example("384kbit")
                 .help("The rate from client to server alone, or same, to follow the downlink's")
                 .label_across(|net| net.rate_label(Side::Client))
                 .identity(|net| (!net.is_symmetric()).then(|| net.rate_from(Side::Client).map_or(0, |rate| rate.0).to_string()))
@@ -82,14 +82,14 @@ axes! {
                 .label(|_| "GSO".into())
         };
         ip: IpVersion = IpVersion::V4 => {
-            list("ip", "VERSIONS", Keyword::parse).example("6")
+            list("ip", "VERSIONS", Keyword::parse).title("IP version").example("6")
                 .help("The version of IP, 4 or 6 [default: 4]").label(|ip| format!("IPv{ip}"))
                 .column("ip", Int, |net| if net.ip == IpVersion::V4 { 4u8 } else { 6 }.into())
         };
         /// Wi-Fi replaces the wire, and with it the delay, rate and loss.
         wifi: Option<Wifi> = None => {
             amend("wifi", "STANDARDS", set_standard, |wifi| wifi.map(|wifi| wifi.standard.to_string()))
-                .example("n").help("On the ns3 engine: an ad hoc Wi-Fi link, 802.11a, b, g, p, n, ac or ax")
+                .title("Wi-Fi").example("n").help("On the ns3 engine: an ad hoc Wi-Fi link, 802.11a, b, g, p, n, ac or ax")
                 .label(|wifi| wifi.iter().map(|wifi| format!("{} at {}m", wifi.standard, wifi.distance_m)).collect())
         } => {
             amend("distance", "DISTANCES", set_distance, |wifi| wifi.map(|wifi| format!("{}m", wifi.distance_m)))
@@ -98,12 +98,12 @@ axes! {
                 .column("distance_m", Float, |net| net.wifi.map(|wifi| wifi.distance_m).into())
         };
         mtu: u32 = 1500 => {
-            list("mtu", "BYTES", |text| parse_count(text, IpVersion::V4.mtu_range())).example("1280")
+            list("mtu", "BYTES", |text| parse_count(text, IpVersion::V4.mtu_range())).title("MTU").unit("bytes").example("1280")
                 .help("Largest IP packet [default: 1500]").label(|mtu| format!("MTU {mtu}")).typed(Int)
         };
         queue: Queue = Queue::of(1000) => {
             amend("queue", "PACKETS", set_queue, |queue| (!queue.counts_delayed).then(|| queue.packets.to_string()))
-                .example("4").help("Packets that may wait behind the one being sent [default: 1000]")
+                .unit("packets").example("4").help("Packets that may wait behind the one being sent [default: 1000]")
                 .label(Queue::to_string)
                 .column("queue", Int, |net| net.queue.packets.into())
                 .column("queue_model", Text, |net| if net.queue.counts_delayed { "netem" } else { "fifo" }.into())

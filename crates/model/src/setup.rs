@@ -77,7 +77,7 @@ axes! {
                 .label(|_| "known intermediates".into())
         };
         compress: Compression = Compression::None => {
-            list("compress", "METHODS", Keyword::parse).example("zlib").only_if(CERTIFICATES)
+            list("compress", "METHODS", Keyword::parse).title("compression").example("zlib").only_if(CERTIFICATES)
                 .help("Compress certificates (RFC 8879): none, zlib, brotli or zstd [default: none]")
                 .label(|method| format!("{method} compression"))
         };
@@ -128,13 +128,13 @@ axes! {
                 "response", "SIZES",
                 |text| (text != "none").then(|| parse_bytes(text, MAX_RESPONSE_BYTES)).transpose(),
                 |bytes| bytes.map_or("none".into(), describe_bytes)
-            ).example("16KiB").not_profiled()
+            ).title("response size").example("16KiB").not_profiled()
                 .help("Follow the handshake with a request, and a response of this size, such as 16KiB [default: none]")
                 .label(|bytes| format!("{} B response", bytes.unwrap_or_default()))
                 .column("response_bytes", Int, |tls| tls.response.into())
         };
         flush: Flush = Flush::Openssl => {
-            list("flush", "POLICIES", Keyword::parse).example("push")
+            list("flush", "POLICIES", Keyword::parse).title("flush policy").example("push")
                 .help("openssl: stock buffering. push: also after ServerHello and Certificate. flight: one write per flight [default: openssl]")
                 .label(|_| String::new()).scope(Scope::OwnServer).only_over(TransportKind::Tcp)
         };

@@ -3,6 +3,7 @@
 mod analyses;
 mod capture;
 mod chapter;
+mod columns;
 mod comparison;
 mod contents;
 mod credentials;
@@ -32,6 +33,7 @@ mod transports;
 
 pub use capture::{describe_connections, describe_handshake};
 pub use chapter::Chapter;
+pub use columns::{ColumnLabel, column_label, value_label};
 pub use comparison::ComparisonReport;
 pub use contents::write_results;
 pub use escape::terminal as terminal_text;
