@@ -28,5 +28,5 @@ pub use library::{Error, Results, Row, run};
 
 /// Does what this process's arguments ask, as the `pqshake` binary does.
 pub fn command_line() -> std::process::ExitCode {
-    pqshake_cli::main()
+    pqshake_cli::main(std::env::args_os(), pqshake_cli::tools::of_command_line()).into()
 }

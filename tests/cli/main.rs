@@ -24,6 +24,7 @@ mod gates;
 mod intervals;
 mod kernel;
 mod kinds;
+mod latex;
 mod module;
 mod networks;
 mod ns3;

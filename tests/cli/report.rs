@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::browser::Browser;
-use crate::sandbox::{NO_CPU, QUICK, Sandbox, column, skip};
+use crate::sandbox::{NO_CPU, QUICK, Sandbox, column};
 
 const RUDE_NAME: &str = "<img src=x onerror=alert(1)></svg> $a_b$ & 50% \\x 網";
 
@@ -90,13 +90,7 @@ fn figures_come_as_svg_and_pdf_and_the_tables_compile() {
                 .starts_with(b"%PDF")
         );
     }
-    let Ok(latex) = sandbox
-        .program("pdflatex", "-interaction=nonstopmode -halt-on-error paper/tables.tex")
-        .output()
-    else {
-        return skip("`make test` installs pdflatex").unwrap_or(());
-    };
-    assert!(latex.status.success(), "{}", String::from_utf8_lossy(&latex.stdout));
+    crate::latex::typeset(&sandbox, "paper/tables.tex");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use crate::sandbox::{Row, Sandbox, column, parse_csv};
 fn run_small(name: &str, conclusions: usize) -> Vec<Row> {
     let sandbox = Sandbox::new();
     let output = sandbox.succeed(&format!("study {name} --quick --recordings 2 --out r"));
+    crate::latex::typeset(&sandbox, "r/tables.tex");
     let page = sandbox.read("r/report.html");
     // Where perf events are forbidden, a profile has no shares by library.
     let page = page.replace("NOT TESTED: With SPHINCS+, the server", "");

@@ -34,10 +34,14 @@ impl Brief {
         brief.map(Some).ok_or_else(|| Error::at(&results.folder.display().to_string(), damaged))
     }
 
-    pub fn write(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
+    pub fn sections(&self) -> Vec<Section> {
         let headline = Section { caption: self.headline.clone(), ..Section::default() };
         let findings = self.outlook.iter().chain(&self.caveats).cloned().collect();
-        Section::write_all(out, format, &[headline, Section { findings, ..self.options() }])?;
+        vec![headline, Section { findings, ..self.options() }]
+    }
+
+    /// The lines to copy into a server's configuration, which follow the sections.
+    pub fn write_configuration(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
         let indent = match format {
             Format::Markdown => "    ",
             Format::Latex => "% ",
@@ -91,6 +95,12 @@ impl Brief {
         let rows = self.rows.iter().map(|row| row.iter().map(Value::text).collect()).collect();
         Section {
             table: Table { columns: self.columns.clone(), rows },
+            headings: vec![
+                ("median", "Median (ms)"),
+                ("p95", "p95 (ms)"),
+                ("trips", "Round trips"),
+                ("bytes", "Flights (bytes)"),
+            ],
             legend: vec![self.legend.clone()],
             ..Section::note(self.assumptions.clone())
         }

@@ -4,28 +4,51 @@ use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pqshake_model::{Error, Observer, Progress, Result};
-use pqshake_report::terminal_text;
+use pqshake_model::{Error, Observer, Progress, Result, Tools};
+use pqshake_report::{Format, Section, terminal_text};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
+use crate::Console;
 use crate::progress::Bar;
 
-/// Shows an operation's progress and notes on standard error.
+/// Shows an operation's progress and notes on standard error, and its answer on standard output.
 #[derive(Default)]
 pub struct Terminal {
+    tools: Tools,
     is_cancelled: Arc<AtomicBool>,
 }
 
 impl Terminal {
+    pub(crate) fn new(tools: Tools) -> Self {
+        Self { tools, ..Self::default() }
+    }
+}
+
+impl Console for Terminal {
+    fn tools(&self) -> &Tools {
+        &self.tools
+    }
+
     /// Ctrl-C or SIGTERM cancels the operation, and a second one ends the process at once.
-    pub(crate) fn with_signals() -> io::Result<Self> {
-        let terminal = Self::default();
+    fn catch_signals(&self) -> Result<()> {
         for signal in [SIGINT, SIGTERM] {
-            flag::register_conditional_shutdown(signal, 130, Arc::clone(&terminal.is_cancelled))?;
-            flag::register(signal, Arc::clone(&terminal.is_cancelled))?;
+            flag::register_conditional_shutdown(signal, 130, Arc::clone(&self.is_cancelled))?;
+            flag::register(signal, Arc::clone(&self.is_cancelled))?;
         }
-        Ok(terminal)
+        Ok(())
+    }
+
+    fn warning(&self, message: &str) {
+        log(format_args!("warning: {message}"));
+    }
+
+    fn error(&self, message: &str) {
+        log(format_args!("error: {message}"));
+    }
+
+    fn show(&self, format: Format, sections: Vec<Section>) -> Result<()> {
+        print(|out| Ok(Section::write_all(out, format, &sections)?))
     }
 }
 
@@ -47,12 +70,6 @@ impl Observer for Terminal {
 pub(crate) fn log(line: impl std::fmt::Display) {
     // It may hold a file's name, or text from the wire.
     let _ = writeln!(io::stderr(), "{}", terminal_text(&line.to_string()));
-}
-
-pub(crate) fn warn(warnings: impl IntoIterator<Item: std::fmt::Display>) {
-    for warning in warnings {
-        log(format_args!("warning: {warning}"));
-    }
 }
 
 /// Gives `content` standard output. A reader that leaves early, as `head` does, is no error.

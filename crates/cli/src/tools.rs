@@ -27,6 +27,6 @@ pub fn from_environment() -> Tools {
 }
 
 /// Only the command line knows that the running program takes pqshake's commands.
-pub(crate) fn of_command_line() -> Tools {
+pub fn of_command_line() -> Tools {
     Tools { pqshake: env::current_exe().ok(), ..from_environment() }
 }

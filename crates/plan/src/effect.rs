@@ -19,6 +19,8 @@ pub(crate) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> R
     let (replays, is_flag) = (request.replay.is_some(), |name| flags.get(name).is_some());
     let is_all_live = !request.plan.has_simulated_cells();
     let prints_results = is_flag("format") && !request.dry_run;
+    let prints_a_table =
+        !request.record_only && (request.shard.is_none() || request.format.is_data());
     // A replay's hellos are as they were recorded.
     let plan = &request.plan;
     let made = plan.cells.iter().filter(|planned| !replays || planned.cell.is_live());
@@ -49,6 +51,11 @@ pub(crate) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> R
             "format",
             prints_results && request.shard.is_some() && !request.format.is_data(),
             "a shard has no overview; use csv or json, or give it to `pqshake merge`",
+        ),
+        (
+            "columns",
+            is_flag("columns") && !request.dry_run && !prints_a_table,
+            "no table is printed here; give it to `pqshake report`",
         ),
         (
             "resume",

@@ -31,6 +31,9 @@ const AXIS: &str = "Axes (commas sweep)";
 const SETTING: &str = "Settings";
 const RUN: &str = "The whole run";
 
+pub const COLUMNS_HELP: &str =
+    "Print only these columns, in this order: any of csv's, and for people also the table's own";
+
 const ALL: &[Kind] = &[Kind::Run, Kind::Speed, Kind::Profile];
 const COUNTED: &[Kind] = &[Kind::Run, Kind::Speed];
 const TLS: &[Kind] = &[Kind::Run, Kind::Profile];
@@ -92,6 +95,7 @@ const OTHERS: &[Key] = &[
     key("on", One("SCHEDULER"), RUN, ALL, "slurm: run as a job array, and merge. Options for sbatch go last, after --"),
     key("shards", One("N"), RUN, ALL, "With --on: the number of tasks [default: 8]"),
     key("format", One("FORMAT"), RUN, ALL, "table, markdown or latex: an overview. csv or json: every column [default: table]"),
+    key("columns", List("NAMES"), RUN, ALL, COLUMNS_HELP),
 ];
 
 /// Keys that say the same thing in two ways, so that one replaces the other.
@@ -115,6 +119,7 @@ const EXECUTION_KEYS: &[&str] = &[
     "out",
     "resume",
     "format",
+    "columns",
     "dry-run",
     "record-only",
     "shard",

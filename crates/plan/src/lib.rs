@@ -36,7 +36,7 @@ pub use file::PlanFile;
 pub use files::{
     read_certificates, read_chain_file, read_credential, read_list, read_private_key, read_text,
 };
-pub use keys::{KEYS, Key, Kind};
+pub use keys::{COLUMNS_HELP, KEYS, Key, Kind};
 pub use layer::{Given, Layer};
 pub use pairs::fit_for_tls;
 pub use providers::catalogue_with;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pqshake_model::{Error, Keyword, Result, Trace, parse_count};
-use pqshake_report::Format;
+use pqshake_report::{ColumnChoice, Format};
 use pqshake_study::STUDIES;
 
 use crate::file::{PlanFile, WrittenExperiment};
@@ -114,6 +114,9 @@ impl Request {
             cluster: Cluster::named_in(common)?,
             consent: Consent::new(flags, file.is_stored),
             format: common.one("format", Format::parse)?.unwrap_or(Format::Table),
+            columns: ColumnChoice::new(
+                &common.list("columns", |name| Ok(name.to_string()))?.unwrap_or_default(),
+            ),
         };
         effect::check_modes(&request, common, flags)?;
         if file.has(Kind::Run) {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pqshake_model::{Error, Result};
-use pqshake_report::Format;
+use pqshake_report::{ColumnChoice, Format};
 use pqshake_results::{Plan, Shard};
 
 use crate::{Cluster, Consent, Definitions, Layer, RecordingBudget};
@@ -26,6 +26,7 @@ pub struct Request {
     pub shard: Option<Shard>,
     pub cluster: Option<Cluster>,
     pub format: Format,
+    pub columns: ColumnChoice,
     pub consent: Consent,
     /// Warnings about the input.
     pub warnings: Vec<String>,

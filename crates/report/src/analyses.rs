@@ -56,8 +56,8 @@ pub(crate) fn section(topic: Topic, analyses: Analyses) -> Result<Option<Section
     Ok(Some(Section {
         caption: vec![question(topic).into(), setting],
         table: Table::from_named(rows.iter().map(shown)),
-        legend: Vec::new(),
         findings: findings(topic, &rows, &name),
+        ..Section::default()
     }))
 }
 

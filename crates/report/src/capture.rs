@@ -62,6 +62,14 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
         table: text_table(entries.iter().map(row)),
         legend: legend.map(String::from).into(),
         findings: if is_last { describe_connections(&results.manifest) } else { Vec::new() },
+        headings: vec![
+            ("tap_a", "tap_a (ms)"),
+            ("tap_a p95", "tap_a p95 (ms)"),
+            ("tap_b", "tap_b (ms)"),
+            ("tap", "tap (ms)"),
+            ("tap p95", "tap p95 (ms)"),
+        ],
+        ..Section::default()
     }
 }
 

@@ -59,7 +59,18 @@ impl ComparisonReport<'_> {
             let (statistic, [a, b]) =
                 (self.question.statistic, [0, 1].map(|side| self.name(side, &kind[0])));
             let caption = format!("The {statistic} of {what}, in A: {a}, and B: {b}.");
-            Section { table: Table::from_named(kind.iter().map(row)), ..Section::note(caption) }
+            let is_operation = matches!(kind[0].subjects[1], Subject::Operation(..));
+            let mut headings = match is_operation {
+                true => vec![("A", "A (µs)"), ("B", "B (µs)"), ("change", "Change (µs)")],
+                false => vec![("A", "A (ms)"), ("B", "B (ms)"), ("change", "Change (ms)")],
+            };
+            // A relative change has its percent sign.
+            headings.retain(|(name, _)| *name != "change" || !self.question.is_relative);
+            Section {
+                table: Table::from_named(kind.iter().map(row)),
+                headings,
+                ..Section::note(caption)
+            }
         };
         let kind = |each: &Compared| std::mem::discriminant(&each.subjects[1]);
         let mut sections: Vec<Section> =

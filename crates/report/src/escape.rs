@@ -1,5 +1,7 @@
 //! Escapes users' text for each output format.
 
+use std::borrow::Cow;
+
 /// Control characters could drive the terminal, break a row in two, or reverse the text's direction.
 pub fn terminal(text: &str) -> String {
     let is_control =
@@ -21,24 +23,53 @@ pub(crate) fn markdown(text: &str) -> String {
 pub(crate) fn latex(text: &str) -> String {
     let mut escaped = String::new();
     for c in terminal(text).chars() {
-        match c {
-            '&' | '%' | '$' | '#' | '_' | '{' | '}' => escaped.extend(['\\', c]),
-            '\\' => escaped += "\\textbackslash{}",
-            '~' => escaped += "\\textasciitilde{}",
-            '^' => escaped += "\\textasciicircum{}",
-            '<' => escaped += "\\textless{}",
-            '>' => escaped += "\\textgreater{}",
-            '|' => escaped += "\\textbar{}",
-            // At the start of a row these would be read as arguments of the `\\` before it.
-            '[' | '*' => escaped.extend(['{', c, '}']),
-            ' '..='~' | 'µ' | 'À'..='Ï' | 'Ñ'..='Ý' | 'ß'..='ï' | 'ñ'..='ý' => {
-                escaped.push(c)
-            }
+        // Two in a row would become a dash or a quotation mark.
+        if "-',".contains(c) && escaped.ends_with(c) {
+            escaped += "{}";
+        }
+        match latex_symbol(c) {
+            Some(symbol) => escaped += &symbol,
             // pdfLaTeX stops at a character that its fonts lack.
-            _ => escaped += &format!("(U+{:04X})", u32::from(c)),
+            None => escaped += &format!("(U+{:04X})", u32::from(c)),
         }
     }
     escaped
+}
+
+/// `None` unless the standard fonts have the character.
+pub(crate) fn latex_symbol(c: char) -> Option<Cow<'static, str>> {
+    Some(Cow::Borrowed(match c {
+        '&' | '%' | '$' | '#' | '_' | '{' | '}' => return Some(format!("\\{c}").into()),
+        '\\' => "\\textbackslash{}",
+        '~' => "$\\sim$",
+        '^' => "\\textasciicircum{}",
+        '<' => "\\textless{}",
+        '>' => "\\textgreater{}",
+        '|' => "\\textbar{}",
+        '"' | '”' => "{''}",
+        '“' => "{``}",
+        '`' | '‘' => "{`}",
+        '’' => "{'}",
+        // At the start of a row these would be read as arguments of the `\\` before it.
+        '[' => "{[}",
+        '*' => "{*}",
+        'µ' | 'μ' => "$\\mu$",
+        '−' => "$-$",
+        '–' => "{--}",
+        '—' => "{---}",
+        '×' => "$\\times$",
+        '÷' => "$\\div$",
+        '±' => "$\\pm$",
+        '≤' => "$\\leq$",
+        '≥' => "$\\geq$",
+        '→' => "$\\rightarrow$",
+        '←' => "$\\leftarrow$",
+        '†' => "$\\dagger$",
+        ' '..='~' | 'À'..='Ï' | 'Ñ'..='Ý' | 'ß'..='ï' | 'ñ'..='ý' => {
+            return Some(c.to_string().into());
+        }
+        _ => return None,
+    }))
 }
 
 #[cfg(test)]
@@ -49,6 +80,7 @@ mod tests {
     fn markup_and_control_codes_become_text() {
         assert_eq!(markdown("<b>a|b</b>"), r"\<b\>a\|b\</b\>");
         assert_eq!(latex(r"[5% \x & _"), r"{[}5\% \textbackslash{}x \& \_");
+        assert_eq!(latex("--rtt µs 语"), r"-{}-rtt $\mu$s (U+8BED)");
         assert_eq!(terminal("a\x1b[2J\n"), "a\u{fffd}[2J\u{fffd}");
     }
 }

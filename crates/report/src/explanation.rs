@@ -63,8 +63,9 @@ pub fn explain(
         Section {
             caption,
             table: text_table(explanation.lines.iter().map(row)),
-            legend: Vec::new(),
+            headings: vec![("from", "From (ms)"), ("to", "To (ms)")],
             findings: vec![explanation.breakdown()],
+            ..Section::default()
         }
     };
     let mut sections = Vec::from_iter(explanations(results, planned)?.iter().map(section));

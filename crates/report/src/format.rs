@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use comfy_table::{CellAlignment, LineStyle, TableStyle};
 use pqshake_results::{CsvWriter, Table, Value};
 
-use crate::escape;
+use crate::{Section, escape, latex};
 
 const ROWS_PER_PAGE: usize = 5000;
 
@@ -41,8 +41,8 @@ pub(crate) fn numeric_columns(table: &Table) -> Vec<bool> {
     (0..table.columns.len()).map(is_numeric).collect()
 }
 
-/// Writes rows as they come. The `table` format must buffer them to align its columns, so it
-/// writes them a page at a time.
+/// Writes rows as they come. The `table` and `latex` formats must buffer them to align their
+/// columns, so they write them a page at a time.
 pub struct RowWriter<'a> {
     target: Target<'a>,
     columns: &'a [String],
@@ -54,7 +54,7 @@ enum Target<'a> {
     Csv(Box<CsvWriter<&'a mut dyn Write>>),
     Json(&'a mut dyn Write),
     Markdown(&'a mut dyn Write),
-    Latex(&'a mut dyn Write),
+    Latex(&'a mut dyn Write, Vec<Vec<Value>>),
 }
 
 impl<'a> RowWriter<'a> {
@@ -80,7 +80,13 @@ impl<'a> RowWriter<'a> {
                 Ok(serde::Serializer::collect_map(&mut json, self.columns.iter().zip(row))?)
             }
             Target::Markdown(out) => writeln!(out, "| {} |", join(row, escape::markdown, " | ")),
-            Target::Latex(out) => writeln!(out, "{} \\\\", join(row, escape::latex, " & ")),
+            Target::Latex(out, page) => {
+                if page.len() == ROWS_PER_PAGE {
+                    write_latex(out, self.columns, std::mem::take(page), self.rows - 1)?;
+                }
+                page.push(row.into());
+                Ok(())
+            }
         }
     }
 
@@ -90,7 +96,7 @@ impl<'a> RowWriter<'a> {
             Target::Csv(writer) => writer.finish(),
             Target::Json(out) => writeln!(out, "\n]"),
             Target::Markdown(_) => Ok(()),
-            Target::Latex(out) => writeln!(out, "\\hline\n\\end{{tabular}}"),
+            Target::Latex(out, page) => write_latex(out, self.columns, page, self.rows),
         }
     }
 
@@ -117,14 +123,26 @@ impl<'a> RowWriter<'a> {
                 writeln!(out, "|{}", marks("---|", "--:|"))?;
                 Target::Markdown(out)
             }
-            Format::Latex => {
-                writeln!(out, "\\begin{{tabular}}{{{}}}\n\\hline", marks("l", "r"))?;
-                writeln!(out, "{} \\\\\n\\hline", join(columns, escape::latex, " & "))?;
-                Target::Latex(out)
-            }
+            Format::Latex => Target::Latex(out, Vec::new()),
         };
         Ok(Self { target, columns, rows: 0 })
     }
+}
+
+/// `written` counts these rows too, and gives each page a label of its own.
+fn write_latex(
+    out: &mut dyn Write,
+    columns: &[String],
+    rows: Vec<Vec<Value>>,
+    written: u64,
+) -> io::Result<()> {
+    let name = match written - rows.len() as u64 {
+        0 => String::new(),
+        earlier => format!("results from row {}", earlier + 1),
+    };
+    let section =
+        Section { name, table: Table { columns: columns.into(), rows }, ..Section::default() };
+    out.write_all(latex::fragment(&[section]).as_bytes())
 }
 
 fn terminal_table(columns: &[String], numeric: &[bool]) -> comfy_table::Table {

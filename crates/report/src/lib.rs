@@ -3,6 +3,7 @@
 mod analyses;
 mod capture;
 mod chapter;
+mod choice;
 mod columns;
 mod comparison;
 mod contents;
@@ -33,9 +34,9 @@ mod transports;
 
 pub use capture::{describe_connections, describe_handshake};
 pub use chapter::Chapter;
+pub use choice::ColumnChoice;
 pub use columns::{ColumnLabel, column_label, value_label};
 pub use comparison::ComparisonReport;
-pub use contents::write_results;
 pub use escape::terminal as terminal_text;
 pub use explanation::explain;
 pub use figures::Figure;

@@ -58,6 +58,15 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
         table: text_table(entries.iter().map(row)),
         legend: legend(results, entries),
         findings: findings(results, entries, metric),
+        headings: vec![
+            ("median", "Median (ms)"),
+            ("p95", "p95 (ms)"),
+            ("change", "Change (ms)"),
+            ("trips", "Round trips"),
+            ("bytes", "Sent (bytes)"),
+            ("CPU", "CPU (ms)"),
+        ],
+        ..Section::default()
     }
 }
 

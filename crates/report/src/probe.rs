@@ -76,6 +76,14 @@ pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
         table: text_table(entries.iter().map(row)),
         legend,
         findings: unique(entries.iter().filter_map(negotiated)),
+        headings: vec![
+            ("median", "Median (ms)"),
+            ("p99", "p99 (ms)"),
+            ("change", "Change (ms)"),
+            ("connect", "Connect (ms)"),
+            ("bytes", "Flights (bytes)"),
+        ],
+        ..Section::default()
     }
 }
 

@@ -1,7 +1,7 @@
 //! What `profile` prints for people.
 
 use pqshake_model::{Cell, Keyword, Library, Network, Side, Task, TlsSetup};
-use pqshake_results::{Estimate, PlannedProfile, Results, SideProfile};
+use pqshake_results::{Estimate, PlannedProfile, Results, SideProfile, Table};
 
 use crate::labels::{OTHER_AXES, describe, naming_axes};
 use crate::numbers::cpu_time;
@@ -21,6 +21,13 @@ pub(crate) fn sides(results: &Results, experiment: usize) -> Vec<NamedSide<'_>> 
         [Side::Server, Side::Client].map(|side| (name.clone(), side, &result.sides[side]))
     });
     sides.collect()
+}
+
+/// The table for programs, with its rows in the order of [`sides`].
+pub(crate) fn table(results: &Results) -> Table {
+    let mut table = results.profile_table();
+    table.rows.chunks_mut(2).for_each(<[_]>::reverse);
+    table
 }
 
 fn as_cell(planned: &PlannedProfile) -> Cell {
@@ -84,6 +91,13 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
         table: text_table(sides.iter().map(row)),
         legend,
         findings: sides.iter().map(steps).collect(),
+        headings: vec![
+            ("CPU", "CPU (ms)"),
+            ("a second", "Handshakes a second"),
+            ("user", "User (ms)"),
+            ("system", "System (ms)"),
+        ],
+        ..Section::default()
     })
 }
 

@@ -34,5 +34,7 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
     if manifest.algorithms.iter().any(|info| info.role == "group" && info.kind == "classical") {
         legend.push("For Diffie-Hellman, encaps is a key generation and a derivation, and decaps a derivation.".into());
     }
-    (!table.rows.is_empty()).then(|| Section { table, legend, ..Section::note(caption) })
+    let headings =
+        vec![("median", "Median (µs)"), ("IQR", "IQR (µs)"), ("a second", "Operations a second")];
+    (!table.rows.is_empty()).then(|| Section { table, legend, headings, ..Section::note(caption) })
 }

@@ -61,6 +61,7 @@ const OTHER_EXAMPLES: &[(&str, [&str; 2], Flags)] = &[
     ("on", ["slurm", "pbs"], &[]),
     ("shards", ["1", "2"], &[("on", "slurm")]),
     ("format", ["markdown", "latex"], &[]),
+    ("columns", ["group", "sig"], &[]),
 ];
 
 /// A declared axis is tried at its default and at its own example.
@@ -231,7 +232,7 @@ fn behaviour(request: Request) -> Result<String, Error> {
             records.then_some(recording_budget),
             (has_cells || !plan.profiles.is_empty()).then_some(jobs),
             request.replay.as_ref().filter(|_| !request.resume).map(|replay| &replay.path),
-            prints.then_some(request.format),
+            prints.then_some((request.format, &request.columns)),
             (&results.folder, request.resume, dry_run, record_only, shard, &request.cluster),
         )
     ))

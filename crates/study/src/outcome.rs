@@ -1,7 +1,5 @@
 //! What a study finds in its results: for the terminal, the page, and programs.
 
-use std::io::{self, Write};
-
 use pqshake_model::Keyword;
 use pqshake_report::{Chapter, Format, Report, Section, join, plural};
 use pqshake_results::{Results, ResultsError, Table};
@@ -89,6 +87,7 @@ impl Study {
             table: Table::from_named(tallies.iter().map(|tally| tally.row(true))),
             legend: vec!["ratio: the median of ours over theirs. order: the rank correlation, 1 if both put the cells in one order.".into()],
             findings,
+            ..Section::default()
         };
         let figures = tallies.iter().filter_map(|tally| tally.figure()).collect();
         let section = (!tallies.is_empty() || !section.findings.is_empty()).then_some(section);
@@ -98,7 +97,7 @@ impl Study {
 }
 
 impl Outcome {
-    pub fn write(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
+    pub fn sections(&self, format: Format) -> Vec<Section> {
         let mut opening = self.introduction.clone();
         opening.caption.insert(0, self.title.clone());
         let (mut sections, mut elsewhere) = (vec![opening], Vec::new());
@@ -115,7 +114,7 @@ impl Outcome {
             sections.push(Section::note(format!("The report also has: {}.", elsewhere.join("; "))));
         }
         sections.extend(self.agreement.sections.iter().chain([&self.conclusions]).cloned());
-        Section::write_all(out, format, &sections)
+        sections
     }
 
     /// Puts the study at the head of the report.

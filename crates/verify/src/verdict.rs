@@ -57,12 +57,7 @@ impl Verdict {
         self.checks.iter().filter(|(_, check)| check.passes() == Some(false)).count() as u64
     }
 
-    pub fn write(
-        &self,
-        out: &mut dyn Write,
-        format: Format,
-        with_timelines: bool,
-    ) -> io::Result<()> {
+    pub fn section(&self, format: Format) -> Section {
         let mut checks: Vec<&(Option<usize>, Check)> = self.checks.iter().collect();
         checks.sort_by_key(|(cell, _)| cell.unwrap_or(usize::MAX));
         let mut findings: Vec<String> =
@@ -73,7 +68,7 @@ impl Verdict {
                 "sim and this kernel differ past the tolerance; see the rows marked FAILED.".into()
             }
         });
-        let section = Section {
+        Section {
             caption: (0..self.cells.len()).map(|index| format!("Cell {}: {}", index + 1, self.label(index))).collect(),
             table: Table::from_named(checks.into_iter().map(|(cell, check)| self.row(*cell, check, format))),
             legend: vec![
@@ -82,12 +77,13 @@ impl Verdict {
                 "share done: of handshakes, at the time where the engines are furthest apart, given 12% or 15 ms.".into(),
             ],
             findings,
-        };
-        section.write(out, format)?;
-        if with_timelines && format == Format::Table {
-            self.disagreements.iter().try_for_each(|each| self.write_timelines(out, each))?;
+            ..Section::default()
         }
-        Ok(())
+    }
+
+    /// Both engines' packets, for each case in which they differ.
+    pub fn write_disagreements(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.disagreements.iter().try_for_each(|each| self.write_timelines(out, each))
     }
 
     pub(crate) fn add_cell(&mut self, cell: &Cell, flight_bytes: Sides<u32>) {

@@ -4,11 +4,10 @@ use pqshake_advise::audience::{self, Audience};
 use pqshake_advise::{Budget, Countries, Pki, QUIC_KEYS, Question};
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_model::{
-    Axis, Cell, Chain, Error, Keyword, Metric, Observer, Part, Percent, Result, TransportKind,
-    shell_word,
+    Axis, Cell, Chain, Error, Keyword, Metric, Part, Percent, Result, TransportKind, shell_word,
 };
 use pqshake_plan::{Definitions, Key, Layer, Request};
-use pqshake_report::{Destination, Format, PAGE, write_table};
+use pqshake_report::{Destination, PAGE};
 use pqshake_results::HostProfile;
 use pqshake_runner::new_folder;
 use pqshake_survey::probe::{self, Target, Workload};
@@ -16,7 +15,9 @@ use pqshake_survey::probe::{self, Target, Workload};
 use super::connect::{ConnectFlags, warn_of_blocking};
 use super::flags::{Flags, KeySet};
 use super::values::select;
-use crate::terminal::{Terminal, log, print, warn};
+use crate::Console;
+use crate::printer::Printer;
+use crate::terminal::print;
 
 const MAX_SIGS: usize = 12;
 const NETWORK_KEYS: [&str; 6] = ["network", "rtt", "loss", "rate", "down-rate", "up-rate"];
@@ -86,11 +87,11 @@ pub(super) struct Arguments {
     flags: Flags<AdviseKeys>,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<()> {
-    let observer = Terminal::with_signals()?;
+pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
+    console.catch_signals()?;
     // The flags are checked before there is any traffic.
     let audience = arguments.audience.as_deref().map(audience::read).transpose()?;
-    let (mut question, format) = question(arguments, audience.as_ref(), None)?;
+    let (mut question, printer) = question(arguments, audience.as_ref(), None, console)?;
     let only = arguments.only.as_deref().map(|name| question.find_option(name)).transpose();
     let only = only.map_err(|problem| Error::at("--only", problem))?;
     let folder = arguments.out.as_deref().map(|out| new_folder(Some(out))).transpose()?;
@@ -99,23 +100,24 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
             &arguments.connect.complete(target),
             question.service.tls.transport,
             &arguments.connect,
-            &observer,
+            console,
         )?;
-        question = self::question(arguments, audience.as_ref(), Some(host))?.0;
+        question = self::question(arguments, audience.as_ref(), Some(host), console)?.0;
     }
-    let advice = pqshake_advise::advise(&question, &crate::tools::of_command_line(), &observer)?;
+    let advice = pqshake_advise::advise(&question, console.tools(), console)?;
 
     let brief = advice.brief();
-    if format.is_data() {
-        print(|out| Ok(write_table(out, format, &advice.table())?))?;
-        warn(advice.host_warnings());
+    let printed = printer.print_either(|| advice.table(), || brief.sections());
+    if printer.format.is_data() {
+        console.warn(advice.host_warnings());
     } else {
-        print(|out| Ok(brief.write(out, format)?))?;
+        print(|out| Ok(brief.write_configuration(out, printer.format)?))?;
     }
-    warn(&question.warnings);
+    console.warn(&question.warnings);
     if let Some(folder) = folder {
-        let results = advice.save(&folder, &observer)?;
-        if observer.is_cancelled() {
+        let results = advice.save(&folder, console)?;
+        console.saved(&results);
+        if console.is_cancelled() {
             return Err(Error::Interrupted(
                 "the advice is saved, but not all of its samples".into(),
             ));
@@ -124,7 +126,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
             &results,
             &Destination { page: results.folder.join(PAGE), has_attachments: false },
         )?;
-        log(format_args!(
+        console.log(format_args!(
             "Results are in {}, with {PAGE} and advice.csv",
             results.folder.display()
         ));
@@ -136,17 +138,20 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
         (Some(budget), None) => {
             Err(Error::Missed(format!("no post-quantum option meets {budget}")))
         }
-        (None, _) => Ok(()),
+        (None, _) => printed,
     }
 }
 
-fn question(
+fn question<'a>(
     arguments: &Arguments,
     audience: Option<&Audience>,
     host: Option<HostProfile>,
-) -> Result<(Question, Format)> {
+    console: &'a dyn Console,
+) -> Result<(Question, Printer<'a>)> {
     let (layer, run_flags, host_warnings) = layer(arguments, host.as_ref())?;
-    let Request { plan, definitions, seed, format, mut warnings, .. } = Request::new(None, layer)?;
+    let request = Request::new(None, layer)?;
+    let printer = Printer::of_request(console, &request).keeping_work();
+    let Request { plan, definitions, seed, mut warnings, .. } = request;
     warnings.extend(host_warnings);
     let service = plan.cells[0].cell.clone();
     service.check_peers().map_err(|problem| Error::Input(problem.0))?;
@@ -217,7 +222,7 @@ fn question(
         run_flags,
         warnings,
     };
-    Ok((question, format))
+    Ok((question, printer))
 }
 
 /// The flags as a plan, with the host's chain; the same as flags of `run`; and warnings about that chain.
@@ -252,7 +257,7 @@ fn examine(
     target: &Target,
     transport: TransportKind,
     connect: &ConnectFlags,
-    observer: &dyn Observer,
+    console: &dyn Console,
 ) -> Result<HostProfile> {
     let request = probe::Request {
         groups: Vec::new(),
@@ -266,9 +271,9 @@ fn examine(
         jobs: 1,
         catalogue: &Catalogue::built_in(),
     };
-    probe::check(&request, observer)?;
-    warn_of_blocking(std::slice::from_ref(target));
-    probe::profile(&request, target, observer)
+    probe::check(&request, console)?;
+    warn_of_blocking(std::slice::from_ref(target), console);
+    probe::profile(&request, target, console)
 }
 
 struct AdviseKeys;
@@ -294,6 +299,7 @@ impl KeySet for AdviseKeys {
             .chain(PASSED_KEYS)
             .chain(["initcwnd"])
             .chain(QUIC_KEYS)
+            .chain(["columns"])
             .filter(move |name| own.iter().all(|(other, _)| other != name));
         let own = own.into_iter().filter_map(|(name, help)| Some((Key::named(name)?, help)));
         own.chain(shared.filter_map(Key::named).map(|key| (key, key.help)))

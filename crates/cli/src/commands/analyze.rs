@@ -2,16 +2,18 @@ use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use pqshake_model::{Error, Observer, Result};
+use pqshake_model::{Error, Result};
 use pqshake_plan::parse_confidence;
-use pqshake_report::{Format, RowWriter, describe_connections, write_results, write_table};
-use pqshake_results::RunStatus;
+use pqshake_report::{Format, RowWriter, describe_connections};
+use pqshake_results::{RunStatus, Value};
 use pqshake_runner::new_folder;
 use pqshake_survey::analyze::{self, Input, Request, Row};
 
 use super::present::conclude;
-use super::values::{FORMAT_HELP, parse_format};
-use crate::terminal::{Terminal, log, print, warn};
+use crate::Console;
+use crate::printer::OutputFlags;
+use crate::printer::Printer;
+use crate::terminal::print;
 
 const EXAMPLES: &str = "Examples:
   pqshake analyze traffic.pcapng
@@ -41,58 +43,92 @@ pub(super) struct Arguments {
     /// Where results go [default: a new folder under pqshake-results/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
-    format: Format,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<()> {
-    let Arguments { summary, adoption, per_server, confidence, format, .. } = *arguments;
+pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
+    let Arguments { summary, adoption, per_server, confidence, .. } = *arguments;
     let inputs = arguments.files.iter().map(|path| Input::check(path)).collect::<Result<_, _>>()?;
-    let (folder, observer) = (new_folder(arguments.out.as_deref())?, Terminal::with_signals()?);
+    let printer = arguments.output.printer(console);
+    let format = printer.format;
+    let shown = (!summary && !adoption).then(|| ShownColumns::of(&printer)).transpose()?;
+    let folder = new_folder(arguments.out.as_deref())?;
+    console.catch_signals()?;
     let request = Request { inputs, per_server, counts_adoption: adoption, confidence };
     let run = |visit: &mut dyn FnMut(Row) -> ControlFlow<()>| {
-        analyze::run(request, &folder, &observer, visit)
+        analyze::run(request, &folder, console, visit)
     };
-    let (results, adoption) = match summary || adoption {
-        true => run(&mut |_| ControlFlow::Continue(()))?,
-        false => print_rows(format, run)?,
+    let (results, adoption) = match shown {
+        None => run(&mut |_| ControlFlow::Continue(()))?,
+        Some(shown) => print_rows(format, &shown, run)?,
     };
-    if let Some(adoption) = adoption {
-        print(|out| match format.is_data() {
-            true => Ok(write_table(out, format, &adoption.table())?),
-            false => Ok(adoption.section().write(out, format)?),
-        })?;
-    }
+    console.saved(&results);
 
     let has_overview = summary && (format.is_data() || !results.cells.is_empty());
-    if has_overview {
-        print(|out| Ok(write_results(out, format, &results)?))?;
-    }
+    let printed = match adoption {
+        Some(adoption) => printer.print_either(|| adoption.table(), || vec![adoption.section()]),
+        None if has_overview => printer.print_summary(&results),
+        None => Ok(()),
+    };
     if !has_overview || format.is_data() {
-        describe_connections(&results.manifest).into_iter().for_each(log);
+        describe_connections(&results.manifest).into_iter().for_each(|line| console.log(line));
     }
-    warn(results.warnings());
-    conclude(&results);
+    console.warn(results.warnings());
+    conclude(&results, console);
     match results.manifest.status {
-        RunStatus::Unfinished if observer.is_cancelled() => {
+        RunStatus::Unfinished if console.is_cancelled() => {
             Err(Error::Interrupted("what was read is saved".into()))
         }
-        _ => Ok(()),
+        _ => printed,
     }
+}
+
+struct ShownColumns {
+    names: Vec<String>,
+    /// Among the columns for people, if the format has them, followed by those for programs.
+    /// `None` if none were chosen.
+    positions: Option<Vec<usize>>,
+}
+
+impl ShownColumns {
+    fn of(printer: &Printer) -> Result<Self> {
+        let is_data = printer.format.is_data();
+        let usual = if is_data { analyze::columns() } else { analyze::columns_for_people() };
+        if printer.columns.is_empty() {
+            return Ok(Self { names: usual, positions: None });
+        }
+        let all = if is_data { usual } else { [usual, analyze::columns()].concat() };
+        let positions = printer.positions(&all)?;
+        Ok(Self { names: pick(&all, &positions), positions: Some(positions) })
+    }
+
+    fn values(&self, row: Row, format: Format) -> Vec<Value> {
+        match (&self.positions, format.is_data()) {
+            (None, true) => row.values,
+            (None, false) => row.for_people(),
+            (Some(positions), true) => pick(&row.values, positions),
+            (Some(positions), false) => pick(&[row.for_people(), row.values].concat(), positions),
+        }
+    }
+}
+
+fn pick<T: Clone>(items: &[T], positions: &[usize]) -> Vec<T> {
+    positions.iter().map(|at| items[*at].clone()).collect()
 }
 
 /// Prints each row as `analysis` finds it. A reader that leaves early stops the analysis.
 fn print_rows<T>(
     format: Format,
+    shown: &ShownColumns,
     analysis: impl FnOnce(&mut dyn FnMut(Row) -> ControlFlow<()>) -> Result<T>,
 ) -> Result<T> {
-    let columns = if format.is_data() { analyze::columns() } else { analyze::columns_for_people() };
     let mut out = BufWriter::new(io::stdout().lock());
-    let mut writer = RowWriter::new(&mut out, format, &columns)?;
+    let mut writer = RowWriter::new(&mut out, format, &shown.names)?;
     let (mut written, mut has_rows) = (Ok(()), false);
     let results = analysis(&mut |row| {
         has_rows = true;
-        written = writer.write(&if format.is_data() { row.values } else { row.for_people() });
+        written = writer.write(&shown.values(row, format));
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     let finished =

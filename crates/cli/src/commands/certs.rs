@@ -7,13 +7,14 @@ use pqshake_algorithms::{Algorithm, Role};
 use pqshake_model::{Chain, Error, Result, TlsSetup};
 use pqshake_pki::{ChainSpec, Identity};
 use pqshake_plan::{Definitions, Layer};
-use pqshake_report::{Format, write_table};
+use pqshake_report::Section;
 use pqshake_results::{Table, Value};
 use pqshake_runner::thread_pool;
 use pqshake_survey::probe::parse_host;
 
-use super::values::{FORMAT_HELP, Providers, parse_format, select};
-use crate::terminal::{print, warn};
+use super::values::{Providers, select};
+use crate::Console;
+use crate::printer::OutputFlags;
 
 const FILES: [&str; 3] = ["root.pem", "chain.pem", "key.pem"];
 
@@ -37,8 +38,8 @@ pub(super) struct Arguments {
     chain_flags: ChainFlags,
     #[command(flatten)]
     providers: Providers,
-    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
-    format: Format,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
 #[derive(clap::Args)]
@@ -95,10 +96,10 @@ impl ChainFlags {
     }
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<()> {
+pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
     let definitions =
         Definitions::with_chain(arguments.providers.catalogue()?, arguments.cert.as_deref())?;
-    warn(definitions.own.iter().flat_map(|own| &own.warnings));
+    console.warn(definitions.own.iter().flat_map(|own| &own.warnings));
     let sigs = select(&definitions.catalogue, Role::Sig, &arguments.sigs)?;
     let folder_of = |sig: &Algorithm| match sigs.len() {
         1 => arguments.out.clone(),
@@ -131,7 +132,11 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
         );
         rows.push(row);
     }
-    print(|out| Ok(write_table(out, arguments.format, &Table::from_named(rows))?))
+    arguments
+        .output
+        .printer(console)
+        .keeping_work()
+        .print(vec![Section::of(Table::from_named(rows))])
 }
 
 pub(super) fn write_new(path: &Path, text: &str, mode: u32) -> Result<()> {

@@ -3,13 +3,13 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use pqshake_model::{Error, Invalid, Keyword, Metric, Part, Percent, Result};
 use pqshake_plan::parse_confidence;
-use pqshake_report::{ComparisonReport, Format, Section, write_table};
+use pqshake_report::ComparisonReport;
+
+use crate::Console;
+use crate::printer::OutputFlags;
 use pqshake_results::{
     AXES, Axis, Basis, Compared, Comparison, Question, Results, Statistic, Subject,
 };
-
-use super::values::{FORMAT_HELP, parse_format};
-use crate::terminal::{log, print, warn};
 
 const EXAMPLES: &str = "Examples:
   pqshake compare laptop server
@@ -42,12 +42,12 @@ pub(super) struct Arguments {
     /// The confidence that no row shows a difference by chance
     #[arg(long, value_name = "PERCENT", default_value = "95%", value_parser = parse_confidence)]
     confidence: f64,
-    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
-    format: Format,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<()> {
-    let Arguments { metric, statistic, confidence, format, .. } = *arguments;
+pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
+    let Arguments { metric, statistic, confidence, .. } = *arguments;
     let runs = [&Results::open(&arguments.a)?, &Results::open(&arguments.b)?];
     let (ignored, is_relative) = (arguments.ignore.concat(), arguments.relative);
     let question = &Question { metric, statistic, ignored, confidence, is_relative };
@@ -86,13 +86,11 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
             format!("{} could not see it; name one that both have", runs[side].folder.display()),
         ));
     }
-    if format.is_data() {
-        print(|out| Ok(write_table(out, format, &report.table())?))?;
-        report.environment_differences().into_iter().for_each(log);
-    } else {
-        print(|out| Ok(Section::write_all(out, format, &report.sections())?))?;
+    arguments.output.printer(console).print_either(|| report.table(), || report.sections())?;
+    if arguments.output.format.is_data() {
+        report.environment_differences().into_iter().for_each(|line| console.log(line));
     }
-    warn(report.warnings());
+    console.warn(report.warnings());
     match report.objections() {
         objections if objections.is_empty() => Ok(()),
         objections => Err(Error::Missed(objections.join("; "))),

@@ -9,7 +9,7 @@ use pqshake_sockets::{Proxy, StartTls};
 use pqshake_survey::probe::{ConnectOptions, Family, Target, parse_host};
 use pqshake_tls::Trust;
 
-use crate::terminal::warn;
+use crate::Console;
 
 /// How to connect to a server, and whether to trust it.
 #[derive(clap::Args)]
@@ -82,8 +82,8 @@ impl ConnectFlags {
 }
 
 /// Warns where probing can do harm.
-pub(super) fn warn_of_blocking(targets: &[Target]) {
-    warn(targets.iter().any(|target| target.starttls() == Some(StartTls::Mysql)).then_some(
+pub(super) fn warn_of_blocking(targets: &[Target], console: &dyn Console) {
+    console.warn(targets.iter().any(|target| target.starttls() == Some(StartTls::Mysql)).then_some(
         "MySQL and MariaDB count a connection that does not log in as an error, and block a remote address \
          after max_connect_errors (100) in a row; a probe makes about 40, so log in between probes",
     ));

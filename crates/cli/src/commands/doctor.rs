@@ -5,47 +5,48 @@ use pqshake_model::{
     Cell, CongestionControl, Flush, Keyword, Network, Result, TcpProfile, TlsSetup, Tools,
 };
 use pqshake_plan::{Definitions, RecordingBudget};
-use pqshake_report::{Format, Section};
+use pqshake_report::Section;
 use pqshake_results::{Environment, Table, Value};
 
-use super::values::{FORMAT_HELP, parse_format};
-use crate::terminal::{Terminal, print};
+use crate::Console;
+
+use crate::printer::OutputFlags;
 
 /// Show what this machine can run, and how to fix what it cannot
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
-    format: Format,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
 /// What was tried, and what came of it or what to do about it.
 type Check = (String, Result<String, String>);
 
-pub(super) fn execute(arguments: &Arguments) -> Result<()> {
-    let tools = crate::tools::of_command_line();
+pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
+    let tools = console.tools();
     let environment = pqshake_runner::this_environment();
     let tls = TlsSetup { flush: Flush::Push, ..TlsSetup::new("X25519MLKEM768", "mldsa44") };
     let mut checks = vec![
-        ("sim".into(), handshake(&tls)),
+        ("sim".into(), handshake(&tls, console)),
         ("vector code".into(), vector_code()),
         ("tuned curves".into(), tuned_curves()),
     ];
     checks.extend(kernel_checks(&Cell::new(tls, Network::ideal())));
 
-    let ns3 = pqshake_ns3::Installation::find(&tools)
+    let ns3 = pqshake_ns3::Installation::find(tools)
         .map(|found| format!("ns-3 {}; its program is compiled on first use", found.version));
     checks.push(("ns3".into(), ns3.map_err(|error| error.0)));
 
-    let nginx = nginx::Installation::find(&tools).and_then(|nginx| {
+    let nginx = nginx::Installation::find(tools).and_then(|nginx| {
         nginx
             .check_post_quantum()
             .map(|()| format!("nginx {} on OpenSSL {}", nginx.version, nginx.openssl))
     });
     checks.push(("nginx".into(), nginx.map_err(|error| error.0)));
-    let module = find_module(&tools).map(|path| path.display().to_string());
+    let module = find_module(tools).map(|path| path.display().to_string());
     checks.push(("provider module".into(), module.map_err(|error| error.0)));
 
-    let format = arguments.format;
+    let format = arguments.output.format;
     let row = |(name, outcome): &Check| {
         let status = if outcome.is_ok() { "ok" } else { "unavailable" };
         // For people, a fix goes below the table, where it can be wrapped.
@@ -65,19 +66,14 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
         table: Table::from_named(checks.iter().map(row)),
         ..Section::default()
     };
-    print(|out| Ok(section.write(out, format)?))
+    arguments.output.printer(console).print(vec![section])
 }
 
-fn handshake(tls: &TlsSetup) -> Result<String, String> {
+fn handshake(tls: &TlsSetup, console: &dyn Console) -> Result<String, String> {
     let (definitions, budget) = (Definitions::built_in(), RecordingBudget::Exactly(2));
     let setups = [tls.clone().into()];
-    let recorded = pqshake_runner::record_fresh(
-        &setups,
-        &definitions,
-        budget,
-        &Tools::default(),
-        &Terminal::default(),
-    );
+    let recorded =
+        pqshake_runner::record_fresh(&setups, &definitions, budget, &Tools::default(), console);
     let recording = recorded.and_then(|mut recorded| recorded.recordings.remove(&setups[0]));
     recording
         .unwrap_or(Err("it was interrupted".into()))

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 use pqshake_model::{Error, Result};
-use pqshake_report::{Format, Section, explain, full_names};
+use pqshake_report::{Section, explain, full_names};
 use pqshake_results::{PlannedCell, Results};
 
-use super::values::{FORMAT_HELP, parse_format};
-use crate::terminal::{print, warn};
+use crate::Console;
+use crate::printer::OutputFlags;
 
 /// Show one cell's handshakes packet by packet, and where each wait comes from
 #[derive(clap::Args)]
@@ -19,11 +19,11 @@ pub(super) struct Arguments {
     /// Its number, or words that only it has [default: the cell with the longest p95]
     #[arg(long, value_name = "CELL")]
     cell: Option<String>,
-    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
-    format: Format,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<()> {
+pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
     let results = Results::open(&arguments.dir)?;
     let names = full_names(&results.finished().map(|(planned, _)| &planned.cell).collect_vec());
     let cells: Vec<(&PlannedCell, String)> =
@@ -33,14 +33,14 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     if sections.is_empty() {
         return Err(Error::Input("these results hold no packets; only `run` keeps them".into()));
     }
-    if arguments.format.is_data()
+    if arguments.output.format.is_data()
         && let Some(second) = sections.split_off(1).pop()
     {
         sections[0].table.rows.extend(second.table.rows);
     }
     Section::mark_partial(sections.first_mut(), &results);
-    warn(results.faults());
-    print(|out| Ok(Section::write_all(out, arguments.format, &sections)?))
+    console.warn(results.faults());
+    arguments.output.printer(console).print(sections)
 }
 
 fn choose<'a>(

@@ -1,12 +1,14 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use pqshake_model::{Error, Result};
-use pqshake_report::{Format, RowWriter, write_table};
+use pqshake_model::{Error, Keyword, Result};
+use pqshake_plan::COLUMNS_HELP;
+use pqshake_report::{Format, RowWriter, Section};
 use pqshake_results::{Results, ResultsError, SampleReader, sample_columns, timing_columns};
 
-use super::values::{FORMAT_HELP, parse_format};
-use crate::terminal::{log, print, warn};
+use crate::Console;
+use crate::printer::{FORMAT_HELP, Printer};
+use crate::terminal::print;
 
 /// Print every sample of saved results, one to a row
 #[derive(clap::Args)]
@@ -16,17 +18,20 @@ pub(super) struct Arguments {
     /// The timings of primitives, from a run that also has handshakes
     #[arg(long)]
     speed: bool,
-    #[arg(long, default_value = "csv", value_parser = parse_format, help = FORMAT_HELP)]
+    #[arg(long, default_value = "csv", value_parser = Format::parse, help = FORMAT_HELP)]
     format: Format,
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help = COLUMNS_HELP)]
+    columns: Vec<String>,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<()> {
+pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
     let results = Results::open(&arguments.dir)?;
+    let printer = Printer::new(console, arguments.format, &arguments.columns);
     let has_no_samples = results.cells.is_empty() && results.primitives.is_empty();
     if has_no_samples && !results.profiles.is_empty() && !arguments.speed {
-        log("note: a profile keeps no samples, so these are its rows");
-        warn(results.faults());
-        return print(|out| Ok(write_table(out, arguments.format, &results.profile_table())?));
+        console.log("note: a profile keeps no samples, so these are its rows");
+        console.warn(results.faults());
+        return printer.print(vec![Section::of(results.profile_table())]);
     }
     if arguments.speed && results.primitives.is_empty() {
         return Err(Error::at(
@@ -43,8 +48,9 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     };
     // A damaged file should be found before half the rows are out.
     files().try_for_each(|file| file.map(drop))?;
-    warn(results.faults());
-    let columns = if wants_timings { timing_columns() } else { sample_columns() };
+    console.warn(results.faults());
+    let all = if wants_timings { timing_columns() } else { sample_columns() };
+    let columns = Vec::from_iter(printer.positions(&all)?.into_iter().map(|at| all[at].clone()));
     print(|out| {
         let mut writer = RowWriter::new(out, arguments.format, &columns)?;
         for file in files() {

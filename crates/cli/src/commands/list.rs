@@ -4,8 +4,9 @@ use pqshake_report::{Format, Section};
 use pqshake_results::{Table, Value};
 use pqshake_study::{STUDIES, Study};
 
-use super::values::{FORMAT_HELP, Providers, parse_format};
-use crate::terminal::print;
+use super::values::Providers;
+use crate::Console;
+use crate::printer::OutputFlags;
 
 /// Show the algorithms, networks and studies on offer
 #[derive(clap::Args)]
@@ -13,8 +14,8 @@ pub(super) struct Arguments {
     what: Listing,
     #[command(flatten)]
     providers: Providers,
-    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
-    format: Format,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -34,11 +35,10 @@ enum Listing {
     Studies,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<()> {
+pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
     let catalogue = arguments.providers.catalogue()?;
     let fits_tls = |group: &&Algorithm| group.code_point.is_some();
-    let format = arguments.format;
-    let section = match arguments.what {
+    let section = |format| match arguments.what {
         Listing::Groups => algorithms(catalogue.listed(Role::Group).filter(fits_tls), format),
         Listing::Kems => algorithms(catalogue.listed(Role::Group), format),
         Listing::Hybrids => {
@@ -58,7 +58,8 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
             ..Section::default()
         },
     };
-    print(|out| Ok(section.write(out, arguments.format)?))
+    let printer = arguments.output.printer(console);
+    printer.print_either(|| section(Format::Csv).table, || vec![section(printer.format)])
 }
 
 fn algorithms<'a>(algorithms: impl Iterator<Item = &'a Algorithm>, format: Format) -> Section {

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use pqshake_model::{Error, Result};
-use pqshake_report::Format;
 use pqshake_results::Shards;
 
 use super::present::present;
-use super::values::{FORMAT_HELP, parse_format};
+use crate::Console;
+use crate::printer::OutputFlags;
 
 const EXAMPLES: &str = "Example:
   pqshake run plan.toml --record-only --out recorded
@@ -23,13 +23,13 @@ pub(super) struct Arguments {
     /// Where the results go [default: a new folder under pqshake-results/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
-    format: Format,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<()> {
+pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
     let shards =
         Shards::open(&arguments.shards).map_err(|error| Error::Input(error.to_string()))?;
     let folder = pqshake_runner::new_folder(arguments.out.as_deref())?;
-    present(&pqshake_runner::merge(&shards, &folder)?, arguments.format)
+    present(&pqshake_runner::merge(&shards, &folder)?, &arguments.output.printer(console))
 }

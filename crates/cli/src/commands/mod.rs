@@ -23,12 +23,12 @@ mod study;
 mod values;
 mod verify;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use pqshake_model::Error;
+use pqshake_model::{Error, Result, Tools};
 
-use crate::terminal::log;
+use crate::{Console, Terminal};
 
 /// Tells what post-quantum TLS 1.3 costs: handshake latency, bytes and CPU
 #[derive(Parser)]
@@ -62,38 +62,39 @@ enum Command {
     ManPages(shell::ManPages),
 }
 
-pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
-        Command::Run(arguments) => run::execute(arguments),
-        Command::Study(arguments) => study::execute(arguments),
-        Command::Merge(arguments) => merge::execute(&arguments),
-        Command::List(arguments) => list::execute(&arguments),
-        Command::Speed(arguments) => speed::execute(arguments),
-        Command::Probe(arguments) => probe::execute(&arguments),
-        Command::Serve(arguments) => serve::execute(&arguments),
-        Command::Certs(arguments) => certs::execute(&arguments),
-        Command::Analyze(arguments) => analyze::execute(&arguments),
-        Command::Profile(arguments) => profile::execute(arguments),
-        Command::Report(arguments) => report::execute(&arguments),
-        Command::Explain(arguments) => explain::execute(&arguments),
-        Command::Compare(arguments) => compare::execute(&arguments),
-        Command::Advise(arguments) => advise::execute(&arguments),
-        Command::Verify(arguments) => verify::execute(arguments),
+/// Does what the arguments ask, of which the first is the program's name. Gives the exit status.
+pub fn main(arguments: impl IntoIterator<Item = OsString>, tools: Tools) -> u8 {
+    let terminal = Terminal::new(tools);
+    let Err(error) = execute(Cli::parse_from(arguments).command, &terminal) else { return 0 };
+    terminal.error(&error.to_string());
+    match error {
+        Error::Failed(_) | Error::Output(_) => 1,
+        Error::Input(_) => 2,
+        Error::Missed(_) => 3,
+        Error::Interrupted(_) => 130,
+    }
+}
+
+fn execute(command: Command, console: &dyn Console) -> Result<()> {
+    match command {
+        Command::Run(arguments) => run::execute(arguments, console),
+        Command::Study(arguments) => study::execute(arguments, console),
+        Command::Merge(arguments) => merge::execute(&arguments, console),
+        Command::List(arguments) => list::execute(&arguments, console),
+        Command::Speed(arguments) => speed::execute(arguments, console),
+        Command::Probe(arguments) => probe::execute(&arguments, console),
+        Command::Serve(arguments) => serve::execute(&arguments, console),
+        Command::Certs(arguments) => certs::execute(&arguments, console),
+        Command::Analyze(arguments) => analyze::execute(&arguments, console),
+        Command::Profile(arguments) => profile::execute(arguments, console),
+        Command::Report(arguments) => report::execute(&arguments, console),
+        Command::Explain(arguments) => explain::execute(&arguments, console),
+        Command::Compare(arguments) => compare::execute(&arguments, console),
+        Command::Advise(arguments) => advise::execute(&arguments, console),
+        Command::Verify(arguments) => verify::execute(arguments, console),
         Command::Completions(arguments) => shell::print_completions(&arguments, Cli::command()),
         Command::ManPages(arguments) => shell::write_man_pages(&arguments, Cli::command()),
-        Command::Doctor(arguments) => doctor::execute(&arguments),
-        Command::Export(arguments) => export::execute(&arguments),
-    };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            log(format_args!("error: {error}"));
-            ExitCode::from(match error {
-                Error::Failed(_) | Error::Output(_) => 1,
-                Error::Input(_) => 2,
-                Error::Missed(_) => 3,
-                Error::Interrupted(_) => 130,
-            })
-        }
+        Command::Doctor(arguments) => doctor::execute(&arguments, console),
+        Command::Export(arguments) => export::execute(&arguments, console),
     }
 }

@@ -1,26 +1,26 @@
 //! What the user sees at the end of a run.
 
 use pqshake_model::{Error, Metric, Result, shell_word};
-use pqshake_report::{Destination, Format, PAGE, Report, plural, write_results};
+use pqshake_report::{Destination, PAGE, Report, plural};
 use pqshake_results::{FolderWriter, Results};
 use pqshake_study::{Outcome, Study};
 
-use crate::terminal::{log, print, warn};
+use crate::Console;
+use crate::printer::Printer;
 
 /// Prints the results of a finished run, then its warnings and errors.
-pub(super) fn present(results: &Results, format: Format) -> Result<()> {
+pub(super) fn present(results: &Results, printer: &Printer) -> Result<()> {
     let (manifest, folder) = (&results.manifest, results.folder.display());
+    let Printer { console, format, .. } = *printer;
     let study = study_outcome(results, None)?;
-    match &study {
-        Some(outcome) if !format.is_data() => print(|out| Ok(outcome.write(out, format)?))?,
-        _ if format.is_data() || manifest.shard.is_none() => {
-            print(|out| Ok(write_results(out, format, results)?))?
-        }
-        _ => {}
-    }
-    warn(results.warnings());
+    let printed = match &study {
+        Some(outcome) if !format.is_data() => printer.print(outcome.sections(format)),
+        _ if format.is_data() || manifest.shard.is_none() => printer.print_summary(results),
+        _ => Ok(()),
+    };
+    console.warn(results.warnings());
     for error in pqshake_runner::describe_errors(manifest) {
-        log(format_args!("error: {error}"));
+        console.error(&error);
     }
     let kinds = [
         ("run", results.cells.len()),
@@ -28,20 +28,20 @@ pub(super) fn present(results: &Results, format: Format) -> Result<()> {
         ("profile", results.profiles.len()),
     ];
     for (kind, _) in kinds.iter().filter(|(_, count)| *count > 0 && format.is_data()).skip(1) {
-        log(format_args!(
+        console.log(format_args!(
             "The {kind} experiments have other columns, and are in {folder}/{kind}.csv"
         ));
     }
     match (manifest.shard, study) {
-        (Some(shard), _) => log(format_args!(
+        (Some(shard), _) => console.log(format_args!(
             "Shard {shard}, with {}, is in {folder}; `pqshake merge` joins the shards",
             plural(results.completion().0 as u64, "cell")
         )),
-        (None, Some(outcome)) => save_study(results, outcome)?,
-        (None, None) => conclude(results),
+        (None, Some(outcome)) => save_study(results, outcome, console)?,
+        (None, None) => conclude(results, console),
     }
     match manifest.failures() as u64 {
-        0 => Ok(()),
+        0 => printed,
         failed => Err(Error::Failed(format!("{} could not run", plural(failed, "cell")))),
     }
 }
@@ -58,7 +58,7 @@ pub(super) fn study_outcome(results: &Results, metric: Option<Metric>) -> Result
     Ok(Some(study.outcome(results)?))
 }
 
-fn save_study(results: &Results, outcome: Outcome) -> Result<()> {
+fn save_study(results: &Results, outcome: Outcome, console: &dyn Console) -> Result<()> {
     let tables = outcome.tables.iter().filter(|(_, table)| !table.rows.is_empty());
     FolderWriter::reopen(&results.folder)?.save_tables(&Vec::from_iter(tables.cloned()))?;
     let mut report = Report::of_method(results);
@@ -66,12 +66,12 @@ fn save_study(results: &Results, outcome: Outcome) -> Result<()> {
     report
         .save(results, &Destination { page: results.folder.join(PAGE), has_attachments: true })?;
     let (folder, figures) = (results.folder.display(), plural(report.figure_count(), "figure"));
-    log(format_args!("Results are in {folder}, with {PAGE}, tables.tex and {figures}"));
+    console.log(format_args!("Results are in {folder}, with {PAGE}, tables.tex and {figures}"));
     Ok(())
 }
 
 /// Says where a command's results are, having added their page if that is quick.
-pub(super) fn conclude(results: &Results) {
+pub(super) fn conclude(results: &Results, console: &dyn Console) {
     const MAX_CELLS: usize = 500;
     const MAX_SAMPLES: u64 = 200_000;
     let folder = results.folder.display();
@@ -80,7 +80,7 @@ pub(super) fn conclude(results: &Results) {
         || results.finished().any(|(_, result)| result.summary.samples > MAX_SAMPLES)
     {
         let command = format!("pqshake report {}", shell_word(&folder));
-        return log(format_args!("Results are in {folder}; for figures, run: {command}"));
+        return console.log(format_args!("Results are in {folder}; for figures, run: {command}"));
     }
     // A profile's flame graphs are its point.
     let to = Destination {
@@ -90,7 +90,9 @@ pub(super) fn conclude(results: &Results) {
     let written =
         Report::of(results).map_err(Error::from).and_then(|report| Ok(report.save(results, &to)?));
     match written {
-        Ok(()) => log(format_args!("Results are in {folder}, with {PAGE}")),
-        Err(error) => log(format_args!("Results are in {folder}, but with no report: {error}")),
+        Ok(()) => console.log(format_args!("Results are in {folder}, with {PAGE}")),
+        Err(error) => {
+            console.log(format_args!("Results are in {folder}, but with no report: {error}"))
+        }
     }
 }

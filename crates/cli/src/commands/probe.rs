@@ -2,15 +2,9 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 use pqshake_algorithms::{Kind, Role};
-use pqshake_model::{
-    Error, Invalid, Keyword, Metric, Nanos, Observer, Result, TransportKind, positive_time,
-};
+use pqshake_model::{Error, Invalid, Keyword, Metric, Nanos, Result, TransportKind, positive_time};
 use pqshake_plan::parse_confidence;
-use pqshake_report::{
-    Format, Section, Topic, describe_tally, join, plural, verdict_section, write_results,
-    write_table,
-};
-use pqshake_results::analyses::Analyses;
+use pqshake_report::{Section, Topic, describe_tally, join, plural, verdict_section};
 use pqshake_results::{Assessment, HostVerdict, Results};
 use pqshake_runner::new_folder;
 use pqshake_sockets::Load;
@@ -18,8 +12,10 @@ use pqshake_survey::probe::{self, HostList, Request, Target, Workload, read_host
 
 use super::connect::{ConnectFlags, warn_of_blocking};
 use super::present::conclude;
-use super::values::{FORMAT_HELP, Providers, parse_format, parse_protocol, select};
-use crate::terminal::{Terminal, log, print, warn};
+use super::values::{Providers, parse_protocol, select};
+use crate::Console;
+use crate::printer::OutputFlags;
+use crate::printer::Printer;
 
 const LOAD: &str = "Load (only on servers of your own)";
 const EXAMPLES: &str = "Examples:
@@ -95,11 +91,11 @@ pub(super) struct Arguments {
     out: Option<PathBuf>,
     #[command(flatten)]
     providers: Providers,
-    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
-    format: Format,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<()> {
+pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
     let catalogue = arguments.providers.catalogue()?;
     let connect = &arguments.connect;
     let HostList { targets, warnings } = match &arguments.hosts {
@@ -132,26 +128,32 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
         jobs: arguments.jobs.into(),
         catalogue: &catalogue,
     };
-    let observer = Terminal::with_signals()?;
-    probe::check(&request, &observer)?;
+    console.catch_signals()?;
+    probe::check(&request, console)?;
     probe::check_transports(&request, &targets)?;
     let folder = new_folder(arguments.out.as_deref())?;
-    warn(&warnings);
-    warn_of_blocking(&targets);
-    let (results, errors) = probe::run(&request, &targets, &folder, &observer)?;
+    console.warn(&warnings);
+    warn_of_blocking(&targets, console);
+    let (results, errors) = probe::run(&request, &targets, &folder, console)?;
 
-    let (format, is_list) = (arguments.format, arguments.hosts.is_some());
-    let is_per_host = arguments.per_host || (is_list && !arguments.per_group && !format.is_data());
-    if is_per_host {
-        print_hosts(&results, format)?;
+    console.saved(&results);
+
+    let (printer, is_list) = (arguments.output.printer(console), arguments.hosts.is_some());
+    let is_per_host =
+        arguments.per_host || (is_list && !arguments.per_group && !printer.format.is_data());
+    let printed = if is_per_host {
+        print_hosts(&results, &printer)
     } else {
-        print_groups(&results, format)?;
-        errors.iter().for_each(|error| log(format_args!("error: {error}")));
+        print_groups(&results, &printer)
+    };
+    if !is_per_host {
+        errors.iter().for_each(|error| console.error(error));
     }
-    conclude(&results);
+    conclude(&results, console);
+    printed?;
     let failed = plural(errors.len() as u64, "cell");
     match errors.first() {
-        _ if observer.is_cancelled() => {
+        _ if console.is_cancelled() => {
             let (done, all) =
                 (count_servers(&results.hosts()), plural(targets.len() as u64, "host"));
             Err(Error::Interrupted(format!(
@@ -168,37 +170,29 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
 }
 
 /// The warnings about times are left to the results, as the times are.
-fn print_hosts(results: &Results, format: Format) -> Result<()> {
-    if format.is_data() {
-        print(|out| Ok(write_table(out, format, &results.host_table())?))?;
-        log(describe_tally(results));
-    } else {
-        let sections = Topic::Hosts.sections(Analyses { results })?;
-        print(|out| Ok(Section::write_all(out, format, &sections)?))?;
+fn print_hosts(results: &Results, printer: &Printer) -> Result<()> {
+    printer.print(printer.topic(Topic::Hosts, results)?)?;
+    if printer.format.is_data() {
+        printer.console.log(describe_tally(results));
     }
-    warn(results.faults());
+    printer.console.warn(results.faults());
     Ok(())
 }
 
-fn print_groups(results: &Results, format: Format) -> Result<()> {
+fn print_groups(results: &Results, printer: &Printer) -> Result<()> {
     let hosts = results.hosts();
     let verdicts = match count_servers(&hosts) {
         1 => hosts.iter().map(|(server, it)| verdict_section(server, it)).collect(),
         _ => vec![Section::note(describe_tally(results))],
     };
-    if format.is_data() {
-        print(|out| Ok(write_results(out, format, results)?))?;
-        verdicts.iter().flat_map(|it| it.caption.iter().chain(&it.findings)).for_each(log);
+    if printer.format.is_data() {
+        printer.print_summary(results)?;
+        let lines = verdicts.iter().flat_map(|it| it.caption.iter().chain(&it.findings));
+        lines.for_each(|line| printer.console.log(line));
     } else {
-        print(|out| {
-            for verdict in &verdicts {
-                verdict.write(out, format)?;
-                writeln!(out)?;
-            }
-            Ok(write_results(out, format, results)?)
-        })?;
+        printer.print([verdicts, printer.topic(Topic::Summary, results)?].concat())?;
     }
-    warn(results.warnings());
+    printer.console.warn(results.warnings());
     Ok(())
 }
 

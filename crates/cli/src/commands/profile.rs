@@ -3,6 +3,7 @@ use pqshake_plan::{KEYS, Key, Kind, Request};
 
 use super::flags::{Flags, KeySet};
 use super::run::run_request;
+use crate::Console;
 
 /// Show where a handshake's CPU time and memory go, by step and by library
 ///
@@ -16,15 +17,15 @@ pub(super) struct Arguments {
     flags: Flags<ProfileKeys>,
 }
 
-pub(super) fn execute(arguments: Arguments) -> Result<()> {
-    run_request(&Request::of_kind(Kind::Profile, arguments.flags.0)?)
+pub(super) fn execute(arguments: Arguments, console: &dyn Console) -> Result<()> {
+    run_request(&Request::of_kind(Kind::Profile, arguments.flags.0)?, console)
 }
 
 struct ProfileKeys;
 
 impl KeySet for ProfileKeys {
     fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
-        let own = ["cert", "level", "provider", "confidence", "out", "resume", "format"];
+        let own = ["cert", "level", "provider", "confidence", "out", "resume", "format", "columns"];
         let axes = KEYS.iter().filter(|key| key.is_axis() && key.is_for(Kind::Profile));
         let duration = Key::named("duration")
             .map(|key| (key, "For each pair: half of it is timed, and half sampled [default: 2s]"));

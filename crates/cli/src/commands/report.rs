@@ -2,17 +2,17 @@ use std::path::PathBuf;
 
 use pqshake_advise::Brief;
 use pqshake_model::{Error, Keyword, Metric, Result};
-use pqshake_plan::parse_confidence;
-use pqshake_report::{Destination, Format, PAGE, Report, Section, Topic, plural, write_table};
+use pqshake_plan::{COLUMNS_HELP, parse_confidence};
+use pqshake_report::{Destination, Format, PAGE, Report, Section, Topic, plural};
 use pqshake_results::Results;
-use pqshake_results::analyses::Analyses;
 
-use super::values::{FORMAT_HELP, parse_format};
-use crate::terminal::{log, print, warn};
+use crate::Console;
+use crate::printer::{FORMAT_HELP, Printer};
 
 const EXAMPLES: &str = "Examples:
   pqshake report DIR
-  pqshake report DIR --section ranking --format latex --confidence 99%";
+  pqshake report DIR --section ranking --format latex --confidence 99%
+  pqshake report DIR --format latex --columns group,sig,median,total_ms_p99,server_bytes";
 
 /// Write a report of saved results: one HTML page, its figures as SVG and PDF, and its tables as LaTeX
 #[derive(clap::Args)]
@@ -30,13 +30,15 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "PERCENT", value_parser = parse_confidence)]
     confidence: Option<f64>,
     /// The folder to write to, or a file that ends in .html for the page alone; only this run's earlier report is replaced [default: the results folder]
-    #[arg(long, value_name = "PATH", conflicts_with_all = ["section", "format"])]
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["section", "format", "columns"])]
     out: Option<PathBuf>,
-    #[arg(long, value_parser = parse_format, help = format!("Print the section, or else the summary, as {FORMAT_HELP}"))]
+    #[arg(long, value_parser = Format::parse, help = format!("Print the section, or else the summary, as {FORMAT_HELP}"))]
     format: Option<Format>,
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help = COLUMNS_HELP)]
+    columns: Vec<String>,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<()> {
+pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
     let mut results = Results::open(&arguments.dir)?;
     if let Some(level) = arguments.confidence {
         results = results.at_confidence(level)?;
@@ -52,10 +54,11 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
             experiment.metric = metric;
         }
     }
-    if arguments.section.is_some() || arguments.format.is_some() {
+    if arguments.section.is_some() || arguments.format.is_some() || !arguments.columns.is_empty() {
         let topic = arguments.section.unwrap_or(Topic::Summary);
-        print_topic(&results, topic, arguments.format.unwrap_or(Format::Table))?;
-        warn(results.warnings());
+        let format = arguments.format.unwrap_or(Format::Table);
+        print_topic(&results, topic, &Printer::new(console, format, &arguments.columns))?;
+        console.warn(results.warnings());
         return Ok(());
     }
     let out = arguments.out.as_ref().unwrap_or(&arguments.dir);
@@ -72,26 +75,19 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     report.save(&results, &Destination { page: page.clone(), has_attachments: !is_page_alone })?;
     let figures = report.figure_count();
     let findings = Section { findings: report.findings, ..Section::default() };
-    print(|out| Ok(findings.write(out, Format::Table)?))?;
+    console.show(Format::Table, vec![findings])?;
     let attachments = format!(", beside tables.tex and {} in figures/", plural(figures, "figure"));
     let beside = if is_page_alone { "" } else { &attachments };
-    warn(results.faults());
-    log(format_args!("The report is {}{beside}", page.display()));
+    console.warn(results.faults());
+    console.log(format_args!("The report is {}{beside}", page.display()));
     Ok(())
 }
 
-fn print_topic(results: &Results, topic: Topic, format: Format) -> Result<()> {
-    let (analyses, lacking) = (Analyses { results }, || {
-        Error::at("--section", format!("{topic} needs {}, which this run lacks", topic.needs()))
-    });
-    if format.is_data() {
-        let table = Some(topic.table(analyses)?)
-            .filter(|table| !table.rows.is_empty())
-            .ok_or_else(lacking)?;
-        return print(|out| Ok(write_table(out, format, &table)?));
+fn print_topic(results: &Results, topic: Topic, printer: &Printer) -> Result<()> {
+    let sections = printer.topic(topic, results)?;
+    if sections.iter().all(|section| section.table.rows.is_empty()) {
+        let problem = format!("{topic} needs {}, which this run lacks", topic.needs());
+        return Err(Error::at("--section", problem));
     }
-    let sections = Some(topic.sections(analyses)?)
-        .filter(|sections| !sections.is_empty())
-        .ok_or_else(lacking)?;
-    print(|out| Ok(Section::write_all(out, format, &sections)?))
+    printer.print(sections)
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use indicatif::{DecimalBytes, HumanDuration};
-use pqshake_model::{Error, Observer, Result, shell_word};
+use pqshake_model::{Error, Result, shell_word};
 use pqshake_plan::{KEYS, Key, Request};
 use pqshake_report::{Format, Section, grouped};
 use pqshake_results::{Results, RunStatus, Table, Value};
@@ -11,8 +11,8 @@ use pqshake_runner::Forecast;
 
 use super::flags::{Flags, KeySet};
 use super::present::present;
-use crate::terminal::{Terminal, log, print, warn};
-use crate::tools;
+use crate::Console;
+use crate::printer::Printer;
 
 const EXAMPLES: &str = "Examples:
   pqshake run
@@ -37,8 +37,11 @@ pub(super) struct Arguments {
     sbatch: Vec<OsString>,
 }
 
-pub(super) fn execute(Arguments { plan, flags, sbatch }: Arguments) -> Result<()> {
-    run_request(&with_sbatch_options(Request::new(plan.as_deref(), flags.0)?, sbatch)?)
+pub(super) fn execute(
+    Arguments { plan, flags, sbatch }: Arguments,
+    console: &dyn Console,
+) -> Result<()> {
+    run_request(&with_sbatch_options(Request::new(plan.as_deref(), flags.0)?, sbatch)?, console)
 }
 
 pub(super) fn with_sbatch_options(mut request: Request, options: Vec<OsString>) -> Result<Request> {
@@ -51,14 +54,15 @@ pub(super) fn with_sbatch_options(mut request: Request, options: Vec<OsString>) 
     Ok(request)
 }
 
-pub(super) fn run_request(request: &Request) -> Result<()> {
-    let observer = Terminal::with_signals()?;
+pub(super) fn run_request(request: &Request, console: &dyn Console) -> Result<()> {
+    console.catch_signals()?;
     if request.dry_run {
-        return dry_run_request(request, &observer);
+        return dry_run_request(request, console);
     }
-    let results = pqshake_runner::run(request, &tools::of_command_line(), &observer)?;
-    if request.record_only && !observer.is_cancelled() {
-        log(format_args!(
+    let results = pqshake_runner::run(request, console.tools(), console)?;
+    console.saved(&results);
+    if request.record_only && !console.is_cancelled() {
+        console.log(format_args!(
             "The transcripts are saved; use them with: --replay {}",
             shell_word(results.folder.display())
         ));
@@ -67,15 +71,18 @@ pub(super) fn run_request(request: &Request) -> Result<()> {
     if results.manifest.status != RunStatus::Finished {
         return Err(interrupted(request, &results));
     }
-    present(&results, request.format)
+    present(&results, &Printer::of_request(console, request))
 }
 
-fn dry_run_request(request: &Request, observer: &dyn Observer) -> Result<()> {
-    let forecasts = pqshake_runner::forecast(request, &tools::of_command_line(), observer)?;
-    print(|out| Ok(forecast_section(&forecasts, request.format).write(out, request.format)?))?;
-    warn(&request.warnings);
+fn dry_run_request(request: &Request, console: &dyn Console) -> Result<()> {
+    let forecasts = pqshake_runner::forecast(request, console.tools(), console)?;
+    Printer::of_request(console, request).print_either(
+        || forecast_section(&forecasts, Format::Csv).table,
+        || vec![forecast_section(&forecasts, request.format)],
+    )?;
+    console.warn(&request.warnings);
     let errors: Vec<&String> = forecasts.iter().flat_map(|each| &each.errors).collect();
-    errors.iter().for_each(|error| log(format_args!("error: {error}")));
+    errors.iter().for_each(|error| console.error(error));
     if errors.is_empty() { Ok(()) } else { Err(Error::Failed("some cells could not run".into())) }
 }
 

@@ -7,9 +7,7 @@ use itertools::Itertools;
 use pqshake_algorithms::{Algorithm, Role};
 use pqshake_model::TransportKind::{self, Quic, Tcp};
 use pqshake_model::quic::Validation;
-use pqshake_model::{
-    Compression, Error, Flush, Invalid, Keyword, Nanos, Observer, Result, positive_time,
-};
+use pqshake_model::{Compression, Error, Flush, Invalid, Keyword, Nanos, Result, positive_time};
 use pqshake_pki::{Credential, added_algorithms, check_compression};
 use pqshake_plan::Definitions;
 use pqshake_report::{Format, Section, grouped, plural, significant};
@@ -19,8 +17,10 @@ use pqshake_sockets::{Listener, Served, Tally};
 use pqshake_tls::{Offer, Server};
 
 use super::certs::{ChainFlags, write_new};
-use super::values::{FORMAT_HELP, Providers, parse_format, parse_protocol, select};
-use crate::terminal::{Terminal, log, print};
+use super::values::{Providers, parse_protocol, select};
+use crate::Console;
+use crate::printer::OutputFlags;
+use crate::terminal::log;
 
 const DEFAULT_PORT: u16 = 4433;
 const EXAMPLES: &str = "Examples:
@@ -78,11 +78,11 @@ pub(super) struct Arguments {
     duration: Option<Nanos>,
     #[command(flatten)]
     providers: Providers,
-    #[arg(long, default_value = "table", value_parser = parse_format, help = FORMAT_HELP)]
-    format: Format,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
-pub(super) fn execute(arguments: &Arguments) -> Result<()> {
+pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
     let transports = transports(arguments)?;
     let definitions = Definitions { catalogue: arguments.providers.catalogue()?, own: None };
     let groups = select(&definitions.catalogue, Role::Group, &arguments.groups)?;
@@ -108,7 +108,8 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     };
     let servers = transports.iter().map(server).collect::<Result<Vec<_>>>()?;
 
-    let (observer, began, tally) = (Terminal::with_signals()?, Instant::now(), Mutex::default());
+    console.catch_signals()?;
+    let (began, tally) = (Instant::now(), Mutex::default());
     let name = |(sig, credential): (&&Algorithm, &Credential)| {
         format!("{}{}", sig.name, if credential.is_raw() { " as a raw key" } else { "" })
     };
@@ -119,16 +120,14 @@ pub(super) fn execute(arguments: &Arguments) -> Result<()> {
     let last_logged = Mutex::new((Instant::now(), 0));
     let should_stop = || {
         log_progress(&tally, &last_logged);
-        observer.is_cancelled()
+        console.is_cancelled()
             || arguments.duration.is_some_and(|duration| began.elapsed() >= duration.into())
     };
     pqshake_sockets::serve(&servers, &listener, &tally, &should_stop)
         .map_err(|error| Error::Failed(format!("cannot serve: {error}")))?;
     let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
-    print(|out| {
-        Ok(section(&tally, &[groups, sigs].concat(), arguments.format)
-            .write(out, arguments.format)?)
-    })
+    let printer = arguments.output.printer(console).keeping_work();
+    printer.print(vec![section(&tally, &[groups, sigs].concat(), printer.format)])
 }
 
 /// Refuses a flag that none of the transports has.

@@ -3,6 +3,7 @@ use pqshake_plan::{Key, Kind, Request};
 
 use super::flags::{Flags, KeySet};
 use super::run::run_request;
+use crate::Console;
 
 /// Time key generation, encapsulation, signing and verification on their own
 ///
@@ -13,8 +14,8 @@ pub(super) struct Arguments {
     flags: Flags<SpeedKeys>,
 }
 
-pub(super) fn execute(arguments: Arguments) -> Result<()> {
-    run_request(&Request::of_kind(Kind::Speed, arguments.flags.0)?)
+pub(super) fn execute(arguments: Arguments, console: &dyn Console) -> Result<()> {
+    run_request(&Request::of_kind(Kind::Speed, arguments.flags.0)?, console)
 }
 
 struct SpeedKeys;
@@ -30,7 +31,7 @@ impl KeySet for SpeedKeys {
             ),
             ("level", "Keep only algorithms at this security level; 1 includes 2"),
         ];
-        let shared = ["stack", "provider", "confidence", "out", "resume", "format"]
+        let shared = ["stack", "provider", "confidence", "out", "resume", "format", "columns"]
             .into_iter()
             .filter_map(Key::named);
         let own = own_help.into_iter().filter_map(|(name, help)| Some((Key::named(name)?, help)));

@@ -7,6 +7,7 @@ use pqshake_study::STUDIES;
 
 use super::flags::Flags;
 use super::run::{RunKeys, run_request, with_sbatch_options};
+use crate::Console;
 use crate::terminal::print;
 
 const EXAMPLES: &str = "Examples:
@@ -36,6 +37,7 @@ pub(super) struct Arguments {
 
 pub(super) fn execute(
     Arguments { study, quick, print_plan, flags, sbatch }: Arguments,
+    console: &dyn Console,
 ) -> Result<()> {
     let names = STUDIES.iter().map(|(name, _)| *name);
     let is_file = Path::new(&study).exists() || study.contains(['.', '/']);
@@ -55,5 +57,5 @@ pub(super) fn execute(
             Ok(out.write_all(if is_as_written { &text } else { &request.plan_text }.as_bytes())?)
         });
     }
-    run_request(&request)
+    run_request(&request, console)
 }

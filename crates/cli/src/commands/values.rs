@@ -3,15 +3,8 @@
 use std::path::PathBuf;
 
 use pqshake_algorithms::{Algorithm, Catalogue, Role};
-use pqshake_model::{Error, Invalid, Keyword, Result};
+use pqshake_model::{Error, Invalid, Result};
 use pqshake_plan::{catalogue_with, fit_for_tls};
-use pqshake_report::Format;
-
-pub(super) const FORMAT_HELP: &str = "table, csv, json, markdown or latex";
-
-pub(super) fn parse_format(text: &str) -> Result<Format, Invalid> {
-    Format::parse(text)
-}
 
 pub(super) fn parse_protocol(text: &str) -> Result<String, Invalid> {
     let name = Some(text.to_string()).filter(|name| (1..=255).contains(&name.len()));

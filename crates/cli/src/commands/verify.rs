@@ -1,10 +1,12 @@
 use pqshake_model::{Error, Result};
 use pqshake_plan::{KEYS, Key, Request};
-use pqshake_report::plural;
+use pqshake_report::{Format, plural};
 use pqshake_verify::Effort;
 
 use super::flags::{Flags, KeySet};
-use crate::terminal::{Terminal, print};
+use crate::Console;
+use crate::printer::Printer;
+use crate::terminal::print;
 
 /// Check the simulator against this machine's real Linux TCP
 ///
@@ -27,7 +29,7 @@ pub(super) struct Arguments {
     flags: Flags<VerifyKeys>,
 }
 
-pub(super) fn execute(arguments: Arguments) -> Result<()> {
+pub(super) fn execute(arguments: Arguments, console: &dyn Console) -> Result<()> {
     let usual = if arguments.quick { Effort::QUICK } else { Effort::FULL };
     let request = Request::with_default_plan(
         usual.plan,
@@ -35,13 +37,15 @@ pub(super) fn execute(arguments: Arguments) -> Result<()> {
         arguments.flags.0,
     )?;
     let effort = Effort { pairs: arguments.pairs.unwrap_or(usual.pairs), ..usual };
-    let verdict = pqshake_verify::run(
-        &request,
-        effort,
-        &crate::tools::of_command_line(),
-        &Terminal::with_signals()?,
+    console.catch_signals()?;
+    let verdict = pqshake_verify::run(&request, effort, console.tools(), console)?;
+    Printer::of_request(console, &request).keeping_work().print_either(
+        || verdict.section(Format::Csv).table,
+        || vec![verdict.section(request.format)],
     )?;
-    print(|out| Ok(verdict.write(out, request.format, arguments.timelines)?))?;
+    if arguments.timelines && request.format == Format::Table {
+        print(|out| Ok(verdict.write_disagreements(out)?))?;
+    }
     match verdict.failures() {
         0 => Ok(()),
         failed => Err(Error::Missed(format!(
@@ -63,7 +67,7 @@ impl KeySet for VerifyKeys {
                 Some((key, "Live handshakes per cell and rate of random loss [default: 500]"))
             }
             "tcp" | "nagle" | "cert" | "key" | "server-config" | "client-config" | "seed"
-            | "provider" | "format" => Some((key, key.help)),
+            | "provider" | "format" | "columns" => Some((key, key.help)),
             _ => key.is_axis().then_some((key, key.help)),
         })
     }

@@ -204,7 +204,7 @@ struct SectionView<'a> {
 
 impl<'a> ChapterView<'a> {
     fn of(chapter: &'a Chapter) -> Self {
-        let section = |Section { caption, table, legend, findings }: &'a Section| {
+        let section = |Section { caption, table, legend, findings, .. }: &'a Section| {
             let text = |value: &Value| escape::terminal(&value.to_string());
             let rows = table.rows.iter().map(|row| row.iter().map(text).collect()).collect();
             SectionView {
