@@ -32,6 +32,7 @@ mod own_chain;
 mod partial;
 mod peers;
 mod plans;
+mod plot;
 mod probe;
 mod profile;
 mod protocols;

@@ -24,6 +24,9 @@ fn the_page_works_in_a_browser_with_no_network_and_keeps_names_as_text() {
     let Some(mut browser) = Browser::open(&sandbox, &sandbox.path("r/report.html")) else { return };
     assert!(browser.evaluate("document.querySelectorAll('figure svg').length").as_u64() >= Some(8));
     assert_eq!(browser.evaluate("document.images.length"), 0);
+    let font = "document.fonts.ready.then(fonts => [...fonts].map(font => font.status).join())";
+    let asked = json!({ "expression": font, "awaitPromise": true });
+    assert_eq!(browser.call("Runtime.evaluate", asked)["result"]["value"], "loaded");
     assert!(
         browser
             .evaluate("document.querySelector('section td').textContent")
@@ -33,7 +36,7 @@ fn the_page_works_in_a_browser_with_no_network_and_keeps_names_as_text() {
     );
     assert!(
         browser
-            .evaluate("[...document.querySelectorAll('svg')].map(svg => svg.textContent).join()")
+            .evaluate("[...document.querySelectorAll('figure')].map(it => it.textContent).join()")
             .as_str()
             .unwrap()
             .contains(RUDE_NAME)
@@ -63,7 +66,9 @@ fn the_page_works_in_a_browser_with_no_network_and_keeps_names_as_text() {
         );
         assert!(
             method != "Network.requestWillBeSent"
-                || event["params"]["request"]["url"].as_str().unwrap().ends_with("r/report.html"),
+                || event["params"]["request"]["url"]
+                    .as_str()
+                    .is_some_and(|url| url.ends_with("r/report.html") || url.starts_with("data:")),
             "{event}"
         );
     }
@@ -73,7 +78,11 @@ fn the_page_works_in_a_browser_with_no_network_and_keeps_names_as_text() {
 fn figures_come_as_svg_and_pdf_and_the_tables_compile() {
     let sandbox = with_rude_network();
     sandbox.succeed("report r --out paper");
+    assert!(sandbox.read("paper/figures/phases-1.svg").contains("width=\"226.77pt\""));
+    sandbox.succeed("report r --out wide --width 4in");
+    assert!(sandbox.read("wide/figures/timeline-p95-1.svg").contains("width=\"288pt\""));
     for kind in [
+        "tail",
         "phases",
         "loss-p50",
         "loss-p95",
@@ -84,6 +93,7 @@ fn figures_come_as_svg_and_pdf_and_the_tables_compile() {
         "timeline-p95",
     ] {
         assert!(sandbox.read(&format!("paper/figures/{kind}-1.svg")).contains("(ms)"), "{kind}");
+        assert!(sandbox.read(&format!("paper/figures/{kind}-1.csv")).contains("simulated (sim)"));
         assert!(
             std::fs::read(sandbox.path(&format!("paper/figures/{kind}-1.pdf")))
                 .unwrap()

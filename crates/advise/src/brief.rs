@@ -4,7 +4,9 @@
 use std::io::{self, Write};
 
 use pqshake_model::{Error, Result};
-use pqshake_report::{Chapter, Figure, Format, Report, Section, terminal_text};
+use pqshake_report::{
+    Chapter, Chart, ChartKind, Format, Length, Point, Report, Section, Size, exact, terminal_text,
+};
 use pqshake_results::{Results, Table, Value};
 use serde::{Deserialize, Serialize};
 
@@ -57,18 +59,18 @@ impl Brief {
     pub fn report(&self, results: &Results) -> Report {
         let mut report = Report::of_method(results);
         report.warnings = [results.faults(), self.warnings.clone()].concat();
-        let bar = |(name, [median, p95]): &(String, [Option<f64>; 2])| {
-            (name.clone(), vec![*median, p95.zip(*median).map(|(p95, median)| p95 - median)])
-        };
-        let kinds = ["Half of handshakes", "19 in 20"].map(String::from);
-        let title = "How long a new connection takes";
-        let figure = Figure::bars(
-            title,
-            "simulated",
-            "Time (ms)",
-            &kinds,
-            self.times.iter().map(bar).collect(),
-        );
+        let mut chart =
+            Chart::new(ChartKind::Bars, "How long a new connection takes", "", "Time (ms)");
+        chart.provenance = "simulated".into();
+        for (name, times) in &self.times {
+            let bar = |(series, ms): (&str, &Option<f64>)| Point {
+                series: series.into(),
+                ..Point::new(name.as_str(), exact(ms.unwrap_or(f64::INFINITY)))
+            };
+            chart.points.extend(["Half of handshakes", "19 in 20"].into_iter().zip(times).map(bar));
+        }
+        chart.size = Some(Size { width: Length::PAGE, ..Size::default() });
+        let figure = chart.figure(results);
         let limits = Section { findings: self.caveats.clone(), ..Section::default() };
         let why = [
             "The key exchange is urgent: traffic that is recorded today can be decrypted once a quantum computer exists.",

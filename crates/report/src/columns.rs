@@ -17,13 +17,24 @@ const UNITS: [(&str, &str); 7] = [
 ];
 
 /// Columns whose names do not read as words, with their titles and units.
-const IRREGULAR: [(&str, &str, Option<&str>); 12] = [
+const IRREGULAR: [(&str, &str, Option<&str>); 23] = [
     ("us", "time", Some("µs")),
     ("bytes", "size", Some("bytes")),
     ("client_bytes", "sent by client", Some("bytes")),
     ("server_bytes", "sent by server", Some("bytes")),
     ("client_lost", "client packets lost", None),
     ("server_lost", "server packets lost", None),
+    ("group_scheme", "group", None),
+    ("group_public_key_bytes", "public key size", Some("bytes")),
+    ("group_ciphertext_bytes", "ciphertext size", Some("bytes")),
+    ("group_keygen_ms", "key generation time", Some("ms")),
+    ("group_encapsulate_ms", "encapsulation time", Some("ms")),
+    ("group_decapsulate_ms", "decapsulation time", Some("ms")),
+    ("sig_scheme", "signature", None),
+    ("sig_public_key_bytes", "verification key size", Some("bytes")),
+    ("sig_signature_bytes", "signature size", Some("bytes")),
+    ("sig_sign_ms", "signing time", Some("ms")),
+    ("sig_verify_ms", "verification time", Some("ms")),
     ("change_ms", "change in the median", Some("ms")),
     ("change_percent", "change in the median", Some("%")),
     ("ops_per_second", "operations", Some("1/s")),
@@ -124,6 +135,9 @@ pub(crate) fn phrase(column: &str) -> (String, Option<&'static str>) {
     }
     if let Some(metric) = Metric::ALL.iter().find(|metric| metric.name() == column) {
         return (metric.title().into(), Some("ms"));
+    }
+    if let Some((_, title)) = STATISTICS.iter().find(|(name, _)| *name == column) {
+        return (title.trim_end_matches(" of").into(), None);
     }
     if let Some((quantity, statistic)) = split_statistic(column) {
         return around(quantity, &format!("{} ", translate(&STATISTICS, statistic)), "");

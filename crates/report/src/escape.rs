@@ -9,6 +9,12 @@ pub fn terminal(text: &str) -> String {
     text.chars().map(|c| if is_control(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
 }
 
+/// For an element's content. XML has no way to write the last two characters of the basic plane.
+pub(crate) fn xml(text: &str) -> String {
+    let text = terminal(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
 pub(crate) fn markdown(text: &str) -> String {
     let mut escaped = String::new();
     for c in terminal(text).chars() {
@@ -64,6 +70,7 @@ pub(crate) fn latex_symbol(c: char) -> Option<Cow<'static, str>> {
         '≥' => "$\\geq$",
         '→' => "$\\rightarrow$",
         '←' => "$\\leftarrow$",
+        '∞' => "$\\infty$",
         '†' => "$\\dagger$",
         ' '..='~' | 'À'..='Ï' | 'Ñ'..='Ý' | 'ß'..='ï' | 'ñ'..='ý' => {
             return Some(c.to_string().into());

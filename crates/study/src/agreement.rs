@@ -1,8 +1,8 @@
 //! How close our figures are to a published table's.
 
 use pqshake_model::{Invalid, Percent};
-use pqshake_report::{Figure, as_percent};
-use pqshake_results::{Value, quantile};
+use pqshake_report::{Chart, ChartKind, Figure, Point, as_percent, column_label, exact};
+use pqshake_results::{Results, Value, quantile};
 use serde::Deserialize;
 
 use crate::data::{Data, Source};
@@ -86,9 +86,17 @@ impl Tally<'_> {
         Some(format!("{}: {}", self.agreement.title, self.agreement.note.as_ref()?))
     }
 
-    pub(crate) fn figure(&self) -> Option<Figure> {
+    pub(crate) fn figure(&self, results: &Results) -> Option<Figure> {
         let Agreement { title, value, .. } = self.agreement;
-        Figure::against_published(title, &self.provenance, value, &self.pairs)
+        let label = column_label(value);
+        let [x, y] = ["published", "ours"].map(|whose| format!("{label}, {whose}"));
+        let mut chart = Chart::new(ChartKind::Agreement, title, x, y);
+        chart.provenance = self.provenance.clone();
+        chart.notes.push("A dot on the line is the published figure.".into());
+        chart
+            .points
+            .extend(self.pairs.iter().map(|(theirs, ours)| Point::new(*theirs, exact(*ours))));
+        chart.figure(results)
     }
 }
 

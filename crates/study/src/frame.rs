@@ -71,6 +71,11 @@ impl<'a> Row<'a> {
         column.and_then(|column| self.frame.rows[self.index].get(*column)).unwrap_or(&Value::Null)
     }
 
+    /// `None` for a column that the frame lacks.
+    pub(crate) fn find(self, column: &str) -> Option<&'a Value> {
+        self.frame.has(column).then(|| self.get(column))
+    }
+
     pub(crate) fn text(self, column: &str) -> String {
         self.get(column).to_string()
     }

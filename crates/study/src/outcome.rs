@@ -44,12 +44,12 @@ impl Study {
             findings: judgements.iter().map(|each| each.sentence()).collect(),
             ..Section::default()
         };
-        let (agreement, tallies) = self.agreement(&data, &published);
+        let (agreement, tallies) = self.agreement(&data, &published, results);
         let credit = (!self.credit.is_empty())
             .then(|| format!("Published figures and conclusions are from {}", self.credit));
         let views = self.views.iter().map(|view| match self.metric {
-            Some(metric) => view.of_metric(metric).chapter(&data),
-            None => view.chapter(&data),
+            Some(metric) => view.of_metric(metric).chapter(&data, results),
+            None => view.chapter(&data, results),
         });
         let metric_note = self.metric.map(|metric| {
             format!("The views show {metric}. Agreement and conclusions keep the columns that they name.")
@@ -71,7 +71,12 @@ impl Study {
         })
     }
 
-    fn agreement(&self, data: &Data, published: &[Published]) -> (Chapter, Table) {
+    fn agreement(
+        &self,
+        data: &Data,
+        published: &[Published],
+        results: &Results,
+    ) -> (Chapter, Table) {
         let mut findings: Vec<String> =
             published.iter().filter_map(|table| data.missing_columns(table)).collect();
         let mut tallies = Vec::new();
@@ -89,7 +94,7 @@ impl Study {
             findings,
             ..Section::default()
         };
-        let figures = tallies.iter().filter_map(|tally| tally.figure()).collect();
+        let figures = tallies.iter().filter_map(|tally| tally.figure(results)).collect();
         let section = (!tallies.is_empty() || !section.findings.is_empty()).then_some(section);
         let chapter = Chapter::new("Agreement", figures, Vec::from_iter(section));
         (chapter, Table::from_named(tallies.iter().map(|tally| tally.row(false))))

@@ -1,8 +1,11 @@
 //! One of a paper's tables or figures, redrawn from our results.
 
 use pqshake_model::{EngineKind, Invalid, Keyword, Metric};
-use pqshake_report::{Chapter, Figure, Section, grouped, join, or_dash, significant, unique};
-use pqshake_results::{Table, Value};
+use pqshake_report::{
+    Chapter, Chart, ChartKind, Point, Section, column_label, estimate_of, grouped, join, or_dash,
+    significant, unique,
+};
+use pqshake_results::{Results, Table, Value};
 use serde::Deserialize;
 
 use crate::data::{Data, Source};
@@ -79,16 +82,16 @@ impl View {
         Self { values, ..self.clone() }
     }
 
-    pub(crate) fn chapter(&self, data: &Data) -> Chapter {
+    pub(crate) fn chapter(&self, data: &Data, results: &Results) -> Chapter {
         let mut chapter = Chapter::new(&self.title, vec![], vec![]);
-        if let Err(problem) = self.fill(&mut chapter, data) {
+        if let Err(problem) = self.fill(&mut chapter, data, results) {
             let note = format!("{}: not shown, because {problem}.", self.title);
             chapter.sections.push(Section::note(note));
         }
         chapter
     }
 
-    fn fill(&self, chapter: &mut Chapter, data: &Data) -> Result<(), Invalid> {
+    fn fill(&self, chapter: &mut Chapter, data: &Data, results: &Results) -> Result<(), Invalid> {
         let frame = data.frame(self.from);
         frame
             .require(self.split.iter().chain(&self.rows).chain(&self.across).chain(&self.values))?;
@@ -101,13 +104,19 @@ impl View {
             }
             let setting = &join([labels(&self.split, &key), provenance(&rows)], "; ");
             for shape in &self.show {
-                match shape {
-                    Shape::Table => chapter.sections.push(self.section(&grid, setting)),
-                    Shape::Lines => chapter.figures.extend(self.lines(&grid, setting)),
-                    Shape::Bars | Shape::Dots => {
-                        chapter.figures.extend(self.row_figure(&grid, setting, *shape))
+                let kind = match shape {
+                    Shape::Table => {
+                        chapter.sections.push(self.section(&grid, setting));
+                        continue;
                     }
-                }
+                    Shape::Lines => ChartKind::Lines,
+                    Shape::Bars => ChartKind::Stack,
+                    Shape::Dots => ChartKind::Dots,
+                };
+                let title = join([self.title.clone(), labels(&self.split, &key)], ": ");
+                let chart =
+                    Chart { title, provenance: provenance(&rows), ..self.chart(&grid, kind) };
+                chapter.figures.extend(chart.figure(results));
             }
         }
         Ok(())
@@ -180,33 +189,32 @@ impl View {
         Section { table, legend: Vec::from_iter(legend), ..Section::note(caption) }
     }
 
-    fn lines(&self, grid: &Grid, setting: &str) -> Vec<Figure> {
-        let figure = |value: &String| {
-            let line = |(key, found): &(Vec<String>, Vec<Option<Row>>)| {
-                let own =
-                    found.iter().zip(&grid.columns).filter(|(_, (_, _, column))| column == value);
-                let points = own.filter_map(|(row, (_, at, _))| at.zip((*row)?.number(value)));
-                (labels(&self.rows, key), points.collect())
-            };
-            let series = grid.rows.iter().map(line).collect();
-            Figure::lines(&self.title, setting, [self.across.as_ref()?, value], series, true)
-        };
-        self.values.iter().filter_map(figure).collect()
-    }
-
-    fn row_figure(&self, grid: &Grid, setting: &str, shape: Shape) -> Option<Figure> {
-        let across = self.across.as_deref().filter(|_| self.values.len() == 1).unwrap_or_default();
-        let kinds = Vec::from_iter(grid.columns.iter().map(|(heading, at, _)| {
-            if at.is_some() { label(across, heading) } else { heading.clone() }
-        }));
-        let row = |(key, found): &(Vec<String>, Vec<Option<Row>>)| {
-            let numbers =
-                found.iter().zip(&grid.columns).map(|(row, (_, _, column))| (*row)?.number(column));
-            (labels(&self.rows, key), numbers.collect())
-        };
-        let draw = if shape == Shape::Bars { Figure::bars } else { Figure::dots };
-        let axis = self.values.join(if shape == Shape::Bars { " + " } else { ", " });
-        draw(&self.title, setting, &axis, &kinds, grid.rows.iter().map(row).collect())
+    fn chart(&self, grid: &Grid, kind: ChartKind) -> Chart {
+        let (across, is_lines) =
+            (self.across.as_deref().unwrap_or_default(), kind == ChartKind::Lines);
+        let mut y_label = column_label(&self.values[0]);
+        if self.values.len() > 1 {
+            y_label.text = "Value".into();
+        }
+        let mut chart =
+            Chart::new(kind, "", column_label(if is_lines { across } else { "" }), y_label);
+        for (key, found) in &grid.rows {
+            for (row, (_, at, column)) in found.iter().zip(&grid.columns) {
+                let Some(row) = *row else { continue };
+                let (name, y) =
+                    (labels(&self.rows, key), estimate_of(column, |name| row.find(name)));
+                let value = join((self.values.len() > 1).then(|| column_label(column).text), "");
+                let point = match at.filter(|_| is_lines) {
+                    Some(x) => Point { series: name, panel: value, ..Point::new(x, y) },
+                    None => {
+                        let series = join([value, label(across, &row.text(across))], ", ");
+                        Point { series, ..Point::new(name, y) }
+                    }
+                };
+                chart.points.push(Point { published: row.published(column), ..point });
+            }
+        }
+        chart
     }
 }
 

@@ -11,6 +11,7 @@ mod export;
 mod flags;
 mod list;
 mod merge;
+mod plot;
 mod present;
 mod probe;
 mod profile;
@@ -51,6 +52,7 @@ enum Command {
     Certs(certs::Arguments),
     Analyze(analyze::Arguments),
     Report(report::Arguments),
+    Plot(Box<plot::Arguments>),
     Explain(explain::Arguments),
     Compare(compare::Arguments),
     Export(export::Arguments),
@@ -88,6 +90,7 @@ fn execute(command: Command, console: &dyn Console) -> Result<()> {
         Command::Analyze(arguments) => analyze::execute(&arguments, console),
         Command::Profile(arguments) => profile::execute(arguments, console),
         Command::Report(arguments) => report::execute(&arguments, console),
+        Command::Plot(arguments) => plot::execute(*arguments, console),
         Command::Explain(arguments) => explain::execute(&arguments, console),
         Command::Compare(arguments) => compare::execute(&arguments, console),
         Command::Advise(arguments) => advise::execute(&arguments, console),

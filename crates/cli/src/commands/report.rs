@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use pqshake_advise::Brief;
 use pqshake_model::{Error, Keyword, Metric, Result};
 use pqshake_plan::{COLUMNS_HELP, parse_confidence};
-use pqshake_report::{Destination, Format, PAGE, Report, Section, Topic, plural};
+use pqshake_report::{Destination, Format, Length, PAGE, Report, Section, Topic, plural};
 use pqshake_results::Results;
 
 use crate::Console;
@@ -32,6 +32,9 @@ pub(super) struct Arguments {
     /// The folder to write to, or a file that ends in .html for the page alone; only this run's earlier report is replaced [default: the results folder]
     #[arg(long, value_name = "PATH", conflicts_with_all = ["section", "format", "columns"])]
     out: Option<PathBuf>,
+    /// The width of every figure: column, page, or a length such as 84mm [default: what suits each]
+    #[arg(long, value_name = "LENGTH", conflicts_with_all = ["section", "format", "columns"])]
+    width: Option<Length>,
     #[arg(long, value_parser = Format::parse, help = format!("Print the section, or else the summary, as {FORMAT_HELP}"))]
     format: Option<Format>,
     #[arg(long, value_name = "NAMES", value_delimiter = ',', help = COLUMNS_HELP)]
@@ -68,6 +71,9 @@ pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()
     };
     if let Some(outcome) = super::present::study_outcome(&results, arguments.metric)? {
         outcome.lead(&mut report);
+    }
+    if let Some(width) = arguments.width {
+        report.set_figure_width(width).map_err(|problem| Error::Input(problem.0))?;
     }
 
     let is_page_alone = out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("html"));

@@ -1,14 +1,12 @@
-//! Times and shares, as stacked bars.
+//! Times and shares, as bars and dots.
 
 use pqshake_model::{Keyword, Library, Metric, Task};
-use pqshake_results::{OperationResult, Results, SideProfile};
+use pqshake_results::{PrimitiveResult, Results, SideProfile};
 
-use super::Figure;
-use super::charts::Row;
-use super::subject::{Subject, shown_of};
+use super::subject::{Subject, chart, shown_of};
 use crate::entry::Entry;
 use crate::lists::spread;
-use crate::profile;
+use crate::{Chart, ChartKind, Figure, Point, exact, profile};
 
 const MAX_BARS: usize = 30;
 
@@ -28,26 +26,31 @@ pub(super) fn phases(subject: &Subject, limit: usize) -> Vec<Figure> {
         _ if sees_the_server => [&[connect][..], &halves(Metric::SendA, Metric::SendB)].concat(),
         _ => vec![connect, handshake],
     };
-    let names: Vec<String> = phases.iter().map(|(_, name)| name.to_string()).collect();
     let bar = |entry: &Entry| {
-        let median = |(metric, _): &(Metric, _)| entry.summary.statistics(*metric).p50.value;
-        let mut times: Vec<f64> = phases.iter().map(median).collect::<Option<_>>()?;
-        // A response's times count from the call to connect.
-        if subject.metric.needs_response() {
-            times[2] = (times[2] - times[0] - times[1]).max(0.0);
+        let (mut parts, mut sum) = (Vec::new(), 0.0);
+        for (metric, name) in &phases {
+            let mut median = entry.summary.statistics(*metric).p50;
+            // A response's times count from the call to connect.
+            if metric.needs_response() {
+                for ms in [&mut median.value, &mut median.low, &mut median.high] {
+                    *ms = ms.map(|ms| (ms - sum).max(0.0));
+                }
+            }
+            sum += median.value.unwrap_or(0.0);
+            let point = subject.point(entry, subject.series(entry), median);
+            parts.push(Point { series: name.to_string(), ..point });
         }
-        Some((subject.series(entry), times.into_iter().map(Some).collect()))
+        parts.iter().all(|part| part.y.value.is_some()).then_some(parts)
     };
     let figure = |mut entries: Vec<Entry>| {
-        let setting = subject.on_network(&entries);
+        let title = ["The median of each phase", &subject.network_of(&entries)];
+        let mut chart = chart(ChartKind::Stack, title, ["", "Median time (ms)"], &entries);
         entries.sort_by(|a, b| subject.median(a).total_cmp(&subject.median(b)));
         let bars = spread(entries.iter().filter_map(bar).collect(), MAX_BARS);
-        let caption = format!(
-            "The median of each phase. They need not add up to the median of the whole, and `to ServerHello` begins once the client has made its key.{}",
-            shown_of(bars.len(), entries.len())
-        );
-        let figure = Figure::bars("Phases", &setting, "Median time (ms)", &names, bars)?;
-        Some(figure.described("phases", caption))
+        let note = "The phases need not add up to the median of the whole, and the time to ServerHello begins once the client has made its key.";
+        chart.notes = vec![note.into(), shown_of(bars.len(), entries.len())];
+        chart.points = bars.concat();
+        Some(chart.figure(subject.results)?.named("phases"))
     };
     spread(subject.by_clean_network(), limit).into_iter().filter_map(figure).collect()
 }
@@ -55,20 +58,25 @@ pub(super) fn phases(subject: &Subject, limit: usize) -> Vec<Figure> {
 pub(super) fn operations(results: &Results, experiment: usize) -> Vec<Figure> {
     let figure = |role: &str| {
         let timed = results.timed().filter(|(planned, _)| planned.experiment == experiment);
-        let timed = Vec::from_iter(timed.filter(|(planned, _)| planned.role == role));
-        let names =
-            Vec::from_iter(timed.first()?.1.operations.iter().map(|each| each.operation.clone()));
-        let median = |operation: &OperationResult| operation.us.p50.value.or(Some(0.0));
-        let mut rows = Vec::from_iter(timed.iter().map(|(planned, result)| {
-            (planned.algorithm.clone(), result.operations.iter().map(median).collect())
-        }));
-        let total = |(_, times): &Row| times.iter().flatten().sum::<f64>();
-        rows.sort_by(|a, b| total(a).total_cmp(&total(b)));
-        let rows = spread(rows, MAX_BARS);
-        let caption =
-            format!("Each operation on its own, on one core.{}", shown_of(rows.len(), timed.len()));
-        let figure = Figure::dots("Operations", "measured", "Median time (µs)", &names, rows)?;
-        Some(figure.described("operations", caption))
+        let mut timed = Vec::from_iter(timed.filter(|(planned, _)| planned.role == role));
+        let total = |result: &PrimitiveResult| {
+            result.operations.iter().filter_map(|each| each.us.p50.value).sum::<f64>()
+        };
+        timed.sort_by(|a, b| total(a.1).total_cmp(&total(b.1)));
+        let title = "Each operation on its own, on one core";
+        let mut chart = Chart::new(ChartKind::Dots, title, "", "Median time (µs)");
+        chart.provenance = "measured".into();
+        chart.notes.push(shown_of(timed.len().min(MAX_BARS), timed.len()));
+        let has_stacks = timed.iter().any(|(planned, _)| planned.stack != timed[0].0.stack);
+        for (planned, result) in spread(timed, MAX_BARS) {
+            let stack = planned.stack.name().filter(|_| has_stacks).unwrap_or_default();
+            let name = crate::join([planned.algorithm.as_str(), stack], ", ");
+            chart.points.extend(result.operations.iter().map(|each| Point {
+                series: each.operation.clone(),
+                ..Point::new(name.as_str(), each.us.p50)
+            }));
+        }
+        Some(chart.figure(results)?.named("operations"))
     };
     ["group", "signature"].into_iter().filter_map(figure).collect()
 }
@@ -76,27 +84,30 @@ pub(super) fn operations(results: &Results, experiment: usize) -> Vec<Figure> {
 pub(super) fn profiles(results: &Results, experiment: usize) -> Vec<Figure> {
     let sides = profile::sides(results, experiment);
     let figure =
-        |title: &str, axis, caption, names: Vec<String>, values: fn(&SideProfile) -> Vec<f64>| {
+        |kind: &str, axis, title, names: Vec<String>, values: fn(&SideProfile) -> Vec<f64>| {
+            let mut chart = Chart::new(ChartKind::Stack, title, "", axis);
+            chart.provenance = "measured over loopback".into();
             let bars =
                 sides.iter().filter(|(.., own)| values(own).iter().any(|value| *value > 0.0));
-            let bars = bars.take(2 * MAX_BARS).map(|(name, side, own)| {
-                (format!("{name}, {side}"), values(own).into_iter().map(Some).collect())
-            });
-            let figure =
-                Figure::bars(title, "measured over loopback", axis, &names, bars.collect())?;
-            Some(figure.described(&title.to_lowercase(), caption))
+            for (name, side, own) in bars.take(2 * MAX_BARS) {
+                chart.points.extend(names.iter().zip(values(own)).map(|(part, value)| Point {
+                    series: part.clone(),
+                    ..Point::new(format!("{name}, {side}"), exact(value))
+                }));
+            }
+            Some(chart.figure(results)?.named(kind))
         };
     let steps = figure(
-        "Steps",
+        "steps",
         "Mean CPU time (ms)",
-        "Each step lasts from one handshake message to the next, less its socket calls.",
+        "Each step lasts from one handshake message to the next, less its socket calls",
         Task::ALL.iter().map(|task| profile::step_name(*task)).collect(),
         |own| Task::ALL.iter().map(|task| *own.steps_ms.get(task).unwrap_or(&0.0)).collect(),
     );
     let libraries = figure(
-        "Libraries",
+        "libraries",
         "Share of CPU time (%)",
-        "Whose code was running, by sampling.",
+        "Whose code was running, by sampling",
         Library::ALL.iter().map(|library| library.name().replace('_', " ")).collect(),
         |own| Library::ALL.iter().map(|key| *own.shares_percent.get(key).unwrap_or(&0.0)).collect(),
     );

@@ -1,20 +1,17 @@
 //! The figures that a run's axes allow, each with few enough things in it to be read.
 
 mod bars;
-mod charts;
 mod curves;
-mod figure;
 mod flame;
 mod maps;
-mod style;
 mod subject;
 mod timeline;
 
 use pqshake_results::{Results, ResultsError};
 
 use crate::Chapter;
-pub use figure::Figure;
 use subject::Subject;
+pub(crate) use subject::made_by;
 
 const MAX_EXPERIMENTS: usize = 24;
 

@@ -1,13 +1,14 @@
 //! One experiment's cells, and the ways in which figures choose and name them.
 
 use pqshake_model::{Cell, Loss, Metric};
-use pqshake_results::{Results, Statistics};
+use pqshake_results::{Estimate, Results, Statistics, Summary};
 
-use super::style::COLOURS;
 use crate::entry::{Entry, entries};
 use crate::labels::{Axis, describe, engines, naming_axes};
 use crate::lists::spread;
-use crate::{group_by, join, provenance};
+use crate::{Chart, ChartKind, Place, Point, exact, group_by, join, provenance};
+
+const MAX_LINES: usize = 8;
 
 pub(super) struct Subject<'a> {
     pub(super) results: &'a Results,
@@ -67,30 +68,53 @@ impl<'a> Subject<'a> {
     }
 
     /// The series that get a line, from the quickest to the slowest, and how many there are in
-    /// all. Every figure uses the same ones, so that a colour keeps its meaning.
+    /// all. Every figure uses the same ones.
     pub(super) fn lines(&self) -> (Vec<String>, usize) {
         let mut sets = self.group_by(|entry| self.series(entry));
         let total = |set: &[Entry]| set.iter().map(|entry| self.median(entry).ln()).sum::<f64>();
         sets.sort_by(|a, b| total(a).total_cmp(&total(b)));
         let names = sets.iter().map(|set| self.series(&set[0])).collect();
-        (spread(names, COLOURS.len()), sets.len())
+        (spread(names, MAX_LINES), sets.len())
     }
 
-    /// The setting of entries that share a network.
-    pub(super) fn on_network(&self, entries: &[Entry]) -> String {
-        let is_real = entries[0].cell.engine.only_observes();
-        setting(if is_real { String::new() } else { self.network(&entries[0]) }, entries)
+    /// The network that these entries share, unless it is a real one.
+    pub(super) fn network_of(&self, entries: &[Entry]) -> String {
+        if entries[0].cell.engine.only_observes() {
+            String::new()
+        } else {
+            self.network(&entries[0])
+        }
+    }
+
+    /// A statistic of the entry's, infinite if it lies among the handshakes that did not finish.
+    pub(super) fn point(&self, entry: &Entry, x: impl Into<Place>, y: Estimate) -> Point {
+        let Summary { samples, failures, .. } = *entry.summary;
+        let is_timed = self.statistics(entry).min.is_some() || failures == samples;
+        let y =
+            if y.value.is_none() && failures > 0 && is_timed { exact(f64::INFINITY) } else { y };
+        let details = vec![("cell".into(), entry.planned.id.into())];
+        Point { series: self.series(entry), details, ..Point::new(x, y) }
     }
 }
 
-/// Such as `lte; simulated (sim)`.
-pub(super) fn setting(what: String, entries: &[Entry]) -> String {
-    let engines = engines(entries.iter().map(|entry| entry.cell)).map(provenance);
-    join([what].into_iter().chain(engines), "; ")
+/// An empty chart of these entries, which share the `setting`.
+pub(super) fn chart(
+    kind: ChartKind,
+    [title, setting]: [&str; 2],
+    [x_label, y_label]: [&str; 2],
+    entries: &[Entry],
+) -> Chart {
+    let provenance = made_by(&Vec::from_iter(entries.iter().map(|entry| entry.cell)));
+    Chart { provenance, ..Chart::new(kind, join([title, setting], ": "), x_label, y_label) }
+}
+
+/// How the cells' numbers came about, such as `simulated (sim)`.
+pub(crate) fn made_by(cells: &[&Cell]) -> String {
+    join(engines(cells.iter().copied()).map(provenance), " and ")
 }
 
 /// A sentence for the caption if only some of `all` things are shown, and otherwise nothing.
 pub(super) fn shown_of(shown: usize, all: usize) -> String {
-    let note = format!(" Of {all}, {shown} are shown, evenly from the quickest to the slowest.");
+    let note = format!("Of {all}, {shown} are shown, evenly from the quickest to the slowest.");
     if shown < all { note } else { String::new() }
 }

@@ -1,22 +1,20 @@
 //! A handshake's packets and waits, a row each, against time.
 
-use kuva::plot::legend::{LegendEntry, LegendShape};
-use kuva::plot::scatter::{MarkerShape, ScatterPlot};
-use kuva::render::layout::ComputedLayout;
-use kuva::render::plots::Plot;
-use kuva::render::render::render_multiple;
 use pqshake_model::Side;
-use pqshake_results::{Cause, ResultsError};
+use pqshake_results::{Cause, ResultsError, Table, Value};
 
-use super::Figure;
-use super::style::{self, COLOURS};
-use super::subject::Subject;
+use super::subject::{Subject, made_by};
+use crate::chart::axes::{Domain, Grid};
+use crate::chart::legend::{self, Swatch};
+use crate::chart::marks;
+use crate::chart::ruler::Span;
+use crate::chart::style::Style;
+use crate::columns::capitalised;
+use crate::drawing::{Canvas, Colour, Rectangle};
 use crate::entry::Entry;
 use crate::explanation::{Explanation, Line, explanations};
 use crate::lists::spread;
-use crate::unique;
-
-const NOT_WAITED_FOR: (&str, &str) = ("off the critical path", "#c8c8c8");
+use crate::{Axis, Figure, Length, Scale, Size, join, unique};
 
 /// Timelines of the slowest cell on up to three networks, always including the slowest network.
 pub(super) fn timelines(subject: &Subject, limit: usize) -> Result<Vec<Figure>, ResultsError> {
@@ -33,77 +31,97 @@ pub(super) fn timelines(subject: &Subject, limit: usize) -> Result<Vec<Figure>, 
     let mut figures = Vec::new();
     for (_, id) in spread(chosen, 3).into_iter().rev().take(limit) {
         let planned = &subject.results.manifest.plan.cells[id];
-        let engine = planned.cell.engine;
-        let setting =
-            format!("{}; {} ({engine})", subject.name(&planned.cell, &[]), engine.provenance());
+        let (name, provenance) = (subject.name(&planned.cell, &[]), made_by(&[&planned.cell]));
         // Without loss, the handshake at the p95 adds little to the clean one.
         let is_one_enough = planned.cell.lossless() == planned.cell && subject.entries.len() > 1;
         let mut explanations = explanations(subject.results, planned)?;
         explanations.truncate(if is_one_enough { 1 } else { 2 });
-        figures.extend(explanations.iter().map(|explanation| draw(explanation, &setting, id)));
+        figures.extend(explanations.into_iter().map(|it| figure(it, &name, &provenance, id)));
     }
     Ok(figures)
 }
 
-fn draw(explanation: &Explanation, setting: &str, cell: usize) -> Figure {
-    let lines = &explanation.lines;
-    let y = |index: usize| (lines.len() - index) as f64;
-    let end = lines.iter().map(|line| line.to.unwrap_or(line.from).as_ms()).fold(0.001, f64::max);
-    let lost = lines.iter().enumerate().filter(|(_, line)| line.to.is_none());
-    let lost = lost.map(|(index, line)| (line.from.as_ms(), y(index)));
-    // Two invisible points set the range of the axes.
-    let corners = ScatterPlot::new().with_data([(0.0, 1.0), (end, y(0))]).with_size(0.0);
-    let crosses = ScatterPlot::new().with_data(lost).with_marker(MarkerShape::Cross);
-    let mut plots = vec![Plot::Scatter(corners)];
-    if !crosses.data.is_empty() {
-        plots.push(Plot::Scatter(crosses.with_color("#000000").with_size(5.0)));
-    }
-
-    let legend = unique(lines.iter().filter(|line| line.to.is_some()).map(legend_entry));
-    let entry = |(label, colour): (String, &str)| LegendEntry {
-        label,
-        color: colour.into(),
-        shape: LegendShape::Rect,
-        dasharray: None,
+fn figure(explanation: Explanation, name: &str, provenance: &str, cell: usize) -> Figure {
+    let title = if explanation.kind == "clean" { "With nothing lost" } else { "At the p95" };
+    let caption = format!(
+        "{title}: {name}. {}. → is from the client. {} For the same in a terminal: pqshake explain DIR --cell {cell}",
+        capitalised(provenance),
+        explanation.breakdown()
+    );
+    let row = |line: &Line| {
+        vec![
+            ("from_ms", Value::rounded(Some(line.from.as_ms()))),
+            ("to_ms", Value::rounded(line.to.map(|to| to.as_ms()))),
+            ("sender", Value::unless_empty(join(line.side, ""))),
+            ("what", Value::text(&line.text)),
+            ("critical_path", Value::unless_empty(join(line.cause, ""))),
+            ("provenance", provenance.into()),
+        ]
     };
+    let data = Table::from_named(explanation.lines.iter().map(row));
+    let (kind, size) = (format!("timeline-{}", explanation.kind), Size::of_width(Length::PAGE));
+    Figure::new(&kind, caption, data, size, move |canvas, extra| {
+        draw(canvas, extra, &explanation.lines)
+    })
+}
+
+fn draw(canvas: &mut Canvas, extra_height: f64, lines: &[Line]) {
+    let causes = unique(lines.iter().filter(|line| line.to.is_some()).map(look));
+    let swatch = |(name, colour, hatch)| (Swatch::Bar(colour, hatch), name);
+    let lost = lines.iter().any(|line| line.to.is_none()).then(|| (Swatch::Cross, "lost".into()));
+    legend::draw(canvas, &Vec::from_iter(causes.into_iter().map(swatch).chain(lost)));
+
     let name = |line: &Line| match line.side {
         Some(Side::Client) => format!("{} →", line.text),
         Some(Side::Server) => format!("{} ←", line.text),
         None => line.text.clone(),
     };
-    let names: Vec<String> = lines.iter().map(name).collect();
-    let title = if explanation.kind == "clean" { "With nothing lost" } else { "At the p95" };
-    let layout = style::layout(&plots, title, setting, "Time since the call to connect (ms)")
-        .with_legend_entries(legend.into_iter().map(entry).collect());
-    let layout = style::with_rows(layout, names.iter(), 16.0)
-        .with_x_axis_min(0.0)
-        .with_x_tick_format(style::plain_ticks())
-        .with_tick_size(11);
-    let frame = ComputedLayout::from_layout(&layout);
-    let mut scene = render_multiple(plots, layout);
-    for (index, line) in lines.iter().enumerate() {
-        let Some(to) = line.to else { continue };
-        let (left, right) = (frame.map_x(line.from.as_ms()), frame.map_x(to.as_ms()));
-        let corner = (left, frame.map_y(y(index)) - 5.0);
-        scene.add(style::rectangle(corner, ((right - left).max(2.0), 10.0), legend_entry(line).1));
+    let times = lines.iter().map(|line| line.to.unwrap_or(line.from).as_ms()).chain([0.0]);
+    let x = Domain::Numbers(Span::of(times, &Axis { scale: Scale::Linear, ..Axis::default() }));
+    let panels = vec![(String::new(), x, Domain::Names(lines.iter().map(name).collect(), 0.0))];
+    let grid = Grid {
+        x_label: "Time since the call to connect (ms)".into(),
+        y_label: String::new(),
+        panels,
+    };
+    for panel in grid.draw(canvas, extra_height) {
+        for (row, line) in (0..).map(f64::from).zip(lines) {
+            let (left, y) = panel.at(line.from.as_ms(), row);
+            let Some(to) = line.to else {
+                marks::cross(canvas, (left, y), Colour::BLACK);
+                continue;
+            };
+            let (right, (_, colour, hatch)) =
+                (panel.at(to.as_ms(), row).0.max(left + 0.8), look(line));
+            marks::bar(
+                canvas,
+                Rectangle::between((left, y - 3.2), (right, y + 3.2)),
+                colour,
+                hatch,
+            );
+        }
     }
-    let caption = format!(
-        "→ is from the client, and × a lost packet. {} For the same in a terminal: pqshake explain DIR --cell {cell}",
-        explanation.breakdown()
-    );
-    Figure::new(&format!("timeline-{}", explanation.kind), caption, scene)
 }
 
-fn legend_entry(line: &Line) -> (String, &'static str) {
-    let Some(cause) = line.cause else { return (NOT_WAITED_FOR.0.into(), NOT_WAITED_FOR.1) };
-    match cause {
-        Cause::Opening | Cause::Retry | Cause::Amplification => (cause.to_string(), COLOURS[4]),
-        Cause::Travel | Cause::Rate => (Cause::Travel.to_string(), COLOURS[0]),
-        Cause::Window => (cause.to_string(), COLOURS[1]),
-        Cause::Pacing | Cause::Nagle => (cause.to_string(), COLOURS[7]),
-        Cause::ClientCompute | Cause::ServerCompute => ("computing".into(), COLOURS[2]),
-        Cause::Timer | Cause::ProbeTimeout => (cause.to_string(), COLOURS[3]),
-        Cause::Recovery | Cause::LateResend => (cause.to_string(), COLOURS[5]),
-        Cause::DelayedAck | Cause::SendBuffer => (cause.to_string(), COLOURS[6]),
-    }
+/// Its name in the legend, its colour and its hatching.
+fn look(line: &Line) -> (String, Colour, usize) {
+    let Some(cause) = line.cause else {
+        return ("off the critical path".into(), Colour(0x999999), 2);
+    };
+    let (style, hatch) = match cause {
+        Cause::Opening | Cause::Retry | Cause::Amplification => (6, 1),
+        Cause::Travel | Cause::Rate => (1, 0),
+        Cause::Window => (4, 3),
+        Cause::Pacing | Cause::Nagle => (5, 7),
+        Cause::ClientCompute | Cause::ServerCompute => (10, 5),
+        Cause::Timer | Cause::ProbeTimeout => (2, 4),
+        Cause::Recovery | Cause::LateResend => (7, 9),
+        Cause::DelayedAck | Cause::SendBuffer => (0, 6),
+    };
+    let name = match cause {
+        Cause::Rate => Cause::Travel.to_string(),
+        Cause::ClientCompute | Cause::ServerCompute => "computing".into(),
+        _ => cause.to_string(),
+    };
+    (name, Style::numbered(style).colour(), hatch)
 }

@@ -2,7 +2,7 @@
 
 mod align;
 mod layout;
-mod text;
+pub(crate) mod text;
 
 use std::collections::HashSet;
 

@@ -55,7 +55,7 @@ fn pieces(word: &str, limit: f64) -> Vec<String> {
 }
 
 /// Escapes running text, and lets TeX break any word that might not fit a column.
-pub(super) fn prose(text: &str) -> String {
+pub(crate) fn prose(text: &str) -> String {
     const LONGEST_WORD: f64 = 120.0;
     let word = |word: &str| {
         let pieces = pieces(word, LONGEST_WORD);

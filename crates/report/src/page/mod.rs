@@ -4,19 +4,20 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use minijinja::value::Serde;
-use pqshake_model::Keyword;
+use pqshake_model::{Invalid, Keyword};
 use pqshake_results::analyses::Analyses;
 use pqshake_results::{Estimate, Results, ResultsError, Statistics, Value};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::drawing::font;
 use crate::extreme::{highest, lowest, ties};
 use crate::format::numeric_columns;
 use crate::labels::engines;
 use crate::section::partial_note;
 use crate::{
-    Chapter, Figure, Section, Topic, escape, figures, full_names, hosts, join, latex, method,
-    plural, provenance, significant, unique,
+    Chapter, Figure, Length, Section, Size, Topic, escape, figures, full_names, hosts, join, latex,
+    method, plural, provenance, significant, unique,
 };
 
 pub struct Report {
@@ -25,7 +26,6 @@ pub struct Report {
     pub findings: Vec<String>,
     pub warnings: Vec<String>,
     pub chapters: Vec<Chapter>,
-    is_partial: bool,
 }
 
 impl Report {
@@ -78,7 +78,6 @@ impl Report {
         Self {
             title: "What post-quantum TLS costs".into(),
             subtitle: join([cells + ".", begun, partial_note(results).unwrap_or_default()], " "),
-            is_partial: results.partial().is_some(),
             findings: Vec::new(),
             warnings: errors.into_iter().chain(results.warnings()).collect(),
             chapters: vec![Chapter::new(Topic::Method.title(), vec![], vec![method])],
@@ -89,29 +88,39 @@ impl Report {
         self.chapters.iter().map(|chapter| chapter.figures.len() as u64).sum()
     }
 
-    /// Gives each figure a name of its own, and a note if the results are partial.
+    /// Gives each figure a name of its own.
     pub fn number_figures(&mut self) {
         let mut counts = HashMap::new();
         for figure in self.chapters.iter_mut().flat_map(|chapter| &mut chapter.figures) {
             let count = counts.entry(figure.kind.clone()).or_insert(0);
             *count += 1;
             figure.name = format!("{}-{count}", figure.kind);
-            if self.is_partial {
-                figure.mark_partial();
-            }
         }
+    }
+
+    /// Gives every figure this width, in place of the one that suits it.
+    pub fn set_figure_width(&mut self, width: Length) -> Result<(), Invalid> {
+        let size = Size::of_width(width);
+        size.check()?;
+        let figures = self.chapters.iter_mut().flat_map(|chapter| &mut chapter.figures);
+        figures.for_each(|figure| figure.resize(size));
+        Ok(())
     }
 
     pub(crate) fn html(&self) -> Result<String, String> {
         let environment = minijinja::Environment::new();
         let chapters: Vec<_> = self.chapters.iter().map(ChapterView::of).collect();
         let (style, script) = (include_str!("style.css"), include_str!("script.js"));
+        let figures = self.chapters.iter().flat_map(|chapter| &chapter.figures);
+        let characters = BTreeSet::from_iter(figures.flat_map(Figure::characters).copied());
+        let font = if characters.is_empty() { String::new() } else { font::css(&characters)? };
         let page = PageView {
             title: &self.title,
             subtitle: &self.subtitle,
             findings: &self.findings,
             warnings: &self.warnings,
             chapters,
+            font,
             style,
             script,
         };
@@ -121,15 +130,18 @@ impl Report {
         html.map_err(|error| error.to_string())
     }
 
-    /// Each figure as SVG and PDF, and the tables as LaTeX, by their paths within a folder.
+    /// Each figure as SVG, PDF and CSV, and the tables as LaTeX, by their paths within a folder.
     pub(crate) fn attachments(&self) -> Result<Vec<(PathBuf, Vec<u8>)>, String> {
         let figures: Vec<&Figure> =
             self.chapters.iter().flat_map(|chapter| &chapter.figures).collect();
         let files = figures.par_iter().map(|figure| {
             let path = |ending: &str| PathBuf::from(format!("figures/{}.{ending}", figure.name));
-            let source = figure.source.as_ref().map(|text| (path("txt"), text.clone().into()));
-            let images = [(path("svg"), figure.svg().into()), (path("pdf"), figure.pdf()?)];
-            Ok(Vec::from_iter(images.into_iter().chain(source)))
+            let stacks = figure.stacks.clone().map(|text| (path("txt"), text.into()));
+            let files =
+                [("svg", figure.svg()?.into()), ("pdf", figure.pdf()?), ("csv", figure.csv()?)];
+            Ok(Vec::from_iter(
+                files.map(|(ending, bytes)| (path(ending), bytes)).into_iter().chain(stacks),
+            ))
         });
         let files = files.collect::<Result<Vec<_>, String>>()?;
         let tables = ("tables.tex".into(), latex::document(&self.chapters));
@@ -179,6 +191,7 @@ struct PageView<'a> {
     findings: &'a [String],
     warnings: &'a [String],
     chapters: Vec<ChapterView<'a>>,
+    font: String,
     style: &'static str,
     script: &'static str,
 }
