@@ -67,7 +67,10 @@ fn a_plan_may_mix_speed_and_handshake_experiments() {
 /// pqshake's own provider, built as a module, stands in for a user's. It takes its libcrypto
 /// from the process, so the system's is loaded for it.
 fn with_module(arguments: &str) -> Vec<Row> {
-    let sandbox = Sandbox::new();
+    with_module_in(&Sandbox::new(), arguments)
+}
+
+fn with_module_in(sandbox: &Sandbox, arguments: &str) -> Vec<Row> {
     let module = std::env::current_exe().unwrap().with_file_name("libpqshake_provider.so");
     std::fs::copy(module, sandbox.path("mine.so")).unwrap();
     let mut command = sandbox.command(&format!("{arguments} --provider mine.so --format csv"));
@@ -96,6 +99,17 @@ fn a_users_provider_is_named_like_any_other() {
         ["level", "public_key_bytes", "ciphertext_bytes"].map(|name| saber.text(name)),
         ["3", "992", "1088"]
     );
+}
+
+#[test]
+fn a_replay_names_a_providers_algorithms_without_loading_it() {
+    let sandbox = Sandbox::new();
+    let rows = with_module_in(&sandbox, &format!("run --groups saber@mine,saber {QUICK} --out a"));
+    sandbox.write("mine.so", "no library");
+    let again = sandbox.rows("run --replay a");
+    for name in ["group_implementation", "total_ms_p50"] {
+        assert_eq!(column(&again, name), column(&rows, name));
+    }
 }
 
 #[test]

@@ -154,7 +154,7 @@ impl Advice<'_> {
 
     /// Whether its certificates can be deployed, are at the level, and are stronger than today's.
     fn is_an_upgrade(&self, row: Row, reach: Reach) -> bool {
-        let Definitions { own, catalogue } = &self.question.definitions;
+        let Definitions { own, catalogue, .. } = &self.question.definitions;
         let keys = own.as_ref().map(OwnChain::describe).unwrap_or_default();
         let today = keys
             .split('>')

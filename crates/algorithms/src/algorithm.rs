@@ -1,6 +1,6 @@
-use pqshake_model::keywords;
+use pqshake_model::{Operation, keywords};
 
-use crate::{Backend, Code, KeyParameter, Native};
+use crate::{Backend, Code, KeyParameter, Native, Own, Source};
 
 /// One entry of the catalogue.
 #[derive(Debug, Clone)]
@@ -33,6 +33,10 @@ pub struct Algorithm {
     pub backend: Backend,
     /// False for a hybrid that only pqshake composes. It can be named, but is in no set.
     pub is_listed: bool,
+    /// Its definition, if it is a scheme of the user's own or a hybrid of one.
+    pub own: Option<Own>,
+    /// False if its code is in a user's library that has not been loaded, so that it can only be named.
+    pub is_loaded: bool,
 }
 
 impl Algorithm {
@@ -54,6 +58,8 @@ impl Algorithm {
             code: Code::Unknown,
             backend,
             is_listed: true,
+            own: None,
+            is_loaded: true,
         }
     }
 
@@ -83,6 +89,16 @@ impl Algorithm {
         }
     }
 
+    /// Whether it, or a half of it, has only sizes and times, and no security.
+    pub fn is_declared(&self) -> bool {
+        self.own.as_ref().is_some_and(|own| matches!(own.scheme.source, Source::Declared(_)))
+    }
+
+    /// What pqshake's provider is told in order to offer it.
+    pub fn provider_name(&self) -> String {
+        self.own.as_ref().map_or_else(|| self.name.clone(), Own::encode)
+    }
+
     /// Whether this is another library's implementation of an algorithm that has a default entry.
     pub fn is_alternative(&self) -> bool {
         self.name.contains('@')
@@ -93,6 +109,16 @@ keywords! {
     Role, "role" {
         Group = "group",
         Sig = "signature",
+    }
+}
+
+impl Role {
+    /// In an order in which each uses the previous one's output.
+    pub fn operations(self) -> [Operation; 3] {
+        match self {
+            Role::Group => [Operation::Keygen, Operation::Encaps, Operation::Decaps],
+            Role::Sig => [Operation::Keygen, Operation::Sign, Operation::Verify],
+        }
     }
 }
 

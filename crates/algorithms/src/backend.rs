@@ -54,7 +54,7 @@ pub struct External {
 }
 
 /// The classical half of a hybrid.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Classical {
     X25519,
     X448,
@@ -68,6 +68,10 @@ impl Classical {
     /// The ones that can be used for key agreement.
     pub const GROUPS: [Classical; 5] =
         [Classical::X25519, Classical::X448, Classical::P256, Classical::P384, Classical::P521];
+
+    /// The ones that can sign.
+    pub const SIGNATURES: [Classical; 4] =
+        [Classical::P256, Classical::P384, Classical::P521, Classical::Rsa3072];
 
     /// The curve's NIST name, if it is a NIST curve.
     pub fn nist_curve(self) -> Option<&'static str> {

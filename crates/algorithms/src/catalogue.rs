@@ -1,8 +1,8 @@
 use std::sync::{Arc, LazyLock};
 
-use pqshake_model::{Invalid, Keyword, nearest};
+use pqshake_model::{Chain, Invalid, Keyword, nearest, without_variant};
 
-use crate::{Algorithm, Kind, Role, Status, tables};
+use crate::{Algorithm, Kind, Own, Role, Scheme, Status, tables};
 
 /// All the algorithms that can be named.
 #[derive(Debug, Clone)]
@@ -36,6 +36,46 @@ impl Catalogue {
         algorithms.push(algorithm);
     }
 
+    /// Adds a scheme of the user's own, or each variant of a swept one, with all their hybrids.
+    pub fn add_scheme(&mut self, variants: &[Scheme]) -> Result<(), Invalid> {
+        for (index, scheme) in variants.iter().enumerate() {
+            let taken = self.own().filter(|each| each.role == scheme.role).count();
+            for algorithm in Own::with_hybrids(scheme, taken)? {
+                let name = without_variant(&algorithm.name);
+                if index == 0 && self.is_taken(name) {
+                    return Err(Invalid(format!("the name {name} is taken; choose another")));
+                }
+                Arc::make_mut(&mut self.algorithms).push(algorithm);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives a scheme and its hybrids another definition, as when its library has been loaded.
+    pub fn redefine(&mut self, scheme: &Scheme) -> Result<(), Invalid> {
+        for algorithm in Arc::make_mut(&mut self.algorithms) {
+            if let Some(own) = algorithm.own.as_ref().filter(|own| own.scheme.name == scheme.name) {
+                *algorithm = Own { scheme: scheme.clone(), ..own.clone() }.algorithm()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The user's own schemes, and their hybrids.
+    pub fn own(&self) -> impl Iterator<Item = &Algorithm> {
+        self.algorithms.iter().filter(|algorithm| algorithm.own.is_some())
+    }
+
+    /// The variants of a swept scheme, or of a hybrid of one. Any other name has none.
+    pub fn variants(&self, role: Role, name: &str) -> Vec<&Algorithm> {
+        let name = with_short_curve(name).unwrap_or(name.into());
+        let is_variant = |each: &&Algorithm| {
+            let scheme = without_variant(&each.name);
+            each.role == role && scheme != each.name && normalised(scheme).eq(normalised(&name))
+        };
+        self.own().filter(is_variant).collect()
+    }
+
     /// Every algorithm of the role, listed or not.
     pub fn all(&self, role: Role) -> impl Iterator<Item = &Algorithm> {
         self.algorithms.iter().filter(move |algorithm| algorithm.role == role)
@@ -51,9 +91,13 @@ impl Catalogue {
         self.lookup(role, name).ok_or_else(|| self.unknown(role, name))
     }
 
-    /// The members of a set such as `all` or `level3+`, or else the one algorithm of that name.
+    /// The members of a set such as `all` or `level3+`, a swept scheme's variants, or else the one
+    /// algorithm of that name.
     pub fn select(&self, role: Role, name: &str) -> Result<Vec<&Algorithm>, Invalid> {
-        let Some(set) = Set::named(name) else { return Ok(vec![self.find(role, name)?]) };
+        let Some(set) = Set::named(name) else {
+            let variants = self.variants(role, name);
+            return Ok(if variants.is_empty() { vec![self.find(role, name)?] } else { variants });
+        };
         let members: Vec<&Algorithm> =
             self.listed(role).filter(|each| set.contains(each)).collect();
         if members.is_empty() {
@@ -105,6 +149,19 @@ impl Catalogue {
         })
     }
 
+    fn is_taken(&self, name: &str) -> bool {
+        let has = |role: &Role| self.has(*role, name);
+        Role::ALL.iter().any(has)
+            || Set::named(name).is_some()
+            || [Chain::SWEPT, "same", "none"]
+                .iter()
+                .any(|word| normalised(word).eq(normalised(name)))
+    }
+
+    fn has(&self, role: Role, name: &str) -> bool {
+        self.lookup(role, name).is_some() || !self.variants(role, name).is_empty()
+    }
+
     fn implementations_of<'a>(
         &'a self,
         default: &'a Algorithm,
@@ -117,7 +174,13 @@ impl Catalogue {
             Role::Group => (Role::Sig, "--sigs"),
             Role::Sig => (Role::Group, "--groups"),
         };
-        if self.lookup(other_role, name).is_some() {
+        if let Some(first) = self.variants(role, name).first() {
+            return Invalid(format!(
+                "{name:?} is swept; name one of its variants, as {:?}",
+                first.name
+            ));
+        }
+        if self.has(other_role, name) {
             return Invalid(format!(
                 "{name:?} is a {other_role}, not a {role}; give it to {other_flag}"
             ));
@@ -127,7 +190,7 @@ impl Catalogue {
             let choices: Vec<String> = self.implementations_of(default).map(choice).collect();
             return Invalid(format!("there is no {name:?}; choose from {}", choices.join(", ")));
         }
-        let known = self.all(role).flat_map(spellings).chain(SETS);
+        let known = self.all(role).flat_map(spellings).map(without_variant).chain(SETS);
         let suggestion = nearest(name, known).unwrap_or("all");
         const SMALL_BUILD: &str = ". This build has only OpenSSL's algorithms; for the rest, build without --no-default-features";
         let hint = if cfg!(feature = "all-algorithms") { "" } else { SMALL_BUILD };

@@ -11,8 +11,10 @@ pqshake_model::keywords! {
         Assembly = "assembly",
         /// Uses the processor's vector instructions.
         Vector = "vector",
-        /// From a user's provider.
+        /// From a user's provider or library.
         Unknown = "unknown",
+        /// No code runs: the plan gives the times.
+        Declared = "declared",
     }
 }
 

@@ -6,6 +6,7 @@ mod catalogue;
 mod code;
 mod libraries;
 mod primitive;
+mod schemes;
 mod tables;
 
 pub use algorithm::{Algorithm, Kind, Role, Status};
@@ -14,3 +15,6 @@ pub use catalogue::Catalogue;
 pub use code::Code;
 pub use libraries::library_versions;
 pub use primitive::{Failed, Kem, KemSizes, KeyPair, Signer, SignerSizes};
+pub use schemes::{
+    MAX_SHARE_BYTES, Own, Scheme, SharedLibrary, Source, skipped_time, skipping_declared_time,
+};

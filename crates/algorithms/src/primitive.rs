@@ -43,7 +43,6 @@ pub struct KeyPair {
 pub struct Failed;
 
 /// A primitive, with the library and the kind of code that implement it.
-#[cfg(feature = "all-algorithms")]
 #[derive(Debug, Clone)]
 pub(crate) struct Implementation<T> {
     pub(crate) primitive: T,
@@ -51,7 +50,6 @@ pub(crate) struct Implementation<T> {
     pub(crate) code: crate::Code,
 }
 
-#[cfg(feature = "all-algorithms")]
 pub(crate) fn require(condition: bool) -> Result<(), Failed> {
     if condition { Ok(()) } else { Err(Failed) }
 }

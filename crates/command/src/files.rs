@@ -41,7 +41,7 @@ pub(crate) fn openssl_configuration(
 ) -> Result<(Option<PathBuf>, String), EngineError> {
     let algorithms = endpoints.server_algorithms().iter();
     let provided = algorithms.filter(|algorithm| matches!(algorithm.backend, Backend::Provided(_)));
-    let names = Vec::from_iter(provided.map(|algorithm| &*algorithm.name)).join(",");
+    let names = Vec::from_iter(provided.map(|algorithm| algorithm.provider_name())).join(",");
     if names.is_empty() {
         return Ok((None, String::new()));
     }

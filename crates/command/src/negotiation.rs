@@ -24,15 +24,17 @@ pub fn check_hellos(peers: &Peers, client: &[u8], server: &[u8]) -> Result<(), S
             names(&[chosen])
         ));
     }
-    let shares = names(&hellos.shares);
+    let shares = || names(&hellos.shares);
     if !hellos.offered.is_empty() && !hellos.offered.iter().any(is_intended) {
         return Err(format!(
-            "the client chose {shares}, and does not offer {wanted}; give it {{group}}, or a TLS library that has that"
+            "the client chose {}, and does not offer {wanted}; give it {{group}}, or a TLS library that has that",
+            shares()
         ));
     }
     match (hellos.chosen.is_some(), hellos.has_retry, wants_retry) {
         (true, true, false) => Err(format!(
-            "the client chose {shares} for its key share, so {wanted} took a HelloRetryRequest; give it {{group}}, or add --handshake retry"
+            "the client chose {} for its key share, so {wanted} took a HelloRetryRequest; give it {{group}}, or add --handshake retry",
+            shares()
         )),
         (true, false, true) => {
             Err(format!("the client sent a share for {wanted} at once; drop --handshake retry"))

@@ -82,6 +82,12 @@ impl Engine for Kernel<'_> {
                  --server-cpu-scale, or use --engine sim",
             ));
         }
+        if cell.devices != Sides::default() {
+            return Err(Invalid::new(
+                "live handshakes run on this machine; drop --client-device and --server-device, or \
+                 use --engine sim",
+            ));
+        }
         if cell.tls.transport == TransportKind::Quic {
             check_quic(cell)?;
         }

@@ -5,9 +5,9 @@ use crate::TransportKind::{Quic, Tcp};
 use crate::declaration::axes;
 use crate::quic::{Amplification, MIN_DATAGRAM, QuicStack, UDP_HEADER_BYTES, Validation};
 use crate::{
-    Axis, CongestionControl, Drops, EngineKind, Flag, Invalid, Keyword, Loss, Nanos, Network, Part,
-    Peer, PeerKind, Scope, Setup, Side, Sides, TcpProfile, TlsSetup, Value, parse_count,
-    parse_factor, parse_toggle, positive_time,
+    Axis, CongestionControl, Device, Drops, EngineKind, Flag, Invalid, Keyword, Loss, Nanos,
+    Network, Part, Peer, PeerKind, Scope, Setup, Side, Sides, TcpProfile, TlsSetup, Value,
+    parse_count, parse_factor, parse_toggle, positive_time,
 };
 
 /// What a jumbo frame holds.
@@ -105,6 +105,14 @@ axes! {
                 .help("Lose exactly these packets, such as client:1,server:3; each side counts all it sends from 1")
                 .column("drop", Text, |cell| Value::unless_empty(cell.drops.to_string()))
         };
+        #[serde(skip_serializing_if = "are_this_machine")]
+        devices: Sides<Device> = Sides::default() => .client {
+            list_with("client-device", "NAMES", parse_device, |device| device.name.clone()).title("client device").example("sensor").identity(|_| None)
+                .help("The client's machine: this, or a name under the plan's [devices] [default: this]")
+        } => .server {
+            list_with("server-device", "NAMES", parse_device, |device| device.name.clone()).title("server device").example("sensor").identity(|_| None)
+                .help("The server's machine [default: this]")
+        };
         cpu_scale: Sides<f64> = Sides { client: 1.0, server: 1.0 } => .client {
             list("client-cpu-scale", "F", parse_factor).unswept().example("2").typed(Float)
                 .help("Scales the client's recorded compute time: 8 is a slow device, 0 leaves the network alone [default: 1]")
@@ -123,6 +131,18 @@ axes! {
 
 fn name_of(kind: &PeerKind) -> String {
     kind.name().unwrap_or_default().into()
+}
+
+fn parse_device(text: &str) -> Result<Device, Invalid> {
+    Ok(if text.eq_ignore_ascii_case(Device::THIS) {
+        Device::default()
+    } else {
+        Device::named(text)
+    })
+}
+
+fn are_this_machine(devices: &Sides<Device>) -> bool {
+    *devices == Sides::default()
 }
 
 fn parse_window(text: &str) -> Result<u32, Invalid> {
@@ -173,8 +193,8 @@ impl Cell {
         let ideal = Cell::default();
         let Network { mtu, ip, offload, .. } = self.network;
         let network = Network { rtt, mtu, ip, offload, ..ideal.network };
-        let Self { drops, timeout, .. } = ideal;
-        Self { network, drops, cpu_scale: Sides::default(), timeout, ..self.clone() }
+        let Self { drops, devices, timeout, .. } = ideal;
+        Self { network, drops, devices, cpu_scale: Sides::default(), timeout, ..self.clone() }
     }
 
     /// The RTT at which round trips are counted, given the one that an engine would take. QUIC paces and

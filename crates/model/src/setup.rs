@@ -41,6 +41,9 @@ axes! {
         sig: String = String::new();
         /// The start of the fingerprint of the user's leaf, whose twin the chain is.
         cert: Option<String> = None;
+        /// The schemes in it that are only declared by their sizes and times.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        declared: Vec<String> = Vec::new();
         /// QUIC carries TLS's messages with no records, and adds to the hellos.
         transport: TransportKind = TransportKind::Tcp => {
             list("transport", "KINDS", Keyword::parse).example("quic").not_profiled().scope(Scope::All)
@@ -196,7 +199,9 @@ impl fmt::Display for TlsSetup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { group, sig, chain, flush, .. } = self;
         let twin = self.cert.iter().map(|cert| format!("twin of {cert}"));
-        let labels = twin.chain(Self::axes().iter().filter_map(|axis| axis.label(self)));
+        let declared = self.declared.iter().map(|name| format!("{name} declared"));
+        let labels =
+            twin.chain(declared).chain(Self::axes().iter().filter_map(|axis| axis.label(self)));
         let labels: String = labels.map(|label| format!(", {label}")).collect();
         let flush = if self.transport == TransportKind::Tcp {
             format!(", {flush} flush")

@@ -43,3 +43,8 @@ pub fn in_one_line(command: &str) -> String {
         command.into()
     }
 }
+
+/// An algorithm's name without the values of a swept scheme's variant, as in `mykem[ciphertext=900]`.
+pub fn without_variant(name: &str) -> &str {
+    name.split_once('[').map_or(name, |(scheme, _)| scheme)
+}

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cell, Nanos, Sample, Setup, Side, Sides, Wakeup};
+use crate::{Cell, Nanos, Operations, Sample, Setup, Side, Sides, Wakeup};
 
 /// All the handshakes recorded for one [`Setup`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Recording {
     pub wires: Vec<Wire>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub compressed: Option<Compressed>,
+    /// Only if the plan has a device with times of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operations: Option<Operations>,
 }
 
 /// What became of a Certificate message that the server compressed, once for all its handshakes.
@@ -44,7 +47,9 @@ impl Recording {
         let sound = |transcript: &Transcript| {
             self.wires.get(transcript.wire).is_some_and(|wire| transcript.is_sound(wire))
         };
-        !self.transcripts.is_empty() && self.transcripts.iter().all(sound)
+        !self.transcripts.is_empty()
+            && self.transcripts.iter().all(sound)
+            && self.operations.as_ref().is_none_or(|operations| operations.is_sound(self))
     }
 }
 
@@ -111,7 +116,8 @@ impl Transcript {
     #[inline]
     pub fn wakeup(&self, side: Side, cell: &Cell) -> Nanos {
         let included = self.processes[side].map_or(Nanos::ZERO, |_| self.wakeup.warm);
-        (self.wakeup.at_rtt(cell.network.rtt) - included).scaled(cell.cpu_scale[side])
+        let scale = cell.cpu_scale[side] * cell.devices[side].scale;
+        (self.wakeup.at_rtt(cell.network.rtt) - included).scaled(scale)
     }
 
     /// Makes a simulated sample show of each process only what a live one would.

@@ -86,7 +86,8 @@ impl Ns3 {
 impl Engine for Ns3 {
     fn capabilities(&self) -> Capabilities {
         let axes = "engine rtt delay loss rate down-rate up-rate ip wifi distance mtu queue initcwnd \
-                    client-initcwnd cc pacing nagle drop client-cpu-scale server-cpu-scale timeout";
+                    client-initcwnd cc pacing nagle drop client-cpu-scale server-cpu-scale timeout \
+                    client-device server-device";
         Capabilities { axes, activity: "Running ns-3", is_slow: true, writes_captures: true }
     }
 

@@ -46,6 +46,11 @@ unsafe extern "C" {
         key: *mut EVP_PKEY,
         properties: *const c_char,
     ) -> *mut EVP_PKEY_CTX;
+    pub(crate) fn EVP_PKEY_set1_encoded_public_key(
+        key: *mut EVP_PKEY,
+        encoded: *const c_uchar,
+        length: usize,
+    ) -> c_int;
     pub(crate) fn EVP_PKEY_get1_encoded_public_key(
         key: *mut EVP_PKEY,
         encoded: *mut *mut c_uchar,

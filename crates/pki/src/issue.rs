@@ -1,6 +1,6 @@
 //! Issues a certificate chain from its specification.
 
-use pqshake_algorithms::Algorithm;
+use pqshake_algorithms::{Algorithm, skipping_declared_time};
 use pqshake_model::Chain;
 use x509_cert::TbsCertificate;
 use x509_cert::der::Encode;
@@ -21,6 +21,10 @@ impl Identity {
 
 impl ChainSpec<'_> {
     pub fn issue(&self) -> Result<Identity, CryptoError> {
+        skipping_declared_time(|| self.issue_form())
+    }
+
+    fn issue_form(&self) -> Result<Identity, CryptoError> {
         if let Some(own) = self.original {
             return Ok(own.as_it_is());
         }

@@ -7,7 +7,7 @@ use foreign_types::{ForeignType, ForeignTypeRef};
 use openssl::error::ErrorStack;
 use openssl::md_ctx::MdCtx;
 use openssl::pkey::{HasPublic, PKey, PKeyRef, Private};
-use openssl::pkey_ctx::PkeyCtx;
+use openssl::pkey_ctx::{PkeyCtx, PkeyCtxRef};
 use pqshake_algorithms::{Algorithm, Backend, KeyParameter, Native, Role};
 use x509_cert::der::Decode;
 use x509_cert::spki::SubjectPublicKeyInfoOwned;
@@ -53,6 +53,18 @@ impl KeyType {
 
     pub fn generate(&self) -> Result<PKey<Private>, CryptoError> {
         const DOING: &str = "generate a key";
+        let mut context = self.generator(PkeyCtxRef::keygen_init)?;
+        if let Some(bits) = self.rsa_bits {
+            context.set_rsa_keygen_bits(bits).doing(DOING)?;
+        }
+        context.keygen().doing(DOING)
+    }
+
+    fn generator(
+        &self,
+        init: fn(&mut PkeyCtxRef<()>) -> Result<(), ErrorStack>,
+    ) -> Result<PkeyCtx<()>, CryptoError> {
+        const DOING: &str = "make a key";
         let (library, name) = (self.library.as_ptr(), self.name.as_ptr());
         // SAFETY: the name outlives the call, and `PkeyCtx` takes over the new context.
         let mut context: PkeyCtx<()> = unsafe {
@@ -61,17 +73,14 @@ impl KeyType {
                 DOING,
             )?)
         };
-        context.keygen_init().doing(DOING)?;
-        if let Some(bits) = self.rsa_bits {
-            context.set_rsa_keygen_bits(bits).doing(DOING)?;
-        }
+        init(&mut context).doing(DOING)?;
         if let Some(group) = &self.group {
             // SAFETY: both arguments outlive the call.
             let status =
                 unsafe { ffi::EVP_PKEY_CTX_set_group_name(context.as_ptr(), group.as_ptr()) };
             check(status, DOING)?;
         }
-        context.keygen().doing(DOING)
+        Ok(context)
     }
 
     pub fn sign(&self, key: &PKeyRef<Private>, message: &[u8]) -> Result<Vec<u8>, CryptoError> {
@@ -92,11 +101,18 @@ impl KeyType {
         valid
     }
 
-    /// Returns the ciphertext and the shared secret.
-    pub fn encapsulate(&self, key: &PKeyRef<Private>) -> Result<(Vec<u8>, Vec<u8>), CryptoError> {
+    /// Returns the ciphertext and the shared secret. It starts from a key share, as a server does:
+    /// OpenSSL's ML-KEM does much of its work as it reads one.
+    pub fn encapsulate(&self, share: &[u8]) -> Result<(Vec<u8>, Vec<u8>), CryptoError> {
         use ffi::EVP_PKEY_encapsulate as encapsulate;
         const DOING: &str = "encapsulate";
-        let owner = self.context_for(key)?;
+        let key = self.generator(PkeyCtxRef::paramgen_init)?.paramgen().doing(DOING)?;
+        // SAFETY: the key is live, and the share is read within its length.
+        let status = unsafe {
+            ffi::EVP_PKEY_set1_encoded_public_key(key.as_ptr(), share.as_ptr(), share.len())
+        };
+        check(status, DOING)?;
+        let owner = self.context_for(&key)?;
         let (context, mut length, mut secret_length) = (owner.as_ptr(), 0, 0);
         // SAFETY: the first call gives the lengths of the buffers that the second fills.
         unsafe {
@@ -174,7 +190,7 @@ impl KeyType {
         Ok(der)
     }
 
-    fn context_for(&self, key: &PKeyRef<Private>) -> Result<PkeyCtx<Private>, CryptoError> {
+    fn context_for<T>(&self, key: &PKeyRef<T>) -> Result<PkeyCtx<T>, CryptoError> {
         // SAFETY: the key is live, and `PkeyCtx` takes over the new context.
         unsafe {
             let context =
@@ -218,16 +234,23 @@ pub fn measure_sizes(algorithm: &Algorithm) -> Result<(usize, usize), CryptoErro
     if algorithm.role == Role::Sig {
         return Ok((public_key_info(&key)?.subject_public_key.raw_bytes().len(), key.size()));
     }
-    let mut share = null_mut();
-    // SAFETY: the key is live, and the share that OpenSSL allocates is freed at once.
-    let share_bytes = unsafe {
-        let bytes = ffi::EVP_PKEY_get1_encoded_public_key(key.as_ptr(), &mut share);
-        ffi::OPENSSL_free(share.cast());
-        bytes
-    };
+    let share = key_share(&key)?;
     let reply_bytes =
-        if algorithm.is_kem() { keys.encapsulate(&key)?.0.len() } else { share_bytes };
-    Ok((share_bytes, reply_bytes))
+        if algorithm.is_kem() { keys.encapsulate(&share)?.0.len() } else { share.len() };
+    Ok((share.len(), reply_bytes))
+}
+
+/// A group's public key as a hello carries it.
+pub fn key_share(key: &PKeyRef<Private>) -> Result<Vec<u8>, CryptoError> {
+    let mut start = null_mut();
+    // SAFETY: the key is live, and the share that OpenSSL allocates is copied and freed at once.
+    unsafe {
+        let length = ffi::EVP_PKEY_get1_encoded_public_key(key.as_ptr(), &mut start);
+        let share =
+            std::slice::from_raw_parts(non_null(start, "write a key share")?, length).to_vec();
+        ffi::OPENSSL_free(start.cast());
+        Ok(share)
+    }
 }
 
 pub(crate) fn public_key_info(

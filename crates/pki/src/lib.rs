@@ -36,7 +36,7 @@ pub use error::CryptoError;
 pub use ffi::c_text;
 pub use files::{read_certificates, read_private_key};
 pub use identity::{Anchor, Credential, Identity};
-pub use keys::{KeyType, measure_sizes};
+pub use keys::{KeyType, key_share, measure_sizes};
 pub use library::{Library, openssl_version};
 pub use mtc::{Cosigner, Landmark, MtcTrust, MtcVerifier, Proven};
 pub use ocsp::StapleVerifier;

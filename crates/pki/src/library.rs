@@ -34,7 +34,7 @@ const OURS: &CStr = c"pqshake";
 /// the baseline's too, so a library loads only those that it needs.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Additions {
-    /// The catalogue names of the algorithms that our provider must offer.
+    /// The algorithms that our provider must offer.
     provided: BTreeSet<String>,
     /// Loaded groups cost no time, so one library has every listed group's default implementation.
     default_groups: bool,
@@ -57,7 +57,7 @@ impl Library {
                 Backend::Provided(_) if is_default_group(algorithm) => {
                     additions.default_groups = true
                 }
-                Backend::Provided(_) => additions.provided.extend([algorithm.name.clone()]),
+                Backend::Provided(_) => additions.provided.extend([algorithm.provider_name()]),
                 Backend::External(external) => additions.modules.extend([external.module.clone()]),
             }
         }
@@ -198,6 +198,7 @@ fn is_default_group(algorithm: &Algorithm) -> bool {
     matches!(algorithm.backend, Backend::Provided(_))
         && algorithm.role == Role::Group
         && algorithm.is_listed
+        && algorithm.own.is_none()
         && !algorithm.is_alternative()
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 use pqshake_model::{Result, Sides};
+use pqshake_pki::OwnChain;
 use pqshake_results::{Results, distinct_setups};
 
 use crate::file::PlanFile;
@@ -121,10 +122,27 @@ fn stored_plan(folder: &Folder, results: &Results, flags: &Layer) -> Result<Plan
     // A provider may have moved, whereas another chain makes another run.
     let sources = flags.only(|key| key.name == "cert").under(&sources.only(is_source))?;
     let sources = sources.under(&flags.only(|key| key.name == "provider"))?;
+    let mut schemes = saved.as_ref().map_or_else(Vec::new, |saved| saved.schemes.clone());
+    schemes.iter_mut().for_each(|table| table.is_stored = true);
+    let only_reads = resumed(flags)?.is_none() && flags.get("provider").is_none();
+    let provided = (only_reads && sources.get("provider").is_some()).then(|| {
+        manifest
+            .algorithms
+            .iter()
+            .filter(|info| info.origin.is_none() && info.name != OwnChain::SAME)
+            .cloned()
+            .collect_vec()
+    });
+    let devices = saved.as_ref().map_or(&manifest.plan.devices, |saved| &saved.devices).clone();
+    let common = sources.under(&flags.only(|key| key.name == "schemes"))?;
+    let sources = PlanFile { common, schemes, devices, provided, ..PlanFile::default() };
+    let sources = sources.with_named_schemes()?;
     let definitions = Definitions::named_in(&sources)?;
     let is_faithful = |file: &PlanFile| {
         let settled = file.clone().with_flags(&Layer::default());
-        settled.and_then(|file| file.resolve(&definitions)).is_ok_and(|plan| plan == manifest.plan)
+        settled
+            .and_then(|file| file.resolve(&definitions))
+            .is_ok_and(|plan| plan.has_same_work(&manifest.plan))
     };
     let mut traces = results.traces();
     let lost = manifest.plan.traces().filter(|trace| !traces.contains(trace)).collect_vec();
@@ -137,19 +155,28 @@ fn stored_plan(folder: &Folder, results: &Results, flags: &Layer) -> Result<Plan
             ))
         })?);
     }
-    let mut saved =
-        saved.map(|saved| PlanFile { traces: traces.clone(), ..without_unused_keys(saved) });
+    let complete = |file: PlanFile| {
+        let PlanFile { schemes, devices, provided, .. } = sources.clone();
+        let mut file = without_unused_keys(file);
+        // A saved plan has its schemes in it, so this key could only lead to a library unseen.
+        let conditions = file.when.iter_mut().map(|(_, layer)| layer);
+        conditions.chain([&mut file.common]).for_each(|layer| layer.remove(&["schemes"]));
+        PlanFile { traces: traces.clone(), schemes, devices, provided, ..file }
+    };
+    let mut saved = saved.map(complete);
     if let Some(saved) = saved.take_if(|saved| is_faithful(saved)) {
         return Ok(saved);
     }
     let mut rebuilt = rebuild_plan(manifest, &definitions);
-    rebuilt.common =
-        rebuilt.common.under(&sources)?.under(&recording_settings(saved.as_ref(), results))?;
-    let mut rebuilt = PlanFile { traces, ..without_unused_keys(rebuilt) };
+    rebuilt.common = rebuilt
+        .common
+        .under(&sources.common)?
+        .under(&recording_settings(saved.as_ref(), results))?;
+    let mut rebuilt = complete(rebuilt);
     if !is_faithful(&rebuilt) {
         return Err(folder.error(format!(
             "{path} has no plan.toml that gives the cells of its manifest; give the run's plan file, \
-             or its --cert and --provider if it had them"
+             or its --cert, --provider and --schemes if it had them"
         )));
     }
     if let Some(saved) = saved {

@@ -1,6 +1,7 @@
 //! Refuses settings that would have no effect. What an engine cannot honour, it refuses itself.
 
 use itertools::Itertools;
+use pqshake_algorithms::Role;
 use pqshake_model::{EngineKind, Hello, Keyword, Offload, Result, Side, TlsSetup};
 use pqshake_pki::{ChainSpec, OwnChain};
 use pqshake_results::Plan;
@@ -8,6 +9,7 @@ use pqshake_results::Plan;
 use crate::file::PlanFile;
 use crate::keys::{Kind, RECORDING_KEYS};
 use crate::layer::Layer;
+use crate::schemes::SchemeTable;
 use crate::setups::MAX_MORE_SHARES;
 use crate::{Definitions, Request, conditions};
 
@@ -74,7 +76,7 @@ pub(crate) fn check_modes(request: &Request, common: &Layer, flags: &Layer) -> R
 
 /// Refuses a key that no handshake would use.
 pub(crate) fn check_key(common: &Layer, plan: &Plan, definitions: &Definitions) -> Result<()> {
-    let Definitions { catalogue, own } = definitions;
+    let Definitions { catalogue, own, .. } = definitions;
     let setups = plan.cells.iter().map(|planned| &planned.cell.tls);
     let mut setups = setups.chain(plan.profiles.iter().map(|planned| &planned.tls));
     let uses_key =
@@ -105,6 +107,20 @@ pub(crate) fn overridden_flags(flags: &Layer, file: &PlanFile) -> Result<Vec<Str
     let idle = flags.entries().filter(|(key, given)| !is_used(key.name, &given.texts));
     const WHY: &str = "has no effect, since the plan's settings for the engine override flags; change them under `when`";
     Ok(idle.map(|(_, given)| format!("{} {WHY}", given.origin)).collect())
+}
+
+/// A warning for each scheme and device that the plan defines and does not use.
+pub(crate) fn idle_definitions(file: &PlanFile, plan: &Plan, used: &[&SchemeTable]) -> Vec<String> {
+    let schemes = file.schemes.iter().filter(|table| used.iter().all(|it| it.name != table.name));
+    let schemes = schemes.map(|table| {
+        let key = if table.variants[0].role == Role::Group { "groups" } else { "sigs" };
+        format!("the scheme {} is defined, and nothing uses it; add it to {key}", table.name)
+    });
+    let devices = file.devices.keys().filter(|name| !plan.devices.contains_key(*name));
+    let devices = devices.map(|name| {
+        format!("the device {name} is defined, and no cell uses it; name it in client-device or server-device")
+    });
+    schemes.chain(devices).collect()
 }
 
 /// A warning for each flag whose rate is replaced in every cell.

@@ -8,7 +8,7 @@ use pqshake_results::{Experiment, Plan, PlannedCell};
 
 use crate::layer::Layer;
 use crate::sweep::{check_size, sweep, sweep_axes, with_defaults};
-use crate::{Definitions, networks, pairs, peers, setups};
+use crate::{Definitions, baseline, devices, networks, pairs, peers, setups};
 
 const SIM_SAMPLES: u64 = 10_000;
 const SLOWER_ENGINES_SAMPLES: u64 = 200;
@@ -24,6 +24,7 @@ pub(crate) fn add_experiment(
     lacking: &mut Vec<String>,
 ) -> Result<()> {
     let mut added: Vec<(Metric, Vec<PlannedCell>)> = Vec::new();
+    let (start, mut ranges) = (plan.cells.len(), Vec::new());
     for layer in layers {
         let part = cells(layer, defined_networks, definitions, lacking)?;
         let metric = part.0;
@@ -39,10 +40,14 @@ pub(crate) fn add_experiment(
         plan.cells.extend(part.1.iter().map(|planned| PlannedCell {
             id: first + planned.id,
             experiment,
-            baseline: planned.baseline.map(|index| first + index),
             ..planned.clone()
         }));
         added.push(part);
+        ranges.push((layer, first - start..plan.cells.len() - start));
+    }
+    // A baseline may be on another engine, so this waits for all the cells.
+    for (layer, range) in ranges {
+        baseline::set(&mut plan.cells[start..], range, layer, &definitions.catalogue)?;
     }
     Ok(())
 }
@@ -64,7 +69,6 @@ fn cells(
     lacking: &mut Vec<String>,
 ) -> Result<(Metric, Vec<PlannedCell>)> {
     let pairs = pairs::to_run(layer, &definitions.catalogue)?;
-    let baselines = pairs::baselines(layer, &pairs, &definitions.catalogue)?;
     let samples = layer.one("samples", |text| parse_count(text, 1..=MAX_SAMPLES))?;
     let duration = layer.one("duration", positive_time)?;
     let setups = setups::swept(layer, definitions)?;
@@ -73,35 +77,28 @@ fn cells(
     let settings = sweep(settings(layer, defined_networks)?, setups, |cell, tls| cell.tls = tls)?;
     let mut settings = with_defaults(settings, layer)?;
     peers::settle(&mut settings, layer)?;
+    devices::settle(&mut settings, layer, &definitions.devices)?;
     // Of another program's server, only the arrival of the client's certificate can be seen.
     let is_hidden = layer.get("metric").is_none()
         && settings.iter().any(|cell| cell.check_metric(usual).is_err());
     let metric = if is_hidden { Metric::Tap } else { usual };
     for setting in settings {
-        let (first, mut ids) = (cells.len(), Vec::new());
+        let first = cells.len();
         check_size(first + pairs.len())?;
-        // A chain with no swept level is the same for every signature, and seldom a classical one.
+        // A chain with no swept level is the same for every signature.
         let is_fixed = setting.tls.chain.fixed_leaf().is_some();
         for pair in &pairs {
             let tls = setups::with_pair(&setting.tls, pair, layer, definitions)?;
             let cell = Cell { tls, ..setting.clone() };
             let lacked = peers::lacking(&cell, &definitions.catalogue);
-            let same =
-                cells[first..].iter().find(|planned| is_fixed && planned.cell.tls == cell.tls);
-            ids.push(lacked.is_empty().then(|| same.map_or(cells.len(), |planned| planned.id)));
-            if same.is_none() && lacked.is_empty() {
+            let is_repeat =
+                is_fixed && cells[first..].iter().any(|planned| planned.cell.tls == cell.tls);
+            if !is_repeat && lacked.is_empty() {
                 let samples = samples.unwrap_or(default_samples(setting.engine, duration));
                 cells
                     .push(PlannedCell { duration, ..PlannedCell::new(cells.len(), cell, samples) });
             }
             lacking.extend(lacked);
-        }
-        if !is_fixed || layer.get("baseline").is_some() {
-            for (id, baseline) in
-                ids.iter().zip(&baselines).filter_map(|(id, it)| Some(((*id)?, it)))
-            {
-                cells[id].baseline = baseline.and_then(|index| ids[index]).or(cells[id].baseline);
-            }
         }
     }
     if cells.is_empty() {

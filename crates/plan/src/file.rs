@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use pqshake_model::{Error, Keyword, Result, Shape, Trace};
+use pqshake_model::{Devices, Error, Keyword, Result, Shape, Trace};
+use pqshake_results::AlgorithmInfo;
 
 use crate::files::read_text;
 use crate::keys::{Key, Kind};
 use crate::layer::{Given, Layer};
-use crate::traces;
+use crate::schemes::SchemeTable;
+use crate::{devices, traces};
 
 /// The first line of a plan that was saved with results, and so has its flags merged into it.
 pub(crate) const SAVED: &str = "# Give this file to `pqshake run` for the same cells and samples.";
@@ -20,6 +22,8 @@ pub struct PlanFile {
     pub(crate) common: Layer,
     pub(crate) experiments: Vec<WrittenExperiment>,
     pub(crate) networks: Vec<(String, Layer)>,
+    pub(crate) schemes: Vec<SchemeTable>,
+    pub(crate) devices: Devices,
     pub(crate) when: Conditions,
     /// The `[study]` table as it was written, to be saved with the results.
     pub(crate) study: Option<toml::Value>,
@@ -31,6 +35,8 @@ pub struct PlanFile {
     pub(crate) warnings: Vec<String>,
     /// An earlier run's copies, which stand in for the files of those names.
     pub(crate) traces: Vec<Trace>,
+    /// The algorithms of a replayed run's providers, which are then named and not loaded.
+    pub(crate) provided: Option<Vec<AlgorithmInfo>>,
 }
 
 /// The settings under `when.quick`, and under `when.ENGINE`.
@@ -129,6 +135,15 @@ impl PlanFile {
         let mut plan = with_conditions(&self.common, &self.when);
         if !self.networks.is_empty() {
             plan.insert("networks".into(), to_tables(&self.networks));
+        }
+        let schemes =
+            self.schemes.iter().map(|each| (each.name.clone(), each.written.clone().into()));
+        let devices =
+            self.devices.iter().map(|(name, each)| (name.clone(), devices::to_table(each).into()));
+        for (key, tables) in
+            [("schemes", schemes.collect()), ("devices", toml::Table::from_iter(devices))]
+        {
+            plan.extend((!tables.is_empty()).then(|| (key.into(), tables.into())));
         }
         if !self.experiments.is_empty() {
             plan.insert(

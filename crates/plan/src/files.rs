@@ -4,14 +4,16 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use pqshake_model::{Error, Invalid, Result, decode_text};
+use pqshake_model::{ByOperation, Error, Invalid, OperationTime, Result, decode_text};
 use pqshake_pki::{ChainFile, Credential};
 use pqshake_report::grouped;
+use sha2::{Digest, Sha256};
 
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 const MAX_LIST_BYTES: u64 = 64 << 20;
 /// An hour at 100 Mbit/s.
 const MAX_TRACE_BYTES: u64 = 256 << 20;
+const MAX_LIBRARY_BYTES: u64 = 512 << 20;
 /// Room for a bundle of a thousand roots.
 const MAX_CERTIFICATE_BYTES: u64 = 4 << 20;
 
@@ -29,6 +31,15 @@ pub fn read_list(path: &Path) -> Result<String> {
 
 pub(crate) fn read_trace(path: &Path) -> Result<String> {
     read(path, MAX_TRACE_BYTES, decode_text)
+}
+
+pub(crate) fn read_speed(path: &Path) -> Result<ByOperation<OperationTime>> {
+    read(path, MAX_TEXT_BYTES, |bytes| crate::speed_file::parse(&decode_text(bytes)?))
+}
+
+/// The SHA-256 of a shared library.
+pub(crate) fn fingerprint(path: &Path) -> Result<String> {
+    read(path, MAX_LIBRARY_BYTES, |bytes| Ok(hex::encode(Sha256::digest(bytes))))
 }
 
 /// Gives each certificate in DER.

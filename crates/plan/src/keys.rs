@@ -70,7 +70,7 @@ const SETTINGS: &[Key] = &[
     key("stack", List("STACKS"), SETTING, SPEED, "For timing primitives: whose they are, pqshake's own or rustls's [default: pqshake]"),
     key("level", List("LEVELS"), SETTING, ALL, "Keep only pairs whose group and signature are both at this security level; 1 includes 2"),
     key("metric", One("NAME"), SETTING, CELLS, "The time that tables and changes show [default: total_ms; server_done_ms for mutual handshakes, last_byte_ms for responses]"),
-    key("baseline", One("GROUP+SIG"), SETTING, CELLS, "What changes are measured from: a pair, or one group or signature [default: the first classical pair]"),
+    key("baseline", One("VALUES"), SETTING, CELLS, "What changes are measured from: GROUP+SIG, either alone, or values of any axes, as in initcwnd=10 [default: the first classical pair; with one pair, the first of each swept value but the network's]"),
 ];
 
 #[rustfmt::skip]
@@ -84,6 +84,7 @@ const OTHERS: &[Key] = &[
     key("cert", One("FILE"), RUN, TLS, "Your own chain. Each signature gets a twin of it: a copy with the same names and extensions. `--sigs same` keeps its key types"),
     key("key", One("FILE"), RUN, TLS, "With --cert: its private key, so that `--sigs same` is your chain as it is. Results keep only the file's name"),
     key("provider", List("PATH"), RUN, ALL, "An OpenSSL provider of your own, whose groups and signatures can then be named"),
+    key("schemes", One("FILE"), RUN, ALL, "A plan file whose [schemes] can then be named: KEMs and signatures of your own"),
     key("pcap", Switch, RUN, CELLS, "Also write each cell's capture and key log, which Wireshark opens"),
     key("concurrency", One("N"), RUN, CELLS, "On the kernel engine: the maximum number of handshakes under way at once [default: what the CPU allows]"),
     key("jobs", One("N"), RUN, TLS, "Threads that simulate [default: one per core]"),

@@ -1,9 +1,11 @@
 //! From flags and a plan file to the cells of a run. All bad input is found here, before any work.
 
+mod baseline;
 mod cluster;
 mod conditions;
 mod consent;
 mod definitions;
+mod devices;
 mod earlier;
 mod effect;
 mod expand;
@@ -24,10 +26,14 @@ mod rebuild;
 mod recording_budget;
 mod request;
 mod resolve;
+mod schemes;
 mod setups;
+mod source;
+mod speed_file;
 mod sweep;
 mod traces;
 
+pub use baseline::choose_baseline;
 pub use cluster::Cluster;
 pub use consent::Consent;
 pub use definitions::Definitions;
@@ -39,7 +45,6 @@ pub use files::{
 pub use keys::{COLUMNS_HELP, KEYS, Key, Kind};
 pub use layer::{Given, Layer};
 pub use pairs::fit_for_tls;
-pub use providers::catalogue_with;
 pub use rebuild::rebuild_plan;
 pub use recording_budget::RecordingBudget;
 pub use request::{Folder, Request};

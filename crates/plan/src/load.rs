@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use pqshake_model::{Error, Keyword, Result, Trace, parse_count};
+use pqshake_model::{Error, Keyword, Result, Trace, parse_count, without_variant};
 use pqshake_report::{ColumnChoice, Format};
+use pqshake_results::{Plan, PlannedCell};
 use pqshake_study::STUDIES;
 
 use crate::file::{PlanFile, WrittenExperiment};
+use crate::schemes::SchemeTable;
 use crate::{
     Cluster, Consent, Definitions, Folder, Kind, Layer, RecordingBudget, Request, earlier, effect,
     peers,
@@ -76,7 +78,7 @@ impl Request {
         file.check_kinds(&file.common)?;
         let mut warnings =
             [file.warnings.clone(), effect::overridden_flags(flags, &file)?].concat();
-        let definitions = Definitions::named_in(&file.common)?;
+        let mut definitions = Definitions::named_in(&file)?;
         if let Some(own) = &definitions.own {
             file.common.give("cert", &own.pem());
         }
@@ -85,6 +87,18 @@ impl Request {
         warnings.extend((!lacking.is_empty()).then(|| {
             format!("{}, so what needs them there is skipped", peers::describe_lacking(&lacking))
         }));
+        // A replay needs no code, but for what it runs live.
+        let runs_code =
+            |planned: &&PlannedCell| common.get("replay").is_none() || planned.cell.is_live();
+        let needed = schemes_in(&file, &definitions, &plan, runs_code);
+        warnings.extend(definitions.load(needed.into_iter().filter(|table| !table.is_stored))?);
+        if !file.is_stored && !file.is_built_in {
+            warnings.extend(effect::idle_definitions(
+                &file,
+                &plan,
+                &schemes_in(&file, &definitions, &plan, |_| true),
+            ));
+        }
         effect::check_key(common, &plan, &definitions)?;
         let unused = file.networks.iter().filter(|(name, _)| {
             plan.cells.iter().all(|planned| planned.cell.network.name != *name)
@@ -125,4 +139,21 @@ impl Request {
         let recording_budget = RecordingBudget::named_in(&file.common)?;
         Ok(Self { recording_budget, plan_text: file.to_toml(), ..request })
     }
+}
+
+/// The schemes in the plan's primitives, profiles and chosen cells.
+fn schemes_in<'a>(
+    file: &'a PlanFile,
+    definitions: &Definitions,
+    plan: &Plan,
+    is_chosen: impl Fn(&&PlannedCell) -> bool,
+) -> Vec<&'a SchemeTable> {
+    let cells = plan.cells.iter().filter(is_chosen).map(|planned| &planned.cell.tls);
+    let setups = cells.chain(plan.profiles.iter().map(|planned| &planned.tls));
+    let algorithms = definitions.algorithms_of(setups, &plan.primitives);
+    let own = Vec::from_iter(algorithms.iter().filter_map(|algorithm| algorithm.own.as_ref()));
+    let is_used = |table: &&SchemeTable| {
+        own.iter().any(|own| without_variant(&own.scheme.name) == table.name)
+    };
+    file.schemes.iter().filter(is_used).collect()
 }

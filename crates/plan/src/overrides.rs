@@ -1,11 +1,14 @@
 //! What is written over a plan's own settings: those for `--quick`, the flags, and last those for
 //! the engine that was chosen, which say what that engine needs.
 
+use std::path::PathBuf;
+
 use pqshake_model::{Error, Keyword, Metric, Result};
 
 use crate::conditions::{self, QUICK};
 use crate::file::PlanFile;
 use crate::layer::Layer;
+use crate::schemes;
 
 impl PlanFile {
     pub fn quickened(self) -> Result<Self> {
@@ -33,7 +36,18 @@ impl PlanFile {
             .flat_map(|given| &given.texts);
         self.traces.retain(|trace| named.clone().all(|name| *name != trace.name));
         choose_metric_of_views(&mut self, flags)?;
-        conditions::settle(written_over(self, flags)?)
+        conditions::settle(written_over(self, flags)?)?.with_named_schemes()
+    }
+
+    /// Takes in the tables of the file that `schemes` names, so that a saved plan needs no other file.
+    pub(crate) fn with_named_schemes(mut self) -> Result<Self> {
+        if let Some(path) = self.common.one("schemes", |path| Ok(PathBuf::from(path)))? {
+            let tables = schemes::read(&path)?;
+            self.schemes.retain(|own| tables.iter().all(|table| table.name != own.name));
+            self.schemes.extend(tables);
+            self.common.remove(&["schemes"]);
+        }
+        Ok(self)
     }
 }
 

@@ -1,6 +1,6 @@
-//! The pairs of a group and a signature that an experiment sweeps, and each one's baseline.
+//! The pairs of a group and a signature that an experiment sweeps.
 
-use pqshake_algorithms::{Algorithm, Catalogue, Kind, Role};
+use pqshake_algorithms::{Algorithm, Catalogue, MAX_SHARE_BYTES, Role};
 use pqshake_model::{Chain, Error, Invalid, Result, parse_count};
 use pqshake_pki::OwnChain;
 use pqshake_report::grouped;
@@ -73,32 +73,6 @@ pub(crate) fn swept<'a>(layer: &Layer, catalogue: &'a Catalogue) -> Result<Vec<P
     Ok(pairs)
 }
 
-/// For each pair, the index in `pairs` of the one that its change is measured from.
-pub(crate) fn baselines(
-    layer: &Layer,
-    pairs: &[Pair],
-    catalogue: &Catalogue,
-) -> Result<Vec<Option<usize>>> {
-    let Some((group, sig)) =
-        layer.one("baseline", |text| parse_baseline(text, pairs, catalogue))?
-    else {
-        let is_classical =
-            |pair: &Pair| pair.group.kind == Kind::Classical && pair.sig.kind == Kind::Classical;
-        return Ok(vec![pairs.iter().position(is_classical); pairs.len()]);
-    };
-    let baseline_of = |pair: &Pair| {
-        let (group, sig) =
-            (group.as_ref().unwrap_or(&pair.group.name), sig.as_ref().unwrap_or(&pair.sig.name));
-        pairs.iter().position(|other| other.group.name == *group && other.sig.name == *sig)
-    };
-    let baselines: Vec<Option<usize>> = pairs.iter().map(baseline_of).collect();
-    if baselines.iter().all(Option::is_none) {
-        return Err(layer
-            .error("baseline", "it is not among the run's cells; add it to --groups and --sigs"));
-    }
-    Ok(baselines)
-}
-
 /// The algorithms that the role's key names, in order and without repeats.
 pub(crate) fn select<'a>(
     layer: &Layer,
@@ -128,13 +102,24 @@ pub fn fit_for_tls<'a>(
     role: Role,
     names: &[String],
 ) -> Result<Vec<&'a Algorithm>, Invalid> {
-    let mut named = names.iter().filter_map(|name| catalogue.find(role, name).ok());
+    let mut named = names.iter().flat_map(|name| {
+        catalogue.lookup(role, name).into_iter().chain(catalogue.variants(role, name))
+    });
     if let Some(group) = named.find(|group| group.code_point.is_none()) {
+        let (part, bytes) = match group.public_key_bytes > Some(MAX_SHARE_BYTES) {
+            true => ("public key", group.public_key_bytes),
+            false => ("ciphertext", group.output_bytes),
+        };
+        let fix = match group.is_declared() {
+            true => "declare less".into(),
+            false => format!("time it with `pqshake speed --groups {}`", group.name),
+        };
         return Err(Invalid(format!(
-            "{} cannot be a TLS group: its public key has {} bytes, and a key share holds at most \
-             65,535; time it with `pqshake speed --groups {0}`",
+            "{} cannot be a TLS group: its {part} has {} bytes, and a key share can have {} of a \
+             hello's 65,535; {fix}",
             group.name,
-            grouped(group.public_key_bytes.unwrap_or(0) as f64),
+            grouped(bytes.unwrap_or(0) as f64),
+            grouped(MAX_SHARE_BYTES as f64),
         )));
     }
     let mut selected = catalogue.select_all(role, names)?;
@@ -149,25 +134,4 @@ pub(crate) fn levels(layer: &Layer) -> Result<Option<Vec<u8>>> {
 /// Few algorithms are at level 2, and the papers count them with level 1.
 pub(crate) fn tier(level: u8) -> u8 {
     if level == 2 { 1 } else { level }
-}
-
-/// The names of a group and a signature, of which one may be left open.
-fn parse_baseline(
-    text: &str,
-    pairs: &[Pair],
-    catalogue: &Catalogue,
-) -> Result<(Option<String>, Option<String>), Invalid> {
-    let name = |role, text: &str| catalogue.find(role, text.trim()).map(|found| found.name.clone());
-    match (name(Role::Group, text), name(Role::Sig, text)) {
-        // A curve's name is both; the one that the run holds is meant.
-        (Ok(group), Ok(sig)) if pairs.iter().all(|pair| pair.group.name != group) => {
-            Ok((None, Some(sig)))
-        }
-        (Ok(group), _) => Ok((Some(group), None)),
-        (_, Ok(sig)) => Ok((None, Some(sig))),
-        (Err(unknown), _) => {
-            let (group, sig) = text.split_once(['+', ',', '/']).ok_or(unknown)?;
-            Ok((Some(name(Role::Group, group)?), Some(name(Role::Sig, sig)?)))
-        }
-    }
 }

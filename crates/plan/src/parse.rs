@@ -1,7 +1,5 @@
 //! Reads a plan file's TOML, with the line of each setting kept for errors.
 
-use std::ops::Range;
-
 use itertools::Itertools;
 use pqshake_model::{Error, Invalid, Keyword, Network, Preset, Result};
 use pqshake_study::Study;
@@ -12,6 +10,7 @@ use crate::conditions::QUICK;
 use crate::file::{Conditions, PlanFile, SAVED, WrittenExperiment};
 use crate::keys::{KEYS, Key, Kind};
 use crate::layer::{Given, Layer};
+use crate::source::{Entry, Source};
 
 const MAX_EXPERIMENTS: usize = 1000;
 
@@ -28,13 +27,6 @@ enum Location {
     Experiment,
     Network,
 }
-
-struct Source<'a> {
-    name: &'a str,
-    text: &'a str,
-}
-
-type Entry<'a, 'b> = (&'a Spanned<std::borrow::Cow<'b, str>>, &'a Spanned<DeValue<'b>>);
 
 impl Source<'_> {
     fn parse(&self) -> Result<PlanFile> {
@@ -62,6 +54,10 @@ impl Source<'_> {
                     plan.networks =
                         networks.iter().map(|entry| self.network(entry)).try_collect()?;
                 }
+                ("schemes", DeValue::Table(schemes)) => {
+                    plan.schemes = schemes.iter().map(|entry| self.scheme(entry)).try_collect()?;
+                }
+                ("devices", _) => plan.devices = self.devices(value)?,
                 ("when", _) => plan.when = self.conditions(value, Location::Top)?,
                 ("study", _) => {
                     Study::in_plan(self.text).map_err(|problem| Error::at(self.name, problem))?;
@@ -169,7 +165,7 @@ impl Source<'_> {
             }
             None => {
                 let tables: &[&str] = if location == Location::Top {
-                    &["experiment", "networks", "study", "when"]
+                    &["experiment", "networks", "devices", "study", "when"]
                 } else {
                     &["name", "kind", "when"]
                 };
@@ -184,59 +180,8 @@ impl Source<'_> {
         if layer.get(key.name).is_some() {
             return Err(self.error(name.span(), format!("{} is given twice; keep one", key.name)));
         }
-        let items = value.get_ref().as_array().map_or(std::slice::from_ref(value), |items| items);
-        let texts = items.iter().map(|item| self.scalar(item)).try_collect()?;
+        let texts = self.scalars(value)?;
         layer.set(key, Given::new(key, texts, format!("{}: {word}", self.line(name.span()))));
         Ok(())
-    }
-
-    /// A value as it would be typed after its flag.
-    fn scalar(&self, value: &Spanned<DeValue>) -> Result<String> {
-        match value.get_ref() {
-            DeValue::String(text) => Ok(text.to_string()),
-            DeValue::Integer(number) if number.radix() == 10 => Ok(number.as_str().into()),
-            DeValue::Float(number) => Ok(number.as_str().into()),
-            DeValue::Boolean(truth) => Ok(truth.to_string()),
-            _ => Err(self.error(
-                value.span(),
-                "expected text in quotes, a decimal number, or a list of those",
-            )),
-        }
-    }
-
-    fn name(&self, text: &str, span: Range<usize>) -> Result<String> {
-        if !(1..=200).contains(&text.trim().len()) || text.contains(char::is_control) {
-            return Err(self.error(span, "a name needs 1 to 200 characters, on one line"));
-        }
-        Ok(text.trim().into())
-    }
-
-    fn syntax_error(&self, error: &toml::de::Error) -> Error {
-        let span = error.span().unwrap_or(0..0);
-        let line = self.text.lines().nth(self.line_number(&span) - 1).unwrap_or_default();
-        let hint = if line.contains(['“', '”', '‘', '’']) {
-            "; it has curly quotes, so retype them as straight ones"
-        } else if line.contains('\u{a0}') {
-            "; it has a no-break space, so retype its spaces"
-        } else if line.starts_with("```") {
-            "; remove the Markdown fence around the plan"
-        } else if line.contains('=') && !line.contains(['"', '\'']) {
-            "; text needs quotes, as in rtt = \"50ms\""
-        } else {
-            ""
-        };
-        self.error(span, format!("{}{hint}", error.message()))
-    }
-
-    fn error(&self, span: Range<usize>, problem: impl std::fmt::Display) -> Error {
-        Error::at(&self.line(span), problem)
-    }
-
-    fn line(&self, span: Range<usize>) -> String {
-        format!("{}, line {}", self.name, self.line_number(&span))
-    }
-
-    fn line_number(&self, span: &Range<usize>) -> usize {
-        1 + self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count()
     }
 }

@@ -1,10 +1,11 @@
 use std::path::Path;
 
-use pqshake_algorithms::Catalogue;
-use pqshake_model::Invalid;
+use pqshake_algorithms::{Algorithm, Backend, Catalogue, Code, Kind, Native, Role};
+use pqshake_model::{Invalid, Keyword};
+use pqshake_results::AlgorithmInfo;
 
 /// The built-in algorithms, and those of the user's own OpenSSL providers.
-pub fn catalogue_with(providers: &[impl AsRef<Path>]) -> Result<Catalogue, Invalid> {
+pub(crate) fn catalogue_with(providers: &[impl AsRef<Path>]) -> Result<Catalogue, Invalid> {
     let mut catalogue = Catalogue::built_in();
     for path in providers.iter().map(AsRef::as_ref) {
         let problem =
@@ -25,4 +26,25 @@ pub fn catalogue_with(providers: &[impl AsRef<Path>]) -> Result<Catalogue, Inval
         algorithms.into_iter().for_each(|algorithm| catalogue.add(algorithm));
     }
     Ok(catalogue)
+}
+
+/// The built-in algorithms, and a name with no code for each of a run's that was the user's own.
+pub(crate) fn catalogue_naming<'a>(used: impl IntoIterator<Item = &'a AlgorithmInfo>) -> Catalogue {
+    let mut catalogue = Catalogue::built_in();
+    for info in used {
+        let Ok(role) = Role::parse(&info.role) else { continue };
+        let is_built_in = catalogue.lookup(role, &info.name).is_some_and(|found| {
+            info.code != Code::Unknown.name() || (found.is_listed && found.name == info.name)
+        });
+        if !is_built_in {
+            catalogue.add(Algorithm {
+                kind: Kind::parse(&info.kind).unwrap_or(Kind::PostQuantum),
+                implementation: info.implementation.clone(),
+                code_point: Some(0),
+                is_loaded: false,
+                ..Algorithm::new(&info.name, role, info.level, Backend::Native(Native::default()))
+            });
+        }
+    }
+    catalogue
 }

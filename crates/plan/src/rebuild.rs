@@ -9,7 +9,7 @@ use crate::expand::default_samples;
 use crate::file::{PlanFile, WrittenExperiment};
 use crate::keys::Kind;
 use crate::layer::Layer;
-use crate::{Definitions, expand, networks, profiles};
+use crate::{Definitions, baseline, expand, networks, profiles};
 
 /// Not every list of cells is a sweep, so the caller must check what this one expands to.
 pub fn rebuild_plan(manifest: &Manifest, definitions: &Definitions) -> PlanFile {
@@ -17,7 +17,7 @@ pub fn rebuild_plan(manifest: &Manifest, definitions: &Definitions) -> PlanFile 
     let mut plan = manifest.plan.clone();
     plan.traces_mut().for_each(|trace| *trace = Trace::named(&trace.name));
     let plan = &plan;
-    let mut file = PlanFile::default();
+    let mut file = PlanFile { devices: plan.devices.clone(), ..PlanFile::default() };
     file.common.give("seed", &manifest.seed.to_string());
     file.common.give("confidence", &plan.confidence.to_string());
     give_list(&mut file.common, "pcap", plan.pcap.then_some(true));
@@ -130,18 +130,27 @@ fn on_one_engine(
         give_list(&mut layer, "baseline", name);
         layer
     };
+    let names = names.chain([baseline::describe(own, plan)]).filter(|name| !name.is_empty());
     let names: Vec<Option<String>> = [None].into_iter().chain(names.map(Some)).collect();
     let ways = ways_to_pair(&layer);
-    let mut ways = ways.iter().flat_map(|way| names.iter().map(|name| with_baseline(way, name)));
-    let fits = |layer: &Layer| {
+    let expanded = |layer: &Layer| {
         let (mut trial, layers) = (Plan::new(plan.confidence), std::slice::from_ref(layer));
-        let shifted = |planned: &PlannedCell| planned.baseline.map(|id| id + first.id);
         expand::add_experiment(&mut trial, "", layers, defined, definitions, &mut Vec::new())
-            .is_ok()
-            && (trial.cells.iter().map(|planned| (&planned.cell, shifted(planned))))
-                .eq(own.iter().map(|planned| (&planned.cell, planned.baseline)))
+            .ok()?;
+        trial
+            .cells
+            .iter()
+            .map(|planned| &planned.cell)
+            .eq(cells.iter().copied())
+            .then_some(trial.cells)
     };
-    ways.find(fits).unwrap_or(layer)
+    let has_baselines = |layer: &Layer| {
+        let shifted = |planned: &PlannedCell| planned.baseline.map(|id| id + first.id);
+        let wanted = own.iter().map(|planned| planned.baseline);
+        expanded(layer).is_some_and(|trial| trial.iter().map(shifted).eq(wanted))
+    };
+    let Some(way) = ways.into_iter().find(|way| expanded(way).is_some()) else { return layer };
+    names.iter().map(|name| with_baseline(&way, name)).find(has_baselines).unwrap_or(way)
 }
 
 /// Every group with every signature, or only those of one level, or else the usual pairs, or a bare run's.

@@ -4,7 +4,8 @@ use pqshake_model::{Invalid, Percent, Result, parse_count};
 use pqshake_results::Plan;
 
 use crate::{
-    Definitions, Kind, Layer, PlanFile, conditions, expand, networks, primitives, profiles, traces,
+    Definitions, Kind, Layer, PlanFile, conditions, devices, expand, networks, primitives,
+    profiles, traces,
 };
 
 impl PlanFile {
@@ -50,6 +51,7 @@ impl PlanFile {
                 Kind::Profile => profiles::add_experiment(&mut plan, name, layer, definitions)?,
             }
         }
+        plan.devices = devices::used_by(&plan, &definitions.devices);
         traces::read_all(&mut plan, &self.traces)?;
         Ok(plan)
     }

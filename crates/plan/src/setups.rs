@@ -1,13 +1,13 @@
 //! The axes, beside the algorithms, that shape a handshake.
 
 use itertools::Itertools;
-use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Cell, Chain, Condition, Invalid, Part, Result, TlsSetup};
+use pqshake_algorithms::{Algorithm, Catalogue, Role};
+use pqshake_model::{Cell, Chain, Condition, Invalid, Part, Result, TlsSetup, without_variant};
 use pqshake_pki::{ChainSpec, check_compression};
 
 use crate::layer::Layer;
 use crate::pairs::Pair;
-use crate::sweep::sweep_axes;
+use crate::sweep::{check_size, sweep, sweep_axes};
 use crate::{Definitions, fit_for_tls};
 
 /// OpenSSL sends at most four key shares, one of which is the client's own.
@@ -26,7 +26,7 @@ pub(crate) fn swept(layer: &Layer, definitions: &Definitions) -> Result<Vec<TlsS
     // Early data is a request. The other kinds make it too, so that they compare.
     let makes_request =
         layer.get("response").is_none() && cells.iter().any(|cell| cell.tls.handshake.early);
-    for Cell { mut tls, .. } in cells {
+    for mut tls in with_each_variant(cells, catalogue)? {
         tls.response = tls.response.or(makes_request.then_some(0));
         if tls.handshake.early && tls.response.is_none() {
             let problem =
@@ -68,12 +68,53 @@ pub(crate) fn with_pair(
         return Err(layer.error("chain", problem));
     }
     let sig = leaf.unwrap_or(&pair.sig.name);
-    let tls = TlsSetup { group: pair.group.name.clone(), sig: sig.into(), ..setup.clone() };
+    let mut tls = TlsSetup { group: pair.group.name.clone(), sig: sig.into(), ..setup.clone() };
+    tls.declared = declared_in(&tls, &definitions.catalogue);
     if tls.cert.is_some() || tls.chain == Chain::Own {
         ChainSpec::of(&tls, &definitions.catalogue, definitions.own.as_ref())
             .map_err(|problem| layer.error("chain", problem))?;
     }
     Ok(tls)
+}
+
+/// A swept scheme in a chain, a cosigner or a key share gives a setup for each of its variants.
+fn with_each_variant(cells: Vec<Cell>, catalogue: &Catalogue) -> Result<Vec<TlsSetup>> {
+    let mut all = Vec::new();
+    for Cell { mut tls, .. } in cells {
+        let names =
+            names_mut(&mut tls).map(|(role, name)| (role, name.clone())).unique().collect_vec();
+        let mut setups = vec![tls];
+        for (role, swept) in names {
+            let variants = catalogue.variants(role, &swept);
+            if !variants.is_empty() {
+                setups = sweep(setups, variants, |tls, variant| {
+                    for (_, name) in names_mut(tls).filter(|(_, name)| **name == swept) {
+                        name.clone_from(&variant.name);
+                    }
+                })?;
+            }
+        }
+        all.extend(setups);
+        check_size(all.len())?;
+    }
+    Ok(all)
+}
+
+fn names_mut(tls: &mut TlsSetup) -> impl Iterator<Item = (Role, &mut String)> {
+    let levels = match &mut tls.chain {
+        Chain::Levels(levels) => &mut levels[..],
+        _ => &mut [],
+    };
+    let sigs = levels.iter_mut().chain([&mut tls.cosigner_sig]).map(|name| (Role::Sig, name));
+    sigs.chain(tls.key_shares.iter_mut().map(|name| (Role::Group, name)))
+}
+
+fn declared_in(tls: &TlsSetup, catalogue: &Catalogue) -> Vec<String> {
+    let is_used = |each: &&Algorithm| tls.groups().chain(tls.sigs()).any(|name| *name == each.name);
+    let declared = catalogue.own().filter(|each| each.is_declared()).filter(is_used);
+    let schemes =
+        declared.filter_map(|each| Some(without_variant(&each.own.as_ref()?.scheme.name)));
+    schemes.unique().map(String::from).collect()
 }
 
 /// Refuses a value that acts on none of the cells, unless it is the default or asks for none.

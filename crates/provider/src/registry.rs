@@ -3,15 +3,15 @@
 use std::ffi::{CStr, c_int};
 use std::ptr;
 
-use pqshake_algorithms::{Algorithm, Backend, Catalogue, Construction, Failed, Role};
+use pqshake_algorithms::{Algorithm, Backend, Catalogue, Construction, Failed, Own, Role};
 
 use crate::boundary::{Outcome, c_string, require};
 use crate::context::{Context, Slot};
 use crate::upcalls::Core;
 use crate::{codec, ffi, kem, key_management, signature};
 
-/// The provider's one setting: the catalogue names to offer, separated by commas. Without it,
-/// all are offered except alternative implementations of what the loading OpenSSL has.
+/// The provider's one setting: the catalogue names or own schemes to offer, separated by commas.
+/// Without it, all are offered except alternative implementations of what the loading OpenSSL has.
 pub const ALGORITHMS_SETTING: &CStr = c"algorithms";
 
 const OPERATION_KEY_MANAGEMENT: c_int = 10;
@@ -131,7 +131,8 @@ fn offered(setting: Option<String>, openssl_version: &str) -> Outcome<Vec<Algori
             .collect());
     };
     let find = |name: &str| {
-        catalogue.find(Role::Group, name).or(catalogue.find(Role::Sig, name)).ok().cloned()
+        let built_in = || catalogue.lookup(Role::Group, name).or(catalogue.lookup(Role::Sig, name));
+        Own::decode(name).or_else(|| built_in().cloned())
     };
     names.split(',').map(|name| find(name.trim()).ok_or(Failed)).collect()
 }

@@ -56,6 +56,7 @@ pub(crate) fn section(topic: Topic, analyses: Analyses) -> Result<Option<Section
     Ok(Some(Section {
         caption: vec![question(topic).into(), setting],
         table: Table::from_named(rows.iter().map(shown)),
+        legend: crate::assumptions(&analyses.results.manifest, rows.iter().map(cell)),
         findings: findings(topic, &rows, &name),
         ..Section::default()
     }))

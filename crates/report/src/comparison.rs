@@ -89,6 +89,8 @@ impl ComparisonReport<'_> {
                 rows.len(),
                 as_percent(self.question.confidence)
             ));
+            let assumptions = self.runs.into_iter().flat_map(crate::assumptions::of_run);
+            last.legend.extend(crate::unique(assumptions));
             last.findings = [vec![self.tally()], self.environment_differences()].concat();
         }
         sections

@@ -63,6 +63,7 @@ pub fn explain(
         Section {
             caption,
             table: text_table(explanation.lines.iter().map(row)),
+            legend: crate::assumptions(&results.manifest, [&planned.cell]),
             headings: vec![("from", "From (ms)"), ("to", "To (ms)")],
             findings: vec![explanation.breakdown()],
             ..Section::default()

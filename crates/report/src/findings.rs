@@ -5,7 +5,7 @@ use pqshake_results::{Change, Results};
 
 use crate::entry::Entry;
 use crate::extreme::{highest, lowest, ties};
-use crate::labels::network_label;
+use crate::labels::{Axis, baseline_axes, describe, network_label};
 use crate::lists::min_max;
 use crate::{credentials, group_by, grouped, plural, significant, transports, unique};
 
@@ -41,11 +41,19 @@ pub(crate) fn pair(cell: &Cell) -> String {
     }
 }
 
+/// By what sets it apart from its baseline.
+fn name(cell: &Cell, baseline_axes: &[Axis]) -> String {
+    if baseline_axes.is_empty() { pair(cell) } else { describe(cell, baseline_axes, &[]) }
+}
+
 /// What each pair does to the median; of many pairs, only the lowest and the highest.
 fn costs(results: &Results, entries: &[Entry]) -> Vec<String> {
     let can_tell = |change: &Change| change.is_bounded() || change.is_detectable();
     let change = |entry: &Entry| results.change(entry.planned).filter(can_tell);
-    let pairs = group_by(entries.iter().filter(|it| change(it).is_some()), |it| pair(it.cell));
+    let axes = baseline_axes(results, entries);
+    let kind = if axes.is_empty() { "pairs" } else { "settings" };
+    let pairs =
+        group_by(entries.iter().filter(|it| change(it).is_some()), |it| name(it.cell, &axes));
     let pairs =
         pairs.into_iter().map(|(name, own)| (name, own.into_iter().filter_map(change).collect()));
     let pairs: Vec<(String, Vec<Change>)> = pairs.collect();
@@ -57,7 +65,7 @@ fn costs(results: &Results, entries: &[Entry]) -> Vec<String> {
     let ends = ends.into_iter().filter_map(|(rank, end)| Some((rank, end?)));
     let sentences = ends.map(|(rank, ((name, changes), _, tied))| {
         let (count, ties, cost) = (pairs.len(), ties(tied), cost(changes));
-        format!("Of {count} pairs, {name} has the {rank} medians{ties}: it {cost}.")
+        format!("Of {count} {kind}, {name} has the {rank} medians{ties}: it {cost}.")
     });
     sentences.collect()
 }
@@ -177,7 +185,8 @@ fn server_cpu(results: &Results, entries: &[Entry]) -> Option<String> {
         (ratio.is_finite() && ratio >= MIN_RATIO).then_some((ratio, cell))
     });
     let (ratio, cell) = ratios.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    Some(format!("With {}, the server takes {ratio:.1} times the baseline's CPU time.", pair(cell)))
+    let name = name(cell, &baseline_axes(results, entries));
+    Some(format!("With {name}, the server takes {ratio:.1} times the baseline's CPU time."))
 }
 
 /// The lossy network on which even the best p95 is furthest from its median.

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use pqshake_model::{Cell, EngineKind, Network, Part, Preset};
+use pqshake_results::Results;
 
+use crate::entry::Entry;
 use crate::join;
 
 /// A flag's name, and a cell's value for it.
@@ -48,6 +50,20 @@ pub(crate) fn naming_axes<'a>(cells: impl Iterator<Item = &'a Cell>) -> Vec<Axis
     let cells = Vec::from_iter(cells);
     let others = OTHER_AXES.iter().filter(|axis| varies(axis, &cells));
     MAIN_AXES.iter().chain(others).copied().collect()
+}
+
+/// The axes in which these cells differ from their baselines; none if that is only by their algorithms.
+pub(crate) fn baseline_axes(results: &Results, entries: &[Entry]) -> Vec<Axis> {
+    let cells = &results.manifest.plan.cells;
+    let pairs = entries.iter().filter_map(|it| Some([it.cell, &cells[it.planned.baseline?].cell]));
+    let pairs = Vec::from_iter(pairs);
+    let differs = |axis: &&Axis| pairs.iter().any(|pair| varies(axis, pair));
+    let axes: Vec<Axis> =
+        MAIN_AXES.iter().chain(OTHER_AXES.iter()).filter(differs).copied().collect();
+    let has = |wanted: &str| axes.iter().any(|(name, _)| *name == wanted);
+    let is_of_pair =
+        |(name, _): &Axis| ["group", "sig"].contains(name) || (*name == "chain" && has("sig"));
+    if axes.iter().all(is_of_pair) { Vec::new() } else { axes }
 }
 
 /// Such as `mlkem768 + mldsa44, lte, initcwnd 20`, from those of `axes` that are not in `except`.

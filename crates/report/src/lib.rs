@@ -1,6 +1,7 @@
 //! Tables, plain sentences, figures and the HTML page, from results alone.
 
 mod analyses;
+mod assumptions;
 mod capture;
 mod chapter;
 mod chart;
@@ -36,6 +37,7 @@ mod speed;
 mod topic;
 mod transports;
 
+pub use assumptions::assumptions;
 pub use capture::{describe_connections, describe_handshake};
 pub use chapter::Chapter;
 pub use chart::{Axis, Chart, ChartKind, Limits, Place, Point, Scale, Spread, estimate_of, exact};

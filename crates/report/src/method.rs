@@ -1,8 +1,9 @@
 //! How the numbers were produced, and on which machine.
 
 use pqshake_model::EngineKind;
-use pqshake_results::{AlgorithmInfo, Environment, Results};
+use pqshake_results::{Environment, Results};
 
+use crate::assumptions::{describe_algorithm, describe_device};
 use crate::labels::engines;
 use crate::section::text_table;
 use crate::{Section, as_percent};
@@ -50,10 +51,11 @@ pub(crate) fn setting(results: &Results) -> Vec<(String, String)> {
             facts.extend(settings.get(key).map(|version| (name, version.clone())));
         }
     }
-    for AlgorithmInfo { name, implementation, code, level, status, .. } in &manifest.algorithms {
-        let text = format!("{implementation}, {code} code, level {level}, {status}");
-        facts.push((name.clone(), text));
-    }
+    facts.extend(
+        manifest.algorithms.iter().map(|info| (info.name.clone(), describe_algorithm(info))),
+    );
+    facts
+        .extend(manifest.plan.devices.iter().map(|(name, it)| (name.clone(), describe_device(it))));
     facts
 }
 

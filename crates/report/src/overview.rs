@@ -5,11 +5,13 @@ use pqshake_results::{PlannedCell, Results};
 
 use crate::entry::Entry;
 use crate::findings::findings;
-use crate::labels::{Axis, LACKING, OTHER_AXES, engines, is_default, network_label, varies};
+use crate::labels::{
+    Axis, LACKING, OTHER_AXES, baseline_axes, describe, engines, is_default, network_label, varies,
+};
 use crate::numbers::{as_percent, cpu_time, signed, signed_percent};
 use crate::section::text_table;
 use crate::transports::{has_quic, unfinished};
-use crate::{Section, credentials, grouped, join, plural, significant, unique};
+use crate::{Section, assumptions, credentials, grouped, join, plural, significant, unique};
 
 /// An axis gets a column if it varies. If not, the caption names it, unless it is at its default.
 pub(crate) fn overview(results: &Results, entries: &[Entry]) -> Section {
@@ -110,7 +112,14 @@ pub(crate) fn change_legend(results: &Results, entries: &[Entry]) -> Vec<String>
     let mut lines = Vec::new();
     if entries.iter().any(|entry| results.change(entry.planned).is_some()) {
         let confidence = as_percent(results.manifest.plan.confidence);
-        lines.push(format!("change: of the median from the baseline's; ~ is no detectable difference at {confidence} confidence."));
+        let (axes, cells) = (baseline_axes(results, entries), &results.manifest.plan.cells);
+        let baselines = entries.iter().filter_map(|entry| entry.planned.baseline);
+        let baseline = match &unique(baselines.map(|id| describe(&cells[id].cell, &axes, &[])))[..]
+        {
+            [only] if !only.is_empty() => format!("that with {only}"),
+            _ => "the baseline's".into(),
+        };
+        lines.push(format!("change: of the median from {baseline}; ~ is no detectable difference at {confidence} confidence."));
     }
     if entries.iter().any(|entry| change(results, entry.planned).ends_with('?')) {
         lines.push("A change with ? has no interval: the finished samples or the recordings are too few to tell.".into());
@@ -124,6 +133,7 @@ fn legend(results: &Results, entries: &[Entry]) -> Vec<String> {
     let span =
         if has_quic(entries) { "in all, with any for TCP's connect" } else { "after connect" };
     lines.push(format!("trips: round trips {span}. bytes and CPU (ms on {cpu}): client/server."));
+    lines.extend(assumptions(&results.manifest, entries.iter().map(|entry| entry.cell)));
     lines.extend(credentials::legend(entries));
     let networks = entries.iter().map(|entry| &entry.cell.network);
     let presets = networks.filter(|network| network_label(network) == network.name);

@@ -72,6 +72,9 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
         "+/-: the interval of the mean, at {} confidence. a second: handshakes for one core. packets: sent, as on Ethernet.",
         as_percent(results.manifest.plan.confidence)
     )];
+    let own = results.profiled().filter(|(planned, _)| planned.experiment == experiment);
+    let cells = Vec::from_iter(own.map(|(planned, _)| as_cell(planned)));
+    legend.extend(crate::assumptions(&results.manifest, &cells));
     if sides.iter().any(|(.., own)| own.cpu_ms.mean.low.is_none()) {
         legend.push("-: none can be given at this confidence; profile again with --confidence, or a longer --duration.".into());
     }

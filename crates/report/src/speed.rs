@@ -2,8 +2,9 @@
 
 use pqshake_results::{OperationResult, PlannedPrimitive, Results};
 
+use crate::assumptions::declared_among;
 use crate::section::text_table;
-use crate::{Section, grouped, join, or_dash};
+use crate::{Section, grouped, join, or_dash, unique};
 
 /// `None` if the experiment timed nothing.
 pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> {
@@ -11,7 +12,7 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
     let row = |planned: &PlannedPrimitive, result: &OperationResult| {
         let info = manifest.algorithm(&planned.role, &planned.algorithm);
         let code = info.map(|info| info.run_by(&[&planned.stack]));
-        let code = code.map(|(library, code)| join([library].into_iter().chain(code), " "));
+        let code = code.map(|(library, code)| join(unique([library].into_iter().chain(code)), " "));
         let spread =
             result.us.p75.value.zip(result.us.p25.value).map(|(upper, lower)| upper - lower);
         vec![
@@ -34,6 +35,9 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
     if manifest.algorithms.iter().any(|info| info.role == "group" && info.kind == "classical") {
         legend.push("For Diffie-Hellman, encaps is a key generation and a derivation, and decaps a derivation.".into());
     }
+    let own = results.timed().filter(|(planned, _)| planned.experiment == experiment);
+    let infos = own.filter_map(|(planned, _)| manifest.algorithm(&planned.role, &planned.algorithm));
+    legend.extend(declared_among(infos));
     let headings =
         vec![("median", "Median (µs)"), ("IQR", "IQR (µs)"), ("a second", "Operations a second")];
     (!table.rows.is_empty()).then(|| Section { table, legend, headings, ..Section::note(caption) })

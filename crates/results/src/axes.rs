@@ -12,9 +12,12 @@ const RELEASED_ORDER: &str = "cell experiment engine group sig chain flush netwo
     loss_model rate_mbit jitter_ms mtu queue queue_model wifi distance_m initcwnd client_initcwnd tcp cc \
     nagle drop client_cpu_scale server_cpu_scale timeout_ms server handshake cert scts ocsp key_shares \
     hello response_bytes transport down_rate_mbit up_rate_mbit trace trace_fingerprint up_trace \
-    up_trace_fingerprint offload ip quic datagram initial_rtt initial_rtt_ms amplification validation pacing";
+    up_trace_fingerprint offload ip quic datagram initial_rtt initial_rtt_ms amplification validation pacing \
+    client server_command client_command server_config client_config known_intermediates compress \
+    cosigners cosigner_sig subtree";
 const RELEASED_PROFILE_ORDER: &str =
-    "group sig chain flush handshake scts ocsp cert key_shares hello";
+    "group sig chain flush handshake scts ocsp cert key_shares hello \
+    known_intermediates compress cosigners cosigner_sig subtree";
 
 pub struct Axis {
     pub name: &'static str,
@@ -43,6 +46,7 @@ pub static AXES: LazyLock<Vec<Axis>> = LazyLock::new(|| {
         own("sig", Text, Scope::All, |_, p| Value::unless_empty(&p.cell.tls.sig)),
         own("network", Text, Scope::Planned, |_, p| Value::text(&p.cell.network.name)),
         own("cert", Text, Scope::Planned, |_, p| p.cell.tls.cert.as_deref().into()),
+        own("declared", Text, Scope::Planned, |_, p| declared(&p.cell.tls)),
     ];
     for axis in Cell::axes() {
         axes.extend(axis.columns.iter().map(|column| Axis {
@@ -69,12 +73,16 @@ impl Axis {
 
     /// Whether it only says what a cell is called.
     pub fn is_a_name(&self) -> bool {
-        ["cell", "experiment", "network", "trace", "up_trace"].contains(&self.name)
+        ["cell", "experiment", "network", "trace", "up_trace", "declared"].contains(&self.name)
     }
 
     pub fn is_of(&self, part: Part) -> bool {
         self.flag.is_some_and(|flag| flag.part == part)
     }
+}
+
+fn declared(tls: &TlsSetup) -> Value {
+    Value::unless_empty(tls.declared.join("+"))
 }
 
 /// The columns that say which handshake a profile is of.
@@ -83,6 +91,7 @@ pub(crate) fn profile_columns(tls: &TlsSetup) -> Vec<(String, Value)> {
         ("group", Value::text(&tls.group)),
         ("sig", Value::text(&tls.sig)),
         ("cert", tls.cert.as_deref().into()),
+        ("declared", declared(tls)),
     ];
     let mut columns = Vec::from(own.map(|(name, value)| (name.to_string(), value)));
     for axis in TlsSetup::axes().iter().filter(|axis| axis.flag.is_profiled) {

@@ -1,5 +1,6 @@
 //! The results folder, and the statistics that summarise its samples.
 
+mod algorithm_info;
 pub mod analyses;
 mod assessment;
 mod atomic;
@@ -32,6 +33,7 @@ mod waits;
 mod warnings;
 mod writer;
 
+pub use algorithm_info::{AlgorithmInfo, SchemeOrigin};
 pub use assessment::{Assessment, Finding, HostProfile, HostVerdict};
 pub use atomic::save_file;
 pub use axes::{AXES, Axis};
@@ -42,9 +44,7 @@ pub use diagnosis::{Diagnosis, Remedy};
 pub use error::{Damage, ResultsError};
 pub use folder::Results;
 pub use layout::FORMAT_VERSION;
-pub use manifest::{
-    AlgorithmInfo, CellError, Environment, Manifest, RunStatus, program_name, this_host,
-};
+pub use manifest::{CellError, Environment, Manifest, RunStatus, program_name, this_host};
 pub use merge::{MergeError, Shards};
 pub use observed::{Captured, Negotiated, Observed, Probed, Rates, SentCertificate, Source};
 pub use output::Output;

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
-use pqshake_model::{Cell, PeerKind, Settings};
+use pqshake_model::{Cell, Settings};
 use serde::{Deserialize, Serialize};
 
-use crate::{Plan, Portion, Shard};
+use crate::{AlgorithmInfo, Plan, Portion, Shard};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -91,6 +90,14 @@ impl Manifest {
         self.algorithm("signature", &cell.tls.sig)
     }
 
+    /// The first of `others` that is a scheme of the user's own, and that this run defined otherwise.
+    pub fn redefined<'a>(&self, others: &'a [AlgorithmInfo]) -> Option<&'a AlgorithmInfo> {
+        let differs = |other: &&AlgorithmInfo| {
+            self.algorithm(&other.role, &other.name).is_some_and(|own| own.is_redefined_by(other))
+        };
+        others.iter().find(differs)
+    }
+
     pub fn algorithm(&self, role: &str, name: &str) -> Option<&AlgorithmInfo> {
         self.algorithms.iter().find(|info| info.role == role && info.name == name)
     }
@@ -124,34 +131,6 @@ pub struct Environment {
     pub kernel: String,
     /// The versions of pqshake and of each library that does work in a handshake.
     pub versions: BTreeMap<String, String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct AlgorithmInfo {
-    pub name: String,
-    pub role: String,
-    pub kind: String,
-    pub level: u8,
-    pub status: String,
-    pub implementation: String,
-    pub code: String,
-    /// A hybrid's classical and post-quantum halves.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub parts: Vec<String>,
-}
-
-impl AlgorithmInfo {
-    /// The library that ran it in these peers, and which kind of its code, if that is the catalogue's.
-    pub fn run_by(&self, peers: &[&PeerKind]) -> (String, Option<String>) {
-        let library = |peer: &&PeerKind| match peer {
-            PeerKind::Rustls => "aws-lc",
-            PeerKind::Command => "command",
-            _ => &self.implementation,
-        };
-        let libraries = peers.iter().map(library).dedup().join("/");
-        let code = (libraries == self.implementation).then(|| self.code.clone());
-        (libraries, code)
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -146,6 +146,7 @@ fn difference(first: &Manifest, second: &Manifest) -> Option<String> {
     let programs = clashing.map(|(name, _)| format!("versions of {name}"));
     [
         (first.plan != second.plan, "plans"),
+        (first.redefined(&second.algorithms).is_some(), "schemes"),
         (first.seed != second.seed, "seeds"),
         (count(first) != count(second), "numbers of shards"),
         (first.environment.versions != second.environment.versions, "versions"),

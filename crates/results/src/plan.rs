@@ -1,7 +1,7 @@
 //! What a run is to do, as its manifest stores it.
 
 use itertools::Itertools;
-use pqshake_model::{Cell, Metric, Nanos, PeerKind, Setup, Side, TlsSetup, Trace};
+use pqshake_model::{Cell, Devices, Metric, Nanos, PeerKind, Setup, Side, TlsSetup, Trace};
 use serde::{Deserialize, Serialize};
 
 /// A plan with every default filled in and every sweep expanded.
@@ -18,12 +18,25 @@ pub struct Plan {
     pub primitives: Vec<PlannedPrimitive>,
     #[serde(default)]
     pub profiles: Vec<PlannedProfile>,
+    /// Those that its cells name.
+    #[serde(default, skip_serializing_if = "Devices::is_empty")]
+    pub devices: Devices,
 }
 
 impl Plan {
     /// A plan with no experiments yet.
     pub fn new(confidence: f64) -> Self {
         Self { confidence, ..Self::default() }
+    }
+
+    /// Whether the two give the same samples. A baseline only says how those are shown.
+    pub fn has_same_work(&self, other: &Self) -> bool {
+        let bare = |plan: &Self| {
+            let mut plan = plan.clone();
+            plan.cells.iter_mut().for_each(|planned| planned.baseline = None);
+            plan
+        };
+        bare(self) == bare(other)
     }
 
     pub fn has_live_cells(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use pqshake_model::{ColumnType, Keyword, Metric, Side};
 
+use crate::algorithm_info::scheme_columns;
 use crate::samples::{COUNTS, Field};
 use crate::{AXES, CellResult, Change, Observed, PlannedCell, Results, Table, Value};
 
@@ -105,6 +106,10 @@ impl Results {
             add(&name, value);
         }
         add("nagle_stall", result.nagle_stall.map(|side| side.to_string()).into());
+        let algorithms = [manifest.group(&planned.cell), manifest.sig(&planned.cell)];
+        for (name, value) in scheme_columns(algorithms) {
+            add(&name, value);
+        }
         add("host", manifest.host_or_own(&result.host).into());
         let intervals =
             (&summary.statistics(experiment.metric), self.sampling(planned), summary.samples);

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use pqshake_algorithms::{Algorithm, Catalogue, Code};
+use pqshake_algorithms::{Algorithm, Catalogue, Code, Source};
 use pqshake_model::{Chain, Keyword, PeerKind};
 use pqshake_pki::{code_of, generic_curves};
-use pqshake_results::{AlgorithmInfo, Environment, FORMAT_VERSION, Manifest, Plan, RunStatus};
+use pqshake_results::{
+    AlgorithmInfo, Environment, FORMAT_VERSION, Manifest, Plan, RunStatus, SchemeOrigin,
+};
 use pqshake_tls::rustls;
 use procfs::Current;
 
@@ -123,6 +125,14 @@ pub fn describe_algorithm(algorithm: &Algorithm, catalogue: &Catalogue) -> Algor
         implementation: algorithm.implementation.clone(),
         code: code_of(algorithm),
         parts: parts.map(|part| part.name.clone()).collect(),
+        sizes: algorithm.public_key_bytes.zip(algorithm.output_bytes).map(Into::into),
+        origin: algorithm.own.as_ref().map(|own| match &own.scheme.source {
+            Source::Declared(times) => SchemeOrigin::Declared(times.clone()),
+            Source::Library(library) => SchemeOrigin::Library {
+                prefix: library.prefix.clone(),
+                fingerprint: library.fingerprint().map(String::from),
+            },
+        }),
     }
 }
 

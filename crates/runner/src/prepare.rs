@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pqshake_algorithms::{Algorithm, Catalogue, Role};
+use pqshake_algorithms::{Algorithm, Catalogue, Role, skipping_declared_time};
 use pqshake_model::{Hello, Invalid, Observer, Side, TlsSetup};
 use pqshake_pki::ChainSpec;
 use pqshake_plan::Definitions;
@@ -45,7 +45,8 @@ pub(crate) fn endpoints(
         let TlsSetup { transport, flush, handshake: kind, hello, response, compress, .. } = **tls;
         let options =
             HandshakeOptions { transport, flush, kind, key_shares, hello, response, compress };
-        Endpoints::with(algorithms, algorithms, identities, options)
+        // A ticket takes a handshake, which is not timed.
+        skipping_declared_time(|| Endpoints::with(algorithms, algorithms, identities, options))
             .map_err(|error| error.to_string())
     };
     setups.par_iter().map(set_up).collect()

@@ -9,25 +9,21 @@ use crate::context::Context;
 use crate::schedule::run_cells;
 use crate::transcripts::{self, Replay};
 use crate::{
-    Recorded, engines, new_manifest, profile, programs, slurm, speed, start, thread_pool, warnings,
+    Recorded, engines, libraries, new_manifest, profile, programs, slurm, speed, start,
+    thread_pool, warnings,
 };
 
 /// Gives the results as they stand at the end, or when interrupted.
 pub fn run(request: &Request, tools: &Tools, observer: &dyn Observer) -> Result<Results> {
     engines::check(request, tools)?;
     let replay = Replay::open(request)?;
-    if request
-        .plan
-        .cells
-        .iter()
-        .any(|planned| planned.cell.client.is_process() || planned.cell.server.is_process())
+    let mut cells = request.plan.cells.iter().map(|planned| &planned.cell);
+    if cells.any(|cell| cell.client.is_process() || cell.server.is_process())
+        || libraries::has_unloaded(request)
     {
-        programs::check(
-            request,
-            &start::inspect_folder(request, replay.as_ref())?,
-            tools,
-            observer,
-        )?;
+        let results = start::inspect_folder(request, replay.as_ref())?;
+        programs::check(request, &results, tools, observer)?;
+        libraries::check(request, &results)?;
     }
     let threads = thread_pool(request.jobs)?;
     let (folder, mut results) = start::open_folder(request, replay.as_ref())?;
@@ -64,7 +60,7 @@ pub fn run_recorded(
     folder: &FolderWriter,
     observer: &dyn Observer,
 ) -> Result<Results> {
-    let algorithms = start::algorithms(&plan, &definitions.catalogue);
+    let algorithms = start::algorithms(&plan, definitions);
     let mut manifest = Manifest { algorithms, ..new_manifest(plan, seed) };
     manifest.programs.extend(recorded.programs.clone());
     let mut results = Results::begun(folder.folder().into(), manifest);
@@ -87,6 +83,7 @@ pub fn inspect(
     let replay = Replay::open(request)?;
     let results = start::inspect_folder(request, replay.as_ref())?;
     programs::check(request, &results, tools, observer)?;
+    libraries::check(request, &results)?;
     Ok((results, replay))
 }
 

@@ -37,7 +37,9 @@ pub(crate) fn simulate_cell(
     (planned, recording): ReadyCell,
 ) -> Result<CellResult, Stop> {
     let (plan, cell, engine) = (&run.manifest.plan, &planned.cell, run.engine);
-    let job = |samples| Job::new(cell, recording, run.manifest.seed, samples);
+    let retimed =
+        recording.on_devices(cell, &plan.devices).map_err(|why| Stop::CannotRun(why.0))?;
+    let job = |samples| Job::new(cell, &retimed, run.manifest.seed, samples);
     let mut writer = run.folder.begin_samples(plan, planned)?;
     let Capabilities { is_slow, writes_captures, .. } = engine.capabilities();
     let mut capture =
@@ -80,10 +82,11 @@ pub(crate) fn simulate_cell(
         warnings: [
             warnings::about_recording(cell, recording),
             warnings::about_processes(recording),
+            warnings::about_devices(cell, recording, &plan.devices),
         ]
         .concat(),
     };
-    Ok(save_cell(run, planned, recording, output)?)
+    Ok(save_cell(run, planned, &retimed, output)?)
 }
 
 fn collect(run: &Run, job: Job, mut capture: Option<&mut Capture>) -> Result<Vec<Sample>, Stop> {

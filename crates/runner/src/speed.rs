@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Keyword, Nanos, PeerKind, ROUNDS, Result, share};
+use pqshake_model::{Keyword, Nanos, Operation, PeerKind, ROUNDS, Result, share};
 use pqshake_results::{
     CellError, OperationResult, PlannedPrimitive, PrimitiveResult, Results, Timings,
 };
-use pqshake_tls::{Operation, Primitive, Primitives, rustls};
+use pqshake_tls::{Primitive, Primitives, rustls};
 
 use crate::context::Context;
 use crate::interleave::{Candidate, Turn, interleave, warm_cost};
@@ -122,7 +122,10 @@ impl Candidate for Algorithm {
 }
 
 /// By the wall clock: reading the thread's CPU clock would cost a tenth of the quickest operations.
-fn time_once(primitive: &mut dyn Primitives, operation: Operation) -> Result<Nanos, String> {
+pub(crate) fn time_once(
+    primitive: &mut dyn Primitives,
+    operation: Operation,
+) -> Result<Nanos, String> {
     primitive.prepare(operation).map_err(|error| error.to_string())?;
     let start = Instant::now();
     primitive.perform(operation).map_err(|error| error.to_string())?;

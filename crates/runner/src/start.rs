@@ -1,11 +1,10 @@
 //! Opens the results folder of a new run, or of one that is to be finished.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::{Error, Keyword, Result, shell_word};
-use pqshake_plan::{Folder, Request, holds_a_run};
+use pqshake_algorithms::Role;
+use pqshake_model::{Error, Result, shell_word};
+use pqshake_plan::{Definitions, Folder, Request, holds_a_run};
 use pqshake_results::{AlgorithmInfo, FolderWriter, Manifest, Plan, Results, ResultsError};
 
 use crate::environment::{describe_algorithm, has_same_libraries, new_manifest, this_environment};
@@ -86,7 +85,7 @@ fn unused_folder() -> PathBuf {
 }
 
 fn begin(request: &Request, folder: &Path, replay: Option<&Replay>) -> Results {
-    let mut algorithms = algorithms(&request.plan, &request.definitions.catalogue);
+    let mut algorithms = algorithms(&request.plan, &request.definitions);
     if let Some(earlier) = replay.map(|replay| &replay.manifest.algorithms) {
         // What ran is what ran when the transcripts were recorded, but its status is today's.
         let same = |a: &AlgorithmInfo, b: &AlgorithmInfo| a.name == b.name && a.role == b.role;
@@ -116,10 +115,16 @@ fn resume(
     let (done, all) = results.completion();
     let manifest = &mut results.manifest;
     let path = out.path.display();
-    if manifest.plan != request.plan || manifest.seed != request.seed {
+    if !manifest.plan.has_same_work(&request.plan) || manifest.seed != request.seed {
         return Err(out.error(format!(
             "{path} holds a run with another plan or seed; finish it with only --resume and --out, \
              or name a new folder"
+        )));
+    }
+    if let Some(scheme) = manifest.redefined(&algorithms(&request.plan, &request.definitions)) {
+        return Err(out.error(format!(
+            "{path} was begun with another definition or library of {}; name a new folder",
+            scheme.name
         )));
     }
     if request.shard.is_some_and(|shard| manifest.shard != Some(shard)) {
@@ -147,17 +152,13 @@ fn resume(
     Ok((writer, results))
 }
 
-pub(crate) fn algorithms(plan: &Plan, catalogue: &Catalogue) -> Vec<AlgorithmInfo> {
+pub(crate) fn algorithms(plan: &Plan, definitions: &Definitions) -> Vec<AlgorithmInfo> {
     let setups = plan.cells.iter().map(|planned| &planned.cell.tls);
     let setups = setups.chain(plan.profiles.iter().map(|planned| &planned.tls));
-    let mut used: HashSet<(&str, &str)> = HashSet::new();
-    for tls in setups {
-        used.extend(tls.groups().map(|name| (Role::Group.name(), name.as_str())));
-        used.extend(tls.sigs().map(|name| (Role::Sig.name(), name.as_str())));
-    }
-    used.extend(plan.primitives.iter().map(|planned| (&*planned.role, &*planned.algorithm)));
+    let used = definitions.algorithms_of(setups, &plan.primitives);
+    let catalogue = &definitions.catalogue;
     let all = catalogue.all(Role::Group).chain(catalogue.all(Role::Sig));
-    all.filter(|each| used.contains(&(each.role.name(), &*each.name)))
+    all.filter(|each| used.iter().any(|other| std::ptr::eq(*other, *each)))
         .map(|each| describe_algorithm(each, catalogue))
         .collect()
 }

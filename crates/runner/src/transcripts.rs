@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use pqshake_command::Programs;
 use pqshake_model::{
-    Error, Keyword, Observer, Recording, Result, Settings, Setup, TlsSetup, Tools, TransportKind,
+    Error, Keyword, Observer, Recording, Result, Settings, Setup, Sides, TlsSetup, Tools,
+    TransportKind,
 };
 use pqshake_plan::{Definitions, Folder, RecordingBudget, Request};
 use pqshake_results::{
@@ -67,6 +68,25 @@ impl Replay {
                 )));
             };
             recordings.insert(setup.clone(), recording);
+        }
+        let algorithms = crate::start::algorithms(&request.plan, &request.definitions);
+        if let Some(scheme) = earlier.manifest.redefined(&algorithms) {
+            return Err(folder.error(format!(
+                "{} was recorded with another definition or library of {}; record it anew",
+                folder.path.display(),
+                scheme.name
+            )));
+        }
+        let on_devices = request.plan.cells.iter().map(|planned| &planned.cell);
+        let on_devices = on_devices.filter(|cell| cell.devices != Sides::default());
+        for cell in
+            on_devices.unique_by(|cell| (cell.setup(), cell.devices.clone().map(|it| it.name)))
+        {
+            if let Some(recording) = recordings.get(&cell.setup()) {
+                recording
+                    .on_devices(cell, &request.plan.devices)
+                    .map_err(|why| folder.error(why))?;
+            }
         }
         Ok(Some(Self { folder, manifest: earlier.manifest, recordings }))
     }
@@ -206,7 +226,7 @@ pub(crate) fn record_in_memory(
             None => ready.push((setup, &recorded.endpoints[&setup.tls])),
         }
     }
-    let fresh = record::record(&ready, recording_budget, tools, observer)
+    let fresh = record::record(&ready, definitions, recording_budget, tools, observer)
         .filter(|_| !observer.is_cancelled())?;
     recorded.recordings.extend(ready.into_iter().map(|(setup, _)| setup.clone()).zip(fresh));
     let peers = setups.iter().flat_map(Setup::processes).unique();

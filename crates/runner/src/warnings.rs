@@ -4,8 +4,8 @@ use itertools::{Itertools, chain};
 use pqshake_algorithms::{Role, Status};
 use pqshake_model::quic::QuicStack;
 use pqshake_model::{
-    Cell, Keyword, Metric, Nagle, Nanos, Offload, PeerKind, Recording, Sample, Side, TlsSetup,
-    TransportKind, Wakeup,
+    Cell, Device, Devices, Keyword, Metric, Nagle, Nanos, Offload, PeerKind, Recording, Sample,
+    Side, TlsSetup, TransportKind, Wakeup,
 };
 use pqshake_report::{network_label, plural};
 use pqshake_results::{
@@ -136,6 +136,11 @@ pub fn about_algorithms(
             algorithms.iter().any(|info| info.status == Status::Superseded.name()),
             "a superseded algorithm is for comparison only; deploy one from the set `standard`",
         ),
+        (
+            algorithms.iter().any(|info| info.is_declared()),
+            "a declared scheme's sizes and times are the plan's, not measured, and its times do not vary; \
+             quote it as declared, or give its code as a library",
+        ),
         (algorithms.iter().any(is_generic), GENERIC_CURVES),
     ])
 }
@@ -165,6 +170,34 @@ pub(crate) fn about_recording(cell: &Cell, recording: &Recording) -> Vec<String>
              intervals; close other programs and run again",
         ),
     ])
+}
+
+/// About the work for which a device that has times of its own has none.
+pub(crate) fn about_devices(cell: &Cell, recording: &Recording, devices: &Devices) -> Vec<String> {
+    /// Beyond this, the rest of the handshake is clearly not as quick there as here.
+    const MAX_SLOWDOWN: f64 = 3.0;
+    let mut warnings = Vec::new();
+    for side in Side::BOTH {
+        let Device { name, scale } = &cell.devices[side];
+        let speed = devices.get(name).filter(|speed| !speed.times.is_empty());
+        let Some((speed, operations)) = speed.zip(recording.operations.as_ref()) else { continue };
+        let lacked = operations.lacked_by(side, speed);
+        let lacked = lacked
+            .iter()
+            .map(|(algorithm, operation)| format!("{algorithm} {operation}"))
+            .join(", ");
+        warnings.extend((!lacked.is_empty()).then(|| format!(
+            "{name} has no time for {lacked}, so that takes {scale} times as long as here; add it to \
+             the device's `pqshake speed`"
+        )));
+        if speed.scale.is_none() && operations.slowdown(side, speed) > Some(MAX_SLOWDOWN) {
+            warnings.push(format!(
+                "{name} is slow at its own operations and has no scale, so the rest of TLS is as quick there \
+                 as here; give it a scale too"
+            ));
+        }
+    }
+    warnings
 }
 
 /// About what could not be seen of other programs as they were recorded.

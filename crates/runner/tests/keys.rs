@@ -50,6 +50,7 @@ const OTHER_EXAMPLES: &[(&str, [&str; 2], Flags)] = &[
     ("server-config", ["@/trace", "@/ed25519.pem"], &[("server-command", "cat {config}")]),
     ("client-config", ["@/trace", "@/ed25519.pem"], &[("client-command", "cat {config}")]),
     ("provider", ["@/one.so", "@/another.so"], &[]),
+    ("schemes", ["@/small.toml", "@/large.toml"], &[("groups", "mykem")]),
     ("pcap", ["false", "true"], &[]),
     ("concurrency", ["7", "8"], &[]),
     ("jobs", ["7", "8"], &[]),
@@ -132,6 +133,11 @@ impl Scratch {
     fn new() -> Self {
         let scratch = Self(TempDir::new().unwrap());
         fs::write(scratch.0.path().join("trace"), "1\n").unwrap();
+        for (name, sizes) in [("small.toml", "[1, 2]"), ("large.toml", "[1, 3]")] {
+            let times = "keygen = '0'\nencapsulate = '0'\ndecapsulate = '0'";
+            let table = format!("[schemes.mykem]\npublic-key = {sizes}\nciphertext = 1\n{times}");
+            fs::write(scratch.0.path().join(name), table).unwrap();
+        }
         let catalogue = Definitions::built_in().catalogue;
         for sig in ["ed25519", "ecdsa-p256"] {
             let identity = Identity::issue(catalogue.find(Role::Sig, sig).unwrap(), Chain::Web);
@@ -191,6 +197,9 @@ impl Scratch {
             }
         };
         let mut text = ALGORITHMS.to_string();
+        if name.ends_with("-device") {
+            text += "devices.sensor.scale = 40\n";
+        }
         if !engines.is_empty() {
             text += &format!("{NETWORK}engine = '{engines}'\n");
         }

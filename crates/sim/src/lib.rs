@@ -20,7 +20,7 @@ pub struct Sim;
 impl Engine for Sim {
     fn capabilities(&self) -> Capabilities {
         let axes = "engine rtt delay jitter loss rate down-rate up-rate trace up-trace offload ip mtu queue \
-                    initcwnd client-initcwnd tcp cc pacing nagle drop client-cpu-scale server-cpu-scale timeout \
+                    initcwnd client-initcwnd tcp cc pacing nagle drop client-cpu-scale server-cpu-scale timeout client-device server-device \
                     quic datagram initial-rtt amplification validation";
         Capabilities { axes, activity: "Simulating", is_slow: false, writes_captures: false }
     }

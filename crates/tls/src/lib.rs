@@ -1,6 +1,7 @@
 //! Real TLS 1.3: the endpoints of a handshake, the stacks that can make it, and the recorder.
 
 mod callback_log;
+mod calls;
 mod carriers;
 mod chain_faults;
 mod client;
@@ -28,6 +29,7 @@ mod session;
 mod trust_anchors;
 mod version;
 
+pub use calls::Calls;
 pub use chain_faults::{ChainFault, ChainFaultKind};
 pub use client::{Client, ClientOptions, Trust};
 pub use context::{BROWSER_HELLO_BYTES, Offer};
@@ -42,7 +44,7 @@ pub use hook::{Message, MessageObserver};
 pub use marks::{client_finished_on_wire, marks_on_wire};
 pub use peer::PeerSession;
 pub use peers::{Peers, rustls};
-pub use primitives::{Operation, Primitive, Primitives};
+pub use primitives::{Primitive, Primitives};
 pub use quic_trace::QuicTrace;
 pub use recorder::{MemoryEndpoint, MemoryStream, RecordedHandshake, Recorder, record_handshake};
 pub use server::Server;

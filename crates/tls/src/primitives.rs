@@ -6,30 +6,10 @@ use openssl::pkey::{PKey, Private};
 use pqshake_algorithms::{
     Algorithm, Backend, Construction, Failed, Kem, KeyPair, Provided, Role, Signer,
 };
-use pqshake_model::Keyword;
-use pqshake_pki::KeyType;
+use pqshake_model::{Keyword, Operation};
+use pqshake_pki::{KeyType, key_share};
 
 use crate::TlsError;
-
-pqshake_model::keywords! {
-    Operation, "operation" {
-        Keygen = "keygen",
-        Encaps = "encaps",
-        Decaps = "decaps",
-        Sign = "sign",
-        Verify = "verify",
-    }
-}
-
-impl Operation {
-    /// The role's operations, in an order in which each uses the previous one's output.
-    pub fn all_of(role: Role) -> [Operation; 3] {
-        match role {
-            Role::Group => [Operation::Keygen, Operation::Encaps, Operation::Decaps],
-            Role::Sig => [Operation::Keygen, Operation::Sign, Operation::Verify],
-        }
-    }
-}
 
 /// One algorithm's operations in one stack.
 pub trait Primitives {
@@ -60,6 +40,8 @@ pub(crate) fn next_message(message: &mut Message) {
 /// providers are called through EVP, as libssl calls them.
 pub struct Primitive {
     state: Keys,
+    /// The latest key, for a KEM that is called through EVP.
+    share: Vec<u8>,
     /// A ciphertext or a signature.
     output: Vec<u8>,
     secret: Vec<u8>,
@@ -92,6 +74,7 @@ impl Primitive {
         };
         Ok(Self {
             state,
+            share: Vec::new(),
             output: Vec::new(),
             secret: Vec::new(),
             message: [0; _],
@@ -102,7 +85,7 @@ impl Primitive {
 
 impl Primitives for Primitive {
     fn operations(&self) -> Vec<Operation> {
-        Operation::all_of(self.role).into()
+        self.role.operations().into()
     }
 
     fn perform(&mut self, operation: Operation) -> Result<(), TlsError> {
@@ -111,7 +94,7 @@ impl Primitives for Primitive {
         if operation == Sign {
             next_message(&mut self.message);
         }
-        let Self { state, output, secret, message, .. } = self;
+        let Self { state, share, output, secret, message, role } = self;
         let mut is_correct = true;
         match (state, operation) {
             (Keys::Kem(kem, pair), Keygen) => *pair = Some(kem.generate().map_err(failed)?),
@@ -130,10 +113,13 @@ impl Primitives for Primitive {
             (Keys::Signer(signer, Some(pair)), Verify) => {
                 is_correct = signer.verify(&pair.public, message, output).is_ok()
             }
+            (Keys::Evp(keys, own), Keygen) if *role == Role::Group => {
+                *share = key_share(own.insert(keys.generate()?))?
+            }
             (Keys::Evp(keys, own) | Keys::Agreement { keys, own, .. }, Keygen) => {
                 *own = Some(keys.generate()?)
             }
-            (Keys::Evp(keys, Some(key)), Encaps) => (*output, *secret) = keys.encapsulate(key)?,
+            (Keys::Evp(keys, Some(_)), Encaps) => (*output, *secret) = keys.encapsulate(share)?,
             (Keys::Evp(keys, Some(key)), Decaps) => {
                 is_correct = keys.decapsulate(key, output)? == *secret
             }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::ops::Range;
 
+use pqshake_algorithms::skipping_declared_time;
 use pqshake_model::{
     Compressed, Marks, Nanos, Process, Recording, Setup, Side, Sides, Step, Transcript,
     TransportKind, Wakeup, Wire, record,
@@ -32,7 +33,13 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(setup: Setup, compressed: Option<Compressed>) -> Self {
-        let recording = Recording { setup, transcripts: Vec::new(), wires: Vec::new(), compressed };
+        let recording = Recording {
+            setup,
+            transcripts: Vec::new(),
+            wires: Vec::new(),
+            compressed,
+            operations: None,
+        };
         Self { recording, indices: Vec::new(), shapes: Vec::new() }
     }
 
@@ -70,6 +77,10 @@ impl Recorder {
 
 /// Records one handshake, and fails unless it was the intended one.
 pub fn record_handshake(peers: &Peers) -> Result<RecordedHandshake, TlsError> {
+    skipping_declared_time(|| record_in_memory(peers))
+}
+
+fn record_in_memory(peers: &Peers) -> Result<RecordedHandshake, TlsError> {
     let mut client = MemoryEndpoint::start(peers, Side::Client, thread_cpu_time())?;
     let mut server = MemoryEndpoint::start(peers, Side::Server, client.stream().clock)?;
     while !client.is_done() || !server.is_done() {

@@ -4,8 +4,8 @@
 #[cfg(feature = "all-algorithms")]
 mod kems;
 mod openssl;
-#[cfg(feature = "all-algorithms")]
-mod provided;
+#[cfg_attr(not(feature = "all-algorithms"), allow(dead_code))]
+pub(crate) mod provided;
 #[cfg(feature = "all-algorithms")]
 mod signatures;
 

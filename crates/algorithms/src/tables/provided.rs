@@ -11,13 +11,13 @@ use crate::{
 const LENGTH_PREFIX_BYTES: usize = 4;
 
 /// One algorithm and its hybrids. It is empty if the library lacks the algorithm here.
-pub(super) struct Row {
+pub(crate) struct Row {
     /// The first is the algorithm itself.
     entries: Vec<Algorithm>,
 }
 
 impl Row {
-    pub(super) fn kem(
+    pub(crate) fn kem(
         name: &str,
         level: u8,
         status: Status,
@@ -39,7 +39,7 @@ impl Row {
         Self { entries: implementation.map(entry).into_iter().collect() }
     }
 
-    pub(super) fn signature(
+    pub(crate) fn signature(
         name: &str,
         level: u8,
         status: Status,
@@ -79,7 +79,7 @@ impl Row {
     }
 
     /// Adds a hybrid.
-    pub(super) fn with(mut self, classical: Classical, code_point: impl Into<Option<u16>>) -> Self {
+    pub(crate) fn with(mut self, classical: Classical, code_point: impl Into<Option<u16>>) -> Self {
         let Some(base) = self.entries.first() else { return self };
         let is_ml_kem = base.key_type.starts_with("ML-KEM");
         let prefixed = |name: &String| format!("{}_{name}", classical.prefix());
@@ -211,7 +211,7 @@ impl Row {
     }
 }
 
-pub(super) fn entries(rows: impl IntoIterator<Item = Row>) -> Vec<Algorithm> {
+pub(crate) fn entries(rows: impl IntoIterator<Item = Row>) -> Vec<Algorithm> {
     rows.into_iter().flat_map(|row| row.entries).collect()
 }
 

@@ -12,7 +12,7 @@ use pqshake_results::{Table, Value};
 use pqshake_runner::thread_pool;
 use pqshake_survey::probe::parse_host;
 
-use super::values::{Providers, select};
+use super::values::{Providers, refuse_declared, select};
 use crate::Console;
 use crate::printer::OutputFlags;
 
@@ -88,6 +88,7 @@ impl ChainFlags {
         }
         let tls =
             TlsSetup { sig: sig.name.clone(), ..pqshake_plan::one_setup(&layer, definitions)? };
+        refuse_declared("--chain", definitions.algorithms_of([&tls], []))?;
         let spec = ChainSpec::of(&tls, &definitions.catalogue, definitions.own.as_ref())
             .map_err(|problem| Error::at("--chain", problem))?
             .named(&self.name)
@@ -98,7 +99,7 @@ impl ChainFlags {
 
 pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
     let definitions =
-        Definitions::with_chain(arguments.providers.catalogue()?, arguments.cert.as_deref())?;
+        Definitions::with_chain(arguments.providers.catalogue(console)?, arguments.cert.as_deref())?;
     console.warn(definitions.own.iter().flat_map(|own| &own.warnings));
     let sigs = select(&definitions.catalogue, Role::Sig, &arguments.sigs)?;
     let folder_of = |sig: &Algorithm| match sigs.len() {

@@ -36,11 +36,15 @@ enum Listing {
 }
 
 pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
-    let catalogue = arguments.providers.catalogue()?;
+    let catalogue = arguments.providers.catalogue(console)?;
     let fits_tls = |group: &&Algorithm| group.code_point.is_some();
+    let listed = |role| {
+        let is_declared = |each: &Algorithm| each.is_declared() && each.kind != Kind::Hybrid;
+        catalogue.all(role).filter(move |each| each.is_listed || is_declared(each))
+    };
     let section = |format| match arguments.what {
-        Listing::Groups => algorithms(catalogue.listed(Role::Group).filter(fits_tls), format),
-        Listing::Kems => algorithms(catalogue.listed(Role::Group), format),
+        Listing::Groups => algorithms(listed(Role::Group).filter(fits_tls), format),
+        Listing::Kems => algorithms(listed(Role::Group), format),
         Listing::Hybrids => {
             let hybrids = catalogue.all(Role::Group).filter(|group| group.kind == Kind::Hybrid);
             algorithms(hybrids, format)

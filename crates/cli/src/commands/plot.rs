@@ -1,13 +1,14 @@
 use std::path::PathBuf;
 
 use pqshake_model::{Invalid, Keyword, Result};
-use pqshake_plan::parse_confidence;
+use pqshake_plan::{choose_baseline, parse_confidence};
 use pqshake_report::{
     AxisRequest, ChartKind, Length, Limits, PLOT_ENDINGS, Plot, PlotRequest, Scale, Selector, Size,
     Topic,
 };
 use pqshake_results::Results;
 
+use super::values::BASELINE_HELP;
 use crate::Console;
 
 const EXAMPLES: &str = "Examples:
@@ -42,6 +43,8 @@ pub(super) struct Arguments {
     /// The table to draw: summary, speed, profile, ranking, hybrid, loss, independence, flush or amplification [default: the run's own]
     #[arg(long, value_name = "NAME", value_parser = Topic::parse)]
     from: Option<Topic>,
+    #[arg(long, value_name = "VALUES", help = BASELINE_HELP)]
+    baseline: Option<String>,
     /// Confidence level of the intervals [default: the run's]
     #[arg(long, value_name = "PERCENT", value_parser = parse_confidence)]
     confidence: Option<f64>,
@@ -100,6 +103,9 @@ pub(super) fn execute(arguments: Arguments, console: &dyn Console) -> Result<()>
     let mut results = Results::open(&arguments.dir)?;
     if let Some(level) = arguments.confidence {
         results = results.at_confidence(level)?;
+    }
+    if let Some(baseline) = &arguments.baseline {
+        choose_baseline(&mut results, baseline)?;
     }
     let out = arguments.out.clone();
     let plot = Plot::of(&results, &arguments.request())?;

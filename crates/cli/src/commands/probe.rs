@@ -96,7 +96,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
-    let catalogue = arguments.providers.catalogue()?;
+    let catalogue = arguments.providers.catalogue(console)?;
     let connect = &arguments.connect;
     let HostList { targets, warnings } = match &arguments.hosts {
         Some(path) => read_hosts(path, connect.sni.as_deref(), connect.starttls)?,

@@ -2,10 +2,11 @@ use std::path::PathBuf;
 
 use pqshake_advise::Brief;
 use pqshake_model::{Error, Keyword, Metric, Result};
-use pqshake_plan::{COLUMNS_HELP, parse_confidence};
+use pqshake_plan::{COLUMNS_HELP, choose_baseline, parse_confidence};
 use pqshake_report::{Destination, Format, Length, PAGE, Report, Section, Topic, plural};
 use pqshake_results::Results;
 
+use super::values::BASELINE_HELP;
 use crate::Console;
 use crate::printer::{FORMAT_HELP, Printer};
 
@@ -26,6 +27,8 @@ pub(super) struct Arguments {
     /// The time that the analyses and figures show [default: the run's]
     #[arg(long, value_name = "NAME", value_parser = Metric::parse_loosely)]
     metric: Option<Metric>,
+    #[arg(long, value_name = "VALUES", help = BASELINE_HELP)]
+    baseline: Option<String>,
     /// Confidence level of the intervals [default: the run's]
     #[arg(long, value_name = "PERCENT", value_parser = parse_confidence)]
     confidence: Option<f64>,
@@ -45,6 +48,9 @@ pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()
     let mut results = Results::open(&arguments.dir)?;
     if let Some(level) = arguments.confidence {
         results = results.at_confidence(level)?;
+    }
+    if let Some(baseline) = &arguments.baseline {
+        choose_baseline(&mut results, baseline)?;
     }
     if let Some(metric) = arguments.metric {
         if results.finished().all(|(_, result)| result.summary.statistics(metric).min.is_none()) {

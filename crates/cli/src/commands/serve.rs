@@ -17,7 +17,7 @@ use pqshake_sockets::{Listener, Served, Tally};
 use pqshake_tls::{Offer, Server};
 
 use super::certs::{ChainFlags, write_new};
-use super::values::{Providers, parse_protocol, select};
+use super::values::{Providers, parse_protocol, refuse_declared, select};
 use crate::Console;
 use crate::printer::OutputFlags;
 use crate::terminal::log;
@@ -84,7 +84,7 @@ pub(super) struct Arguments {
 
 pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
     let transports = transports(arguments)?;
-    let definitions = Definitions { catalogue: arguments.providers.catalogue()?, own: None };
+    let definitions = Definitions::of_catalogue(arguments.providers.catalogue(console)?);
     let groups = select(&definitions.catalogue, Role::Group, &arguments.groups)?;
     // Of two implementations of one algorithm, the first is served.
     let groups = groups.into_iter().unique_by(|group| group.code_point).collect_vec();
@@ -98,6 +98,7 @@ pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()
     let chain_sigs =
         credentials.iter().flat_map(|each| added_algorithms(&each.chain, &definitions.catalogue));
     let chain_sigs = &chain_sigs.collect_vec();
+    refuse_declared("--cert", chain_sigs.iter().chain(&sigs).copied())?;
     let server = |&transport: &TransportKind| {
         let usual = || vec![if transport == Quic { "h3" } else { "http/1.1" }.into()];
         let alpn = &arguments.alpn.clone().unwrap_or_else(usual);

@@ -61,13 +61,13 @@ impl KeySet for VerifyKeys {
     fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
         KEYS.iter().filter_map(|key| match key.name {
             "engine" | "wifi" | "distance" | "quic" | "datagram" | "initial-rtt"
-            | "amplification" => None,
+            | "amplification" | "client-device" | "server-device" => None,
             "loss" => Some((key, "Rates of random loss to try [default: 1%,5%,10%]")),
             "samples" => {
                 Some((key, "Live handshakes per cell and rate of random loss [default: 500]"))
             }
             "tcp" | "nagle" | "cert" | "key" | "server-config" | "client-config" | "seed"
-            | "provider" | "format" | "columns" => Some((key, key.help)),
+            | "provider" | "schemes" | "format" | "columns" => Some((key, key.help)),
             _ => key.is_axis().then_some((key, key.help)),
         })
     }

@@ -121,7 +121,7 @@ impl<'a> Dialer<'a> {
     fn look_for_a_signature(&mut self, hello: Hello, timeout: Nanos) -> Result<Option<Attempt>> {
         let request = self.prober.request;
         let is_external = |sig: &&Algorithm| matches!(sig.backend, Backend::External(_));
-        let all = request.catalogue.all(Role::Sig);
+        let all = request.catalogue.all(Role::Sig).filter(|sig| !sig.is_declared());
         let built_in = all.filter(|sig| !sig.is_alternative() && !is_external(sig)).collect_vec();
         let external = request.sigs.iter().copied().filter(is_external).map(|sig| vec![sig]);
         for sigs in [built_in].into_iter().chain(external) {

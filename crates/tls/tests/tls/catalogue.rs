@@ -4,7 +4,7 @@ use pqshake_algorithms::{Algorithm, Backend, Catalogue, Role};
 use pqshake_model::{Chain, Flush};
 use pqshake_pki::measure_sizes;
 use pqshake_provider::operations_on_this_thread;
-use pqshake_tls::{Operation, Peers, Primitive, Primitives, record_handshake};
+use pqshake_tls::{Peers, Primitive, Primitives, record_handshake};
 
 use crate::common::{algorithm, handshake, handshake_between, identity};
 use crate::quic::over_quic;
@@ -88,7 +88,7 @@ fn every_signature_completes_a_handshake_in_its_own_implementation() {
 fn every_group_works_on_its_own() {
     for_each(Role::Group, |group| {
         let mut primitive = Primitive::new(group).unwrap();
-        for operation in Operation::all_of(Role::Group) {
+        for operation in Role::Group.operations() {
             primitive.perform(operation).unwrap_or_else(|error| panic!("{}: {error}", group.name));
         }
     });
@@ -103,7 +103,7 @@ fn a_primitive_notices_a_result_that_does_not_belong_to_its_key() {
         (Role::Sig, "mayo1"),
     ] {
         let mut primitive = Primitive::new(&algorithm(role, name)).unwrap();
-        let [keygen, make, check] = Operation::all_of(role);
+        let [keygen, make, check] = role.operations();
         [keygen, make, check, keygen]
             .into_iter()
             .for_each(|operation| primitive.perform(operation).unwrap());

@@ -2,6 +2,7 @@
 
 use pqshake_algorithms::{Algorithm, Role};
 use pqshake_model::Keyword;
+use pqshake_model::Operation;
 use pqshake_pki::KeyType;
 use pqshake_pki::error::Doing;
 use rustls::crypto::{ActiveKeyExchange, CompletedKeyExchange, CryptoProvider, SupportedKxGroup};
@@ -13,7 +14,7 @@ use x509_cert::spki::SubjectPublicKeyInfoOwned;
 use super::algorithms::{group, provider, verifying};
 use super::config::failed;
 use crate::primitives::{Message, next_message};
-use crate::{Operation, Primitives, TlsError};
+use crate::{Primitives, TlsError};
 
 pub fn primitives(algorithm: &Algorithm) -> Result<Box<dyn Primitives>, TlsError> {
     let provider = provider();
@@ -31,7 +32,7 @@ struct KeyExchange {
 
 impl Primitives for KeyExchange {
     fn operations(&self) -> Vec<Operation> {
-        Operation::all_of(Role::Group).into()
+        Role::Group.operations().into()
     }
 
     /// rustls uses a private key only once.
