@@ -18,7 +18,17 @@ pub fn assumptions<'a>(
     declared.into_iter().chain(devices).collect()
 }
 
-/// The same about all of a run, its primitives and profiles too.
+/// Such as `mykem declared and sensor modelled`; empty if there is nothing of the kind.
+pub(crate) fn in_brief(cells: &[&Cell]) -> String {
+    let declared = unique(cells.iter().flat_map(|cell| &cell.tls.declared));
+    let devices = cells.iter().flat_map(|cell| Side::BOTH.map(|side| &cell.devices[side]));
+    let devices = unique(devices.filter(|device| !device.is_this()).map(|device| &device.name));
+    let lists = [(declared, "declared"), (devices, "modelled")];
+    let lists = lists.into_iter().filter(|(names, _)| !names.is_empty());
+    lists.map(|(names, word)| format!("{} {word}", join(names, ", "))).join(" and ")
+}
+
+/// The sentences about all of a run, its primitives and profiles too.
 pub(crate) fn of_run(Results { manifest, .. }: &Results) -> Vec<String> {
     let devices = manifest.plan.devices.keys().filter_map(|name| device_note(manifest, name));
     declared_among(&manifest.algorithms).into_iter().chain(devices).collect()

@@ -36,7 +36,8 @@ pub(crate) fn overview(results: &Results, experiment: usize) -> Option<Section> 
         legend.push("For Diffie-Hellman, encaps is a key generation and a derivation, and decaps a derivation.".into());
     }
     let own = results.timed().filter(|(planned, _)| planned.experiment == experiment);
-    let infos = own.filter_map(|(planned, _)| manifest.algorithm(&planned.role, &planned.algorithm));
+    let infos =
+        own.filter_map(|(planned, _)| manifest.algorithm(&planned.role, &planned.algorithm));
     legend.extend(declared_among(infos));
     let headings =
         vec![("median", "Median (µs)"), ("IQR", "IQR (µs)"), ("a second", "Operations a second")];

@@ -15,8 +15,7 @@ const RELEASED_ORDER: &str = "cell experiment engine group sig chain flush netwo
     up_trace_fingerprint offload ip quic datagram initial_rtt initial_rtt_ms amplification validation pacing \
     client server_command client_command server_config client_config known_intermediates compress \
     cosigners cosigner_sig subtree";
-const RELEASED_PROFILE_ORDER: &str =
-    "group sig chain flush handshake scts ocsp cert key_shares hello \
+const RELEASED_PROFILE_ORDER: &str = "group sig chain flush handshake scts ocsp cert key_shares hello \
     known_intermediates compress cosigners cosigner_sig subtree";
 
 pub struct Axis {

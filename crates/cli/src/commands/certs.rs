@@ -98,8 +98,10 @@ impl ChainFlags {
 }
 
 pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
-    let definitions =
-        Definitions::with_chain(arguments.providers.catalogue(console)?, arguments.cert.as_deref())?;
+    let definitions = Definitions::with_chain(
+        arguments.providers.catalogue(console)?,
+        arguments.cert.as_deref(),
+    )?;
     console.warn(definitions.own.iter().flat_map(|own| &own.warnings));
     let sigs = select(&definitions.catalogue, Role::Sig, &arguments.sigs)?;
     let folder_of = |sig: &Algorithm| match sigs.len() {

@@ -25,7 +25,17 @@ struct ProfileKeys;
 
 impl KeySet for ProfileKeys {
     fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
-        let own = ["cert", "level", "provider", "schemes", "confidence", "out", "resume", "format", "columns"];
+        let own = [
+            "cert",
+            "level",
+            "provider",
+            "schemes",
+            "confidence",
+            "out",
+            "resume",
+            "format",
+            "columns",
+        ];
         let axes = KEYS.iter().filter(|key| key.is_axis() && key.is_for(Kind::Profile));
         let duration = Key::named("duration")
             .map(|key| (key, "For each pair: half of it is timed, and half sampled [default: 2s]"));

@@ -31,9 +31,10 @@ impl KeySet for SpeedKeys {
             ),
             ("level", "Keep only algorithms at this security level; 1 includes 2"),
         ];
-        let shared = ["stack", "provider", "schemes", "confidence", "out", "resume", "format", "columns"]
-            .into_iter()
-            .filter_map(Key::named);
+        let shared =
+            ["stack", "provider", "schemes", "confidence", "out", "resume", "format", "columns"]
+                .into_iter()
+                .filter_map(Key::named);
         let own = own_help.into_iter().filter_map(|(name, help)| Some((Key::named(name)?, help)));
         own.chain(shared.map(|key| (key, key.help)))
     }

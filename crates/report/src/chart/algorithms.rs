@@ -53,7 +53,7 @@ impl Algorithms {
                     *after.iter().chain(before).chain(&rest).find(is_free).unwrap_or(&after[0])
                 }
             };
-            let is_declared = info.implementation.contains("declared");
+            let is_declared = info.is_declared();
             known.insert(name.into(), Algorithm { style, is_declared });
         }
         Self(known)
@@ -140,9 +140,13 @@ pub(super) mod tests {
             kind: String::new(),
             level: 1,
             status: String::new(),
-            implementation: if name.starts_with("my") { "declared" } else { "openssl" }.into(),
+            implementation: String::new(),
             code: String::new(),
             parts: Vec::new(),
+            sizes: None,
+            origin: name
+                .starts_with("my")
+                .then(|| pqshake_results::SchemeOrigin::Declared([].into())),
         };
         Algorithms::of(&Vec::from_iter(names.split_whitespace().map(info)))
     }

@@ -3,6 +3,7 @@
 use pqshake_model::{Cell, Loss, Metric};
 use pqshake_results::{Estimate, Results, Statistics, Summary};
 
+use crate::assumptions::in_brief;
 use crate::entry::{Entry, entries};
 use crate::labels::{Axis, describe, engines, naming_axes};
 use crate::lists::spread;
@@ -110,7 +111,8 @@ pub(super) fn chart(
 
 /// How the cells' numbers came about, such as `simulated (sim)`.
 pub(crate) fn made_by(cells: &[&Cell]) -> String {
-    join(engines(cells.iter().copied()).map(provenance), " and ")
+    let engines = join(engines(cells.iter().copied()).map(provenance), " and ");
+    join([engines, in_brief(cells)], ", with ")
 }
 
 /// A sentence for the caption if only some of `all` things are shown, and otherwise nothing.
