@@ -99,6 +99,53 @@ fn a_timeout_is_shown_and_is_no_number() {
 }
 
 #[test]
+fn a_swept_scheme_is_one_line_that_crosses_its_rivals_and_is_called_declared() {
+    let sandbox = Sandbox::new();
+    let scheme = "kind = 'signature'\nlevel = 1\npublic-key = 100\nsignature = [500, 2000, 6000]\nkeygen = '1ms'\nsign = '1ms'\nverify = '1ms'";
+    let axes =
+        "groups = 'x25519'\nsigs = 'ecdsa-p256,mysig'\nrtt = '50ms'\nclient-device = 'sensor'";
+    sandbox.write(
+        "plan.toml",
+        format!("{axes}\n[schemes.mysig]\n{scheme}\n[devices.sensor]\nscale = 4"),
+    );
+    sandbox.succeed(&format!("run plan.toml {QUICK} --out r"));
+    let points = data(&sandbox, "r");
+    assert_eq!(distinct(&points, "x_label"), ["Signature size (bytes)"]);
+    assert_eq!(column(&points, "series"), ["ecdsa-p256", "mysig", "mysig", "mysig"]);
+    assert_eq!(column(&points, "x")[1..], ["500", "2000", "6000"]);
+    assert_eq!(
+        distinct(&points, "provenance"),
+        ["simulated (sim), with mysig declared and sensor modelled"]
+    );
+    let svg = sandbox.read("plot.svg");
+    for text in [">mysig†<", "A level line", "takes 4 times as long"] {
+        assert!(svg.contains(text), "{text}");
+    }
+    assert_eq!(
+        column(&data(&sandbox, "r --x sig_sign_ms --where 'sig=ecdsa*,*=500]' --kind lines"), "x"),
+        ["1"]
+    );
+}
+
+#[test]
+fn the_caption_names_the_baseline_and_whatever_differs_unseen() {
+    let sandbox = Sandbox::new();
+    let experiment =
+        |name, rtt| format!("[[experiment]]\nname = '{name}'\ngroups = '{name}'\nrtt = '{rtt}'\n");
+    let common = "sigs = 'ecdsa-p256'\ninitcwnd = [4, 10]\n";
+    sandbox.write(
+        "plan.toml",
+        [common.into(), experiment("x25519", "10ms"), experiment("mlkem768", "90ms")].concat(),
+    );
+    sandbox.succeed(&format!("run plan.toml {QUICK} --out r"));
+    let said = |flags: &str| in_one_line(&sandbox.succeed(&format!("plot r {flags}")).stderr);
+    assert!(said("").contains("only the experiment x25519") && !said("").contains("also differ"));
+    assert!(said("--x group").contains("The cells also differ in round-trip time."));
+    assert!(said("--y change_ms --baseline initcwnd=4").contains("The change is from initcwnd 4,"));
+    assert!(said("--y client_cpu_ms").contains("no interval for client CPU time"));
+}
+
+#[test]
 fn bad_choices_get_their_cause_and_their_fix() {
     let sandbox = with_sweep();
     for (flags, mentions) in [
@@ -158,6 +205,13 @@ fn every_folder_that_a_release_stored_can_be_drawn() {
         let caption = in_one_line(&caption);
         assert!(caption.contains(". Simulated") || caption.contains(". Measured"), "{caption}");
     }
+}
+
+#[test]
+fn real_servers_are_told_apart_by_their_names() {
+    let sandbox = Sandbox::with_fixture("format-2-verdicts/hosts", "r");
+    let (points, summary) = (data(&sandbox, "r"), sandbox.rows("report r"));
+    assert_eq!(distinct(&points, "x"), distinct(&summary, "server"));
 }
 
 #[test]

@@ -12,10 +12,16 @@ pub fn assumptions<'a>(
     cells: impl IntoIterator<Item = &'a Cell>,
 ) -> Vec<String> {
     let cells = Vec::from_iter(cells);
-    let devices = cells.iter().flat_map(|cell| Side::BOTH.map(|side| &cell.devices[side].name));
-    let devices = unique(devices).into_iter().filter_map(|name| device_note(manifest, name));
     let declared = declared_note(cells.iter().flat_map(|cell| &cell.tls.declared));
-    declared.into_iter().chain(devices).collect()
+    declared.into_iter().chain(device_notes(manifest, cells.into_iter())).collect()
+}
+
+pub(crate) fn device_notes<'a>(
+    manifest: &Manifest,
+    cells: impl Iterator<Item = &'a Cell>,
+) -> impl Iterator<Item = String> {
+    let devices = cells.flat_map(|cell| Side::BOTH.map(|side| &cell.devices[side].name));
+    unique(devices).into_iter().filter_map(|name| device_note(manifest, name))
 }
 
 /// Such as `mykem declared and sensor modelled`; empty if there is nothing of the kind.

@@ -107,6 +107,10 @@ pub fn value_label(column: &str, value: &str) -> String {
         ("rtt_ms", _) => format!("{value} ms RTT"),
         ("distance_m", _) => format!("{value} m"),
         ("ip", _) => format!("IPv{value}"),
+        ("chain", "leaf" | "web") | ("server", "pqshake" | "rustls" | "nginx" | "command") => {
+            format!("{value} {column}")
+        }
+        ("transport", _) => value.to_uppercase(),
         ("mtu", _) => format!("MTU {value}"),
         ("flush" | "initcwnd", _) => format!("{column} {value}"),
         ("group_level" | "sig_level", _) => format!("level {value}"),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use pqshake_model::without_variant;
 use pqshake_results::{AlgorithmInfo, sha256};
 
 use super::style::Style;
@@ -42,7 +43,7 @@ impl Algorithms {
         let (best, rest): (Vec<_>, Vec<_>) =
             (Style::COUNT / 2..Style::COUNT).map(Style::numbered).partition(stands_out);
         let mut known: HashMap<String, Algorithm> = HashMap::new();
-        let named = algorithms.iter().map(|info| (scheme(&info.name), info));
+        let named = algorithms.iter().map(|info| (without_variant(&info.name), info));
         for (name, info) in named.sorted_by_key(|it| it.0).dedup_by(|a, b| a.0 == b.0) {
             let style = match fixed.iter().position(|known| *known == name) {
                 Some(number) => Style::numbered(number),
@@ -61,7 +62,7 @@ impl Algorithms {
 
     /// The algorithms among the words of a name such as `mlkem768 + mldsa44, flush push`.
     pub(super) fn within<'a>(&self, name: &'a str) -> Vec<&'a str> {
-        let words = name.split(' ').map(|word| scheme(word.trim_end_matches(',')));
+        let words = name.split(' ').map(|word| without_variant(word.trim_end_matches(',')));
         words.filter(|word| self.0.contains_key(*word)).collect()
     }
 
@@ -123,11 +124,6 @@ impl Algorithms {
     }
 }
 
-/// `mykem` for `mykem[ciphertext=2000]`.
-fn scheme(name: &str) -> &str {
-    name.split_once('[').map_or(name, |(scheme, _)| scheme)
-}
-
 #[cfg(test)]
 pub(super) mod tests {
     use super::*;
@@ -174,6 +170,9 @@ pub(super) mod tests {
 
     #[test]
     fn a_users_scheme_never_has_the_colour_or_marker_of_a_common_standard() {
+        let hashed =
+            (0..2000).map(|number| format!("kem{number}")).map(|name| styles(&name, &[&name])[0]);
+        assert_eq!(std::collections::BTreeSet::from_iter(hashed).len(), 24);
         let common = "x25519 X25519MLKEM768 mlkem512 mlkem768 mlkem1024";
         for name in (0..200).map(|number| format!("mykem{number}")) {
             let run = format!("{name} {common}");

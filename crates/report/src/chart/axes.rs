@@ -7,7 +7,9 @@ use crate::drawing::{Anchor, Canvas, Colour, Pen, Position, Rectangle, font};
 
 pub(super) const UNFINISHED: Colour = Colour(0xe4e4e4);
 const SPINE: Pen = Pen::solid(Colour::BLACK, 0.5);
-const GRID: Pen = Pen::solid(Colour(0xdedede), 0.35);
+/// For the line of zero, or of equality.
+pub(super) const REFERENCE: Pen = Pen::solid(Colour(0x777777), 0.5);
+pub(super) const GRID: Pen = Pen::solid(Colour(0xdedede), 0.35);
 const TICK: f64 = 2.5;
 /// From an axis to its ticks' labels.
 const LABEL_GAP: f64 = TICK + 1.5;
@@ -163,7 +165,7 @@ impl Grid {
         let ticks = rulers.iter().flat_map(|ruler| &ruler.ticks).flat_map(|(_, lines)| lines);
         let ticks = font::widest(ticks) + LABEL_GAP;
         let total: f64 = rulers.iter().step_by(columns).map(|ruler| ruler.length).sum();
-        let y_label = font::wrap(&self.y_label, total + 6.0, MAX_LINES);
+        let y_label = font::wrap_evenly(&self.y_label, total + 6.0, MAX_LINES);
         let left = 3.0 + font::LINE * y_label.len() as f64 + ticks;
         let gap = if shares_y { PANEL_GAP } else { ticks + 6.0 };
         let step = (canvas_width - left - OVERHANG - 0.5 + gap) / columns as f64;

@@ -71,10 +71,7 @@ impl Picture {
                 &|it| it.published.is_some() && chart.kind != ChartKind::Heat,
                 "× is the published value",
             ),
-            when(
-                &|_| self.has_declared,
-                &format!("{DECLARED_MARK} is declared by its sizes and times, and not run"),
-            ),
+            when(&|_| self.has_declared, &format!("{DECLARED_MARK} marks a declared scheme")),
         ];
         let opening = [chart.title.clone(), capitalised(&chart.provenance)];
         let sentences = opening.into_iter().chain(chart.notes.iter().cloned()).chain(explanations);
@@ -82,7 +79,8 @@ impl Picture {
     }
 }
 
-fn sentence(text: &str) -> String {
+/// With a full stop, unless it has one.
+pub(crate) fn sentence(text: &str) -> String {
     let text = text.trim();
     if text.is_empty() || text.ends_with(['.', '?', '!']) {
         text.into()

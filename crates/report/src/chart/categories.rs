@@ -1,7 +1,7 @@
 //! Charts whose x is names: bars, stacks, dots and boxes. They stand upright if the names fit
 //! beneath them, and otherwise lie in rows.
 
-use super::axes::{Domain, Grid, Panel};
+use super::axes::{Domain, GRID, Grid, Panel, REFERENCE};
 use super::picture::{Picture, error_bar};
 use super::ruler::Ruler;
 use super::{Axis, ChartKind, Point, Scale, Spread, marks};
@@ -62,6 +62,12 @@ impl Picture {
             let room = (step.abs() - GAP).min(0.8 * step.abs()).max(thickness * lanes as f64);
             let thickness = (room.min(0.9 * step.abs()) / lanes as f64).min(MAX_THICKNESS);
             self.within(canvas, panel, |canvas| {
+                let values = if is_upright { &panel.y } else { &panel.x };
+                if values.limits()[0] < 0.0 && values.shows(0.0) {
+                    let ends = [0.0, names.length]
+                        .map(|middle| Lane { panel, is_upright, middle, thickness }.at(0.0));
+                    canvas.line(&ends, REFERENCE);
+                }
                 for (name, mut own) in group_by(points.iter().copied(), |point| point.category()) {
                     own.sort_by_key(|point| self.series_index(point));
                     let index = categories.iter().position(|it| *it == name).unwrap_or(0);
@@ -82,7 +88,7 @@ impl Picture {
                     if chart.kind != ChartKind::Bars && index > 0 {
                         let between = Lane { middle: whole.middle - step / 2.0, ..whole };
                         let ends = [0.0, whole.values().length].map(|end| between.along(end, 0.0));
-                        canvas.line(&ends, Pen::solid(Colour(0xdedede), 0.35));
+                        canvas.line(&ends, GRID);
                     }
                     for (lane, point) in own.iter().enumerate().map(lane).zip(&own) {
                         match chart.kind {
@@ -186,9 +192,9 @@ impl Picture {
                 marks::whisker(canvas, lane.at(p75), lane.at(p95), colour);
                 marks::marker(canvas, lane.at(p99), style);
                 let quartiles = lane.area(along(p25), along(p75), 0.38).corners();
-                canvas.polygon(&quartiles, Some(colour.tint(0.18)), Some(Pen::solid(colour, 0.5)));
+                canvas.polygon(&quartiles, Some(colour.tint(0.15)), Some(Pen::solid(colour, 0.5)));
                 if let Some((low, high)) = point.y.low.zip(point.y.high) {
-                    canvas.fill(lane.area(along(low), along(high), 0.38), colour.tint(0.6));
+                    canvas.fill(lane.area(along(low), along(high), 0.38), colour.tint(0.5));
                 }
                 let across =
                     [-0.44, 0.44].map(|side| lane.along(along(median), side * lane.thickness));
@@ -196,13 +202,8 @@ impl Picture {
             }
         }
         if let Some(published) = point.published {
-            if let Some(own) = point.y.value.filter(|value| value.is_finite()) {
-                canvas.line(
-                    &[lane.at(own), lane.at(published)],
-                    Pen { colour, width: 0.35, dashes: &[0.7, 0.9] },
-                );
-            }
-            marks::cross(canvas, lane.at(published), colour);
+            let own = point.y.value.filter(|value| value.is_finite()).map(|value| lane.at(value));
+            marks::published(canvas, lane.at(published), own, colour);
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::axes::{Domain, Grid, Panel};
+use super::axes::{Domain, Grid, Panel, REFERENCE};
 use super::picture::{Picture, error_bar};
 use super::ruler::{LANE, Span};
 use super::{Axis, ChartKind, Place, Point, Scale, marks};
-use crate::drawing::{Canvas, Colour, Pen, Position};
+use crate::drawing::{Canvas, Position};
 use crate::{group_by, unique};
 
 /// With more series than this that time out, some share a lane of the band.
@@ -75,12 +75,11 @@ impl Picture {
 
     /// The line of equality; or of zero, if values lie on both sides of it.
     fn draw_reference(&self, canvas: &mut Canvas, panel: &Panel, points: &[&Point]) {
-        let pen = Pen::solid(Colour(0x777777), 0.5);
         if self.chart.kind == ChartKind::Agreement {
-            canvas.line(&panel.x.limits().map(|end| panel.at(end, end)), pen);
+            canvas.line(&panel.x.limits().map(|end| panel.at(end, end)), REFERENCE);
         } else if points.iter().any(|point| point.extent().any(|y| y < 0.0)) && panel.y.shows(0.0) {
             let zero = panel.y.at(0.0);
-            canvas.line(&[panel.along(0.0, zero), panel.along(panel.x.length, zero)], pen);
+            canvas.line(&[panel.along(0.0, zero), panel.along(panel.x.length, zero)], REFERENCE);
         }
     }
 
@@ -126,14 +125,10 @@ impl Picture {
         }
     }
 
-    /// A faint line ties it to our own value, so that its series can be told in grey.
     fn draw_published(&self, canvas: &mut Canvas, panel: &Panel, point: &Point) {
         let Some((x, published)) = point.number().zip(point.published) else { return };
-        let (at, colour) = (panel.at(x, published), self.style(point).colour());
-        if let Some(own) = point.y.value.filter(|y| y.is_finite()) {
-            canvas.line(&[panel.at(x, own), at], Pen { colour, width: 0.35, dashes: &[0.7, 0.9] });
-        }
-        marks::cross(canvas, at, colour);
+        let own = point.y.value.filter(|y| y.is_finite()).map(|y| panel.at(x, y));
+        marks::published(canvas, panel.at(x, published), own, self.style(point).colour());
     }
 
     fn draw_steps(&self, canvas: &mut Canvas, panel: &Panel, points: &[&Point], index: usize) {

@@ -10,7 +10,7 @@ pub(super) const RADIUS: f64 = 2.1;
 pub(crate) fn marker(canvas: &mut Canvas, (x, y): Position, style: Style) {
     let ((shape, fill), colour) = (style.marker(), style.colour());
     let outline = outline(shape).into_iter().map(|(dx, dy)| (x + RADIUS * dx, y + RADIUS * dy));
-    let (outline, pen) = (Vec::from_iter(outline), Pen::solid(colour, 0.6));
+    let (outline, pen) = (Vec::from_iter(outline), Pen::solid(colour, 0.7));
     let inside = if fill == Fill::Solid { colour } else { Colour::WHITE };
     match shape {
         Shape::Circle => canvas.circle((x, y), RADIUS, inside, pen),
@@ -51,6 +51,14 @@ fn outline(shape: Shape) -> Vec<Position> {
     }
 }
 
+/// A faint line ties it to our own value, so that its series can be told in grey.
+pub(super) fn published(canvas: &mut Canvas, at: Position, own: Option<Position>, colour: Colour) {
+    if let Some(own) = own {
+        canvas.line(&[own, at], Pen { colour, width: 0.35, dashes: &[0.7, 0.9] });
+    }
+    cross(canvas, at, colour);
+}
+
 /// No series has this marker. Its white edge sets it off from a bar.
 pub(crate) fn cross(canvas: &mut Canvas, (x, y): Position, colour: Colour) {
     for pen in [Pen::solid(Colour::WHITE, 1.5), Pen::solid(colour, 0.8)] {
@@ -60,37 +68,49 @@ pub(crate) fn cross(canvas: &mut Canvas, (x, y): Position, colour: Colour) {
     }
 }
 
-/// Each has a strength of colour, and the directions of its stripes.
-const HATCHES: [(f64, &[Position]); 12] = {
-    const RISING: Position = (1.0, -1.0);
-    const FALLING: Position = (1.0, 1.0);
-    const LEVEL: Position = (1.0, 0.0);
-    const UPRIGHT: Position = (0.0, 1.0);
-    [
-        (0.55, &[]),
-        (0.2, &[RISING]),
-        (0.1, &[]),
-        (0.2, &[RISING, FALLING]),
-        (0.2, &[FALLING]),
-        (1.0, &[]),
-        (0.2, &[LEVEL]),
-        (0.2, &[UPRIGHT]),
-        (0.2, &[LEVEL, UPRIGHT]),
-        (1.0, &[RISING]),
-        (1.0, &[FALLING]),
-        (1.0, &[RISING, FALLING]),
-    ]
-};
+/// How a bar is filled. Any two of the first 32 differ in pattern, and so in grey.
+struct Hatch {
+    /// Of the colour behind the stripes.
+    strength: f64,
+    directions: &'static [Position],
+    spacing: f64,
+    dashes: &'static [f64],
+}
 
-/// Bars of different `hatch` numbers are told apart in grey.
+impl Hatch {
+    fn numbered(number: usize) -> Self {
+        const RISING: Position = (1.0, -1.0);
+        const FALLING: Position = (1.0, 1.0);
+        const LEVEL: Position = (1.0, 0.0);
+        const UPRIGHT: Position = (0.0, 1.0);
+        const STRIPES: [&[Position]; 6] =
+            [&[RISING], &[RISING, FALLING], &[FALLING], &[LEVEL], &[UPRIGHT], &[LEVEL, UPRIGHT]];
+        const LOOKS: [(f64, f64, &[f64]); 5] = [
+            (0.2, 2.6, &[]),
+            (1.0, 2.6, &[]),
+            (0.1, 2.6, &[0.8, 1.4]),
+            (0.2, 5.0, &[]),
+            (1.0, 5.0, &[]),
+        ];
+        let plain = |strength| Self { strength, directions: &[], spacing: 1.0, dashes: &[] };
+        let striped = match number {
+            0 => return plain(0.6),
+            2 => return plain(0.0),
+            _ => number - 1 - usize::from(number > 2),
+        };
+        let (strength, spacing, dashes) = LOOKS[striped / STRIPES.len() % LOOKS.len()];
+        Self { strength, directions: STRIPES[striped % STRIPES.len()], spacing, dashes }
+    }
+}
+
 pub(crate) fn bar(canvas: &mut Canvas, area: Rectangle, colour: Colour, hatch: usize) {
-    const SPACING: f64 = 2.6;
-    let (strength, directions) = HATCHES[hatch % HATCHES.len()];
+    let Hatch { strength, directions, spacing, dashes } = Hatch::numbered(hatch);
     canvas.fill(area, colour.tint(strength));
-    let pen = Pen::solid(if strength == 1.0 { Colour::WHITE } else { colour }, 0.45);
+    let pen =
+        Pen { colour: if strength == 1.0 { Colour::WHITE } else { colour }, width: 0.5, dashes };
     for (dx, dy) in directions {
         // A stripe is where `level` has one value, so it meets the edges where they pass that value.
-        let level = |(x, y): Position| (x * dy - y * dx) / dx.hypot(*dy) / SPACING;
+        let level = |(x, y): Position| (x * dy - y * dx) / dx.hypot(*dy) / spacing;
         let corners = area.corners();
         let (min, max) = crate::lists::min_max(corners.map(level).into_iter()).unwrap_or_default();
         for stripe in (min.ceil() as i32..=max.floor() as i32).map(f64::from) {
@@ -103,7 +123,7 @@ pub(crate) fn bar(canvas: &mut Canvas, area: Rectangle, colour: Colour, hatch: u
             canvas.line(&Vec::from_iter((0..4).filter_map(meeting)), pen);
         }
     }
-    canvas.polygon(&area.corners(), None, Some(Pen::solid(colour, 0.5)));
+    canvas.polygon(&area.corners(), None, Some(Pen::solid(colour, 0.6)));
 }
 
 /// One half of an error bar, from the value to its bound. It is level or upright.

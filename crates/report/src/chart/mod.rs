@@ -2,7 +2,7 @@
 
 mod algorithms;
 pub(crate) mod axes;
-mod caption;
+pub(crate) mod caption;
 mod categories;
 mod curves;
 mod data;

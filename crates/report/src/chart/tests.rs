@@ -140,9 +140,23 @@ fn a_declared_scheme_is_marked_and_keeps_its_colour_under_another_name() {
     let figure = figure(chart);
     assert!(words(&figure).starts_with(&["Ours† 0", "†", "declared"].map(String::from)));
     assert!(
-        figure.caption.contains("† is declared")
+        figure.caption.contains("† marks a declared")
             && figure.svg().unwrap().contains(&colour.to_string())
     );
+}
+
+#[test]
+fn a_published_value_is_a_cross_within_the_axis_even_where_ours_is_missing() {
+    for kind in [ChartKind::Lines, ChartKind::Bars, ChartKind::Stack, ChartKind::Dots] {
+        let mut chart = chart(kind, [1, 1, 3], "a", 1.0);
+        chart.points[0].published = Some(10.0);
+        (chart.points[1].published, chart.points[1].y) = (Some(2.0), exact(None));
+        let figure = figure(chart);
+        // Each cross, the legend's too, is two strokes with white edges.
+        assert_eq!(figure.svg().unwrap().matches("stroke-width=\"1.5\"").count(), 6, "{kind}");
+        assert!(["published", "10"].iter().all(|word| words(&figure).contains(&word.to_string())));
+        assert_eq!(figure.data.rows[0][7], 10.0.into());
+    }
 }
 
 #[test]

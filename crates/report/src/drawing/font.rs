@@ -68,6 +68,13 @@ pub(crate) fn wrap(text: &str, limit: f64, max_lines: usize) -> Vec<String> {
     lines.iter().map(|line| line.trim_end().into()).collect()
 }
 
+/// As [`wrap`], with no last line of only a unit.
+pub(crate) fn wrap_evenly(text: &str, limit: f64, max_lines: usize) -> Vec<String> {
+    let lines = wrap(text, limit, max_lines);
+    let narrower = (0.75 * limit).max(widest(text.split(' '))).min(limit);
+    Some(wrap(text, narrower, usize::MAX)).filter(|even| even.len() == lines.len()).unwrap_or(lines)
+}
+
 /// A CSS rule that embeds the font, with only these characters.
 pub(crate) fn css(characters: &BTreeSet<char>) -> Result<String, String> {
     let font = subset(characters).map_err(|error| format!("cannot embed the font: {error}"))?;

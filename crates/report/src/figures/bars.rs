@@ -3,7 +3,8 @@
 use pqshake_model::{Keyword, Library, Metric, Task};
 use pqshake_results::{PrimitiveResult, Results, SideProfile};
 
-use super::subject::{Subject, chart, shown_of};
+use super::provenance;
+use super::subject::{Subject, shown_of};
 use crate::entry::Entry;
 use crate::lists::spread;
 use crate::{Chart, ChartKind, Figure, Point, exact, profile};
@@ -44,7 +45,7 @@ pub(super) fn phases(subject: &Subject, limit: usize) -> Vec<Figure> {
     };
     let figure = |mut entries: Vec<Entry>| {
         let title = ["The median of each phase", &subject.network_of(&entries)];
-        let mut chart = chart(ChartKind::Stack, title, ["", "Median time (ms)"], &entries);
+        let mut chart = subject.chart(ChartKind::Stack, title, ["", "Median time (ms)"], &entries);
         entries.sort_by(|a, b| subject.median(a).total_cmp(&subject.median(b)));
         let bars = spread(entries.iter().filter_map(bar).collect(), MAX_BARS);
         let note = "The phases need not add up to the median of the whole, and the time to ServerHello begins once the client has made its key.";
@@ -65,10 +66,13 @@ pub(super) fn operations(results: &Results, experiment: usize) -> Vec<Figure> {
         timed.sort_by(|a, b| total(a.1).total_cmp(&total(b.1)));
         let title = "Each operation on its own, on one core";
         let mut chart = Chart::new(ChartKind::Dots, title, "", "Median time (µs)");
-        chart.provenance = "measured".into();
+
         chart.notes.push(shown_of(timed.len().min(MAX_BARS), timed.len()));
         let has_stacks = timed.iter().any(|(planned, _)| planned.stack != timed[0].0.stack);
-        for (planned, result) in spread(timed, MAX_BARS) {
+        let timed = spread(timed, MAX_BARS);
+        let names = Vec::from_iter(timed.iter().map(|(planned, _)| planned.algorithm.clone()));
+        chart.provenance = provenance::of_timings(&results.manifest, &names, "measured");
+        for (planned, result) in timed {
             let stack = planned.stack.name().filter(|_| has_stacks).unwrap_or_default();
             let name = crate::join([planned.algorithm.as_str(), stack], ", ");
             chart.points.extend(result.operations.iter().map(|each| Point {
@@ -86,7 +90,7 @@ pub(super) fn profiles(results: &Results, experiment: usize) -> Vec<Figure> {
     let figure =
         |kind: &str, axis, title, names: Vec<String>, values: fn(&SideProfile) -> Vec<f64>| {
             let mut chart = Chart::new(ChartKind::Stack, title, "", axis);
-            chart.provenance = "measured over loopback".into();
+            chart.provenance = provenance::of_profiles(&results.manifest, experiment);
             let bars =
                 sides.iter().filter(|(.., own)| values(own).iter().any(|value| *value > 0.0));
             for (name, side, own) in bars.take(2 * MAX_BARS) {

@@ -3,7 +3,7 @@
 use pqshake_model::{Keyword, Loss, Nanos, Network};
 use pqshake_results::{ResultsError, Statistic};
 
-use super::subject::{Subject, chart, shown_of};
+use super::subject::{Subject, shown_of};
 use crate::columns::phrase;
 use crate::entry::Entry;
 use crate::lists::spread;
@@ -49,7 +49,7 @@ pub(super) fn against_network(subject: &Subject, limit: usize) -> Vec<Figure> {
                 let y = column_label(&format!("{}_{statistic}", subject.metric));
                 let title = format!("{} against {}", y.text, phrase(column).0);
                 let labels = [&*column_label(column).to_string(), &y.to_string()];
-                let mut chart = chart(
+                let mut chart = subject.chart(
                     ChartKind::Lines,
                     [&title, &rest_of_network(&entries[0])],
                     labels,
@@ -90,7 +90,7 @@ pub(super) fn distributions(subject: &Subject, limit: usize) -> Result<Vec<Figur
         let mut charts =
             Vec::from_iter(kinds.iter().take(1 + usize::from(is_lossy)).map(|(kind, name)| {
                 let title = [&*format!("The {name} of {metric}"), &subject.network_of(&entries)];
-                let mut chart = chart(*kind, title, [&label, kind.share_label()], &entries);
+                let mut chart = subject.chart(*kind, title, [&label, kind.share_label()], &entries);
                 let note = "A flat stretch is a wait for a timer or a round trip.";
                 chart.notes = vec![note.into(), shown_of(lines.len(), all)];
                 (chart, name)

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use pqshake_results::{Results, Table, Value};
 
+use super::provenance;
+use crate::chart::caption::sentence;
+use crate::columns::capitalised;
 use crate::drawing::{Anchor, Canvas, Colour, Position, Rectangle, font};
 use crate::profile::{NamedSide, sides};
 use crate::{Figure, Length, Size, plural};
@@ -22,17 +25,19 @@ struct Frame<'a> {
 }
 
 pub(super) fn flame_graphs(results: &Results, experiment: usize) -> Vec<Figure> {
+    let provenance = provenance::of_profiles(&results.manifest, experiment);
     let figure = |(name, side, own): NamedSide| {
-        let (stacks, provenance) = (own.stacks.clone(), "measured over loopback");
+        let stacks = own.stacks.clone();
         let caption = format!(
-            "Flame graph: {name}, {side}. Measured over loopback, in {}. Width is CPU time. Each function stands on its caller, and the bottom row is the step.",
-            plural(stacks.values().sum(), "sample")
+            "Flame graph: {name}, {side}, from {}. {} Width is CPU time. Each function stands on its caller, and the bottom row is the step.",
+            plural(stacks.values().sum(), "sample"),
+            capitalised(&sentence(&provenance))
         );
         let row = |(stack, samples): (&String, &u64)| {
             vec![
                 ("stack", Value::text(stack)),
                 ("samples", (*samples).into()),
-                ("provenance", provenance.into()),
+                ("provenance", Value::text(&provenance)),
             ]
         };
         let (data, size) =

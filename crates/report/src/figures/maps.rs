@@ -2,7 +2,7 @@
 
 use pqshake_results::{AlgorithmInfo, Statistic};
 
-use super::subject::{Subject, chart};
+use super::subject::Subject;
 use crate::entry::Entry;
 use crate::lists::spread;
 use crate::{ChartKind, Figure, Point, column_label, unique};
@@ -52,7 +52,8 @@ pub(super) fn size_against_time(subject: &Subject) -> Option<Figure> {
     };
     let y = column_label(&format!("{}_p50", subject.metric)).to_string();
     let title = ["Size against time", &subject.network_of(&entries)];
-    let mut chart = chart(ChartKind::Scatter, title, ["Both first flights (bytes)", &y], &entries);
+    let mut chart =
+        subject.chart(ChartKind::Scatter, title, ["Both first flights (bytes)", &y], &entries);
     chart.points = entries.iter().filter_map(point).collect();
     chart.notes.push("A step upwards is a further round trip. In a browser, each point has its name as a tooltip.".into());
     Some(chart.figure(subject.results)?.named("size-time"))
@@ -76,7 +77,7 @@ fn heat_map(
     let (rows, columns) = (spread(rows, MAX_ROWS), spread(columns, MAX_COLUMNS));
     let label = column_label(&format!("{}_{statistic}", subject.metric));
     let mut chart =
-        chart(ChartKind::Heat, [&label.text, &shared], ["", &label.to_string()], entries);
+        subject.chart(ChartKind::Heat, [&label.text, &shared], ["", &label.to_string()], entries);
     for entry in entries {
         let (series, column) = key(entry);
         if rows.contains(&series) && columns.contains(&column) {

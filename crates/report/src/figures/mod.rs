@@ -4,6 +4,7 @@ mod bars;
 mod curves;
 mod flame;
 mod maps;
+pub(crate) mod provenance;
 mod subject;
 mod timeline;
 
@@ -11,7 +12,6 @@ use pqshake_results::{Results, ResultsError};
 
 use crate::Chapter;
 use subject::Subject;
-pub(crate) use subject::made_by;
 
 const MAX_EXPERIMENTS: usize = 24;
 

@@ -3,11 +3,11 @@
 use pqshake_model::{Cell, Loss, Metric};
 use pqshake_results::{Estimate, Results, Statistics, Summary};
 
-use crate::assumptions::in_brief;
+use super::provenance;
 use crate::entry::{Entry, entries};
-use crate::labels::{Axis, describe, engines, naming_axes};
+use crate::labels::{Axis, describe, naming_axes};
 use crate::lists::spread;
-use crate::{Chart, ChartKind, Place, Point, exact, group_by, join, provenance};
+use crate::{Chart, ChartKind, Place, Point, exact, group_by, join};
 
 const MAX_LINES: usize = 8;
 
@@ -96,23 +96,19 @@ impl<'a> Subject<'a> {
         let details = vec![("cell".into(), entry.planned.id.into())];
         Point { series: self.series(entry), details, ..Point::new(x, y) }
     }
-}
 
-/// An empty chart of these entries, which share the `setting`.
-pub(super) fn chart(
-    kind: ChartKind,
-    [title, setting]: [&str; 2],
-    [x_label, y_label]: [&str; 2],
-    entries: &[Entry],
-) -> Chart {
-    let provenance = made_by(&Vec::from_iter(entries.iter().map(|entry| entry.cell)));
-    Chart { provenance, ..Chart::new(kind, join([title, setting], ": "), x_label, y_label) }
-}
-
-/// How the cells' numbers came about, such as `simulated (sim)`.
-pub(crate) fn made_by(cells: &[&Cell]) -> String {
-    let engines = join(engines(cells.iter().copied()).map(provenance), " and ");
-    join([engines, in_brief(cells)], ", with ")
+    /// An empty chart of these entries, which share the `setting`.
+    pub(super) fn chart(
+        &self,
+        kind: ChartKind,
+        [title, setting]: [&str; 2],
+        [x_label, y_label]: [&str; 2],
+        entries: &[Entry],
+    ) -> Chart {
+        let cells = Vec::from_iter(entries.iter().map(|entry| entry.cell));
+        let provenance = provenance::of_cells(&cells);
+        Chart { provenance, ..Chart::new(kind, join([title, setting], ": "), x_label, y_label) }
+    }
 }
 
 /// A sentence for the caption if only some of `all` things are shown, and otherwise nothing.

@@ -3,8 +3,10 @@
 use pqshake_model::Side;
 use pqshake_results::{Cause, ResultsError, Table, Value};
 
-use super::subject::{Subject, made_by};
+use super::provenance;
+use super::subject::Subject;
 use crate::chart::axes::{Domain, Grid};
+use crate::chart::caption::sentence;
 use crate::chart::legend::{self, Swatch};
 use crate::chart::marks;
 use crate::chart::ruler::Span;
@@ -31,7 +33,8 @@ pub(super) fn timelines(subject: &Subject, limit: usize) -> Result<Vec<Figure>, 
     let mut figures = Vec::new();
     for (_, id) in spread(chosen, 3).into_iter().rev().take(limit) {
         let planned = &subject.results.manifest.plan.cells[id];
-        let (name, provenance) = (subject.name(&planned.cell, &[]), made_by(&[&planned.cell]));
+        let (name, provenance) =
+            (subject.name(&planned.cell, &[]), provenance::of_cells(&[&planned.cell]));
         // Without loss, the handshake at the p95 adds little to the clean one.
         let is_one_enough = planned.cell.lossless() == planned.cell && subject.entries.len() > 1;
         let mut explanations = explanations(subject.results, planned)?;
@@ -44,8 +47,8 @@ pub(super) fn timelines(subject: &Subject, limit: usize) -> Result<Vec<Figure>, 
 fn figure(explanation: Explanation, name: &str, provenance: &str, cell: usize) -> Figure {
     let title = if explanation.kind == "clean" { "With nothing lost" } else { "At the p95" };
     let caption = format!(
-        "{title}: {name}. {}. → is from the client. {} For the same in a terminal: pqshake explain DIR --cell {cell}",
-        capitalised(provenance),
+        "{title}: {name}. {} → is from the client. {} For the same in a terminal: pqshake explain DIR --cell {cell}",
+        capitalised(&sentence(provenance)),
         explanation.breakdown()
     );
     let row = |line: &Line| {
@@ -112,11 +115,11 @@ fn look(line: &Line) -> (String, Colour, usize) {
         Cause::Opening | Cause::Retry | Cause::Amplification => (6, 1),
         Cause::Travel | Cause::Rate => (1, 0),
         Cause::Window => (4, 3),
-        Cause::Pacing | Cause::Nagle => (5, 7),
-        Cause::ClientCompute | Cause::ServerCompute => (10, 5),
+        Cause::Pacing | Cause::Nagle => (5, 6),
+        Cause::ClientCompute | Cause::ServerCompute => (10, 8),
         Cause::Timer | Cause::ProbeTimeout => (2, 4),
-        Cause::Recovery | Cause::LateResend => (7, 9),
-        Cause::DelayedAck | Cause::SendBuffer => (0, 6),
+        Cause::Recovery | Cause::LateResend => (7, 10),
+        Cause::DelayedAck | Cause::SendBuffer => (0, 5),
     };
     let name = match cause {
         Cause::Rate => Cause::Travel.to_string(),

@@ -3,6 +3,7 @@
 mod files;
 mod measure;
 mod names;
+mod notes;
 mod points;
 mod roles;
 mod rows;

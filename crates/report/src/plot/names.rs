@@ -7,7 +7,7 @@ use super::measure::Measures;
 use super::roles::{Roles, is_algorithm};
 use super::rows::{Record, Y};
 use crate::columns::{capitalised, phrase};
-use crate::{ChartKind, column_label, grouped, join, network_label, value_label};
+use crate::{ChartKind, column_label, join, network_label, value_label};
 
 /// Such as `mlkem768 + mldsa44, 5% loss`.
 pub(super) fn name(record: &Record, columns: &[String]) -> String {
@@ -53,7 +53,7 @@ pub(super) fn title(records: &[Record], roles: &Roles, measures: &Measures) -> S
     let measure = |column: &String| {
         phrase(if is_sampled { column.trim_end_matches("_p50") } else { column }).0
     };
-    let (what, mut by) = (join(measures.columns.iter().map(measure), " and "), titles(&roles.x));
+    let (what, mut by) = (listed(measures.columns.iter().map(measure)), titles(&roles.x));
     let mut title = match roles.kind {
         ChartKind::Cdf | ChartKind::Boxes => format!("distribution of {what}"),
         ChartKind::Ccdf => format!("tail of {what}"),
@@ -65,8 +65,8 @@ pub(super) fn title(records: &[Record], roles: &Roles, measures: &Measures) -> S
     by.extend(titles(&Vec::from_iter(
         roles.series.iter().chain(&roles.panels).filter(|it| varies(it)).cloned(),
     )));
-    if let Some((last, others)) = by.split_last() {
-        title += &format!(", by {}", join([others.join(", "), last.clone()], " and "));
+    if !by.is_empty() {
+        title += &format!(", by {}", listed(by));
     }
     join(
         [
@@ -106,21 +106,9 @@ fn setting(records: &[Record], is_fixed: impl Fn(&String) -> bool) -> String {
     join([algorithms, network.unwrap_or_default(), said(&others)], ", ")
 }
 
-/// How many samples each mark stands for, and how many of all failed.
-pub(super) fn counts(records: &[Record]) -> String {
-    let rows = Vec::from_iter(records.iter().filter(|record| record.column == records[0].column));
-    let numbers =
-        |column: &'static str| rows.iter().filter_map(move |it| it.get(column).as_number());
-    let Some((min, max)) = crate::lists::min_max(numbers("samples").chain(numbers("handshakes")))
-    else {
-        return String::new();
-    };
-    let each = [min, max].map(grouped).into_iter().dedup().join(" to ");
-    let each = format!("{each} sample{} each", if max == 1.0 { "" } else { "s" });
-    match numbers("failures").sum::<f64>() {
-        0.0 => each,
-        failures => {
-            format!("{each}; {} in all did not finish, and rank above the rest", grouped(failures))
-        }
-    }
+/// Such as `a, b and c`.
+pub(super) fn listed(items: impl IntoIterator<Item = String>) -> String {
+    let mut items = Vec::from_iter(items);
+    let last = items.pop().unwrap_or_default();
+    join([items.join(", "), last], " and ")
 }

@@ -10,8 +10,8 @@ use pqshake_results::Value;
 use super::measure::Measures;
 use super::roles::{Roles, dimensions, is_dimension, is_numeric, telling};
 use super::rows::{Record, Rows, Y};
-use super::{PlotRequest, names};
-use crate::figures::made_by;
+use super::{PlotRequest, names, notes};
+use crate::figures::provenance;
 use crate::{Chart, ChartKind, Place, Point, Spread, estimate_of, group_by, plural};
 
 const MAX_SERIES: usize = 30;
@@ -32,8 +32,15 @@ pub(super) fn chart(
         false => Chart::new(kind, title, names::x_label(roles), &measures.label),
     };
     let cells = Vec::from_iter(records.iter().filter_map(|record| Some(&record.planned()?.cell)));
-    chart.provenance = if cells.is_empty() { "measured".into() } else { made_by(&cells) };
-    chart.notes.push(names::counts(records));
+    let manifest = &rows.results.manifest;
+    chart.provenance = match cells.is_empty() {
+        true => {
+            let names = ["algorithm", "group", "sig"].into_iter().flat_map(|it| rows.values(it));
+            provenance::of_timings(manifest, &names.map(Value::to_string).collect_vec(), "measured")
+        }
+        false => provenance::of_cells(&cells),
+    };
+    chart.notes = notes::of(rows, records, roles, measures);
 
     let mut records = in_order(records, roles, request.is_sorted);
     if kind == ChartKind::Lines && !is_dimension(&roles.x[0]) {

@@ -87,6 +87,10 @@ impl Roles {
                         others.or(rest.len().checked_sub(1)).map(|index| rest.remove(index)),
                     )
                 }
+                // Real servers may be many, and have long names.
+                _ if rest.first().is_some_and(|it| it == "server") && rows.are_observed() => {
+                    vec![rest.remove(0)]
+                }
                 _ => take_first(&mut rest),
             };
         }
@@ -157,7 +161,8 @@ pub(super) fn telling(records: &[&Record], known: &[String], columns: Vec<String
 
 pub(super) fn dimensions(rows: &Rows) -> Vec<String> {
     let axes = AXES.iter().map(|axis| axis.name).filter(|name| !TRAILING.contains(name));
-    let all = LEADING.into_iter().chain(axes).chain(TRAILING).unique();
+    let first = rows.are_observed().then_some("server");
+    let all = first.into_iter().chain(LEADING).chain(axes).chain(TRAILING).unique();
     all.filter(|column| rows.has(column)).map(String::from).collect()
 }
 

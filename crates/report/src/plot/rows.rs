@@ -131,6 +131,11 @@ impl<'a> Rows<'a> {
         self.table.rows.iter().cartesian_product(columns).map(record).collect()
     }
 
+    /// Whether they are of other people's servers, whose algorithms follow from which one it is.
+    pub(super) fn are_observed(&self) -> bool {
+        self.results.finished().any(|(planned, _)| planned.cell.engine.only_observes())
+    }
+
     pub(super) fn has(&self, column: &str) -> bool {
         self.indices.contains_key(column)
     }
