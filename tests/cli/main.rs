@@ -31,6 +31,7 @@ mod module;
 mod networks;
 mod ns3;
 mod own_chain;
+mod paper;
 mod partial;
 mod peers;
 mod plans;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use pqshake_model::{Recording, Setup, Trace};
+use pqshake_model::{Invalid, Recording, Setup, Trace};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -31,6 +31,8 @@ pub struct Results {
     pub damage: Option<BTreeMap<PathBuf, Damage>>,
     /// Whether the intervals were recomputed from the samples, instead of read as stored.
     pub has_fresh_intervals: bool,
+    /// The name of the one experiment whose results are listed, if not all are.
+    pub chosen_experiment: Option<String>,
 }
 
 impl Results {
@@ -61,13 +63,16 @@ impl Results {
             profiles: vec![None; plan.profiles.len()],
             damage: Some(BTreeMap::new()),
             has_fresh_intervals: false,
+            chosen_experiment: None,
             manifest,
         }
     }
 
     /// How many cells, primitives and profiles are finished, and how many the folder is to hold.
     pub fn completion(&self) -> (usize, usize) {
-        let done = self.finished().count() + self.timed().count() + self.profiled().count();
+        let done = self.cells.iter().flatten().count()
+            + self.primitives.iter().flatten().count()
+            + self.profiles.iter().flatten().count();
         (done, self.manifest.portion().count(&self.manifest.plan))
     }
 
@@ -90,17 +95,35 @@ impl Results {
 
     pub fn finished(&self) -> impl Iterator<Item = (&PlannedCell, &CellResult)> {
         let cells = self.manifest.plan.cells.iter().zip(&self.cells);
+        let cells = cells.filter(|(planned, _)| self.is_chosen(planned.experiment));
         cells.filter_map(|(planned, result)| Some((planned, result.as_ref()?)))
     }
 
     pub fn timed(&self) -> impl Iterator<Item = (&PlannedPrimitive, &PrimitiveResult)> {
         let primitives = self.manifest.plan.primitives.iter().zip(&self.primitives);
+        let primitives = primitives.filter(|(planned, _)| self.is_chosen(planned.experiment));
         primitives.filter_map(|(planned, result)| Some((planned, result.as_ref()?)))
     }
 
     pub fn profiled(&self) -> impl Iterator<Item = (&PlannedProfile, &ProfileResult)> {
         let profiles = self.manifest.plan.profiles.iter().zip(&self.profiles);
+        let profiles = profiles.filter(|(planned, _)| self.is_chosen(planned.experiment));
         profiles.filter_map(|(planned, result)| Some((planned, result.as_ref()?)))
+    }
+
+    /// From now on, only the results of this experiment are listed.
+    pub fn choose_experiment(&mut self, name: &str) -> Result<(), Invalid> {
+        let names = self.manifest.plan.experiments.iter().map(|experiment| &*experiment.name);
+        if names.clone().all(|known| known != name) {
+            return Err(Invalid::unknown("experiment", name, names));
+        }
+        self.chosen_experiment = Some(name.into());
+        Ok(())
+    }
+
+    fn is_chosen(&self, experiment: usize) -> bool {
+        let name = &self.manifest.plan.experiments[experiment].name;
+        self.chosen_experiment.as_ref().is_none_or(|chosen| chosen == name)
     }
 
     pub fn experiment(&self, planned: &PlannedCell) -> &Experiment {

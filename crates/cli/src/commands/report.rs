@@ -24,6 +24,9 @@ pub(super) struct Arguments {
     /// Print only this: summary, hosts, tally, ranking, hybrid, loss, independence, flush, amplification, speed, profile or method
     #[arg(long, value_name = "NAME", value_parser = Topic::parse)]
     section: Option<Topic>,
+    /// Print only the rows of this experiment
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["out", "width"])]
+    experiment: Option<String>,
     /// The time that the analyses and figures show [default: the run's]
     #[arg(long, value_name = "NAME", value_parser = Metric::parse_loosely)]
     metric: Option<Metric>,
@@ -46,6 +49,9 @@ pub(super) struct Arguments {
 
 pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
     let mut results = Results::open(&arguments.dir)?;
+    if let Some(name) = &arguments.experiment {
+        results.choose_experiment(name).map_err(|problem| Error::at("--experiment", problem))?;
+    }
     if let Some(level) = arguments.confidence {
         results = results.at_confidence(level)?;
     }
@@ -63,7 +69,8 @@ pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()
             experiment.metric = metric;
         }
     }
-    if arguments.section.is_some() || arguments.format.is_some() || !arguments.columns.is_empty() {
+    let chooses_rows = arguments.section.is_some() || arguments.experiment.is_some();
+    if chooses_rows || arguments.format.is_some() || !arguments.columns.is_empty() {
         let topic = arguments.section.unwrap_or(Topic::Summary);
         let format = arguments.format.unwrap_or(Format::Table);
         print_topic(&results, topic, &Printer::new(console, format, &arguments.columns))?;
