@@ -33,6 +33,8 @@ lint:
 	$(LINTERS)/mypy --strict --cache-dir $(TARGET)/mypy examples
 	$(CXX) $(NS3_FLAGS) -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror $(NS3_PROGRAM)
 	clang-tidy --quiet $(NS3_PROGRAM) -- $(NS3_FLAGS)
+	$(CC) -std=c11 -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror examples/schemes/toy.c
+	clang-tidy --quiet --warnings-as-errors='*' examples/schemes/toy.c -- -std=c11
 	test -z "$$(gofmt -l tests/peers examples)" && go vet tests/peers/server.go
 	go -C tests/peers/quic-go vet ./...
 	go -C examples/peers/go-server vet ./...

@@ -9,15 +9,17 @@ mod probe;
 mod process;
 mod recording;
 mod scaling;
+mod schemes;
 
 fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     type Benchmark = (&'static str, fn(&process::Folder));
-    let benchmarks: [Benchmark; 10] = [
+    let benchmarks: [Benchmark; 11] = [
         ("baselines", baselines::run),
         ("engines", engines::run),
         ("recording", recording::run),
+        ("schemes", schemes::run),
         ("scaling", scaling::run),
         ("start", scaling::start),
         ("probe", probe::run),

@@ -241,3 +241,12 @@ fn other_peers_open_and_replay_as_their_release_stored_them() {
     simulated.retain(|row| row.text("engine") == "sim");
     assert_holds(&sandbox.rows("export again"), &simulated);
 }
+
+#[test]
+fn own_schemes_and_devices_open_and_replay_as_their_release_stored_them() {
+    let sandbox = Sandbox::with_fixture("format-2-schemes", "");
+    assert_holds(&sandbox.rows("export schemes"), &stored(&sandbox, "schemes.csv"));
+    assert_holds(&sandbox.rows("report schemes"), &stored(&sandbox, "schemes/summary.csv"));
+    sandbox.succeed("run --replay schemes --out again");
+    assert_holds(&sandbox.rows("export again"), &without_host(stored(&sandbox, "schemes.csv")));
+}
