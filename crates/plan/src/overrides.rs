@@ -25,6 +25,9 @@ impl PlanFile {
             experiment.layer =
                 experiment.layer.under(&conditions::under(&experiment.when, QUICK))?;
         }
+        if let Some(toml::Value::Table(study)) = &mut file.study {
+            study.insert(QUICK.into(), true.into());
+        }
         Ok(file)
     }
 

@@ -57,7 +57,9 @@ pub use profile::{ProfileResult, SideProfile};
 pub use samples::{Medians, ROW_GROUP, SampleReader, SampleWriter, sample_columns};
 pub use shard::{Portion, Shard};
 pub use speed::{OperationResult, PrimitiveResult, Timings, timing_columns};
-pub use stats::{Component, Estimate, Estimator, Mixture, Sampling, Statistics, quantile};
+pub use stats::{
+    Component, Estimate, Estimator, Mixture, Sampling, Statistics, quantile, share_interval,
+};
 pub use summary::{CellResult, Summary, Timeline, Timelines};
 pub use table::{CsvWriter, Table};
 pub use waits::{Cause, Wait};

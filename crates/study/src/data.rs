@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use pqshake_model::Keyword;
+use pqshake_model::{Keyword, Library};
 use pqshake_results::analyses::Analyses;
-use pqshake_results::{Results, ResultsError, Value};
+use pqshake_results::{Estimate, Results, ResultsError, Value, share_interval};
 
 use crate::frame::Frame;
 use crate::published::Published;
+use crate::{Study, sizes};
 
 pqshake_model::keywords! {
     #[derive(Default)]
@@ -16,6 +17,7 @@ pqshake_model::keywords! {
         Summary = "summary",
         Speed = "speed",
         Profile = "profile",
+        Sizes = "sizes",
         Independence = "independence",
         Flush = "flush",
         Loss = "loss",
@@ -27,28 +29,23 @@ pqshake_model::keywords! {
 pub(crate) struct Data(BTreeMap<Source, Frame>);
 
 impl Data {
-    /// An analysis is computed only if it is `wanted`.
     pub(crate) fn of(
         results: &Results,
+        study: &Study,
         published: &[Published],
-        wanted: &[Source],
     ) -> Result<Self, ResultsError> {
         let mut frames = BTreeMap::from([
             (Source::Summary, summary(results)),
-            (Source::Speed, Frame::new(results.speed_table())),
-            (Source::Profile, Frame::new(results.profile_table())),
+            (Source::Speed, speed(results)),
+            (Source::Profile, profile(results)),
+            (Source::Sizes, Frame::new(sizes::table())),
         ]);
-        for frame in frames.values_mut() {
-            for table in published {
-                table.attach_to(frame);
-            }
-        }
         let indices: BTreeMap<usize, usize> =
             results.finished().map(|(planned, _)| planned.id).zip(0..).collect();
-        let analyses = Analyses { results };
+        let (analyses, wanted) = (Analyses { results }, study.sources());
         for source in Source::ALL {
             let rows = match source {
-                Source::Summary | Source::Speed | Source::Profile => continue,
+                Source::Summary | Source::Speed | Source::Profile | Source::Sizes => continue,
                 _ if !wanted.contains(source) => Vec::new(),
                 Source::Independence => analyses.independence(),
                 Source::Flush => analyses.flush(),
@@ -64,6 +61,17 @@ impl Data {
                 }
             }
             frames.insert(*source, frame);
+        }
+        for frame in frames.values_mut() {
+            for index in 0..frame.rows().count() {
+                frame.set(index, "quick", study.quick.into());
+            }
+            for (name, sum) in &study.columns {
+                sum.add_to(frame, name);
+            }
+            for table in published {
+                table.attach_to(frame);
+            }
         }
         Ok(Self(frames))
     }
@@ -99,4 +107,36 @@ fn summary(results: &Results) -> Frame {
         }
     }
     frame
+}
+
+fn speed(results: &Results) -> Frame {
+    let mut frame = Frame::new(results.speed_table());
+    frame.derive("ops_per_second", |row| rate(1e6, row.estimate("us_mean")));
+    frame
+}
+
+/// The profiles, with `samples` and intervals as the other tables have them.
+fn profile(results: &Results) -> Frame {
+    let mut frame = Frame::new(results.profile_table());
+    frame.derive("samples", |row| row.estimate("handshakes"));
+    frame.derive("cpu_ms", |row| row.estimate("cpu_ms_mean"));
+    frame.derive("handshakes_per_cpu_second", |row| rate(1e3, row.estimate("cpu_ms_mean")));
+    for column in Library::ALL.iter().map(|library| format!("{library}_percent")) {
+        frame.derive(&column, |row| {
+            let (value, stacks) = (row.number(&column), row.number("stack_samples").unwrap_or(0.0));
+            let own = (value.unwrap_or(0.0) / 100.0 * stacks).round() as u64;
+            Estimate {
+                value,
+                ..share_interval(own, stacks as u64, results.manifest.plan.confidence)
+            }
+        });
+    }
+    frame
+}
+
+/// How many fit in a second, which is given in the time's unit.
+fn rate(second: f64, Estimate { value, low, high }: Estimate) -> Estimate {
+    let [value, low, high] =
+        [value, high, low].map(|time| Some(second / time.filter(|time| *time > 0.0)?));
+    Estimate { value, low, high }
 }

@@ -58,6 +58,16 @@ impl Frame {
         self.set(index, &format!("{PUBLISHED}{column}"), number.into());
     }
 
+    /// Adds a column with its interval, or replaces it.
+    pub(crate) fn derive(&mut self, column: &str, of: impl Fn(Row) -> Estimate) {
+        let estimates = Vec::from_iter(self.rows().map(of));
+        for (index, Estimate { value, low, high }) in estimates.into_iter().enumerate() {
+            for (ending, number) in [("", value), ("_low", low), ("_high", high)] {
+                self.set(index, &format!("{column}{ending}"), Value::rounded(number));
+            }
+        }
+    }
+
     /// A frame of the rows at these indices, which may repeat.
     pub(crate) fn pick(&self, indices: impl Iterator<Item = usize>) -> Self {
         let rows = indices.map(|index| self.rows[index].clone()).collect();
@@ -90,6 +100,18 @@ impl<'a> Row<'a> {
 
     pub(crate) fn published(self, column: &str) -> Option<f64> {
         self.number(&format!("{PUBLISHED}{column}"))
+    }
+
+    /// A figure that was published with no interval is taken as exact.
+    pub(crate) fn published_estimate(self, column: &str) -> Option<Estimate> {
+        let value = Some(self.published(column)?);
+        let [low, high] =
+            ["low", "high"].map(|end| self.published(&format!("{column}_{end}")).or(value));
+        Some(Estimate { value, low, high })
+    }
+
+    pub(crate) fn has_interval(self, column: &str) -> bool {
+        self.frame.has(&format!("{column}_low"))
     }
 
     /// A column with no interval is exact.

@@ -1,142 +1,137 @@
-//! The verdict on a conclusion, and the evidence for it in words.
+//! The verdict on a conclusion: on our results, and on the paper's own figures.
 
-use pqshake_model::Network;
-use pqshake_report::{grouped, join, significant};
-use pqshake_results::{Value, quantile};
+use pqshake_report::join;
+use pqshake_results::Value;
 
-use crate::conclusion::{Comparison, Conclusion};
+use crate::comparison::{Comparison, Figures, Standing};
+use crate::conclusion::Conclusion;
 use crate::data::Data;
-use crate::frame::{Row, labels};
-
-/// The columns that name a row, in whichever table has them.
-const NAMES: [&str; 13] = [
-    "group",
-    "sig",
-    "algorithm",
-    "operation",
-    "side",
-    "network",
-    "rtt_ms",
-    "loss_percent",
-    "distance_m",
-    "flush",
-    "transport",
-    "quic",
-    "initcwnd",
-];
+use crate::evidence;
+use crate::provenance::{Provenance, cpu_scales};
 
 pqshake_model::keywords! {
     Verdict, "verdict" {
         Holds = "holds",
         Fails = "does not hold",
-        Depends = "depends on the hardware or implementation",
+        FailsHere = "does not hold here",
         TooClose = "too close to call",
+        TooFew = "too few samples",
         Untested = "not tested",
     }
 }
 
 pub(crate) struct Judgement<'a> {
     conclusion: &'a Conclusion,
+    pub(crate) ours: Trial,
+    /// `None` if the study has no published tables.
+    pub(crate) published: Option<Trial>,
+}
+
+/// What one set of figures says of a conclusion.
+pub(crate) struct Trial {
     pub(crate) verdict: Verdict,
     comparisons: usize,
     within_bounds: usize,
+    beyond_doubt: usize,
     evidence: String,
+    provenance: Provenance,
 }
 
 impl<'a> Judgement<'a> {
-    pub(crate) fn of(conclusion: &'a Conclusion, data: &Data) -> Self {
-        let untested = |reason: &str| {
-            let (verdict, evidence) = (Verdict::Untested, format!("The reason: {reason}."));
-            Self { conclusion, verdict, comparisons: 0, within_bounds: 0, evidence }
-        };
-        let mut all = match conclusion.compare(data) {
-            Ok(all) if all.is_empty() => return untested("the results lack its cells"),
-            Ok(all) => all,
-            Err(problem) => return untested(&problem.0),
-        };
-        all.sort_by(|a, b| a.excess.total_cmp(&b.excess));
-        let count = |test: fn(&Comparison) -> bool| all.iter().filter(|each| test(each)).count();
-        let within_bounds = count(|each| each.excess <= 0.0);
-        let needed = ((conclusion.share * all.len() as f64 - 1e-9).ceil() as usize).max(1);
-        let verdict = match &conclusion.depends_on {
-            // Estimates can be within the bounds by chance, so at least one whole interval must be.
-            _ if within_bounds >= needed && count(|each| each.is_surely_in) > 0 => Verdict::Holds,
-            _ if count(|each| !each.is_surely_out) >= needed => Verdict::TooClose,
-            Some(_) => Verdict::Depends,
-            None => Verdict::Fails,
-        };
-        let evidence = evidence(conclusion, &all, within_bounds, needed);
-        Self { conclusion, verdict, comparisons: all.len(), within_bounds, evidence }
+    pub(crate) fn of(conclusion: &'a Conclusion, data: &Data, has_published: bool) -> Self {
+        let trial = |figures| Trial::of(conclusion, data, figures);
+        let published = has_published.then(|| trial(Figures::Published));
+        Self { conclusion, ours: trial(Figures::Ours), published }
     }
 
     pub(crate) fn sentence(&self) -> String {
-        let verdict = self.verdict.to_string().to_uppercase();
-        let parts = [&self.conclusion.claim, &self.evidence, &self.explanation()];
-        format!("{verdict}: {}", join(parts, " ").trim_end())
+        let published = self.published.as_ref().map(|trial| match trial.verdict {
+            Verdict::Untested if self.ours.comparisons == 0 => String::new(),
+            Verdict::Untested => "No published figures test it.".into(),
+            Verdict::Holds => "It holds on the published figures.".into(),
+            Verdict::TooClose => format!("The published figures leave it open: {}", trial.evidence),
+            _ => format!("It does not hold on the published figures: {}", trial.evidence),
+        });
+        let (claim, evidence) = (&self.conclusion.claim, &self.ours.evidence);
+        let parts = [claim, evidence, &self.explanation(), &published.unwrap_or_default()];
+        format!("{}: {}", self.ours.verdict.to_string().to_uppercase(), join(parts, " "))
     }
 
     pub(crate) fn row(&self) -> Vec<(&'static str, Value)> {
-        vec![
+        let (ours, published) = (&self.ours, self.published.as_ref());
+        let tested = published.filter(|trial| trial.verdict != Verdict::Untested);
+        let mut row = vec![
             ("claim", Value::text(&self.conclusion.claim)),
-            ("verdict", Value::text(self.verdict)),
-            ("comparisons", self.comparisons.into()),
-            ("within_bounds", self.within_bounds.into()),
-            ("evidence", Value::text(&self.evidence)),
+            ("verdict", Value::text(ours.verdict)),
+            ("comparisons", ours.comparisons.into()),
+            ("within_bounds", ours.within_bounds.into()),
+            ("evidence", Value::text(&ours.evidence)),
             ("explanation", self.explanation().into()),
-        ]
+            ("beyond_doubt", ours.beyond_doubt.into()),
+            ("published_verdict", published.map(|trial| trial.verdict.to_string()).into()),
+            ("published_evidence", tested.map(|trial| &*trial.evidence).into()),
+        ];
+        row.extend(ours.provenance.columns());
+        row
     }
 
     fn explanation(&self) -> String {
-        let why = self.conclusion.why.clone().unwrap_or_default();
-        match (self.verdict, &self.conclusion.depends_on) {
-            (Verdict::Depends, Some(what)) => join([format!("It depends on {what}."), why], " "),
-            (Verdict::Fails, _) => why,
+        let Conclusion { depends_on, why, .. } = self.conclusion;
+        let cause = depends_on.as_ref().map(|what| format!("It depends on {what}."));
+        match self.ours.verdict {
+            Verdict::Fails | Verdict::FailsHere => join(cause.iter().chain(why), " "),
+            Verdict::TooFew => "Raise --samples, or for compute times --recordings.".into(),
             _ => String::new(),
         }
     }
 }
 
-/// `all` is ordered from the best for the claim to the worst.
-fn evidence(conclusion: &Conclusion, all: &[Comparison], within: usize, needed: usize) -> String {
-    let Conclusion { value, against, share, at_least, at_most, .. } = conclusion;
-    let bounds = match (at_least, at_most) {
-        (Some(min), Some(max)) => format!("from {min} to {max}"),
-        (Some(min), None) => format!("at least {min}"),
-        (None, max) => format!("at most {}", max.unwrap_or_default()),
-    };
-    let mut figures = Vec::from_iter(all.iter().map(|each| each.figure).filter(|it| !it.is_nan()));
-    figures.sort_by(f64::total_cmp);
-    let (word, index) = if *share == 0.0 { ("best", 0) } else { ("worst", all.len() - 1) };
-    let unsure = match all.iter().filter(|each| !each.is_surely_in && !each.is_surely_out).count() {
-        0 => String::new(),
-        unsure => format!("; {} within the noise", grouped(unsure as f64)),
-    };
-    let [within, cases, needed] = [within, all.len(), needed].map(|count| grouped(count as f64));
-    format!(
-        "{}{value} is {bounds} in {within} of {cases} cases ({needed} needed{unsure}), with a median of {}. At {word}, {}.",
-        if against.is_some() { "The ratio of " } else { "" },
-        quantile(&figures, 0.5).map_or("nothing".into(), significant),
-        example(value, &all[index], all),
-    )
+impl Trial {
+    fn of(conclusion: &Conclusion, data: &Data, figures: Figures) -> Self {
+        let mut all = match conclusion.compare(data, figures) {
+            Ok(all) if all.is_empty() => return Self::untested("the results lack its cells"),
+            Ok(all) => all,
+            Err(problem) => return Self::untested(&problem.0),
+        };
+        all.sort_by(|a, b| b.is_within.cmp(&a.is_within).then(a.excess.total_cmp(&b.excess)));
+        let needed = ((conclusion.share * all.len() as f64 - 1e-9).ceil() as usize).max(1);
+        let no_worse_than = |worst| all.iter().filter(|each| each.standing <= worst).count();
+        // The best verdict that enough of the comparisons allow.
+        let ladder = [
+            (Standing::Inside, Verdict::Holds),
+            (Standing::Across, Verdict::TooClose),
+            (Standing::Unbounded, Verdict::TooFew),
+            (Standing::Unfinished, Verdict::Untested),
+        ];
+        let reached = ladder.into_iter().find(|(standing, _)| no_worse_than(*standing) >= needed);
+        let is_of_our_machine = figures == Figures::Ours && conclusion.depends_on.is_some();
+        let verdict = match reached {
+            Some((_, Verdict::Holds)) if is_of_our_machine && has_no_compute(conclusion, &all) => {
+                return Self::untested("it is about compute time, and the CPU scale is 0");
+            }
+            Some((_, verdict)) => verdict,
+            None if is_of_our_machine => Verdict::FailsHere,
+            None => Verdict::Fails,
+        };
+        Self {
+            verdict,
+            comparisons: all.len(),
+            within_bounds: all.iter().filter(|each| each.is_within).count(),
+            beyond_doubt: no_worse_than(Standing::Inside),
+            evidence: evidence::describe(conclusion, &all, needed, figures),
+            provenance: Provenance::of(&Vec::from_iter(all.iter().flat_map(Comparison::rows))),
+        }
+    }
+
+    fn untested(reason: &str) -> Self {
+        let (comparisons, within_bounds, beyond_doubt, provenance) = Default::default();
+        let (verdict, evidence) = (Verdict::Untested, format!("The reason: {reason}."));
+        Self { verdict, comparisons, within_bounds, beyond_doubt, evidence, provenance }
+    }
 }
 
-/// Describes one comparison, naming its rows by the columns that vary among all of them.
-fn example(value: &str, Comparison { own, other, .. }: &Comparison, all: &[Comparison]) -> String {
-    let rows = || all.iter().flat_map(|each| [Some(each.own), each.other]).flatten();
-    let is_preset = own.text("network") != Network::CUSTOM;
-    let redundant: &[&str] = if is_preset { &["rtt_ms", "loss_percent"] } else { &["network"] };
-    let varies = |column: &&str| rows().any(|row| row.get(column) != own.get(column));
-    let names = NAMES.into_iter().filter(|column| !redundant.contains(column)).filter(varies);
-    let mut names: Vec<String> = names.map(String::from).collect();
-    if names.is_empty() {
-        names = NAMES[..4].iter().map(|column| column.to_string()).collect();
-    }
-    let show = |row: Row, names: &[String]| {
-        let number = row.number(value).map_or("a timeout".into(), significant);
-        format!("{number} for {}", labels(names, &row.texts(names)))
-    };
-    let own_text = show(*own, &names);
-    let Some(other) = other else { return own_text };
-    names.retain(|column| own.get(column) != other.get(column));
-    format!("{own_text}, against {}", show(*other, &names).trim_end_matches(" for "))
+/// Whether it compares times that leave out all compute time.
+fn has_no_compute(conclusion: &Conclusion, all: &[Comparison]) -> bool {
+    let mut rows = all.iter().flat_map(Comparison::rows);
+    conclusion.value.contains("_ms") && rows.all(|row| cpu_scales(row) == [Some(0.0); 2])
 }

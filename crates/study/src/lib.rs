@@ -3,13 +3,21 @@
 
 mod agreement;
 mod built_in;
+mod comparison;
 mod conclusion;
 mod data;
+mod evidence;
 mod frame;
 mod judgement;
 mod outcome;
+mod provenance;
 mod published;
 mod selector;
+mod sizes;
+mod statistic;
+mod sum;
+mod timer;
+mod trivial;
 mod view;
 
 use std::collections::BTreeMap;
@@ -29,6 +37,13 @@ pub struct Study {
     pub credit: String,
     /// The metric that the views show instead of the ones that they name. `--metric` sets it.
     pub metric: Option<Metric>,
+    /// Whether the plan's settings are those for `--quick`, which sets it.
+    #[serde(default)]
+    pub quick: bool,
+    timer: Option<timer::Timer>,
+    /// More columns, for each table that has their terms.
+    #[serde(default)]
+    columns: BTreeMap<String, sum::Sum>,
     /// How this differs from the paper's method.
     #[serde(default)]
     notes: Vec<String>,
@@ -62,6 +77,25 @@ impl Study {
         published::load(&study.published, &study.names)?;
         study.conclusions.iter().try_for_each(conclusion::Conclusion::check)?;
         study.views.iter().try_for_each(view::View::check)?;
+        study.timer.iter().try_for_each(timer::Timer::check)?;
         Ok(Some(study))
+    }
+
+    /// The tables that it refers to.
+    fn sources(&self) -> Vec<data::Source> {
+        let views = self.views.iter().map(|view| view.from);
+        let agreements = self.agreements.iter().map(|each| each.from);
+        views.chain(agreements).chain(self.conclusions.iter().map(|each| each.from)).collect()
+    }
+
+    /// The study with that metric in place of the times that it names.
+    fn timed_by(&self, metric: Metric) -> Self {
+        let mut study = self.clone();
+        study.views = self.views.iter().map(|view| view.of_metric(metric)).collect();
+        let agreements = study.agreements.iter_mut().map(|each| &mut each.value);
+        for value in agreements.chain(study.conclusions.iter_mut().map(|each| &mut each.value)) {
+            *value = statistic::of_metric(value, metric);
+        }
+        study
     }
 }

@@ -5,9 +5,12 @@ use pqshake_report::{Chapter, Format, Report, Section, join, plural};
 use pqshake_results::{Results, ResultsError, Table};
 
 use crate::Study;
+use crate::agreement::Tally;
 use crate::data::{Data, Source};
-use crate::judgement::{Judgement, Verdict};
+use crate::judgement::{Judgement, Trial, Verdict};
+use crate::provenance::Provenance;
 use crate::published::{self, Published};
+use crate::timer::Timer;
 
 /// A larger table is left out of terminal output.
 const MAX_WIDTH: usize = 132;
@@ -25,31 +28,36 @@ pub struct Outcome {
 
 impl Study {
     pub fn outcome(&self, results: &Results) -> Result<Outcome, ResultsError> {
-        let mut sources: Vec<Source> = self.views.iter().map(|view| view.from).collect();
-        sources.extend(self.agreements.iter().map(|each| each.from));
-        sources.extend(self.conclusions.iter().map(|each| each.from));
         // These were validated when the study was read.
-        let published = published::load(&self.published, &self.names).unwrap_or_default();
-        let data = Data::of(results, &published, &sources)?;
-        let judgements: Vec<_> =
-            self.conclusions.iter().map(|each| Judgement::of(each, &data)).collect();
-        let counts = Verdict::ALL.iter().filter_map(|verdict| {
-            let count = judgements.iter().filter(|each| each.verdict == *verdict).count();
-            (count > 0).then(|| format!("{verdict}, {count}"))
-        });
-        let all = plural(judgements.len() as u64, "conclusion");
-        let caption = format!("{all}: {}.", join(counts, "; "));
-        let conclusions = Section {
-            caption: Vec::from_iter((!judgements.is_empty()).then_some(caption)),
-            findings: judgements.iter().map(|each| each.sentence()).collect(),
-            ..Section::default()
-        };
-        let (agreement, tallies) = self.agreement(&data, &published, results);
+        let mut published = published::load(&self.published, &self.names).unwrap_or_default();
+        match self.timer.as_ref().filter(|timer| timer.is_in(results)) {
+            Some(timer) => {
+                published.iter_mut().for_each(|table| table.retime(timer.metric));
+                self.timed_by(timer.metric).judge(results, &published, Some(timer))
+            }
+            None => self.judge(results, &published, None),
+        }
+    }
+
+    fn judge(
+        &self,
+        results: &Results,
+        published: &[Published],
+        timer: Option<&Timer>,
+    ) -> Result<Outcome, ResultsError> {
+        let data = Data::of(results, self, published)?;
+        let provenance = describe_run(&data);
+        let judge = |conclusion| Judgement::of(conclusion, &data, !published.is_empty());
+        let judgements = Vec::from_iter(self.conclusions.iter().map(judge));
+        let (agreement, tallies) = self.agreement(&data, published, timer, &provenance, results);
         let credit = (!self.credit.is_empty())
             .then(|| format!("Published figures and conclusions are from {}", self.credit));
         let views = self.views.iter().map(|view| match self.metric {
             Some(metric) => view.of_metric(metric).chapter(&data, results),
             None => view.chapter(&data, results),
+        });
+        let timer_note = timer.map(|Timer { metric, .. }| {
+            format!("The times are {metric}, as the paper's: {}.", metric.meaning())
         });
         let metric_note = self.metric.map(|metric| {
             format!("The views show {metric}. Agreement and conclusions keep the columns that they name.")
@@ -57,8 +65,8 @@ impl Study {
         Ok(Outcome {
             title: self.title.clone(),
             introduction: Section {
-                caption: Vec::from_iter(credit),
-                findings: self.notes.iter().cloned().chain(metric_note).collect(),
+                caption: credit.into_iter().chain([provenance.clone()]).collect(),
+                findings: self.notes.iter().cloned().chain(timer_note).chain(metric_note).collect(),
                 ..Section::default()
             },
             views: views.filter(|chapter| !chapter.is_empty()).collect(),
@@ -67,7 +75,7 @@ impl Study {
                 ("conclusions.csv", Table::from_named(judgements.iter().map(|each| each.row()))),
             ],
             agreement,
-            conclusions,
+            conclusions: conclusions(&judgements, &provenance),
         })
     }
 
@@ -75,29 +83,85 @@ impl Study {
         &self,
         data: &Data,
         published: &[Published],
+        timer: Option<&Timer>,
+        provenance: &str,
         results: &Results,
     ) -> (Chapter, Table) {
-        let mut findings: Vec<String> =
-            published.iter().filter_map(|table| data.missing_columns(table)).collect();
-        let mut tallies = Vec::new();
+        let (mut tallies, mut findings) = (Vec::new(), Vec::new());
         for agreement in &self.agreements {
-            match agreement.tally(data) {
+            match agreement.tally(data, timer) {
                 Ok(tally) => tallies.extend(tally),
                 Err(problem) => findings.push(problem.0),
             }
         }
-        findings.extend(tallies.iter().filter_map(|tally| tally.note()));
+        let scored = Vec::from_iter(tallies.iter().flat_map(Tally::scored));
+        let gap = |table| data.missing_columns(table).or_else(|| table.unscored(&scored));
+        findings.extend(published.iter().filter_map(gap));
+        findings.extend(tallies.iter().filter_map(Tally::note));
+        let table = Table::from_sparse(tallies.iter().map(Tally::row_for_people));
+        let has_fitted = table.columns.iter().any(|column| column == "fitted");
+        let better = tallies.iter().filter(|tally| tally.beats_trivial_model()).count();
+        let legend = [
+            Some("trivial model: the cells that a rule of thumb gets right, or the best single number if that gets more."),
+            Some("ratio: the median of ours over theirs. order: the rank correlation, 1 if both put the cells in one order."),
+            has_fitted.then_some("fitted: what was chosen to match the table. without: the cells that agree otherwise."),
+        ];
         let section = Section {
-            caption: vec!["Agreement with the published tables".into()],
-            table: Table::from_named(tallies.iter().map(|tally| tally.row(true))),
-            legend: vec!["ratio: the median of ours over theirs. order: the rank correlation, 1 if both put the cells in one order.".into()],
+            caption: vec![
+                format!(
+                    "Agreement with the published tables. Ours beats the trivial model in {better} of {}.",
+                    tallies.len()
+                ),
+                provenance.into(),
+            ],
+            table,
+            legend: legend.into_iter().flatten().map(String::from).collect(),
             findings,
             ..Section::default()
         };
         let figures = tallies.iter().filter_map(|tally| tally.figure(results)).collect();
         let section = (!tallies.is_empty() || !section.findings.is_empty()).then_some(section);
         let chapter = Chapter::new("Agreement", figures, Vec::from_iter(section));
-        (chapter, Table::from_named(tallies.iter().map(|tally| tally.row(false))))
+        (chapter, Table::from_named(tallies.iter().map(Tally::row)))
+    }
+}
+
+/// How each kind of result was made.
+fn describe_run(data: &Data) -> String {
+    let kinds = [
+        (Source::Summary, "Handshakes"),
+        (Source::Speed, "Primitives"),
+        (Source::Profile, "Profiles"),
+    ];
+    let describe = |(source, name)| {
+        let rows = Vec::from_iter(data.frame(source).rows());
+        (!rows.is_empty()).then(|| format!("{name}: {}.", Provenance::of(&rows).describe()))
+    };
+    join(kinds.into_iter().filter_map(describe), " ")
+}
+
+fn conclusions(judgements: &[Judgement], provenance: &str) -> Section {
+    if judgements.is_empty() {
+        return Section::default();
+    }
+    let tally = |trials: Vec<&Trial>| {
+        let counts = Verdict::ALL.iter().filter_map(|verdict| {
+            let count = trials.iter().filter(|trial| trial.verdict == *verdict).count();
+            (count > 0).then(|| format!("{verdict}, {count}"))
+        });
+        join(counts, "; ")
+    };
+    let ours = tally(judgements.iter().map(|each| &each.ours).collect());
+    let published = tally(judgements.iter().flat_map(|each| &each.published).collect());
+    let caption = [
+        Some(format!("{}: {ours}.", plural(judgements.len() as u64, "conclusion"))),
+        (!published.is_empty()).then(|| format!("On the published figures: {published}.")),
+        Some(provenance.into()),
+    ];
+    Section {
+        caption: caption.into_iter().flatten().collect(),
+        findings: judgements.iter().map(Judgement::sentence).collect(),
+        ..Section::default()
     }
 }
 
@@ -124,12 +188,8 @@ impl Outcome {
 
     /// Puts the study at the head of the report.
     pub fn lead(self, report: &mut Report) {
-        let mut agreement = self.agreement;
-        for section in &mut agreement.sections {
-            section.caption.clear();
-        }
         let about = Chapter::new("About this study", vec![], vec![self.introduction]);
-        let agreement = Some(agreement).filter(|chapter| !chapter.is_empty());
+        let agreement = Some(self.agreement).filter(|chapter| !chapter.is_empty());
         let chapters = [about].into_iter().chain(self.views).chain(agreement);
         report.chapters.splice(..0, chapters);
         report.title = self.title;

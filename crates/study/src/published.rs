@@ -1,15 +1,19 @@
 //! A paper's figures: CSV with our column names, by which its rows are matched to ours.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use pqshake_algorithms::{Catalogue, Role};
-use pqshake_model::Invalid;
+use pqshake_model::{Invalid, Metric};
+use pqshake_report::{grouped, join};
 use pqshake_results::AXES;
 
 use crate::built_in::PUBLISHED;
-use crate::frame::Frame;
+use crate::frame::{Frame, Row};
+use crate::statistic::of_metric;
 
 pub(crate) struct Published {
+    /// What messages call it.
+    name: String,
     /// The columns that identify a row, and those that hold its figures.
     keys: Vec<String>,
     values: Vec<String>,
@@ -33,17 +37,24 @@ pub(crate) fn load(
         let found = roles.iter().find_map(|role| catalogue.find(*role, name).ok());
         found.map_or(name.into(), |found| found.name.clone())
     };
-    let read = |entry: &String| match PUBLISHED.iter().find(|(name, _)| name == entry) {
-        Some((_, csv)) => Published::parse(csv, &ours),
-        None if entry.contains('\n') => Published::parse(entry, &ours),
-        None => Err(Invalid::unknown("table", entry, PUBLISHED.iter().map(|(name, _)| *name))),
-    };
-    let tables = entries.iter().map(read).collect::<Result<_, _>>();
+    let read =
+        |(entry, number): (&String, u32)| match PUBLISHED.iter().find(|(name, _)| name == entry) {
+            Some((_, csv)) => Published::parse(entry.clone(), csv, &ours),
+            None if entry.contains('\n') => {
+                Published::parse(format!("published table {number}"), entry, &ours)
+            }
+            None => Err(Invalid::unknown("table", entry, PUBLISHED.iter().map(|(name, _)| *name))),
+        };
+    let tables = entries.iter().zip(1..).map(read).collect::<Result<_, _>>();
     tables.map_err(|problem| Invalid(format!("study.published: {problem}")))
 }
 
 impl Published {
-    fn parse(csv: &str, ours: &dyn Fn(&str, &str) -> String) -> Result<Self, Invalid> {
+    fn parse(
+        name: String,
+        csv: &str,
+        ours: &dyn Fn(&str, &str) -> String,
+    ) -> Result<Self, Invalid> {
         let invalid = |error: csv::Error| Invalid(error.to_string());
         let mut reader =
             csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(csv.trim().as_bytes());
@@ -79,11 +90,42 @@ impl Published {
                 return Err(Invalid(format!("two rows are about {}; keep one", key.join(", "))));
             }
         }
-        Ok(Self { keys, values, rows })
+        Ok(Self { name, keys, values, rows })
     }
 
     pub(crate) fn columns(&self) -> impl Iterator<Item = &String> {
         self.keys.iter().chain(&self.values)
+    }
+
+    /// Takes its times to be of that metric.
+    pub(crate) fn retime(&mut self, metric: Metric) {
+        for column in &mut self.values {
+            *column = of_metric(column, metric);
+        }
+    }
+
+    /// A warning if some of its figures are not among the `scored` rows and columns.
+    pub(crate) fn unscored(&self, scored: &[(Row, &str)]) -> Option<String> {
+        let is_own = |(_, column): &&(Row, &str)| self.values.iter().any(|own| own == column);
+        let scored: HashSet<(Vec<String>, &str)> = scored
+            .iter()
+            .filter(is_own)
+            .map(|(row, column)| (row.texts(&self.keys), *column))
+            .collect();
+        let missed = self.values.iter().enumerate().filter_map(|(index, column)| {
+            let is_missed = |(key, numbers): &(&Vec<String>, &Vec<Option<f64>>)| {
+                numbers[index].is_some() && !scored.contains(&(key.to_vec(), column.as_str()))
+            };
+            let is_interval = column.ends_with("_low") || column.ends_with("_high");
+            let count = self.rows.iter().filter(is_missed).count();
+            (count > 0 && !is_interval).then(|| format!("{} of {column}", grouped(count as f64)))
+        });
+        let (name, missed) = (&self.name, join(missed, ", "));
+        (!missed.is_empty()).then(|| {
+            format!(
+                "Not scored, for want of a result or an agreement, are figures of {name}: {missed}."
+            )
+        })
     }
 
     pub(crate) fn attach_to(&self, frame: &mut Frame) {

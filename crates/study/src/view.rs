@@ -1,16 +1,15 @@
 //! One of a paper's tables or figures, redrawn from our results.
 
-use pqshake_model::{EngineKind, Invalid, Keyword, Metric};
-use pqshake_report::{
-    Chapter, Chart, ChartKind, Point, Section, column_label, estimate_of, grouped, join, or_dash,
-    significant, unique,
-};
-use pqshake_results::{Results, Table, Value};
+use pqshake_model::{Invalid, Metric};
+use pqshake_report::{Chapter, Chart, ChartKind, Point, column_label, estimate_of, Section, grouped, join, or_dash, significant, unique};
+use pqshake_results::{Estimate, Results, Table, Value};
 use serde::Deserialize;
 
 use crate::data::{Data, Source};
 use crate::frame::{Row, label, labels, split};
+use crate::provenance::Provenance;
 use crate::selector::Selector;
+use crate::statistic::{of_metric, statistic};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -68,17 +67,10 @@ impl View {
 
     /// The view with `metric` substituted for the metrics that it names, unless it names that one.
     pub(crate) fn of_metric(&self, metric: Metric) -> Self {
-        let statistic = |column: &str, metric: Metric| {
-            let rest = column.strip_prefix(metric.name())?;
-            rest.starts_with('_').then(|| rest.to_string())
-        };
         if self.values.iter().any(|column| statistic(column, metric).is_some()) {
             return self.clone();
         }
-        let values = unique(self.values.iter().map(|column| {
-            let own = Metric::ALL.iter().find_map(|other| statistic(column, *other));
-            own.map_or(column.clone(), |statistic| format!("{metric}{statistic}"))
-        }));
+        let values = unique(self.values.iter().map(|column| of_metric(column, metric)));
         Self { values, ..self.clone() }
     }
 
@@ -102,7 +94,8 @@ impl View {
                     "several results share a row and column; add the axis in which they differ to its `split`",
                 ));
             }
-            let setting = &join([labels(&self.split, &key), provenance(&rows)], "; ");
+            let setting =
+                &join([labels(&self.split, &key), Provenance::of(&rows).describe()], "; ");
             for shape in &self.show {
                 let kind = match shape {
                     Shape::Table => {
@@ -115,7 +108,7 @@ impl View {
                 };
                 let title = join([self.title.clone(), labels(&self.split, &key)], ": ");
                 let chart =
-                    Chart { title, provenance: provenance(&rows), ..self.chart(&grid, kind) };
+                    Chart { title, provenance: Provenance::of(&rows).describe(), ..self.chart(&grid, kind) };
                 chapter.figures.extend(chart.figure(results));
             }
         }
@@ -149,6 +142,11 @@ impl View {
     }
 
     fn section(&self, grid: &Grid, setting: &str) -> Section {
+        let interval =
+            |Estimate { value, low, high }| match self.intervals && (low, high) != (value, value) {
+                true => format!(" [{} to {}]", or_dash(low), or_dash(high)),
+                false => String::new(),
+            };
         let entry = |row: &Option<Row>, column: &str| {
             let Some(row) = *row else { return Value::Null };
             let published = row.published(column);
@@ -160,11 +158,10 @@ impl View {
                 }
                 other => (other.to_string(), None),
             };
-            let estimate = row.estimate(column);
-            if self.intervals && (estimate.low, estimate.high) != (estimate.value, estimate.value) {
-                text += &format!(" [{} to {}]", or_dash(estimate.low), or_dash(estimate.high));
-            }
-            Value::Text(text + &theirs.map_or(String::new(), |theirs| format!(" ({theirs})")))
+            text += &interval(row.estimate(column));
+            let their_interval = row.published_estimate(column).map(interval).unwrap_or_default();
+            text.extend(theirs.map(|theirs| format!(" ({theirs}{their_interval})")));
+            Value::Text(text)
         };
         let row = |(key, found): &(Vec<String>, Vec<Option<Row>>)| {
             let entries =
@@ -216,13 +213,4 @@ impl View {
         }
         chart
     }
-}
-
-/// Such as `simulated (sim)`.
-pub(crate) fn provenance(rows: &[Row]) -> String {
-    let engines = unique(rows.iter().map(|row| row.text("engine")));
-    let describe = |name: &String| {
-        EngineKind::parse(name).map_or("measured".into(), pqshake_report::provenance)
-    };
-    join(engines.iter().map(describe), " and ")
 }

@@ -46,7 +46,7 @@ pub(super) fn ranks_around(
 }
 
 /// A share in percent, with Wilson's score interval.
-pub(crate) fn share_interval(part: u64, whole: u64, level: f64) -> Estimate {
+pub fn share_interval(part: u64, whole: u64, level: f64) -> Estimate {
     if whole == 0 {
         return Estimate::default();
     }

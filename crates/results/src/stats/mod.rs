@@ -11,7 +11,7 @@ mod rounds;
 mod sampling;
 
 use confidence::Confidence;
-pub(crate) use confidence::share_interval;
+pub use confidence::share_interval;
 pub(crate) use estimate::sort;
 use estimate::{ESTIMATES, PERCENTILES, extremes, finite};
 pub use estimate::{Estimate, Statistics, quantile};
