@@ -40,6 +40,17 @@ impl Selector {
         })
     }
 
+    /// Each value that it asks for by name, as text such as `group=hqc*` and as a selector.
+    pub fn names(&self) -> impl Iterator<Item = (String, Self)> {
+        self.0.iter().flat_map(|(column, test)| {
+            let patterns = if let Test::Among(patterns) = test { &patterns[..] } else { &[] };
+            patterns.iter().map(move |pattern| {
+                let term = (column.clone(), Test::Among(vec![pattern.clone()]));
+                (format!("{column}={pattern}"), Self(vec![term]))
+            })
+        })
+    }
+
     /// Each of its terms alone.
     pub(crate) fn terms(&self) -> impl Iterator<Item = Self> {
         self.0.iter().map(|term| Self(vec![term.clone()]))

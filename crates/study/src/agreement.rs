@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use pqshake_model::{Invalid, Percent};
-use pqshake_report::{Chart, ChartKind, Figure, Point, as_percent, column_label, exact, grouped, join, unique};
+use pqshake_report::{Chart, ChartKind, Figure, Point, Selector, as_percent, column_label, exact, grouped, join, unique};
 use pqshake_results::{AXES, Results, Value, quantile};
 use serde::Deserialize;
 
@@ -11,7 +11,6 @@ use crate::comparison::Figures;
 use crate::data::{Data, Source};
 use crate::frame::{Frame, Row};
 use crate::provenance::Provenance;
-use crate::selector::Selector;
 use crate::timer::Timer;
 use crate::trivial::{self, Range, Rule};
 
@@ -89,7 +88,7 @@ impl Agreement {
         frame.require(self.trivial.iter().flat_map(|rule| rule.sum.columns()))?;
         let timer = timer.filter(|timer| timer.rounds(&self.value));
         let (mut cells, mut pairs) = (Vec::new(), Vec::new());
-        for row in self.selector.select(frame)? {
+        for row in frame.select(&self.selector)? {
             let Some((theirs, ours)) = row.published(&self.value).zip(ours(row, &self.value))
             else {
                 continue;
@@ -130,7 +129,7 @@ impl Agreement {
             Vec::from_iter(axes.chain(["algorithm", "operation", "side"]).map(String::from));
         same.retain(|column| !columns.contains(column));
         let controls: HashMap<Vec<String>, Row> =
-            without.select(frame)?.into_iter().map(|row| (row.texts(&same), row)).collect();
+            frame.select(without)?.into_iter().map(|row| (row.texts(&same), row)).collect();
         let rows = Vec::from_iter(cells.iter().map(|(row, _)| *row));
         let controls: Option<Vec<Row>> =
             rows.iter().map(|row| controls.get(&row.texts(&same)).copied()).collect();

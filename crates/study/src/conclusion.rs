@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use pqshake_model::Invalid;
+use pqshake_report::{Selector, unique};
 use serde::Deserialize;
 
 use crate::comparison::{Bound, Bounds, Comparison, Figures};
 use crate::data::{Data, Source};
 use crate::frame::{Row, split};
-use crate::selector::Selector;
 
 /// How far the largest figure may be from what a claim says that it goes up to.
 const UP_TO_TOLERANCE: f64 = 0.25;
@@ -95,14 +95,22 @@ impl Conclusion {
         })
     }
 
+    /// What it names and the results lack, such as `group=hqc*`.
+    pub(crate) fn lacking(&self, data: &Data) -> Vec<String> {
+        let selectors = [&self.selector, &self.of].into_iter().chain(&self.against);
+        let named = selectors.flat_map(Selector::names);
+        let lacking = named.filter(|(_, it)| !data.frame(self.from).rows().any(|row| row.is_in(it)));
+        unique(lacking.map(|(name, _)| name))
+    }
+
     fn pairs<'a>(&self, data: &'a Data) -> Result<Vec<(Row<'a>, Option<Row<'a>>)>, Invalid> {
         let frame = data.frame(self.from);
         let selectors = [&self.of].into_iter().chain(&self.against);
         frame.require(self.same.iter().chain([&self.value]))?;
         frame.require(selectors.flat_map(Selector::columns))?;
-        let rows = self.selector.select(frame)?;
+        let rows = frame.select(&self.selector)?;
         let among = |selector: &Selector| -> Vec<Row> {
-            rows.iter().copied().filter(|row| selector.matches(*row)).collect()
+            rows.iter().copied().filter(|row| row.is_in(selector)).collect()
         };
         let own_rows = among(&self.of).into_iter();
         let Some(against) = &self.against else {

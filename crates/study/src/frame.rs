@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use pqshake_model::Invalid;
-use pqshake_report::{group_by, join};
+use pqshake_report::{Selector, group_by, join, value_label};
 use pqshake_results::{Estimate, Table, Value};
 
 /// The prefix of a column that holds a paper's figures.
@@ -28,6 +28,11 @@ impl Frame {
 
     pub(crate) fn rows(&self) -> impl Iterator<Item = Row<'_>> {
         (0..self.rows.len()).map(|index| Row { frame: self, index })
+    }
+
+    pub(crate) fn select(&self, selector: &Selector) -> Result<Vec<Row<'_>>, Invalid> {
+        self.require(selector.columns())?;
+        Ok(self.rows().filter(|row| row.is_in(selector)).collect())
     }
 
     pub(crate) fn has(&self, column: &str) -> bool {
@@ -86,6 +91,10 @@ impl<'a> Row<'a> {
         self.frame.has(column).then(|| self.get(column))
     }
 
+    pub(crate) fn is_in(self, selector: &Selector) -> bool {
+        selector.matches(|column| self.get(column))
+    }
+
     pub(crate) fn text(self, column: &str) -> String {
         self.get(column).to_string()
     }
@@ -129,19 +138,7 @@ pub(crate) fn split<'a>(rows: &[Row<'a>], columns: &[String]) -> Vec<(Vec<String
     group_by(rows.iter().copied(), |row| row.texts(columns))
 }
 
-/// A column's value as people say it, such as `5% loss`.
-pub(crate) fn label(column: &str, text: &str) -> String {
-    match column {
-        _ if text.is_empty() => String::new(),
-        "loss_percent" => format!("{text}% loss"),
-        "rtt_ms" => format!("{text}ms RTT"),
-        "distance_m" => format!("{text}m"),
-        "group_level" | "sig_level" | "level" => format!("level {text}"),
-        "flush" | "initcwnd" => format!("{column} {text}"),
-        _ => text.into(),
-    }
-}
-
+/// Such as `kyber512, 5% loss`.
 pub(crate) fn labels(columns: &[String], texts: &[String]) -> String {
-    join(columns.iter().zip(texts).map(|(column, text)| label(column, text)), ", ")
+    join(columns.iter().zip(texts).map(|(column, text)| value_label(column, text)), ", ")
 }

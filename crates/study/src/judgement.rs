@@ -113,12 +113,17 @@ impl Trial {
             None if is_of_our_machine => Verdict::FailsHere,
             None => Verdict::Fails,
         };
+        let lacking = join(conclusion.lacking(data), " or ");
+        let mut evidence = evidence::describe(conclusion, &all, needed, figures);
+        if !lacking.is_empty() {
+            evidence += &format!(" That is only part of the claim: the results have no {lacking}.");
+        }
         Self {
             verdict,
             comparisons: all.len(),
             within_bounds: all.iter().filter(|each| each.is_within).count(),
             beyond_doubt: no_worse_than(Standing::Inside),
-            evidence: evidence::describe(conclusion, &all, needed, figures),
+            evidence,
             provenance: Provenance::of(&Vec::from_iter(all.iter().flat_map(Comparison::rows))),
         }
     }

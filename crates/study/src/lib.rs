@@ -12,7 +12,6 @@ mod judgement;
 mod outcome;
 mod provenance;
 mod published;
-mod selector;
 mod sizes;
 mod statistic;
 mod sum;

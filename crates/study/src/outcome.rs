@@ -114,6 +114,7 @@ impl Study {
                 ),
                 provenance.into(),
             ],
+            name: "agreement".into(),
             table,
             legend: legend.into_iter().flatten().map(String::from).collect(),
             findings,

@@ -1,6 +1,6 @@
 //! How some rows were made: by which engine, from how many samples, and at what CPU scale.
 
-use pqshake_model::{EngineKind, Keyword};
+use pqshake_model::{EngineKind, Keyword, without_variant};
 use pqshake_report::{grouped, join, unique};
 use pqshake_results::Value;
 
@@ -12,6 +12,8 @@ pub(crate) struct Provenance {
     /// The fewest and the most of any row. Sizes have none.
     samples: Option<[f64; 2]>,
     cpu_scales: Vec<String>,
+    /// Declared schemes and modelled devices, such as `sensor modelled`.
+    assumptions: Vec<String>,
     is_quick: bool,
 }
 
@@ -27,6 +29,7 @@ impl Provenance {
             engines: unique(rows.iter().map(|row| row.text("engine"))),
             samples: fewest.zip(most).map(Into::into),
             cpu_scales: unique(rows.iter().filter_map(cpu_scale)),
+            assumptions: unique(rows.iter().flat_map(|row| assumptions(*row))),
             is_quick: rows.iter().any(|row| row.get("quick").as_bool() == Some(true)),
         }
     }
@@ -42,6 +45,7 @@ impl Provenance {
             Some(join(self.engines.iter().map(engine), " and ")),
             Some(format!("{counts} {} each", if most == 1.0 { "sample" } else { "samples" })),
             self.cpu_scale().map(|scales| format!("CPU scale {scales}")),
+            Some(self.assumptions.join(", ")),
             self.is_quick.then(|| "--quick".into()),
         ];
         join(parts.into_iter().flatten(), ", ")
@@ -60,6 +64,15 @@ impl Provenance {
     fn cpu_scale(&self) -> Option<String> {
         (!self.cpu_scales.is_empty()).then(|| self.cpu_scales.join(" and "))
     }
+}
+
+fn assumptions(row: Row) -> impl Iterator<Item = String> {
+    let is_declared = row.text("implementation").ends_with("declared");
+    let scheme = row.text(if is_declared { "algorithm" } else { "declared" });
+    let schemes = Vec::from_iter(scheme.split_whitespace().map(|name| format!("{} declared", without_variant(name))));
+    let devices = ["client_device", "server_device"].map(|column| row.text(column));
+    let devices = devices.into_iter().filter(|name| !["", "this"].contains(&name.as_str()));
+    schemes.into_iter().chain(devices.map(|name| format!("{name} modelled")))
 }
 
 pub(crate) fn cpu_scales(row: Row) -> [Option<f64>; 2] {
