@@ -59,9 +59,10 @@ fn tzinos_has_every_published_cell() {
         ("At level 1, Kyber, Saber and NTRU", REFUTED),
         ("At level 1, LightSaber", NO_FIGURES),
         ("NTRU's handshakes", NO_FIGURES),
+        ("With the KEM times", NO_FIGURES),
         ("At level 5, FireSaber", NO_FIGURES),
     ];
-    let agreements = run_small("tzinos-2022", 9, &exceptions);
+    let agreements = run_small("tzinos-2022", 10, &exceptions);
     assert_eq!(
         column(&agreements, "cells").join(" "),
         "80 1040 1020 432 2160 69 520 69 23 23 23 23 23"

@@ -67,6 +67,12 @@ fn up_to_is_missed_by_too_much_as_by_too_little() {
 }
 
 #[test]
+fn a_claim_says_which_of_its_subjects_the_run_lacks() {
+    let rows = judge("", &[format!("{FAR}, where = 'group=x25519,hqc*', above = 2")]);
+    assert!(rows[0].text("evidence").ends_with("the results have no group=hqc*."));
+}
+
+#[test]
 fn one_sample_decides_nothing() {
     let bytes = TIED.replace("total_ms_p50", "client_bytes");
     let claims = [(FAR, "above"), (FAR, "below"), (&bytes, "above")];

@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use pqshake_model::{Invalid, Percent};
-use pqshake_report::{Chart, ChartKind, Figure, Point, Selector, as_percent, column_label, exact, grouped, join, unique};
+use pqshake_report::{
+    Chart, ChartKind, Figure, Point, Selector, as_percent, column_label, exact, grouped, join,
+    unique,
+};
 use pqshake_results::{AXES, Results, Value, quantile};
 use serde::Deserialize;
 

@@ -99,7 +99,8 @@ impl Conclusion {
     pub(crate) fn lacking(&self, data: &Data) -> Vec<String> {
         let selectors = [&self.selector, &self.of].into_iter().chain(&self.against);
         let named = selectors.flat_map(Selector::names);
-        let lacking = named.filter(|(_, it)| !data.frame(self.from).rows().any(|row| row.is_in(it)));
+        let lacking =
+            named.filter(|(_, it)| !data.frame(self.from).rows().any(|row| row.is_in(it)));
         unique(lacking.map(|(name, _)| name))
     }
 

@@ -1,7 +1,7 @@
 //! What a study finds in its results: for the terminal, the page, and programs.
 
 use pqshake_model::Keyword;
-use pqshake_report::{Chapter, Format, Report, Section, join, plural};
+use pqshake_report::{Chapter, Format, Report, Section, assumptions, join, plural};
 use pqshake_results::{Results, ResultsError, Table};
 
 use crate::Study;
@@ -62,11 +62,13 @@ impl Study {
         let metric_note = self.metric.map(|metric| {
             format!("The views show {metric}. Agreement and conclusions keep the columns that they name.")
         });
+        let cells = results.finished().map(|(planned, _)| &planned.cell);
+        let notes = self.notes.iter().cloned().chain(assumptions(&results.manifest, cells));
         Ok(Outcome {
             title: self.title.clone(),
             introduction: Section {
                 caption: credit.into_iter().chain([provenance.clone()]).collect(),
-                findings: self.notes.iter().cloned().chain(timer_note).chain(metric_note).collect(),
+                findings: notes.chain(timer_note).chain(metric_note).collect(),
                 ..Section::default()
             },
             views: views.filter(|chapter| !chapter.is_empty()).collect(),

@@ -69,7 +69,9 @@ impl Provenance {
 fn assumptions(row: Row) -> impl Iterator<Item = String> {
     let is_declared = row.text("implementation").ends_with("declared");
     let scheme = row.text(if is_declared { "algorithm" } else { "declared" });
-    let schemes = Vec::from_iter(scheme.split_whitespace().map(|name| format!("{} declared", without_variant(name))));
+    let schemes = Vec::from_iter(
+        scheme.split_terminator('+').map(|name| format!("{} declared", without_variant(name))),
+    );
     let devices = ["client_device", "server_device"].map(|column| row.text(column));
     let devices = devices.into_iter().filter(|name| !["", "this"].contains(&name.as_str()));
     schemes.into_iter().chain(devices.map(|name| format!("{name} modelled")))

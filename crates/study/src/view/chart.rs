@@ -65,7 +65,9 @@ impl View {
             Some("%") => "Share",
             _ => "Value",
         };
-        let name = |label: &ColumnLabel| if unit.is_some() { label.text.clone() } else { label.to_string() };
+        let name = |label: &ColumnLabel| {
+            if unit.is_some() { label.text.clone() } else { label.to_string() }
+        };
         (ColumnLabel { text: text.into(), unit }, all.iter().map(name).collect())
     }
 }

@@ -40,7 +40,9 @@ impl View {
         match (&self.across, self.values.len()) {
             (None, _) => column.into(),
             (Some(_), 1) => stop[0].clone(),
-            (Some(across), _) => format!("{}, {}", column_label(column), value_label(across, &stop[0])),
+            (Some(across), _) => {
+                format!("{}, {}", column_label(column), value_label(across, &stop[0]))
+            }
         }
     }
 
@@ -51,15 +53,14 @@ impl View {
             Value::Null | Value::Float(_) => (or_dash(row.number(column)), significant),
             other => return other.to_string(),
         };
-        let interval = |Estimate { value, low, high }| {
-            match self.intervals && (low, high) != (value, value) {
+        let interval =
+            |Estimate { value, low, high }| match self.intervals && (low, high) != (value, value) {
                 true => format!(" [{} to {}]", or_dash(low), or_dash(high)),
                 false => String::new(),
-            }
-        };
-        let theirs = row.published_estimate(column).and_then(|theirs| {
-            Some(format!(" ({}{})", show(theirs.value?), interval(theirs)))
-        });
+            };
+        let theirs = row
+            .published_estimate(column)
+            .and_then(|theirs| Some(format!(" ({}{})", show(theirs.value?), interval(theirs))));
         ours + &interval(row.estimate(column)) + &theirs.unwrap_or_default()
     }
 }
