@@ -152,6 +152,13 @@ fn every_study_can_be_planned_for_the_kernel() {
     }
 }
 
+#[test]
+fn tzinoss_devices_stay_on_sim_whatever_the_peers() {
+    for flags in ["--engine kernel --server nginx", "--server-command 'haproxy -db'"] {
+        Sandbox::new().succeed(&format!("study tzinos-2022 {flags} --print-plan"));
+    }
+}
+
 /// With no compute time, a handshake takes two round trips, or three past the initial window.
 const OWN: &str = r#"
 groups = "x25519"

@@ -135,8 +135,8 @@ fn every_output_shows_what_an_agreement_rests_on() {
     let output = sandbox.succeed("study mine.toml --quick --out r");
     let printed = in_one_line(&output.stdout);
     for part in [
-        "Medians 5% 2 of 3 2 RTT: 2 1.00 1.00 initcwnd 30 initcwnd 10: 1",
-        "Seconds 5% 3 of 3 a constant: 1",
+        "Medians 5% 2 of 3 2 RTT + c: 2 1.00 1.00 initcwnd 30 initcwnd 10: 1",
+        "Seconds 5% 3 of 3 constant: 1",
         "beats the trivial model in 1 of 2",
         "figures of published table 1: 3 of total_ms_p95.",
         "HOLDS: Under 0.7 s.",

@@ -16,7 +16,9 @@ pub(crate) fn settle(cells: &mut [Cell], layer: &Layer) -> Result<()> {
     for side in Side::BOTH {
         let [peers, command, config] =
             ["", "-command", "-config"].map(|suffix| format!("{side}{suffix}"));
-        let (line, has_config) = (layer.text(&command), layer.get(&config).is_some());
+        // Where the peers are named, an empty text takes back what a weaker layer gave.
+        let text = |key| layer.text(key).filter(|it| !it.is_empty() || layer.get(&peers).is_none());
+        let (line, has_config) = (text(&command), text(&config).is_some());
         for cell in cells.iter_mut() {
             let kind = if side == Side::Client { &mut cell.client } else { &mut cell.server };
             if line.is_some() && layer.get(&peers).is_none() {

@@ -57,7 +57,7 @@ pub(crate) struct Tally<'a> {
     cells: Vec<(Row<'a>, Range)>,
     /// Theirs and ours, which is infinite where too many handshakes timed out.
     pairs: Vec<(f64, f64)>,
-    trivial: (&'a str, usize),
+    trivial: (String, usize),
     help: Option<Help>,
 }
 
@@ -176,7 +176,7 @@ impl<'a> Tally<'a> {
             ("cells", self.cells.len().into()),
             ("ratio", Value::rounded(self.ratio())),
             ("order", Value::rounded(rank_correlation(&self.pairs))),
-            ("trivial_model", self.trivial.0.into()),
+            ("trivial_model", Value::text(&self.trivial.0)),
             ("trivial_agreeing", self.trivial.1.into()),
             ("fitted", self.help.as_ref().map(|help| &*help.name).into()),
             ("without", without.map(|(name, _)| &**name).into()),

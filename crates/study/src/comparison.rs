@@ -53,6 +53,7 @@ pub(crate) struct Comparison<'a> {
     pub(crate) is_within: bool,
     /// How far past a bound the figure is; negative within them.
     pub(crate) excess: f64,
+    /// Whether the two are equal, where the claim is about which is larger.
     pub(crate) is_tie: bool,
     pub(crate) standing: Standing,
 }
@@ -97,7 +98,8 @@ impl<'a> Comparison<'a> {
             let (is_within, is_tie) = (false, false);
             return Some(Self { own, other, figure, is_within, excess, is_tie, standing });
         };
-        let is_tie = other.is_some() && dividend == divisor;
+        let is_of_order = [bounds.lower, bounds.upper].iter().flatten().any(|it| it.value == 1.0);
+        let is_tie = other.is_some() && is_of_order && dividend == divisor;
         let (mut is_within, mut excess, mut standing) = (true, f64::NEG_INFINITY, Standing::Inside);
         for (bound, is_upper) in [(bounds.lower, false), (bounds.upper, true)] {
             let Some(bound) = bound else { continue };
@@ -109,7 +111,7 @@ impl<'a> Comparison<'a> {
                 false => room > 0.0,
             };
             // Counts may be equal. Equal times only show that the run cannot tell the two apart.
-            let is_undecided = is_tie && bound.value == 1.0 && own.has_interval(column);
+            let is_undecided = is_tie && own.has_interval(column);
             is_within &= keeps(room.difference);
             excess = excess.max(-room.difference / divisor.abs().max(f64::MIN_POSITIVE));
             standing = standing.max(match (room.low, room.high) {

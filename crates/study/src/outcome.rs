@@ -104,7 +104,7 @@ impl Study {
         let has_fitted = table.columns.iter().any(|column| column == "fitted");
         let better = tallies.iter().filter(|tally| tally.beats_trivial_model()).count();
         let legend = [
-            Some("trivial model: the cells that a rule of thumb gets right, or the best single number if that gets more."),
+            Some("trivial model: the cells that agree with one number, or a rule plus a number c, fitted to the table."),
             Some("ratio: the median of ours over theirs. order: the rank correlation, 1 if both put the cells in one order."),
             has_fitted.then_some("fitted: what was chosen to match the table. without: the cells that agree otherwise."),
         ];

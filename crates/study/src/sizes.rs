@@ -5,7 +5,8 @@ use pqshake_results::{Table, Value};
 
 pub(crate) fn table() -> Table {
     let catalogue = Catalogue::built_in();
-    Table::from_named(catalogue.listed(Role::Group).chain(catalogue.listed(Role::Sig)).map(row))
+    let all = catalogue.listed(Role::Group).chain(catalogue.listed(Role::Sig));
+    Table::from_named(all.filter(|algorithm| !algorithm.is_alternative()).map(row))
 }
 
 fn row(algorithm: &Algorithm) -> Vec<(&'static str, Value)> {

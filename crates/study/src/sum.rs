@@ -1,4 +1,4 @@
-//! A weighted sum of a row's columns, written as `{ rtt_ms = 2, constant = 1000 }`.
+//! A weighted sum of a row's columns, written as `{ client_cpu_ms = 1, rtt_ms = 2 }`.
 
 use std::collections::BTreeMap;
 
@@ -8,10 +8,8 @@ use serde::Deserialize;
 use crate::frame::{Frame, Row};
 
 #[derive(Debug, Clone, Deserialize)]
+#[serde(transparent)]
 pub(crate) struct Sum {
-    #[serde(default)]
-    constant: f64,
-    #[serde(flatten)]
     weights: BTreeMap<String, f64>,
 }
 
@@ -27,7 +25,7 @@ impl Sum {
                 let part = if *weight < 0.0 { if_negative } else { if_positive };
                 Some(weight * part(row.estimate(column))?)
             });
-            Some(self.constant + terms.sum::<Option<f64>>()?)
+            terms.sum::<Option<f64>>()
         };
         Estimate {
             value: total(|term| term.value, |term| term.value),

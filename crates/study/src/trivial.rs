@@ -16,18 +16,21 @@ pub(crate) struct Rule {
 /// The figures that agree with a published one.
 pub(crate) type Range = std::ops::RangeInclusive<f64>;
 
-/// The name and the score of the better of the rule and the best constant.
-pub(crate) fn best<'a>(rule: Option<&'a Rule>, cells: &[(Row, Range)]) -> (&'a str, usize) {
-    let constant = ("a constant", best_constant(cells.iter().map(|(_, range)| range)));
-    let Some(Rule { name, sum }) = rule else { return constant };
-    let agrees =
-        |(row, range): &&(Row, Range)| sum.of(*row).value.is_some_and(|it| range.contains(&it));
-    let score = cells.iter().filter(agrees).count();
-    if score >= constant.1 { (name, score) } else { constant }
+/// The name and the score of the better of two: the rule plus the best constant, or that alone.
+pub(crate) fn best(rule: Option<&Rule>, cells: &[(Row, Range)]) -> (String, usize) {
+    let constant = best_constant(cells.iter().map(|(_, range)| range.clone()));
+    let of_rule = rule.map(|Rule { name, sum }| {
+        let rest = cells.iter().filter_map(|(row, range)| {
+            let explained = sum.of(*row).value?;
+            Some(range.start() - explained..=range.end() - explained)
+        });
+        (format!("{name} + c"), best_constant(rest))
+    });
+    of_rule.filter(|(_, score)| *score >= constant).unwrap_or(("constant".into(), constant))
 }
 
 /// The most ranges that have one number in common. The start of one of them is such a number.
-fn best_constant<'a>(ranges: impl Iterator<Item = &'a Range>) -> usize {
+fn best_constant(ranges: impl Iterator<Item = Range>) -> usize {
     let (mut starts, mut ends): (Vec<f64>, Vec<f64>) =
         ranges.map(|range| (*range.start(), *range.end())).unzip();
     starts.sort_by(f64::total_cmp);
@@ -44,7 +47,7 @@ mod tests {
 
     #[test]
     fn the_best_constant_lies_where_most_ranges_meet() {
-        assert_eq!(best_constant([0.0..=2.0, 9.0..=11.0, 2.0..=4.0, 1.0..=10.0].iter()), 3);
-        assert_eq!(best_constant([0.0..=1.0, 2.0..=3.0].iter()), 1);
+        assert_eq!(best_constant([0.0..=2.0, 9.0..=11.0, 2.0..=4.0, 1.0..=10.0].into_iter()), 3);
+        assert_eq!(best_constant([0.0..=1.0, 2.0..=3.0].into_iter()), 1);
     }
 }
