@@ -25,8 +25,14 @@ impl View {
             && rows.iter().any(|row| self.values.iter().any(|it| has_interval(row, it)));
         let has_panels = is_lines
             || (kind == ChartKind::Dots && (is_series || !across.is_empty() || !has_one_unit));
+        // What all rows have in common is said once.
+        let (naming, mut common): (Vec<String>, Vec<String>) =
+            self.rows.iter().cloned().partition(|it| rows.iter().any(|row| row.get(it) != rows[0].get(it)));
+        let naming = if naming.is_empty() { std::mem::take(&mut common) } else { naming };
+        let common = labels(&common, &rows[0].texts(&common));
+        chart.notes.extend((!common.is_empty()).then(|| format!("All are with {common}.")));
         for row in rows {
-            let name = labels(&self.rows, &row.texts(&self.rows));
+            let name = labels(&naming, &row.texts(&naming));
             let stop = value_label(across, &row.text(across));
             for (column, value) in self.values.iter().zip(&names) {
                 let (panel, value) = if has_panels { (&**value, "") } else { ("", &**value) };
@@ -46,6 +52,7 @@ impl View {
                 }
             }
         }
+        open_bounds_of_zero(&mut chart.points);
         chart
     }
 
@@ -69,5 +76,14 @@ impl View {
             if unit.is_some() { label.text.clone() } else { label.to_string() }
         };
         (ColumnLabel { text: text.into(), unit }, all.iter().map(name).collect())
+    }
+}
+
+/// One noisy time whose interval reaches down to 0 would keep all the rest off a logarithmic axis.
+fn open_bounds_of_zero(points: &mut [Point]) {
+    if points.iter().all(|point| point.y.value.is_none_or(|value| value > 0.0)) {
+        for point in points {
+            point.y.low.take_if(|low| *low == 0.0);
+        }
     }
 }
