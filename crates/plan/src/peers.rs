@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_model::{Cell, PeerKind, Result, Side, in_one_line, split_command};
+use pqshake_results::Plan;
 use pqshake_tls::rustls;
 
 use crate::Layer;
@@ -16,9 +17,7 @@ pub(crate) fn settle(cells: &mut [Cell], layer: &Layer) -> Result<()> {
     for side in Side::BOTH {
         let [peers, command, config] =
             ["", "-command", "-config"].map(|suffix| format!("{side}{suffix}"));
-        // Where the peers are named, an empty text takes back what a weaker layer gave.
-        let text = |key| layer.text(key).filter(|it| !it.is_empty() || layer.get(&peers).is_none());
-        let (line, has_config) = (text(&command), text(&config).is_some());
+        let (line, has_config) = (layer.text(&command), layer.get(&config).is_some());
         for cell in cells.iter_mut() {
             let kind = if side == Side::Client { &mut cell.client } else { &mut cell.server };
             if line.is_some() && layer.get(&peers).is_none() {
@@ -37,10 +36,7 @@ pub(crate) fn settle(cells: &mut [Cell], layer: &Layer) -> Result<()> {
             None if is_used => (&peers, format!("say which command, with --{command}")),
             None if has_config => (&config, format!("only a command reads it; add --{command}")),
             Some((Err(problem), _)) => (&command, problem.0),
-            Some(_) if !is_used => (
-                &command,
-                format!("--{peers} names other peers; add command to it, or drop one of the two"),
-            ),
+            Some(_) if !is_used => continue,
             Some((_, true)) if !has_config => {
                 (&command, format!("it has {{config}}; name that file with --{config}"))
             }
@@ -51,6 +47,19 @@ pub(crate) fn settle(cells: &mut [Cell], layer: &Layer) -> Result<()> {
             _ => continue,
         };
         return Err(layer.error(key, problem));
+    }
+    Ok(())
+}
+
+/// Refuses a command that no experiment runs. One may keep to other peers if another runs it.
+pub(crate) fn check_commands(plan: &Plan, layer: &Layer) -> Result<()> {
+    for side in Side::BOTH {
+        let command = format!("{side}-command");
+        let line = layer.text(&command).map(|line| in_one_line(&line));
+        if line.is_some() && plan.cells.iter().all(|planned| planned.cell.commands[side] != line) {
+            let problem = format!("--{side} names other peers; add command to it, or drop one of the two");
+            return Err(layer.error(&command, problem));
+        }
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use pqshake_model::{Invalid, Percent, Result, parse_count};
 use pqshake_results::Plan;
 
 use crate::{
-    Definitions, Kind, Layer, PlanFile, conditions, devices, expand, networks, primitives,
+    Definitions, Kind, Layer, PlanFile, conditions, devices, expand, networks, peers, primitives,
     profiles, traces,
 };
 
@@ -26,6 +26,7 @@ impl PlanFile {
             ..Plan::new(confidence)
         };
         let networks = networks::define(&self.networks)?;
+        let mut runs = Vec::new();
         for experiment in self.experiments_or_sole() {
             let (name, layer) = (&experiment.name, &self.settings_of(&experiment)?);
             match experiment.kind {
@@ -39,7 +40,8 @@ impl PlanFile {
                         &networks,
                         definitions,
                         lacking,
-                    )?
+                    )?;
+                    runs.extend(layers);
                 }
                 Kind::Speed => primitives::add_experiment(
                     &mut plan,
@@ -51,6 +53,7 @@ impl PlanFile {
                 Kind::Profile => profiles::add_experiment(&mut plan, name, layer, definitions)?,
             }
         }
+        runs.iter().try_for_each(|layer| peers::check_commands(&plan, layer))?;
         plan.devices = devices::used_by(&plan, &definitions.devices);
         traces::read_all(&mut plan, &self.traces)?;
         Ok(plan)

@@ -26,8 +26,11 @@ impl View {
         let has_panels = is_lines
             || (kind == ChartKind::Dots && (is_series || !across.is_empty() || !has_one_unit));
         // What all rows have in common is said once.
-        let (naming, mut common): (Vec<String>, Vec<String>) =
-            self.rows.iter().cloned().partition(|it| rows.iter().any(|row| row.get(it) != rows[0].get(it)));
+        let (naming, mut common): (Vec<String>, Vec<String>) = self
+            .rows
+            .iter()
+            .cloned()
+            .partition(|it| rows.iter().any(|row| row.get(it) != rows[0].get(it)));
         let naming = if naming.is_empty() { std::mem::take(&mut common) } else { naming };
         let common = labels(&common, &rows[0].texts(&common));
         chart.notes.extend((!common.is_empty()).then(|| format!("All are with {common}.")));
