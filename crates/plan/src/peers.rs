@@ -57,7 +57,8 @@ pub(crate) fn check_commands(plan: &Plan, layer: &Layer) -> Result<()> {
         let command = format!("{side}-command");
         let line = layer.text(&command).map(|line| in_one_line(&line));
         if line.is_some() && plan.cells.iter().all(|planned| planned.cell.commands[side] != line) {
-            let problem = format!("--{side} names other peers; add command to it, or drop one of the two");
+            let problem =
+                format!("--{side} names other peers; add command to it, or drop one of the two");
             return Err(layer.error(&command, problem));
         }
     }
