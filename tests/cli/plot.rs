@@ -121,10 +121,13 @@ fn a_swept_scheme_is_one_line_that_crosses_its_rivals_and_is_called_declared() {
     for text in [">mysig†<", "A level line", "takes 4 times as long"] {
         assert!(svg.contains(text), "{text}");
     }
-    assert_eq!(
-        column(&data(&sandbox, "r --x sig_sign_ms --where 'sig=ecdsa*,*=500]' --kind lines"), "x"),
-        ["1"]
-    );
+    // The sizes now make the series, and the rival has no declared time to stand at.
+    let points = data(&sandbox, "r --x sig_sign_ms --kind lines");
+    assert_eq!(distinct(&points, "panel"), [""]);
+    assert_eq!(distinct(&points, "series")[0], "mysig, signature size 500 bytes");
+    assert!(sandbox.read("plot.tex").contains("Left out: 1 point with no signing time"));
+    sandbox.succeed("plot r --kind bars --rename mysig=Ours");
+    assert!(sandbox.read("plot.svg").contains(">Ours†[signature=500]<"));
 }
 
 #[test]

@@ -111,7 +111,7 @@ pub(super) fn execute(arguments: Arguments, console: &dyn Console) -> Result<()>
     let plot = Plot::of(&results, &arguments.request())?;
     let stem = plot.save(&out)?;
     console.log(&plot.figure.caption);
-    console.warn([results.faults(), plot.warnings].concat());
+    console.warn([results.warnings(), plot.warnings].concat());
     let [width, height] = plot.figure.dimensions().map(Length::millimetres);
     let files = format!("{}.{{{}}}", stem.display(), PLOT_ENDINGS.join(","));
     console.log(format_args!("The figure is {width:.0} by {height:.0} mm, in {files}"));

@@ -61,8 +61,13 @@ impl Domain {
                 Ruler::of_numbers(*span, (height + extra).max(MIN_PANEL_HEIGHT) + band, false)
             }
             Domain::Names(names, room) => {
-                let share = if font::widest(names) <= 0.5 * canvas_width { 0.5 } else { 0.42 };
-                let wrap = |name: &String| font::wrap(name, share * canvas_width, MAX_LINES);
+                // Names get up to half of the width, and less if they must be wrapped anyway.
+                let longest_word = font::widest(names.iter().flat_map(|name| name.split(' ')));
+                let limit = match font::widest(names) <= 0.5 * canvas_width {
+                    true => 0.5 * canvas_width,
+                    false => longest_word.clamp(0.42 * canvas_width, 0.5 * canvas_width),
+                };
+                let wrap = |name: &String| font::wrap(name, limit, MAX_LINES);
                 let labels = Vec::from_iter(names.iter().map(wrap));
                 let text =
                     font::LINE * labels.iter().map(Vec::len).max().unwrap_or(0).max(1) as f64;

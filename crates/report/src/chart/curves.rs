@@ -69,6 +69,19 @@ impl Picture {
                 level.lanes = 0;
                 [level, both]
             }
+            _ if self.chart.has_references => {
+                let lines = |points: &[&Point]| {
+                    let series = group_by(points.iter().copied(), |it| (&it.panel, &it.series));
+                    series
+                        .iter()
+                        .filter(|(_, own)| own.len() > 1)
+                        .flat_map(|(_, own)| xs(own))
+                        .collect()
+                };
+                // On a log scale, straight lines would cross at the wrong place.
+let scale = if x.scale == Scale::Auto { Scale::Linear } else { x.scale };
+[self.span(&Axis { scale, ..x.clone() }, own, lines), self.span(y, own, ys)]
+            }
             _ => [self.span(x, own, xs), self.span(y, own, ys)],
         }
     }
@@ -90,8 +103,12 @@ impl Picture {
         if is_reference && let Some(y) = points[0].y.value.map(|y| panel.y.at(y)) {
             canvas.line(&[panel.along(0.0, y), panel.along(panel.x.length, y)], style.pen());
         }
-        let anywhere = is_reference.then_some(panel.x.limits()[0]);
-        let points = points.iter().filter_map(|point| Some((point.number().or(anywhere)?, *point)));
+        let place = |point: &Point| match point.number().filter(|x| panel.x.shows(*x)) {
+            // With no place of its own, a reference has a marker at each end.
+            None if is_reference => panel.x.limits().into(),
+            _ => Vec::from_iter(point.number()),
+        };
+        let points = points.iter().flat_map(|point| place(point).into_iter().map(|x| (x, *point)));
         let points = points.sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
         let finite = |(x, point): &(f64, &Point)| {
             Some(panel.at(*x, point.y.value.filter(|y| y.is_finite())?))

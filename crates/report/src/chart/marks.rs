@@ -143,3 +143,22 @@ pub(super) fn arrow(canvas: &mut Canvas, (x, y): Position, (dx, dy): Position, c
     canvas.line(&[(x, y), at(7.0, 0.0)], pen);
     canvas.line(&[at(5.0, -1.5), at(7.0, 0.0), at(5.0, 1.5)], pen);
 }
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn no_two_hatchings_or_markers_of_a_figure_are_drawn_alike() {
+        let hatches = (0..32).map(Hatch::numbered);
+        assert!(
+            hatches
+                .map(|it| format!("{:?}", (it.strength, it.directions, it.spacing, it.dashes)))
+                .all_unique()
+        );
+        let markers = (0..30).map(|number| Style::numbered(number).marker());
+        assert!(markers.map(|(shape, fill)| format!("{:?}", (outline(shape), fill))).all_unique());
+    }
+}

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use pqshake_model::without_variant;
+
 use super::algorithms::{Algorithms, DECLARED_MARK};
 use super::axes::Panel;
 use super::legend::{self, Swatch};
@@ -42,7 +44,7 @@ impl Picture {
         let mark = |is_declared: bool| String::from_iter(is_declared.then_some(DECLARED_MARK));
         let has_declared = |name: &String| algorithms.has_declared(name);
         let word = |piece: &str| {
-            let word = piece.trim_end_matches([' ', ',']);
+            let word = without_variant(piece.trim_end_matches([' ', ',']));
             renamed(word).unwrap_or(word.into())
                 + &mark(algorithms.has_declared(word))
                 + &piece[word.len()..]

@@ -10,7 +10,14 @@ const COLOURS: [u32; 12] = [
 ];
 /// The order in which the colours are given out, the most distinct first.
 const ORDER: [usize; 12] = [0, 6, 7, 8, 11, 4, 10, 2, 9, 1, 5, 3];
-const DASHES: [&[f64]; 5] = [&[], &[4.5, 1.5], &[1.1, 1.3], &[5.0, 1.3, 1.1, 1.3], &[2.5, 2.2]];
+const DASHES: [&[f64]; 6] = [
+    &[],
+    &[4.5, 1.5],
+    &[1.1, 1.3],
+    &[5.0, 1.3, 1.1, 1.3],
+    &[2.5, 2.2],
+    &[7.0, 1.3, 1.1, 1.3, 1.1, 1.3],
+];
 const SHAPES: [Shape; 10] = {
     use Shape::*;
     [Circle, Square, Up, Diamond, Down, Plus, Star, Left, Hourglass, Right]
@@ -66,7 +73,8 @@ impl Style {
 
     /// For one of several series of an algorithm. It keeps the colour and the marker's shape.
     pub(super) fn variant(self, number: usize) -> Self {
-        Self { fill: (self.fill + number) % FILLS.len(), dashes: number % DASHES.len(), ..self }
+        // Five kinds of dashes and three fillings make fifteen different pairs.
+        Self { fill: (self.fill + number) % FILLS.len(), dashes: number % 5, ..self }
     }
 
     /// Whether the markers alone tell the two apart in grey.

@@ -27,6 +27,10 @@ fn glyph(character: char) -> Option<GlyphId> {
     FONT.cmap().ok()?.map_codepoint(character)
 }
 
+pub(crate) fn has(character: char) -> bool {
+    glyph(character).is_some()
+}
+
 /// A character that the font lacks counts as a full square, as those of East Asia are.
 pub(crate) fn width(text: &str) -> f64 {
     let ems = |character| {

@@ -11,6 +11,7 @@ mod rows;
 use pqshake_model::{Error, Result};
 use pqshake_results::Results;
 
+use crate::drawing::font;
 use crate::{Chart, ChartKind, Figure, Length, Limits, Scale, Selector, Size, Topic};
 pub use files::PLOT_ENDINGS;
 use measure::Measures;
@@ -83,6 +84,7 @@ impl Plot {
             )
         })?;
         warnings.extend(height_warning(&figure, request.size));
+        warnings.extend(font_warning(&figure));
         Ok(Self { figure, warnings })
     }
 }
@@ -129,5 +131,12 @@ fn height_warning(figure: &Figure, size: Size) -> Option<String> {
     let than = if size.height.is_some() { "--height" } else { "a page holds" };
     (height > limit + 0.5).then(|| {
         format!("the figure is {height:.0} mm high, which is more than {than}; draw fewer rows with --where, or give it more --width")
+    })
+}
+
+fn font_warning(figure: &Figure) -> Option<String> {
+    let lacking = String::from_iter(figure.characters().iter().filter(|it| !font::has(**it)));
+    (!lacking.is_empty()).then(|| {
+        format!("the figure's font lacks {lacking}, which is a box unless this machine has a font for it; --rename gives another name")
     })
 }

@@ -29,8 +29,9 @@ const LEADING: [&str; 14] = [
 /// What else tells the rows of some table apart.
 const TRAILING: [&str; 8] =
     ["role", "with", "part", "against", "baseline", "address", "experiment", "cell"];
-/// Up to this many lines are easier to read than a heat map.
+/// Up to this many lines, or bars in a panel, are easier to read than a heat map.
 const FEW_LINES: usize = 12;
+const FEW_BARS: usize = 72;
 
 pub(super) struct Roles {
     pub(super) kind: ChartKind,
@@ -120,6 +121,12 @@ impl Roles {
         }
         let is_number = is_number && x.len() == 1;
         let kind = request.kind.unwrap_or_else(|| suitable_kind(records, &x, &series, is_number));
+        // Long names read better as a heat map's rows.
+        let is_ours =
+            request.x.columns.is_empty() && request.series.is_empty() && request.kind.is_none();
+        if kind == ChartKind::Heat && is_ours && !is_number {
+            std::mem::swap(&mut x, &mut series);
+        }
         // With nothing to tell apart, the algorithms still get their names and their colours.
         let algorithms = LEADING[..3].iter().filter(|it| rows.has(it)).map(|it| it.to_string());
         if kind.has_categories() && x.is_empty() {
@@ -184,13 +191,19 @@ fn unassigned(rows: &Rows, records: &[Record], x: &[String], assigned: &[String]
     [chosen, others].concat()
 }
 
-/// The columns of a group's or a signature's own sizes and times.
+/// Whether a column is one of a group's or a signature's own sizes and times.
+fn is_parameter(column: &str) -> bool {
+    (column.starts_with("group_") || column.starts_with("sig_"))
+        && (column.ends_with("_bytes") || column.ends_with("_ms"))
+}
+
 fn parameters(rows: &Rows, role: &str) -> Vec<String> {
-    let is_own = |column: &&String| {
-        column.starts_with(&format!("{role}_"))
-            && (column.ends_with("_bytes") || column.ends_with("_ms"))
-    };
-    rows.table.columns.iter().filter(is_own).cloned().collect()
+    rows.table
+        .columns
+        .iter()
+        .filter(|it| it.starts_with(role) && is_parameter(it))
+        .cloned()
+        .collect()
 }
 
 fn swept_parameter(rows: &Rows, records: &[Record]) -> Option<String> {
@@ -209,8 +222,7 @@ fn suitable_kind(
         let has_lines = group_by(records, |it| it.key(series))
             .iter()
             .any(|(_, own)| !own.iter().map(|it| it.key(x)).all_equal());
-        let is_setting =
-            is_dimension(&x[0]) || x[0].starts_with("group_") || x[0].starts_with("sig_");
+        let is_setting = is_dimension(&x[0]) || is_parameter(&x[0]);
         return match is_setting && has_lines {
             true if count(records, series) > FEW_LINES => ChartKind::Heat,
             true => ChartKind::Lines,
@@ -220,6 +232,9 @@ fn suitable_kind(
     let values = records.iter().filter_map(|record| record.get(record.column).as_number());
     match min_max(values).is_some_and(|(min, max)| min > 0.0 && max > 20.0 * min) {
         _ if count(records, series) > FEW_LINES => ChartKind::Heat,
+        _ if count(records, series) > 1 && count(records, &[x, series].concat()) > FEW_BARS => {
+            ChartKind::Heat
+        }
         true => ChartKind::Dots,
         false => ChartKind::Bars,
     }
@@ -227,7 +242,8 @@ fn suitable_kind(
 
 /// Takes out the algorithms' columns, which go together; or else the first.
 fn take_first(columns: &mut Vec<String>) -> Vec<String> {
-    let algorithms = Vec::from_iter(columns.extract_if(.., |column| is_algorithm(column)));
+    let algorithms =
+        Vec::from_iter(columns.extract_if(.., |it| is_algorithm(it) || is_parameter(it)));
     if algorithms.is_empty() { columns.drain(..columns.len().min(1)).collect() } else { algorithms }
 }
 
