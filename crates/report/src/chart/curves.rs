@@ -79,8 +79,8 @@ impl Picture {
                         .collect()
                 };
                 // On a log scale, straight lines would cross at the wrong place.
-let scale = if x.scale == Scale::Auto { Scale::Linear } else { x.scale };
-[self.span(&Axis { scale, ..x.clone() }, own, lines), self.span(y, own, ys)]
+                let scale = if x.scale == Scale::Auto { Scale::Linear } else { x.scale };
+                [self.span(&Axis { scale, ..x.clone() }, own, lines), self.span(y, own, ys)]
             }
             _ => [self.span(x, own, xs), self.span(y, own, ys)],
         }

@@ -47,11 +47,13 @@ impl Span {
             && (axis.scale == Scale::Log || (axis.scale == Scale::Auto && max > 20.0 * min));
         if max - min <= 1e-9 * max.abs() {
             (min, max) = match max {
-    0.0 => (0.0, 1.0),
-    _ if is_log || low.is_some() || max < 0.0 => (min - max.abs() / 10.0, max + max.abs() / 10.0),
-    _ => (0.0, max),
-};
-}
+                0.0 => (0.0, 1.0),
+                _ if is_log || low.is_some() || max < 0.0 => {
+                    (min - max.abs() / 10.0, max + max.abs() / 10.0)
+                }
+                _ => (0.0, max),
+            };
+        }
         let is_fixed = low.is_some() || high.is_some();
         let is_whole = !is_fixed && max - min >= 1.0 && values.iter().all(|it| it.fract() == 0.0);
         Self { min, max, is_log, is_whole, is_fixed, is_flush: [false; 2], lanes: 0 }
