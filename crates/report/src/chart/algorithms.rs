@@ -14,7 +14,7 @@ const FIXED: &str = "\
     x25519 X25519MLKEM768 mlkem768 mlkem512 mlkem1024 secp256r1 hqc1 SecP256r1MLKEM768 hqc3 SecP384r1MLKEM1024 hqc5 secp384r1 \
     ecdsa-p256 rsa:2048 falcon512 mldsa65 mldsa87 mldsa44 slh-dsa-sha2-128s falcon1024 slh-dsa-sha2-128f ed25519 rsa:3072 ecdsa-p384 \
     secp521r1 kyber512 kyber768 kyber1024 bikel1 bikel3 \
-    dilithium2 dilithium3 dilithium5 sphincssha2128fsimple sphincssha2128ssimple mayo1 frodo640aes sntrup761 x448 bikel5 \
+    dilithium2 dilithium3 dilithium5 sphincssha2128fsimple sphincssha2128ssimple mayo1 frodo640aes bikel5 x448 sntrup761 \
     lightsaber saber firesaber ntru_hps2048509 ntru_hps2048677 ntru_hps4096821 ntru_hrss701 kyber90s512 kyber90s768 kyber90s1024 \
     hqc128-r3 hqc192-r3 hqc256-r3 p256_kyber512 p384_kyber768 p521_kyber1024";
 /// The commonest rivals of a user's own scheme have this many of the first styles' colours.

@@ -202,8 +202,11 @@ impl Picture {
             }
         }
         if let Some(published) = point.published {
-            let own = point.y.value.filter(|value| value.is_finite()).map(|value| lane.at(value));
-            marks::published(canvas, lane.at(published), own, colour);
+            if let Some(own) = point.y.value.filter(|value| value.is_finite()) {
+                let pen = Pen { colour, width: 0.35, dashes: &[0.7, 0.9] };
+                canvas.line(&[lane.at(own), lane.at(published)], pen);
+            }
+            marks::cross(canvas, lane.at(published), colour);
         }
     }
 }

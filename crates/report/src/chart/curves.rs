@@ -6,7 +6,7 @@ use super::axes::{Domain, Grid, Panel, REFERENCE};
 use super::picture::{Picture, error_bar};
 use super::ruler::{LANE, Span};
 use super::{Axis, ChartKind, Place, Point, Scale, marks};
-use crate::drawing::{Canvas, Position};
+use crate::drawing::{Canvas, Pen, Position};
 use crate::{group_by, unique};
 
 /// With more series than this that time out, some share a lane of the band.
@@ -27,16 +27,15 @@ impl Picture {
         for (panel, (_, points)) in grid.draw(canvas, extra_height).iter().zip(&panels) {
             self.within(canvas, panel, |canvas| {
                 self.draw_reference(canvas, panel, points);
-                for (index, (_, own)) in
-                    group_by(points.iter().copied(), |it| &it.series).iter().enumerate()
-                {
+                let series = group_by(points.iter().copied(), |it| &it.series);
+                for (_, own) in &series {
+                    self.draw_published(canvas, panel, own);
+                }
+                for (index, (_, own)) in series.iter().enumerate() {
                     match chart.kind.is_distribution() {
                         true => self.draw_steps(canvas, panel, own, index),
                         false => self.draw_series(canvas, panel, own, &lanes),
                     }
-                }
-                for point in points {
-                    self.draw_published(canvas, panel, point);
                 }
             });
         }
@@ -142,10 +141,16 @@ impl Picture {
         }
     }
 
-    fn draw_published(&self, canvas: &mut Canvas, panel: &Panel, point: &Point) {
-        let Some((x, published)) = point.number().zip(point.published) else { return };
-        let own = point.y.value.filter(|y| y.is_finite()).map(|y| panel.at(x, y));
-        marks::published(canvas, panel.at(x, published), own, self.style(point).colour());
+    /// Beneath our own marks. A faint line with the series' dashes tells whose crosses they are.
+    fn draw_published(&self, canvas: &mut Canvas, panel: &Panel, points: &[&Point]) {
+        let crosses =
+            points.iter().filter_map(|point| Some(panel.at(point.number()?, point.published?)));
+        let crosses = crosses.sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
+        let pen = self.style(points[0]).pen();
+        if self.chart.kind == ChartKind::Lines {
+            canvas.line(&crosses, Pen { colour: pen.colour.tint(0.6), width: 0.4, ..pen });
+        }
+        crosses.into_iter().for_each(|at| marks::cross(canvas, at, pen.colour));
     }
 
     fn draw_steps(&self, canvas: &mut Canvas, panel: &Panel, points: &[&Point], index: usize) {

@@ -51,14 +51,6 @@ fn outline(shape: Shape) -> Vec<Position> {
     }
 }
 
-/// A faint line ties it to our own value, so that its series can be told in grey.
-pub(super) fn published(canvas: &mut Canvas, at: Position, own: Option<Position>, colour: Colour) {
-    if let Some(own) = own {
-        canvas.line(&[own, at], Pen { colour, width: 0.35, dashes: &[0.7, 0.9] });
-    }
-    cross(canvas, at, colour);
-}
-
 /// No series has this marker. Its white edge sets it off from a bar.
 pub(crate) fn cross(canvas: &mut Canvas, (x, y): Position, colour: Colour) {
     for pen in [Pen::solid(Colour::WHITE, 1.5), Pen::solid(colour, 0.8)] {

@@ -58,16 +58,24 @@ impl Picture {
         Self { chart, series, styles, styled_by: keys[key], labels, has_declared }
     }
 
+    /// A column's width, unless the marks would be crowded or the figure very tall.
     pub(super) fn size(&self) -> Size {
-        let panels = self.panels();
-        let is_wide = match self.chart.kind {
+        const TALL: f64 = 380.0;
+        let height = |width: Length| {
+            let mut canvas = Canvas::new(width.0);
+            self.draw(&mut canvas, 0.0);
+            canvas.height
+        };
+        let columns = unique(self.chart.points.iter().map(Point::category)).len();
+        let is_crowded = match self.chart.kind {
             ChartKind::Heat => {
-                let columns = unique(self.chart.points.iter().map(Point::category)).len();
                 font::widest(&self.series) + 24.0 * columns as f64 > Length::COLUMN.0
             }
+            ChartKind::Lines if columns > 12 && self.series.len() > 4 => true,
             _ => self.series.len() > 10,
         };
-        Size::of_width(if is_wide || panels.len() > 4 { Length::PAGE } else { Length::COLUMN })
+        let is_tall = || height(Length::COLUMN) > TALL.max(1.2 * height(Length::PAGE));
+        Size::of_width(if is_crowded || is_tall() { Length::PAGE } else { Length::COLUMN })
     }
 
     pub(super) fn draw(&self, canvas: &mut Canvas, extra_height: f64) {

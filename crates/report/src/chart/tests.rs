@@ -102,6 +102,15 @@ fn no_text_is_small_cut_off_or_on_top_of_another() {
 }
 
 #[test]
+fn a_figure_takes_the_pages_width_only_if_a_column_is_too_little() {
+    let width = |kind, counts, name| figure(chart(kind, counts, name, 1.0)).dimensions()[0];
+    assert_eq!(width(ChartKind::Lines, [2, 4, 5], "a"), Length::COLUMN);
+    assert_eq!(width(ChartKind::Bars, [1, 1, 30], "a"), Length::COLUMN);
+    assert_eq!(width(ChartKind::Lines, [1, 8, 20], "a"), Length::PAGE);
+    assert_eq!(width(ChartKind::Bars, [1, 1, 30], "X25519MLKEM768 + ecdsa-p256"), Length::PAGE);
+}
+
+#[test]
 fn the_height_and_the_size_of_the_text_can_be_chosen() {
     let size = Size { width: Length(300.0), height: Some(Length(180.0)), font_size: 10.0 };
     let tree =

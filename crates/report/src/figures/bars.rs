@@ -10,6 +10,8 @@ use crate::lists::spread;
 use crate::{Chart, ChartKind, Figure, Point, exact, profile};
 
 const MAX_BARS: usize = 30;
+/// A profile has a bar for each side of a pair, and this many fit on a page.
+const MAX_SIDES: usize = 46;
 
 pub(super) fn phases(subject: &Subject, limit: usize) -> Vec<Figure> {
     let sees_the_server = subject
@@ -93,7 +95,12 @@ pub(super) fn profiles(results: &Results, experiment: usize) -> Vec<Figure> {
             chart.provenance = provenance::of_profiles(&results.manifest, experiment);
             let bars =
                 sides.iter().filter(|(.., own)| values(own).iter().any(|value| *value > 0.0));
-            for (name, side, own) in bars.take(2 * MAX_BARS) {
+            let all = bars.clone().count();
+            chart.notes.extend(
+                (all > MAX_SIDES)
+                    .then(|| format!("Of {all} bars, the first {MAX_SIDES} are shown.")),
+            );
+            for (name, side, own) in bars.take(MAX_SIDES) {
                 chart.points.extend(names.iter().zip(values(own)).map(|(part, value)| Point {
                     series: part.clone(),
                     ..Point::new(format!("{name}, {side}"), exact(value))
