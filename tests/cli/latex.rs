@@ -47,6 +47,7 @@ fn a_table_is_a_float_of_its_own_or_fits_in_the_papers() {
     sandbox.succeed(&format!("run --groups x25519,mlkem768 --rtt 50ms {FEW} {NO_CPU} --out r"));
     let table = save(&sandbox, "t.tex", "report r --columns group,median,trips,server_bytes");
     assert!(table.contains("\\label{tab:summary}") && table.contains("\\midrule"), "{table}");
+    assert!(save(&sandbox, "other.tex", "report r --label lte-times").contains("{tab:lte-times}"));
 
     let Some(pages) = paper(&sandbox, "twocolumn", "booktabs", "Text. \\input{t} More.") else {
         return;
@@ -56,7 +57,7 @@ fn a_table_is_a_float_of_its_own_or_fits_in_the_papers() {
     {
         assert!(pages[0].contains(words), "{words}: {}", pages[0]);
     }
-    assert!(!pages[0].contains("change:"), "{}", pages[0]);
+    assert!(!pages[0].contains("of the median from"), "{}", pages[0]);
 
     // These were written for a bare tabular, and load no booktabs.
     let around_a_tabular = r"\begin{table}\centering\input{t}\caption{Mine}\end{table}
@@ -123,7 +124,7 @@ fn awkward_text_stays_text_and_on_the_page() {
 
     let commands = [
         "report r",
-        "report r --columns group,warnings",
+        "report r --columns group,warnings --label warnings",
         "report r --section method",
         "report r --section ranking",
         "explain r",
@@ -157,6 +158,12 @@ fn every_format_prints_the_chosen_columns() {
         assert!(in_one_line(&text).contains(heading), "{text}");
     }
     assert_eq!(column(&sandbox.rows("export f/sim --columns sample"), "sample")[..2], ["0", "1"]);
+    assert!(
+        sandbox.succeed("report f/sim --columns median").stderr.contains("some rows differ in")
+    );
+    assert!(
+        !sandbox.succeed("report f/sim --columns cell,median").stderr.contains("some rows differ")
+    );
     sandbox.refuses("report f/sim --columns group,medain", &["--columns", "\"median\""]);
     sandbox.refuses("export f/sim --columns total", &["--columns", "\"total_ms\""]);
 

@@ -1,10 +1,13 @@
 //! `--columns`: which of a table's columns are printed, and in what order.
 
 use itertools::Itertools;
-use pqshake_model::Invalid;
-use pqshake_results::{Table, Value};
+use pqshake_model::{Invalid, Network};
+use pqshake_results::{AXES, Table, Value};
 
-use crate::Section;
+use crate::{Section, join};
+
+/// The columns that say what a row is of, and that a table has even if they do not vary.
+const SUBJECTS: [&str; 7] = ["network", "group", "sig", "algorithm", "operation", "pair", "side"];
 
 /// With no names, every table is left as it is.
 #[derive(Debug, Clone, Default)]
@@ -45,6 +48,18 @@ impl ColumnChoice {
         Ok(sections.iter().filter_map(narrowed).collect())
     }
 
+    /// Says so if the choice leaves rows that cannot be told apart.
+    pub fn warning(&self, sections: &[Section]) -> Option<String> {
+        let name = sections.iter().find_map(|Section { table, .. }| {
+            let positions =
+                Some(self.found_in(&table.columns)).filter(|found| !found.is_empty())?;
+            missing_subject(table, &positions)
+        })?;
+        Some(format!(
+            "some rows differ in {name}, which the table does not show; add it to --columns"
+        ))
+    }
+
     fn found_in(&self, columns: &[String]) -> Vec<usize> {
         self.0.iter().filter_map(|name| position(columns.iter(), name)).collect()
     }
@@ -70,28 +85,66 @@ fn position<'a>(columns: impl Iterator<Item = &'a String> + Clone, name: &str) -
     exact.or_else(|| columns.map(|column| plain(column)).position(|column| column == plain(name)))
 }
 
-/// Also drops the lines of the legend that speak only of the columns that go.
+/// The caption takes over what the dropped columns said of all rows, and the legend stops explaining them.
 fn narrow(section: &Section, positions: &[usize]) -> Section {
     let Table { columns, rows } = &section.table;
     let kept = positions.iter().map(|index| columns[*index].clone()).collect_vec();
     let row = |row: &Vec<Value>| positions.iter().map(|index| row[*index].clone()).collect();
-    let mentions = |line: &str| {
-        let terms = line.split(['.', ';']).filter_map(|clause| Some(clause.split_once(':')?.0));
-        terms.into_iter().any(|term| kept.iter().any(|name| term.contains(name.as_str())))
+
+    let shared = columns.iter().enumerate().filter_map(|(index, name)| {
+        let is_dropped = SUBJECTS.contains(&name.as_str()) && !positions.contains(&index);
+        let value = is_dropped
+            .then(|| rows.iter().map(|row| row[index].to_string()).all_equal_value())?
+            .ok()?;
+        (!["", "-", Network::CUSTOM, Network::NETEM].contains(&value.as_str()))
+            .then(|| format!("{name} {value}"))
+    });
+    let shared = Some(join(shared, "; ")).filter(|shared| !shared.is_empty());
+    let caption =
+        section.caption.iter().cloned().chain(shared.map(|it| format!("All rows have {it}.")));
+
+    // A sentence such as "bytes and CPU (ms): each side's." explains the columns before its colon.
+    let is_needed = |sentence: &&str| {
+        let Some((term, _)) = sentence.split_once(": ") else { return true };
+        let is_named = |name: &String| format!(" {term} ").contains(&format!(" {name} "));
+        let explains = columns.iter().any(|name| is_named(name) && term.starts_with(name.as_str()));
+        !explains || kept.iter().any(is_named)
     };
-    let is_needed = |line: &&String| {
-        let defines =
-            line.split_once(':').is_some_and(|(term, _)| columns.iter().any(|name| name == term));
-        !defines || mentions(line)
-    };
+    let legend =
+        section.legend.iter().map(|line| line.split_inclusive(". ").filter(is_needed).join(""));
     Section {
         name: section.name.clone(),
-        caption: section.caption.clone(),
-        legend: section.legend.iter().filter(is_needed).cloned().collect(),
+        caption: caption.collect(),
+        legend: legend.filter(|line| !line.is_empty()).map(|line| line.trim_end().into()).collect(),
         table: Table { rows: rows.iter().map(row).collect(), columns: kept },
         headings: section.headings.clone(),
         findings: section.findings.clone(),
     }
+}
+
+/// A dropped column without which two rows look alike.
+fn missing_subject<'a>(table: &'a Table, positions: &[usize]) -> Option<&'a String> {
+    let is_subject = |index: &usize| {
+        let name = table.columns[*index].as_str();
+        let is_axis = AXES
+            .iter()
+            .any(|axis| axis.name == name || axis.flag.is_some_and(|flag| flag.name == name));
+        is_axis
+            || SUBJECTS.contains(&name)
+            || name.starts_with("group_")
+            || name.starts_with("sig_")
+    };
+    let distinct = |indices: &[usize]| {
+        let key =
+            |row: &Vec<Value>| indices.iter().map(|index| row[*index].to_string()).collect_vec();
+        table.rows.iter().map(key).unique().count()
+    };
+    let kept = positions.iter().copied().filter(is_subject).collect_vec();
+    let (told_apart, others) = (distinct(&kept), (0..table.columns.len()).filter(is_subject));
+    let mut others = others.filter(|index| table.columns[*index] != "cell");
+    others
+        .find(|index| distinct(&[&kept[..], &[*index]].concat()) > told_apart)
+        .map(|index| &table.columns[index])
 }
 
 #[cfg(test)]
@@ -99,8 +152,8 @@ mod tests {
     use super::*;
 
     fn choose(names: &str) -> Result<Section, Invalid> {
-        let row =
-            ["group", "median", "change", "trips", "CPU"].map(|name| (name, Value::text(name)));
+        let row = ["group", "median", "change", "trips", "bytes", "CPU"]
+            .map(|name| (name, Value::text(name)));
         let section = Section {
             table: Table::from_named([row.into()]),
             legend: [
@@ -120,11 +173,10 @@ mod tests {
     fn columns_come_in_the_order_named_with_only_their_own_legend() {
         let section = choose("cpu,group").unwrap();
         assert_eq!(section.table.rows, [[Value::text("CPU"), Value::text("group")]]);
-        assert_eq!(
-            section.legend,
-            ["trips: in all. bytes and CPU (ms): each side's.", "lte: slow."]
-        );
-        assert_eq!(choose("median").unwrap().legend, ["lte: slow."]);
+        assert_eq!(section.legend, ["bytes and CPU (ms): each side's.", "lte: slow."]);
+        let section = choose("trips").unwrap();
+        assert_eq!(section.legend, ["trips: in all.", "lte: slow."]);
+        assert_eq!(section.caption, ["All rows have group group."]);
     }
 
     #[test]

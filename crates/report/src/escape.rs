@@ -33,7 +33,8 @@ pub(crate) fn latex(text: &str) -> String {
         if "-',".contains(c) && escaped.ends_with(c) {
             escaped += "{}";
         }
-        match latex_symbol(c) {
+        let is_opening = escaped.is_empty() || escaped.ends_with([' ', '(']);
+        match latex_symbol(if c == '"' && is_opening { '“' } else { c }) {
             Some(symbol) => escaped += &symbol,
             // pdfLaTeX stops at a character that its fonts lack.
             None => escaped += &format!("(U+{:04X})", u32::from(c)),

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use pqshake_advise::Brief;
-use pqshake_model::{Error, Keyword, Metric, Result};
+use pqshake_model::{Error, Invalid, Keyword, Metric, Result};
 use pqshake_plan::{COLUMNS_HELP, choose_baseline, parse_confidence};
 use pqshake_report::{Destination, Format, Length, PAGE, Report, Section, Topic, plural};
 use pqshake_results::Results;
@@ -45,9 +45,15 @@ pub(super) struct Arguments {
     format: Option<Format>,
     #[arg(long, value_name = "NAMES", value_delimiter = ',', help = COLUMNS_HELP)]
     columns: Vec<String>,
+    /// With --format latex: the table's label is tab:NAME [default: the section's name]
+    #[arg(long, value_name = "NAME", value_parser = parse_label)]
+    label: Option<String>,
 }
 
 pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()> {
+    if arguments.label.is_some() && arguments.format != Some(Format::Latex) {
+        return Err(Error::at("--label", "only LaTeX has labels; add --format latex, or drop it"));
+    }
     let mut results = Results::open(&arguments.dir)?;
     if let Some(name) = &arguments.experiment {
         results.choose_experiment(name).map_err(|problem| Error::at("--experiment", problem))?;
@@ -73,7 +79,8 @@ pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()
     if chooses_rows || arguments.format.is_some() || !arguments.columns.is_empty() {
         let topic = arguments.section.unwrap_or(Topic::Summary);
         let format = arguments.format.unwrap_or(Format::Table);
-        print_topic(&results, topic, &Printer::new(console, format, &arguments.columns))?;
+        let printer = Printer::new(console, format, &arguments.columns);
+        print_topic(&results, topic, arguments.label.as_deref(), &printer)?;
         console.warn(results.warnings());
         return Ok(());
     }
@@ -102,11 +109,31 @@ pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()
     Ok(())
 }
 
-fn print_topic(results: &Results, topic: Topic, printer: &Printer) -> Result<()> {
-    let sections = printer.topic(topic, results)?;
+fn print_topic(
+    results: &Results,
+    topic: Topic,
+    label: Option<&str>,
+    printer: &Printer,
+) -> Result<()> {
+    let mut sections = printer.topic(topic, results)?;
     if sections.iter().all(|section| section.table.rows.is_empty()) {
         let problem = format!("{topic} needs {}, which this run lacks", topic.needs());
         return Err(Error::at("--section", problem));
     }
+    if let Some(label) = label {
+        // An experiment's name may follow the topic's.
+        sections.iter_mut().for_each(|it| it.name = it.name.replacen(topic.name(), label, 1));
+    }
     printer.print(sections)
+}
+
+fn parse_label(text: &str) -> Result<String, Invalid> {
+    let name = text.trim_start_matches("tab:");
+    let is_word = |word: &str| {
+        !word.is_empty() && word.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
+    };
+    match name.split('-').all(is_word) {
+        true => Ok(name.into()),
+        false => Err(Invalid::new("use small letters, digits and hyphens, as in lte-times")),
+    }
 }

@@ -32,19 +32,28 @@ pub(super) fn numbers(cells: &[String]) -> (Vec<String>, f64) {
             widest.rest += &lacking(&widest.rest, &word.rest);
         }
     }
-    let cell = |(cell, placed): (&String, &Option<Vec<Option<&Word>>>)| match placed {
-        Some(placed) => {
-            widest.iter().zip(placed).map(|(widest, word)| padded(*word, widest)).collect()
-        }
-        None if cell == "-" => "--".into(),
-        None => escape::latex(cell),
+    let text_of = |words: &[Word]| -> String {
+        words.iter().flat_map(|word| [&*word.separator, &word.whole, &word.rest]).collect()
     };
-    let all: String =
-        widest.iter().flat_map(|word| [&*word.separator, &word.whole, &word.rest]).collect();
+    // A word such as "baseline" stands for the first number, and not for one in brackets.
+    let remark = widest.iter().position(|word| word.whole.contains('(')).filter(|at| *at > 0);
+    let remark = remark.map_or(String::new(), |at| text_of(&widest[at..]));
     // A minus sign is as wide as a plus.
-    let width = |text: &String| text::width(&text.replace('-', "+"));
-    let width = cells.iter().chain([&all]).map(width).fold(0.0, f64::max);
-    (cells.iter().zip(&places).map(cell).collect(), width)
+    let width_of = |text: &str| text::width(&text.replace('-', "+"));
+    let mut width = width_of(&text_of(&widest));
+    let mut aligned = Vec::new();
+    for (cell, placed) in cells.iter().zip(&places) {
+        aligned.push(match placed {
+            Some(placed) => {
+                widest.iter().zip(placed).map(|(widest, word)| padded(*word, widest)).collect()
+            }
+            None => {
+                width = width.max(width_of(cell) + width_of(&remark));
+                escape::latex(if cell == "-" { "–" } else { cell }) + &phantom(remark.clone())
+            }
+        });
+    }
+    (aligned, width)
 }
 
 /// None if the cell holds no number.
@@ -55,11 +64,14 @@ fn words(cell: &str) -> Vec<Word> {
     }
     for piece in cell.split_inclusive([' ', '/']) {
         let word = piece.trim_end_matches([' ', '/']);
+        let next_separator = &piece[word.len()..];
+        // On its own, a hyphen is a missing number and no sign.
+        let word = if word == "-" { "–" } else { word };
         let first_digit = word.find(|c: char| c.is_ascii_digit()).unwrap_or(word.len());
         let digits = word[first_digit..].find(|c: char| !c.is_ascii_digit() && c != ',');
         let (whole, rest) = word.split_at(digits.map_or(word.len(), |count| first_digit + count));
         words.push(Word { separator: separator.into(), whole: whole.into(), rest: rest.into() });
-        separator = &piece[word.len()..];
+        separator = next_separator;
     }
     words
 }
@@ -76,16 +88,22 @@ fn place<'a>(words: &'a [Word], longest: &[Word]) -> Option<Vec<Option<&'a Word>
 }
 
 fn padded(word: Option<&Word>, widest: &Word) -> String {
-    let phantom = |text: String| {
-        if text.is_empty() { text } else { format!("\\phantom{{{}}}", signed(&text)) }
-    };
     let Some(Word { separator, whole, rest }) = word else {
         return phantom([&*widest.separator, &widest.whole, &widest.rest].concat());
     };
-    // Nothing stands to the left of the first word.
-    let before = if separator.is_empty() { String::new() } else { lacking(whole, &widest.whole) };
-    let (before, after) = (phantom(before), phantom(lacking(rest, &widest.rest)));
-    format!("{separator}{before}{}{after}", signed(&format!("{whole}{rest}")))
+    let (left, right) = (lacking(whole, &widest.whole), lacking(rest, &widest.rest));
+    let (before, after) = match separator.is_empty() {
+        // Nothing stands to the left of the first word.
+        true => (String::new(), right),
+        // A remark keeps close to its number, so the brackets line up instead.
+        false if whole.starts_with('(') => (String::new(), left + &right),
+        false => (left, right),
+    };
+    format!("{separator}{}{}{}", phantom(before), signed(&format!("{whole}{rest}")), phantom(after))
+}
+
+fn phantom(text: String) -> String {
+    if text.is_empty() { text } else { format!("\\phantom{{{}}}", signed(&text)) }
 }
 
 fn signed(text: &str) -> String {
@@ -95,7 +113,7 @@ fn signed(text: &str) -> String {
 /// The characters of `wanted` beyond those of `had`. All digits are equally wide, and so are signs.
 fn lacking(had: &str, wanted: &str) -> String {
     let alike = |c: char| match c {
-        '0'..='9' => '0',
+        '0'..='9' | '–' => '0',
         '-' => '+',
         other => other,
     };
@@ -123,7 +141,7 @@ mod tests {
     fn decimal_points_line_up() {
         assert_eq!(
             aligned(["1,235", "141.3", "-0.46", "timeout", "-"]),
-            ["1,235{.00}", "141.3{0}", "$-$0.46", "timeout", "--"]
+            ["1,235{.00}", "141.3{0}", "$-$0.46", "timeout", "{--}"]
         );
     }
 
@@ -131,7 +149,7 @@ mod tests {
     fn each_number_of_a_cell_lines_up_with_its_own_kind() {
         assert_eq!(
             aligned(["9.5 (120)", "10 (7)", "3"]),
-            ["9.5 (120)", "10{.0} {00}(7)", "3{.0}{ (000)}"]
+            ["9.5 (120)", "10{.0} (7){00}", "3{.0}{ (000)}"]
         );
         assert_eq!(aligned(["1 [2] (3)", "4 (5)"]), ["1 {[}2] (3)", "4{ {[}0]} (5)"]);
         assert_eq!(aligned(["1,200/90", "80/4,500"]), ["1,200/{,00}90", "80/4,500"]);

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use layout::Layout;
 
-use crate::{Chapter, Section, column_label, escape, join};
+use crate::{Report, Section, column_label, escape, join};
 
 /// The shape of the page that a table is laid out for, in points.
 struct Page {
@@ -38,17 +38,22 @@ pub(crate) fn fragment(sections: &[Section]) -> String {
     out
 }
 
-pub(crate) fn document(chapters: &[Chapter]) -> Vec<u8> {
+pub(crate) fn document(report: &Report) -> Vec<u8> {
+    let paragraph = |line: &str| format!("{{\\small {}\\par}}\\medskip\n", text::prose(line));
     let (mut out, mut labels) = (String::from(include_str!("preamble.tex")), Labels::default());
-    for chapter in chapters.iter().filter(|chapter| !chapter.sections.is_empty()) {
+    out += &format!("{{\\LARGE {}\\par}}\\bigskip\n", text::prose(&report.title));
+    out.extend([&report.subtitle].into_iter().chain(&report.findings).map(|line| paragraph(line)));
+    for chapter in report.chapters.iter().filter(|chapter| !chapter.sections.is_empty()) {
         out += &format!("\n\\section*{{{}}}\n", text::prose(&chapter.title));
         for section in &chapter.sections {
             let (tables, prose) = tables(section, &chapter.title, &DOCUMENT, &mut labels);
             out += &tables;
-            let paragraph =
-                |line: &&str| format!("{{\\small {}\\par}}\\medskip\n", text::prose(line));
-            out.extend(prose.iter().map(paragraph));
+            out.extend(prose.into_iter().map(paragraph));
         }
+    }
+    if !report.warnings.is_empty() {
+        out += "\n\\section*{Warnings}\n";
+        out.extend(report.warnings.iter().map(|line| paragraph(line)));
     }
     (out + "\\end{document}\n").into()
 }
@@ -74,13 +79,19 @@ fn tables<'a>(
     };
     let mut prose = Vec::new();
     let mut take = |lines: &'a [String], points: f64| {
-        let (mut taken, mut height) = (Vec::new(), 0.0);
+        let (mut taken, mut height, mut is_cut) = (Vec::new(), 0.0, false);
         for line in lines {
             let own = text::paragraph_height(line, points, width);
             if height + own <= MAX_PROSE_SHARE * page.height {
                 taken.push(as_sentence(line));
                 height += own;
             } else {
+                // Its beginning says what is missing, such as that a scheme is declared.
+                if !is_cut {
+                    taken.push(text::wrap(line, width)[0].clone() + " ...");
+                    height += 2.5 * points;
+                }
+                is_cut = true;
                 prose.push(line.as_str());
             }
         }
@@ -91,24 +102,38 @@ fn tables<'a>(
     if caption.is_empty() {
         caption = as_sentence(&column_label(if title.is_empty() { "results" } else { title }).text);
     }
+    let legend = with_headings(section, &legend);
     prose.extend(findings.iter().map(String::as_str));
 
     let parts = layout.parts(page.height - caption_height - legend_height);
     let label = labels.claim(if name.is_empty() { title } else { name });
     let part = |(number, tabular): (usize, &String)| {
-        let which = if parts.len() > 1 {
-            format!(" Part {number} of {}.", parts.len())
-        } else {
-            String::new()
+        let which = match parts.len() {
+            1 => String::new(),
+            count => format!(" Part {number} of {count}."),
         };
-        let suffix = if number > 1 { format!(":{number}") } else { String::new() };
-        format!(
-            "\\pqshaketable{{\\caption{{{}{which}}}\\label{{tab:{label}{suffix}}}}}{{%\n{tabular}}}{{{}}}%\n",
-            text::prose(&caption),
-            text::prose(&legend)
-        )
+        let caption = format!("\\caption{{{}{which}}}", text::prose(&caption));
+        // The parts share a number, but hyperref needs a name for each.
+        let caption = match number {
+            1 => format!("{caption}\\label{{tab:{label}}}"),
+            _ => format!(
+                "\\addtocounter{{table}}{{-1}}\\def\\theHtable{{{label}.{number}}}{caption}"
+            ),
+        };
+        format!("\\pqshaketable{{{caption}}}{{%\n{tabular}}}{{{}}}%\n", text::prose(&legend))
     };
     ((1..).zip(&parts).map(part).collect(), prose)
+}
+
+/// A legend explains a column by the heading that it has in print.
+fn with_headings(section: &Section, legend: &str) -> String {
+    let sentence = |sentence: &str| match sentence.split_once(": ") {
+        Some((name, rest)) if section.table.columns.iter().any(|column| column == name) => {
+            format!("{}: {rest}", layout::heading(section, name))
+        }
+        _ => sentence.into(),
+    };
+    legend.split_inclusive(". ").map(sentence).collect()
 }
 
 /// On a screen, the end of a line can stand for a full stop.
@@ -121,11 +146,11 @@ fn as_sentence(line: &str) -> String {
 struct Labels(HashSet<String>);
 
 impl Labels {
-    /// The name's first words, with a number if they are taken.
+    /// The name's words, with a number if they are taken.
     fn claim(&mut self, name: &str) -> String {
         let words =
             name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let stem = Some(join(words.take(6), "-").to_lowercase()).filter(|stem| !stem.is_empty());
+        let stem = Some(join(words, "-").to_lowercase()).filter(|stem| !stem.is_empty());
         let stem = stem.unwrap_or("results".into());
         let mut label = stem.clone();
         for number in 2.. {

@@ -144,7 +144,7 @@ impl Report {
             ))
         });
         let files = files.collect::<Result<Vec<_>, String>>()?;
-        let tables = ("tables.tex".into(), latex::document(&self.chapters));
+        let tables = ("tables.tex".into(), latex::document(self));
         Ok(files.into_iter().flatten().chain([tables]).collect())
     }
 }
