@@ -5,11 +5,13 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(TARGET)/peers/go/bin:$(P
 LINTERS := $(TARGET)/peers/linters/bin
 CARGO_FLAGS := --release --locked --workspace
 PQSHAKE := $(TARGET)/release/pqshake
+MODULE := crates/python/python/pqshake
+PYTHON_SOURCES := examples crates/python
 PAGE := crates/report/src/page
 NS3_PROGRAM := crates/ns3/program/main.cc
 NS3_FLAGS := -std=c++17 $(if $(NS3_DIR),-isystem $(NS3_DIR)/include -isystem $(NS3_DIR)/build/include)
 
-.PHONY: run build test lint bench package
+.PHONY: run build test lint bench package wheel test-wheel
 
 run: build
 	$(PQSHAKE) run $(ARGS)
@@ -28,9 +30,9 @@ lint:
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
 	cargo clippy --release --locked -p pqshake-algorithms --no-default-features -- -D warnings
 	$(LINTERS)/cargo-deny --locked check licenses bans sources
-	$(LINTERS)/ruff format --check --no-cache --line-length 100 examples
-	$(LINTERS)/ruff check --no-cache examples
-	$(LINTERS)/mypy --strict --cache-dir $(TARGET)/mypy examples
+	$(LINTERS)/ruff format --check --no-cache $(PYTHON_SOURCES)
+	$(LINTERS)/ruff check --no-cache $(PYTHON_SOURCES)
+	$(LINTERS)/mypy --strict --cache-dir $(TARGET)/mypy examples $(MODULE)
 	$(CXX) $(NS3_FLAGS) -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror $(NS3_PROGRAM)
 	clang-tidy --quiet $(NS3_PROGRAM) -- $(NS3_FLAGS)
 	$(CC) -std=c11 -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror examples/schemes/toy.c
@@ -51,3 +53,15 @@ bench:
 package: build
 	@scripts/setup package
 	scripts/package
+
+wheel: build
+	@scripts/setup wheel
+	cp $(TARGET)/release/libpqshake_provider.so $(MODULE)/
+	scripts/copyright --package pqshake-python >$(MODULE)/COPYRIGHT
+	echo "The wheel also has copies of brotli (MIT) and zstd (BSD-3-Clause)." >>$(MODULE)/COPYRIGHT
+	rm -f $(TARGET)/wheels/pqshake-*.whl
+	PATH="$(TARGET)/peers/maturin/bin:$$PATH" maturin build --out $(TARGET)/wheels
+
+test-wheel: wheel
+	@scripts/setup test
+	scripts/test-wheel

@@ -21,6 +21,11 @@ pub trait Console: Observer {
     /// The command's answer.
     fn show(&self, format: Format, sections: Vec<Section>) -> Result<()>;
 
+    /// Whether a program asked. It gets every column whatever the format, and results are always saved.
+    fn is_program(&self) -> bool {
+        false
+    }
+
     /// The command has left these results, even if it goes on to fail.
     fn saved(&self, _results: &Results) {}
 }

@@ -7,6 +7,7 @@ mod progress;
 mod terminal;
 pub mod tools;
 
-pub use commands::main;
+pub use commands::{Call, exit_status, main};
 pub use console::Console;
+pub use progress::Bar;
 pub use terminal::Terminal;

@@ -33,16 +33,20 @@ pub(crate) struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     pub(crate) fn new(console: &'a dyn Console, format: Format, columns: &[String]) -> Self {
-        Self { console, format, columns: ColumnChoice::new(columns), keeps_work: false }
+        Self::with(console, format, ColumnChoice::new(columns))
     }
 
     pub(crate) fn of_request(console: &'a dyn Console, request: &Request) -> Self {
-        Self {
-            console,
-            format: request.format,
-            columns: request.columns.clone(),
-            keeps_work: false,
-        }
+        Self::with(console, request.format, request.columns.clone())
+    }
+
+    fn with(console: &'a dyn Console, format: Format, columns: ColumnChoice) -> Self {
+        let (format, columns) = if console.is_program() {
+            (Format::Json, ColumnChoice::default())
+        } else {
+            (format, columns)
+        };
+        Self { console, format, columns, keeps_work: false }
     }
 
     /// For a table that is stored nowhere. Its columns are known only once the work is done, so
@@ -56,7 +60,11 @@ impl<'a> Printer<'a> {
             return self.console.show(self.format, sections);
         }
         match self.columns.apply(&sections) {
-            Ok(chosen) => self.console.show(self.format, chosen),
+            Ok(chosen) if self.format.is_data() => self.console.show(self.format, chosen),
+            Ok(chosen) => {
+                self.console.warn(self.columns.warning(&sections));
+                self.console.show(self.format, chosen)
+            }
             Err(problem) => {
                 if self.keeps_work {
                     self.console.show(self.format, sections)?;

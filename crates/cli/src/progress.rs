@@ -3,13 +3,13 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use pqshake_model::Progress;
 
 /// How often a log file gets a line, since it cannot show a bar.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
-pub(crate) struct Bar {
+pub struct Bar {
     bar: ProgressBar,
     pace: Mutex<Pace>,
     log: fn(String),
@@ -29,6 +29,39 @@ impl Bar {
         let bar = ProgressBar::new(work).with_style(style).with_prefix(activity);
         Self { bar, pace: Mutex::new(Pace::new()), log }
     }
+
+    /// One that shows nothing, for a caller who asks for its [`Bar::status`].
+    pub fn hidden(activity: &'static str, work: u64) -> Self {
+        let hidden = Self::new(activity, work, drop);
+        hidden.bar.set_draw_target(ProgressDrawTarget::hidden());
+        hidden
+    }
+
+    /// The share that is done, and a line that says so.
+    pub fn status(&self) -> (f64, String) {
+        let (done, all) = self.counts();
+        (
+            done as f64 / all.max(1) as f64,
+            self.line(&self.pace.lock().unwrap_or_else(PoisonError::into_inner)),
+        )
+    }
+
+    fn counts(&self) -> (u64, u64) {
+        let all = self.bar.length().unwrap_or_default();
+        (self.bar.position().min(all), all)
+    }
+
+    fn line(&self, pace: &Pace) -> String {
+        let (done, all) = self.counts();
+        let percent = 100 * u128::from(done) / u128::from(all.max(1));
+        format!("{}: {percent}%{}", self.bar.prefix(), self.time_left(pace))
+    }
+
+    fn time_left(&self, pace: &Pace) -> String {
+        let (done, all) = self.counts();
+        let left = pace.time_left(pace.began.elapsed(), done, all);
+        left.map_or(String::new(), |left| format!(", about {} left", HumanDuration(left)))
+    }
 }
 
 impl Progress for Bar {
@@ -39,21 +72,16 @@ impl Progress for Bar {
     fn advance(&self, steps: u64) {
         let Self { bar, pace, log } = self;
         bar.inc(steps);
-        let (Some(all), Ok(mut pace)) = (bar.length(), pace.try_lock()) else { return };
-        let (now, done) = (pace.began.elapsed(), bar.position().min(all));
-        let is_new = pace.note(now, done);
-        let left = |pace: &Pace| {
-            let left = pace.time_left(now, done, all);
-            left.map_or(String::new(), |left| format!(", about {} left", HumanDuration(left)))
-        };
+        let Ok(mut pace) = pace.try_lock() else { return };
+        let now = pace.began.elapsed();
+        let is_new = pace.note(now, self.counts().0);
         if !bar.is_hidden() {
             if is_new {
-                bar.set_message(left(&pace));
+                bar.set_message(self.time_left(&pace));
             }
         } else if pace.last_logged.elapsed() >= LOG_INTERVAL {
             pace.last_logged = Instant::now();
-            let percent = 100 * u128::from(done) / u128::from(all.max(1));
-            log(format!("{}: {percent}%{}", bar.prefix(), left(&pace)));
+            log(self.line(&pace));
         }
     }
 }

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 use nix::sys::socket::{self, AddressFamily, SockFlag, SockType};
 use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, Pid, fork};
@@ -27,6 +28,7 @@ impl Forked {
         }
         // A panic must not unwind into the copy of the parent's stack.
         let _ = catch_unwind(AssertUnwindSafe(|| {
+            disregard_interrupts();
             close_all_but(&[kept, &[theirs.as_raw_fd()]].concat());
             main(theirs);
         }));
@@ -39,6 +41,19 @@ impl Drop for Forked {
     fn drop(&mut self) {
         let _ = socket::shutdown(self.channel.as_raw_fd(), socket::Shutdown::Both);
         let _ = waitpid(self.pid, None);
+    }
+}
+
+/// Ctrl-C reaches the whole group, but only the parent decides when its child is done. The parent's
+/// handlers may be Python's, which would cut system calls short and write to a file that is closed.
+fn disregard_interrupts() {
+    // The programs that the child starts would go on ignoring a signal, but they lose a handler.
+    extern "C" fn disregard(_signal: libc::c_int) {}
+    let action =
+        SigAction::new(SigHandler::Handler(disregard), SaFlags::SA_RESTART, SigSet::empty());
+    for signal in [Signal::SIGINT, Signal::SIGTERM] {
+        // SAFETY: the handler does nothing.
+        let _ = unsafe { sigaction(signal, &action) };
     }
 }
 

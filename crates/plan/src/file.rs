@@ -10,7 +10,7 @@ use crate::files::read_text;
 use crate::keys::{Key, Kind};
 use crate::layer::{Given, Layer};
 use crate::schemes::SchemeTable;
-use crate::{devices, traces};
+use crate::{Tables, devices, traces};
 
 /// The first line of a plan that was saved with results, and so has its flags merged into it.
 pub(crate) const SAVED: &str = "# Give this file to `pqshake run` for the same cells and samples.";
@@ -58,14 +58,14 @@ impl WrittenExperiment {
 }
 
 impl PlanFile {
-    pub(crate) fn read(path: &Path) -> Result<Self> {
+    pub(crate) fn read(path: &Path, tables: &Tables) -> Result<Self> {
         let name = path.display().to_string();
         let text = read_text(path)?;
         if text.trim().is_empty() {
             return Err(Error::at(&name, "it is empty; for the demonstration, run with no plan"));
         }
         let traces = if text.contains("trace") { traces::stored_beside(path) } else { Vec::new() };
-        Ok(Self { traces, ..Self::parse(&name, &text)? })
+        Ok(Self { traces, ..tables.over(&name, &text)? })
     }
 
     /// A plan without experiments is one of handshakes.

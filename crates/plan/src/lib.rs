@@ -31,6 +31,7 @@ mod setups;
 mod source;
 mod speed_file;
 mod sweep;
+mod tables;
 mod traces;
 
 pub use baseline::choose_baseline;
@@ -50,3 +51,4 @@ pub use recording_budget::RecordingBudget;
 pub use request::{Folder, Request};
 pub use resolve::parse_confidence;
 pub use setups::one_setup;
+pub use tables::Tables;

@@ -10,23 +10,35 @@ use pqshake_study::STUDIES;
 use crate::file::{PlanFile, WrittenExperiment};
 use crate::schemes::SchemeTable;
 use crate::{
-    Cluster, Consent, Definitions, Folder, Kind, Layer, RecordingBudget, Request, earlier, effect,
-    peers,
+    Cluster, Consent, Definitions, Folder, Kind, Layer, RecordingBudget, Request, Tables, earlier,
+    effect, peers,
 };
 
 impl Request {
     pub fn new(plan_file: Option<&Path>, flags: Layer) -> Result<Self> {
+        Self::with_tables(plan_file, &Tables::default(), flags)
+    }
+
+    /// The tables override the file's, or are a plan of their own.
+    pub fn with_tables(plan_file: Option<&Path>, tables: &Tables, flags: Layer) -> Result<Self> {
         let file = match plan_file {
-            Some(path) => PlanFile::read(path)?,
+            Some(path) => PlanFile::read(path, tables)?,
+            None if tables.names().next().is_some() => tables.over("", "")?,
             None => earlier::plan(&flags)?.unwrap_or_default(),
         };
         Self::from_file(file, &flags)
     }
 
     /// `name` is what errors call the plan.
-    pub fn of_study(name: &str, text: &str, is_quick: bool, flags: Layer) -> Result<Self> {
+    pub fn of_study(
+        name: &str,
+        text: &str,
+        is_quick: bool,
+        tables: &Tables,
+        flags: Layer,
+    ) -> Result<Self> {
         let is_built_in = STUDIES.iter().any(|(known, _)| known.eq_ignore_ascii_case(name));
-        let file = PlanFile { is_built_in, ..PlanFile::parse(name, text)? };
+        let file = PlanFile { is_built_in, ..tables.over(name, text)? };
         if file.study.is_none() {
             return Err(Error::at(
                 name,

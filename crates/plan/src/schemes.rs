@@ -40,7 +40,8 @@ struct Keys {
 
 /// The schemes of a plan file that `--schemes` names.
 pub(crate) fn read(path: &Path) -> Result<Vec<SchemeTable>> {
-    let tables = Some(PlanFile::read(path)?.schemes).filter(|tables| !tables.is_empty());
+    let tables = Some(PlanFile::read(path, &crate::Tables::default())?.schemes)
+        .filter(|tables| !tables.is_empty());
     tables.ok_or_else(|| {
         Error::at(&path.display().to_string(), "it defines no scheme; add a [schemes.NAME] table")
     })

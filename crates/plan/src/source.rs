@@ -74,6 +74,9 @@ impl Source<'_> {
     }
 
     pub(crate) fn line(&self, span: Range<usize>) -> String {
+        if self.name.ends_with(crate::tables::ORIGIN) {
+            return self.name.into();
+        }
         format!("{}, line {}", self.name, self.line_number(&span))
     }
 

@@ -1,5 +1,6 @@
-//! A thread's peak use of the heap. The binary is linked so that all its code, C included,
-//! allocates through these wrappers. They count only on a thread that is being measured.
+//! A thread's peak use of the heap. The binary and the Python module are linked so that all their
+//! code, C included, allocates through these wrappers.
+//! They count only on a thread that is being measured.
 
 use std::cell::Cell;
 

@@ -39,13 +39,12 @@ impl Symbols {
     pub(crate) fn of_library(path: &str, file: &object::File) -> Self {
         let none = Self::none(path);
         let symbols = file.symbols().chain(file.dynamic_symbols());
-        Self { functions: functions(symbols, |_| Some(none.fallback.1)), ..none }
+        Self { functions: functions(symbols, |_| None), ..none }
     }
 
-    /// For the file that holds pqshake and the libraries linked into it. A global function is
-    /// attributed by its name. A local one gets its neighbours' library, since the linker keeps each
-    /// library's code together.
-    /// a local one belongs with its neighbours.
+    /// For the file that holds pqshake and the libraries linked into it. A function that its library
+    /// exports is attributed by its name, and not by being global, which none is in a shared library.
+    /// Any other gets its neighbours' library, since the linker keeps each library's code together.
     pub(crate) fn of_pqshake(file: &object::File) -> Self {
         let [libssl, libcrypto] =
             [LIBSSL, LIBCRYPTO].map(|names| names.lines().collect::<HashSet<_>>());
@@ -56,8 +55,8 @@ impl Symbols {
             name if POST_QUANTUM_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) => {
                 Some(Library::PostQuantum)
             }
-            name if symbol.is_global() && libssl.contains(name) => Some(Library::Libssl),
-            name if symbol.is_global() && libcrypto.contains(name) => Some(Library::Libcrypto),
+            name if libssl.contains(name) => Some(Library::Libssl),
+            name if libcrypto.contains(name) => Some(Library::Libcrypto),
             _ => None,
         });
         let mut next = None;
@@ -93,7 +92,8 @@ fn functions<'a>(
     library: impl Fn(&object::Symbol) -> Option<Library>,
 ) -> Vec<Function> {
     let is_code = |symbol: &object::Symbol| {
-        let is_bare_label = symbol.kind() == SymbolKind::Unknown && symbol.is_global();
+        let is_bare_label = symbol.kind() == SymbolKind::Unknown
+            && (symbol.is_global() || library(symbol).is_some());
         (symbol.kind() == SymbolKind::Text || is_bare_label) && symbol.section_index().is_some()
     };
     let function = |symbol: object::Symbol| Function {

@@ -257,14 +257,18 @@ impl Results {
 
     /// The part's path, unless it is damaged or missing.
     pub(crate) fn intact(&self, part: Part, id: usize) -> Result<PathBuf> {
-        let (name, path) = (part.path(Path::new(""), id), part.path(&self.folder, id));
+        self.intact_file(&part.path(Path::new(""), id))
+    }
+
+    /// Likewise for any file or folder, by its path within the results.
+    pub fn intact_file(&self, name: &Path) -> Result<PathBuf> {
         // Paths sort by their components, so a folder's files follow the folder's own name.
-        let next = self.damage.as_ref().and_then(|damage| damage.range(name.clone()..).next());
-        match next.filter(|(damaged, _)| damaged.starts_with(&name)) {
+        let next = self.damage.as_ref().and_then(|damage| damage.range(name.to_owned()..).next());
+        match next.filter(|(damaged, _)| damaged.starts_with(name)) {
             Some((damaged, damage)) => {
                 Err(ResultsError::damaged(&self.folder, &self.folder.join(damaged), *damage))
             }
-            None => Ok(path),
+            None => Ok(self.folder.join(name)),
         }
     }
 

@@ -306,7 +306,7 @@ fn every_key_takes_effect_or_is_refused_in_every_mode() {
             // A flag overrides the plan, so the plan is tried only with keys that no flag has.
             let flags = [*needs, mode].concat();
             let is_flag = flags.iter().any(|(flag, _)| flag == name);
-            let in_plan = has_plan && !is_flag && *name != "format";
+            let in_plan = has_plan && !is_flag && !["format", "columns"].contains(name);
             for location in [Location::Flag].into_iter().chain(in_plan.then_some(Location::Top)) {
                 let requests =
                     values.each_ref().map(|value| request(location, (name, value), &flags));
@@ -322,7 +322,8 @@ fn every_key_takes_effect_or_is_refused_in_every_mode() {
 #[test]
 fn nonsense_is_refused_wherever_it_is_written() {
     let scratch = Scratch::new();
-    for key in KEYS.iter().filter(|key| key.name != "out") {
+    // Any word names a folder, and a table's columns are known only once it is made.
+    for key in KEYS.iter().filter(|key| !["out", "columns"].contains(&key.name)) {
         for plan in PLANS {
             for location in locations(plan.1) {
                 let request = scratch.request(plan, location, (key.name, "banana"), &[]);
@@ -372,7 +373,7 @@ fn the_demonstration_and_every_study_can_be_rebuilt_from_their_manifests() {
         for engines in [None, Some("sim,kernel")] {
             let mut flags = Layer::default();
             engines.inspect(|engines| flags.give("engine", engines));
-            let request = Request::of_study(name, text, true, flags).unwrap();
+            let request = Request::of_study(name, text, true, &Default::default(), flags).unwrap();
             assert_eq!(request.warnings, [""; 0]);
             assert_can_be_repeated(&request, name);
         }

@@ -94,7 +94,8 @@ pub(super) fn execute(arguments: &Arguments, console: &dyn Console) -> Result<()
     let (mut question, printer) = question(arguments, audience.as_ref(), None, console)?;
     let only = arguments.only.as_deref().map(|name| question.find_option(name)).transpose();
     let only = only.map_err(|problem| Error::at("--only", problem))?;
-    let folder = arguments.out.as_deref().map(|out| new_folder(Some(out))).transpose()?;
+    let saves = arguments.out.is_some() || console.is_program();
+    let folder = saves.then(|| new_folder(arguments.out.as_deref())).transpose()?;
     if let Some(target) = &arguments.target {
         let host = examine(
             &arguments.connect.complete(target),

@@ -2,6 +2,7 @@
 
 mod advise;
 mod analyze;
+mod call;
 mod certs;
 mod compare;
 mod connect;
@@ -26,6 +27,7 @@ mod verify;
 
 use std::ffi::OsString;
 
+pub use call::Call;
 use clap::{CommandFactory, Parser, Subcommand};
 use pqshake_model::{Error, Result, Tools};
 
@@ -69,6 +71,10 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, tools: Tools) -> u8 {
     let terminal = Terminal::new(tools);
     let Err(error) = execute(Cli::parse_from(arguments).command, &terminal) else { return 0 };
     terminal.error(&error.to_string());
+    exit_status(&error)
+}
+
+pub fn exit_status(error: &Error) -> u8 {
     match error {
         Error::Failed(_) | Error::Output(_) => 1,
         Error::Input(_) => 2,

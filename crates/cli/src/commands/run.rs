@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{DecimalBytes, HumanDuration};
 use pqshake_model::{Error, Result, shell_word};
-use pqshake_plan::{KEYS, Key, Request};
+use pqshake_plan::{KEYS, Key, Request, Tables};
 use pqshake_report::{Format, Section, grouped};
 use pqshake_results::{Results, RunStatus, Table, Value};
 use pqshake_runner::Forecast;
@@ -35,13 +35,18 @@ pub(super) struct Arguments {
     /// With --on slurm: options for sbatch
     #[arg(last = true, value_name = "OPTIONS")]
     sbatch: Vec<OsString>,
+    #[arg(skip)]
+    pub(super) tables: Tables,
 }
 
 pub(super) fn execute(
-    Arguments { plan, flags, sbatch }: Arguments,
+    Arguments { plan, flags, sbatch, tables }: Arguments,
     console: &dyn Console,
 ) -> Result<()> {
-    run_request(&with_sbatch_options(Request::new(plan.as_deref(), flags.0)?, sbatch)?, console)
+    run_request(
+        &with_sbatch_options(Request::with_tables(plan.as_deref(), &tables, flags.0)?, sbatch)?,
+        console,
+    )
 }
 
 pub(super) fn with_sbatch_options(mut request: Request, options: Vec<OsString>) -> Result<Request> {

@@ -2,7 +2,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use pqshake_model::{Error, Invalid, Result};
-use pqshake_plan::{Request, read_text};
+use pqshake_plan::{Request, Tables, read_text};
 use pqshake_study::STUDIES;
 
 use super::flags::Flags;
@@ -37,10 +37,12 @@ pub(super) struct Arguments {
     /// With --on slurm: options for sbatch
     #[arg(last = true, value_name = "OPTIONS")]
     sbatch: Vec<OsString>,
+    #[arg(skip)]
+    pub(super) tables: Tables,
 }
 
 pub(super) fn execute(
-    Arguments { study, quick, print_plan, flags, sbatch }: Arguments,
+    Arguments { study, quick, print_plan, flags, sbatch, tables }: Arguments,
     console: &dyn Console,
 ) -> Result<()> {
     let names = STUDIES.iter().map(|(name, _)| *name);
@@ -56,7 +58,7 @@ pub(super) fn execute(
     }
     let is_as_written = !quick && !flags.0.shapes_results();
     let mut request =
-        with_sbatch_options(Request::of_study(&study, &text, quick, flags.0)?, sbatch)?;
+        with_sbatch_options(Request::of_study(&study, &text, quick, &tables, flags.0)?, sbatch)?;
     if print_plan {
         return print(|out| {
             Ok(out.write_all(if is_as_written { &text } else { &request.plan_text }.as_bytes())?)

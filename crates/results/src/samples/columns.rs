@@ -64,6 +64,12 @@ pub fn sample_columns() -> Vec<String> {
     axes.chain(Field::all().map(Field::name)).chain([HOST.into()]).collect()
 }
 
+/// `None` unless samples have that column. The summary's column of that name has the same type.
+pub fn sample_column_type(name: &str) -> Option<ColumnType> {
+    let of_axis = AXES.iter().find(|axis| axis.name == name).map(|axis| axis.column_type);
+    of_axis.or_else(|| Field::all().find(|field| field.name() == name).map(Field::column_type))
+}
+
 impl Field {
     pub(crate) const DISTURBANCES: &[Field] = &[
         Field::Disturbance("relay_delay_ms", |each| each.relay_delay),

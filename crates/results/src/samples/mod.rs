@@ -6,7 +6,7 @@ mod reader;
 mod writer;
 
 pub(crate) use columns::{COUNTS, Field, HOST};
-pub use columns::{Medians, sample_columns};
+pub use columns::{Medians, sample_column_type, sample_columns};
 pub use reader::SampleReader;
 pub(crate) use writer::write_rows;
 pub use writer::{ROW_GROUP, SampleWriter};
