@@ -141,6 +141,23 @@ fn what_is_replaced_is_not_scaled_as_well() {
 }
 
 #[test]
+fn a_time_for_a_swept_scheme_holds_for_each_variant() {
+    let schemes = SLOW_SCHEMES.replace("signature = 2400", "signature = [100, 200]");
+    let sandbox = with_plan(&format!("{schemes}[devices.hsm]\nscale = 0\ntimes.s.sign = '2s'"));
+    let rows = sandbox.rows("run plan.toml --sigs s --chain raw --server-device hsm");
+    assert_eq!(column(&rows, "server_cpu_ms"), ["2000"; 2]);
+}
+
+#[test]
+fn a_device_that_outlasts_quics_idle_timeout_is_told_so() {
+    let sandbox = with_plan("[devices.slow]\ntimes.ed25519 = { keygen = '1s', verify = '10s' }");
+    let rows =
+        sandbox.rows("run plan.toml --sigs ed25519 --client-device slow --transport tcp,quic");
+    assert_eq!(column(&rows, "failures"), ["0", "40"]);
+    assert!(rows[1].text("warnings").contains("30 s of silence"));
+}
+
+#[test]
 fn an_operation_has_the_spread_that_it_had_on_the_device() {
     let spread = "{ min = '1s', p25 = '2s', p50 = '3s', p75 = '5s', p95 = '9s', p99 = '9s' }";
     let sandbox = with_plan(&format!("[devices.card]\ntimes.ed25519.sign = {spread}"));
@@ -181,6 +198,7 @@ fn a_bad_device_is_refused_with_the_fix() {
         ("scael = 2", &["did you mean \"scale\""]),
         ("speed = 'none.csv'", &["none.csv", "cannot read"]),
         ("speed = 'plan.toml'", &["no header", "pqshake speed"]),
+        ("times.mlkem786.keygen = '1ms'", &["line 4", "did you mean \"mlkem768\""]),
         ("times.x25519.keygn = '1ms'", &["did you mean \"keygen\""]),
         ("times.x25519.keygen = { p50 = '2ms', p95 = '1ms' }", &["out of order"]),
     ] {

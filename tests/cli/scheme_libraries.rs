@@ -124,6 +124,29 @@ fn a_faulty_library_gets_an_error_that_names_the_cause() {
 }
 
 #[test]
+fn a_library_that_fails_only_later_is_named_and_what_it_prints_is_no_result() {
+    let later = |name: &str, fault: &str| {
+        let body = format!(
+            "static int calls; puts(\"debug\"); if (++calls > 6) {{ {fault} }} return old_{name}(a, b, c);"
+        );
+        with_library(&format!("#include <stdio.h>\n{}", replacing(name, "B *a, B *b, B *c", &body)))
+    };
+    let crashed = later("crypto_kem_enc", "*(volatile B *)0 = 1;").run(SIMULATE);
+    assert!(
+        crashed.status.is_none()
+            && crashed.stderr.contains("libtoy.so crashed in an operation of toy")
+    );
+    let wrong = later("crypto_kem_dec", "return 0;").run(SIMULATE);
+    assert!(
+        wrong.status == Some(1) && wrong.stderr.contains("rare failure in libtoy.so"),
+        "{}",
+        wrong.stderr
+    );
+    let output = later("crypto_kem_dec", "").succeed(&format!("{SIMULATE} --format csv"));
+    assert!(!output.stdout.contains("debug") && output.stderr.contains("debug"));
+}
+
+#[test]
 fn a_library_that_does_less_than_it_should_gets_a_warning() {
     let trusting = replacing(
         "crypto_sign_open",
@@ -173,6 +196,7 @@ fn speed_certs_and_serve_take_a_librarys_schemes() {
         column(&rows, "operation"),
         ["keygen", "encaps", "decaps", "keygen", "sign", "verify"]
     );
+    assert!(!sandbox.succeed("speed --schemes toy.toml --groups toy").stderr.contains("no effect"));
     sandbox.succeed("certs --schemes toy.toml --sigs toysig --out c");
     let server = crate::peers::Running::serve(
         &sandbox,

@@ -52,6 +52,7 @@ fn a_declared_scheme_takes_its_time_live_and_runs_on_ns3_and_in_nginx() {
     let rows = sandbox.rows(&format!("{run} --engine kernel,ns3 --server pqshake,nginx"));
     assert_eq!(column(&rows, "failures"), ["0"; 4]);
     assert!(rows.iter().all(|row| row.number("total_ms_min") > 50.0), "{rows:?}");
+    assert!(rows[0].number("server_cpu_ms") >= 30.0);
 }
 
 #[test]
@@ -130,8 +131,19 @@ fn sizes_and_times_are_swept_wherever_the_scheme_is_named() {
     let baseline = "run plan.toml --sigs mysig --baseline";
     sandbox
         .refuses(&format!("{baseline} sig=mysig"), &["is swept", "mysig[signature=1000 sign=1ms]"]);
+    sandbox.refuses("report a --baseline mysig", &["is swept"]);
     let rows = sandbox.rows(&format!("{baseline} 'mysig[signature=3000 sign=1ms]'"));
     assert_eq!(column(&rows, "baseline_cell"), ["2"; 4]);
+}
+
+#[test]
+fn a_key_of_megabytes_fits_a_chain_and_a_hello_that_stalls_quic_is_a_result() {
+    let sandbox = with_plan(&quick_copies().replace("1312", "2000000").replace("1184", "40000"));
+    let row =
+        &sandbox.rows("run plan.toml --sigs mysig --chain leaf --samples 2 --recordings 2")[0];
+    assert!(row.number("server_flight_bytes") > 2e6);
+    let row = &sandbox.rows("run plan.toml --groups mykem --transport quic --rtt 10ms")[0];
+    assert!(row.text("failures") == "20" && row.text("warnings").contains("stalls"), "{row:?}");
 }
 
 #[test]

@@ -71,9 +71,14 @@ impl Catalogue {
         let name = with_short_curve(name).unwrap_or(name.into());
         let is_variant = |each: &&Algorithm| {
             let scheme = without_variant(&each.name);
-            each.role == role && scheme != each.name && normalised(scheme).eq(normalised(&name))
+            scheme.len() < each.name.len() && normalised(scheme).eq(normalised(&name))
         };
-        self.own().filter(is_variant).collect()
+        self.all(role).filter(is_variant).collect()
+    }
+
+    /// Whether that is the name of an algorithm, or of a swept scheme.
+    pub fn has(&self, role: Role, name: &str) -> bool {
+        self.lookup(role, name).is_some() || !self.variants(role, name).is_empty()
     }
 
     /// Every algorithm of the role, listed or not.
@@ -156,10 +161,6 @@ impl Catalogue {
             || [Chain::SWEPT, "same", "none"]
                 .iter()
                 .any(|word| normalised(word).eq(normalised(name)))
-    }
-
-    fn has(&self, role: Role, name: &str) -> bool {
-        self.lookup(role, name).is_some() || !self.variants(role, name).is_empty()
     }
 
     fn implementations_of<'a>(

@@ -109,11 +109,20 @@ impl Engine for Kernel<'_> {
         const RTT: Nanos = Nanos::millis(600);
         /// Each trial of QUIC is short, so the quickest of a few counts.
         const QUIC_TRIALS: u64 = 3;
+        const MAX_QUIC_TRIPS: u64 = 30;
         let compute = |job: &Job| {
             Side::BOTH.map(|side| job.recording.typical().compute(side)).into_iter().sum::<Nanos>()
         };
         let rtt = |job: &Job| job.cell.counting_rtt(RTT).max((compute(job) * 8).min(RTT));
-        let cells: Vec<Cell> = jobs.iter().map(|job| job.cell.unhindered(rtt(job))).collect();
+        let unhindered = |job: &Job| {
+            let mut cell = job.cell.unhindered(rtt(job));
+            // QUIC may stall for good, and then has no count to wait for.
+            if cell.tls.transport == TransportKind::Quic && cell.tls.response.is_none() {
+                cell.timeout = cell.timeout.min(job.cell.timeout.max(rtt(job) * MAX_QUIC_TRIPS));
+            }
+            cell
+        };
+        let cells: Vec<Cell> = jobs.iter().map(unhindered).collect();
         let trial = |(job, cell): (&Job<'a>, _)| {
             let trials =
                 if job.cell.tls.transport == TransportKind::Quic { QUIC_TRIALS } else { 1 };

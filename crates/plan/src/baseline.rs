@@ -192,6 +192,9 @@ impl Baseline {
                 }
                 (Ok(group), _) => terms.push((Dimension::Group, group)),
                 (_, Ok(sig)) => terms.push((Dimension::Sig, sig)),
+                (_, Err(swept)) if !catalogue.variants(Role::Sig, &pair).is_empty() => {
+                    return Err(swept);
+                }
                 (Err(unknown), _) => {
                     let (group, sig) = pair.split_once(['+', ',', '/']).ok_or_else(|| {
                         Invalid(format!("{unknown}. For another axis, write AXIS=VALUE"))

@@ -41,7 +41,7 @@ impl Definitions {
     /// No scheme's library is loaded yet. `cert` may hold the certificates themselves, as it does in a saved plan.
     pub(crate) fn named_in(file: &PlanFile) -> Result<Self> {
         let (layer, mut definitions) = (&file.common, Self::without_key(file)?);
-        definitions.devices = devices::with_known_names(&file.devices, &definitions.catalogue);
+        definitions.devices = devices::with_known_names(file, &definitions.catalogue)?;
         match (layer.one("key", |path| Ok(PathBuf::from(path)))?, &mut definitions.own) {
             (Some(_), None) => {
                 return Err(layer.error("key", "it goes with your own chain; add --cert FILE"));

@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 use pqshake_algorithms::{Catalogue, Role};
 use pqshake_model::{
-    ByOperation, Cell, Device, DeviceSpeed, Devices, Invalid, Keyword, Operation, OperationTime,
+    ByOperation, Cell, Device, DeviceSpeed, Devices, Error, Invalid, Operation, OperationTime,
     PeerKind, Result, Side, parse_factor,
 };
 use pqshake_results::Plan;
@@ -13,12 +13,23 @@ use toml::Spanned;
 use toml::de::DeValue;
 
 use crate::source::Source;
-use crate::{Layer, files};
+use crate::{Layer, PlanFile, files};
 
 const TIMES: &str = "[devices.NAME.times], and below it lines such as mlkem768.keygen = \"1.2ms\"";
 
+/// A line or a `speed` file that gives times. At least one of them must be of a known algorithm.
+#[derive(Debug, Clone)]
+pub(crate) struct Timed {
+    operations: Vec<(String, Operation)>,
+    origin: String,
+}
+
 impl Source<'_> {
-    pub(crate) fn devices(&self, tables: &Spanned<DeValue>) -> Result<Devices> {
+    pub(crate) fn devices(
+        &self,
+        tables: &Spanned<DeValue>,
+        timed: &mut Vec<Timed>,
+    ) -> Result<Devices> {
         const FORM: &str = "[devices.NAME], with scale or speed below";
         let mut devices = Devices::new();
         for (name, table) in self.entries(tables, FORM)? {
@@ -34,8 +45,16 @@ impl Source<'_> {
                     "scale" => {
                         device.scale = Some(parse_factor(&self.scalar(value)?).map_err(here)?)
                     }
-                    "speed" => device.times = files::read_speed(Path::new(&self.scalar(value)?))?,
-                    "times" => self.times(value, "", &mut written)?,
+                    "speed" => {
+                        let origin = self.scalar(value)?;
+                        device.times = files::read_speed(Path::new(&origin))?;
+                        let all = device
+                            .times
+                            .iter()
+                            .flat_map(|(name, times)| times.keys().map(|it| (name.clone(), *it)));
+                        timed.push(Timed { operations: all.collect(), origin });
+                    }
+                    "times" => self.times(value, "", &mut written, timed)?,
                     other => {
                         let known = ["scale", "speed", "times"];
                         return Err(here(Invalid::unknown("key of a device", other, known)));
@@ -59,16 +78,19 @@ impl Source<'_> {
         table: &Spanned<DeValue>,
         within: &str,
         times: &mut ByOperation<OperationTime>,
+        timed: &mut Vec<Timed>,
     ) -> Result<()> {
         for (key, value) in self.entries(table, TIMES)? {
             let path = format!("{within}{}", key.get_ref());
             let (algorithm, operation) = path.rsplit_once('.').unwrap_or_default();
             match Operation::parse_loosely(operation) {
                 Ok(operation) => {
+                    let operations = vec![(algorithm.into(), operation)];
+                    timed.push(Timed { operations, origin: self.line(key.span()) });
                     times.entry(algorithm.into()).or_default().insert(operation, self.time(value)?);
                 }
                 Err(_) if within.is_empty() && value.get_ref().is_table() => {
-                    self.times(value, &format!("{path}."), times)?
+                    self.times(value, &format!("{path}."), times, timed)?
                 }
                 Err(_) if operation.is_empty() => {
                     return Err(
@@ -117,20 +139,41 @@ pub(crate) fn to_table(device: &DeviceSpeed) -> toml::Table {
     scale.into_iter().chain((!times.is_empty()).then(|| ("times".into(), times.into()))).collect()
 }
 
-/// The devices with the catalogue's name for each algorithm. The times of what it lacks are of no use.
-pub(crate) fn with_known_names(devices: &Devices, catalogue: &Catalogue) -> Devices {
-    let mut devices = devices.clone();
+/// The devices with the catalogue's name for each algorithm. A `speed` file may hold others, of no use here.
+pub(crate) fn with_known_names(file: &PlanFile, catalogue: &Catalogue) -> Result<Devices> {
+    let is_only_a_signature =
+        |name: &str| catalogue.has(Role::Sig, name) && !catalogue.has(Role::Group, name);
+    let named = |name: &str, operation: Operation| {
+        let role =
+            if Role::Group.operations().contains(&operation) { Role::Group } else { Role::Sig };
+        match catalogue.variants(role, name) {
+            // No handshake makes a signing key.
+            _ if operation == Operation::Keygen && is_only_a_signature(name) => Ok(Vec::new()),
+            variants if variants.is_empty() => catalogue.find(role, name).map(|only| vec![only]),
+            variants => Ok(variants),
+        }
+    };
+    for Timed { operations, origin } in &file.timed {
+        let found = operations.iter().map(|(name, operation)| named(name, *operation));
+        if let Some(Err(problem)) = found.find_or_first(Result::is_ok) {
+            return Err(Error::at(origin, problem));
+        }
+    }
+    let mut devices = file.devices.clone();
     for device in devices.values_mut() {
         for (name, operations) in std::mem::take(&mut device.times) {
             for (operation, time) in operations {
-                let role = Role::ALL.iter().find(|role| role.operations().contains(&operation));
-                if let Some(algorithm) = role.and_then(|role| catalogue.lookup(*role, &name)) {
-                    device.times.entry(algorithm.name.clone()).or_default().insert(operation, time);
+                for algorithm in named(&name, operation).unwrap_or_default() {
+                    device
+                        .times
+                        .entry(algorithm.name.clone())
+                        .or_default()
+                        .insert(operation, time.clone());
                 }
             }
         }
     }
-    devices
+    Ok(devices)
 }
 
 /// Gives each cell's devices their scales.

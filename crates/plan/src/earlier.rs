@@ -125,7 +125,7 @@ fn stored_plan(folder: &Folder, results: &Results, flags: &Layer) -> Result<Plan
     let mut schemes = saved.as_ref().map_or_else(Vec::new, |saved| saved.schemes.clone());
     schemes.iter_mut().for_each(|table| table.is_stored = true);
     let only_reads = resumed(flags)?.is_none() && flags.get("provider").is_none();
-    let provided = (only_reads && sources.get("provider").is_some()).then(|| {
+    let provided = only_reads.then(|| {
         manifest
             .algorithms
             .iter()
@@ -161,7 +161,7 @@ fn stored_plan(folder: &Folder, results: &Results, flags: &Layer) -> Result<Plan
         // A saved plan has its schemes in it, so this key could only lead to a library unseen.
         let conditions = file.when.iter_mut().map(|(_, layer)| layer);
         conditions.chain([&mut file.common]).for_each(|layer| layer.remove(&["schemes"]));
-        PlanFile { traces: traces.clone(), schemes, devices, provided, ..file }
+        PlanFile { traces: traces.clone(), schemes, devices, timed: Vec::new(), provided, ..file }
     };
     let mut saved = saved.map(complete);
     if let Some(saved) = saved.take_if(|saved| is_faithful(saved)) {

@@ -104,7 +104,10 @@ pub(crate) fn overridden_flags(flags: &Layer, file: &PlanFile) -> Result<Vec<Str
         let mut given = used.iter().filter_map(|layer| layer.get(name));
         given.any(|given| given.origin == flags.origin(name) || given.texts == texts)
     };
-    let idle = flags.entries().filter(|(key, given)| !is_used(key.name, &given.texts));
+    // The tables of that file have taken the place of `schemes`.
+    let idle = flags
+        .entries()
+        .filter(|(key, given)| key.name != "schemes" && !is_used(key.name, &given.texts));
     const WHY: &str = "has no effect, since the plan's settings for the engine override flags; change them under `when`";
     Ok(idle.map(|(_, given)| format!("{} {WHY}", given.origin)).collect())
 }

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use pqshake_model::{Devices, Error, Keyword, Result, Shape, Trace};
 use pqshake_results::AlgorithmInfo;
 
+use crate::devices::Timed;
 use crate::files::read_text;
 use crate::keys::{Key, Kind};
 use crate::layer::{Given, Layer};
@@ -24,6 +25,7 @@ pub struct PlanFile {
     pub(crate) networks: Vec<(String, Layer)>,
     pub(crate) schemes: Vec<SchemeTable>,
     pub(crate) devices: Devices,
+    pub(crate) timed: Vec<Timed>,
     pub(crate) when: Conditions,
     /// The `[study]` table as it was written, to be saved with the results.
     pub(crate) study: Option<toml::Value>,

@@ -149,6 +149,7 @@ impl Request {
             earlier::keep_recording_settings(&mut file, flags)?;
         }
         let recording_budget = RecordingBudget::named_in(&file.common)?;
+        file.devices.clone_from(&request.definitions.devices);
         Ok(Self { recording_budget, plan_text: file.to_toml(), ..request })
     }
 }

@@ -57,7 +57,7 @@ impl Source<'_> {
                 ("schemes", DeValue::Table(schemes)) => {
                     plan.schemes = schemes.iter().map(|entry| self.scheme(entry)).try_collect()?;
                 }
-                ("devices", _) => plan.devices = self.devices(value)?,
+                ("devices", _) => plan.devices = self.devices(value, &mut plan.timed)?,
                 ("when", _) => plan.when = self.conditions(value, Location::Top)?,
                 ("study", _) => {
                     Study::in_plan(self.text).map_err(|problem| Error::at(self.name, problem))?;

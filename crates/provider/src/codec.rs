@@ -155,7 +155,7 @@ impl Stream {
     }
 
     fn read_all(&self) -> Vec<u8> {
-        const LONGER_THAN_ANY_KEY: usize = 1 << 20;
+        const LONGER_THAN_ANY_KEY: usize = 32 << 20;
         let (mut all, mut chunk, mut read) = (Vec::new(), [0; 4096], 0);
         // SAFETY: the BIO is live, and the length is the chunk's.
         while unsafe { ffi::BIO_read_ex(self.0, chunk.as_mut_ptr(), chunk.len(), &mut read) } > 0

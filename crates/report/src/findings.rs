@@ -163,7 +163,10 @@ fn split_hellos(entries: &[Entry]) -> Option<String> {
     let is_split = |entry: &&Entry| entry.result.flight_segments.is_some_and(|of| of.client > 1);
     let (others, own): (Vec<&Entry>, Vec<_>) =
         entries.iter().filter(is_split).partition(|entry| entry.cell.client.is_process());
-    let groups = unique(own.iter().map(|entry| entry.cell.tls.group.as_str()));
+    let groups = unique(own.iter().map(|entry| match &entry.cell.tls.key_shares[..] {
+        [] => entry.cell.tls.group.clone(),
+        others => format!("{} and a share for {}", entry.cell.tls.group, others.join("+")),
+    }));
     let which = match groups.len() {
         0 if !others.is_empty() => {
             return Some("The client's ClientHello does not fit one packet, which stalls some middleboxes. Unless given {group}, it may send other groups' shares too.".into());

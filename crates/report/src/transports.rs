@@ -95,13 +95,18 @@ pub(crate) fn comparisons(entries: &[Entry], metric: Metric) -> Vec<String> {
         Change::between(tcp.summary.statistics(metric).p50, entry.summary.statistics(metric).p50)
     };
     // Only these metrics include TCP's connect.
+    let has_no_median = |entry: &&Entry| entry.summary.statistics(metric).p50.value.is_none();
+    let caveat = match over_quic.iter().any(has_no_median) {
+        true => ", in the cells where it finishes",
+        false => "",
+    };
     let compared = over_quic.into_iter().filter(|entry| {
         metric.ends_at().is_some() && change(entry).is_some_and(|it| it.is_bounded())
     });
     let pairs = group_by(compared, |entry| pair(entry.cell));
     let sentence = |(name, own): (String, Vec<&Entry>)| {
         format!(
-            "With {name}, QUIC in place of TCP {}.",
+            "With {name}, QUIC in place of TCP {}{caveat}.",
             cost(&own.into_iter().filter_map(change).collect_vec())
         )
     };

@@ -82,7 +82,9 @@ impl<'a> Pair<'a> {
 impl Source<'_> {
     fn record(&self) -> Result<RecordedHandshake, String> {
         match self {
-            Source::Memory(peers) => record_handshake(peers).map_err(|error| error.to_string()),
+            Source::Memory(peers) => record_handshake(peers).map_err(|error| {
+                error.to_string() + &blame_library(peers.endpoints).unwrap_or_default()
+            }),
             Source::Loopback(recorder) => recorder.record().map_err(|error| error.0),
         }
     }
@@ -96,6 +98,13 @@ impl Source<'_> {
             Source::Loopback(_) => wall.elapsed().into(),
         })
     }
+}
+
+/// A library has passed a few round trips, and may still fail one in many.
+fn blame_library(endpoints: &Endpoints) -> Option<String> {
+    let own =
+        endpoints.server_algorithms().iter().find(|it| it.own.is_some() && !it.is_declared())?;
+    Some(format!("; look for a rare failure in {}, such as two secrets that differ", own.library()))
 }
 
 impl Candidate for Pair<'_> {

@@ -51,6 +51,9 @@ pub(crate) fn about_cell(
             .iter()
             .filter_map(|side| summary.medians[*side].flight_bytes)
             .any(|bytes| cell.quic.can_overrun(bytes));
+    let is_slowed = |side| !cell.devices[side].is_this() || cell.cpu_scale[side] > 1.0;
+    let computes_slowly = !stalls_on_hello
+        && (Side::BOTH.into_iter().any(is_slowed) || !cell.tls.declared.is_empty());
     let mut warnings = raised([
         (
             summary.failures > 0 && cell.has_live_command(),
@@ -64,6 +67,11 @@ pub(crate) fn about_cell(
                 && !cell.has_live_command(),
             "some handshakes did not finish, so the statistics that depend on them are empty; \
              unless the link is dead, a longer --timeout lets more finish",
+        ),
+        (
+            summary.failures > 0 && is_quic && computes_slowly,
+            "whatever --timeout says, QUIC gives up after 30 s of silence, and quic-go's handshake after 5 s, \
+             which slow computing can outlast; see --transport tcp",
         ),
         (
             cell.network.jitter > cell.network.one_way_delay(),
@@ -197,7 +205,7 @@ pub(crate) fn about_devices(cell: &Cell, recording: &Recording, devices: &Device
             ));
         }
     }
-    warnings
+    warnings.into_iter().unique().collect()
 }
 
 /// About what could not be seen of other programs as they were recorded.

@@ -32,9 +32,12 @@ impl Engine for Sim {
     fn round_trips(&self, jobs: &[Job<'_>]) -> Result<Vec<Option<u32>>, EngineError> {
         let count = |job: &Job| {
             let cell = unhindered(job.cell);
-            simulate(&cell, job.recording.typical(), Seed::of_cell(0, &cell), 0, None)
-                .round_trips(cell.network.rtt)
-                .map(Some)
+            let sample = simulate(&cell, job.recording.typical(), Seed::of_cell(0, &cell), 0, None);
+            match sample.round_trips(cell.network.rtt) {
+                // A QUIC stack may stall for good, and the samples then show that.
+                Err(_) if cell.tls.transport == TransportKind::Quic => Ok(None),
+                count => count.map(Some),
+            }
         };
         jobs.iter().map(count).collect()
     }

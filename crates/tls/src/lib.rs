@@ -7,7 +7,6 @@ mod chain_faults;
 mod client;
 mod compression;
 mod context;
-mod cpu_clock;
 mod credentials;
 mod endpoints;
 mod error;
@@ -33,7 +32,6 @@ pub use calls::Calls;
 pub use chain_faults::{ChainFault, ChainFaultKind};
 pub use client::{Client, ClientOptions, Trust};
 pub use context::{BROWSER_HELLO_BYTES, Offer};
-pub use cpu_clock::thread_cpu_time;
 pub use endpoints::{
     Algorithms, DEFAULT_CERTIFICATE_LIMIT, Endpoints, HandshakeOptions, Identities,
 };
@@ -44,6 +42,7 @@ pub use hook::{Message, MessageObserver};
 pub use marks::{client_finished_on_wire, marks_on_wire};
 pub use peer::PeerSession;
 pub use peers::{Peers, rustls};
+pub use pqshake_algorithms::thread_cpu_time;
 pub use primitives::{Primitive, Primitives};
 pub use quic_trace::QuicTrace;
 pub use recorder::{MemoryEndpoint, MemoryStream, RecordedHandshake, Recorder, record_handshake};

@@ -1,36 +1,17 @@
 //! A scheme that has only sizes and times. It is no cryptography: it sends filler of the right size,
 //! which does not compress, and keeps the processor busy for the right time.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
-use std::time::Instant;
 
 use pqshake_model::{Nanos, Operation};
 use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::{Rng, SeedableRng};
 
+use crate::cpu_clock::taking;
 use crate::primitive::{Failed, Kem, KemSizes, KeyPair, Signer, SignerSizes, require};
 
 const SECRET_BYTES: usize = 32;
-
-thread_local! {
-    static IS_SKIPPING: Cell<bool> = const { Cell::new(false) };
-    static SKIPPED: Cell<Nanos> = const { Cell::new(Nanos::ZERO) };
-}
-
-/// Within `work`, a declared operation returns at once and adds its time to [`skipped_time`].
-pub fn skipping_declared_time<T>(work: impl FnOnce() -> T) -> T {
-    let was_skipping = IS_SKIPPING.replace(true);
-    let outcome = work();
-    IS_SKIPPING.set(was_skipping);
-    outcome
-}
-
-/// All the declared time that this thread has skipped.
-pub fn skipped_time() -> Nanos {
-    SKIPPED.get()
-}
 
 #[derive(Debug)]
 pub(super) struct Declared {
@@ -40,18 +21,8 @@ pub(super) struct Declared {
 }
 
 impl Declared {
-    /// The work of making the filler counts towards the declared time.
     fn perform<T>(&self, operation: Operation, work: impl FnOnce() -> T) -> T {
-        let (began, outcome) = (Instant::now(), work());
-        let time = self.times.get(&operation).copied().unwrap_or_default();
-        if IS_SKIPPING.get() {
-            SKIPPED.set(SKIPPED.get() + (time - began.elapsed().into()));
-        } else {
-            while Nanos::from(began.elapsed()) < time {
-                std::hint::spin_loop();
-            }
-        }
-        outcome
+        taking(self.times.get(&operation).copied().unwrap_or_default(), work)
     }
 
     fn key_pair(&self) -> Result<KeyPair, Failed> {

@@ -28,12 +28,11 @@ pub struct Own {
 impl Own {
     /// The scheme, and then its hybrids. `taken` counts the role's entries that have code points already.
     pub(crate) fn with_hybrids(scheme: &Scheme, taken: usize) -> Result<Vec<Algorithm>, Invalid> {
-        // What built-in algorithms leave of the range for private use, then an unassigned one.
-        let (private, partners) = match scheme.role {
-            Role::Group => (0xfef0..=0xfeff, &Classical::GROUPS[..]),
-            Role::Sig => (0xff80..=0xffff, &Classical::SIGNATURES[..]),
+        let partners = match scheme.role {
+            Role::Group => &Classical::GROUPS[..],
+            Role::Sig => &Classical::SIGNATURES[..],
         };
-        let mut code_points = private.chain(0xeb00..=0xfaf0).skip(taken);
+        let mut code_points = code_points(scheme.role).skip(taken);
         let entry = |classical| {
             let code_point =
                 code_points.next().ok_or_else(|| Invalid::new("there are too many schemes"))?;
@@ -98,6 +97,31 @@ impl Own {
                 let oid = format!("1.3.9999.32473.{code_point}");
                 let found = Implementation { primitive: primitive as _, library, code };
                 Row::signature(name, *level, status, (code_point, &oid), Some(found))
+            }
+        }
+    }
+}
+
+/// What built-in algorithms leave of the range for private use, and then an unassigned range.
+fn code_points(role: Role) -> impl Iterator<Item = u16> {
+    let private = if role == Role::Group { 0xfef1..=0xfeff } else { 0xff80..=0xffff };
+    private.chain(0xeb00..=0xfaf0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Catalogue;
+
+    #[test]
+    fn no_built_in_algorithm_has_a_code_point_that_a_scheme_may_get() {
+        for role in [Role::Group, Role::Sig] {
+            for built_in in Catalogue::built_in().all(role) {
+                assert!(
+                    code_points(role).all(|own| Some(own) != built_in.code_point),
+                    "{}",
+                    built_in.name
+                );
             }
         }
     }

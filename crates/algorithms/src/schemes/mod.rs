@@ -1,5 +1,6 @@
 //! The user's own schemes: declared by their numbers, or real code behind NIST's API.
 
+mod crash;
 mod declared;
 mod entries;
 mod nist_api;
@@ -8,7 +9,6 @@ mod trial;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub use declared::{skipped_time, skipping_declared_time};
 pub use entries::{MAX_SHARE_BYTES, Own};
 use pqshake_model::{Nanos, Operation};
 use serde::{Deserialize, Serialize};

@@ -8,7 +8,7 @@ use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use pqshake_model::Invalid;
 use serde::{Deserialize, Serialize};
 
-use super::{Scheme, SharedLibrary};
+use super::{Scheme, SharedLibrary, crash};
 use crate::Role;
 use crate::primitive::{Failed, Kem, KemSizes, KeyPair, Signer, SignerSizes, require};
 
@@ -55,6 +55,7 @@ pub(super) struct NistApi {
     layout: Layout,
     public_key_bytes: usize,
     output_bytes: usize,
+    if_it_crashes: String,
 }
 
 impl Functions {
@@ -127,6 +128,11 @@ impl NistApi {
             layout: loaded.map(|loaded| loaded.layout).unwrap_or_default(),
             public_key_bytes: scheme.public_key_bytes,
             output_bytes: scheme.output_bytes,
+            if_it_crashes: format!(
+                "\nerror: {} crashed in an operation of {}; fix its code. Finished cells are kept\n",
+                library.path.display(),
+                scheme.name
+            ),
         })
     }
 
@@ -135,8 +141,23 @@ impl NistApi {
             self.functions.ok_or(Failed)?;
         let sizes = [self.public_key_bytes, self.layout.secret_key_bytes];
         // SAFETY: the trial showed that the keys fit these sizes.
-        let [public, secret] = call(sizes, |[public, secret]| unsafe { generate(public, secret) })?;
+        let [public, secret] =
+            self.call(sizes, |[public, secret]| unsafe { generate(public, secret) })?;
         Ok(KeyPair { public, secret })
+    }
+
+    /// Gives `function` outputs of these sizes, and returns them if it succeeds.
+    fn call<const N: usize>(
+        &self,
+        sizes: [usize; N],
+        function: impl FnOnce([*mut u8; N]) -> c_int,
+    ) -> Result<[Vec<u8>; N], Failed> {
+        let mut outputs = sizes.map(|size| vec![0; size + SLACK_BYTES]);
+        let _one_at_a_time = CALLS.lock().unwrap_or_else(PoisonError::into_inner);
+        let pointers = outputs.each_mut().map(Vec::as_mut_ptr);
+        require(crash::explained(&self.if_it_crashes, || function(pointers)) == 0)?;
+        outputs.iter_mut().zip(sizes).for_each(|(output, size)| output.truncate(size));
+        Ok(outputs)
     }
 
     /// Where the message stands among the bytes of this signature.
@@ -167,7 +188,7 @@ impl Kem for NistApi {
         require(public_key.len() == self.public_key_bytes)?;
         let sizes = [self.output_bytes, self.layout.shared_secret_bytes];
         // SAFETY: the key has its size, and the trial showed that the outputs fit theirs.
-        call(sizes, |[out, secret]| unsafe { encapsulate(out, secret, public_key.as_ptr()) })
+        self.call(sizes, |[out, secret]| unsafe { encapsulate(out, secret, public_key.as_ptr()) })
             .map(Into::into)
     }
 
@@ -176,7 +197,7 @@ impl Kem for NistApi {
         require(secret_key.len() == self.layout.secret_key_bytes)?;
         require(ciphertext.len() == self.output_bytes)?;
         // SAFETY: the inputs have their sizes, and the trial showed that the secret fits its own.
-        let [secret] = call([self.layout.shared_secret_bytes], |[secret]| unsafe {
+        let [secret] = self.call([self.layout.shared_secret_bytes], |[secret]| unsafe {
             decapsulate(secret, ciphertext.as_ptr(), secret_key.as_ptr())
         })?;
         Ok(secret)
@@ -198,7 +219,7 @@ impl Signer for NistApi {
         require(secret_key.len() == self.layout.secret_key_bytes)?;
         let mut length = 0;
         // SAFETY: the key has its size, and the output has room for the longest signature.
-        let [mut signed] = call([self.output_bytes + message.len()], |[out]| unsafe {
+        let [mut signed] = self.call([self.output_bytes + message.len()], |[out]| unsafe {
             sign(out, &mut length, message.as_ptr(), message.len() as _, secret_key.as_ptr())
         })?;
         require((message.len()..=signed.len()).contains(&(length as usize)))?;
@@ -214,21 +235,9 @@ impl Signer for NistApi {
         let (before, after) = signature.split_at(self.message_offset(signature.len())?);
         let (signed, mut length) = ([before, message, after].concat(), 0);
         // SAFETY: the key has its size, and the API asks for an output as long as the input.
-        let [opened] = call([signed.len()], |[out]| unsafe {
+        let [opened] = self.call([signed.len()], |[out]| unsafe {
             open(out, &mut length, signed.as_ptr(), signed.len() as _, public_key.as_ptr())
         })?;
         require(opened.get(..length as usize) == Some(message))
     }
-}
-
-/// Gives `function` outputs of these sizes, and returns them if it succeeds.
-fn call<const N: usize>(
-    sizes: [usize; N],
-    function: impl FnOnce([*mut u8; N]) -> c_int,
-) -> Result<[Vec<u8>; N], Failed> {
-    let mut outputs = sizes.map(|size| vec![0; size + SLACK_BYTES]);
-    let _one_at_a_time = CALLS.lock().unwrap_or_else(PoisonError::into_inner);
-    require(function(outputs.each_mut().map(Vec::as_mut_ptr)) == 0)?;
-    outputs.iter_mut().zip(sizes).for_each(|(output, size)| output.truncate(size));
-    Ok(outputs)
 }

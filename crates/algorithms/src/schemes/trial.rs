@@ -53,6 +53,7 @@ impl Scheme {
                 "it has changed since this process loaded it; restart, or give the new one another name",
             ));
         }
+        divert_printing();
         let handle = Functions::open(&library)?;
         opened.insert(library.path.clone(), fingerprint.clone());
         let functions = Functions::find(handle, self.role, &library.prefix)?;
@@ -88,6 +89,19 @@ impl Scheme {
             "it accepts a changed message, so its time to verify may be too short; check crypto_sign_open".into()
         }));
         Ok(warnings)
+    }
+}
+
+/// Standard output is for results, and nothing of pqshake's prints through the C library.
+fn divert_printing() {
+    #[cfg(target_env = "gnu")]
+    {
+        unsafe extern "C" {
+            static mut stdout: *mut nix::libc::FILE;
+            static stderr: *mut nix::libc::FILE;
+        }
+        // SAFETY: the GNU C library's manual allows these variables to be assigned.
+        unsafe { stdout = stderr };
     }
 }
 

@@ -101,8 +101,13 @@ fn interrupted(request: &Request, results: &Results) -> Error {
         None if request.record_only => ("nothing is recorded".into(), " --record-only"),
         None => (format!("{done} of {all} cells are saved"), ""),
     };
+    // A library is loaded only if the user names the plan that has it.
+    let has_library =
+        results.manifest.algorithms.iter().any(|it| it.origin.is_some() && !it.is_declared());
+    let plan_file = shell_word(Results::plan_file(&results.folder).display());
+    let schemes = if has_library { format!(" --schemes {plan_file}") } else { String::new() };
     Error::Interrupted(format!(
-        "{saved}. Finish with: pqshake run --resume --out {}{}{flags}",
+        "{saved}. Finish with: pqshake run --resume --out {}{schemes}{}{flags}",
         shell_word(results.folder.display()),
         pqshake_runner::command_flags(results.pending())
     ))
