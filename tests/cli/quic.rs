@@ -87,8 +87,8 @@ fn one_table_compares_the_transports_and_names_each_limit_and_its_remedy() {
         sandbox.succeed(&format!("run {flags} --client-cpu-scale 0 --server-cpu-scale 0 --out r")),
     );
     for part in [
-        "mldsa65 tcp 300.0 300.0 3",
-        "mldsa65 quic 300.0 300.0 3",
+        "mldsa65 tcp 300.0 300.0 baseline 3",
+        "mldsa65 quic 300.0 300.0 ~ 3",
         "QUIC in place of TCP makes no detectable difference",
         "as quinn, the handshake takes 3 round trips, of which 1 for the amplification limit, and 1 for the congestion window",
         "1 with --initcwnd 22 --validation token --pacing off",

@@ -17,8 +17,14 @@ const MAX_COSTS: usize = 4;
 const FIRST_RECEIVE_WINDOW: f64 = 64_240.0;
 
 pub(crate) fn findings(results: &Results, entries: &[Entry], metric: Metric) -> Vec<String> {
-    let mut sentences = costs(results, entries);
-    sentences.extend(transports::comparisons(entries, metric));
+    let (axes, comparisons) =
+        (baseline_axes(results, entries), transports::comparisons(entries, metric));
+    // Where the baseline is the other transport, the comparisons say the same.
+    let is_said = !comparisons.is_empty()
+        && !axes.is_empty()
+        && axes.iter().all(|(name, _)| ["transport", "quic"].contains(name));
+    let mut sentences = if is_said { Vec::new() } else { costs(results, entries, &axes) };
+    sentences.extend(comparisons);
     sentences.extend(transports::limits(entries));
     sentences.extend(overflows(entries, Side::Server));
     sentences.extend(overflows(entries, Side::Client));
@@ -47,13 +53,12 @@ fn name(cell: &Cell, baseline_axes: &[Axis]) -> String {
 }
 
 /// What each pair does to the median; of many pairs, only the lowest and the highest.
-fn costs(results: &Results, entries: &[Entry]) -> Vec<String> {
+fn costs(results: &Results, entries: &[Entry], axes: &[Axis]) -> Vec<String> {
     let can_tell = |change: &Change| change.is_bounded() || change.is_detectable();
     let change = |entry: &Entry| results.change(entry.planned).filter(can_tell);
-    let axes = baseline_axes(results, entries);
     let kind = if axes.is_empty() { "pairs" } else { "settings" };
     let pairs =
-        group_by(entries.iter().filter(|it| change(it).is_some()), |it| name(it.cell, &axes));
+        group_by(entries.iter().filter(|it| change(it).is_some()), |it| name(it.cell, axes));
     let pairs =
         pairs.into_iter().map(|(name, own)| (name, own.into_iter().filter_map(change).collect()));
     let pairs: Vec<(String, Vec<Change>)> = pairs.collect();
