@@ -61,7 +61,7 @@ def test_ctrl_c_leaves_a_run_that_resumes():
         import pqshake
         try:
             rtts = [f"{ms}ms" for ms in range(1, 301)]
-            pqshake.run(groups="x25519", rtt=rtts, loss="5%", samples=2000, recordings=2, out="r")
+            pqshake.run(groups="x25519", rtt=rtts, loss="5%", samples=6000, recordings=2, out="r")
         except KeyboardInterrupt as stop:
             print(len(stop.results.summary), stop)
     """

@@ -69,6 +69,8 @@ fn words(cell: &str) -> Vec<Word> {
         let word = if word == "-" { "–" } else { word };
         let first_digit = word.find(|c: char| c.is_ascii_digit()).unwrap_or(word.len());
         let digits = word[first_digit..].find(|c: char| !c.is_ascii_digit() && c != ',');
+        // A remark in brackets is lined up as a whole.
+        let digits = digits.filter(|_| !word.starts_with('('));
         let (whole, rest) = word.split_at(digits.map_or(word.len(), |count| first_digit + count));
         words.push(Word { separator: separator.into(), whole: whole.into(), rest: rest.into() });
         separator = next_separator;

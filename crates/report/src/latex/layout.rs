@@ -30,7 +30,7 @@ pub(super) struct Layout {
 
 struct Column {
     is_numeric: bool,
-    /// Where a cell holds several numbers, they must stand closer than those of two cells.
+    has_several_numbers: bool,
     has_wide_gap: bool,
     /// These hold lines of LaTeX.
     heading: Vec<String>,
@@ -46,7 +46,11 @@ impl Layout {
                 let cells = table.rows.iter().map(|row| row[index].to_string()).collect_vec();
                 Column::new(&heading(section, name), &cells, numeric[index], limit)
             };
-            table.columns.iter().enumerate().map(column).collect_vec()
+            let mut columns = table.columns.iter().enumerate().map(column).collect_vec();
+            if columns.iter().filter(|column| column.has_several_numbers).count() > 1 {
+                columns.iter_mut().filter(|it| it.has_several_numbers).for_each(Column::widen_gap);
+            }
+            columns
         };
         let mut columns = columns_within(TEXT_WIDTH);
         if width_of(&columns) > TEXT_WIDTH {
@@ -115,7 +119,7 @@ impl Column {
             .then(|| align::numbers(cells))
             .filter(|(_, width)| *width <= MIN_TEXT_WIDTH + 40.0);
         let is_numeric = numbers.is_some();
-        let has_wide_gap = is_numeric && cells.iter().any(|cell| cell.contains(' '));
+        let has_several_numbers = is_numeric && cells.iter().any(|cell| cell.contains(' '));
         let (cells, width) = match numbers {
             Some((cells, width)) => (cells.into_iter().map(|cell| vec![cell]).collect(), width),
             None => {
@@ -126,12 +130,18 @@ impl Column {
         let heading = wrap_heading(heading, width);
         Self {
             is_numeric,
-            has_wide_gap,
-            width: heading.iter().map(|line| text::width(line)).fold(width, f64::max)
-                + if has_wide_gap { INDENT } else { 0.0 },
+            has_several_numbers,
+            has_wide_gap: false,
+            width: heading.iter().map(|line| text::width(line)).fold(width, f64::max),
             heading: heading.iter().map(|line| escape::latex(line)).collect(),
             cells,
         }
+    }
+
+    /// The numbers of one cell must stand closer than those of two.
+    fn widen_gap(&mut self) {
+        self.has_wide_gap = true;
+        self.width += INDENT;
     }
 
     fn specifier(&self) -> &'static str {
