@@ -85,6 +85,20 @@ fn several_columns_become_series_or_panels() {
 }
 
 #[test]
+fn many_pairs_make_a_heat_map_of_groups_by_signatures() {
+    let sandbox = Sandbox::new();
+    let groups = "--groups x25519,secp256r1,mlkem512,mlkem768,mlkem1024";
+    let sigs = "--sigs ecdsa-p256,ed25519,mldsa44,mldsa65,mldsa87";
+    sandbox.succeed(&format!(
+        "run {groups} {sigs} --rtt 1ms,2ms,3ms --samples 4 --recordings 2 --out r"
+    ));
+    let points = data(&sandbox, "r");
+    assert_eq!(["x", "series", "panel"].map(|name| distinct(&points, name).len()), [5, 5, 3]);
+    sandbox
+        .refuses("plot r --kind cdf --series group,sig,rtt", &["75 values", "holds 30", "--where"]);
+}
+
+#[test]
 fn a_timeout_is_shown_and_is_no_number() {
     let sandbox = Sandbox::new();
     let axes = "--groups x25519 --sigs ecdsa-p256 --rtt 10ms,20ms,900ms --timeout 1s";

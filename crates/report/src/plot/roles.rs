@@ -32,6 +32,7 @@ const TRAILING: [&str; 8] =
 /// Up to this many lines, or bars in a panel, are easier to read than a heat map.
 const FEW_LINES: usize = 12;
 const FEW_BARS: usize = 72;
+const FEW_PANELS: usize = 6;
 
 pub(super) struct Roles {
     pub(super) kind: ChartKind,
@@ -121,11 +122,21 @@ impl Roles {
         }
         let is_number = is_number && x.len() == 1;
         let kind = request.kind.unwrap_or_else(|| suitable_kind(records, &x, &series, is_number));
-        // Long names read better as a heat map's rows.
         let is_ours =
             request.x.columns.is_empty() && request.series.is_empty() && request.kind.is_none();
-        if kind == ChartKind::Heat && is_ours && !is_number {
-            std::mem::swap(&mut x, &mut series);
+        if kind == ChartKind::Heat && is_ours {
+            // Long names read better as rows, and many pairs as a grid of groups by signatures.
+            if !is_number {
+                std::mem::swap(&mut x, &mut series);
+            }
+            let is_grid = series == ["group", "sig"]
+                && count(records, &series)
+                    == count(records, &series[..1]) * count(records, &series[1..]);
+            let are_few_panels = count(records, &[&panels[..], &x].concat()) <= FEW_PANELS;
+            if is_grid && are_few_panels && count(records, &series) > 2 * FEW_LINES {
+                panels.append(&mut x);
+                x.push(series.remove(0));
+            }
         }
         // With nothing to tell apart, the algorithms still get their names and their colours.
         let algorithms = LEADING[..3].iter().filter(|it| rows.has(it)).map(|it| it.to_string());
