@@ -161,5 +161,6 @@ fn every_output_shows_what_an_agreement_rests_on() {
     }
     let names = ["trivial_agreeing", "fitted", "without", "agreeing_without"];
     assert_eq!(names.map(|name| agreement.text(name)), ["2", "initcwnd 30", "initcwnd 10", "1"]);
+    sandbox.succeed("run --resume --out r");
     assert!(sandbox.succeed("report r --format csv").stderr.contains("--quick takes fewer"));
 }

@@ -8,6 +8,7 @@ use pqshake_plan::{KEYS, Key, Request, Tables};
 use pqshake_report::{Format, Section, grouped};
 use pqshake_results::{Results, RunStatus, Table, Value};
 use pqshake_runner::Forecast;
+use pqshake_study::Study;
 
 use super::flags::{Flags, KeySet};
 use super::present::present;
@@ -43,10 +44,8 @@ pub(super) fn execute(
     Arguments { plan, flags, sbatch, tables }: Arguments,
     console: &dyn Console,
 ) -> Result<()> {
-    run_request(
-        &with_sbatch_options(Request::with_tables(plan.as_deref(), &tables, flags.0)?, sbatch)?,
-        console,
-    )
+    let request = Request::with_tables(plan.as_deref(), &tables, flags.0)?;
+    run_request(&with_quick_warning(with_sbatch_options(request, sbatch)?), console)
 }
 
 pub(super) fn with_sbatch_options(mut request: Request, options: Vec<OsString>) -> Result<Request> {
@@ -57,6 +56,16 @@ pub(super) fn with_sbatch_options(mut request: Request, options: Vec<OsString>) 
         None => return Err(Error::at("--", NO_CLUSTER)),
     }
     Ok(request)
+}
+
+/// The warning is saved with the results, so that every output of theirs has it.
+pub(super) fn with_quick_warning(mut request: Request) -> Request {
+    const WARNING: &str =
+        "--quick takes fewer samples and recordings; drop it for figures to publish";
+    if Study::in_plan(&request.plan_text).is_ok_and(|study| study.is_some_and(|it| it.quick)) {
+        request.warnings.push(WARNING.into());
+    }
+    request
 }
 
 pub(super) fn run_request(request: &Request, console: &dyn Console) -> Result<()> {

@@ -6,7 +6,7 @@ use pqshake_plan::{Request, Tables, read_text};
 use pqshake_study::STUDIES;
 
 use super::flags::Flags;
-use super::run::{RunKeys, run_request, with_sbatch_options};
+use super::run::{RunKeys, run_request, with_quick_warning, with_sbatch_options};
 use crate::Console;
 use crate::terminal::print;
 
@@ -14,10 +14,6 @@ const EXAMPLES: &str = "Examples:
   pqshake study tzinos-2022 --quick
   pqshake study souvatzidaki-2025 --engine kernel --server nginx
   pqshake study standards --print-plan > mine.toml && pqshake study mine.toml";
-
-/// Saved with the results, so that every output of theirs has it.
-const QUICK_WARNING: &str =
-    "--quick takes fewer samples and recordings; drop it for figures to publish";
 
 /// Rerun a paper's experiments, with its figures beside ours and its conclusions put to the test
 #[derive(clap::Args)]
@@ -57,13 +53,12 @@ pub(super) fn execute(
         return Err(flags.0.error(key.name, "--print-plan runs nothing; drop one of them"));
     }
     let is_as_written = !quick && !flags.0.shapes_results();
-    let mut request =
+    let request =
         with_sbatch_options(Request::of_study(&study, &text, quick, &tables, flags.0)?, sbatch)?;
     if print_plan {
         return print(|out| {
             Ok(out.write_all(if is_as_written { &text } else { &request.plan_text }.as_bytes())?)
         });
     }
-    request.warnings.extend(quick.then(|| QUICK_WARNING.into()));
-    run_request(&request, console)
+    run_request(&with_quick_warning(request), console)
 }
