@@ -135,6 +135,13 @@ fn a_swept_scheme_is_one_line_that_crosses_its_rivals_and_is_called_declared() {
     for text in [">mysig†<", "A level line", "takes 4 times as long"] {
         assert!(svg.contains(text), "{text}");
     }
+    assert_eq!(
+        distinct(&data(&sandbox, "r --y change_ms --baseline ecdsa-p256"), "series"),
+        ["mysig"]
+    );
+    let points =
+        data(&sandbox, "r --y change_ms --baseline 'mysig[signature=500]' --where sig=ecdsa*");
+    assert!(points[0].text("provenance").contains("mysig declared"));
     // The sizes now make the series, and the rival has no declared time to stand at.
     let points = data(&sandbox, "r --x sig_sign_ms --kind lines");
     assert_eq!(distinct(&points, "panel"), [""]);

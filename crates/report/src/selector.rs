@@ -1,5 +1,7 @@
 //! Picks rows by terms such as `group=kyber*,saber loss_percent>=2`, all of which must hold.
 
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+use std::ops::RangeBounds;
 use std::str::FromStr;
 
 use pqshake_model::{Invalid, Value};
@@ -13,8 +15,7 @@ pub struct Selector(Vec<(String, Test)>);
 enum Test {
     Among(Vec<String>),
     NotAmong(Vec<String>),
-    AtLeast(f64),
-    AtMost(f64),
+    Within(Bound<f64>, Bound<f64>),
 }
 
 impl Selector {
@@ -34,8 +35,7 @@ impl Selector {
             match test {
                 Test::Among(patterns) => is_among(patterns),
                 Test::NotAmong(patterns) => !is_among(patterns),
-                Test::AtLeast(bound) => number.is_some_and(|number| number >= *bound),
-                Test::AtMost(bound) => number.is_some_and(|number| number <= *bound),
+                Test::Within(min, max) => number.is_some_and(|it| (*min, *max).contains(&it)),
             }
         })
     }
@@ -68,20 +68,26 @@ impl FromStr for Selector {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let term = |term: &str| {
-            let (column, value) = term.split_once('=').filter(|(_, value)| !value.is_empty())?;
+            let (column, rest) = term.split_at(term.find(['!', '<', '>', '='])?);
+            let operator =
+                ["!=", ">=", "<=", "=", ">", "<"].into_iter().find(|it| rest.starts_with(it))?;
+            let value = &rest[operator.len()..];
             let patterns = || value.split(',').map(str::to_lowercase).collect();
-            let test = match column.chars().next_back()? {
-                '!' => Test::NotAmong(patterns()),
-                '>' => Test::AtLeast(value.parse().ok()?),
-                '<' => Test::AtMost(value.parse().ok()?),
-                _ => Test::Among(patterns()),
+            let test = match operator {
+                _ if column.is_empty() || value.is_empty() => return None,
+                "=" => Test::Among(patterns()),
+                "!=" => Test::NotAmong(patterns()),
+                ">=" => Test::Within(Included(value.parse().ok()?), Unbounded),
+                ">" => Test::Within(Excluded(value.parse().ok()?), Unbounded),
+                "<=" => Test::Within(Unbounded, Included(value.parse().ok()?)),
+                _ => Test::Within(Unbounded, Excluded(value.parse().ok()?)),
             };
-            Some((column.trim_end_matches(['!', '<', '>']).to_string(), test))
+            Some((column.to_string(), test))
         };
         let explained = |text: &str| {
             term(text).ok_or_else(|| Invalid(format!("{text:?} is no term such as group=kyber*, sig!=rsa:2048 or rtt_ms>=50; write each without spaces")))
         };
-        text.split_whitespace().map(explained).collect::<Result<_, _>>().map(Self)
+        terms_of(text).map(explained).collect::<Result<_, _>>().map(Self)
     }
 }
 
@@ -93,6 +99,16 @@ impl TryFrom<String> for Selector {
     }
 }
 
+/// Splits at spaces, but not at those within the brackets of a swept scheme's name.
+fn terms_of(text: &str) -> impl Iterator<Item = &str> {
+    let mut is_inside = false;
+    let ends_term = move |c: char| {
+        is_inside = c == '[' || (is_inside && c != ']');
+        c.is_whitespace() && !is_inside
+    };
+    text.split(ends_term).filter(|term| !term.is_empty())
+}
+
 /// A star at either end stands for any text.
 fn matches_pattern(pattern: &str, text: &str) -> bool {
     let core = pattern.trim_matches('*');
@@ -101,5 +117,34 @@ fn matches_pattern(pattern: &str, text: &str) -> bool {
         (true, false) => text.ends_with(core),
         (false, true) => text.starts_with(core),
         (false, false) => text == core,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn terms_compare_numbers_and_take_a_swept_schemes_whole_name() {
+        let (group, rtt) = (Value::text("mykem[public-key=800 keygen=1ms]"), Value::Float(50.0));
+        let holds = |text: &str| {
+            text.parse::<Selector>().unwrap().matches(|it| if it == "rtt" { &rtt } else { &group })
+        };
+        for text in [
+            "rtt>49 rtt<51",
+            "rtt>=50 rtt<=50",
+            "rtt=50.0",
+            "group=a>b,mykem[public-key=800 keygen=1ms] rtt!=5",
+        ] {
+            assert!(holds(text), "{text}");
+        }
+        for text in ["rtt>50", "rtt<50", "rtt!=50", "group=mykem", "group=mykem[* keygen=2ms]"] {
+            assert!(!holds(text), "{text}");
+        }
+        assert!(
+            ["rtt", "rtt>", "=5", "rtt>a", "rtt!5"]
+                .iter()
+                .all(|it| it.parse::<Selector>().is_err())
+        );
     }
 }

@@ -26,24 +26,21 @@ pub(super) fn of(
     let bare = listed(measures.columns.iter().filter(lacks_interval).map(|it| phrase(it).0));
     let hidden = listed(hidden_differences(records, roles));
     let parts = [
-        ("The change is from", baseline(rows, records), ", with all else equal"),
+        ("The change is from", baseline(records), ", with all else equal"),
         ("The cells also differ in", hidden, ""),
         ("The results have no interval for", bare, ""),
     ];
     let parts = parts.into_iter().filter(|(_, text, _)| !text.is_empty());
     let sentences = parts.map(|(before, text, after)| format!("{before} {text}{after}"));
-    let cells = records.iter().filter_map(|record| Some(&record.planned()?.cell));
+    let cells = records.iter().flat_map(Record::cells);
     device_notes(&rows.results.manifest, cells).chain([counts(records)]).chain(sentences).collect()
 }
 
 /// What sets the baselines apart, if a change from them is drawn.
-fn baseline(rows: &Rows, records: &[Record]) -> String {
+fn baseline(records: &[Record]) -> String {
     const FEW: usize = 3;
-    let cells = &rows.results.manifest.plan.cells;
-    let changes = records.iter().filter(|record| record.column.starts_with("change_"));
-    let planned = changes.filter_map(Record::planned);
-    let pairs =
-        Vec::from_iter(planned.filter_map(|it| Some([&it.cell, &cells[it.baseline?].cell])));
+    let pairs = records.iter().filter_map(|it| it.cells().collect_vec().try_into().ok());
+    let pairs: Vec<[&Cell; 2]> = pairs.collect();
     let mut axes = naming_axes(pairs.iter().flatten().copied());
     axes.retain(|axis| pairs.iter().any(|pair| varies(axis, pair)));
     let names = unique(pairs.iter().map(|[_, baseline]| describe(baseline, &axes, &[])));

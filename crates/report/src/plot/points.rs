@@ -31,7 +31,7 @@ pub(super) fn chart(
         true => Chart::new(kind, title, &measures.label, kind.share_label()),
         false => Chart::new(kind, title, names::x_label(roles), &measures.label),
     };
-    let cells = Vec::from_iter(records.iter().filter_map(|record| Some(&record.planned()?.cell)));
+    let cells = Vec::from_iter(records.iter().flat_map(Record::cells));
     let manifest = &rows.results.manifest;
     chart.provenance = match cells.is_empty() {
         true => {

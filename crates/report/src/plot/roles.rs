@@ -143,7 +143,10 @@ impl Roles {
         if kind.has_categories() && x.is_empty() {
             x = algorithms.filter(|it| !series.contains(it) && !panels.contains(it)).collect();
         } else if series.is_empty() && !x.iter().chain(&panels).any(|it| is_algorithm(it)) {
-            series = algorithms.collect();
+            // Along a size or a time of one algorithm, the line is that algorithm's.
+            let role = x.first().filter(|it| is_parameter(it)).and_then(|it| it.split('_').next());
+            series =
+                role.map_or_else(|| algorithms.collect(), |role| vec![format!("{role}_scheme")]);
         }
         Ok(Self { kind, x, series, panels })
     }

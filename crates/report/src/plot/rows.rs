@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use pqshake_model::{Error, Invalid, Result};
+use pqshake_model::{Cell, Error, Invalid, Result};
 use pqshake_results::analyses::Analyses;
 use pqshake_results::{PlannedCell, Results, Table, Value};
 
@@ -188,6 +188,14 @@ impl<'a> Record<'a> {
 
     pub(super) fn key(&self, columns: &[String]) -> Vec<String> {
         columns.iter().map(|column| self.get(column).to_string()).collect()
+    }
+
+    /// Its cell, and the baseline if it is a change from that.
+    pub(super) fn cells(&self) -> impl Iterator<Item = &'a Cell> {
+        let (planned, all) = (self.planned(), &self.rows.results.manifest.plan.cells);
+        let baseline =
+            planned.and_then(|it| it.baseline).filter(|_| self.column.starts_with("change_"));
+        planned.into_iter().chain(baseline.map(|id| &all[id])).map(|planned| &planned.cell)
     }
 
     /// `None` for a row of timings or of a profile.
