@@ -125,6 +125,7 @@ fn souvatzidakis_method_times_a_whole_process() {
     );
     assert_eq!(column(&cells, "server"), ["nginx"; 2]);
     assert_eq!(column(&cells, "failures"), ["0"; 2]);
+    crate::latex::typeset(&examples.0, "r/tables.tex");
     let agreements = parse_csv(&examples.0.read("r/agreement.csv"));
     let row =
         |table| ["value", "cells", "fitted"].map(|name| agreement(&agreements, table).text(name));
