@@ -4,10 +4,10 @@ use itertools::{Itertools, chain};
 use pqshake_algorithms::{Role, Status};
 use pqshake_model::quic::QuicStack;
 use pqshake_model::{
-    Cell, Device, Devices, Keyword, Metric, Nagle, Nanos, Offload, PeerKind, Recording, Sample,
-    Side, TlsSetup, TransportKind, Wakeup,
+    Cell, Devices, Keyword, Metric, Nagle, Nanos, Offload, PeerKind, Recording, Sample, Side,
+    TlsSetup, TransportKind, Wakeup,
 };
-use pqshake_report::{network_label, plural};
+use pqshake_report::{join, network_label, plural};
 use pqshake_results::{
     AlgorithmInfo, CellError, Environment, Estimate, Manifest, OperationResult, PlannedCell,
     PlannedPrimitive, Results, Sampling, Summary,
@@ -185,27 +185,28 @@ pub(crate) fn about_devices(cell: &Cell, recording: &Recording, devices: &Device
     /// Beyond this, the rest of the handshake is clearly not as quick there as here.
     const MAX_SLOWDOWN: f64 = 3.0;
     let mut warnings = Vec::new();
-    for side in Side::BOTH {
-        let Device { name, scale } = &cell.devices[side];
-        let speed = devices.get(name).filter(|speed| !speed.times.is_empty());
-        let Some((speed, operations)) = speed.zip(recording.operations.as_ref()) else { continue };
-        let lacked = operations.lacked_by(side, speed);
+    let Some(operations) = &recording.operations else { return warnings };
+    for (name, speed) in devices.iter().filter(|(_, speed)| !speed.times.is_empty()) {
+        let sides = || Side::BOTH.into_iter().filter(|side| cell.devices[*side].name == *name);
+        let lacked = sides().flat_map(|side| operations.lacked_by(side, speed));
+        let lacked = lacked.sorted().dedup().chunk_by(|(algorithm, _)| *algorithm);
         let lacked = lacked
-            .iter()
-            .map(|(algorithm, operation)| format!("{algorithm} {operation}"))
-            .join(", ");
+            .into_iter()
+            .map(|(name, all)| format!("{name} {}", all.map(|it| it.1).join("/")));
+        let (lacked, scale) = (join(lacked, ", "), speed.scale.unwrap_or(1.0));
         warnings.extend((!lacked.is_empty()).then(|| format!(
             "{name} has no time for {lacked}, so that takes {scale} times as long as here; add it to \
              the device's `pqshake speed`"
         )));
-        if speed.scale.is_none() && operations.slowdown(side, speed) > Some(MAX_SLOWDOWN) {
+        let is_slow = |side| operations.slowdown(side, speed) > Some(MAX_SLOWDOWN);
+        if speed.scale.is_none() && sides().any(is_slow) {
             warnings.push(format!(
                 "{name} is slow at its own operations and has no scale, so the rest of TLS is as quick there \
                  as here; give it a scale too"
             ));
         }
     }
-    warnings.into_iter().unique().collect()
+    warnings
 }
 
 /// About what could not be seen of other programs as they were recorded.
