@@ -63,7 +63,8 @@ fn declared_note<'a>(names: impl IntoIterator<Item = &'a String>) -> Option<Stri
 }
 
 pub(crate) fn describe_device(device: &DeviceSpeed) -> String {
-    let scale = format!("{} times as long as the recording machine", device.scale.unwrap_or(1.0));
+    let times = device.scale.filter(|scale| *scale != 1.0).map(|scale| format!("{scale} times "));
+    let scale = format!("{}as long as on the recording machine", times.unwrap_or_default());
     match device.times.values().map(|times| times.len() as u64).sum() {
         0 => format!("everything takes {scale}"),
         count => format!(

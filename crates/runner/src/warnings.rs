@@ -194,10 +194,12 @@ pub(crate) fn about_devices(cell: &Cell, recording: &Recording, devices: &Device
             .into_iter()
             .map(|(name, all)| format!("{name} {}", all.map(|it| it.1).join("/")));
         let (lacked, scale) = (join(lacked, ", "), speed.scale.unwrap_or(1.0));
-        warnings.extend((!lacked.is_empty()).then(|| format!(
-            "{name} has no time for {lacked}, so that takes {scale} times as long as here; add it to \
+        warnings.extend((!lacked.is_empty()).then(|| {
+            format!(
+                "{name} has no time for {lacked}, so its scale of {scale} stands in; add that to \
              the device's `pqshake speed`"
-        )));
+            )
+        }));
         let is_slow = |side| operations.slowdown(side, speed) > Some(MAX_SLOWDOWN);
         if speed.scale.is_none() && sides().any(is_slow) {
             warnings.push(format!(

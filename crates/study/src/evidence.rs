@@ -85,13 +85,33 @@ fn example(
     if names.is_empty() || conclusion.up_to.is_some() {
         names = unique(NAMES[..4].iter().map(|column| column.to_string()).chain(names));
     }
-    let show = |row: Row, names: &[String]| {
-        let number = figures.read(row, value).and_then(|estimate| estimate.value);
-        let number = number.map_or("a timeout".into(), significant);
+    let number = |row: Row| figures.read(row, value).and_then(|estimate| estimate.value);
+    let [own_number, other_number] = told_apart([number(*own), other.and_then(number)]);
+    let show = |number: String, row: Row, names: &[String]| {
         format!("{number} for {}", labels(names, &row.texts(names)))
     };
-    let own_text = show(*own, &names);
+    let own_text = show(own_number, *own, &names);
     let Some(other) = other else { return own_text };
     names.retain(|column| own.get(column) != other.get(column));
-    format!("{own_text}, against {}", show(*other, &names).trim_end_matches(" for "))
+    format!("{own_text}, against {}", show(other_number, *other, &names).trim_end_matches(" for "))
+}
+
+/// With more digits where rounding would make two figures look like a tie.
+fn told_apart(numbers: [Option<f64>; 2]) -> [String; 2] {
+    let usual = numbers.map(|number| number.map_or("a timeout".into(), significant));
+    let [Some(a), Some(b)] = numbers else { return usual };
+    let finer = (1..=6).map(|places| [a, b].map(|number| format!("{number:.places$}")));
+    [usual.clone()].into_iter().chain(finer).find(|[a, b]| a != b).unwrap_or(usual)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_tie_looks_like_one() {
+        assert_eq!(told_apart([Some(1058.71), Some(1059.33)]), ["1058.7", "1059.3"]);
+        assert_eq!(told_apart([Some(100.0), Some(100.0)]), ["100.0", "100.0"]);
+        assert_eq!(told_apart([Some(2000.4), None]), ["2,000", "a timeout"]);
+    }
 }
