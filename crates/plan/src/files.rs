@@ -7,7 +7,7 @@ use std::path::Path;
 use pqshake_model::{ByOperation, Error, Invalid, OperationTime, Result, decode_text};
 use pqshake_pki::{ChainFile, Credential};
 use pqshake_report::grouped;
-use sha2::{Digest, Sha256};
+use pqshake_results::sha256;
 
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 const MAX_LIST_BYTES: u64 = 64 << 20;
@@ -39,7 +39,7 @@ pub(crate) fn read_speed(path: &Path) -> Result<ByOperation<OperationTime>> {
 
 /// The SHA-256 of a shared library.
 pub(crate) fn fingerprint(path: &Path) -> Result<String> {
-    read(path, MAX_LIBRARY_BYTES, |bytes| Ok(hex::encode(Sha256::digest(bytes))))
+    read(path, MAX_LIBRARY_BYTES, |bytes| Ok(sha256(bytes)))
 }
 
 /// Gives each certificate in DER.

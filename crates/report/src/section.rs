@@ -39,9 +39,9 @@ impl Section {
         let mut details = data.rows.iter();
         for Section { table, .. } in sections.iter_mut().filter(|it| !it.table.rows.is_empty()) {
             let is_new = |index: &usize| !table.columns.contains(&data.columns[*index]);
-            let added = Vec::from_iter((0..data.columns.len()).filter(is_new));
             let is_axis = |index: usize| AXES.iter().any(|axis| axis.name == data.columns[index]);
-            let added = Vec::from_iter(added.into_iter().map(|index| (index, is_axis(index))));
+            let added = (0..data.columns.len()).filter(is_new);
+            let added = Vec::from_iter(added.map(|index| (index, is_axis(index))));
             for row in &mut table.rows {
                 let is_subheading =
                     row.len() > 1 && row[1..].iter().all(|it| it.as_text() == Some(""));

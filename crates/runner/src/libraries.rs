@@ -1,11 +1,12 @@
 //! Refuses work that needs a library which only a results folder names. Such a folder may be anybody's.
 
+use itertools::Itertools;
 use pqshake_algorithms::Role;
 use pqshake_model::{Error, Keyword, Result};
 use pqshake_plan::Request;
-use pqshake_results::{PlannedCell, Results};
+use pqshake_results::Results;
 
-use crate::transcripts::own_recording;
+use crate::transcripts::runs_handshakes;
 
 pub(crate) fn has_unloaded(request: &Request) -> bool {
     let catalogue = &request.definitions.catalogue;
@@ -16,13 +17,9 @@ pub(crate) fn check(request: &Request, results: &Results) -> Result<()> {
     if !has_unloaded(request) {
         return Ok(());
     }
-    let runs_code = |planned: &&PlannedCell| match planned.cell.is_live() {
-        true => !request.record_only,
-        false => {
-            request.replay.is_none() && own_recording(results, &planned.cell.setup()).is_none()
-        }
-    };
-    let cells = results.pending().into_iter().filter(runs_code).map(|planned| &planned.cell.tls);
+    let pending = results.pending().into_iter().map(|planned| &planned.cell);
+    let cells = pending.unique_by(|cell| (cell.setup(), cell.is_live()));
+    let cells = cells.filter(|cell| runs_handshakes(request, results, cell)).map(|cell| &cell.tls);
     let setups = cells.chain(results.pending_profiles().map(|planned| &planned.tls));
     let needed = request.definitions.algorithms_of(setups, results.pending_primitives());
     let Some(unloaded) = needed.iter().find(|algorithm| !algorithm.is_loaded) else {

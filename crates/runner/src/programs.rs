@@ -6,19 +6,15 @@ use pqshake_model::{Error, Observer, Peer, Result, Settings, Setup, Side, Tools,
 use pqshake_plan::Request;
 use pqshake_results::{Manifest, PlannedCell, Results};
 
-use crate::transcripts::own_recording;
+use crate::transcripts::runs_handshakes;
 
 /// Those that are yet to run: live, or to be recorded.
 fn to_start(request: &Request, results: &Results) -> Vec<(Side, Peer)> {
-    let pending =
-        results.pending().into_iter().map(|planned| (planned.cell.setup(), planned.cell.is_live()));
-    let setups = pending.filter(|(setup, _)| setup.processes().next().is_some()).unique();
-    let starts = setups.filter(|(setup, is_live)| match is_live {
-        true => !request.record_only,
-        false => request.replay.is_none() && own_recording(results, setup).is_none(),
-    });
-    let peers = starts.flat_map(|(setup, _)| {
-        setup.processes().map(|(side, peer)| (side, peer.clone())).collect_vec()
+    let pending = results.pending().into_iter().map(|planned| &planned.cell);
+    let cells = pending.filter(|cell| cell.setup().processes().next().is_some());
+    let cells = cells.unique_by(|cell| (cell.setup(), cell.is_live()));
+    let peers = cells.filter(|cell| runs_handshakes(request, results, cell)).flat_map(|cell| {
+        cell.setup().processes().map(|(side, peer)| (side, peer.clone())).collect_vec()
     });
     peers.unique().collect()
 }

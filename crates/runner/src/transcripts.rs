@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use pqshake_command::Programs;
 use pqshake_model::{
-    Error, Keyword, Observer, Recording, Result, Settings, Setup, Sides, TlsSetup, Tools,
+    Cell, Error, Keyword, Observer, Recording, Result, Settings, Setup, Sides, TlsSetup, Tools,
     TransportKind,
 };
 use pqshake_plan::{Definitions, Folder, RecordingBudget, Request};
@@ -102,6 +102,14 @@ impl Replay {
 /// A damaged recording counts as missing, so that it is made anew.
 pub(crate) fn own_recording(results: &Results, setup: &Setup) -> Option<Recording> {
     results.recording(setup).ok().flatten()
+}
+
+/// Whether a pending cell's handshakes are yet to run: live, or to be recorded.
+pub(crate) fn runs_handshakes(request: &Request, results: &Results, cell: &Cell) -> bool {
+    match cell.is_live() {
+        true => !request.record_only,
+        false => request.replay.is_none() && own_recording(results, &cell.setup()).is_none(),
+    }
 }
 
 /// Refuses to finish a run with other transcripts than it began with.

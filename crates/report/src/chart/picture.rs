@@ -74,7 +74,10 @@ impl Picture {
             ChartKind::Lines if columns > 12 && self.series.len() > 4 => true,
             _ => self.series.len() > 10,
         };
-        let is_tall = || height(Length::COLUMN) > TALL.max(1.2 * height(Length::PAGE));
+        let is_tall = || {
+            let in_column = height(Length::COLUMN);
+            in_column > TALL && in_column > 1.2 * height(Length::PAGE)
+        };
         Size::of_width(if is_crowded || is_tall() { Length::PAGE } else { Length::COLUMN })
     }
 

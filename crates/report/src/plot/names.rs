@@ -60,7 +60,7 @@ pub(super) fn title(records: &[Record], roles: &Roles, measures: &Measures) -> S
         kind if kind.has_categories() => what,
         _ => format!("{what} against {}", std::mem::take(&mut by).concat()),
     };
-    let shown = [&roles.x[..], &roles.series, &roles.panels].concat();
+    let shown = roles.columns();
     let varies = |column: &String| !records.iter().map(|record| record.get(column)).all_equal();
     by.extend(titles(&Vec::from_iter(
         roles.series.iter().chain(&roles.panels).filter(|it| varies(it)).cloned(),

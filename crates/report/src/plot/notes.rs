@@ -49,7 +49,7 @@ fn baseline(records: &[Record]) -> String {
 
 /// The axes that vary along with those that are shown, as when two experiments differ in two things.
 fn hidden_differences(records: &[Record], roles: &Roles) -> Vec<String> {
-    let shown = [&roles.x[..], &roles.series, &roles.panels].concat();
+    let shown = roles.columns();
     let is_shown = |column: &str| shown.iter().any(|it| it == column);
     let cells = Vec::from_iter(records.iter().filter_map(|record| Some(&record.planned()?.cell)));
     let algorithms = ["group", "sig", "algorithm"].into_iter().filter(|column| {

@@ -8,7 +8,7 @@ use pqshake_model::{Error, Keyword, Metric, Result};
 use pqshake_results::Value;
 
 use super::measure::Measures;
-use super::roles::{Roles, dimensions, is_dimension, is_numeric, telling};
+use super::roles::{Roles, count, dimensions, is_dimension, is_numeric, telling};
 use super::rows::{Record, Rows, Y};
 use super::{PlotRequest, names, notes};
 use crate::figures::provenance;
@@ -107,9 +107,9 @@ fn point(record: &Record, roles: &Roles, details: &[String]) -> Point {
 /// The results' own columns that go with each row of the figure's data.
 fn detail_columns(rows: &Rows, roles: &Roles) -> Vec<String> {
     let always = ["cell", "experiment", "engine", "group", "sig", "algorithm"].map(String::from);
-    let used = roles.x.iter().chain(&roles.series).chain(&roles.panels).filter(|it| *it != Y);
+    let used = roles.columns().into_iter().filter(|it| it != Y);
     let last = ["samples", "failures", "declared"].map(String::from);
-    always.iter().chain(used).chain(&last).filter(|it| rows.has(it)).unique().cloned().collect()
+    always.into_iter().chain(used).chain(last).filter(|it| rows.has(it)).unique().collect()
 }
 
 /// Numbers ascend, and all else is in the plan's order.
@@ -148,7 +148,7 @@ fn check_room(records: &[Record], roles: &Roles) -> Result<()> {
         ("--panels", &roles.panels, MAX_PANELS),
         ("--x", &roles.x, if has_names { MAX_CATEGORIES } else { usize::MAX }),
     ] {
-        let count = records.iter().map(|record| record.key(columns)).unique().count();
+        let count = count(records, columns);
         if count > limit {
             let columns = columns.join(" and ");
             let problem = format!(
@@ -162,7 +162,7 @@ fn check_room(records: &[Record], roles: &Roles) -> Result<()> {
 
 /// Cells are never averaged, so each needs a place of its own.
 fn check_distinct(rows: &Rows, records: &[&Record], roles: &Roles) -> Result<()> {
-    let used = [&roles.x[..], &roles.series, &roles.panels].concat();
+    let used = roles.columns();
     let places = group_by(records.iter().copied(), |record| record.key(&used));
     let Some((_, shared)) = places.iter().find(|(_, records)| records.len() > 1) else {
         return Ok(());

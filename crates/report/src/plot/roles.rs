@@ -42,6 +42,11 @@ pub(super) struct Roles {
 }
 
 impl Roles {
+    /// All that have a role.
+    pub(super) fn columns(&self) -> Vec<String> {
+        [&self.x[..], &self.series, &self.panels].concat()
+    }
+
     /// Whatever varies and has no role gets one, unless the user chose the series.
     pub(super) fn choose(rows: &Rows, records: &[Record], request: &PlotRequest) -> Result<Self> {
         let resolve = |flag: &str, names: &[String]| -> Result<Vec<String>> {
@@ -261,7 +266,7 @@ fn take_first(columns: &mut Vec<String>) -> Vec<String> {
     if algorithms.is_empty() { columns.drain(..columns.len().min(1)).collect() } else { algorithms }
 }
 
-fn count(records: &[Record], columns: &[String]) -> usize {
+pub(super) fn count(records: &[Record], columns: &[String]) -> usize {
     records.iter().map(|record| record.key(columns)).unique().count()
 }
 
