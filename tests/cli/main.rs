@@ -24,6 +24,7 @@ mod fleet;
 mod folder;
 mod forecasts;
 mod gates;
+mod help;
 mod intervals;
 mod kernel;
 mod kinds;

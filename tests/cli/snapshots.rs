@@ -4,22 +4,8 @@ use crate::sandbox::{QUICK, Sandbox};
 
 #[test]
 fn help() {
-    let sandbox = Sandbox::new();
-    let help = |command: &str| {
-        let output = sandbox.command(&format!("{command} --help")).env("COLUMNS", "100").output();
-        String::from_utf8(output.unwrap().stdout).unwrap()
-    };
-    let top = help("");
-    let listed = top
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
-    let commands = listed
-        .filter(|line| !line.starts_with("   "))
-        .filter_map(|line| line.split_whitespace().next());
-    let pages: Vec<String> = commands.filter(|command| *command != "help").map(help).collect();
-    insta::assert_snapshot!([top.clone(), pages.join("\n========\n")].join("\n========\n"));
+    let pages = Vec::from_iter(crate::help::pages().into_iter().map(|(_, text)| text));
+    insta::assert_snapshot!(pages.join("\n========\n"));
 }
 
 #[test]

@@ -18,16 +18,16 @@ axes! {
     pub struct Cell {
         engine: EngineKind = EngineKind::Sim => {
             list("engine", "ENGINES", EngineKind::parse_runnable).example("ns3").scope(Scope::All)
-                .help("sim: a model of Linux TCP, or of QUIC, in virtual time. kernel: live handshakes on real Linux. ns3: ns-3, point-to-point or Wi-Fi [default: sim]")
+                .help("What carries the handshakes. sim: a model of Linux TCP or of QUIC. kernel: real Linux, live, over an emulated link. ns3: the ns-3 simulator, which has Wi-Fi [default: sim]")
         };
         server: PeerKind = PeerKind::Own => {
             list_with("server", "SERVERS", |text| PeerKind::parse(Side::Server, text), name_of).example("nginx")
-                .help("pqshake (its own OpenSSL), rustls, a real nginx, or command for --server-command [default: pqshake]")
+                .help("The server: pqshake (its own OpenSSL), rustls, a real nginx, or command for --server-command [default: pqshake]")
                 .scope(Scope::All).column("server", Text, |cell| cell.server.name().into())
         };
         client: PeerKind = PeerKind::Own => {
             list_with("client", "CLIENTS", |text| PeerKind::parse(Side::Client, text), name_of).example("rustls")
-                .identity(|_| None).help("pqshake (its own OpenSSL), rustls, or command for --client-command [default: pqshake]")
+                .identity(|_| None).help("The client: pqshake (its own OpenSSL), rustls, or command for --client-command [default: pqshake]")
         };
         commands: Sides<Option<String>> = Sides::default() => .server {
             optional_text("server-command", "COMMAND").example("haproxy -db -f {config}")
@@ -46,7 +46,7 @@ axes! {
         network: Network = Network::ideal() => { nested(Part::Network, Network::axes()) };
         quic: QuicStack = QuicStack::Openssl => {
             list("quic", "STACKS", Keyword::parse).title("QUIC stack").example("quic-go").only_over(Quic).identity(|_| None)
-                .help("Whose QUIC is copied: openssl, quinn or quic-go. It sets the defaults of --datagram, --initial-rtt, --pacing and --initcwnd [default: openssl]")
+                .help("The QUIC stack to simulate: openssl, quinn or quic-go. It sets the defaults of --datagram, --initial-rtt, --pacing and --initcwnd [default: openssl]")
         };
         /// The largest UDP payload.
         datagram: u32 = MIN_DATAGRAM => {
@@ -82,7 +82,7 @@ axes! {
         };
         tcp: TcpProfile = TcpProfile::Linux => {
             list("tcp", "PROFILE", Keyword::parse).unswept().title("TCP profile").example("linux-6.4").only_over(Tcp)
-                .help("linux, or linux-6.4, whose SYN timer doubles from the start [default: linux]")
+                .help("The TCP to simulate: linux, or linux-6.4, whose SYN timer doubles from the start [default: linux]")
                 .column("tcp", Text, |cell| if cell.engine == EngineKind::Ns3 { "ns-3".into() } else { Value::text(cell.tcp) })
         };
         cc: CongestionControl = CongestionControl::Cubic => {
@@ -93,7 +93,7 @@ axes! {
         pacing: Option<bool> = None => {
             list_with("pacing", "MODES", parse_pacing, |pacing| pacing.map_or("auto", |is_on| if is_on { "on" } else { "off" }).into())
                 .example("on").identity(|_| None)
-                .help("on: senders spread a window over the round trip, as with the fq qdisc. off, or auto: only BBR, quinn and quic-go do [default: auto]")
+                .help("Whether senders spread a window over the round trip, as with the fq qdisc: on, off, or auto, where only BBR, quinn and quic-go do [default: auto]")
                 .column("pacing", Bool, |cell| cell.is_paced().into())
         };
         nagle: bool = false => {
@@ -108,17 +108,17 @@ axes! {
         #[serde(skip_serializing_if = "are_this_machine")]
         devices: Sides<Device> = Sides::default() => .client {
             list_with("client-device", "NAMES", parse_device, |device| device.name.clone()).title("client device").example("sensor").identity(|_| None)
-                .help("The client's machine: this, or a name under the plan's [devices] [default: this]")
+                .help("The client's machine: this, or one that a plan file describes under [devices] [default: this]")
         } => .server {
             list_with("server-device", "NAMES", parse_device, |device| device.name.clone()).title("server device").example("sensor").identity(|_| None)
                 .help("The server's machine [default: this]")
         };
         cpu_scale: Sides<f64> = Sides { client: 1.0, server: 1.0 } => .client {
             list("client-cpu-scale", "F", parse_factor).unswept().example("2").typed(Float)
-                .help("Scales the client's recorded compute time: 8 is a slow device, 0 leaves the network alone [default: 1]")
+                .help("Multiply the client's CPU time by this: 8 is a slow device, and 0 shows the network's part alone [default: 1]")
         } => .server {
             list("server-cpu-scale", "F", parse_factor).unswept().example("0").typed(Float)
-                .help("Scales the server's recorded compute time [default: 1]")
+                .help("Multiply the server's CPU time by this [default: 1]")
         };
         #[serde(rename = "timeout_ns")]
         timeout: Nanos = Nanos::secs(120) => {

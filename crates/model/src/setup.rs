@@ -52,12 +52,12 @@ axes! {
         };
         handshake: HandshakeKind = HandshakeKind::default() => {
             list("handshake", "KINDS", str::parse).example("retry+mutual")
-                .help("full, resumed, early (resumed, with a request as 0-RTT data), retry (after a wrong guess of the group) or mutual; + combines them [default: full]")
+                .help("full, resumed, early (resumed, with a request as 0-RTT data), retry (with a HelloRetryRequest) or mutual (with a client certificate); + combines them [default: full]")
                 .label(HandshakeKind::to_string).scope(Scope::All)
         };
         chain: Chain = Chain::Web => {
             list("chain", "CHAINS", str::parse).example("mldsa44>sig")
-                .help("leaf: one certificate. web: a leaf with two SCTs, and an intermediate. mtc and mtc-landmark: a Merkle Tree Certificate (a draft), standalone or for a client that is up to date. raw: a pinned key. Or each level's signature from the root, as in 'mldsa87>mldsa65>sig', where sig is the swept one [default: web]")
+                .help("leaf: one certificate. web: a leaf with two SCTs, and an intermediate. mtc and mtc-landmark: a Merkle Tree Certificate (a draft), standalone or for a client that is up to date. raw: a pinned key. Or each level's signature from the root, as in 'mldsa87>mldsa65>sig', where sig stands for each of --sigs [default: web]")
                 .label(|_| String::new())
         };
         /// `None` is the chain's usual number.
@@ -94,7 +94,7 @@ axes! {
         /// A signature's name, or [`Chain::SWEPT`].
         cosigner_sig: String = "mldsa44".into() => {
             list("cosigner-sig", "NAMES", |text| Ok(text.into())).example("ed25519").only_if(STANDALONE)
-                .help("The cosigners' signature, or sig for the swept one [default: mldsa44]")
+                .help("The cosigners' signature, or sig for each of --sigs [default: mldsa44]")
                 .label(|name| format!("{name} cosigners"))
                 .column("cosigner_sig", Text, |tls| (tls.chain == Chain::Mtc).then(|| tls.cosigner()).into())
         };
@@ -111,7 +111,7 @@ axes! {
         };
         hello: Hello = Hello::Minimal => {
             list("hello", "SIZES", Keyword::parse).example("browser")
-                .help("minimal, or browser: with an X25519 share too, and padded to Chrome's size [default: minimal]")
+                .help("The ClientHello: minimal, or browser, which has an X25519 share too and is padded to Chrome's size [default: minimal]")
                 .label(|hello| format!("{hello} hello"))
         };
         /// The groups that the client sends shares for beside its own; or before a retry, instead of it.
@@ -138,7 +138,7 @@ axes! {
         };
         flush: Flush = Flush::Openssl => {
             list("flush", "POLICIES", Keyword::parse).title("flush policy").example("push")
-                .help("openssl: stock buffering. push: also after ServerHello and Certificate. flight: one write per flight [default: openssl]")
+                .help("When the server writes to its socket. openssl: as stock OpenSSL does. push: also after ServerHello and Certificate. flight: once, when its whole reply is ready [default: openssl]")
                 .label(|_| String::new()).scope(Scope::OwnServer).only_over(TransportKind::Tcp)
         };
     }

@@ -10,7 +10,7 @@ use pqshake_model::{Cell, Flag, Part};
 pub struct Key {
     pub name: &'static str,
     pub shape: Shape,
-    pub heading: &'static str,
+    role: Role,
     /// The experiments that it acts on. A plan that has none of them refuses it.
     pub kinds: &'static [Kind],
     pub help: &'static str,
@@ -27,12 +27,17 @@ pqshake_model::keywords! {
     }
 }
 
-const AXIS: &str = "Axes (commas sweep)";
-const SETTING: &str = "Settings";
-const RUN: &str = "The whole run";
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Role {
+    /// It takes a list, and each value gets its own cells.
+    Axis,
+    /// It has one value in an experiment.
+    Setting,
+    /// It has one value in a run.
+    Run,
+}
 
-pub const COLUMNS_HELP: &str =
-    "Print only these columns, in this order: any of csv's, and for people also the table's own";
+pub const COLUMNS_HELP: &str = "Print only these columns, in this order. Any column of --format csv works, and in a table so do its own headings";
 
 const ALL: &[Kind] = &[Kind::Run, Kind::Speed, Kind::Profile];
 const COUNTED: &[Kind] = &[Kind::Run, Kind::Speed];
@@ -40,7 +45,6 @@ const TLS: &[Kind] = &[Kind::Run, Kind::Profile];
 const SPEED: &[Kind] = &[Kind::Speed];
 const CELLS: &[Kind] = &[Kind::Run];
 
-/// In the order of `--help`.
 pub static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
     let axes = |part, is_swept| {
         let is_wanted = |flag: &Flag| flag.part == part && flag.is_swept == is_swept;
@@ -54,49 +58,49 @@ pub static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
 
 #[rustfmt::skip]
 const ALGORITHMS: &[Key] = &[
-    key("groups", List("NAMES"), AXIS, ALL, "Key exchanges, or sets such as all and level3+; see `pqshake list groups` [default with --sigs: x25519]"),
-    key("sigs", List("NAMES"), AXIS, ALL, "Signatures, or sets; see `pqshake list sigs` [default with --groups: ecdsa-p256, or same]"),
+    key("groups", List("NAMES"), Role::Axis, ALL, "Key exchanges, such as x25519 or X25519MLKEM768, or sets such as all and level3+; see `pqshake list groups` [default with --sigs: x25519]"),
+    key("sigs", List("NAMES"), Role::Axis, ALL, "The certificates' signatures, such as ecdsa-p256 or mldsa44, or sets; see `pqshake list sigs` [default with --groups: ecdsa-p256, or same with --cert]"),
 ];
 
 #[rustfmt::skip]
 const PRESETS: &[Key] = &[
-    key("network", List("NAMES"), AXIS, CELLS, "Presets; see `pqshake list networks`. The flags below amend them, or stand alone"),
+    key("network", List("NAMES"), Role::Axis, CELLS, "Typical networks, such as lte or fibre; see `pqshake list networks`. --rtt, --loss and the like change them, or describe a network on their own"),
 ];
 
 #[rustfmt::skip]
 const SETTINGS: &[Key] = &[
-    key("samples", One("N"), SETTING, COUNTED, "Handshakes per cell [default: 10000 on sim, 200 on the other engines]"),
-    key("duration", One("TIME"), SETTING, TLS, "On the kernel engine: begin handshakes for this long in each cell, such as 60s"),
-    key("stack", List("STACKS"), SETTING, SPEED, "For timing primitives: whose they are, pqshake's own or rustls's [default: pqshake]"),
-    key("level", List("LEVELS"), SETTING, ALL, "Keep only pairs whose group and signature are both at this security level; 1 includes 2"),
-    key("metric", One("NAME"), SETTING, CELLS, "The time that tables and changes show [default: total_ms; server_done_ms for mutual handshakes, last_byte_ms for responses]"),
-    key("baseline", One("VALUES"), SETTING, CELLS, "What changes are measured from: GROUP+SIG, either alone, or values of any axes, as in initcwnd=10 [default: the first classical pair; with one pair, the first of each swept value but the network's]"),
+    key("samples", One("N"), Role::Setting, COUNTED, "Handshakes per cell [default: 10000 on sim, 200 on the other engines]"),
+    key("duration", One("TIME"), Role::Setting, TLS, "On the kernel engine: begin handshakes for this long in each cell, such as 60s"),
+    key("stack", List("STACKS"), Role::Setting, SPEED, "Whose code to time in speed measurements: pqshake or rustls [default: pqshake]"),
+    key("level", List("LEVELS"), Role::Setting, ALL, "Keep only combinations whose group and signature are both at this NIST security level; 1 includes 2"),
+    key("metric", One("NAME"), Role::Setting, CELLS, "The time that tables show [default: total_ms, from connect to the client's Finished; server_done_ms for mutual handshakes, last_byte_ms for responses]"),
+    key("baseline", One("VALUES"), Role::Setting, CELLS, "The rows that changes are measured from: GROUP+SIG, either alone, or any other settings, as in initcwnd=10 [default: the first classical group and signature; if there is only one of each, the first value of each axis but the network's]"),
 ];
 
 #[rustfmt::skip]
 const OTHERS: &[Key] = &[
-    key("netem", One("OPTIONS"), SETTING, CELLS, "A network in tc's words and units, applied to each direction, such as 'delay 100ms loss 10%'"),
-    key("seed", One("N"), RUN, CELLS, "Seed of the network's randomness [default: 1]"),
-    key("confidence", One("PERCENT"), RUN, ALL, "Confidence level of the intervals [default: 95%]"),
-    key("recordings", One("N"), RUN, CELLS, "Real handshakes to record per algorithm pair [default: 200, and fewer of slow ones]"),
-    key("recording-time", One("TIME"), RUN, CELLS, "Instead of --recordings: as many as fit this CPU time per pair, from 3 to 200 [default: 2s]"),
-    key("replay", One("DIR"), RUN, CELLS, "Use that run's transcripts, and its plan; once an axis is named, only its algorithms"),
-    key("cert", One("FILE"), RUN, TLS, "Your own chain. Each signature gets a twin of it: a copy with the same names and extensions. `--sigs same` keeps its key types"),
-    key("key", One("FILE"), RUN, TLS, "With --cert: its private key, so that `--sigs same` is your chain as it is. Results keep only the file's name"),
-    key("provider", List("PATH"), RUN, ALL, "An OpenSSL provider of your own, whose groups and signatures can then be named"),
-    key("schemes", One("FILE"), RUN, ALL, "A plan file whose [schemes] can then be named: KEMs and signatures of your own"),
-    key("pcap", Switch, RUN, CELLS, "Also write each cell's capture and key log, which Wireshark opens"),
-    key("concurrency", One("N"), RUN, CELLS, "On the kernel engine: the maximum number of handshakes under way at once [default: what the CPU allows]"),
-    key("jobs", One("N"), RUN, TLS, "Threads that simulate [default: one per core]"),
-    key("out", One("DIR"), RUN, ALL, "Where results go [default: a new folder under pqshake-results/]"),
-    key("resume", Switch, RUN, ALL, "Finish the interrupted run in --out"),
-    key("dry-run", Switch, RUN, ALL, "Only say how many cells there are, and how much time and disk they need"),
-    key("record-only", Switch, RUN, CELLS, "Only record the transcripts, for shards or later runs to replay"),
-    key("shard", One("I/N"), RUN, ALL, "Run one of N parts, counted from 1; `pqshake merge` joins them"),
-    key("on", One("SCHEDULER"), RUN, ALL, "slurm: run as a job array, and merge. Options for sbatch go last, after --"),
-    key("shards", One("N"), RUN, ALL, "With --on: the number of tasks [default: 8]"),
-    key("format", One("FORMAT"), RUN, ALL, "table, markdown or latex: an overview. csv or json: every column [default: table]"),
-    key("columns", List("NAMES"), RUN, ALL, COLUMNS_HELP),
+    key("netem", One("OPTIONS"), Role::Setting, CELLS, "A network in tc's words and units, applied to each direction, such as 'delay 100ms loss 10%'"),
+    key("seed", One("N"), Role::Run, CELLS, "Seed of the network's randomness [default: 1]"),
+    key("confidence", One("PERCENT"), Role::Run, ALL, "Confidence level of the intervals [default: 95%]"),
+    key("recordings", One("N"), Role::Run, CELLS, "Real handshakes to record for each group and signature. Simulated ones take their sizes and CPU times from these [default: 200, and fewer of slow ones]"),
+    key("recording-time", One("TIME"), Role::Run, CELLS, "Instead of --recordings: record as many as fit in this CPU time, from 3 to 200 [default: 2s]"),
+    key("replay", One("DIR"), Role::Run, CELLS, "Reuse the handshakes that this earlier run recorded, and its plan. If you name an axis, only the plan's algorithms are kept"),
+    key("cert", One("FILE"), Role::Run, TLS, "Your own certificate chain. Each signature gets a twin of it: a copy with the same names and extensions, but new keys. `--sigs same` keeps its key types"),
+    key("key", One("FILE"), Role::Run, TLS, "With --cert: its private key, so that `--sigs same` is your chain as it is. Results keep only the file's name"),
+    key("provider", List("PATH"), Role::Run, ALL, "An OpenSSL provider of your own, whose groups and signatures can then be named"),
+    key("schemes", One("FILE"), Role::Run, ALL, "A TOML file that defines KEMs and signatures of your own, under [schemes]"),
+    key("pcap", Switch, Role::Run, CELLS, "Also write each cell's capture and key log, which Wireshark opens"),
+    key("concurrency", One("N"), Role::Run, CELLS, "On the kernel engine: the maximum number of handshakes under way at once [default: what the CPU allows]"),
+    key("jobs", One("N"), Role::Run, TLS, "Threads that simulate [default: one per core]"),
+    key("out", One("DIR"), Role::Run, ALL, "Where results go [default: a new folder under pqshake-results/]"),
+    key("resume", Switch, Role::Run, ALL, "Finish the interrupted run in --out"),
+    key("dry-run", Switch, Role::Run, ALL, "Only say how many cells there are, and how much time and disk they need"),
+    key("record-only", Switch, Role::Run, CELLS, "Only record the handshakes, for later runs to --replay"),
+    key("shard", One("I/N"), Role::Run, ALL, "Run one shard: part I of N, counted from 1. `pqshake merge` joins the parts"),
+    key("on", One("SCHEDULER"), Role::Run, ALL, "slurm: run as a job array, and merge. Options for sbatch go last, after --"),
+    key("shards", One("N"), Role::Run, ALL, "With --on: how many parts to split the run into [default: 8]"),
+    key("format", One("FORMAT"), Role::Run, ALL, "table, markdown or latex: an overview. csv or json: every column [default: table]"),
+    key("columns", List("NAMES"), Role::Run, ALL, COLUMNS_HELP),
 ];
 
 /// Keys that say the same thing in two ways, so that one replaces the other.
@@ -135,9 +139,14 @@ impl Key {
         KEYS.iter().find(|key| key.name == name)
     }
 
+    /// Whether each of several values gets its own cells.
+    pub fn is_swept(&self) -> bool {
+        self.role == Role::Axis
+    }
+
     /// Naming any axis turns off the demonstration that a bare `run` gives.
     pub fn is_axis(&self) -> bool {
-        self.heading == AXIS || ["netem", "server-command", "client-command"].contains(&self.name)
+        self.is_swept() || ["netem", "server-command", "client-command"].contains(&self.name)
     }
 
     /// Whether it decides which handshakes are recorded.
@@ -156,7 +165,7 @@ impl Key {
     }
 
     pub(crate) fn is_for_whole_run(&self) -> bool {
-        self.heading == RUN
+        self.role == Role::Run
     }
 
     /// Whether an experiment of that kind may have it as its own.
@@ -173,7 +182,7 @@ impl Key {
         let kinds = if part == Part::Tls && is_profiled { TLS } else { CELLS };
         Self {
             part: Some(part),
-            ..key(name, shape, if is_swept { AXIS } else { SETTING }, kinds, help)
+            ..key(name, shape, if is_swept { Role::Axis } else { Role::Setting }, kinds, help)
         }
     }
 }
@@ -181,9 +190,9 @@ impl Key {
 const fn key(
     name: &'static str,
     shape: Shape,
-    heading: &'static str,
+    role: Role,
     kinds: &'static [Kind],
     help: &'static str,
 ) -> Key {
-    Key { name, shape, heading, kinds, help, part: None }
+    Key { name, shape, role, kinds, help, part: None }
 }

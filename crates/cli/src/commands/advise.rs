@@ -38,32 +38,37 @@ const PASSED_KEYS: [&str; 14] = [
     "server-cpu-scale",
     "seed",
 ];
+
 const EXAMPLES: &str = "Examples:
-  pqshake advise
-  pqshake advise --cert fullchain.pem --network 3g --level 3 --resumed 40%
-  pqshake advise www.example.com --audience users.csv --budget 'p95<=300ms'
+  pqshake advise www.example.com
+  # From a chain on disk, for users of whom 40% resume a session
+  pqshake advise --cert fullchain.pem --network 3g --resumed 40%
+  # Exit with status 3 unless a post-quantum option adds at most 10% to the 95th percentile
   pqshake advise --countries IN:60%,BR:40% --budget 'p95<=+10%' --out advice";
 
 /// Recommend one change for your service, with its cost and the alternatives
+///
+/// It starts from a live server, from your certificate chain, or else from a typical chain. It
+/// simulates each option on your users' networks, and prints the lines for nginx, Apache and HAProxy.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// Start from this server's verdict, groups and chain, instead of from --cert
+    /// A live server, whose groups and certificate chain are the starting point
     #[arg(value_name = "HOST:PORT", conflicts_with = "cert")]
     target: Option<Target>,
-    /// The NIST security level that is required
+    /// The NIST security level that you need, from 1 to 5
     #[arg(long, default_value = "1", value_parser = clap::value_parser!(u8).range(1..=5))]
     level: u8,
-    /// The certificates' signatures to price [default: the smallest ML-DSA, Falcon and SLH-DSA at --level]
+    /// The signatures to consider for certificates [default: the smallest ML-DSA, Falcon and SLH-DSA at --level]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     sigs: Vec<String>,
     /// public, or private if you run the CA and the clients, so that ML-DSA certificates can be recommended
     #[arg(long, value_name = "KIND", default_value = "public", value_parser = Pki::parse)]
     pki: Pki,
-    /// The share of connections that resume, in every row
+    /// The share of connections that resume a session
     #[arg(long, value_name = "PERCENT", default_value = "0%")]
     resumed: Percent,
-    /// The share of clients that are up to date, for mtc-landmark; the others get the standalone certificate
+    /// The share of clients that are up to date, and so can take the smaller kind of Merkle Tree Certificate (mtc-landmark)
     #[arg(long, value_name = "PERCENT", default_value = "100%")]
     landmarks: Percent,
     /// Your users' networks, as CSV with the columns name, rtt, loss, rate and share
@@ -72,13 +77,13 @@ pub(super) struct Arguments {
     /// Your users' countries, such as IN:60%,BR:40%, with networks from Measurement Lab's tests
     #[arg(long, value_name = "SHARES", conflicts_with_all = NETWORK_KEYS, conflicts_with = "audience")]
     countries: Option<Countries>,
-    /// A limit such as 'p95<=300ms', or added to today's, 'p95<=+50ms' or 'p95<=+10%'. Exit 3 if no post-quantum option meets it
+    /// A limit on handshake time, such as 'p95<=300ms', or on what is added to today's, as in 'p95<=+50ms' or 'p95<=+10%'. Exit with status 3 if no post-quantum option meets it
     #[arg(long)]
     budget: Option<Budget>,
-    /// Make the exit status speak of this option alone, such as 'mldsa44 certificates'
+    /// Let only this option decide the exit status, such as 'mldsa44 certificates'
     #[arg(long, value_name = "OPTION", requires = "budget")]
     only: Option<String>,
-    /// Save the results in this new folder, with a report for people who decide
+    /// Save the results and an HTML report in this new folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -280,15 +285,20 @@ fn examine(
 struct AdviseKeys;
 
 impl KeySet for AdviseKeys {
+    const HAS_AXES: bool = false;
+
     fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
         let own = [
             ("cert", "Your own chain, in PEM, DER or PKCS#7; no private key is needed"),
             (
                 "network",
-                "Presets, which share the users equally; see `pqshake list networks` [default: lte]",
+                "Your users' networks, in equal shares; see `pqshake list networks` [default: lte]",
             ),
-            ("chain", "Without a chain of your own: leaf or web [default: web]"),
-            ("hello", "minimal or browser [default: browser]"),
+            (
+                "chain",
+                "Today's chain, if you give none: leaf (one certificate) or web (a leaf and an intermediate) [default: web]",
+            ),
+            ("hello", "The ClientHello: minimal, or as large as a browser's [default: browser]"),
             (
                 "format",
                 "table, markdown or latex: the advice. csv or json: a row for each option and remedy [default: table]",

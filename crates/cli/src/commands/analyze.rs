@@ -17,11 +17,14 @@ use crate::terminal::print;
 
 const EXAMPLES: &str = "Examples:
   pqshake analyze traffic.pcapng
-  pqshake analyze --summary monday.pcap.gz tuesday.pcap.gz
+  pqshake analyze --summary monday.pcap.gz
+  # How many connections offer a post-quantum group, and how many get one?
   pqshake analyze --adoption traffic.pcapng
   tcpdump -w - -c 100000 port 443 | pqshake analyze - --format csv";
 
-/// Time the TLS 1.3 handshakes in packet captures, over TCP and QUIC, without keys
+/// Time the TLS 1.3 handshakes in packet captures
+///
+/// It reads TCP and QUIC, and needs no keys.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {

@@ -17,21 +17,24 @@ use crate::Console;
 use crate::printer::OutputFlags;
 
 const FILES: [&str; 3] = ["root.pem", "chain.pem", "key.pem"];
+const EXAMPLES: &str = "Examples:
+  pqshake certs --sigs mldsa65 --out certs
+  pqshake certs --sigs falcon512 --name www.example.com --chain leaf --out falcon";
 
-/// Write a certificate chain and its key, for any signature
+/// Write a test certificate chain and its key, for any signature
 ///
-/// chain.pem and key.pem are for the server, and root.pem for its clients. They last 90 days.
+/// chain.pem and key.pem are for the server, and root.pem is for its clients. They last 90 days.
 /// Merkle Tree Certificates follow a draft, draft-ietf-plants-merkle-tree-certs-07.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  pqshake certs --sigs mldsa65 --out certs")]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// Signatures, or sets; several get a folder each
+    /// The signature algorithm; see `pqshake list sigs`. Several get a folder each
     #[arg(long, alias = "sig", value_name = "NAMES", value_delimiter = ',', required = true)]
     sigs: Vec<String>,
-    /// Where the files go. None that is there is overwritten
+    /// Where the files go. No existing file is overwritten
     #[arg(long, value_name = "DIR", default_value = "pqshake-certs")]
     out: PathBuf,
-    /// Make twins of this chain: copies with its names and extensions; `--sigs same` keeps its key types
+    /// Make a copy of this chain for each signature, with the same names and extensions but new keys. `--sigs same` keeps its key types
     #[arg(long, value_name = "FILE", conflicts_with = "name")]
     cert: Option<PathBuf>,
     #[command(flatten)]
@@ -44,7 +47,7 @@ pub(super) struct Arguments {
 
 #[derive(clap::Args)]
 pub(super) struct ChainFlags {
-    /// leaf, web, mtc, mtc-landmark, raw, or each level's signature as in 'mldsa87>mldsa65>sig' [default: web]
+    /// leaf: one certificate. web: a leaf and an intermediate. mtc or mtc-landmark: a Merkle Tree Certificate. raw: a bare key. Or each level's signature from the root, as in 'mldsa87>mldsa65>sig' [default: web]
     #[arg(long)]
     chain: Option<Chain>,
     /// Signed certificate timestamps in the leaf [default: the chain's own]

@@ -12,11 +12,15 @@ use pqshake_results::{
 };
 
 const EXAMPLES: &str = "Examples:
-  pqshake compare laptop server
-  pqshake compare before after --ignore group --fail-above 5%
-  pqshake compare yesterday today --relative --fail-above 10%";
+  pqshake run --groups x25519 --network lte --out before
+  pqshake run --groups X25519MLKEM768 --network lte --out after
+  # Exit with status 3 if the new group is more than 5% slower
+  pqshake compare before after --ignore group --fail-above 5%";
 
-/// Compare two results folders cell by cell: two machines, builds or engines, or a before and an after
+/// Compare two results folders, such as before and after a change
+///
+/// Rows with the same algorithms, network and settings are set side by side. With --fail-above,
+/// it is a check for CI.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
@@ -24,19 +28,19 @@ pub(super) struct Arguments {
     a: PathBuf,
     /// The results to judge
     b: PathBuf,
-    /// Line up cells that differ in these axes, such as group, sig or rtt
+    /// Pair rows even if they differ in these, such as group, sig or rtt
     #[arg(long, value_name = "AXES", value_delimiter = ',', value_parser = parse_axes)]
     ignore: Vec<Vec<&'static str>>,
-    /// Exit 3 if B is slower anywhere by more than this or fails more often, and if a row is missing or too uncertain to tell
+    /// Exit with status 3 if a row of B is slower by more than this, fails more often, is missing, or is too uncertain to judge
     #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
     fail_above: Option<Percent>,
-    /// Judge each row by its ratio to its own run's baseline, which the machine's drift leaves alone
+    /// Judge each row by its ratio to its own run's baseline, usually the classical row. This cancels changes in the machine's speed
     #[arg(long)]
     relative: bool,
     /// The time to compare [default: A's]
     #[arg(long, value_name = "NAME", value_parser = Metric::parse_loosely)]
     metric: Option<Metric>,
-    /// p25, p50, p75, p95, p99 or mean
+    /// What to compare: p25, p50, p75, p95, p99 or mean
     #[arg(long, value_name = "NAME", default_value = "p50", value_parser = Statistic::parse)]
     statistic: Statistic,
     /// The confidence that no row shows a difference by chance

@@ -35,7 +35,7 @@ pub(super) struct ConnectFlags {
     /// Connect through this HTTP proxy, as http://[USER:PASSWORD@]HOST:PORT. The environment's is never used
     #[arg(long, value_name = "URL")]
     proxy: Option<Proxy>,
-    /// How many times a browser's offer is sent whole to each address; more find a rarer backend
+    /// How many times to send each address a browser's ClientHello in one piece. Raise it to find a rare backend behind a load balancer
     #[arg(long, value_name = "N", default_value = "12", value_parser = clap::value_parser!(u16).range(4..=1000))]
     offers: u16,
     /// Use only IPv4

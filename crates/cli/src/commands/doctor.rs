@@ -12,8 +12,12 @@ use crate::Console;
 
 use crate::printer::OutputFlags;
 
+const EXAMPLES: &str = "Examples:
+  pqshake doctor";
+
 /// Show what this machine can run, and how to fix what it cannot
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     #[command(flatten)]
     output: OutputFlags,

@@ -8,15 +8,19 @@ use pqshake_results::{PlannedCell, Results};
 use crate::Console;
 use crate::printer::OutputFlags;
 
-/// Show one cell's handshakes packet by packet, and where each wait comes from
+const EXAMPLES: &str = "Examples:
+  pqshake run --sigs ecdsa-p256,mldsa44 --network lte,5g --out results
+  pqshake explain results --cell 'mldsa44 5g'";
+
+/// Show a handshake packet by packet, and where each wait comes from
+///
+/// It explains one cell of saved results: one combination of algorithms and network.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  pqshake explain DIR --cell 6\n  pqshake explain DIR --cell 'mldsa44 5g'"
-)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     /// A results folder
     dir: PathBuf,
-    /// Its number, or words that only it has [default: the cell with the longest p95]
+    /// The cell's number in summary.csv, or words that match only its row [default: the cell with the longest p95]
     #[arg(long, value_name = "CELL")]
     cell: Option<String>,
     #[command(flatten)]

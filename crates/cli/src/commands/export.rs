@@ -10,12 +10,18 @@ use crate::Console;
 use crate::printer::{FORMAT_HELP, Printer};
 use crate::terminal::print;
 
-/// Print every sample of saved results, one to a row
+const EXAMPLES: &str = "Examples:
+  pqshake run --groups X25519MLKEM768 --rtt 50ms --loss 2% --out results
+  pqshake export results > samples.csv
+  pqshake export results --columns group,total_ms,server_bytes --format json";
+
+/// Print every handshake of saved results, one to a row
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     /// A results folder
     dir: PathBuf,
-    /// The timings of primitives, from a run that also has handshakes
+    /// Print the timings of key generation, signing and so on, from a run that has handshakes too
     #[arg(long)]
     speed: bool,
     #[arg(long, default_value = "csv", value_parser = Format::parse, help = FORMAT_HELP)]

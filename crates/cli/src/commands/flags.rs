@@ -8,6 +8,9 @@ use pqshake_plan::{Given, Key, Layer};
 
 /// The keys that one command takes as flags, each with its help.
 pub(super) trait KeySet {
+    /// Whether the command runs each combination of its flags' values, so that its help marks them.
+    const HAS_AXES: bool = true;
+
     fn keys() -> impl Iterator<Item = (&'static Key, &'static str)>;
 }
 
@@ -16,7 +19,8 @@ pub(super) struct Flags<S>(pub(super) Layer, PhantomData<S>);
 impl<S: KeySet> clap::Args for Flags<S> {
     fn augment_args(command: Command) -> Command {
         command.args(S::keys().map(|(key, help)| {
-            let flag = Arg::new(key.name).long(key.name).help(help).help_heading(key.heading);
+            let mark = if S::HAS_AXES && key.is_swept() { " [axis]" } else { "" };
+            let flag = Arg::new(key.name).long(key.name).help(format!("{help}{mark}"));
             match key.shape {
                 Shape::Switch => flag.action(ArgAction::SetTrue),
                 Shape::Toggles => flag

@@ -8,9 +8,17 @@ use super::values::Providers;
 use crate::Console;
 use crate::printer::OutputFlags;
 
-/// Show the algorithms, networks and studies on offer
+const EXAMPLES: &str = "Examples:
+  pqshake list groups
+  pqshake list networks
+  pqshake list sigs --format csv";
+
+/// Show the names of the algorithms, networks and studies
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
+    /// groups: key exchanges for TLS. kems: those, and the ones that only `speed` can time. hybrids: every classical group with every KEM. sigs: signatures. networks: presets for --network. studies: papers for `pqshake study`
+    #[arg(hide_possible_values = true)]
     what: Listing,
     #[command(flatten)]
     providers: Providers,

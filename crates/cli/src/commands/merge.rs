@@ -7,13 +7,15 @@ use super::present::present;
 use crate::Console;
 use crate::printer::OutputFlags;
 
-const EXAMPLES: &str = "Example:
-  pqshake run plan.toml --record-only --out recorded
+const EXAMPLES: &str = "Examples:
+  pqshake run --sigs ecdsa-p256,mldsa44 --network lte,5g --record-only --out recorded
   pqshake run --replay recorded --shard 1/2 --out shard-1
   pqshake run --replay recorded --shard 2/2 --out shard-2
   pqshake merge shard-1 shard-2 --out whole";
 
-/// Join the shards of a run into one results folder
+/// Join the parts of a run that was split among machines
+///
+/// Each part is a shard, made by `pqshake run --shard`. All must be of the same run.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {

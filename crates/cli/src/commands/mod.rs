@@ -10,6 +10,7 @@ mod doctor;
 mod explain;
 mod export;
 mod flags;
+mod help;
 mod list;
 mod merge;
 mod plot;
@@ -28,14 +29,23 @@ mod verify;
 use std::ffi::OsString;
 
 pub use call::Call;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use pqshake_model::{Error, Result, Tools};
 
 use crate::{Console, Terminal};
 
+const EXAMPLES: &str = "Examples:
+  # What do post-quantum handshakes cost on everyday networks?
+  pqshake run
+  # Is my server ready, and what should I change?
+  pqshake probe www.example.com
+  pqshake advise www.example.com
+  # The flags of one command
+  pqshake run --help";
+
 /// Tells what post-quantum TLS 1.3 costs: handshake latency, bytes and CPU
 #[derive(Parser)]
-#[command(name = "pqshake", version, max_term_width = 100, after_help = "Start with: pqshake run")]
+#[command(name = "pqshake", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -44,20 +54,20 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Arguments),
+    Probe(probe::Arguments),
     Advise(advise::Arguments),
     Study(study::Arguments),
-    List(list::Arguments),
-    Speed(speed::Arguments),
-    Profile(profile::Arguments),
-    Probe(probe::Arguments),
-    Serve(serve::Arguments),
-    Certs(certs::Arguments),
-    Analyze(analyze::Arguments),
-    Report(report::Arguments),
     Plot(Box<plot::Arguments>),
+    Report(report::Arguments),
     Explain(explain::Arguments),
     Compare(compare::Arguments),
     Export(export::Arguments),
+    List(list::Arguments),
+    Speed(speed::Arguments),
+    Profile(profile::Arguments),
+    Analyze(analyze::Arguments),
+    Serve(serve::Arguments),
+    Certs(certs::Arguments),
     Merge(merge::Arguments),
     Verify(verify::Arguments),
     Doctor(doctor::Arguments),
@@ -69,7 +79,10 @@ enum Command {
 /// Does what the arguments ask, of which the first is the program's name. Gives the exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, tools: Tools) -> u8 {
     let terminal = Terminal::new(tools);
-    let Err(error) = execute(Cli::parse_from(arguments).command, &terminal) else { return 0 };
+    let matches = command_line().get_matches_from(arguments);
+    let cli = Cli::from_arg_matches(&matches)
+        .unwrap_or_else(|error| error.format(&mut command_line()).exit());
+    let Err(error) = execute(cli.command, &terminal) else { return 0 };
     terminal.error(&error.to_string());
     exit_status(&error)
 }
@@ -81,6 +94,10 @@ pub fn exit_status(error: &Error) -> u8 {
         Error::Missed(_) => 3,
         Error::Interrupted(_) => 130,
     }
+}
+
+fn command_line() -> clap::Command {
+    help::arrange(Cli::command())
 }
 
 fn execute(command: Command, console: &dyn Console) -> Result<()> {
@@ -101,8 +118,8 @@ fn execute(command: Command, console: &dyn Console) -> Result<()> {
         Command::Compare(arguments) => compare::execute(&arguments, console),
         Command::Advise(arguments) => advise::execute(&arguments, console),
         Command::Verify(arguments) => verify::execute(arguments, console),
-        Command::Completions(arguments) => shell::print_completions(&arguments, Cli::command()),
-        Command::ManPages(arguments) => shell::write_man_pages(&arguments, Cli::command()),
+        Command::Completions(arguments) => shell::print_completions(&arguments, command_line()),
+        Command::ManPages(arguments) => shell::write_man_pages(&arguments, command_line()),
         Command::Doctor(arguments) => doctor::execute(&arguments, console),
         Command::Export(arguments) => export::execute(&arguments, console),
     }

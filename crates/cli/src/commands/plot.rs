@@ -12,11 +12,16 @@ use super::values::BASELINE_HELP;
 use crate::Console;
 
 const EXAMPLES: &str = "Examples:
-  pqshake plot DIR
-  pqshake plot DIR --x loss_percent --y total_ms_p95 --series group --panels rtt_ms --out loss
-  pqshake plot DIR --kind ccdf --where 'loss_percent=5 group=x25519,mlkem*' --width page";
+  pqshake run --groups x25519,X25519MLKEM768 --rtt 30ms,150ms --loss 0,2%,5% --out results
+  pqshake plot results
+  pqshake plot results --x loss --y p95 --series group --panels rtt --out loss
+  # The slowest handshakes at 5% loss, across both columns of a page
+  pqshake plot results --kind ccdf --where loss_percent=5 --width page --out tail";
 
-/// Draw one figure of saved results, fit for print, as PDF, SVG and PNG with its data and caption
+/// Draw a figure of saved results for a paper, as PDF, SVG and PNG
+///
+/// It also writes the figure's data as CSV, and a LaTeX float with its caption. The columns that
+/// you can name are those of summary.csv in the results folder.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
@@ -25,7 +30,7 @@ pub(super) struct Arguments {
     /// lines, bars, stack, dots, boxes, cdf, ccdf (the tail, on a log scale), heat or scatter [default: to suit the columns]
     #[arg(long, value_parser = parse_kind)]
     kind: Option<ChartKind>,
-    /// The column along the bottom, such as rtt_ms or group [default: the longest sweep, or the algorithms]
+    /// The column along the bottom, such as rtt_ms or group [default: the number with the most values, or the algorithms]
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     x: Vec<String>,
     /// What is drawn, such as total_ms_p95 or server_bytes; a heat map's colour [default: the median of the run's metric]
@@ -37,7 +42,7 @@ pub(super) struct Arguments {
     /// A panel for each value of these [default: without --series, whatever else varies]
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     panels: Vec<String>,
-    /// Only the rows for which all terms hold, as in 'group=mlkem*,x25519 sig!=rsa:2048 rtt_ms>=50'
+    /// Draw only the rows for which all terms hold, as in 'group=mlkem*,x25519 sig!=rsa:2048 rtt_ms>=50'
     #[arg(long = "where", value_name = "TERMS")]
     selectors: Vec<Selector>,
     /// The table to draw: summary, speed, profile, ranking, hybrid, loss, independence, flush or amplification [default: the run's own]
@@ -58,10 +63,10 @@ pub(super) struct Arguments {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Looks")]
 struct Looks {
-    /// column (80mm), page (164mm), or a length in mm, cm, in, pt or bp
+    /// The figure's width: column (80mm), page (164mm), or a length in mm, cm, in, pt or bp
     #[arg(long, value_name = "LENGTH", default_value = "column")]
     width: Length,
-    /// [default: to suit what the figure holds]
+    /// The figure's height [default: to suit what the figure holds]
     #[arg(long, value_name = "LENGTH")]
     height: Option<Length>,
     /// The size of all text, from 8
@@ -79,7 +84,7 @@ struct Looks {
     /// The same for y
     #[arg(long, value_name = "MIN:MAX", allow_hyphen_values = true)]
     y_range: Option<Limits>,
-    /// In place of the column's own label
+    /// The x axis's label, in place of the column's own
     #[arg(long, value_name = "TEXT")]
     x_label: Option<String>,
     /// The same for y
@@ -94,7 +99,7 @@ struct Looks {
     /// Write another name in the picture, as in mlkem768=ML-KEM-768; may be repeated
     #[arg(long, value_name = "OLD=NEW", value_parser = parse_rename)]
     rename: Vec<(String, String)>,
-    /// In place of the caption's first sentence; no title is drawn
+    /// The caption's first sentence. No title is drawn
     #[arg(long, value_name = "TEXT")]
     caption: Option<String>,
 }

@@ -20,37 +20,42 @@ use crate::printer::Printer;
 const LOAD: &str = "Load (only on servers of your own)";
 const EXAMPLES: &str = "Examples:
   pqshake probe https://www.example.com
-  pqshake probe localhost:4433 --cafile root.pem --groups mlkem768,hqc128 --samples 200
   pqshake probe www.example.com --transport tcp,quic
-  pqshake probe --hosts fleet.txt --require ready
-  nmap -p 25,443 -oX - 192.0.2.0/28 | pqshake probe --hosts - --per-host --format csv
   pqshake probe mail.example.com:587 --starttls smtp
-  pqshake probe localhost:4433 --insecure --connections 8 --duration 10s";
+  # Exit with status 3 unless every server in the file is ready
+  pqshake probe --hosts fleet.txt --require ready
+  # Take the servers from nmap
+  nmap -p 443 -oX - 192.0.2.0/28 | pqshake probe --hosts - --per-host --format csv
+  # Put load on a server of your own
+  pqshake probe localhost:8443 --insecure --connections 8 --duration 10s";
 
-/// Tell what a browser gets from real servers, and time each key exchange with them
+/// Check whether real servers are ready for post-quantum key exchange
+///
+/// Each server is sent a ClientHello like a browser's. It gets a verdict, such as ready or
+/// classical, and a remedy if it needs one. Each key exchange is then timed with it.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     /// A name or address, with port 443 unless one is given, or an https:// URL
     #[arg(value_name = "HOST:PORT", required_unless_present = "hosts", conflicts_with = "hosts")]
     target: Option<Target>,
-    /// A file of servers, one to a line with any name to send after it, or nmap's output; - is standard input
+    /// A file with a server on each line, and after it any name to send by SNI; or nmap's output. - is standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["connections", "duration", "arrival_rate"])]
     hosts: Option<PathBuf>,
-    /// Print one short row for each host, and a tally [default: for the table of --hosts]
+    /// Print one short row for each host, and a tally [default for the table of --hosts]
     #[arg(long)]
     per_host: bool,
-    /// Print a row for each host and group, with its times [default: otherwise]
+    /// Print a row for each host and group, with its times [default in all other cases]
     #[arg(long, conflicts_with = "per_host")]
     per_group: bool,
-    /// Exit 3 if a host's verdict is not among these, and otherwise 0: ready, not-preferred, classical,
+    /// Exit with status 3 if a host's verdict is not among these, and otherwise with 0. The verdicts are ready, not-preferred, classical,
     /// needs-client-certificate, unverified, tls1.2-only, inconsistent, breaks-on-large-hello, unreachable
     #[arg(long, value_name = "VERDICTS", value_delimiter = ',', value_parser = HostVerdict::parse)]
     require: Vec<HostVerdict>,
     /// tcp, quic, or tcp,quic for a verdict and times over each, at the same port number
     #[arg(long, value_name = "KINDS", value_delimiter = ',', default_value = "tcp", value_parser = TransportKind::parse)]
     transport: Vec<TransportKind>,
-    /// Key exchanges, or sets; each is offered on its own
+    /// The key exchanges to time, each offered on its own; see `pqshake list groups`
     #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "X25519MLKEM768")]
     groups: Vec<String>,
     /// The classical group to compare with, or none [default: x25519, unless --groups has one]
@@ -77,7 +82,7 @@ pub(super) struct Arguments {
     /// Begin this many handshakes a second, and time each from its scheduled start
     #[arg(long, value_name = "R", help_heading = LOAD, value_parser = parse_arrival_rate)]
     arrival_rate: Option<f64>,
-    /// connect_ms, handshake_ms or total_ms
+    /// The time to show: connect_ms (TCP), handshake_ms (TLS) or total_ms (both)
     #[arg(long, value_name = "NAME", default_value = "total_ms", value_parser = parse_metric)]
     metric: Metric,
     /// Confidence level of the intervals

@@ -5,13 +5,15 @@ use super::flags::{Flags, KeySet};
 use super::run::run_request;
 use crate::Console;
 
+const EXAMPLES: &str = "Examples:
+  pqshake profile --groups x25519,mlkem768 --sigs rsa:2048,mldsa44 --chain leaf";
+
 /// Show where a handshake's CPU time and memory go, by step and by library
 ///
-/// Client and server run over loopback. The results folder gets a flame graph for each.
+/// Client and server run over loopback. The results folder gets a flame graph for each. A flag
+/// marked [axis] takes a list with commas, and each combination of the values is profiled.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  pqshake profile --groups x25519,mlkem768 --sigs rsa:2048,mldsa44 --chain leaf"
-)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     #[command(flatten)]
     flags: Flags<ProfileKeys>,
@@ -38,7 +40,7 @@ impl KeySet for ProfileKeys {
         ];
         let axes = KEYS.iter().filter(|key| key.is_axis() && key.is_for(Kind::Profile));
         let duration = Key::named("duration")
-            .map(|key| (key, "For each pair: half of it is timed, and half sampled [default: 2s]"));
+            .map(|key| (key, "How long to run each combination. Half of that is timed, and half is sampled for the flame graphs [default: 2s]"));
         axes.chain(own.into_iter().filter_map(Key::named))
             .map(|key| (key, key.help))
             .chain(duration)

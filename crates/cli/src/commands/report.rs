@@ -11,17 +11,20 @@ use crate::Console;
 use crate::printer::{FORMAT_HELP, Printer};
 
 const EXAMPLES: &str = "Examples:
-  pqshake report DIR
-  pqshake report DIR --section ranking --format latex --confidence 99%
-  pqshake report DIR --format latex --columns group,sig,median,total_ms_p99,server_bytes";
+  pqshake run --out results
+  pqshake report results
+  pqshake report results --section ranking
+  pqshake report results --format latex --columns network,group,sig,median,p95";
 
-/// Write a report of saved results: one HTML page, its figures as SVG and PDF, and its tables as LaTeX
+/// Write a report of saved results, or print one of its tables
+///
+/// The report is one HTML page. Its figures are also saved as SVG and PDF, and its tables as LaTeX.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     /// A results folder
     dir: PathBuf,
-    /// Print only this: summary, hosts, tally, ranking, hybrid, loss, independence, flush, amplification, speed, profile or method
+    /// Print only this table: summary, hosts, tally, ranking, hybrid, loss, independence, flush, amplification, speed, profile or method
     #[arg(long, value_name = "NAME", value_parser = Topic::parse)]
     section: Option<Topic>,
     /// Print only the rows of this experiment

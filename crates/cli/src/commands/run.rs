@@ -17,18 +17,23 @@ use crate::printer::Printer;
 
 const EXAMPLES: &str = "Examples:
   pqshake run
+  # Two key exchanges and two signatures, at three rates of loss
   pqshake run --groups x25519,X25519MLKEM768 --sigs ecdsa-p256,mldsa44 --rtt 50ms --loss 0,1%,5%
+  # Does a wider initial window help a large certificate chain?
   pqshake run --sigs mldsa65 --network lte --initcwnd 10,20 --format csv";
 
-/// Run handshakes for every combination of algorithms and networks
+/// Find what a handshake costs, for the algorithms and networks that you name
 ///
-/// Each combination is a cell, and gets one row of results.
-/// With no arguments, compares classical, hybrid and post-quantum handshakes on everyday networks.
-/// Once an axis is named, the run has exactly the cells named, and an unnamed network is ideal.
+/// pqshake records real TLS handshakes on this machine, and simulates them on each network. A flag
+/// marked [axis] takes a list with commas. Each combination of the lists' values is a cell, and
+/// gets one row of results.
+///
+/// With no axis, it compares classical, hybrid and post-quantum handshakes on everyday networks.
+/// If you name algorithms but no network, the network is ideal: it has no delay and no loss.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// A plan file, whose keys are the flags' names; flags override it
+    /// A plan: a TOML file with these flags' names as its keys. Flags override it
     #[arg(value_name = "PLAN.toml")]
     plan: Option<PathBuf>,
     #[command(flatten)]

@@ -24,14 +24,16 @@ use crate::terminal::log;
 
 const DEFAULT_PORT: u16 = 4433;
 const EXAMPLES: &str = "Examples:
+  # Issue an ML-DSA chain, and write its root for clients to trust
   pqshake serve --sigs mldsa65 --root root.pem
-  pqshake serve --transport tcp,quic --root root.pem
-  pqshake serve --listen 0.0.0.0:4433 --cert certs/chain.pem --key certs/key.pem";
+  # Serve a chain of your own to other machines, over both transports
+  pqshake serve --listen 0.0.0.0:4433 --cert fullchain.pem --key key.pem --transport tcp,quic";
 
-/// Serve TLS 1.3 with any of the algorithms, and report the CPU time of each handshake
+/// Run a TLS 1.3 test server with any of the algorithms
 ///
-/// It runs until Ctrl-C, and then prints its figures. Over TCP, an HTTP request gets what was negotiated.
-/// Over QUIC it makes only the handshake: it has no HTTP/3, and closes a connection that sends data.
+/// It runs until Ctrl-C, and then prints the CPU time that its handshakes took. Over TCP, it
+/// answers an HTTP request with what was negotiated. Over QUIC it makes only the handshake: it has
+/// no HTTP/3, and closes a connection that sends data.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
@@ -64,7 +66,7 @@ pub(super) struct Arguments {
     /// Compress the certificates for clients that offer one of these: zlib, brotli, zstd [default: none]
     #[arg(long, value_name = "METHODS", value_delimiter = ',', value_parser = Compression::parse)]
     compress: Vec<Compression>,
-    /// openssl, push or flight, as for `run`; only over TCP [default: openssl]
+    /// When to write to the TCP socket: openssl, push or flight, as for `pqshake run` [default: openssl]
     #[arg(long, value_name = "POLICY", value_parser = Flush::parse)]
     flush: Option<Flush>,
     /// The protocols to accept [default: http/1.1, and h3 over QUIC]

@@ -7,10 +7,15 @@ use pqshake_model::{Error, Result};
 
 use crate::terminal::print;
 
-/// Print a shell's completions
+const EXAMPLES: &str = "Examples:
+  source <(pqshake completions bash)
+  pqshake completions zsh > _pqshake";
+
+/// Print a script with which your shell completes commands and flags
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  source <(pqshake completions bash)")]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Completions {
+    /// The shell that will read it
     shell: clap_complete::Shell,
 }
 

@@ -5,10 +5,16 @@ use super::flags::{Flags, KeySet};
 use super::run::run_request;
 use crate::Console;
 
-/// Time key generation, encapsulation, signing and verification on their own
+const EXAMPLES: &str = "Examples:
+  pqshake speed --groups x25519,mlkem768 --sigs ecdsa-p256,mldsa44
+  # Two implementations of one algorithm
+  pqshake speed --groups mlkem768,mlkem768@liboqs";
+
+/// Time key generation, encapsulation, signing and verification, without TLS
 ///
-/// With no algorithms named, times all of them, which takes some minutes.
+/// With no algorithms named, it times all of them, which takes some minutes.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     #[command(flatten)]
     flags: Flags<SpeedKeys>,
@@ -21,6 +27,8 @@ pub(super) fn execute(arguments: Arguments, console: &dyn Console) -> Result<()>
 struct SpeedKeys;
 
 impl KeySet for SpeedKeys {
+    const HAS_AXES: bool = false;
+
     fn keys() -> impl Iterator<Item = (&'static Key, &'static str)> {
         let own_help = [
             ("groups", "Key exchanges, or sets such as all and level3+; see `pqshake list kems`"),

@@ -12,17 +12,24 @@ use crate::terminal::print;
 
 const EXAMPLES: &str = "Examples:
   pqshake study tzinos-2022 --quick
+  # Live handshakes with a real nginx, in place of simulated ones
   pqshake study souvatzidaki-2025 --engine kernel --server nginx
-  pqshake study standards --print-plan > mine.toml && pqshake study mine.toml";
+  # Start a study of your own from a copy
+  pqshake study standards --print-plan > mine.toml
+  pqshake study mine.toml";
 
-/// Rerun a paper's experiments, with its figures beside ours and its conclusions put to the test
+/// Rerun a paper's experiments, and compare its figures and conclusions with yours
+///
+/// A study is a plan file that also holds the paper's figures. It takes the flags of `run`, which
+/// override the plan. A flag marked [axis] takes a list with commas. Each combination of the lists'
+/// values is a cell, and gets one row of results.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// One of `pqshake list studies`, or an edited copy of its plan
+    /// A name from `pqshake list studies`, or an edited copy of its plan
     #[arg(value_name = "NAME|FILE")]
     study: String,
-    /// Every experiment, with fewer samples: under 3 minutes, unless they are live
+    /// Run every experiment with fewer samples, for a first look
     #[arg(long)]
     quick: bool,
     /// Print the plan, to edit, and run nothing

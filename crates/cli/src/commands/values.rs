@@ -8,7 +8,7 @@ use pqshake_plan::{Definitions, fit_for_tls};
 
 use crate::Console;
 
-pub(super) const BASELINE_HELP: &str = "What changes are measured from: GROUP+SIG, either alone, or values of any axes, as in initcwnd=10 [default: the run's]";
+pub(super) const BASELINE_HELP: &str = "The rows that changes are measured from: GROUP+SIG, either alone, or any other settings, as in initcwnd=10 [default: the run's]";
 
 pub(super) fn parse_protocol(text: &str) -> Result<String, Invalid> {
     let name = Some(text.to_string()).filter(|name| (1..=255).contains(&name.len()));
@@ -21,7 +21,7 @@ pub(super) struct Providers {
     /// An OpenSSL provider of your own, whose groups and signatures can then be named
     #[arg(long, value_name = "PATH", value_delimiter = ',')]
     provider: Vec<PathBuf>,
-    /// A plan file whose [schemes] can then be named: KEMs and signatures of your own
+    /// A TOML file that defines KEMs and signatures of your own, under [schemes]
     #[arg(long, value_name = "FILE")]
     schemes: Option<PathBuf>,
 }

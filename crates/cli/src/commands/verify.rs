@@ -8,21 +8,30 @@ use crate::Console;
 use crate::printer::Printer;
 use crate::terminal::print;
 
+const EXAMPLES: &str = "Examples:
+  pqshake verify --quick
+  # Only the case that you care about
+  pqshake verify --groups X25519MLKEM768 --sigs mldsa44 --rtt 40ms --loss 2%";
+
 /// Check the simulator against this machine's real Linux TCP
 ///
-/// Runs the same cells on both engines: with no loss, with every single packet and some pairs
-/// lost, and with random loss. With no axis named, the cells cover flights from one segment to
-/// 100 kB, short and long round trips, slow, uneven and recorded links, offloads, IPv6, BBR,
-/// every flush policy, and QUIC. Exits 3 if the engines differ by more than the tolerance.
+/// Each cell, a combination of algorithms and network, is both simulated and run live: with no
+/// loss, with every single packet and some pairs lost, and with random loss. It exits with status 3
+/// if the two differ by more than the tolerance.
+///
+/// A flag marked [axis] takes a list with commas. With no axis, it covers a server's reply from one
+/// segment to 100 kB, short and long round trips, slow, uneven and recorded links, offloads, IPv6,
+/// BBR, every --flush policy, and QUIC.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// Fewer cells and samples: about a minute
+    /// Check fewer cells, with fewer samples
     #[arg(long)]
     quick: bool,
     /// Pairs of lost packets to try in each cell [default: 30]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=100_000))]
     pairs: Option<u64>,
-    /// Print both engines' packets for each case in which they differ
+    /// Print the simulated and the live packets for each case in which they differ
     #[arg(long)]
     timelines: bool,
     #[command(flatten)]
