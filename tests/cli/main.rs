@@ -29,6 +29,7 @@ mod intervals;
 mod kernel;
 mod kinds;
 mod latex;
+mod manual;
 mod module;
 mod networks;
 mod ns3;
