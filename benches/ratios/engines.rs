@@ -12,7 +12,7 @@ pub fn run(folder: &Folder) {
     // The first use of ns-3 compiles its program.
     rate("ns3", 10);
     let rates = in_turns(3, || rate("sim", 1_000_000), || rate("ns3", 5_000));
-    show("handshakes per CPU second: sim, ns3", rates, "", "at least 200");
+    show("handshakes per CPU second: sim, ns3", rates, "", "at least 600");
 
     let over = |transport: &str| {
         let flags = format!("--transport {transport} --samples 1000000 --jobs 1");
@@ -38,7 +38,7 @@ pub fn run(folder: &Folder) {
             &format!("{what}: one core, two"),
             in_turns(5, || seconds(1), || seconds(2)),
             "s",
-            "at least 1.8",
+            "at least 1.9",
         );
     }
 }

@@ -5,19 +5,23 @@ mod baselines;
 mod clocks;
 mod engines;
 mod fleet;
+mod live;
 mod probe;
 mod process;
 mod recording;
 mod scaling;
 mod schemes;
+mod study;
 
 fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     type Benchmark = (&'static str, fn(&process::Folder));
-    let benchmarks: [Benchmark; 11] = [
+    let benchmarks: [Benchmark; 13] = [
         ("baselines", baselines::run),
         ("engines", engines::run),
+        ("study", study::run),
+        ("live", live::run),
         ("recording", recording::run),
         ("schemes", schemes::run),
         ("scaling", scaling::run),

@@ -8,6 +8,11 @@ use pqshake_model::{Job, Nanos, Outcome, Sample, Side};
 const ROUNDS: u64 = pqshake_model::ROUNDS as u64;
 /// The mean time between starts, as a multiple of a handshake's CPU cost.
 const HEADROOM: f64 = 2.5;
+/// Less will do where waits for the CPU hardly show: the RTT is at least `LONG_RTT` times that cost,
+/// and there is enough loss to make the upper percentiles.
+const LOSSY_HEADROOM: f64 = 1.75;
+const LONG_RTT: u64 = 30;
+const HIGH_LOSS: f64 = 0.02;
 /// What the kernel and the relay are taken to spend on each connection, and on each packet.
 const CONNECTION_COST: Nanos = Nanos::micros(300);
 const PACKET_COST: Nanos = Nanos::micros(30);
@@ -74,11 +79,12 @@ impl<'a> Schedule<'a> {
         loop {
             let number = self.batch.pop_front().or_else(|| self.start_batch())?;
             let (job, state) = (&self.jobs[number], &mut self.states[number]);
-            let by_count = (state.next_index - job.samples.start) * ROUNDS
-                / (job.samples.end - job.samples.start).max(1);
+            let round_of = |index: u64| {
+                (index - job.samples.start) * ROUNDS / (job.samples.end - job.samples.start).max(1)
+            };
             let by_time =
                 job.duration.map_or(0, |duration| state.elapsed.0 * ROUNDS / duration.0.max(1));
-            let round = by_count.max(by_time);
+            let round = round_of(state.next_index).max(by_time);
             if state.is_stopped || round >= ROUNDS || job.samples.is_empty() {
                 if !state.is_stopped && state.in_flight == 0 {
                     ended.push(number);
@@ -86,7 +92,13 @@ impl<'a> Schedule<'a> {
                 state.is_stopped = true;
                 continue;
             }
-            let id = SampleId { job: number, index: state.next_index, round: round as u32 };
+            let reordered =
+                job.order.iter().nth_back((job.samples.end - 1 - state.next_index) as usize);
+            let (index, round) = match reordered {
+                Some(&index) => (index, round_of(index)),
+                None => (state.next_index, round),
+            };
+            let id = SampleId { job: number, index, round: round as u32 };
             state.next_index += 1;
             state.in_flight += 1;
             self.space_after(number, now);
@@ -103,8 +115,8 @@ impl<'a> Schedule<'a> {
         const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
         self.starts += 1;
         let jitter = 0.75 + (self.starts as f64 * GOLDEN_RATIO).fract() / 2.0;
-        self.next_start =
-            now + (state.cpu.max(state.process_cpu) + state.overhead).scaled(HEADROOM * jitter);
+        let cost = state.cpu.max(state.process_cpu) + state.overhead;
+        self.next_start = now + spacing_for(&self.jobs[job], cost).scaled(jitter);
     }
 
     /// Another program has been seen to take this much CPU time for a handshake.
@@ -140,7 +152,13 @@ impl<'a> Schedule<'a> {
 
 /// How far apart the job's handshakes begin, on average, before any has been timed live.
 pub fn spacing(job: &Job) -> Nanos {
-    (recorded_cpu(job) + overhead(job)).scaled(HEADROOM)
+    spacing_for(job, recorded_cpu(job) + overhead(job))
+}
+
+fn spacing_for(job: &Job, cost: Nanos) -> Nanos {
+    let network = &job.cell.network;
+    let hides_waits = network.rtt >= cost * LONG_RTT && network.loss.mean().fraction() >= HIGH_LOSS;
+    cost.scaled(if hides_waits { LOSSY_HEADROOM } else { HEADROOM })
 }
 
 fn recorded_cpu(job: &Job) -> Nanos {

@@ -9,9 +9,10 @@ mod random;
 
 use std::collections::VecDeque;
 
-use loss::LossProcess;
+pub use loss::LossProcess;
+use loss::Script;
 use opportunities::Opportunities;
-use pqshake_model::{Cell, Nanos, Queue, Rate, Side, Trace};
+use pqshake_model::{Cell, Nanos, Network, Queue, Rate, Side, Trace};
 pub use random::{Rng, Seed};
 
 /// A link's rate counts the Ethernet header as well as the IP packet.
@@ -25,6 +26,7 @@ pub struct Link {
     capacity: Capacity,
     queue: Queue,
     loss: LossProcess,
+    script: Script,
     jitter_rng: Rng,
     /// When each packet in the queue leaves it.
     queued_until: VecDeque<Nanos>,
@@ -41,6 +43,7 @@ enum Capacity {
 
 impl Link {
     /// For a connection that begins at the time `began`.
+    #[inline]
     pub fn new(cell: &Cell, sender: Side, seed: Seed, began: Nanos) -> Self {
         let network = &cell.network;
         let capacity = match &network.traces[sender] {
@@ -59,7 +62,8 @@ impl Link {
             jitter: network.jitter,
             capacity,
             queue: network.queue,
-            loss: LossProcess::new(network.loss, &cell.drops.0[sender], seed.loss(sender)),
+            loss: LossProcess::new(cell, sender, seed),
+            script: Script::new(&cell.drops.0[sender]),
             jitter_rng: seed.jitter(sender),
             queued_until: VecDeque::new(),
             idle_from: Nanos::ZERO,
@@ -67,13 +71,20 @@ impl Link {
         }
     }
 
+    /// Whether its [`LossProcess`] is all that chance decides.
+    pub fn only_loses_by_chance(network: &Network) -> bool {
+        network.jitter == Nanos::ZERO
+            && Side::BOTH.iter().all(|side| network.traces[*side].is_none())
+    }
+
     /// When packets that are sent `now` arrive, or `None` if they are lost. Order is kept.
     ///
     /// Several are a burst of `ip_bytes` in all. As under netem, it meets loss once, takes one
     /// place in the queue, and arrives with its last byte.
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, now: Nanos, packets: u32, ip_bytes: u32) -> Option<Nanos> {
-        if self.loss.drops_next(packets) || self.is_full(now) {
+        let (by_chance, by_script) = (self.loss.drops_next(), self.script.drops_next(packets));
+        if by_chance || by_script || self.is_full(now) {
             return None;
         }
         let start = self.idle_from.max(now);
@@ -93,11 +104,13 @@ impl Link {
         Some(arrival)
     }
 
+    #[inline]
     fn is_full(&mut self, now: Nanos) -> bool {
         while self.queued_until.pop_front_if(|leaves| *leaves <= now).is_some() {}
         self.queued_until.len() >= self.queue.packets as usize
     }
 
+    #[inline]
     fn next_delay(&mut self) -> Nanos {
         if self.jitter == Nanos::ZERO {
             return self.delay;

@@ -1,38 +1,73 @@
-use pqshake_model::Loss;
+use pqshake_model::{Cell, Loss, Side};
 
-use crate::Rng;
+use crate::random::Chance;
+use crate::{Rng, Seed};
 
-/// Decides, packet by packet, which are lost at random or dropped by `--drop`.
+/// Draws which of a sender's packets are lost by chance. A burst takes one draw.
 #[derive(Debug)]
-pub(crate) struct LossProcess {
-    model: Loss,
-    scripted: Vec<u32>,
+pub struct LossProcess {
+    model: Model,
     rng: Rng,
-    in_bad_state: bool,
+}
+
+/// The packets that `--drop` names.
+#[derive(Debug)]
+pub(crate) struct Script {
+    numbers: Vec<u32>,
     packets_seen: u32,
 }
 
+#[derive(Debug)]
+enum Model {
+    Random(Chance),
+    /// The chances are those of the good state, and of the bad one.
+    Bursty {
+        in_bad_state: bool,
+        switch: [Chance; 2],
+        loss: [Chance; 2],
+    },
+}
+
 impl LossProcess {
-    pub(crate) fn new(model: Loss, scripted: &[u32], mut rng: Rng) -> Self {
-        // The link was running before the connection began, so it may start inside a burst.
-        let in_bad_state = rng.chance(model.share_in_bad_state());
-        Self { model, scripted: scripted.to_vec(), rng, in_bad_state, packets_seen: 0 }
+    #[inline(always)]
+    pub fn new(cell: &Cell, sender: Side, seed: Seed) -> Self {
+        let mut rng = seed.loss(sender);
+        let model = match cell.network.loss {
+            Loss::Random(loss) => Model::Random(Chance::of(loss.fraction())),
+            bursty @ Loss::Bursty { to_bad, to_good, loss_in_bad, loss_in_good } => Model::Bursty {
+                // The link was running before the connection began, so it may start inside a burst.
+                in_bad_state: rng.draws(Chance::of(bursty.share_in_bad_state())),
+                switch: [to_bad, to_good].map(|percent| Chance::of(percent.fraction())),
+                loss: [loss_in_good, loss_in_bad].map(|percent| Chance::of(percent.fraction())),
+            },
+        };
+        Self { model, rng }
     }
 
-    /// A burst has one chance of loss, and goes if the script names any of its packets.
+    #[inline(always)]
+    pub fn drops_next(&mut self) -> bool {
+        match &mut self.model {
+            Model::Random(loss) => self.rng.draws(*loss),
+            Model::Bursty { in_bad_state, switch, loss } => {
+                let state = usize::from(*in_bad_state);
+                *in_bad_state ^= self.rng.draws(switch[state]);
+                self.rng.draws(loss[state])
+            }
+        }
+    }
+}
+
+impl Script {
+    #[inline]
+    pub(crate) fn new(numbers: &[u32]) -> Self {
+        Self { numbers: numbers.to_vec(), packets_seen: 0 }
+    }
+
+    /// A burst goes if any of its packets is named.
     #[inline]
     pub(crate) fn drops_next(&mut self, packets: u32) -> bool {
-        let numbers = self.packets_seen + 1..=self.packets_seen + packets;
+        let before = self.packets_seen;
         self.packets_seen += packets;
-        let by_chance = match self.model {
-            Loss::Random(loss) => self.rng.chance(loss.fraction()),
-            Loss::Bursty { to_bad, to_good, loss_in_bad, loss_in_good } => {
-                let (loss, switch) =
-                    if self.in_bad_state { (loss_in_bad, to_good) } else { (loss_in_good, to_bad) };
-                self.in_bad_state ^= self.rng.chance(switch.fraction());
-                self.rng.chance(loss.fraction())
-            }
-        };
-        by_chance || self.scripted.iter().any(|number| numbers.contains(number))
+        self.numbers.iter().any(|number| before < *number && *number <= self.packets_seen)
     }
 }

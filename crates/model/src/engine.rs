@@ -67,7 +67,16 @@ pub trait Engine: Sync {
     /// Gives `sink` the jobs' samples, until they are done or it asks to stop. A live engine
     /// interleaves neighbouring jobs that share a network, and samples may finish in any order.
     fn run(&self, jobs: &[Job<'_>], sink: &mut dyn Sink) -> Result<(), EngineError>;
+
+    /// For running one job in parts.
+    fn sampler<'a>(&'a self, job: Job<'a>) -> Sampler<'a> {
+        Box::new(move |samples, sink| self.run(&[Job { samples, ..job.clone() }], sink))
+    }
 }
+
+/// Gives a sink any range of one job's samples. It may keep what makes later ranges quicker.
+pub type Sampler<'a> =
+    Box<dyn FnMut(Range<u64>, &mut dyn Sink) -> Result<(), EngineError> + Send + 'a>;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Capabilities {
@@ -93,6 +102,8 @@ pub struct Job<'a> {
     pub samples: Range<u64>,
     /// A live engine begins no more samples once the job has had this long.
     pub duration: Option<Nanos>,
+    /// The last samples, in the order in which a live engine begins them. Others go by number.
+    pub order: &'a [u64],
     /// Whether the sink needs each sample's packets.
     pub trace: bool,
     /// Where an engine that writes captures of its own is to put them.
@@ -101,7 +112,8 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(cell: &'a Cell, recording: &'a Recording, seed: u64, samples: Range<u64>) -> Self {
-        Self { cell, recording, seed, samples, duration: None, trace: false, capture_folder: None }
+        let (duration, order, trace, capture_folder) = Default::default();
+        Self { cell, recording, seed, samples, duration, order, trace, capture_folder }
     }
 }
 

@@ -54,7 +54,7 @@ pub use chain::Chain;
 pub use choices::{CongestionControl, EngineKind, Offload, TcpProfile, TransportKind};
 pub use device::{ByOperation, Device, DeviceSpeed, Devices, OperationTime};
 pub use drops::Drops;
-pub use engine::{Capabilities, Engine, Handshake, Job, Settings, Sink};
+pub use engine::{Capabilities, Engine, Handshake, Job, Sampler, Settings, Sink};
 pub use error::{EngineError, Error, Result};
 pub use handshake_kind::HandshakeKind;
 pub use invalid::{Invalid, nearest};

@@ -24,44 +24,46 @@ pub enum Event {
 }
 
 /// When each event first happened, as far as the source could see.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Events([Option<Nanos>; Event::ClientExited as usize + 1]);
+///
+/// One that has not happened is at [`Nanos::NEVER`], which takes half the room of an `Option`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Events([Nanos; Event::ClientExited as usize + 1]);
+
+impl Default for Events {
+    #[inline]
+    fn default() -> Self {
+        Self([Nanos::NEVER; _])
+    }
+}
 
 impl Events {
+    #[inline]
     pub fn get(&self, event: Event) -> Option<Nanos> {
-        self.0[event as usize]
+        Some(self.0[event as usize]).filter(|time| *time != Nanos::NEVER)
     }
 
     /// Records the event, unless it has happened before.
     #[inline]
     pub fn record(&mut self, event: Event, time: Nanos) {
-        self.0[event as usize].get_or_insert(time);
+        self.0[event as usize] = self.get(event).unwrap_or(time);
     }
 
     /// Leaves out what happens inside the server, which cannot be seen in another program.
     pub fn hide_server(&mut self) {
-        self.0[Event::ServerHelloWritten as usize] = None;
-        self.0[Event::ServerDone as usize] = None;
+        self.0[Event::ServerHelloWritten as usize] = Nanos::NEVER;
+        self.0[Event::ServerDone as usize] = Nanos::NEVER;
     }
 
     /// Records the events reached when `writer` has written its first `bytes`.
     #[inline]
     pub fn record_written(&mut self, marks: &Marks, writer: Side, bytes: u32, time: Nanos) {
-        for (end, written, _) in milestones(marks, writer) {
-            if bytes >= end {
-                self.record(written, time);
-            }
-        }
+        for_each_reached(marks, writer, bytes, |written, _| self.record(written, time));
     }
 
     /// Records the events reached when the first `bytes` from `writer` have arrived.
     #[inline]
     pub fn record_arrived(&mut self, marks: &Marks, writer: Side, bytes: u32, time: Nanos) {
-        for (end, _, arrived) in milestones(marks, writer) {
-            if bytes >= end {
-                self.record(arrived, time);
-            }
-        }
+        for_each_reached(marks, writer, bytes, |_, arrived| self.record(arrived, time));
         if let Some(response) = marks.response.filter(|_| writer == Side::Server) {
             for (end, event) in [
                 (response.header_end, Event::FirstByteArrived),
@@ -83,16 +85,19 @@ impl Events {
     }
 }
 
-/// The position at which each of the writer's messages ends, and its written and arrived events.
-fn milestones(marks: &Marks, writer: Side) -> impl Iterator<Item = (u32, Event, Event)> {
+/// Gives `visit` the written and the arrived event of each message within the writer's first `bytes`.
+#[inline]
+fn for_each_reached(marks: &Marks, writer: Side, bytes: u32, mut visit: impl FnMut(Event, Event)) {
     use Event::*;
-    [
-        (Side::Client, (marks.client_hello_end, ClientHelloWritten, ClientHelloArrived)),
-        (Side::Server, (marks.server_hello_end, ServerHelloWritten, ServerHelloArrived)),
-        (Side::Client, (marks.client_finished_end, ClientFinishedWritten, ClientFinishedArrived)),
-    ]
-    .into_iter()
-    .filter_map(move |(side, milestone)| (side == writer).then_some(milestone))
+    if writer == Side::Client && bytes >= marks.client_hello_end {
+        visit(ClientHelloWritten, ClientHelloArrived);
+    }
+    if writer == Side::Server && bytes >= marks.server_hello_end {
+        visit(ServerHelloWritten, ServerHelloArrived);
+    }
+    if writer == Side::Client && bytes >= marks.client_finished_end {
+        visit(ClientFinishedWritten, ClientFinishedArrived);
+    }
 }
 
 crate::keywords! {

@@ -50,13 +50,20 @@ impl Segment {
     }
 
     /// The segments of a burst, which differ only in their data.
+    pub fn split(self, mss: u32) -> impl Iterator<Item = Segment> {
+        let mut rest = Some(self);
+        std::iter::from_fn(move || rest.as_mut()?.split_off(mss).or_else(|| rest.take()))
+    }
+
+    /// Takes the first segment from a burst of several.
     #[inline]
-    pub fn split(self, mss: u32) -> impl Iterator<Item = Segment> + Clone {
-        let first = Segment { len: self.len.min(mss), ..self };
-        std::iter::successors(Some(first), move |before| {
-            let seq = before.end();
-            (seq < self.end()).then(|| Segment { seq, len: (self.end() - seq).min(mss), ..self })
-        })
+    pub fn split_off(&mut self, mss: u32) -> Option<Segment> {
+        if self.len <= mss {
+            return None;
+        }
+        let first = Segment { len: mss, ..*self };
+        (self.seq, self.len) = (self.seq + mss, self.len - mss);
+        Some(first)
     }
 
     pub(crate) fn control_name(&self) -> Option<&'static str> {

@@ -51,7 +51,7 @@ impl Nanos {
 
     #[inline]
     pub fn scaled(self, factor: f64) -> Self {
-        Self((self.0 as f64 * factor + 0.5) as u64)
+        if factor == 1.0 { self } else { Self((self.0 as f64 * factor + 0.5) as u64) }
     }
 
     pub(crate) fn within_limit(millis: f64, text: &str) -> Result<Self, Invalid> {

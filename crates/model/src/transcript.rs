@@ -32,7 +32,13 @@ pub struct Compressed {
 
 impl Recording {
     pub fn transcript_for(&self, sample: u64) -> &Transcript {
-        &self.transcripts[(sample % self.transcripts.len() as u64) as usize]
+        &self.transcripts[self.turn_of(sample)]
+    }
+
+    /// Which of the transcripts that sample plays.
+    #[inline]
+    pub fn turn_of(&self, sample: u64) -> usize {
+        (sample % self.transcripts.len() as u64) as usize
     }
 
     /// The transcript with the median size of server flight, which varies for some signatures.

@@ -1,7 +1,7 @@
 //! What the rest of pqshake needs from a transport.
 
 use crate::quic::{Control, Framing, Space, Validation};
-use crate::{Cell, Header, Nanos, Outcome, Packet, Side, Timers, TransportKind, tcp};
+use crate::{Cell, Header, IpVersion, Nanos, Outcome, Packet, Side, Timers, TransportKind, tcp};
 
 /// A model of one end of a connection. It does no I/O and reads no clock: time is an argument,
 /// `handle_*` takes input and `poll_*` gives output.
@@ -22,11 +22,23 @@ pub trait Transport {
 
     fn handle_timer(&mut self, now: Nanos);
 
+    /// A quick check. If it is false, `poll_transmit` would give nothing and change nothing.
+    fn may_transmit(&self) -> bool {
+        true
+    }
+
     /// The next packet, or a burst of them under one header, as a sender hands it to its interface.
     fn poll_transmit(&mut self, now: Nanos) -> Option<Self::Header>;
 
-    /// The packets that a burst takes on the wire, each with at most `max_payload` of its data.
-    fn split(burst: Self::Header, max_payload: u32) -> impl Iterator<Item = Self::Header> + Clone;
+    /// Takes the first packet from a burst that has more than `max_payload` of data.
+    fn split_off(_burst: &mut Self::Header, _max_payload: u32) -> Option<Self::Header> {
+        None
+    }
+
+    /// The packets that a burst takes on the wire, and their IP bytes in all.
+    fn wire_size(burst: &Self::Header, _max_payload: u32, ip: IpVersion) -> (u32, u32) {
+        (1, (*burst).into().ip_bytes(ip))
+    }
 
     /// Queues the application's next `bytes` for sending.
     fn write(&mut self, now: Nanos, bytes: u32);
@@ -40,6 +52,12 @@ pub trait Transport {
 
     /// Notes how far the application has read. Returns whether there is now a packet to send.
     fn read_up_to(&mut self, now: Nanos, position: u32) -> bool;
+
+    /// Whether anything that it has done, or a timer that is due by `now`, might differ at another
+    /// phase of its host's timers. Beside the link, that phase is a sample's only chance.
+    fn depends_on_phase(&self, _now: Nanos) -> bool {
+        false
+    }
 
     fn timers_fired(&self) -> Timers;
 

@@ -53,11 +53,6 @@ impl Transport for Connection {
 
     /// Each datagram is sent on its own.
     #[inline]
-    fn split(datagram: Datagram, _: u32) -> impl Iterator<Item = Datagram> + Clone {
-        std::iter::once(datagram)
-    }
-
-    #[inline]
     fn write(&mut self, now: Nanos, bytes: u32) {
         self.written += bytes;
         self.state.handle_write(now, self.written);

@@ -19,7 +19,7 @@ pub(crate) struct AtomicFile {
     pub(crate) file: BufWriter<File>,
     pub(crate) path: PathBuf,
     /// Its name until it is published, which readers of Parquet folders pass over.
-    hidden: PathBuf,
+    pub(crate) hidden: PathBuf,
 }
 
 impl AtomicFile {

@@ -55,7 +55,8 @@ pub use plan::{
 pub use pqshake_model::Value;
 pub use profile::{ProfileResult, SideProfile};
 pub use samples::{
-    Medians, ROW_GROUP, SampleReader, SampleWriter, sample_column_type, sample_columns,
+    Batch, Medians, ROW_GROUP, RowGroup, RowGroupEncoder, SampleReader, SampleWriter,
+    sample_column_type, sample_columns,
 };
 pub use shard::{Portion, Shard};
 pub use speed::{OperationResult, PrimitiveResult, Timings, timing_columns};

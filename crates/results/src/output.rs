@@ -25,6 +25,12 @@ impl Output {
         &self.out.path
     }
 
+    /// Where all that is written so far can be read, until it is committed.
+    pub(crate) fn flushed(&mut self) -> Result<&Path> {
+        self.flush().writing(self.path())?;
+        Ok(&self.out.hidden)
+    }
+
     pub fn commit(mut self) -> Result<()> {
         self.out.sync()?;
         self.journal.add(&self.out.path, hex::encode(self.hasher.finalize()), || self.out.publish())

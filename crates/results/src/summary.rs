@@ -1,17 +1,24 @@
 //! What is kept of a finished cell beside its samples.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
+use itertools::Itertools;
 use pqshake_model::{
     Compressed, Handshake, Keyword, Marks, Metric, Nagle, Nanos, Outcome, Packet, Side, Sides,
 };
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Diagnosis;
 use crate::error::Result;
 use crate::samples::{COUNTS, Field, Medians};
-use crate::stats::sort;
-use crate::{Estimator, Observed, ResultsError, SampleReader, Statistics, quantile};
+use crate::stats::{median, select, sort};
+use crate::{Estimator, Observed, SampleReader, Statistics};
+
+/// Columns are summarised side by side up to this many values in all, or else two at a time.
+const MAX_VALUES_HELD: usize = 16 << 20;
 
 /// The content of `cells/N.json`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -94,29 +101,50 @@ pub struct Timeline {
 }
 
 impl Summary {
-    /// Reads two columns at a time, so memory grows by a few words a sample.
+    /// Reads only a few columns at a time, so memory grows by a few words a sample.
     pub fn of(samples: &SampleReader, confidence_level: f64) -> Result<Self> {
-        let (completed, other) = (samples.completions()?, samples.another()?);
-        let estimator = samples.estimator(confidence_level)?;
-        let half = |side: Side, samples: &SampleReader| {
-            let own = Metric::ALL.iter().skip(side as usize).step_by(2);
-            let metrics = own.map(|metric| {
-                Ok((*metric, estimator.statistics(samples.numbers(Field::Time(*metric))?)))
-            });
-            let metrics: BTreeMap<_, _> = metrics.collect::<Result<_>>()?;
-            Ok::<_, ResultsError>((metrics, medians(side, samples, &completed)?))
+        let (completed, estimator) =
+            rayon::join(|| samples.completions(), || samples.estimator(confidence_level));
+        let (completed, estimator) = (completed?, estimator?);
+        let times = Metric::ALL.iter().copied().map(Field::Time);
+        let counts = COUNTS.iter().flat_map(|it| Side::BOTH.map(|side| Field::Count(it, side)));
+        let fields = times.chain(counts).chain(Field::DISTURBANCES.iter().copied());
+        let summary = Mutex::new(Self {
+            samples: completed.len() as u64,
+            failures: completed.iter().filter(|done| !**done).count() as u64,
+            metrics: BTreeMap::new(),
+            medians: Sides::default(),
+            disturbance_ms: BTreeMap::new(),
+        });
+        let locked = || summary.lock().unwrap_or_else(PoisonError::into_inner);
+        let add = |field: Field| {
+            let mut values = samples.numbers(field)?;
+            match field {
+                Field::Time(metric) => {
+                    let statistics = estimator.statistics(values);
+                    locked().metrics.insert(metric, statistics);
+                }
+                Field::Count(count, side) => {
+                    let failed = values.iter_mut().zip(&completed).filter(|(_, done)| !**done);
+                    if count.is_cut_short {
+                        failed.for_each(|(value, _)| *value = f64::INFINITY);
+                    }
+                    let median = median(&mut values);
+                    *(count.median)(&mut locked().medians[side]) = median;
+                }
+                _ => {
+                    let median = median(&mut values);
+                    locked().disturbance_ms.extend(median.map(|ms| (field.name(), ms)));
+                }
+            }
+            Ok(())
         };
-        let (client, server) =
-            rayon::join(|| half(Side::Client, samples), || half(Side::Server, &other));
-        let ((mut metrics, client), (rest, server)) = (client?, server?);
-        metrics.extend(rest);
-        let mut disturbance_ms = BTreeMap::new();
-        for &field in Field::DISTURBANCES {
-            disturbance_ms.extend(median(samples.numbers(field)?).map(|ms| (field.name(), ms)));
-        }
-        let failures = completed.iter().filter(|done| !**done).count() as u64;
-        let (samples, medians) = (completed.len() as u64, Sides { client, server });
-        Ok(Self { samples, failures, metrics, medians, disturbance_ms })
+        let (fields, next) = (Vec::from_iter(fields), AtomicUsize::new(0));
+        let take_next = || fields.get(next.fetch_add(1, Ordering::Relaxed)).copied();
+        let at_once = (MAX_VALUES_HELD / completed.len().max(1)).clamp(2, fields.len());
+        let readers = (0..at_once).into_par_iter();
+        readers.try_for_each(|_| std::iter::from_fn(take_next).try_for_each(add))?;
+        Ok(summary.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub fn statistics(&self, metric: Metric) -> Statistics {
@@ -124,30 +152,12 @@ impl Summary {
     }
 }
 
-fn medians(side: Side, samples: &SampleReader, completed: &[bool]) -> Result<Medians> {
-    let mut medians = Medians::default();
-    for count in COUNTS {
-        let mut values = samples.numbers(Field::Count(count, side))?;
-        for (value, _) in
-            values.iter_mut().zip(completed).filter(|(_, done)| count.is_cut_short && !**done)
-        {
-            *value = f64::INFINITY;
-        }
-        *(count.median)(&mut medians) = median(values);
-    }
-    Ok(medians)
-}
-
-fn median(mut values: Vec<f64>) -> Option<f64> {
-    sort(&mut values);
-    quantile(&values, 0.5)
-}
-
 impl SampleReader {
     pub(crate) fn estimator(&self, level: f64) -> Result<Estimator> {
         // A damaged file must not ask for billions of rounds.
         let rounds = self.numbers(Field::Round)?.into_iter().map(|round| (round as u16).into());
-        let [client, server] = Side::BOTH.map(|side| self.numbers(Field::cpu(side)));
+        let cpu = |side| self.numbers(Field::cpu(side));
+        let (client, server) = rayon::join(|| cpu(Side::Client), || cpu(Side::Server));
         Ok(Estimator::new(level, self.sampling, rounds.collect(), [client?, server?]))
     }
 
@@ -158,14 +168,15 @@ impl SampleReader {
         Ok(times)
     }
 
-    /// The number of the sample that stands at `fraction` of the way through the metric's ranks.
-    pub fn sample_at(&self, metric: Metric, fraction: f64) -> Result<Option<u64>> {
-        let times = self.numbers(Field::Time(metric))?.into_iter().map(f64::to_bits);
-        let indices = self.numbers(Field::Index)?.into_iter().map(|index| index as u64);
-        let mut ranked: Vec<(u64, u64)> = times.zip(indices).collect();
-        let rank =
-            ranked.len().checked_sub(1).map(|last| (last as f64 * fraction).round() as usize);
-        Ok(rank.map(|rank| ranked.select_nth_unstable(rank).1.1))
+    /// The row that stands at `fraction` of the way through the metric's ranks. Of equal times, the
+    /// earlier ranks lower.
+    pub fn row_at(&self, metric: Metric, fraction: f64) -> Result<Option<usize>> {
+        let times = self.numbers(Field::Time(metric))?;
+        let Some(last) = times.len().checked_sub(1) else { return Ok(None) };
+        let (rank, mut ranked) = ((last as f64 * fraction).round() as usize, times.clone());
+        select(&mut ranked, [rank]);
+        let equal_below = ranked[..rank].iter().filter(|time| **time == ranked[rank]).count();
+        Ok(times.iter().positions(|time| *time == ranked[rank]).nth(equal_below))
     }
 }
 

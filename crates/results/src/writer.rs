@@ -13,12 +13,12 @@ use crate::layout::{
     ADVICE, ADVICE_TABLE, BACKUP, CONNECTIONS, HOSTS, MANIFEST, PLAN, PROFILE, Part, SPEED,
     SUMMARY, TALLY, files_at, trace_path,
 };
-use crate::samples::write_rows;
+use crate::samples::{ConstantChunks, write_rows};
 use crate::speed::{SAMPLE_COLUMNS, sample_rows};
 use crate::{
-    CellResult, Manifest, Observed, Output, Plan, PlannedCell, PlannedPrimitive, PrimitiveResult,
-    ProfileResult, ROW_GROUP, Results, ResultsError, SampleWriter, Summary, Table, Timelines,
-    Timings,
+    Batch, CellResult, Manifest, Observed, Output, Plan, PlannedCell, PlannedPrimitive,
+    PrimitiveResult, ProfileResult, ROW_GROUP, Results, ResultsError, SampleWriter, Summary, Table,
+    Timelines, Timings,
 };
 
 /// The sole writer of a folder, for as long as it lives.
@@ -26,6 +26,7 @@ use crate::{
 pub struct FolderWriter {
     folder: PathBuf,
     journal: Arc<Journal>,
+    constants: Arc<ConstantChunks>,
     _lock: File,
 }
 
@@ -53,7 +54,8 @@ impl FolderWriter {
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             return Err(ResultsError::Busy(folder.into()));
         }
-        Ok(Self { folder: folder.into(), journal: Journal::open(folder)?.into(), _lock: lock })
+        let (journal, constants) = (Journal::open(folder)?.into(), Arc::default());
+        Ok(Self { folder: folder.into(), journal, constants, _lock: lock })
     }
 
     pub fn folder(&self) -> &Path {
@@ -111,7 +113,12 @@ impl FolderWriter {
     pub fn begin_samples(&self, plan: &Plan, planned: &PlannedCell) -> Result<SampleWriter> {
         self.remove(Part::Cell, planned.id)?;
         let out = self.begin(Part::Samples.path(&self.folder, planned.id))?;
-        SampleWriter::create(out, &plan.experiments[planned.experiment], planned)
+        SampleWriter::create(
+            out,
+            &plan.experiments[planned.experiment],
+            planned,
+            self.constants.clone(),
+        )
     }
 
     /// Saves all of a cell's samples, and gives their summary.
@@ -126,9 +133,10 @@ impl FolderWriter {
         while samples.peek().is_some() {
             let group: io::Result<Vec<Sample>> =
                 samples.by_ref().take(ROW_GROUP as usize).collect();
-            writer.append(&group.writing(&self.folder)?)?;
+            writer
+                .append(&writer.encoder().encode(&[Batch::of(&group.writing(&self.folder)?)])?)?;
         }
-        Summary::of(&writer.finish()?, plan.confidence)
+        writer.finish(|samples| Summary::of(&samples, plan.confidence))
     }
 
     /// Saves a whole cell of handshakes that were only observed, and so have no recording or timeline.

@@ -20,6 +20,7 @@ mod simulate;
 mod slurm;
 mod speed;
 mod start;
+mod start_order;
 mod threads;
 mod transcripts;
 mod wakeups;

@@ -9,6 +9,7 @@ use pqshake_results::{CellResult, Plan, ResultsError, Timeline, Timelines};
 
 use crate::cell_output::{Capture, CellOutput, save_cell};
 use crate::context::{ReadyCell, Run, Stop};
+use crate::start_order::start_orders;
 use crate::warnings;
 
 /// A live sample cannot be run again, so the p95 timeline is chosen from this many first ones.
@@ -43,6 +44,9 @@ pub(crate) fn run_cells(run: &Run, cells: &[ReadyCell]) -> Vec<Result<CellResult
         duration: planned.duration,
         ..Job::new(&planned.cell, recording, seed, 0..planned.samples)
     });
+    let jobs = jobs.collect_vec();
+    let orders = start_orders(engine, &jobs);
+    let jobs = jobs.into_iter().zip(&orders).map(|(job, order)| Job { order, ..job });
 
     let (states, outcomes, latest) = (Vec::new(), HashMap::new(), Instant::now());
     let mut collector = Collector { run, cells, states, outcomes, is_warming_up: true, latest };

@@ -4,19 +4,39 @@ use std::collections::VecDeque;
 
 use pqshake_link::{Link, Seed};
 use pqshake_model::{
-    Cell, Event, Events, Header, Nanos, Offload, Outcome, Packet, Sample, Side, Sides, Step,
-    Traffic, Transcript, Transport,
+    Cell, Event, Events, Nanos, Offload, Outcome, Packet, Sample, Side, Sides, Step, Traffic,
+    Transcript, Transport,
 };
 
 use crate::application::Application;
+
+/// What a run leaves beside its sample.
+#[derive(Debug, Default)]
+pub(crate) struct Log {
+    /// `None` unless they are wanted.
+    pub(crate) packets: Option<Vec<Packet>>,
+    /// Whether the same losses would give the same sample at any phase of the timers. The senders
+    /// are kept only for as long as that holds.
+    pub(crate) is_repeatable: bool,
+    pub(crate) senders: Vec<Side>,
+}
+
+impl Log {
+    pub(crate) fn restart(&mut self, wants_senders: bool) {
+        self.packets.iter_mut().for_each(Vec::clear);
+        self.senders.clear();
+        self.is_repeatable = wants_senders;
+    }
+}
 
 pub(crate) struct Connection<'a, T: Transport> {
     hosts: Sides<Host<'a, T>>,
     transcript: &'a Transcript,
     cell: &'a Cell,
+    max_payload: u32,
     now: Nanos,
     events: Events,
-    trace: Option<&'a mut Vec<Packet>>,
+    log: &'a mut Log,
 }
 
 struct Host<'a, T: Transport> {
@@ -28,10 +48,39 @@ struct Host<'a, T: Transport> {
     traffic: Traffic,
     lost: u32,
     written: u32,
+    /// When its transport's timer is due. Only its own events move that.
+    timer: Nanos,
 }
 
-/// Simultaneous events are handled in this order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+impl<'a, T: Transport> Host<'a, T> {
+    /// It is large, and inlining spares a copy.
+    #[inline(always)]
+    fn new(cell: &Cell, transcript: &'a Transcript, side: Side, seed: Seed, transport: T) -> Self {
+        Self {
+            application: Application::new(transcript, side, cell),
+            timer: transport.next_timer(),
+            transport,
+            link: Link::new(cell, side, seed, Nanos::ZERO),
+            inbound: VecDeque::with_capacity(12),
+            traffic: Traffic::default(),
+            lost: 0,
+            written: 0,
+        }
+    }
+
+    /// The times of its next events, in the order of [`HostEvent`].
+    #[inline(always)]
+    fn next_events(&self) -> [Nanos; 3] {
+        let wake = self.application.next_wake();
+        if T::SHARES_THREAD && self.application.is_computing() {
+            return [Nanos::NEVER, Nanos::NEVER, wake];
+        }
+        [self.timer, self.inbound.front().map_or(Nanos::NEVER, |(time, _)| *time), wake]
+    }
+}
+
+/// Simultaneous events are handled in this order, and the client's first.
+#[derive(Clone, Copy)]
 enum HostEvent {
     Timer,
     Arrival,
@@ -39,28 +88,32 @@ enum HostEvent {
 }
 
 impl<'a, T: Transport> Connection<'a, T> {
+    #[inline(always)]
     pub(crate) fn new(
         cell: &'a Cell,
         transcript: &'a Transcript,
         seed: Seed,
-        trace: Option<&'a mut Vec<Packet>>,
+        log: &'a mut Log,
         transport: impl Fn(Side) -> T,
     ) -> Self {
-        let hosts = Sides::from_fn(|side| Host {
-            application: Application::new(transcript, side, cell),
-            transport: transport(side),
-            link: Link::new(cell, side, seed, Nanos::ZERO),
-            inbound: VecDeque::with_capacity(12),
-            traffic: Traffic::default(),
-            lost: 0,
-            written: 0,
-        });
         let mut events = Events::default();
         events.record(Event::ConnectCalled, Nanos::ZERO);
-        Self { hosts, transcript, cell, now: Nanos::ZERO, events, trace }
+        let (client, server) = (Side::Client, Side::Server);
+        Self {
+            hosts: Sides {
+                client: Host::new(cell, transcript, client, seed, transport(client)),
+                server: Host::new(cell, transcript, server, seed, transport(server)),
+            },
+            transcript,
+            cell,
+            max_payload: cell.max_payload(),
+            now: Nanos::ZERO,
+            events,
+            log,
+        }
     }
 
-    pub(crate) fn run(mut self, index: u64) -> Sample {
+    pub(crate) fn run(&mut self, index: u64) -> Sample {
         let mut side = Side::Client;
         let outcome = loop {
             if T::SHARES_THREAD {
@@ -78,10 +131,12 @@ impl<'a, T: Transport> Connection<'a, T> {
             if self.is_done() {
                 break Outcome::Complete;
             }
+            self.hosts[side].timer = self.hosts[side].transport.next_timer();
             let (time, event);
             (time, event, side) = self.next_event();
             // What was due while a shared thread computed has had to wait.
             self.now = self.now.max(time);
+            self.check_phase(side);
             match event {
                 _ if self.now > self.cell.timeout => break Outcome::Timeout,
                 HostEvent::Timer => self.hosts[side].transport.handle_timer(self.now),
@@ -89,6 +144,7 @@ impl<'a, T: Transport> Connection<'a, T> {
                 HostEvent::ComputeDone => self.write(side),
             }
         };
+        Side::BOTH.into_iter().for_each(|side| self.check_phase(side));
         let mut sample = Sample {
             events: self.events,
             cpu: Sides::from_fn(|side| Some(self.hosts[side].application.cpu_used())),
@@ -102,23 +158,31 @@ impl<'a, T: Transport> Connection<'a, T> {
         sample
     }
 
+    /// A side changes only at its own events, so it is enough to ask before each, and at the end.
+    fn check_phase(&mut self, side: Side) {
+        if self.log.is_repeatable && self.hosts[side].transport.depends_on_phase(self.now) {
+            self.log.is_repeatable = false;
+        }
+    }
+
     fn is_done(&self) -> bool {
         self.hosts.server.application.is_done() && self.hosts.client.application.is_done()
     }
 
     fn next_event(&self) -> (Nanos, HostEvent, Side) {
-        let next_of = |side: Side| {
-            let host = &self.hosts[side];
-            if T::SHARES_THREAD && host.application.is_computing() {
-                return (host.application.next_wake(), HostEvent::ComputeDone, side);
+        let (client, server) = (self.hosts.client.next_events(), self.hosts.server.next_events());
+        let mut next = (client[0], HostEvent::Timer, Side::Client);
+        let mut consider = |time: Nanos, event, side| {
+            if time < next.0 {
+                next = (time, event, side);
             }
-            let arrival = host.inbound.front().map_or(Nanos::NEVER, |(time, _)| *time);
-            let (time, event) = (host.transport.next_timer(), HostEvent::Timer)
-                .min((arrival, HostEvent::Arrival))
-                .min((host.application.next_wake(), HostEvent::ComputeDone));
-            (time, event, side)
         };
-        next_of(Side::Client).min(next_of(Side::Server))
+        consider(server[0], HostEvent::Timer, Side::Server);
+        consider(client[1], HostEvent::Arrival, Side::Client);
+        consider(server[1], HostEvent::Arrival, Side::Server);
+        consider(client[2], HostEvent::ComputeDone, Side::Client);
+        consider(server[2], HostEvent::ComputeDone, Side::Server);
+        next
     }
 
     fn deliver(&mut self, side: Side) {
@@ -173,48 +237,47 @@ impl<'a, T: Transport> Connection<'a, T> {
         }
     }
 
+    /// After most events there is nothing to send.
+    #[inline(always)]
     fn transmit(&mut self, side: Side) {
-        while let Some(burst) = self.hosts[side].transport.poll_transmit(self.now) {
-            let packets = || T::split(burst, self.cell.max_payload());
-            match self.cell.network.offload {
-                Offload::Gso => self.send(side, burst, packets()),
-                Offload::None => {
-                    for packet in packets() {
-                        self.send(side, packet, std::iter::once(packet));
-                    }
-                }
-            }
+        if self.hosts[side].transport.may_transmit() {
+            self.transmit_all(side);
         }
     }
 
-    /// Gives the link one unit, which is lost or arrives whole, and is these packets on the wire.
-    #[inline]
-    fn send(
-        &mut self,
-        side: Side,
-        unit: T::Header,
-        packets: impl Iterator<Item = T::Header> + Clone,
-    ) {
-        let host = &mut self.hosts[side];
-        let before = host.traffic;
-        for packet in packets.clone() {
-            host.traffic.count(Header::ip_bytes(&packet.into(), self.cell.network.ip));
+    fn transmit_all(&mut self, side: Side) {
+        while let Some(mut burst) = self.hosts[side].transport.poll_transmit(self.now) {
+            if self.cell.network.offload == Offload::None {
+                while let Some(packet) = T::split_off(&mut burst, self.max_payload) {
+                    self.send(side, &packet);
+                }
+            }
+            self.send(side, &burst);
         }
-        let count = host.traffic.packets - before.packets;
-        let arrived =
-            host.link.send(self.now, count, (host.traffic.ip_bytes - before.ip_bytes) as u32);
+    }
+
+    /// Gives the link a packet or a burst, which is lost or arrives whole.
+    #[inline(always)]
+    fn send(&mut self, side: Side, unit: &T::Header) {
+        let (host, ip) = (&mut self.hosts[side], self.cell.network.ip);
+        let (packets, ip_bytes) = T::wire_size(unit, self.max_payload, ip);
+        host.traffic.packets += packets;
+        host.traffic.ip_bytes += u64::from(ip_bytes);
+        let arrived = host.link.send(self.now, packets, ip_bytes);
         match arrived {
-            Some(time) => self.hosts[side.peer()].inbound.push_back((time, unit)),
-            None => host.lost += count,
+            Some(time) => self.hosts[side.peer()].inbound.push_back((time, *unit)),
+            None => host.lost += packets,
         }
-        if let Some(trace) = &mut self.trace {
+        if self.log.is_repeatable {
+            self.log.senders.push(side);
+        }
+        if let Some(trace) = &mut self.log.packets {
             let (from, sent) = (side, self.now);
-            trace.extend(packets.map(|packet| Packet {
-                from,
-                sent,
-                arrived,
-                header: packet.into(),
-            }));
+            let mut rest = *unit;
+            while let Some(packet) = T::split_off(&mut rest, self.max_payload) {
+                trace.push(Packet { from, sent, arrived, header: packet.into() });
+            }
+            trace.push(Packet { from, sent, arrived, header: rest.into() });
         }
     }
 }

@@ -5,11 +5,14 @@
 
 mod application;
 mod connection;
+mod memo;
+mod player;
 
-use connection::Connection;
+use connection::{Connection, Log};
+use player::Player;
 use pqshake_link::Seed;
 use pqshake_model::{
-    Capabilities, Cell, Engine, EngineError, Handshake, Invalid, Job, Nanos, Packet, Sample, Sink,
+    Capabilities, Cell, Engine, EngineError, Invalid, Job, Nanos, Packet, Sample, Sampler, Sink,
     Transcript, TransportKind,
 };
 use pqshake_tcp::Socket;
@@ -43,30 +46,20 @@ impl Engine for Sim {
     }
 
     fn run(&self, jobs: &[Job<'_>], sink: &mut dyn Sink) -> Result<(), EngineError> {
-        let mut packets = Vec::new();
         for (number, job) in jobs.iter().enumerate() {
-            let seed = Seed::of_cell(job.seed, job.cell);
-            for index in job.samples.clone() {
-                if sink.wants_to_stop() {
-                    return Ok(());
-                }
-                let transcript = job.recording.transcript_for(index);
-                packets.clear();
-                let sample =
-                    simulate(job.cell, transcript, seed, index, job.trace.then_some(&mut packets));
-                let wire = &job.recording.wires[transcript.wire];
-                sink.take(Handshake {
-                    job: number,
-                    sample,
-                    transcript,
-                    wire,
-                    packets: &packets,
-                    captured: None,
-                });
+            if Player::new(job.clone()).run(number, job.samples.clone(), sink).is_break() {
+                break;
             }
-            sink.end_job(number);
         }
         Ok(())
+    }
+
+    fn sampler<'a>(&'a self, job: Job<'a>) -> Sampler<'a> {
+        let mut player = Player::new(job);
+        Box::new(move |samples, sink| {
+            let _ = player.run(0, samples, sink);
+            Ok(())
+        })
     }
 }
 
@@ -105,16 +98,25 @@ pub fn simulate_with(
     index: u64,
     trace: Option<&mut Vec<Packet>>,
 ) -> Sample {
+    let mut log = Log { packets: trace.is_some().then(Vec::new), ..Log::default() };
+    let sample = play(cell, transcript, seeds, index, &mut log);
+    if let Some((trace, packets)) = trace.zip(log.packets) {
+        trace.extend(packets);
+    }
+    sample
+}
+
+fn play(cell: &Cell, transcript: &Transcript, seeds: Seeds, index: u64, log: &mut Log) -> Sample {
     match cell.tls.transport {
         TransportKind::Tcp => {
             let timer_phase = seeds.hosts.rng().fraction();
             let socket =
                 |side| Socket::new(cell, side, transcript.has_nagle(side, cell), timer_phase);
-            Connection::new(cell, transcript, seeds.links, trace, socket).run(index)
+            Connection::new(cell, transcript, seeds.links, log, socket).run(index)
         }
         TransportKind::Quic => {
             let end = |side| pqshake_quic::Connection::new(cell, side, &transcript.marks);
-            Connection::new(cell, transcript, seeds.links, trace, end).run(index)
+            Connection::new(cell, transcript, seeds.links, log, end).run(index)
         }
     }
 }

@@ -19,6 +19,7 @@ pub(crate) struct Established {
 
 impl Established {
     /// `segment` is the one that opened the connection. It may carry data.
+    #[inline]
     pub(crate) fn new(opened: Opened, now: Nanos, segment: &Segment) -> Self {
         let mut socket = Self {
             sender: Sender::new(&opened, segment.window),
@@ -63,6 +64,7 @@ impl Established {
         }
     }
 
+    #[inline]
     pub(crate) fn poll_transmit(&mut self, now: Nanos) -> Option<Segment> {
         let payload = match self.sender.poll_transmit(now) {
             Some(payload) => {

@@ -5,6 +5,7 @@ use pqshake_model::tcp::{SackBlocks, Segment, SegmentKind};
 
 use crate::config::Config;
 use crate::receive::initial_window;
+use crate::ticks::Deadline;
 
 /// RFC 6298, section 2.1.
 const INITIAL_TIMEOUT: Nanos = Nanos::secs(1);
@@ -29,7 +30,7 @@ pub(crate) struct Connecting {
     config: Config,
     history: SynHistory,
     wait: Nanos,
-    timer: Nanos,
+    timer: Deadline,
 }
 
 impl Connecting {
@@ -38,7 +39,7 @@ impl Connecting {
             config,
             history: SynHistory::new(Nanos::ZERO),
             wait: INITIAL_TIMEOUT,
-            timer: config.ticks.fires_at(Nanos::ZERO, INITIAL_TIMEOUT),
+            timer: config.ticks.deadline(Nanos::ZERO, INITIAL_TIMEOUT),
         }
     }
 
@@ -46,7 +47,7 @@ impl Connecting {
         (segment.kind == SegmentKind::SynAck).then(|| self.history.open(self.config, now, segment))
     }
 
-    pub(crate) fn next_timer(&self) -> Nanos {
+    pub(crate) fn timer(&self) -> Deadline {
         self.timer
     }
 
@@ -56,7 +57,7 @@ impl Connecting {
             self.wait = self.wait * 2;
         }
         self.history.due = !self.has_given_up();
-        self.timer = self.config.ticks.fires_at(now, self.wait);
+        self.timer = self.config.ticks.deadline(now, self.wait);
     }
 
     pub(crate) fn poll_transmit(&mut self, now: Nanos) -> Option<Segment> {
@@ -89,7 +90,7 @@ struct Request {
     /// The first SYN's timestamp. Retransmitted SYNs do not replace it.
     syn_timestamp: u32,
     replies: ReplyLimit,
-    timer: Nanos,
+    timer: Deadline,
 }
 
 impl Listening {
@@ -104,7 +105,7 @@ impl Listening {
                     history: SynHistory::new(now),
                     syn_timestamp: segment.ts_value,
                     replies: ReplyLimit::default(),
-                    timer: self.config.ticks.fires_at(now, INITIAL_TIMEOUT),
+                    timer: self.config.ticks.deadline(now, INITIAL_TIMEOUT),
                 });
             }
             (SegmentKind::Syn, Some(request)) => {
@@ -122,8 +123,8 @@ impl Listening {
         self.timeouts
     }
 
-    pub(crate) fn next_timer(&self) -> Nanos {
-        self.request.as_ref().map_or(Nanos::NEVER, |request| request.timer)
+    pub(crate) fn timer(&self) -> Deadline {
+        self.request.as_ref().map_or(Deadline::NEVER, |request| request.timer)
     }
 
     pub(crate) fn handle_timer(&mut self, now: Nanos) {
@@ -148,7 +149,7 @@ impl Listening {
 impl Request {
     fn retransmit(&mut self, config: Config, now: Nanos) {
         self.history.due = true;
-        self.timer = config.ticks.fires_at(now, INITIAL_TIMEOUT * (1 << self.history.timeouts));
+        self.timer = config.ticks.deadline(now, INITIAL_TIMEOUT * (1 << self.history.timeouts));
     }
 }
 

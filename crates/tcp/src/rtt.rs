@@ -26,6 +26,9 @@ pub(crate) struct RttEstimator {
     round_end: u32,
     min: Nanos,
     backoffs: u32,
+    timeout: Nanos,
+    /// An ACK was judged by its timestamp, which another phase of the ticks may round otherwise.
+    pub(crate) depends_on_phase: bool,
 }
 
 impl RttEstimator {
@@ -39,13 +42,16 @@ impl RttEstimator {
             round_end: 0,
             min: first_sample + SOCKET_SETUP,
             backoffs: 0,
+            timeout: timeout(first_sample + margin, 0),
+            depends_on_phase: false,
         }
     }
 
     pub(crate) fn add_sample(&mut self, sample: Nanos, acknowledged: u32, next_byte: u32) {
         let error = Nanos(sample.0.abs_diff(self.smoothed.0));
-        let weight = if sample < self.smoothed && error > self.deviation { 32 } else { 4 };
-        self.deviation = (self.deviation * (weight - 1) + error) / weight;
+        let average = |weight: u64| (self.deviation * (weight - 1) + error) / weight;
+        let is_falling = sample < self.smoothed && error > self.deviation;
+        self.deviation = if is_falling { average(32) } else { average(4) };
         self.smoothed = (self.smoothed * 7 + sample) / 8;
         self.round_margin = self.round_margin.max(self.deviation * 4);
         self.margin = self.margin.max(self.round_margin);
@@ -55,18 +61,22 @@ impl RttEstimator {
             self.round_end = next_byte;
         }
         self.min = self.min.min(sample);
-        self.backoffs = 0;
+        self.set_backoffs(0);
     }
 
     /// RFC 6298, section 5.5.
     pub(crate) fn back_off(&mut self) {
         // This many doublings take any timeout past `MAX_TIMEOUT`.
         const MAX_BACKOFFS: u32 = 10;
-        self.backoffs = (self.backoffs + 1).min(MAX_BACKOFFS);
+        self.set_backoffs((self.backoffs + 1).min(MAX_BACKOFFS));
+    }
+
+    fn set_backoffs(&mut self, backoffs: u32) {
+        (self.backoffs, self.timeout) = (backoffs, timeout(self.smoothed + self.margin, backoffs));
     }
 
     pub(crate) fn timeout(&self) -> Nanos {
-        (round_up_to_tick(self.smoothed + self.margin) * (1 << self.backoffs)).min(MAX_TIMEOUT)
+        self.timeout
     }
 
     pub(crate) fn smoothed(&self) -> Nanos {
@@ -76,4 +86,8 @@ impl RttEstimator {
     pub(crate) fn min(&self) -> Nanos {
         self.min
     }
+}
+
+fn timeout(base: Nanos, backoffs: u32) -> Nanos {
+    (round_up_to_tick(base) * (1 << backoffs)).min(MAX_TIMEOUT)
 }

@@ -1,7 +1,7 @@
 //! The states of a socket. Methods are `#[inline]` because `sim` calls them on every event.
 
 use pqshake_model::tcp::Segment;
-use pqshake_model::{Cell, Nanos, Outcome, Side, Timers, Transport};
+use pqshake_model::{Cell, IpVersion, Nanos, Outcome, Side, Timers, Transport};
 
 use crate::config::Config;
 use crate::established::Established;
@@ -13,6 +13,8 @@ use crate::ticks::Ticks;
 pub struct Socket(State);
 
 #[derive(Debug)]
+// A plain tag is quicker to test than one that is packed into a field.
+#[repr(u8)]
 #[expect(clippy::large_enum_variant, reason = "a box would cost every sample an allocation")]
 enum State {
     Connecting(Connecting),
@@ -23,7 +25,7 @@ enum State {
 impl Socket {
     /// The client connects at time zero, and the server listens. `timer_phase`, from 0 to 1, is
     /// the position of the kernel's timer wheel at time zero.
-    #[inline]
+    #[inline(always)]
     pub fn new(cell: &Cell, side: Side, nagle: bool, timer_phase: f64) -> Self {
         let config = Config::new(cell, side, nagle, Ticks::at_phase(timer_phase));
         Self(match side {
@@ -53,8 +55,8 @@ impl Transport for Socket {
     #[inline]
     fn next_timer(&self) -> Nanos {
         match &self.0 {
-            State::Connecting(socket) => socket.next_timer(),
-            State::Listening(socket) => socket.next_timer(),
+            State::Connecting(socket) => socket.timer().fires_at,
+            State::Listening(socket) => socket.timer().fires_at,
             State::Established(socket) => socket.next_timer(),
         }
     }
@@ -69,6 +71,12 @@ impl Transport for Socket {
     }
 
     #[inline]
+    fn may_transmit(&self) -> bool {
+        let State::Established(socket) = &self.0 else { return true };
+        socket.sender.may_transmit() || socket.receiver.is_ack_due()
+    }
+
+    #[inline]
     fn poll_transmit(&mut self, now: Nanos) -> Option<Segment> {
         match &mut self.0 {
             State::Connecting(socket) => socket.poll_transmit(now),
@@ -78,8 +86,14 @@ impl Transport for Socket {
     }
 
     #[inline]
-    fn split(burst: Segment, mss: u32) -> impl Iterator<Item = Segment> + Clone {
-        burst.split(mss)
+    fn split_off(burst: &mut Segment, mss: u32) -> Option<Segment> {
+        burst.split_off(mss)
+    }
+
+    #[inline]
+    fn wire_size(burst: &Segment, mss: u32, ip: IpVersion) -> (u32, u32) {
+        let packets = if burst.len <= mss { 1 } else { burst.len.div_ceil(mss) };
+        (packets, burst.len + packets * (ip.header_bytes() + burst.bytes() - burst.len))
     }
 
     #[inline]
@@ -105,6 +119,18 @@ impl Transport for Socket {
         let State::Established(socket) = &mut self.0 else { return false };
         socket.receiver.read_up_to(now, position, socket.sender.rtt());
         socket.receiver.is_ack_due()
+    }
+
+    /// The opening reads timestamps only after a retransmission, for which a timer must have fired.
+    #[inline]
+    fn depends_on_phase(&self, now: Nanos) -> bool {
+        match &self.0 {
+            State::Connecting(socket) => now > socket.timer().not_by,
+            State::Listening(socket) => now > socket.timer().not_by,
+            State::Established(socket) => {
+                socket.sender.depends_on_phase(now) || socket.receiver.depends_on_phase(now)
+            }
+        }
     }
 
     fn timers_fired(&self) -> Timers {

@@ -13,6 +13,22 @@ const LEVEL_RATIO: u64 = 8;
 /// The slot of the highest level that a TCP timer reaches.
 const MAX_SLOT_TICKS: u64 = 4096;
 
+/// When a timer fires.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Deadline {
+    pub(crate) fires_at: Nanos,
+    /// Whatever the wheel's phase, it fires after this time.
+    pub(crate) not_by: Nanos,
+}
+
+impl Deadline {
+    pub(crate) const NEVER: Self = Self { fires_at: Nanos::NEVER, not_by: Nanos::NEVER };
+
+    pub(crate) fn min(self, other: Self) -> Self {
+        Self { fires_at: self.fires_at.min(other.fires_at), not_by: self.not_by.min(other.not_by) }
+    }
+}
+
 /// The host's clock. Both ends share it, as namespaces on one machine do.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Ticks {
@@ -26,14 +42,15 @@ impl Ticks {
     }
 
     /// When a timer that is set `now` for `wait` really fires.
-    pub(crate) fn fires_at(self, now: Nanos, wait: Nanos) -> Nanos {
+    pub(crate) fn deadline(self, now: Nanos, wait: Nanos) -> Deadline {
         let wait_ticks = wait.0.div_ceil(TICK.0);
         let mut slot_ticks = 1;
         while wait_ticks >= SLOTS_AHEAD * slot_ticks {
             slot_ticks *= LEVEL_RATIO;
         }
         let due = self.count(now) + wait_ticks;
-        TICK * ((due | (slot_ticks - 1)) + 1) - self.uptime_at_zero
+        let fires_at = TICK * ((due | (slot_ticks - 1)) + 1) - self.uptime_at_zero;
+        Deadline { fires_at, not_by: now + wait }
     }
 
     /// The time between two instants as the kernel counts it, in whole ticks.
@@ -61,6 +78,11 @@ impl Ticks {
     }
 }
 
+/// The least and the most that [`Ticks::elapsed`] gives at any phase.
+pub(crate) fn elapsed_bounds(since: Nanos, now: Nanos) -> [Nanos; 2] {
+    [TICK * ((now - since).0 / TICK.0), round_up_to_tick(now - since)]
+}
+
 pub(crate) fn round_up_to_tick(time: Nanos) -> Nanos {
     TICK * time.0.div_ceil(TICK.0)
 }
@@ -75,7 +97,7 @@ mod tests {
             let wait = Nanos::millis(wait_ms);
             let late: Vec<f64> = (0..9973)
                 .map(|step| Ticks::at_phase(f64::from(step) / 9973.0))
-                .map(|ticks| ticks.fires_at(Nanos::ZERO, wait).as_ms() - wait.as_ms())
+                .map(|ticks| ticks.deadline(Nanos::ZERO, wait).fires_at.as_ms() - wait.as_ms())
                 .collect();
             let latest = late.iter().copied().fold(0.0, f64::max);
             assert!(late.iter().all(|late| *late > 0.0), "{wait}");

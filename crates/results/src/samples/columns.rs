@@ -1,10 +1,10 @@
 //! The columns that differ from sample to sample. Each is declared once, here or as a [`Metric`].
 
 use pqshake_model::ColumnType::{self, Float, Int, Text};
-use pqshake_model::{Disturbance, Keyword, Metric, Nanos, Sample, Side};
+use pqshake_model::{Disturbance, Keyword, Metric, Nanos, Outcome, Sample, Side};
 use serde::{Deserialize, Serialize};
 
-use crate::AXES;
+use crate::{AXES, Value};
 
 pub(crate) const HOST: &str = "host";
 
@@ -22,7 +22,7 @@ macro_rules! counts {
             name: stringify!($name),
             column_type: $type,
             is_cut_short: $is_cut_short,
-            of: $of,
+            of: |samples, side| numbers_by_side(samples, side, $of),
             median: |medians| &mut medians.$name,
         },)+];
     };
@@ -44,7 +44,7 @@ pub(crate) struct Count {
     pub(crate) column_type: ColumnType,
     /// Whether it stops counting when a handshake fails, which must then rank above all others.
     pub(crate) is_cut_short: bool,
-    of: fn(&Sample, Side) -> Option<f64>,
+    of: fn(&[Sample], Side) -> Vec<f64>,
     pub(crate) median: fn(&mut Medians) -> &mut Option<f64>,
 }
 
@@ -109,15 +109,40 @@ impl Field {
         }
     }
 
-    /// For any field but the outcome. Counts are far below where a float stops being exact.
-    pub(super) fn number(self, sample: &Sample) -> Option<f64> {
+    /// One for each sample: NaN for null, and for an outcome its place in [`Outcome::ALL`]. Counts are
+    /// far below where a float stops being exact.
+    pub(super) fn numbers(self, samples: &[Sample]) -> Vec<f64> {
         match self {
-            Field::Index => Some(sample.index as f64),
-            Field::Round => Some(sample.round.into()),
-            Field::Outcome => None,
-            Field::Time(metric) => sample.time(metric).map(Nanos::as_ms),
-            Field::Count(count, side) => (count.of)(sample, side),
-            Field::Disturbance(_, of) => sample.disturbance.map(of).map(Nanos::as_ms),
+            Field::Index => numbers(samples, |sample| Some(sample.index as f64)),
+            Field::Round => numbers(samples, |sample| Some(sample.round.into())),
+            Field::Outcome => numbers(samples, |sample| Some((sample.outcome as u8).into())),
+            Field::Time(metric) => numbers(samples, |sample| sample.time(metric).map(Nanos::as_ms)),
+            Field::Count(count, side) => (count.of)(samples, side),
+            Field::Disturbance(_, of) => {
+                numbers(samples, |sample| sample.disturbance.map(of).map(Nanos::as_ms))
+            }
         }
     }
+
+    /// What one of its [`Self::numbers`] stands for.
+    pub(super) fn value(self, number: f64) -> Value {
+        match self.column_type() {
+            _ if number.is_nan() => Value::Null,
+            Text => Outcome::ALL[number as usize].name().into(),
+            Int => Value::Int(number as i64),
+            _ => Value::Float(number),
+        }
+    }
+}
+
+fn numbers(samples: &[Sample], of: impl Fn(&Sample) -> Option<f64>) -> Vec<f64> {
+    samples.iter().map(|sample| of(sample).unwrap_or(f64::NAN)).collect()
+}
+
+fn numbers_by_side(
+    samples: &[Sample],
+    side: Side,
+    of: impl Fn(&Sample, Side) -> Option<f64>,
+) -> Vec<f64> {
+    numbers(samples, |sample| of(sample, side))
 }

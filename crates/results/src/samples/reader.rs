@@ -1,4 +1,3 @@
-use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
@@ -12,12 +11,13 @@ use pqshake_model::{Keyword, Outcome};
 
 use super::Field;
 use super::guard::guarded;
+use super::shared_file::SharedFile;
 use crate::error::{At, Result};
 use crate::{Sampling, Value};
 
 /// Reads one cell's samples, a row or a column at a time.
 pub struct SampleReader {
-    parquet: SerializedFileReader<File>,
+    parquet: SerializedFileReader<SharedFile>,
     path: PathBuf,
     /// The values of columns that the file may be too old to have.
     pub(crate) defaults: Vec<(&'static str, Value)>,
@@ -26,13 +26,8 @@ pub struct SampleReader {
 
 impl SampleReader {
     pub(crate) fn open(path: PathBuf) -> Result<Self> {
-        let parquet = guarded(&path, || SerializedFileReader::new(File::open(&path)?))?;
+        let parquet = guarded(&path, || SerializedFileReader::new(SharedFile::open(&path)?))?;
         Ok(Self { parquet, path, defaults: Vec::new(), sampling: Sampling::default() })
-    }
-
-    /// Two threads cannot share a reader, since it has one position in the file.
-    pub(crate) fn another(&self) -> Result<Self> {
-        Self::open(self.path.clone())
     }
 
     /// Refuses another cell's file, or one that lost rows, which only this shows without a checksum.
@@ -93,9 +88,9 @@ impl SampleReader {
     /// One value per sample. Null reads as infinity, which ranks above every time.
     pub(crate) fn numbers(&self, field: Field) -> Result<Vec<f64>> {
         self.column(field, Some(f64::INFINITY), |reader, rows, out| match reader {
-            ColumnReader::DoubleColumnReader(reader) => {
-                read(reader, rows, out, |value| value.copied().unwrap_or(f64::INFINITY))
-            }
+            ColumnReader::DoubleColumnReader(reader) => read(reader, rows, out, |value| {
+                value.copied().filter(|it| !it.is_nan()).unwrap_or(f64::INFINITY)
+            }),
             ColumnReader::Int64ColumnReader(reader) => {
                 read(reader, rows, out, |value| value.map_or(f64::INFINITY, |count| *count as f64))
             }
@@ -125,7 +120,8 @@ impl SampleReader {
         let position =
             metadata.schema_descr().columns().iter().position(|column| column.name() == name);
         guarded(&self.path, || {
-            let mut values = Vec::new();
+            // A damaged file must not ask for more memory than any real one needs.
+            let mut values = Vec::with_capacity((metadata.num_rows() as usize).min(1 << 27));
             for index in 0..self.parquet.num_row_groups() {
                 let group = self.parquet.get_row_group(index)?;
                 let rows = group.metadata().num_rows() as usize;
@@ -154,7 +150,14 @@ fn read<T: DataType, U>(
 ) -> ParquetResult<()> {
     let (mut levels, mut present) = (Vec::new(), Vec::new());
     reader.read_records(rows, Some(&mut levels), None, &mut present)?;
-    let mut present = present.iter();
-    out.extend(levels.iter().map(|level| convert(if *level > 0 { present.next() } else { None })));
+    if present.len() == levels.len() {
+        out.extend(present.iter().map(|value| convert(Some(value))));
+    } else if present.is_empty() {
+        out.extend(levels.iter().map(|_| convert(None)));
+    } else {
+        let mut present = present.iter();
+        let values = levels.iter().map(|level| if *level > 0 { present.next() } else { None });
+        out.extend(values.map(convert));
+    }
     Ok(())
 }

@@ -89,19 +89,6 @@ impl Statistics {
     }
 }
 
-/// Interpolates linearly, as NumPy and pandas do by default.
-pub fn quantile(sorted: &[f64], fraction: f64) -> Option<f64> {
-    let position = sorted.len().checked_sub(1)? as f64 * fraction;
-    let below = finite(sorted[position.floor() as usize])?;
-    let above = finite(sorted[position.ceil() as usize])?;
-    Some(below + (above - below) * position.fract())
-}
-
-/// The values must not be negative, so that their bits rank as they do.
-pub(crate) fn sort(values: &mut [f64]) {
-    values.sort_unstable_by_key(|value| value.to_bits());
-}
-
 pub(super) fn finite(value: f64) -> Option<f64> {
     value.is_finite().then_some(value)
 }

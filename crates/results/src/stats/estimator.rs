@@ -2,8 +2,7 @@
 
 use super::rounds::Rounds;
 use super::{
-    Confidence, ESTIMATES, Estimate, Moments, PERCENTILES, Recordings, Sampling, Statistics,
-    finite, quantile,
+    Confidence, ESTIMATES, Estimate, Moments, Recordings, Sampling, Statistics, finite, percentiles,
 };
 
 /// Gives the statistics of any column of one set of samples.
@@ -36,15 +35,17 @@ impl Estimator {
         if values.iter().all(|value| value.is_infinite()) {
             return Statistics::default();
         }
-        let spread = self.rounds.spread(&values);
-        let mut statistics = Statistics::of_sorted(&spread.sorted, &self.confidence);
+        let mut spread = self.rounds.spread(&values);
+        let mut statistics = Statistics::of(&mut spread.values, &self.confidence);
         let drift = spread.cpu_margins(&self.total_cpu);
-        drop(spread);
         self.sampling.withhold(&mut statistics, values.len());
         if self.sampling.cpu_share == 0.0 {
             return statistics;
         }
-        let chance = self.recordings.as_ref().map(|each| each.margins(&values, &statistics));
+        let chance = self
+            .recordings
+            .as_ref()
+            .map(|each| each.margins(&values, &statistics, &mut spread.values));
         for (index, estimate) in statistics.estimates_mut().into_iter().enumerate() {
             // The variation between rounds holds the recordings' chance as well, so they do not add.
             let margins = chance.unwrap_or_default()[index].map(|margin| margin.max(drift[index]));
@@ -63,15 +64,18 @@ impl Statistics {
     }
 
     /// The intervals cover only the chance in sampling.
-    pub(super) fn of_sorted(sorted: &[f64], confidence: &Confidence) -> Self {
-        let at_rank = |rank: Option<usize>| rank.and_then(|rank| finite(*sorted.get(rank)?));
+    pub(super) fn of(values: &mut [f64], confidence: &Confidence) -> Self {
+        let (mean, variance) = Moments::intervals(values, confidence.critical);
+        let last = values.len().checked_sub(1);
+        let bounds = confidence.ranks.iter().flat_map(|(low, high)| [*low, *high]);
+        let ranks = Vec::from_iter(bounds.chain([Some(0), last]).flatten());
+        let percentiles = percentiles(values, &ranks);
+        let at_rank = |rank: Option<usize>| rank.and_then(|rank| finite(*values.get(rank)?));
         let [p25, p50, p75, p95, p99] = std::array::from_fn(|index| {
-            let (low, high) = confidence.ranks[index];
-            let value = quantile(sorted, PERCENTILES[index]);
+            let ((low, high), value) = (confidence.ranks[index], percentiles[index]);
             Estimate { value, low: value.and(at_rank(low)), high: at_rank(high) }
         });
-        let (mean, variance) = Moments::intervals(sorted, confidence.critical);
-        let (min, max) = (at_rank(Some(0)), at_rank(sorted.len().checked_sub(1)));
+        let (min, max) = (at_rank(Some(0)), at_rank(last));
         let stddev = variance.map(|variance| Some(variance.sqrt()));
         Self { min, max, p25, p50, p75, p95, p99, mean, stddev }
     }

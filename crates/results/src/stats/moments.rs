@@ -7,6 +7,8 @@ use super::{Estimate, finite};
 /// variance needs this allowance, since a few of the largest values make up most of it.
 const UNSEEN_REACH: f64 = 2.0;
 
+const LANES: usize = 8;
+
 pub(super) struct Moments {
     count: f64,
     pub(super) mean: Option<f64>,
@@ -17,25 +19,36 @@ pub(super) struct Moments {
 }
 
 impl Moments {
-    pub(super) fn of(values: impl ExactSizeIterator<Item = f64> + Clone) -> Self {
+    pub(super) fn of(values: &[f64]) -> Self {
+        Self::of_mapped(values, |value| value)
+    }
+
+    fn of_mapped(values: &[f64], map: impl Fn(f64) -> f64) -> Self {
         let count = values.len() as f64;
         // Summing offsets keeps the mean of equal values exact.
-        let origin = values.clone().next().unwrap_or_default();
-        let mean = origin + values.clone().map(|value| value - origin).sum::<f64>() / count;
-        let (mut squares, mut reach) = (0.0, [0.0_f64; 2]);
-        for value in values {
-            squares += (value - mean) * (value - mean);
-            reach = [reach[0].max(mean - value), reach[1].max(value - mean)];
+        let origin = values.first().copied().map(&map).unwrap_or_default();
+        let offsets = fold_in_lanes(values, 0.0, |sum, value| sum + (map(value) - origin));
+        let mean = origin + offsets.iter().sum::<f64>() / count;
+        if !mean.is_finite() {
+            return Self { count, mean: None, variance: None, reach: [0.0; 2] };
         }
-        let variance = finite(mean).and(finite(squares / (count - 1.0)));
-        Self { count, mean: finite(mean), variance, reach }
+        let squares = fold_in_lanes(values, 0.0, |sum, value| sum + (map(value) - mean).powi(2));
+        let variance = finite(squares.iter().sum::<f64>() / (count - 1.0));
+        let reach = [-1.0, 1.0].map(|sign| {
+            let further = |most: f64, value: f64| {
+                let distance = sign * (map(value) - mean);
+                if distance > most { distance } else { most }
+            };
+            fold_in_lanes(values, 0.0, further).into_iter().fold(0.0, f64::max)
+        });
+        Self { count, mean: Some(mean), variance, reach }
     }
 
     /// Those of the mean and of the variance. The variance is the mean of the squared deviations.
     pub(super) fn intervals(values: &[f64], critical: Option<Critical>) -> (Estimate, Estimate) {
-        let moments = Self::of(values.iter().copied());
+        let moments = Self::of(values);
         let Some(mean) = moments.mean else { return Default::default() };
-        let mut squares = Self::of(values.iter().map(|value| (value - mean).powi(2)));
+        let mut squares = Self::of_mapped(values, |value| (value - mean).powi(2));
         squares.reach[1] *= UNSEEN_REACH.powi(2);
         (moments.around(moments.mean, critical), squares.around(moments.variance, critical))
     }
@@ -61,4 +74,14 @@ impl Moments {
         };
         Estimate { value, low: bound(self.reach[0], -1.0), high: bound(self.reach[1], 1.0) }
     }
+}
+
+/// Several running results, since a single one would make each step wait for the last.
+fn fold_in_lanes(values: &[f64], start: f64, step: impl Fn(f64, f64) -> f64) -> [f64; LANES] {
+    let (mut lanes, (rows, rest)) = ([start; LANES], values.as_chunks::<LANES>());
+    for row in rows {
+        lanes = std::array::from_fn(|lane| step(lanes[lane], row[lane]));
+    }
+    lanes[0] = rest.iter().copied().fold(lanes[0], step);
+    lanes
 }

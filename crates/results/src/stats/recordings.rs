@@ -5,7 +5,7 @@
 //! samples then stay on their step of the distribution.
 
 use super::confidence::{Critical, ranks_around};
-use super::{ESTIMATES, Moments, PERCENTILES, Statistics, extremes, finite};
+use super::{ESTIMATES, Moments, PERCENTILES, Statistics, extremes, percentiles};
 
 /// Sample `i` plays recording `i % count`.
 #[derive(Debug)]
@@ -45,7 +45,10 @@ impl Recordings {
     pub(super) fn shifts(&self, values: &[f64]) -> Shifts {
         let mut floors = vec![f64::INFINITY; self.ranks.len()];
         for turn in values.chunks(floors.len()) {
-            floors.iter_mut().zip(turn).for_each(|(floor, value)| *floor = floor.min(*value));
+            floors
+                .iter_mut()
+                .zip(turn)
+                .for_each(|(floor, value)| *floor = if value < floor { *value } else { *floor });
         }
         let ceiling = extremes(&floors)[0] + self.cpu_range;
         floors.iter_mut().for_each(|floor| *floor = floor.min(ceiling));
@@ -64,15 +67,24 @@ impl Recordings {
 
     /// The margins below and above each estimate, whose intervals so far are those of sampling.
     /// One is infinite where the recordings are too few, unless the network's chance outweighs it.
-    pub(super) fn margins(&self, values: &[f64], sampled: &Statistics) -> [[f64; 2]; ESTIMATES] {
+    pub(super) fn margins(
+        &self,
+        values: &[f64],
+        sampled: &Statistics,
+        scratch: &mut Vec<f64>,
+    ) -> [[f64; 2]; ESTIMATES] {
         let (shifts, mut margins) = (self.shifts(values), [[0.0; 2]; ESTIMATES]);
         if shifts.range == 0.0 {
             return margins;
         }
         let estimates = sampled.estimates().map(|(_, estimate)| estimate);
         for direction in 0..2 {
-            let shifted = values.iter().zip(shifts.cycle()).map(|(ms, by)| ms + by[direction]);
-            for (index, moved) in percentiles(shifted.collect()).into_iter().enumerate() {
+            scratch.clear();
+            for turn in values.chunks(shifts.by_recording.len()) {
+                let pairs = turn.iter().zip(&shifts.by_recording);
+                scratch.extend(pairs.map(|(ms, by)| ms + by[direction]));
+            }
+            for (index, moved) in percentiles(scratch, &[]).into_iter().enumerate() {
                 let Some((moved, value)) = moved.zip(estimates[index].value) else { continue };
                 let margin = (moved - value).abs();
                 // Only a shift past the extreme recording is this large. It is ample for a
@@ -85,7 +97,7 @@ impl Recordings {
         }
         // A few recordings seldom show the long tail of a signing time, so the mean allows for
         // the same unseen ones as the median.
-        let floors = Moments::of(shifts.floors.iter().copied());
+        let floors = Moments::of(&shifts.floors);
         margins[PERCENTILES.len()] = floors.mean_reaching(shifts.range, self.critical).margins();
         let (_, variance) = Moments::intervals(&shifts.floors, self.critical);
         margins[PERCENTILES.len() + 1] = self.deviation_margins(variance.margins(), sampled);
@@ -109,19 +121,4 @@ impl Shifts {
     pub(super) fn cycle(&self) -> impl Iterator<Item = [f64; 2]> {
         self.by_recording.iter().copied().cycle()
     }
-}
-
-/// Uses selection, which is quicker than sorting.
-fn percentiles(mut values: Vec<f64>) -> [Option<f64>; PERCENTILES.len()] {
-    let (last, mut done) = (values.len() - 1, 0);
-    PERCENTILES.map(|fraction| {
-        let position = last as f64 * fraction;
-        let mut at = |rank: usize| {
-            let value = *values[done..].select_nth_unstable_by(rank - done, f64::total_cmp).1;
-            done = done.max(position as usize);
-            finite(value)
-        };
-        let (below, above) = (at(position as usize)?, at(position.ceil() as usize)?);
-        Some(below + (above - below) * position.fract())
-    })
 }

@@ -1,7 +1,7 @@
 //! The uncertainty that comes from the machine's drift: how much a statistic varies between rounds.
 
 use super::confidence::student_t;
-use super::{ESTIMATES, Moments, PERCENTILES, quantile, sort};
+use super::{ESTIMATES, Moments, percentiles};
 
 /// Which round of interleaving each sample's compute time was taken in.
 #[derive(Debug)]
@@ -11,9 +11,9 @@ pub(super) struct Rounds {
     level: f64,
 }
 
-/// One column's values, sorted, and the margin that its rounds put on each estimate.
+/// One column's values, in no order, and the margin that its rounds put on each estimate.
 pub(super) struct Spread {
-    pub(super) sorted: Vec<f64>,
+    pub(super) values: Vec<f64>,
     /// Infinite where some round's statistic depends on a failure.
     pub(super) margins: [f64; ESTIMATES],
 }
@@ -28,26 +28,25 @@ impl Rounds {
     }
 
     pub(super) fn spread(&self, values: &[f64]) -> Spread {
-        let mut rounds: Vec<Vec<f64>> =
-            self.sizes.iter().map(|size| Vec::with_capacity(*size)).collect();
+        let mut ends = Vec::from_iter(
+            self.sizes.iter().scan(0, |start, size| Some(std::mem::replace(start, *start + size))),
+        );
+        let mut by_round = vec![0.0; self.of_sample.len()];
         for (value, round) in values.iter().zip(&self.of_sample) {
-            rounds[*round as usize].push(*value);
+            let end = &mut ends[*round as usize];
+            by_round[*end] = *value;
+            *end += 1;
         }
-        rounds.retain(|round| !round.is_empty());
-        let per_round: Vec<[Option<f64>; ESTIMATES]> =
-            rounds.iter_mut().map(|round| estimates(round)).collect();
-        let t = student_t(self.level, rounds.len());
+        let rounds = ends.iter().zip(&self.sizes).filter(|(_, size)| **size > 0);
+        let per_round =
+            Vec::from_iter(rounds.map(|(end, size)| estimates(&mut by_round[end - size..*end])));
+        let t = student_t(self.level, per_round.len());
         let margins = std::array::from_fn(|index| {
             let values: Option<Vec<f64>> = per_round.iter().map(|round| round[index]).collect();
-            let error =
-                values.and_then(|values| Moments::of(values.iter().copied()).error_of_mean());
+            let error = values.and_then(|values| Moments::of(&values).error_of_mean());
             error.zip(t).map_or(f64::INFINITY, |(error, t)| error * t)
         });
-        let mut sorted = Vec::with_capacity(values.len());
-        sorted.extend(rounds.into_iter().flatten());
-        // The stable sort merges the sorted rounds instead of starting over.
-        sorted.sort_by_key(|value| value.to_bits());
-        Spread { sorted, margins }
+        Spread { values: by_round, margins }
     }
 }
 
@@ -64,8 +63,7 @@ impl Spread {
 }
 
 fn estimates(values: &mut [f64]) -> [Option<f64>; ESTIMATES] {
-    sort(values);
-    let [p25, p50, p75, p95, p99] = PERCENTILES.map(|fraction| quantile(values, fraction));
-    let moments = Moments::of(values.iter().copied());
+    let moments = Moments::of(values);
+    let [p25, p50, p75, p95, p99] = percentiles(values, &[]);
     [p25, p50, p75, p95, p99, moments.mean, moments.variance.map(f64::sqrt)]
 }

@@ -9,8 +9,8 @@ fn vector(count: u32) -> Vec<f64> {
 }
 
 fn statistics(mut values: Vec<f64>) -> Statistics {
-    sort(&mut values);
-    Statistics::of_sorted(&values, &Confidence::new(0.95, values.len()))
+    let confidence = Confidence::new(0.95, values.len());
+    Statistics::of(&mut values, &confidence)
 }
 
 #[track_caller]
@@ -162,4 +162,22 @@ fn a_mixture_of_one_has_the_intervals_of_a_run() {
     let (mixed, alone) =
         (Mixture::of(&[part], 0.95).percentile(95.0), statistics(vector(1000)).p95);
     assert_eq!([mixed.low, mixed.high], [alone.low, alone.high]);
+}
+
+#[test]
+fn selection_finds_the_values_that_sorting_does() {
+    for (count, distinct) in [(1, 1), (2, 2), (37, 5), (1000, 2), (1000, 3), (5000, 1009)] {
+        let value = |index: usize| match index * 7919 % distinct {
+            2 => f64::INFINITY,
+            other => other as f64,
+        };
+        let mut values = Vec::from_iter((0..count).map(value));
+        let mut sorted = values.clone();
+        sort(&mut sorted);
+        let ranks = [0, count / 3, count / 3 + 1, count - 1].map(|rank| rank.min(count - 1));
+        let expected = PERCENTILES.map(|fraction| quantile(&sorted, fraction));
+        assert_eq!(median(&mut values.clone()), expected[1]);
+        assert_eq!(percentiles(&mut values, &ranks), expected);
+        assert_eq!(ranks.map(|rank| values[rank]), ranks.map(|rank| sorted[rank]));
+    }
 }

@@ -6,8 +6,8 @@
 use pqshake_model::Nanos;
 
 use crate::config::Config;
-use crate::rtt::RttEstimator;
-use crate::ticks::Ticks;
+use crate::rtt::{MIN_TIMEOUT, RttEstimator};
+use crate::ticks::{Deadline, Ticks, elapsed_bounds};
 
 const MAX_QUICK_ACKS: u32 = 16;
 const MIN_DELAY: Nanos = Nanos::millis(40);
@@ -30,12 +30,16 @@ pub(super) struct AckTiming {
     quick_acks_left: u32,
     /// Linux's ping-pong mode: the application answers promptly, so ACKs wait to be piggybacked.
     interactive: bool,
+    /// Never below `MIN_DELAY`.
     delay: Nanos,
+    delay_depends_on_phase: bool,
+    /// Some choice of when to acknowledge would differ at another phase of the ticks.
+    has_used_phase: bool,
     last_arrival: Option<Nanos>,
     largest_segment: u32,
     /// Segments since the last ACK that were short, and so probably ended a write.
     short_segments: u32,
-    delay_timer: Nanos,
+    delay_timer: Deadline,
     sack_timer: Nanos,
     /// Where the current hole begins, and how many segments have arrived beyond it.
     gap: (u32, u32),
@@ -52,10 +56,12 @@ impl AckTiming {
             quick_acks_left: 0,
             interactive: false,
             delay: MIN_DELAY,
+            delay_depends_on_phase: false,
+            has_used_phase: false,
             last_arrival: None,
             largest_segment: DEFAULT_MSS.min(config.mss),
             short_segments: 0,
-            delay_timer: Nanos::NEVER,
+            delay_timer: Deadline::NEVER,
             sack_timer: Nanos::NEVER,
             gap: (0, 0),
             merged_sacks: 0,
@@ -66,14 +72,19 @@ impl AckTiming {
     pub(super) fn note_arrival(&mut self, now: Nanos, bytes: u32, window: u32, rtt: &RttEstimator) {
         self.short_segments += u32::from(bytes < self.largest_segment);
         self.largest_segment = self.largest_segment.max(bytes.min(self.mss));
-        match self.last_arrival.replace(now).map(|last| self.ticks.elapsed(last, now)) {
-            Some(pause) if pause <= MIN_DELAY / 2 => {
-                self.delay = (self.delay + MIN_DELAY) / 2;
-            }
-            Some(pause) if pause < self.delay => self.delay = self.delay / 2 + pause,
-            Some(pause) if pause <= rtt.timeout() => {}
-            // The sender is starting, or starting over, and needs ACKs to open its window.
-            _ => self.allow_quick_acks(window),
+        // A sender that is starting, or starting over, needs ACKs to open its window.
+        let Some(last) = self.last_arrival.replace(now) else {
+            return self.allow_quick_acks(window);
+        };
+        let ([least, most], timeout) = (elapsed_bounds(last, now), rtt.timeout());
+        self.delay_depends_on_phase |=
+            self.delay_after(least, timeout) != self.delay_after(most, timeout);
+        self.has_used_phase |= (most > timeout && self.delay_depends_on_phase)
+            || (most > MIN_TIMEOUT && rtt.depends_on_phase);
+
+        match self.delay_after(self.ticks.elapsed(last, now), timeout) {
+            Some(delay) => self.delay = delay,
+            None => self.allow_quick_acks(window),
         }
     }
 
@@ -83,8 +94,10 @@ impl AckTiming {
             self.due = true;
         } else {
             let max_delay = rtt.smoothed().clamp(MIN_DELAY, MAX_DELAY);
-            let fires = self.ticks.fires_at(now, self.delay.min(max_delay));
-            self.delay_timer = self.delay_timer.min(fires);
+            let deadline = self.ticks.deadline(now, self.delay.min(max_delay));
+            // The delay itself may be shorter at another phase.
+            let deadline = Deadline { not_by: now + MIN_DELAY, ..deadline };
+            self.delay_timer = self.delay_timer.min(deadline);
         }
     }
 
@@ -100,6 +113,7 @@ impl AckTiming {
             self.due = true;
         } else {
             self.merged_sacks += 1;
+            self.has_used_phase |= rtt.depends_on_phase;
             let wait = MAX_SACK_DELAY.min(rtt.smoothed() / 3);
             self.sack_timer = self.sack_timer.min(now + wait);
         }
@@ -125,8 +139,12 @@ impl AckTiming {
     }
 
     pub(super) fn note_data_sent(&mut self, now: Nanos) {
-        let prompt = |arrival| self.ticks.elapsed(arrival, now) < self.delay;
-        self.interactive |= self.last_arrival.is_some_and(prompt);
+        let Some(arrival) = self.last_arrival.filter(|_| !self.interactive) else { return };
+        self.interactive = self.ticks.elapsed(arrival, now) < self.delay;
+
+        let [least, most] = elapsed_bounds(arrival, now);
+        let is_clear = !self.delay_depends_on_phase && (least < self.delay) == (most < self.delay);
+        self.has_used_phase |= most >= MIN_DELAY && !is_clear;
     }
 
     pub(super) fn note_ack_sent(&mut self) {
@@ -136,7 +154,7 @@ impl AckTiming {
         self.due = false;
         self.short_segments = 0;
         self.merged_sacks = 0;
-        self.delay_timer = Nanos::NEVER;
+        self.delay_timer = Deadline::NEVER;
         self.sack_timer = Nanos::NEVER;
     }
 
@@ -150,11 +168,16 @@ impl AckTiming {
 
     #[inline]
     pub(super) fn next_timer(&self) -> Nanos {
-        self.delay_timer.min(self.sack_timer)
+        self.delay_timer.fires_at.min(self.sack_timer)
+    }
+
+    #[inline]
+    pub(super) fn depends_on_phase(&self, now: Nanos) -> bool {
+        self.has_used_phase || now > self.delay_timer.not_by
     }
 
     pub(super) fn handle_timer(&mut self, rtt: &RttEstimator) {
-        if self.delay_timer <= self.sack_timer {
+        if self.delay_timer.fires_at <= self.sack_timer {
             // The delay gained nothing: no reply was written, or no second segment arrived.
             self.delay = match std::mem::take(&mut self.interactive) {
                 true => MIN_DELAY,
@@ -162,6 +185,17 @@ impl AckTiming {
             };
         }
         self.due = true;
+    }
+
+    /// `None` after so long a pause that the sender is starting over.
+    fn delay_after(&self, pause: Nanos, timeout: Nanos) -> Option<Nanos> {
+        if pause <= MIN_DELAY / 2 {
+            Some((self.delay + MIN_DELAY) / 2)
+        } else if pause < self.delay {
+            Some(self.delay / 2 + pause)
+        } else {
+            (pause <= timeout).then_some(self.delay)
+        }
     }
 
     fn is_quick(&self) -> bool {

@@ -22,6 +22,7 @@ pub(crate) struct Receiver {
     last_ack_sent: u32,
     read: u32,
     ts_recent: u32,
+    has_used_phase: bool,
 }
 
 /// The receiver's part of an outgoing segment.
@@ -41,6 +42,7 @@ impl Receiver {
             last_ack_sent: 0,
             read: 0,
             ts_recent: peer_timestamp,
+            has_used_phase: false,
         }
     }
 
@@ -75,16 +77,19 @@ impl Receiver {
         }
     }
 
+    #[inline]
     pub(crate) fn read_up_to(&mut self, now: Nanos, position: u32, rtt: &RttEstimator) {
         if position > self.read {
             self.read = position;
             self.window.note_read(now, position, rtt.min());
+            self.has_used_phase |= rtt.depends_on_phase && self.window.follows_reading(position);
             if position == self.stream.next_expected() && !self.stream.has_holes() {
                 self.timing.handle_drained();
             }
         }
     }
 
+    #[inline]
     pub(crate) fn acknowledge(&mut self) -> Acknowledgement {
         self.timing.note_ack_sent();
         self.last_ack_sent = self.stream.next_expected();
@@ -112,6 +117,11 @@ impl Receiver {
     #[inline]
     pub(crate) fn next_timer(&self) -> Nanos {
         self.timing.next_timer()
+    }
+
+    #[inline]
+    pub(crate) fn depends_on_phase(&self, now: Nanos) -> bool {
+        self.has_used_phase || self.timing.depends_on_phase(now)
     }
 
     pub(crate) fn handle_timer(&mut self, rtt: &RttEstimator) {

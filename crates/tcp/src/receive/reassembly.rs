@@ -22,6 +22,10 @@ pub(super) enum Placement {
 
 impl Reassembly {
     pub(super) fn insert(&mut self, range: ByteRange) -> Placement {
+        if range.start == self.next_expected && !self.has_holes() {
+            self.next_expected = range.end;
+            return Placement::InOrder;
+        }
         if range.start < self.next_expected {
             self.duplicate = Some(ByteRange { end: range.end.min(self.next_expected), ..range });
             if range.end <= self.next_expected {
@@ -54,7 +58,11 @@ impl Reassembly {
     }
 
     /// A duplicate is reported once, in the first block.
+    #[inline]
     pub(super) fn take_sack_option(&mut self) -> SackBlocks {
+        if self.duplicate.is_none() && self.blocks.is_empty() {
+            return SackBlocks::default();
+        }
         self.duplicate.take().into_iter().chain(self.blocks.iter().copied()).collect()
     }
 }

@@ -12,6 +12,8 @@ const MAX_UNSCALED: u32 = 65_535;
 const INITIAL_LIMIT: u32 = 131_072 / 8 * 5;
 /// The same share of the last value of `tcp_rmem`.
 const MAX_LIMIT: u32 = 6_291_456 / 8 * 5;
+/// A reader must beat this many segments in a round trip for the limit to grow.
+const INITIAL_READ_SEGMENTS: u32 = 10;
 
 /// The window in a SYN or SYN-ACK, a whole number of segments.
 pub(crate) fn initial_window(config: Config) -> u32 {
@@ -41,7 +43,7 @@ impl ReceiveWindow {
             limit: INITIAL_LIMIT,
             mss,
             round: (Nanos::ZERO, 0),
-            max_read_per_round: 10 * mss,
+            max_read_per_round: INITIAL_READ_SEGMENTS * mss,
         }
     }
 
@@ -72,6 +74,11 @@ impl ReceiveWindow {
             self.limit = self.limit.max(wanted.min(MAX_LIMIT.into()) as u32);
             self.max_read_per_round = read as u32;
         }
+    }
+
+    /// Whether the pace at which so many bytes were read can have changed the limit.
+    pub(super) fn follows_reading(&self, bytes: u32) -> bool {
+        bytes > INITIAL_READ_SEGMENTS * self.mss
     }
 
     pub(super) fn size(&self) -> u32 {

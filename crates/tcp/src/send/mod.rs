@@ -19,6 +19,7 @@ use pqshake_model::{Nanos, Timers};
 
 use crate::opening::Opened;
 use crate::rtt::RttEstimator;
+use crate::ticks::elapsed_bounds;
 use congestion::Feedback;
 use phase::Phase;
 use recovery::Recovery;
@@ -36,6 +37,7 @@ pub(crate) struct Sender {
 }
 
 impl Sender {
+    #[inline]
     pub(crate) fn new(opened: &Opened, peer_window: u32) -> Self {
         let tcb = Tcb::new(opened, peer_window);
         let mut recovery = Recovery::default();
@@ -54,8 +56,10 @@ impl Sender {
         if tcb.board.outstanding() == 0 && tcb.controller.restarts_after_idle() {
             let idle = tcb.config.ticks.elapsed(tcb.last_data_sent, now);
             tcb.window.restart_after_idle(idle, tcb.rtt.timeout(), tcb.config.initial_window);
+            tcb.has_used_phase |= elapsed_bounds(tcb.last_data_sent, now)[1] > tcb.rtt.timeout();
         }
         tcb.buffer.write(bytes, tcb.board.acknowledged());
+        tcb.check_phase();
     }
 
     #[inline]
@@ -78,6 +82,8 @@ impl Sender {
                 && ack.ts_echo < ticks.timestamp(sent.time);
             recovery.rack.note_delivery(now, sent, min_rtt, echoes_older)
         });
+        // Timestamps tell which copy of a segment has arrived.
+        tcb.rtt.depends_on_phase |= recovery.has_retransmitted && info.advanced;
         let rtt = measure_rtt(tcb, now, ack, &info);
         let losses = recovery.handle_ack(tcb, now, ack, &info);
 
@@ -104,11 +110,17 @@ impl Sender {
         };
         tcb.controller.handle_ack(&feedback, &mut tcb.window, &mut tcb.pacer, &mut tcb.board);
         tcb.buffer.handle_ack(tcb.board.acknowledged(), tcb.window.segments());
+        tcb.check_phase();
     }
 
     #[inline]
     pub(crate) fn next_timer(&self) -> Nanos {
-        self.tcb.timer.fires_at().min(self.tcb.pacer.next_timer())
+        self.tcb.timer.deadline().fires_at.min(self.tcb.pacer.next_timer())
+    }
+
+    #[inline]
+    pub(crate) fn depends_on_phase(&self, now: Nanos) -> bool {
+        self.tcb.has_used_phase || now > self.tcb.timer.deadline().not_by
     }
 
     pub(crate) fn handle_timer(&mut self, now: Nanos) {
@@ -120,7 +132,17 @@ impl Sender {
         }
     }
 
+    #[inline]
+    pub(crate) fn may_transmit(&self) -> bool {
+        self.probe_due || self.tcb.unsent() > 0 || self.tcb.board.count(Status::Lost) > 0
+    }
+
+    #[inline]
     pub(crate) fn poll_transmit(&mut self, now: Nanos) -> Option<ByteRange> {
+        if self.may_transmit() { self.next_burst(now) } else { None }
+    }
+
+    fn next_burst(&mut self, now: Nanos) -> Option<ByteRange> {
         let Self { tcb, recovery, .. } = self;
         if std::mem::take(&mut self.probe_due) {
             return recovery.probe.send(tcb, now);
@@ -214,6 +236,7 @@ impl Sender {
 /// this returns.
 fn measure_rtt(tcb: &mut Tcb, now: Nanos, ack: &Segment, info: &AckInfo) -> Option<Nanos> {
     let sent_at = info.acked_sent_at.filter(|_| !info.acked_retransmission).or(info.sacked_sent_at);
+    tcb.rtt.depends_on_phase |= sent_at.is_none() && info.advanced;
     let by_echo = || info.advanced.then(|| tcb.config.ticks.since_timestamp(ack.ts_echo, now));
     let oldest = sent_at.map(|sent_at| now - sent_at).or_else(by_echo)?;
     let newest = sent_at.and(info.newest_sent_at).map_or(oldest, |sent_at| now - sent_at);

@@ -20,6 +20,7 @@ pub(super) struct Recovery {
     pub(super) probe: LossProbe,
     pub(super) timeouts: u32,
     pub(super) has_given_up: bool,
+    pub(super) has_retransmitted: bool,
     episode: Episode,
 }
 
@@ -76,6 +77,7 @@ impl Recovery {
         };
         let range = tcb.board.retransmit_first_lost(now, max_segments)?;
         let segments = tcb.note_sent(now, range);
+        self.has_retransmitted = true;
         if let Some(undo) = &mut self.episode.undo {
             undo.first_timestamp.get_or_insert(tcb.config.ticks.timestamp(now));
             undo.awaiting_dsack += segments;

@@ -4,7 +4,7 @@ use pqshake_model::Nanos;
 
 use super::scoreboard::Scoreboard;
 use crate::rtt::{MIN_TIMEOUT, RttEstimator};
-use crate::ticks::{TICK, Ticks};
+use crate::ticks::{Deadline, TICK, Ticks};
 
 /// Added to short waits, so that the timer does not fire just before the expected ACK.
 const SLACK: Nanos = Nanos::millis(2);
@@ -13,7 +13,7 @@ const SLACK: Nanos = Nanos::millis(2);
 pub(super) struct RetransmissionTimer {
     ticks: Ticks,
     purpose: Option<Purpose>,
-    fires_at: Nanos,
+    deadline: Deadline,
     /// Waits begin only when the pacer would next let a segment go.
     pub(super) paced_until: Nanos,
 }
@@ -27,7 +27,7 @@ pub(super) enum Purpose {
 
 impl RetransmissionTimer {
     pub(super) fn new(ticks: Ticks) -> Self {
-        Self { ticks, purpose: None, fires_at: Nanos::NEVER, paced_until: Nanos::ZERO }
+        Self { ticks, purpose: None, deadline: Deadline::NEVER, paced_until: Nanos::ZERO }
     }
 
     /// RFC 6298, sections 5.1 to 5.3. Time spent waiting for a probe or for RACK counts towards it.
@@ -65,20 +65,20 @@ impl RetransmissionTimer {
 
     pub(super) fn stop(&mut self) {
         self.purpose = None;
-        self.fires_at = Nanos::NEVER;
+        self.deadline = Deadline::NEVER;
     }
 
     pub(super) fn purpose(&self) -> Option<Purpose> {
         self.purpose
     }
 
-    pub(super) fn fires_at(&self) -> Nanos {
-        self.fires_at
+    pub(super) fn deadline(&self) -> Deadline {
+        self.deadline
     }
 
     fn set(&mut self, purpose: Purpose, now: Nanos, wait: Nanos) {
         self.purpose = Some(purpose);
         let pacing_delay = TICK * ((self.paced_until - now).0 / TICK.0);
-        self.fires_at = self.ticks.fires_at(now, wait + pacing_delay);
+        self.deadline = self.ticks.deadline(now, wait + pacing_delay);
     }
 }

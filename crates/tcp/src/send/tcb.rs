@@ -25,9 +25,12 @@ pub(super) struct Tcb {
     pub(super) pacer: Pacer,
     pub(super) timer: RetransmissionTimer,
     pub(super) last_data_sent: Nanos,
+    /// Some choice, other than when a timer fires, may differ at another phase of the ticks.
+    pub(super) has_used_phase: bool,
 }
 
 impl Tcb {
+    #[inline]
     pub(super) fn new(opened: &Opened, peer_window: u32) -> Self {
         let (config, controller) = (opened.config, Controller::new(opened));
         Self {
@@ -42,6 +45,8 @@ impl Tcb {
             rtt: RttEstimator::new(opened.rtt),
             window: CongestionWindow::new(opened.initial_window),
             pacer: Pacer::new(config.is_paced, controller.first_pacing_rate(opened), opened.at),
+            // BBR draws its random numbers from the phase.
+            has_used_phase: matches!(controller, Controller::Bbr(_)),
             controller,
             last_data_sent: opened.at,
             timer: RetransmissionTimer::new(config.ticks),
@@ -78,6 +83,12 @@ impl Tcb {
         self.timer.paced_until = self.pacer.next_departure();
         self.last_data_sent = now;
         segments
+    }
+
+    /// What timestamps have taught a sender matters only if it has something left to send.
+    pub(super) fn check_phase(&mut self) {
+        let is_idle = || self.board.outstanding() + self.unsent() == 0 && !self.buffer.is_blocked();
+        self.has_used_phase |= self.rtt.depends_on_phase && !is_idle();
     }
 
     pub(super) fn set_timeout(&mut self, now: Nanos) {
