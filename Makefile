@@ -11,14 +11,15 @@ PAGE := crates/report/src/page
 NS3_PROGRAM := crates/ns3/program/main.cc
 NS3_FLAGS := -std=c++17 $(if $(NS3_DIR),-isystem $(NS3_DIR)/include -isystem $(NS3_DIR)/build/include)
 
-.PHONY: run build test lint bench package wheel test-wheel
+.PHONY: run build test lint bench package test-packages wheel test-wheel
 
 run: build
 	$(PQSHAKE) run $(ARGS)
 
+# Only the wheel needs the Python module. Leaving it out changes no other crate's features.
 build:
 	@scripts/setup build
-	cargo build $(CARGO_FLAGS)
+	cargo build $(CARGO_FLAGS) --exclude pqshake-python
 
 test:
 	@scripts/setup test
@@ -44,7 +45,7 @@ lint:
 	cp Cargo.lock fuzz/ && cargo clippy --release --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	npx --yes @biomejs/biome@2.3.8 ci --indent-style=space $(PAGE)/script.js $(PAGE)/style.css
 	npx --yes --package typescript@5.9.3 tsc --noEmit --strict --allowJs --checkJs --target es2022 $(PAGE)/script.js
-	shellcheck .ci/run scripts/* tests/peers/as-installed tests/peers/with-slurm tests/data/write-fixtures
+	shellcheck .ci/run scripts/* tests/peers/as-installed tests/peers/as-reader tests/peers/with-slurm tests/data/write-fixtures
 
 bench:
 	@scripts/setup bench
@@ -53,6 +54,9 @@ bench:
 package: build
 	@scripts/setup package
 	scripts/package
+
+test-packages: package
+	scripts/test-packages
 
 wheel: build
 	@scripts/setup wheel
