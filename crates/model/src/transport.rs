@@ -55,9 +55,7 @@ pub trait Transport {
 
     /// Whether anything that it has done, or a timer that is due by `now`, might differ at another
     /// phase of its host's timers. Beside the link, that phase is a sample's only chance.
-    fn depends_on_phase(&self, _now: Nanos) -> bool {
-        false
-    }
+    fn depends_on_phase(&self, now: Nanos) -> bool;
 
     fn timers_fired(&self) -> Timers;
 

@@ -82,6 +82,11 @@ impl Transport for Connection {
         false
     }
 
+    /// A library's timers fire when they are due, not on the kernel's ticks.
+    fn depends_on_phase(&self, _: Nanos) -> bool {
+        false
+    }
+
     fn timers_fired(&self) -> Timers {
         Timers { timeouts: 0, probes: self.state.probe_timeouts }
     }

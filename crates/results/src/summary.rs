@@ -139,17 +139,26 @@ impl Summary {
             }
             Ok(())
         };
-        let (fields, next) = (Vec::from_iter(fields), AtomicUsize::new(0));
-        let take_next = || fields.get(next.fetch_add(1, Ordering::Relaxed)).copied();
-        let at_once = (MAX_VALUES_HELD / completed.len().max(1)).clamp(2, fields.len());
-        let readers = (0..at_once).into_par_iter();
-        readers.try_for_each(|_| std::iter::from_fn(take_next).try_for_each(add))?;
+        let at_once = (MAX_VALUES_HELD / completed.len().max(1)).max(2);
+        try_in_parallel(&Vec::from_iter(fields), at_once, add)?;
         Ok(summary.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub fn statistics(&self, metric: Metric) -> Statistics {
         self.metrics.get(&metric).copied().unwrap_or_default()
     }
+}
+
+/// Takes the fields in order, and at most `at_once` of them at a time.
+fn try_in_parallel(
+    fields: &[Field],
+    at_once: usize,
+    work: impl Fn(Field) -> Result<()> + Sync,
+) -> Result<()> {
+    let next = AtomicUsize::new(0);
+    let take = || fields.get(next.fetch_add(1, Ordering::Relaxed)).copied();
+    let workers = (0..at_once.min(rayon::current_num_threads())).into_par_iter();
+    workers.try_for_each(|_| std::iter::from_fn(take).try_for_each(&work))
 }
 
 impl SampleReader {

@@ -13,7 +13,7 @@ use crate::layout::{
     ADVICE, ADVICE_TABLE, BACKUP, CONNECTIONS, HOSTS, MANIFEST, PLAN, PROFILE, Part, SPEED,
     SUMMARY, TALLY, files_at, trace_path,
 };
-use crate::samples::{ConstantChunks, write_rows};
+use crate::samples::write_rows;
 use crate::speed::{SAMPLE_COLUMNS, sample_rows};
 use crate::{
     Batch, CellResult, Manifest, Observed, Output, Plan, PlannedCell, PlannedPrimitive,
@@ -26,7 +26,6 @@ use crate::{
 pub struct FolderWriter {
     folder: PathBuf,
     journal: Arc<Journal>,
-    constants: Arc<ConstantChunks>,
     _lock: File,
 }
 
@@ -54,8 +53,7 @@ impl FolderWriter {
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             return Err(ResultsError::Busy(folder.into()));
         }
-        let (journal, constants) = (Journal::open(folder)?.into(), Arc::default());
-        Ok(Self { folder: folder.into(), journal, constants, _lock: lock })
+        Ok(Self { folder: folder.into(), journal: Journal::open(folder)?.into(), _lock: lock })
     }
 
     pub fn folder(&self) -> &Path {
@@ -113,12 +111,7 @@ impl FolderWriter {
     pub fn begin_samples(&self, plan: &Plan, planned: &PlannedCell) -> Result<SampleWriter> {
         self.remove(Part::Cell, planned.id)?;
         let out = self.begin(Part::Samples.path(&self.folder, planned.id))?;
-        SampleWriter::create(
-            out,
-            &plan.experiments[planned.experiment],
-            planned,
-            self.constants.clone(),
-        )
+        SampleWriter::create(out, &plan.experiments[planned.experiment], planned)
     }
 
     /// Saves all of a cell's samples, and gives their summary.

@@ -13,7 +13,7 @@ use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::Result;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
-use parquet::schema::types::{ColumnDescPtr, ColumnPath, SchemaDescriptor, Type};
+use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 use pqshake_model::ColumnType;
 
 use super::Field;
@@ -58,6 +58,29 @@ impl Chunk {
         };
         Ok(Self { bytes: out.into_inner()?.into(), metadata })
     }
+
+    /// With one value throughout. Most columns are so, and alike from cell to cell, so these are kept.
+    pub(super) fn constant(column: ColumnDescPtr, value: &Value, rows: usize) -> Result<Arc<Self>> {
+        const MAX_KEPT: usize = 4096;
+        type Key = (String, usize, String);
+        static KEPT: LazyLock<Mutex<HashMap<Key, Arc<Chunk>>>> = LazyLock::new(Mutex::default);
+        let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+
+        let key = (column.name().into(), rows, format!("{value:?}"));
+        if let Some(chunk) = kept().get(&key) {
+            return Ok(chunk.clone());
+        }
+        let chunk = Arc::new(Self::encode(column, |encoder| match value.as_text() {
+            Some(text) => encoder.texts(std::iter::repeat_n(Some(text.into()), rows)),
+            None => encoder.values(std::iter::repeat_n(value, rows)),
+        })?);
+        let mut kept = kept();
+        if kept.len() == MAX_KEPT {
+            kept.clear();
+        }
+        kept.insert(key, chunk.clone());
+        Ok(chunk)
+    }
 }
 
 impl Encoder<'_> {
@@ -95,37 +118,6 @@ impl Encoder<'_> {
             ColumnWriter::ByteArrayColumnWriter(column) => write(column, texts),
             _ => unreachable!("the column holds no text"),
         }
-    }
-}
-
-/// Chunks with one value throughout. Most columns are so, and alike from cell to cell.
-#[derive(Debug, Default)]
-pub(crate) struct ConstantChunks(Mutex<HashMap<(ColumnPath, usize, String), Arc<Chunk>>>);
-
-impl ConstantChunks {
-    const MAX_KEPT: usize = 4096;
-
-    pub(super) fn get(
-        &self,
-        column: ColumnDescPtr,
-        value: &Value,
-        rows: usize,
-    ) -> Result<Arc<Chunk>> {
-        let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (column.path().clone(), rows, format!("{value:?}"));
-        if let Some(chunk) = kept().get(&key) {
-            return Ok(chunk.clone());
-        }
-        let chunk = Arc::new(Chunk::encode(column, |encoder| match value.as_text() {
-            Some(text) => encoder.texts(std::iter::repeat_n(Some(text.into()), rows)),
-            None => encoder.values(std::iter::repeat_n(value, rows)),
-        })?);
-        let mut kept = kept();
-        if kept.len() == Self::MAX_KEPT {
-            kept.clear();
-        }
-        kept.insert(key, chunk.clone());
-        Ok(chunk)
     }
 }
 

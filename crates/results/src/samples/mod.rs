@@ -9,7 +9,6 @@ mod writer;
 
 pub(crate) use columns::{COUNTS, Field, HOST};
 pub use columns::{Medians, sample_column_type, sample_columns};
-pub(crate) use encoding::ConstantChunks;
 pub use reader::SampleReader;
 pub(crate) use writer::write_rows;
 pub use writer::{Batch, ROW_GROUP, RowGroup, RowGroupEncoder, SampleWriter};

@@ -8,7 +8,7 @@ use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
 use pqshake_model::{ColumnType, Keyword, Outcome, Sample};
 use rayon::prelude::*;
 
-use super::encoding::{Chunk, ConstantChunks, append_row_group, begin_file, schema};
+use super::encoding::{Chunk, append_row_group, begin_file, schema};
 use super::{Field, HOST};
 use crate::error::{At, Result};
 use crate::{AXES, Experiment, Output, PlannedCell, SampleReader, Sampling, Value};
@@ -29,7 +29,6 @@ pub struct RowGroupEncoder {
     schema: SchemaDescriptor,
     axes: Vec<Value>,
     host: Value,
-    constants: Arc<ConstantChunks>,
 }
 
 /// Some samples, by column.
@@ -46,7 +45,6 @@ impl SampleWriter {
         out: Output,
         experiment: &Experiment,
         planned: &PlannedCell,
-        constants: Arc<ConstantChunks>,
     ) -> Result<Self> {
         let path = out.path().to_owned();
         let axes = AXES.iter().map(|axis| (axis.name.to_string(), axis.column_type));
@@ -56,7 +54,7 @@ impl SampleWriter {
         let parquet = begin_file(out, &schema).writing(&path)?;
         let axes = AXES.iter().map(|axis| axis.value(experiment, planned)).collect();
         let host = Value::Text(crate::this_host());
-        let encoder = Arc::new(RowGroupEncoder { path, schema, axes, host, constants });
+        let encoder = Arc::new(RowGroupEncoder { path, schema, axes, host });
         let sampling = Sampling { loss: planned.cell.network.loss, ..Sampling::default() };
         Ok(Self { parquet, encoder, sampling })
     }
@@ -96,7 +94,7 @@ impl RowGroupEncoder {
     pub fn encode(&self, batches: &[Batch]) -> Result<RowGroup> {
         let rows = batches.iter().map(|batch| batch.rows).sum();
         let constant = |position: usize, value: &Value| {
-            self.constants.get(self.schema.column(position), value, rows)
+            Chunk::constant(self.schema.column(position), value, rows)
         };
         let axes = self.axes.iter().enumerate().map(|(position, value)| constant(position, value));
         let fields = Vec::from_iter(Field::all()).into_par_iter().enumerate();

@@ -78,8 +78,11 @@ impl CellTrials<'_> {
                 Err(Stop::CannotSave(error)) => Err(error.into()),
             }
         })?;
-        // Live handshakes overlap, but the run ends only with the slowest.
-        forecast.seconds += slowest;
+        // Live handshakes overlap, and the slowest begins early, unless its cell ends on time.
+        forecast.seconds = match cells.iter().any(|planned| planned.duration.is_some()) {
+            true => forecast.seconds + slowest,
+            false => forecast.seconds.max(slowest),
+        };
         if cells.iter().all(|planned| !planned.cell.is_live()) {
             forecast.seconds /= cores;
         }
