@@ -11,7 +11,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-const SAMPLES: u64 = 150;
+const SAMPLES: u64 = 60;
 
 /// Mostly near where a timer of Linux's may or may not fire, depending on its phase.
 fn any_time() -> impl Strategy<Value = Nanos> {
@@ -21,7 +21,9 @@ fn any_time() -> impl Strategy<Value = Nanos> {
 }
 
 fn any_compute() -> impl Strategy<Value = Nanos> {
-    prop_oneof![3 => (0..2000u64).prop_map(Nanos::micros), 1 => any_time()]
+    // A pause as long as the timeout restarts the congestion window.
+    let near_timeout = (196_000..212_000u64).prop_map(Nanos::micros);
+    prop_oneof![6 => (0..2000u64).prop_map(Nanos::micros), 2 => any_time(), 1 => near_timeout]
 }
 
 /// A handshake whose server writes twice, and perhaps a request and its response.
@@ -67,7 +69,7 @@ fn any_loss() -> impl Strategy<Value = Loss> {
 }
 
 fn any_cell() -> impl Strategy<Value = Cell> {
-    let rate = prop::option::of(200_000..1_000_000_000u64);
+    let rate = prop::option::of((5.3..9.0).prop_map(|power| 10_f64.powf(power) as u64));
     let jitter = prop_oneof![9 => Just(0.0), 1 => 0.0..0.5];
     let path = (any_time(), any_loss(), rate, jitter, select(&[4, 1000, 1000]));
     let quic = prop::option::weighted(0.2, select(QuicStack::ALL));
@@ -95,7 +97,7 @@ fn any_cell() -> impl Strategy<Value = Cell> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 15_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn the_memo_gives_the_samples_that_simulation_does(
